@@ -1,0 +1,1 @@
+"""The document: an immutable graph with its data source, schema and recipe."""

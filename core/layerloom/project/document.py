@@ -1,0 +1,69 @@
+"""The project, and the file that holds it."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from layerloom.project.data_settings import DataSettings, FileOrigin
+from layerloom.project.graph import Graph
+from layerloom.project.recipe import Recipe
+from layerloom.project.schema import Schema
+from layerloom.project.settings import Frozen
+from layerloom.runtime.errors import UserError
+from layerloom.runtime.files import read_json, write_json
+
+FORMAT = 1
+SUFFIX = ".layerloom"
+
+
+class Project(Frozen):
+    title: str = "Network"
+    description: str = ""
+    data: DataSettings | None = None
+    data_schema: Schema = Schema()  # typed in while there is no data
+    recipe: Recipe = Recipe()
+    graph: Graph = Graph()
+
+
+def load_project(path: Path) -> Project:
+    content = read_json(path)
+    version = content.pop("format", None) if isinstance(content, dict) else None
+    if not isinstance(version, int) or version < 1:
+        raise UserError(f"{path} is not a Layerloom project: it has no format number.")
+    if version > FORMAT:
+        raise UserError(
+            f"{path} was saved by a newer Layerloom (format {version}; this one reads {FORMAT}). "
+            "Update Layerloom to open it."
+        )
+    try:
+        project = Project.model_validate(content)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        cause = first["msg"].removeprefix("Value error, ")
+        raise UserError(
+            f"{path} is damaged at {place}: {cause}. The file has not been changed."
+        ) from error
+    folder = path.resolve().parent
+    return _with_data_path(project, lambda stored: os.path.normpath(folder / stored))
+
+
+def save_project(project: Project, path: Path) -> None:
+    folder = path.resolve().parent
+    stored = _with_data_path(project, lambda absolute: _portable(Path(absolute), folder))
+    write_json(path, {"format": FORMAT, **stored.model_dump(mode="json")})
+
+
+def _with_data_path(project: Project, convert: Callable[[str], str]) -> Project:
+    data = project.data
+    if data is None or not isinstance(data.origin, FileOrigin):
+        return project
+    return project.replace(data=data.replace(origin=FileOrigin(path=convert(data.origin.path))))
+
+
+def _portable(data: Path, folder: Path) -> str:
+    """Relative, unless the two share no folder below the root and so would not move together."""
+    related = folder in data.parents or data.parts[:2] == folder.parts[:2]
+    return (Path(os.path.relpath(data, folder)) if related else data).as_posix()

@@ -1,0 +1,80 @@
+"""What the data holds, cached in the project so that it checks without reading the data."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal, Self
+
+from pydantic import PositiveInt, model_validator
+
+from layerloom.project.settings import Frozen
+from layerloom.runtime.errors import UserError
+
+Role = Literal["input", "target"]
+
+MAX_RANK = 4
+MAX_CLASSES = 100_000
+
+
+class DataField(Frozen):
+    """Values of one shape for each sample or, if it has `classes`, one of those."""
+
+    name: str
+    role: Role
+    shape: tuple[PositiveInt, ...] = ()
+    classes: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _is_values_or_classes(self) -> Self:
+        if bool(self.shape) == bool(self.classes) or len(self.shape) > MAX_RANK:
+            raise ValueError(f"a field needs either classes or a shape of 1 to {MAX_RANK} sizes")
+        return self
+
+    def describe(self) -> str:
+        return f"{len(self.classes)} classes" if self.classes else format_shape(self.shape)
+
+    def retyped(self, text: str) -> "DataField":
+        """This field as the user typed it: a shape such as 3×32×32, or "10 classes"."""
+        match = re.fullmatch(r"\s*(\d{1,9})\s*class(es)?\s*", text, re.IGNORECASE)
+        if not match:
+            return self.replace(shape=parse_shape(text), classes=())
+        if self.role == "input":
+            raise UserError("An input needs a shape, such as 20 or 3×32×32.")
+        if not 2 <= int(match[1]) <= MAX_CLASSES:
+            raise UserError(f"There must be from 2 to {MAX_CLASSES:,} classes.")
+        return self.replace(shape=(), classes=tuple(map(str, range(int(match[1])))))
+
+
+class SampleCounts(Frozen):
+    train: int = 0
+    validation: int = 0
+    test: int = 0
+
+
+class Schema(Frozen):
+    fields: tuple[DataField, ...] = (
+        DataField(name="image", role="input", shape=(1, 28, 28)),
+        DataField(name="label", role="target", classes=tuple(map(str, range(10)))),
+    )
+    samples: SampleCounts = SampleCounts()
+
+    def find(self, name: str, role: Role) -> DataField | None:
+        """The named field or, for an empty name, the first with this role."""
+        matches = (f for f in self.fields if (f.name == name if name else f.role == role))
+        return next(matches, None)
+
+    def with_field(self, field: DataField) -> "Schema":
+        by_name = {each.name: each for each in (*self.fields, field)}
+        return self.replace(fields=tuple(by_name.values()))
+
+
+def format_shape(shape: Sequence[int]) -> str:
+    return "×".join(map(str, shape))
+
+
+def parse_shape(text: str) -> tuple[int, ...]:
+    sizes = re.split(r"[\s,x×*]+", text.strip(" ()[],").lower())
+    if len(sizes) > MAX_RANK or not all(re.fullmatch(r"0*[1-9]\d{0,8}", size) for size in sizes):
+        raise UserError(
+            f"{text!r} is not a shape. Type 1 to {MAX_RANK} sizes, such as 20 or 3×32×32."
+        )
+    return tuple(map(int, sizes))

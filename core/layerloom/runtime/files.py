@@ -1,0 +1,67 @@
+"""Reading a file that may be gzipped, and writing one so that a crash cannot damage it."""
+
+import gzip
+import json
+import os
+import shutil
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from .errors import UserError
+
+
+def read_bytes(path: Path) -> bytes:
+    content = path.read_bytes()
+    if path.suffix.lower() != ".gz":
+        return content
+    try:
+        return gzip.decompress(content)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise UserError(f"{path} is damaged or cut short: {error}.") from error
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except json.JSONDecodeError as error:
+        cut_short = error.pos >= len(error.doc.rstrip()) or "Unterminated" in error.msg
+        cause = "it ends too soon, so it was probably cut short" if cut_short else error.msg
+        raise UserError(
+            f"{path} is damaged at line {error.lineno}, column {error.colno}: {cause}. "
+            "The file has not been changed."
+        ) from error
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"{path} is not readable JSON text: {error}.") from error
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path whose file or folder becomes `path` only if the block succeeds."""
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".draft-") as scratch:
+            draft = Path(scratch) / path.name
+            yield draft
+            if draft.is_file():
+                with draft.open("r+b") as file:
+                    os.fsync(file.fileno())
+            if draft.is_dir() and path.is_dir():
+                # Files that the user added to the folder stay.
+                shutil.copytree(draft, path, dirs_exist_ok=True)
+            else:
+                os.replace(draft, path)
+    except OSError as error:
+        if error.errno and (not error.filename or ".draft-" in str(error.filename)):
+            error.filename = str(path)
+        raise
+
+
+def write_json(path: Path, value: object) -> None:
+    with replacing(path) as draft:
+        text = json.dumps(value, indent=2, ensure_ascii=False) + "\n"
+        draft.write_text(text, encoding="utf-8", newline="\n")

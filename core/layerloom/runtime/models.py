@@ -1,0 +1,61 @@
+"""Calling a generated model, and moving its weights to and from safetensors files."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+
+from .errors import UserError
+from .files import replacing
+from .source import Array
+
+
+def several(result: Tensor | tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+    return result if isinstance(result, tuple) else (result,)
+
+
+def raw_outputs(model: nn.Module, inputs: Sequence[Tensor]) -> tuple[Tensor, ...]:
+    return several(model(*(tensor.float() for tensor in inputs)))
+
+
+def loss_of(model: nn.Module, raw: Sequence[Tensor], targets: Sequence[Tensor]) -> Tensor:
+    return model.loss(*raw, *targets)  # type: ignore[operator,no-any-return]
+
+
+def decoded(model: nn.Module, raw: Sequence[Tensor]) -> tuple[Tensor, ...]:
+    """Class probabilities, or values in the data's own units."""
+    return several(model.decode(*raw))  # type: ignore[operator]
+
+
+def batch_loss(model: nn.Module, batch: Sequence[Tensor], input_count: int) -> Tensor:
+    return loss_of(model, raw_outputs(model, batch[:input_count]), batch[input_count:])
+
+
+def set_buffers(model: nn.Module, values: Mapping[str, Array]) -> None:
+    for name, value in values.items():
+        model.get_buffer(name).copy_(torch.from_numpy(value))
+
+
+def use_channels_last(model: nn.Module) -> None:
+    """Convolutions and pooling over images are much faster with the channels innermost."""
+    for parameter in model.parameters():
+        if parameter.dim() == 4:
+            parameter.data = parameter.data.to(memory_format=torch.channels_last)
+
+
+def save_weights(
+    weights: Mapping[str, Tensor], path: Path, metadata: dict[str, str] | None = None
+) -> None:
+    tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in weights.items()}
+    with replacing(path) as draft:
+        draft.write_bytes(safetensors.torch.save(tensors, metadata))
+
+
+def load_weights(model: nn.Module, path: Path) -> None:
+    try:
+        model.load_state_dict(safetensors.torch.load(path.read_bytes()))
+    except (safetensors.SafetensorError, RuntimeError) as error:
+        cause = " ".join(str(error).split())
+        raise UserError(f"{path} is damaged or belongs to another network: {cause}") from error

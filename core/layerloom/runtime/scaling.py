@@ -1,0 +1,61 @@
+"""The second stage of preprocessing: the shift and scale that the model holds as buffers."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from .encoders import ColumnsEncoder, Encoding
+from .signature import Signature
+from .source import Array
+
+_CHUNK_VALUES = 250_000
+
+
+def fit_scaling(
+    signature: Signature, encoding: Encoding, fields: Mapping[str, Array], rows: Array
+) -> dict[str, Array]:
+    """The value of each buffer, by name, measured on `rows` for each channel or column."""
+    buffers = {}
+    for terminal in (*signature.inputs, *signature.outputs):
+        if terminal.scaling == "none":
+            continue
+        measure = _mean_and_deviation if terminal.scaling == "standard" else _minimum_and_range
+        shift, scale = measure(fields[terminal.field], rows)
+        scale[scale <= 1e-7 * np.abs(shift)] = 1  # a constant column
+        encoder = encoding.fields[terminal.field]
+        if isinstance(encoder, ColumnsEncoder):
+            # Standardised, a rare category would be a huge value.
+            shift[encoder.one_hot()], scale[encoder.one_hot()] = 0, 1
+        shape = [-1] + [1] * (len(terminal.shape) - 1)
+        for name, values in zip(terminal.buffers, (shift, scale), strict=True):
+            buffers[name] = values.astype(np.float32).reshape(shape)
+    return buffers
+
+
+def chunks(values: Array, rows: Array) -> Iterator[Array]:
+    """The rows a few at a time, so that no copy of a large data set is made."""
+    step = max(1, _CHUNK_VALUES // values[0].size)
+    for start in range(0, len(rows), step):
+        yield values[rows[start : start + step]]
+
+
+def _by_channel(values: Array, rows: Array) -> Iterator[Array]:
+    for chunk in chunks(values, rows):
+        yield np.moveaxis(chunk, 1, 0).reshape(values.shape[1], -1)
+
+
+def _mean_and_deviation(values: Array, rows: Array) -> tuple[Array, Array]:
+    # Sums about a pivot keep their precision when the spread is small beside the mean.
+    pivot = next(_by_channel(values, rows)).mean(axis=1, dtype=np.float64)
+    total, squares, count = np.zeros_like(pivot), np.zeros_like(pivot), 0
+    for chunk in _by_channel(values, rows):
+        centred = chunk - pivot[:, None]
+        total += centred.sum(axis=1)
+        squares += np.einsum("ij,ij->i", centred, centred)
+        count += chunk.shape[1]
+    return pivot + total / count, np.sqrt(np.maximum(squares / count - (total / count) ** 2, 0))
+
+
+def _minimum_and_range(values: Array, rows: Array) -> tuple[Array, Array]:
+    ends = np.array([(c.min(axis=1), c.max(axis=1)) for c in _by_channel(values, rows)], float)
+    return ends.min(axis=(0, 1)), np.ptp(ends, axis=(0, 1))

@@ -1,0 +1,42 @@
+"""How a generated model is called: the fields that go in and the fields that it predicts."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+Scaling = Literal["standard", "range", "none"]
+
+
+@dataclass(frozen=True)
+class Terminal:
+    """One input or output of the model."""
+
+    name: str
+    field: str
+    shape: list[int]
+    scaling: Scaling
+    buffers: list[str]  # the model's shift and scale for this field, unless scaling is "none"
+    classes: list[str]
+    distribution: str | None = None
+
+
+@dataclass(frozen=True)
+class Signature:
+    """`model(*inputs)` gives raw outputs for `model.loss(*raw, *targets)` and `decode(*raw)`."""
+
+    inputs: list[Terminal]
+    outputs: list[Terminal]
+
+    @property
+    def fields(self) -> list[str]:
+        """The field of each input, then of each output: the order of the tensors in a batch."""
+        return [terminal.field for terminal in (*self.inputs, *self.outputs)]
+
+    def reconstructs(self, output: Terminal) -> bool:
+        return any(output.field == terminal.field for terminal in self.inputs)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, state: dict[str, Any]) -> "Signature":
+        return cls(*([Terminal(**each) for each in state[side]] for side in ("inputs", "outputs")))

@@ -1,0 +1,141 @@
+"""Where the table is within a text file: its delimiter, its header and its first row of data."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .cells import MISSING_NUMBERS, fitting_marks, name_key, tidy
+
+# Rarest inside a value first, so that it wins a tie: 1,5;2,5 is split on the semicolon.
+_DELIMITERS = "\t;|,"
+_HEAD_ROWS = 200
+_HEAD_CHARACTERS = 4_000_000
+
+
+@dataclass(frozen=True)
+class Layout:
+    delimiter: str
+    header: list[str] | None
+    width: int
+    body_offset: int  # in characters
+    titles: int  # rows of other text above the table
+    sample: list[list[str]]
+
+
+@dataclass(frozen=True)
+class _Row:
+    cells: list[str]
+    offset: int
+    end: int
+
+    @property
+    def filled(self) -> int:
+        return sum(map(bool, self.cells))
+
+
+def find_layout(text: str, expected: Sequence[str] = ()) -> Layout | None:
+    """None if the text has no rows. `expected` names columns that a header would hold."""
+    wanted = {name_key(name) for name in expected}
+    readings = {delimiter: _head(text, delimiter) for delimiter in _DELIMITERS}
+    if not all(readings.values()):
+        return None
+    delimiter = max(readings, key=lambda each: _fitness(readings[each], wanted))
+    rows = readings[delimiter]
+    start = max(range(len(rows)), key=lambda index: _matches(rows[index], wanted))
+    has_header = _matches(rows[start], wanted) > 0
+    if not has_header:
+        start = _first_table_row(rows)
+        has_header = _is_header(rows[start].cells, [row.cells for row in rows[start + 1 :]])
+    first, body = rows[start], rows[start + has_header :]
+    return Layout(
+        delimiter=delimiter,
+        header=first.cells if has_header else None,
+        width=max(len(first.cells), _usual([len(row.cells) for row in rows[start:]])),
+        body_offset=first.end if has_header else first.offset,
+        titles=start,
+        sample=[row.cells for row in body],
+    )
+
+
+def _head(text: str, delimiter: str) -> list[_Row]:
+    stream = io.StringIO(text[:_HEAD_CHARACTERS])
+    rows: list[_Row] = []
+    offset = 0
+    try:
+        for cells in csv.reader(stream, delimiter=delimiter, skipinitialspace=True):
+            row = _Row([tidy(cell) for cell in cells], offset, stream.tell())
+            offset = row.end
+            if row.filled:
+                rows.append(row)
+            if len(rows) == _HEAD_ROWS:
+                break
+    except csv.Error:
+        pass  # A quote that never closes; the full read reports its line.
+    return rows
+
+
+def _usual(counts: list[int]) -> int:
+    tally = Counter(counts)
+    return max(tally, key=lambda count: (tally[count], count))
+
+
+def _matches(row: _Row, wanted: set[str]) -> int:
+    found = wanted.intersection(map(name_key, row.cells)) if wanted else set()
+    # A name such as "0" also occurs as a value, so numbers count only if all are there.
+    return len(found) if found == wanted else sum(not fitting_marks(name) for name in found)
+
+
+def _fitness(rows: list[_Row], wanted: set[str]) -> tuple[int, float, bool]:
+    widths = [len(row.cells) for row in rows]
+    width = _usual(widths)
+    regularity = widths.count(width) / len(rows) if width > 1 else 0.0
+    return max(_matches(row, wanted) for row in rows), regularity, width > 1
+
+
+def _first_table_row(rows: list[_Row]) -> int:
+    """Titles and notes above a table fill fewer cells than its rows do."""
+    usual = _usual([row.filled for row in rows])
+    start = next(index for index, row in enumerate(rows) if row.filled > usual / 2)
+    for index in range(start + 1, min(start + 8, len(rows) - 1)):
+        row = rows[index]
+        if row.filled > rows[start].filled and not any(map(fitting_marks, row.cells)):
+            below = [later.cells for later in rows[index + 1 :]]
+            if _names_numbers(row.cells, below):
+                start = index
+    return start
+
+
+def _columns(first: list[str], body: list[list[str]]) -> list[tuple[str, list[str]]]:
+    """Each cell of the first row that has a value, with the values below it."""
+    pairs = [
+        (cell, [row[index] for row in body if index < len(row) and _has_value(row[index])])
+        for index, cell in enumerate(first)
+        if _has_value(cell)
+    ]
+    return [(cell, below) for cell, below in pairs if below]
+
+
+def _has_value(cell: str) -> bool:
+    return cell.lower() not in MISSING_NUMBERS
+
+
+def _is_numeric(cells: list[str]) -> bool:
+    return sum(bool(fitting_marks(cell)) for cell in cells[:30]) > 0.8 * len(cells[:30])
+
+
+def _names_numbers(first: list[str], body: list[list[str]]) -> bool:
+    return any(not fitting_marks(cell) and _is_numeric(b) for cell, b in _columns(first, body))
+
+
+def _is_header(first: list[str], body: list[list[str]]) -> bool:
+    if not any(map(fitting_marks, first)) and not body:
+        return True
+    counting = [str(number) for number in range(len(first))]
+    if _names_numbers(first, body) or (len(first) > 2 and first == counting):
+        return True
+    columns = _columns(first, body)
+    text = [(cell, below) for cell, below in columns if not _is_numeric(below)]
+    recurs = [cell in below for cell, below in text if len(set(below)) <= len(below) / 4]
+    return not any(recurs) if recurs else bool(text) and len(text) == len(columns)
