@@ -1,0 +1,1 @@
+"""Shapes, counts, problems and their fixes, worked out without torch or data."""

@@ -1,0 +1,71 @@
+"""What analysis finds."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from layerloom.layers.base import Layer, Plan
+from layerloom.layers.tensor_type import TensorType
+from layerloom.project.document import Project
+from layerloom.project.graph import Node, Wire
+from layerloom.runtime.errors import UserError
+
+
+@dataclass(frozen=True)
+class Fix:
+    label: str
+    apply: Callable[[Project], Project] = field(compare=False)
+
+
+@dataclass(frozen=True)
+class Problem:
+    message: str
+    node: str | None = None
+    severity: Literal["error", "warning"] = "error"
+    fix: Fix | None = None
+
+    def __str__(self) -> str:
+        return f"{self.message} Fix: {self.fix.label}." if self.fix else self.message
+
+
+@dataclass(frozen=True)
+class Step:
+    """A node that works where it stands."""
+
+    node: Node
+    layer: Layer
+    wires: tuple[Wire, ...]  # in the order of the layer's ports
+    plan: Plan
+
+    @property
+    def outputs(self) -> dict[str, TensorType]:
+        types = (self.plan.output, *self.plan.further_outputs)
+        return {port.name: each for port, each in zip(self.layer.outputs, types, strict=False)}
+
+
+@dataclass(frozen=True)
+class Analysis:
+    steps: dict[str, Step]  # by id; each comes after those that feed it
+    used: frozenset[str]  # the nodes that reach an Output, or all of them while there is none
+    problems: tuple[Problem, ...]
+
+    @property
+    def network(self) -> list[Step]:
+        return [step for node_id, step in self.steps.items() if node_id in self.used]
+
+    @property
+    def parameters(self) -> int:
+        return sum(step.plan.parameters for step in self.network)
+
+    @property
+    def multiply_adds(self) -> int:
+        return sum(step.plan.multiply_adds for step in self.network)
+
+    @property
+    def errors(self) -> list[Problem]:
+        return [problem for problem in self.problems if problem.severity == "error"]
+
+    def require_clean(self) -> "Analysis":
+        if self.errors:
+            raise UserError(" ".join(map(str, self.errors)))
+        return self

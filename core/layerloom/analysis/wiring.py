@@ -1,0 +1,87 @@
+"""The graph as connections alone: its order, its loops and the ports its wires use."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from layerloom.layers import LAYERS
+from layerloom.layers.base import Layer, Port
+from layerloom.layers.faults import Fault
+from layerloom.project import edits
+from layerloom.project.document import Project
+from layerloom.project.graph import Graph, Node, Wire
+from layerloom.runtime.errors import UserError
+
+
+@dataclass(frozen=True)
+class Wiring:
+    order: list[str]  # each node after its feeders, with chains kept together
+    incoming: dict[str, list[Wire]]
+    loops: dict[Wire, list[str]]  # the wire that closes each loop, and the nodes around it
+
+
+def trace_wiring(graph: Graph) -> Wiring:
+    incoming: dict[str, list[Wire]] = defaultdict(list)
+    for wire in graph.wires:
+        incoming[wire.target].append(wire)
+    position = {wire: index for index, wire in enumerate(graph.wires)}
+    done: dict[str, None] = {}
+    loops: dict[Wire, list[str]] = {}
+    for root in sorted(graph.nodes, key=lambda node: node.type != "output"):
+        # Depth first against the wires. Each entry is a node and the wire that led to it.
+        path: dict[str, tuple[Wire | None, Iterator[Wire]]] = {}
+        if root.id not in done:
+            path[root.id] = (None, iter(incoming[root.id]))
+        while path:
+            node_id = next(reversed(path))
+            wire = next(path[node_id][1], None)
+            if wire is None:
+                done[path.popitem()[0]] = None
+            elif wire.source in path:
+                around = list(path)[list(path).index(wire.source) :][::-1]
+                wires = [wire, *(each for n in around[:-1] if (each := path[n][0]))]
+                newest = max(wires, key=position.__getitem__)
+                start = around.index(newest.target)
+                loops[newest] = around[start:] + around[: start + 1]
+            elif wire.source not in done:
+                path[wire.source] = (wire, iter(incoming[wire.source]))
+    return Wiring(list(done), incoming, loops)
+
+
+def ports(graph: Graph, node: Node) -> tuple[Sequence[Port], Sequence[Port]]:
+    """A node's input and output ports. One of unknown type has those that its wires use."""
+    if layer := LAYERS.get(node.type):
+        return layer.inputs, layer.outputs
+    inputs = {wire.target_port: None for wire in graph.wires if wire.target == node.id}
+    outputs = {wire.source_port: None for wire in graph.wires if wire.source == node.id}
+    return [Port(name, merges=True) for name in inputs], list(map(Port, outputs))
+
+
+def wires_by_port(layer: Layer, wires: list[Wire]) -> tuple[Wire, ...]:
+    ordered: list[Wire] = []
+    for port in layer.inputs:
+        found = [wire for wire in wires if wire.target_port == port.name]
+        if port.merges and len(found) < 2:
+            raise Fault(f"needs two or more wires into it and has {len(found)}.")
+        if not found:
+            raise Fault("has no wire into it. Connect another node's output to it.")
+        if len(found) > 1 and not port.merges:
+            raise Fault(f"takes one wire and has {len(found)}. Merge them with Add or Concatenate.")
+        ordered += found
+    for wire in wires:
+        if wire not in ordered:
+            raise Fault(f"has a wire into {wire.target_port!r}, which is not one of its ports.")
+    return tuple(ordered)
+
+
+def connect(project: Project, wire: Wire) -> Project:
+    """Add the wire, or say why it cannot be."""
+    graph = project.graph
+    nodes = graph.by_id()
+    source, target = nodes[wire.source], nodes[wire.target]
+    if source is target:
+        raise UserError(f"{source.name} cannot feed itself.")
+    if target.id in graph.upstream([source.id]):
+        raise UserError(f"That would make a loop: {target.name} already feeds {source.name}.")
+    merges = any(p.merges for p in ports(graph, target)[0] if p.name == wire.target_port)
+    return edits.connect(project, wire, merges=merges)

@@ -1,0 +1,69 @@
+"""The statements of `forward`: chains share the variable x, and branches get names."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from layerloom.analysis.result import Step
+
+Socket = tuple[str, str]  # a node's id and one of its output ports
+
+_ROOM = 62  # for an expression, leaving space for its variable and its shape
+_MOST_PER_LINE = 3
+
+
+@dataclass(frozen=True)
+class Operation:
+    step: Step
+    call: str  # with {0}, {1}, ... for its inputs
+    inputs: tuple[Socket, ...]
+    names: Mapping[Socket, str]  # for each output, if it needs a variable of its own
+
+
+@dataclass(frozen=True)
+class Statement:
+    variables: str
+    expression: str
+    operations: tuple[Operation, ...]
+
+    def __str__(self) -> str:
+        shapes = (each.shape for each in self.operations[-1].step.outputs.values())
+        comment = ", ".join(" x ".join(map(str, shape)) for shape in shapes)
+        return f"{self.variables} = {self.expression}  # {comment}"
+
+
+def write_body(
+    operations: Sequence[Operation], arguments: Mapping[Socket, str], results: Sequence[Socket]
+) -> tuple[list[Statement], list[str]]:
+    """The statements, and the variable that holds each result after them."""
+    readers = Counter([socket for each in operations for socket in each.inputs] + list(results))
+    variables = dict(arguments)
+    statements: list[Statement] = []
+    for index, operation in enumerate(operations):
+        following = operations[index + 1].inputs if operations[index + 1 :] else results
+        own, *others = operation.names
+        passing = not others and readers[own] == 1 and own in following
+        names = [name if readers[socket] else "_" for socket, name in operation.names.items()]
+        assigned = "x" if passing else ", ".join(names)
+        values = [variables[socket] for socket in operation.inputs]
+        statement = Statement(assigned, operation.call.format(*values), (operation,))
+        if values == ["x"] and operation.step.layer.wraps and statements[-1].operations[0].inputs:
+            last = statements[-1]
+            nested = operation.call.format(last.expression)
+            if len(nested) <= _ROOM and len(last.operations) < _MOST_PER_LINE:
+                statements.pop()
+                together = (*last.operations, operation)
+                statement = replace(statement, expression=nested, operations=together)
+        statements.append(statement)
+        variables |= {own: "x"} if passing else operation.names
+    return statements, [variables[socket] for socket in results]
+
+
+def write_taps(operations: Sequence[Operation], arguments: Mapping[Socket, str]) -> list[str]:
+    """The same calls, one to a line, with every value kept."""
+    variables = {**arguments, **{s: name for each in operations for s, name in each.names.items()}}
+    return [
+        f"{', '.join(each.names.values())} = "
+        + each.call.format(*(variables[socket] for socket in each.inputs))
+        for each in operations
+    ]

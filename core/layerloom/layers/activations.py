@@ -1,0 +1,108 @@
+"""The bends between linear layers, without which a network could only draw straight lines."""
+
+from typing import ClassVar
+
+from layerloom.layers.base import Family, Layer, Plan, Site, code
+from layerloom.project.settings import setting
+
+
+class _Activation(Layer):
+    family = Family.ACTIVATION
+    keeps_width = True
+    wraps = True
+    call: ClassVar[str]
+
+    def plan(self, site: Site) -> Plan:
+        return Plan(site.input, call=self.call)
+
+
+class ReLU(_Activation):
+    """Sets negative values to zero and lets the rest through. It is the usual choice between
+    layers."""
+
+    key = "relu"
+    title = "ReLU"
+    formula = "y = max(0, x)"
+    call = "F.relu({0})"
+
+
+class LeakyReLU(_Activation):
+    """Like ReLU, but negative values are scaled down instead of zeroed. A unit therefore always
+    gets some gradient."""
+
+    key = "leaky_relu"
+    title = "Leaky ReLU"
+    formula = "y = max(slope · x, x)"
+
+    slope: float = setting(0.01, "The factor for negative values.", low=0, high=1)
+
+    def plan(self, site: Site) -> Plan:
+        call = code("F.leaky_relu", "{0}", negative_slope=(self.slope, 0.01))
+        return Plan(site.input, call=call, summary=f"slope {self.slope:g}")
+
+
+class ELU(_Activation):
+    """Lets positive values through and bends negative ones smoothly towards −1. Its outputs
+    average nearer to zero than ReLU's."""
+
+    key = "elu"
+    title = "ELU"
+    formula = "y = x if x > 0, else eˣ − 1"
+    call = "F.elu({0})"
+
+
+class GELU(_Activation):
+    """A smooth ReLU that weighs each value by the normal distribution function. Transformers
+    usually use it."""
+
+    key = "gelu"
+    title = "GELU"
+    formula = "y = x · Φ(x)"
+    call = "F.gelu({0})"
+
+
+class SiLU(_Activation):
+    """A smooth ReLU that weighs each value by its sigmoid. It is also called swish."""
+
+    key = "silu"
+    title = "SiLU"
+    formula = "y = x / (1 + e⁻ˣ)"
+    call = "F.silu({0})"
+
+
+class Softplus(_Activation):
+    """A smooth ReLU that is always above zero. It suits quantities that must be positive."""
+
+    key = "softplus"
+    title = "Softplus"
+    formula = "y = log(1 + eˣ)"
+    call = "F.softplus({0})"
+
+
+class Sigmoid(_Activation):
+    """Squeezes each value between 0 and 1. Just before a Bernoulli Output it becomes part of the
+    loss, so it is applied once."""
+
+    key = "sigmoid"
+    title = "Sigmoid"
+    formula = "y = 1 / (1 + e⁻ˣ)"
+    call = "torch.sigmoid({0})"
+
+
+class Tanh(_Activation):
+    """Squeezes each value between −1 and 1. It is a sigmoid centred on zero."""
+
+    key = "tanh"
+    title = "Tanh"
+    formula = "y = (eˣ − e⁻ˣ) / (eˣ + e⁻ˣ)"
+    call = "torch.tanh({0})"
+
+
+class Softmax(_Activation):
+    """Turns features or channels into shares that sum to 1. Just before a categorical Output it
+    becomes part of the loss, so it is applied once."""
+
+    key = "softmax"
+    title = "Softmax"
+    formula = "y[i] = exp(x[i]) / Σ exp(x[j])"
+    call = "F.softmax({0}, dim=1)"

@@ -1,0 +1,142 @@
+"""What every layer spec provides, and what it is told about its place in the graph."""
+
+import inspect
+from dataclasses import dataclass
+from enum import Enum
+from typing import ClassVar, Literal
+
+from layerloom.layers.distributions import Distribution
+from layerloom.layers.faults import Fault, NoTarget
+from layerloom.layers.tensor_type import TensorType
+from layerloom.project.schema import DataField, Schema
+from layerloom.project.settings import Settings
+from layerloom.runtime.signature import Scaling
+
+Width = int | Literal["auto"]
+
+LAYERS: dict[str, type["Layer"]] = {}
+
+
+class Family(Enum):
+    TERMINAL = "Input and output"
+    DENSE = "Dense"
+    CONVOLUTION = "Convolution"
+    POOLING = "Pooling"
+    ACTIVATION = "Activation"
+    NORMALISATION = "Normalisation"
+    REGULARISATION = "Regularisation"
+    SHAPE = "Shape"
+    MERGE = "Branch and merge"
+
+
+@dataclass(frozen=True)
+class Port:
+    name: str
+    merges: bool = False  # takes two or more wires
+
+
+@dataclass(frozen=True)
+class Incoming:
+    type: TensorType
+    name: str
+    layer: "Layer"
+
+    def __str__(self) -> str:
+        return f"{self.type} (from {self.name})"
+
+
+@dataclass(frozen=True)
+class Site:
+    inputs: tuple[Incoming, ...]
+    wanted: TensorType | None  # what an Output downstream needs from this node
+    schema: Schema
+    smallest_batch: int
+
+    @property
+    def input(self) -> TensorType:
+        return self.inputs[0].type
+
+    def spatial_input(self) -> TensorType:
+        if not self.input.spatial:
+            raise Fault(
+                f"works on images or signals (channels × positions) but gets a flat list of "
+                f"{self.inputs[0]}. Use it before flattening, or put a Reshape in front of it."
+            )
+        return self.input
+
+    def target(self) -> TensorType:
+        if self.wanted is None:
+            raise NoTarget(
+                "is set to take its size from the target, but does not lead straight to an "
+                "Output. Wire it to one, or type a size."
+            )
+        return self.wanted
+
+    def width(self, width: Width) -> int:
+        return self.target().width if width == "auto" else width
+
+
+@dataclass(frozen=True)
+class Binding:
+    """The field that an Input reads or an Output predicts."""
+
+    field: DataField
+    scaling: Scaling
+    distribution: Distribution | None = None
+    weight: float = 1.0
+    absorbs_feeder: bool = False  # the loss applies the Softmax or Sigmoid drawn before it
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A layer worked out for its site: its shapes, its cost and its PyTorch source."""
+
+    output: TensorType
+    module: str | None = None  # the expression that constructs it, if it has state
+    call: str = "{module}({0})"  # {0}, {1}, ... are the inputs
+    parameters: int = 0
+    multiply_adds: int = 0
+    summary: str = ""
+    further_outputs: tuple[TensorType, ...] = ()
+    rounding: str | None = None  # how it dropped positions at the edge, if it did
+    warning: Fault | None = None
+    binding: Binding | None = None
+
+
+class Layer(Settings):
+    """A subclass with a `key` is registered. Its docstring is the explanation that users read."""
+
+    key: ClassVar[str]
+    title: ClassVar[str]
+    family: ClassVar[Family]
+    formula: ClassVar[str]
+    stem: ClassVar[str]  # new nodes are named stem1, stem2, ...; the key by default
+    inputs: ClassVar[tuple[Port, ...]] = (Port("in"),)
+    outputs: ClassVar[tuple[Port, ...]] = (Port("out"),)
+    width_setting: ClassVar[str | None] = None  # the setting that may be "auto"
+    keeps_width: ClassVar[bool] = False
+    wraps: ClassVar[bool] = False  # its call may share a line with the call that feeds it
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: object) -> None:
+        if "key" in vars(cls):
+            cls.stem = vars(cls).get("stem", cls.key)
+            LAYERS[cls.key] = cls
+
+    @classmethod
+    def explanation(cls) -> str:
+        return " ".join((inspect.getdoc(cls) or "").split())
+
+    def plan(self, site: Site) -> Plan:
+        """Raise Fault if the layer cannot work at this site."""
+        raise NotImplementedError
+
+    def wants(self, wanted: TensorType) -> TensorType | None:
+        """What should come in, given what an Output downstream needs to come out."""
+        return wanted if self.keeps_width else None
+
+
+def code(function: str, *arguments: object, **options: tuple[object, object]) -> str:
+    """The source of a call. An option is (value, default), and is left out at its default."""
+    named = (f"{name}={value}" for name, (value, default) in options.items() if value != default)
+    return f"{function}({', '.join([*map(str, arguments), *named])})"

@@ -1,0 +1,88 @@
+"""Layers that summarise neighbouring positions."""
+
+from typing import ClassVar, Literal
+
+from layerloom.layers.base import Family, Layer, Plan, Site, code
+from layerloom.layers.faults import Change, Dissolve, Fault
+from layerloom.layers.tensor_type import TensorType
+from layerloom.layers.windows import slide, window_summary
+from layerloom.project.settings import setting
+
+
+class _Pool(Layer):
+    family = Family.POOLING
+    keeps_width = True
+    wraps = True
+    torch_name: ClassVar[str]
+
+    size: int = setting(2, "The size of the window along each side.", high=255)
+    stride: int | Literal["auto"] = setting(
+        "auto", "How far the window moves each time. Auto moves it by its size.", high=255
+    )
+    padding: int = setting(0, "Positions added at each edge.", low=0, high=127, advanced=True)
+
+    def plan(self, site: Site) -> Plan:
+        dimensions = len(site.spatial_input().spatial)
+        stride = self.size if self.stride == "auto" else self.stride
+        if self.padding > self.size // 2:
+            raise Fault(
+                f"can pad by at most half its window: {self.padding} is more than {self.size} ÷ 2.",
+                Change(f"Set padding to {self.size // 2}", {"padding": self.size // 2}),
+            )
+        if dimensions == 3:
+            slide(site, self.size, stride, 0, Dissolve())  # In 3D torch does not count padding.
+        sizes, rounding = slide(site, self.size, stride, 2 * self.padding, Dissolve())
+        return Plan(
+            site.input.with_spatial(sizes),
+            code(
+                f"nn.{self.torch_name}{dimensions}d",
+                self.size,
+                stride=(stride, self.size),
+                padding=(self.padding, 0),
+            ),
+            summary=window_summary(self.size, dimensions, stride, self.size),
+            rounding=rounding,
+        )
+
+
+class MaxPool(_Pool):
+    """Keeps the largest value in each window. The image shrinks, and a small shift of a pattern
+    hardly changes the result."""
+
+    key = "max_pool"
+    title = "Max pool"
+    stem = "pool"
+    formula = "y[c, p] = max x[c, stride · p + k]"
+    torch_name = "MaxPool"
+
+
+class AveragePool(_Pool):
+    """Takes the mean of each window. The image shrinks smoothly."""
+
+    key = "average_pool"
+    title = "Average pool"
+    stem = "pool"
+    formula = "y[c, p] = mean x[c, stride · p + k]"
+    torch_name = "AvgPool"
+
+
+class GlobalPool(Layer):
+    """Reduces each feature map to one number. In place of Flatten it saves many weights and
+    ignores where a pattern is."""
+
+    key = "global_pool"
+    title = "Global pool"
+    family = Family.POOLING
+    formula = "y[c] = mean x[c, p]"
+    wraps = True
+
+    summary: Literal["average", "max"] = setting("average", "What to keep of each feature map.")
+
+    def plan(self, site: Site) -> Plan:
+        given = site.spatial_input()
+        function = "torch.mean" if self.summary == "average" else "torch.amax"
+        call = f"{function}({{0}}, dim={tuple(range(2, len(given.shape) + 1))})"
+        return Plan(TensorType((given.width,)), call=call, summary=self.summary)
+
+    def wants(self, wanted: TensorType) -> TensorType:
+        return wanted
