@@ -1,0 +1,3 @@
+from layerloom.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""From files to named fields: what columns mean, the splits, and the fitted encoders."""

@@ -1,0 +1,44 @@
+"""The distinct labels of a column, in the order people expect."""
+
+import re
+
+import numpy as np
+
+from layerloom.project.schema import MAX_CLASSES
+from layerloom.runtime.cells import label_key
+from layerloom.runtime.errors import UserError, listed
+from layerloom.runtime.source import Array, Labels, Source
+
+
+def distinct_labels(labels: Labels, rows: Array | slice, *, merge: bool = True) -> list[str]:
+    """Sorted. With `merge`, each label is given once, in its commonest spelling."""
+    counts = np.bincount(labels.codes[rows] + 1, minlength=len(labels.values) + 1)[1:]
+    spellings: dict[str, str] = {}
+    for index in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
+        label = labels.values[index]
+        key = label_key(label) if merge else label
+        spellings.setdefault(key, key if _is_number(key) else label)
+    return sorted(spellings.values(), key=_natural)
+
+
+def target_classes(source: Source, column: str, *, merge: bool = True) -> list[str]:
+    classes = distinct_labels(source.labels(column), slice(None), merge=merge)
+    if len(classes) < 2:
+        found = f"only {listed(classes)}" if classes else "no values"
+        raise UserError(f"{source.path}: {column!r} has {found}, so there is nothing to predict.")
+    if len(classes) > MAX_CLASSES or len(classes) > max(20, 0.9 * source.count):
+        raise UserError(
+            f"{source.path}: {column!r} has {len(classes):,} different values in "
+            f"{source.count:,} samples ({listed(classes, 3)}), too many to be classes."
+        )
+    return classes
+
+
+def _is_number(text: str) -> bool:
+    return bool(re.fullmatch(r"-?\d+(\.\d+)?", text))
+
+
+def _natural(label: str) -> tuple[float, list[tuple[str, int]], str]:
+    pieces = re.findall(r"(\D*)(\d{0,18})", label.casefold())
+    number = float(label) if _is_number(label) else np.inf
+    return number, [(text, int(digits or -1)) for text, digits in pieces], label

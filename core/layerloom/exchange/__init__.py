@@ -1,0 +1,1 @@
+"""Exports. Each is loaded back and compared with the network before it takes its place."""

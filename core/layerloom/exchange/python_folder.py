@@ -1,0 +1,67 @@
+"""A folder of plain Python: the model's source, its weights and a copy of the runtime."""
+
+import runpy
+import shutil
+from importlib.metadata import version
+from pathlib import Path
+
+import layerloom_resources
+from layerloom import runtime
+from layerloom.data.origins import write_built_in
+from layerloom.exchange.description import compare, describe, example_inputs, predictions
+from layerloom.project.data_settings import DataSettings, FileOrigin
+from layerloom.project.schema import format_shape
+from layerloom.runtime.files import write_json
+from layerloom.runtime.models import load_weights, save_weights
+from layerloom.training.network import Network
+
+_SCRIPTS = layerloom_resources.FOLDER / "export"
+
+
+def write_python(network: Network, folder: Path) -> float:
+    folder.mkdir()
+    _write_text(folder / "model.py", network.source.text)
+    save_weights(network.module.state_dict(), folder / "weights.safetensors")
+    readme, packages = _readme(network), ["torch", "safetensors", "numpy"]
+    if network.encoding and network.project.data:
+        _write_scripts(network, network.project.data, folder)
+        readme += (_SCRIPTS / "scripts.md").read_text(encoding="utf-8")
+        packages += ["pillow", *(["duckdb", "charset-normalizer"] * bool(network.encoding.columns))]
+    _write_text(folder / "README.md", readme)
+    lines = (f"{name}>={'.'.join(version(name).split('.')[:2])}\n" for name in packages)
+    _write_text(folder / "requirements.txt", "".join(lines))
+    loaded = runpy.run_path(str(folder / "model.py"))[network.source.class_name]()
+    load_weights(loaded, folder / "weights.safetensors")
+    inputs = example_inputs(network, 7)
+    return compare(network, inputs, predictions(loaded, inputs))
+
+
+def _write_scripts(network: Network, data: DataSettings, folder: Path) -> None:
+    shutil.copytree(
+        Path(runtime.__file__).parent,
+        folder / "runtime",
+        ignore=shutil.ignore_patterns("__pycache__"),
+    )
+    for name in ("predict.py", "train.py"):
+        script = (_SCRIPTS / name).read_text(encoding="utf-8")
+        imported = f"from model import {network.source.class_name} as Model"
+        _write_text(folder / name, script.replace("from model import Model", imported))
+    # A user's own data is only pointed to, since an export is often passed on.
+    origin = data.origin
+    location = (
+        origin.path if isinstance(origin, FileOrigin) else write_built_in(origin, folder).name
+    )
+    training = {"data": location, "split": dict(data.split), "recipe": dict(network.project.recipe)}
+    write_json(folder / "model.json", describe(network) | training)
+
+
+def _readme(network: Network) -> str:
+    name, inputs = network.source.class_name, network.signature.inputs
+    shapes = "; ".join(f"`{each.name}` is N×{format_shape(each.shape)}" for each in inputs)
+    examples = ", ".join(f"torch.zeros(1, {', '.join(map(str, each.shape))})" for each in inputs)
+    template = (_SCRIPTS / "README.md").read_text(encoding="utf-8")
+    return template.format(name=name, shapes=shapes, examples=examples)
+
+
+def _write_text(path: Path, text: str) -> None:
+    path.write_text(text, encoding="utf-8", newline="\n")

@@ -1,0 +1,1 @@
+"""What a trained network gives: final scores beside a baseline, and predictions."""

@@ -1,0 +1,25 @@
+"""The network of a run, rebuilt from its JSON and given its best weights."""
+
+from pathlib import Path
+
+from layerloom.runs.folder import Run
+from layerloom.runtime.errors import UserError
+from layerloom.runtime.models import load_weights
+from layerloom.runtime.predicting import predict_file
+from layerloom.training.network import Network, build_network
+
+
+def load_network(run: Run) -> Network:
+    if not run.weights_path.exists():
+        raise UserError(f"{run.folder} has no weights: it did not complete an epoch.")
+    network = build_network(run.project())
+    load_weights(network.module, run.weights_path)
+    network.module.eval()
+    network.encoding = run.encoding()
+    return network
+
+
+def predict(run: Run, path: Path, out: Path, images: Path | None = None) -> tuple[int, list[str]]:
+    network = load_network(run)
+    assert network.encoding
+    return predict_file(network.module, network.signature, network.encoding, path, out, images)

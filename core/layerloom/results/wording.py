@@ -1,0 +1,76 @@
+"""Scores and times as people read them, the same in the window and on the command line."""
+
+import math
+
+from layerloom.runs.folder import Report
+from layerloom.runtime.errors import counted
+from layerloom.training.monitor import Progress
+
+
+def metric_label(name: str) -> str:
+    output, _, metric = name.rpartition(".")
+    label = metric.upper() if metric in ("rmse", "mae") else metric
+    return f"{label} of {output}" if output else label
+
+
+def format_score(name: str, value: float | None) -> str:
+    if value is None:
+        return "not a number"
+    if name.endswith("accuracy"):
+        return f"{value:.1%}"
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def leading_metric(names: list[str]) -> str:
+    return next((name for name in names if name != "loss"), "loss")
+
+
+def headline(report: Report) -> str:
+    parts = [part for part in report.metrics if part != "baseline"]
+    if not parts:
+        return report.message or "This run did not finish."
+    scores = report.metrics[parts[-1]]
+    name = leading_metric(list(scores))
+    guess = "the commonest class" if name.endswith("accuracy") else "the mean"
+    return (
+        f"{parts[-1].capitalize()} {metric_label(name)} {format_score(name, scores[name])}; "
+        f"always guessing {guess} gives {format_score(name, report.metrics['baseline'][name])}."
+    )
+
+
+def format_duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.2g} s"
+    minutes = round(seconds / 60)
+    return f"{minutes} min" if minutes < 90 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def describe_progress(progress: Progress) -> str:
+    left = progress.seconds_left
+    return " · ".join(
+        [
+            f"Epoch {progress.epoch} of {progress.epochs}",
+            f"{progress.samples_per_second:,.0f} samples/s",
+            *([] if left is None else [f"{format_duration(math.ceil(left))} left"]),
+        ]
+    )
+
+
+def effort(report: Report) -> str:
+    best = (
+        "" if report.best_epoch is None else f" Kept the weights of epoch {report.best_epoch:.4g}."
+    )
+    return (
+        f"{counted(report.epochs, 'epoch')} in {format_duration(round(report.seconds, 1))} on "
+        f"{report.plan.device} ({report.samples_per_second:,.0f} samples/s).{best}"
+    )
+
+
+def score_table(report: Report) -> list[list[str]]:
+    """A header, then one row for each metric."""
+    parts = report.metrics.values()
+    rows = [
+        [metric_label(name), *(format_score(name, scores[name]) for scores in parts)]
+        for name in next(iter(parts), {})
+    ]
+    return [["", *report.metrics], *rows]

@@ -1,0 +1,1 @@
+"""The run folder: a frozen project, the best weights and an append-only history."""

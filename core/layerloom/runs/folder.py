@@ -1,0 +1,132 @@
+"""Creating, finding and reading run folders."""
+
+import shutil
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from layerloom.project.document import SUFFIX, Project, load_project, save_project
+from layerloom.project.settings import Frozen
+from layerloom.runs.history import Record, read_history
+from layerloom.runtime.encoders import Encoding
+from layerloom.runtime.errors import UserError
+from layerloom.runtime.files import read_json, write_json
+
+FORMAT = 1
+_REPORT = "run.json"
+
+
+class RunPlan(Frozen):
+    """Choices that affect the weights. They follow from project, data and machine alone."""
+
+    device: str
+    threads: int
+    step: Literal["plain", "cuda-graph"]
+
+
+class Report(Frozen):
+    format: int = FORMAT
+    status: Literal["running", "finished", "stopped", "failed"] = "running"
+    message: str = ""
+    started: datetime
+    plan: RunPlan
+    versions: dict[str, str]
+    weight_names: dict[str, str]  # node id to the prefix of its tensors in the weights file
+    epochs: int = 0
+    best_epoch: float | None = None
+    seconds: float = 0
+    samples_per_second: float = 0
+    metrics: dict[str, dict[str, float | None]] = Field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+
+    @classmethod
+    def create(cls, folder: Path, project: Project, encoding: Encoding, report: Report) -> "Run":
+        folder.mkdir(parents=True, exist_ok=True)
+        run = cls(folder)
+        run.history_path.touch(exist_ok=False)  # of two processes, only one can take the folder
+        save_project(project, run._project_path)
+        write_json(folder / "encoding.json", encoding.to_json())
+        run.write_report(report)
+        return run
+
+    @classmethod
+    def open(cls, folder: Path) -> "Run":
+        if not (folder / _REPORT).is_file():
+            raise UserError(f"{folder} is not a run: it is not a folder with {_REPORT} in it.")
+        run = cls(folder)
+        run.report()
+        return run
+
+    @property
+    def weights_path(self) -> Path:
+        return self.folder / "weights.safetensors"
+
+    @property
+    def history_path(self) -> Path:
+        return self.folder / "history.jsonl"
+
+    @property
+    def _project_path(self) -> Path:
+        return self.folder / f"project{SUFFIX}"
+
+    def project(self) -> Project:
+        return load_project(self._project_path)
+
+    def encoding(self) -> Encoding:
+        path = self.folder / "encoding.json"
+        try:
+            return Encoding.from_json(read_json(path))
+        except (KeyError, TypeError, AttributeError) as error:
+            raise UserError(f"{path} is damaged: {error}.") from error
+
+    def history(self) -> list[Record]:
+        try:
+            return read_history(self.history_path)
+        except (ValueError, KeyError, TypeError) as error:
+            raise UserError(f"{self.history_path} is damaged: {error}.") from error
+
+    def report(self) -> Report:
+        path = self.folder / _REPORT
+        stored = read_json(path)
+        if isinstance(stored, dict) and stored.get("format") != FORMAT:
+            raise UserError(
+                f"{path} has format {stored.get('format')}; update Layerloom to read it."
+            )
+        try:
+            return Report.model_validate(stored)
+        except ValueError as error:
+            raise UserError(f"{path} is damaged: it is not the report of a run.") from error
+
+    def write_report(self, report: Report) -> None:
+        write_json(self.folder / _REPORT, report.model_dump(mode="json"))
+
+    def moved_into(self, runs: Path) -> "Run":
+        project = self.project()
+        runs.mkdir(parents=True, exist_ok=True)
+        moved = Run(Path(shutil.move(self.folder, next_run_folder(runs))))
+        save_project(project, moved._project_path)  # its data path is relative
+        return moved
+
+
+def runs_folder(project_path: Path) -> Path:
+    return project_path.with_suffix(".runs")
+
+
+def next_run_folder(runs: Path) -> Path:
+    numbers = (each.name.removeprefix("run-") for each in runs.glob("run-*"))
+    number = max((int(each) for each in numbers if each.isdecimal()), default=0) + 1
+    return runs / f"run-{number}"
+
+
+def trained_runs(runs: Path) -> list[Run]:
+    """Those that have weights, newest first."""
+    found = [Run(path.parent) for path in runs.glob(f"*/{_REPORT}")]
+    trained = (run for run in found if run.weights_path.exists())
+    return sorted(trained, key=lambda run: run.history_path.stat().st_mtime_ns, reverse=True)

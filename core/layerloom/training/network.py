@@ -1,0 +1,59 @@
+"""Run generated source to get a module. There is no other interpreter of graphs."""
+
+import linecache
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from layerloom.analysis.analyse import analyse
+from layerloom.analysis.result import Analysis
+from layerloom.codegen.generate import ModelSource, generate
+from layerloom.data.dataset import Dataset
+from layerloom.project.document import Project
+from layerloom.runtime.encoders import Encoding
+from layerloom.runtime.models import set_buffers
+from layerloom.runtime.scaling import fit_scaling
+from layerloom.runtime.signature import Signature
+
+
+@dataclass
+class Network:
+    project: Project
+    analysis: Analysis
+    source: ModelSource
+    module: nn.Module
+    namespace: dict[str, Any]
+    encoding: Encoding | None = None  # None for a sketch, which has no data
+
+    @property
+    def signature(self) -> Signature:
+        return self.source.signature
+
+    def tap(self, inputs: list[Tensor]) -> dict[str, Tensor]:
+        """What each node gives for these inputs, by id."""
+        values = self.namespace["taps"](self.module, *(each.float() for each in inputs))
+        return dict(zip(self.source.tapped_nodes, values, strict=True))
+
+
+def build_network(project: Project, dataset: Dataset | None = None) -> Network:
+    """The untrained network, seeded by the recipe, with its scaling fitted to the data."""
+    if dataset:
+        project = project.replace(data_schema=dataset.schema)
+    analysis = analyse(project)
+    source = generate(analysis, project.title)
+    text, filename = f"{source.text}\n\n{source.tapped}\n", f"<model {source.class_name}>"
+    # Lets a traceback show the generated line.
+    linecache.cache[filename] = (len(text), None, text.splitlines(keepends=True), filename)
+    namespace: dict[str, Any] = {"__name__": "model"}
+    exec(compile(text, filename, "exec"), namespace)
+    torch.manual_seed(project.recipe.seed)
+    network = Network(project, analysis, source, namespace[source.class_name](), namespace)
+    if dataset:
+        network.encoding = dataset.encoding
+        scaling = fit_scaling(
+            source.signature, dataset.encoding, dataset.fields, dataset.splits.train
+        )
+        set_buffers(network.module, scaling)
+    return network

@@ -1,0 +1,68 @@
+"""One training step: a function from a batch to its loss, which also updates the weights."""
+
+from collections import Counter
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from layerloom.runs.folder import RunPlan
+from layerloom.runtime.models import batch_loss
+from layerloom.runtime.optimisers import Optimiser
+from layerloom.training.network import Network
+
+Step = Callable[[list[Tensor]], Tensor]
+
+_WARM_UP_STEPS = 2
+
+
+def make_step(network: Network, optimiser: Optimiser, plan: RunPlan) -> Step:
+    module, input_count = network.module, len(network.signature.inputs)
+
+    def plain(batch: list[Tensor]) -> Tensor:
+        loss = batch_loss(module, batch, input_count)
+        optimiser.minimise(loss)
+        return loss.detach()
+
+    return _Graphed(plain) if plan.step == "cuda-graph" else plain
+
+
+class _Graphed:
+    """Replays the whole step as one CUDA graph, since launching small kernels is the cost."""
+
+    def __init__(self, step: Step) -> None:
+        self._step = step
+        self._stream = torch.cuda.Stream()
+        self._calls: Counter[int] = Counter()
+        self._graphs: dict[int, tuple[torch.cuda.CUDAGraph, list[Tensor], Tensor]] = {}
+
+    def __call__(self, batch: list[Tensor]) -> Tensor:
+        size = len(batch[0])
+        if size not in self._graphs:
+            self._calls[size] += 1
+            # Libraries set themselves up in the first steps, which capture would not allow.
+            if self._calls[size] <= _WARM_UP_STEPS:
+                return self._aside(self._step, batch)
+            self._aside(self._capture, [each.clone() for each in batch])
+        graph, inputs, loss = self._graphs[size]
+        for static, each in zip(inputs, batch, strict=True):
+            static.copy_(each)
+        graph.replay()
+        return loss.clone()
+
+    def _aside(self, action: Step, batch: list[Tensor]) -> Tensor:
+        torch.cuda.synchronize()
+        with torch.cuda.stream(self._stream):
+            result = action(batch)
+        torch.cuda.synchronize()
+        return result.clone()
+
+    def _capture(self, inputs: list[Tensor]) -> Tensor:
+        graph = torch.cuda.CUDAGraph()
+        graph.capture_begin(capture_error_mode="thread_local")
+        try:
+            loss = self._step(inputs)
+        finally:
+            graph.capture_end()
+        self._graphs[len(inputs[0])] = (graph, inputs, loss)
+        return loss

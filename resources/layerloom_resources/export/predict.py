@@ -1,0 +1,41 @@
+"""Predict a table, an image or a folder of images, and write one CSV row for each input."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from model import Model
+from runtime.encoders import Encoding
+from runtime.errors import UserError, explain
+from runtime.files import read_json
+from runtime.models import load_weights
+from runtime.predicting import predict_file
+from runtime.signature import Signature
+
+HERE = Path(__file__).parent
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("input", type=Path)
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE.csv")
+    parser.add_argument("--images", type=Path, help="also save an autoencoder's images here")
+    parser.add_argument("--weights", type=Path, default=HERE / "weights.safetensors")
+    options = parser.parse_args()
+
+    stored = read_json(HERE / "model.json")
+    signature = Signature.from_json(stored["signature"])
+    encoding = Encoding.from_json(stored["encoding"])
+    model = Model()
+    load_weights(model, options.weights)
+    count, notes = predict_file(
+        model, signature, encoding, options.input, options.out, options.images
+    )
+    print(*notes, f"Wrote {count:,} predictions to {options.out}.", sep="\n")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (UserError, OSError) as error:
+        sys.exit(explain(error))

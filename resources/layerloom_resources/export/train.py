@@ -1,0 +1,79 @@
+"""Train the model afresh with the recipe in model.json, keeping the best weights."""
+
+import argparse
+import sys
+from pathlib import Path
+
+import torch
+from model import Model
+from runtime.encoders import Encoding
+from runtime.errors import UserError, explain
+from runtime.files import read_json
+from runtime.models import batch_loss, save_weights, set_buffers, use_channels_last
+from runtime.optimisers import Optimiser
+from runtime.reading import open_source
+from runtime.sampling import batch_sizes, epoch_order, split_source
+from runtime.scaling import fit_scaling
+from runtime.schedules import rate_share
+from runtime.signature import Signature
+
+HERE = Path(__file__).parent
+
+
+def main() -> None:
+    stored = read_json(HERE / "model.json")
+    recipe = stored["recipe"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, nargs="?", default=HERE / stored["data"])
+    parser.add_argument("--out", type=Path, default=HERE / "retrained.safetensors")
+    parser.add_argument("--epochs", type=int, default=recipe["epochs"])
+    parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
+    options = parser.parse_args()
+
+    signature = Signature.from_json(stored["signature"])
+    encoding = Encoding.from_json(stored["encoding"])
+    source = open_source(options.data, encoding.columns)
+    fields = {name: encoder.encode(source) for name, encoder in encoding.fields.items()}
+    splits = split_source(
+        source, encoding.class_targets, encoding.number_targets, **stored["split"]
+    )
+    tensors = [torch.from_numpy(fields[name]).to(options.device) for name in signature.fields]
+
+    torch.manual_seed(recipe["seed"])
+    model = Model()
+    set_buffers(model, fit_scaling(signature, encoding, fields, splits.train))
+    use_channels_last(model.to(options.device))
+    optimiser = Optimiser(
+        model.parameters(), recipe["optimiser"], recipe["weight_decay"], recipe["momentum"]
+    )
+
+    def losses(rows):
+        for batch in torch.from_numpy(rows).split(batch_sizes(len(rows), recipe["batch_size"])):
+            loss = batch_loss(model, [each[batch] for each in tensors], len(signature.inputs))
+            yield loss, len(batch) / len(rows)
+
+    steps = options.epochs * len(batch_sizes(len(splits.train), recipe["batch_size"]))
+    held_out = splits.validation if len(splits.validation) else splits.train
+    step, best = 0, float("inf")
+    for epoch in range(options.epochs):
+        model.train()
+        for loss, _ in losses(epoch_order(splits.train, recipe["seed"], epoch)):
+            rate = recipe["learning_rate"] * rate_share(recipe["schedule"], step, steps)
+            optimiser.rate.fill_(rate)
+            optimiser.minimise(loss)
+            step += 1
+        model.eval()
+        with torch.no_grad():
+            validation = float(sum(loss * share for loss, share in losses(held_out)))
+        print(f"Epoch {epoch + 1}/{options.epochs}: validation loss {validation:.6g}")
+        if validation < best:
+            best = validation
+            save_weights(model.state_dict(), options.out)
+    print(f"The best weights are in {options.out}.")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (UserError, OSError) as error:
+        sys.exit(explain(error))
