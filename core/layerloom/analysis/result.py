@@ -62,6 +62,11 @@ class Analysis:
         return sum(step.plan.multiply_adds for step in self.network)
 
     @property
+    def reconstructs(self) -> bool:
+        bindings = (step.plan.binding for step in self.network)
+        return any(each and each.distribution and each.field.role == "input" for each in bindings)
+
+    @property
     def errors(self) -> list[Problem]:
         return [problem for problem in self.problems if problem.severity == "error"]
 

@@ -22,8 +22,8 @@ class Wiring:
 
 def trace_wiring(graph: Graph) -> Wiring:
     incoming: dict[str, list[Wire]] = defaultdict(list)
-    for wire in graph.wires:
-        incoming[wire.target].append(wire)
+    for each_wire in graph.wires:
+        incoming[each_wire.target].append(each_wire)
     position = {wire: index for index, wire in enumerate(graph.wires)}
     done: dict[str, None] = {}
     loops: dict[Wire, list[str]] = {}

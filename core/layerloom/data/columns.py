@@ -114,6 +114,8 @@ def _is_identifier(table: Table, name: str, values: Array) -> bool:
 
 def _target_role(table: Table, name: str, settings: DataSettings) -> ColumnRole:
     known = _known_numbers(table, name)
+    if settings.task == "auto" and (chosen := settings.roles.get(name)) in ("number", "category"):
+        return chosen
     if settings.task == "regress":
         if known is None:
             words = listed(_unreadable_words(table, name), 3) or "no values"
@@ -123,5 +125,4 @@ def _target_role(table: Table, name: str, settings: DataSettings) -> ColumnRole:
         return "category"
     distinct = len(np.unique(known))
     numbered = not (known % 1).any() and distinct <= min(_MOST_NUMBERED_CLASSES, len(known) / 2)
-    # Grades such as 0, 1, 2, 3+ are classes, and the last is no slip to drop.
     return "category" if numbered or distinct == 2 else "number"

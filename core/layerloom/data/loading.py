@@ -48,8 +48,8 @@ def _load(stored: str, stamp: int) -> Dataset:
 
 def _stamp(path: Path) -> int:
     walk = os.walk(path, followlinks=True)
-    files = [os.path.join(folder, name) for folder, _, names in walk for name in names] or [path]
-    states = ((file, os.stat(file)) for file in files if os.path.exists(file))
+    files = [os.path.join(folder, name) for folder, _, names in walk for name in names]
+    states = ((file, os.stat(file)) for file in files or [str(path)] if os.path.exists(file))
     return hash(tuple((file, state.st_size, state.st_mtime_ns) for file, state in states))
 
 

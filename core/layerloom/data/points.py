@@ -15,6 +15,7 @@ def generate_points(origin: PointsOrigin) -> tuple[Array, Array]:
     label = index % _CLASSES[origin.pattern]
     along = random.random(origin.samples)
     # Each point is a complex number, which makes turning and mirroring one multiplication.
+    points: Array
     match origin.pattern:
         case "xor":
             first = index // 2 % 2

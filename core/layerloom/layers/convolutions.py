@@ -68,7 +68,7 @@ class Convolution(Layer):
             call=f"{{module}}({argument})",
             parameters=weights + channels * self.bias,
             multiply_adds=weights * math.prod(sizes),
-            summary=f"{channels} @ {window_summary(self.kernel, dimensions, self.stride, 1)}",
+            summary=f"{channels} filters {window_summary(self.kernel, dimensions, self.stride, 1)}",
             rounding=rounding,
         )
 
@@ -114,5 +114,5 @@ class TransposedConvolution(Layer):
             ),
             parameters=weights + channels * self.bias,
             multiply_adds=weights * math.prod(given.spatial),
-            summary=f"{channels} @ {window_summary(self.kernel, dimensions, self.stride, 1)}",
+            summary=f"{channels} filters {window_summary(self.kernel, dimensions, self.stride, 1)}",
         )

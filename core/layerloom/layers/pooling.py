@@ -40,7 +40,7 @@ class _Pool(Layer):
                 stride=(stride, self.size),
                 padding=(self.padding, 0),
             ),
-            summary=window_summary(self.size, dimensions, stride, self.size),
+            summary=f"{self.title} {window_summary(self.size, dimensions, stride, self.size)}",
             rounding=rounding,
         )
 

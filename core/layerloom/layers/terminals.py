@@ -43,7 +43,7 @@ class Input(Layer):
                 Change("Read the data's input", {"field": None}),
             )
         binding = Binding(field, self.scaling)
-        return Plan(TensorType(field.shape), summary=field.name, binding=binding)
+        return Plan(TensorType(field.shape), summary=f"Input · {field.name}", binding=binding)
 
 
 class Output(Layer):

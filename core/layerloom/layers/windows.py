@@ -30,5 +30,5 @@ def slide(
 
 
 def window_summary(window: int, dimensions: int, stride: int, usual_stride: int) -> str:
-    steps = f", stride {stride}" if stride != usual_stride else ""
+    steps = f" /{stride}" if stride != usual_stride else ""
     return format_shape([window] * dimensions) + steps

@@ -2,8 +2,8 @@
 
 import math
 
-from layerloom.runs.folder import Report
-from layerloom.runtime.errors import counted
+from layerloom.runs.folder import Report, Run
+from layerloom.runtime.errors import UserError, counted
 from layerloom.training.monitor import Progress
 
 
@@ -36,6 +36,14 @@ def headline(report: Report) -> str:
         f"{parts[-1].capitalize()} {metric_label(name)} {format_score(name, scores[name])}; "
         f"always guessing {guess} gives {format_score(name, report.metrics['baseline'][name])}."
     )
+
+
+def run_title(run: Run) -> str:
+    try:
+        report = run.report()
+    except (UserError, OSError):
+        return run.folder.name
+    return f"{run.folder.name}, {report.started:%d %b %H:%M}. {headline(report).split(';')[0]}"
 
 
 def format_duration(seconds: float) -> str:

@@ -4,12 +4,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from layerloom.runtime.models import batch_loss, decoded, raw_outputs
 from layerloom.runtime.sampling import epoch_order
+from layerloom.runtime.source import Array
 from layerloom.training.monitor import (
     FeatureMaps,
     Gradients,
@@ -30,7 +30,7 @@ _TIME_SHARE = 0.03
 
 class Prober:
     def __init__(self, session: Session, monitor: Monitor) -> None:
-        self.session, self._monitor = session, monitor
+        self.session, self.monitor = session, monitor
         splits, recipe = session.dataset.splits, session.network.project.recipe
         shown = splits.validation if len(splits.validation) else splits.train
         self.shown_rows = epoch_order(shown, 0, 0)[:_SAMPLES]
@@ -42,12 +42,12 @@ class Prober:
 
     def serve(self, *, weights_changed: bool) -> None:
         """Take the readings that are watched: at once for a new request, else within budget."""
-        watch = self._monitor.watch
+        watch = self.monitor.watch
         for name in watch.probes:
             probe, interval = PROBES[name]
             started = time.perf_counter()
             if watch != self._served or (weights_changed and started >= self._due[name]):
-                self._monitor.readings = self._monitor.readings | {name: probe(self, watch)}
+                self.monitor.readings = self.monitor.readings | {name: probe(self, watch)}
                 cost = (time.perf_counter() - started) * len(watch.probes)
                 self._due[name] = started + max(interval, cost / _TIME_SHARE)
         self._served = watch
@@ -129,8 +129,8 @@ def _reconstructions(prober: Prober, watch: Watch) -> Reading:
     return Unavailable("This run was not an autoencoder.")
 
 
-def _array(values: Tensor) -> np.ndarray:
-    return np.nan_to_num(values.cpu().numpy(), posinf=0, neginf=0)
+def _array(values: Tensor) -> Array:
+    return values.nan_to_num(0, 0, 0).cpu().numpy()
 
 
 # Each probe, and the least number of seconds between its readings.

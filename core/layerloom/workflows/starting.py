@@ -6,10 +6,11 @@ from pathlib import Path
 import layerloom_resources
 from layerloom.analysis import wiring
 from layerloom.analysis.analyse import analyse
-from layerloom.data.loading import load_dataset
+from layerloom.data.dataset import Dataset
+from layerloom.data.origins import describe_origin
 from layerloom.layers.terminals import Input, Output
 from layerloom.project import edits
-from layerloom.project.data_settings import DataSettings, FileOrigin, Task
+from layerloom.project.data_settings import DataSettings, FileOrigin, Origin, Task
 from layerloom.project.document import SUFFIX, Project, load_project
 from layerloom.project.graph import Node, Wire
 from layerloom.project.schema import Schema
@@ -25,24 +26,34 @@ def load_template(name: str) -> Project:
     return load_project(layerloom_resources.FOLDER / "templates" / f"{name}{SUFFIX}")
 
 
-def file_data(path: Path, project: Project | None = None) -> DataSettings:
-    """Settings for a newly chosen file or folder, keeping what still applies from `project`."""
-    origin = FileOrigin(path=str(path.resolve()))
+def file_origin(path: Path) -> FileOrigin:
+    return FileOrigin(path=str(path.resolve()))
+
+
+def data_at(origin: Origin, project: Project | None) -> DataSettings:
+    """Settings for newly chosen data, keeping what still applies from `project`."""
     old = project.data if project else None
     if old is None:
         return DataSettings(origin=origin)
-    if isinstance(old.origin, FileOrigin) and Path(old.origin.path).name == path.name:
+    if describe_origin(old.origin) == describe_origin(origin):
         return old.replace(origin=origin)  # the same data, moved
-    task = "reconstruct" if old.task == "reconstruct" else "auto"
-    return DataSettings(origin=origin).replace(task=task)
+    return DataSettings(origin=origin, task="reconstruct" if old.task == "reconstruct" else "auto")
+
+
+def pinned(settings: DataSettings, dataset: Dataset) -> DataSettings:
+    """With the targets by name, so that a column added later cannot become one."""
+    targets = tuple(each.name for each in dataset.columns if each.is_target)
+    return settings.replace(targets=targets or settings.targets)
 
 
 def new_project(
     template: str | None, data: Path | None, targets: Sequence[str] = (), task: Task | None = None
 ) -> Project:
+    from layerloom.data.loading import load_dataset  # The window opens without DuckDB.
+
     project = load_template(template) if template else None
     if data:
-        settings = file_data(data, project)
+        settings = data_at(file_origin(data), project)
     elif targets or task:
         if not (project and project.data):
             raise UserError("A target or a task needs data. Give --data or --template as well.")
@@ -53,8 +64,7 @@ def new_project(
         settings = settings.replace(targets=tuple(targets), task="auto")
     settings = settings.replace(task=task or settings.task)
     dataset = load_dataset(settings)
-    # By name from now on, so that a column added later cannot become the target.
-    settings = settings.replace(targets=tuple(c.name for c in dataset.columns if c.is_target))
+    settings = pinned(settings, dataset)
     project = with_data(project or _suitable_network(dataset.schema), settings, dataset.schema)
     return _repaired(_with_heads(project), template)
 

@@ -52,11 +52,14 @@ class Worker:
 
         return self._thread.submit(job)
 
-    def look(self) -> Future[None]:
-        """Serve the monitor's watch from the latest run, once nothing is training."""
-        return self._thread.submit(
-            lambda: self._prober.serve(weights_changed=False) if self._prober else None
-        )
+    def look(self, monitor: Monitor) -> Future[None]:
+        """Serve the watch of a run that has ended, if it is still the latest."""
+
+        def job() -> None:
+            if self._prober and self._prober.monitor is monitor:
+                self._prober.serve(weights_changed=False)
+
+        return self._thread.submit(job)
 
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)

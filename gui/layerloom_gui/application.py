@@ -1,0 +1,60 @@
+"""Set Qt up and run the window."""
+
+import gc
+import signal
+import sys
+import traceback
+from pathlib import Path
+from types import TracebackType
+
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QApplication
+
+import layerloom_resources
+from layerloom_gui import theme
+from layerloom_gui.widgets import show_error
+from layerloom_gui.window import Window
+
+_COLLECT_MILLISECONDS = 500
+
+
+def configure(application: QApplication) -> None:
+    application.setOrganizationName("Layerloom")
+    application.setApplicationName("Layerloom")
+    application.setWindowIcon(QIcon(str(layerloom_resources.FOLDER / "icon.svg")))
+    theme.apply(application)
+    # A collection that began on the worker thread could destroy Qt objects there and crash.
+    gc.disable()
+    timer = QTimer(application)
+    timer.timeout.connect(_collect_garbage)
+    timer.start(_COLLECT_MILLISECONDS)
+
+
+def run(project: Path | None) -> int:
+    application = QApplication(sys.argv[:1])
+    configure(application)
+    window = Window()
+    sys.excepthook = _report_unexpected
+    signal.signal(signal.SIGINT, lambda *_: window.close())
+    window.show()
+    if project:
+        QTimer.singleShot(0, lambda: window.files.open_path(project))
+    return application.exec()
+
+
+def _collect_garbage() -> None:
+    due = [count > limit for count, limit in zip(gc.get_count(), gc.get_threshold(), strict=True)]
+    if due[0]:
+        gc.collect(max(generation for generation, is_due in enumerate(due) if is_due))
+
+
+def _report_unexpected(
+    kind: type[BaseException], error: BaseException, trace: TracebackType | None
+) -> None:
+    details = "".join(traceback.format_exception(kind, error, trace))
+    print(details, file=sys.stderr)
+    if not QApplication.activeModalWidget():
+        show_error(
+            QApplication.activeWindow(), f"Layerloom hit an unexpected error: {error}", details
+        )

@@ -1,0 +1,47 @@
+"""File dialogs that start where the user last was."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QSettings
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from layerloom.project.document import SUFFIX
+
+_PROJECTS = f"Layerloom projects (*{SUFFIX})"
+_TABLES = "Tables (*.csv *.tsv *.txt *.data *.gz);;All files (*)"
+
+
+def last_folder() -> Path:
+    return Path(str(QSettings().value("folder", str(Path.home()))))
+
+
+def choose_project(parent: QWidget) -> Path | None:
+    return choose_file(parent, "Open a project", f"{_PROJECTS};;All files (*)")
+
+
+def choose_table(parent: QWidget) -> Path | None:
+    return choose_file(parent, "Choose a table", _TABLES)
+
+
+def choose_file(parent: QWidget, title: str, kinds: str = "") -> Path | None:
+    return _remembered(QFileDialog.getOpenFileName(parent, title, str(last_folder()), kinds)[0])
+
+
+def choose_folder(parent: QWidget) -> Path | None:
+    title = "Choose a folder of images or IDX files"
+    return _remembered(QFileDialog.getExistingDirectory(parent, title, str(last_folder())))
+
+
+def choose_destination(parent: QWidget, title: str, suggestion: Path) -> Path | None:
+    """The caller asks before replacing, since it may still add a suffix."""
+    silent = QFileDialog.Option.DontConfirmOverwrite
+    return _remembered(
+        QFileDialog.getSaveFileName(parent, title, str(suggestion), options=silent)[0]
+    )
+
+
+def _remembered(chosen: str) -> Path | None:
+    if not chosen:
+        return None
+    QSettings().setValue("folder", str(Path(chosen).parent))
+    return Path(chosen)

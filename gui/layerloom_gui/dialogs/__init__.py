@@ -1,0 +1,1 @@
+"""Dialogs that run a command in a process of its own."""

@@ -1,0 +1,90 @@
+"""A form built from the settings that a class declares."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFormLayout, QWidget
+from superqt import QCollapsible
+
+from layerloom.project.settings import Settings
+from layerloom.runtime.errors import UserError
+from layerloom_gui import theme
+from layerloom_gui.panels.fields import Field, make_field
+from layerloom_gui.widgets import column, holding, icon, label, tooltip
+
+_LABEL_WIDTH = 104
+
+
+def form_layout() -> QFormLayout:
+    layout = QFormLayout()
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+    return layout
+
+
+def add_row(layout: QFormLayout, text: str, control: QWidget, help: str) -> None:
+    caption = label(text)
+    caption.setMinimumWidth(_LABEL_WIDTH)
+    control.setAccessibleName(text)
+    for widget in (caption, control):
+        widget.setToolTip(tooltip(help))
+    layout.addRow(caption, control)
+
+
+class Form(QWidget):
+    """`edited` gives a setting's name and its new value, which has been checked."""
+
+    edited = Signal(str, object)
+
+    def __init__(
+        self,
+        kind: type[Settings],
+        options: Mapping[str, Sequence[tuple[str, object]]] | None = None,
+    ) -> None:
+        """`options` lists the choices for each kind of setting that depends on the data."""
+        super().__init__()
+        self._kind = kind
+        self._values: Mapping[str, Any] = {}
+        self.fields: dict[str, Field] = {}
+        self.complaint = label(style="error", wrap=True)
+        self.complaint.hide()
+        usual, advanced = form_layout(), form_layout()
+        for name, setting in kind.described().items():
+            field = self.fields[name] = make_field(setting, (options or {}).get(setting.kind, ()))
+            field.edited.connect(partial(self._check, name))
+            add_row(advanced if setting.advanced else usual, setting.label, field, setting.help)
+        layout = column(usual, self.complaint, spacing=4)
+        if advanced.rowCount():
+            layout.addWidget(_folded(holding(advanced)))
+        self.setLayout(layout)
+
+    def show_values(self, values: Mapping[str, Any]) -> None:
+        self._values = values
+        self.complaint.hide()
+        for name, field in self.fields.items():
+            field.show_value(values.get(name, field.setting.default))
+
+    def _check(self, name: str, value: object) -> None:
+        try:
+            checked = getattr(self._kind.checked({name: value}), name)
+        except UserError as error:
+            self.show_values(self._values)
+            self.complaint.setText(f"The {error}.")
+            self.complaint.show()
+        else:
+            self.complaint.hide()
+            self.edited.emit(name, checked)
+
+
+def _folded(content: QWidget) -> QCollapsible:
+    arrows = (icon(f"chevron-{way}", theme.colours.muted) for way in ("down", "right"))
+    fold = QCollapsible("Advanced", None, *arrows)
+    fold.toggleButton().setStyleSheet("text-align: left;")
+    fold.setDuration(100)
+    for layout in (fold.layout(), fold.content().layout()):
+        if layout:
+            layout.setContentsMargins(0, 0, 0, 0)
+    fold.addWidget(content)
+    return fold

@@ -1,0 +1,114 @@
+"""The data as it was read: rows of a table, images, or points in the plane."""
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QColor, QIcon, QImage, QPixmap
+from PySide6.QtWidgets import (
+    QAbstractItemView,
+    QFrame,
+    QListView,
+    QListWidget,
+    QListWidgetItem,
+    QTableWidget,
+    QTableWidgetItem,
+    QWidget,
+)
+
+from layerloom.data.dataset import Dataset
+from layerloom.runtime.sampling import epoch_order
+from layerloom.runtime.source import Array
+from layerloom_gui import theme
+from layerloom_gui.views.plots import make_plot
+from layerloom_gui.widgets import row, tooltip
+
+_IMAGES = 60
+_POINTS = 1500
+_COLUMNS = 200
+_THUMBNAIL = 64
+
+
+class Preview(QWidget):
+    column_clicked = Signal(int)
+
+    def __init__(self, dataset: Dataset) -> None:
+        super().__init__()
+        rows = epoch_order(dataset.splits.train, 0, 0)
+        if not dataset.columns:
+            self.setLayout(row(_images(dataset, rows[:_IMAGES])))
+            return
+        self.table = _table(dataset)
+        self.table.horizontalHeader().sectionClicked.connect(self.column_clicked)
+        layout = row(self.table)
+        inputs = [each for each in dataset.columns if not each.is_target and each.role != "ignore"]
+        if [each.role for each in inputs] == ["number", "number"]:
+            layout.addWidget(_scatter(dataset, rows[:_POINTS], [each.name for each in inputs]))
+            layout.setStretch(0, 1)
+            layout.setStretch(1, 1)
+        self.setLayout(layout)
+
+
+def _table(dataset: Dataset) -> QTableWidget:
+    columns = dataset.columns[:_COLUMNS]
+    table = QTableWidget(len(dataset.first_rows), len(columns))
+    table.setAccessibleName("First rows of the data")
+    table.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
+    table.setSelectionMode(QAbstractItemView.SelectionMode.NoSelection)
+    table.setWordWrap(False)
+    table.verticalHeader().hide()
+    table.verticalHeader().setDefaultSectionSize(22)
+    table.horizontalHeader().setMaximumSectionSize(220)
+    for index, each in enumerate(columns):
+        role = "ignored" if each.role == "ignore" else each.role
+        header = QTableWidgetItem(f"{each.name}\n{'target: ' * each.is_target}{role} ▾")
+        header.setToolTip(tooltip(f"{each.missing:,} missing. Click to change how it is used."))
+        table.setHorizontalHeaderItem(index, header)
+        for number, cells in enumerate(dataset.first_rows):
+            item = QTableWidgetItem(cells[index])
+            if each.is_target:
+                item.setBackground(theme.translucent(theme.colours.accent, 0.22))
+            elif each.role == "ignore":
+                item.setForeground(theme.translucent(theme.colours.muted, 0.6))
+            table.setItem(number, index, item)
+    table.resizeColumnsToContents()
+    return table
+
+
+def _images(dataset: Dataset, rows: Array) -> QListWidget:
+    grid = QListWidget()
+    grid.setAccessibleName("Some of the training images")
+    grid.setViewMode(QListView.ViewMode.IconMode)
+    grid.setMovement(QListView.Movement.Static)
+    grid.setResizeMode(QListView.ResizeMode.Adjust)
+    grid.setSelectionMode(QAbstractItemView.SelectionMode.NoSelection)
+    grid.setFrameShape(QFrame.Shape.NoFrame)
+    grid.setIconSize(QSize(_THUMBNAIL, _THUMBNAIL))
+    grid.setGridSize(QSize(_THUMBNAIL + 16, _THUMBNAIL + 28))
+    images = dataset.fields[dataset.schema.fields[0].name][rows]
+    if images.dtype != np.uint8:
+        images = (255 * (images - images.min()) / (np.ptp(images) or 1)).astype(np.uint8)
+    for number, pixels in zip(rows, images, strict=True):
+        _, height, width = pixels.shape
+        rgb = np.broadcast_to(pixels.transpose(1, 2, 0), (height, width, 3)).tobytes()
+        image = QImage(rgb, width, height, 3 * width, QImage.Format.Format_RGB888)
+        side = 2 * _THUMBNAIL
+        scaled = QPixmap.fromImage(image.copy()).scaled(
+            side, side, Qt.AspectRatioMode.KeepAspectRatio
+        )
+        grid.addItem(QListWidgetItem(QIcon(scaled), dataset.class_name(number) or ""))
+    return grid
+
+
+def _scatter(dataset: Dataset, rows: Array, names: list[str]) -> QWidget:
+    plot = make_plot(*names)
+    features, *targets = dataset.schema.fields
+    points = dataset.fields[features.name][rows]
+    has_classes = targets and targets[0].classes
+    classes = dataset.fields[targets[0].name][rows] if has_classes else np.zeros(len(rows), int)
+    for index in np.unique(classes):
+        brush = QColor(theme.SERIES[index % len(theme.SERIES)])
+        plot.addItem(
+            pg.ScatterPlotItem(pos=points[classes == index], size=5, pen=None, brush=brush)
+        )
+    widget: QWidget = plot
+    return widget

@@ -1,0 +1,67 @@
+"""What is wrong, below the canvas, with the fix where there is one. Hidden when all is well."""
+
+from functools import partial
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QHBoxLayout, QToolButton
+
+from layerloom.analysis.result import Problem
+from layerloom_gui import theme
+from layerloom_gui.state.data import DataState
+from layerloom_gui.state.editor import Editor
+from layerloom_gui.widgets import STRETCH, Scroller, button, column, icon, label, row
+
+_MOST_SHOWN = 20
+_MOST_HEIGHT = 88
+
+
+class ProblemList(Scroller):
+    node_chosen = Signal(str)
+
+    def __init__(self, editor: Editor, data: DataState) -> None:
+        super().__init__()
+        self.setObjectName("problems")
+        self._editor, self._data = editor, data
+        self.problems: list[Problem] = []
+        self.hide()
+        editor.changed.connect(self._refresh)
+        data.changed.connect(self._refresh)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit_height()
+
+    def _refresh(self) -> None:
+        editor = self._editor
+        problems = [Problem(self._data.error)] if self._data.error else []
+        problems += editor.analysis.problems if editor.project.graph.nodes else []
+        if problems != self.problems:
+            rows = (self._row(index, each) for index, each in enumerate(problems[:_MOST_SHOWN]))
+            self.fill(column(*rows, STRETCH, margin=6, spacing=2))
+            self.setVisible(bool(problems))
+            self._fit_height()
+        self.problems = problems
+
+    def _fit_height(self) -> None:
+        if content := self.widget():
+            self.setFixedHeight(min(_MOST_HEIGHT, content.heightForWidth(self.width() - 10) + 2))
+
+    def _row(self, index: int, problem: Problem) -> QHBoxLayout:
+        is_error = problem.severity == "error"
+        mark = QToolButton()
+        colour = theme.colours.error if is_error else theme.colours.warning
+        mark.setIcon(icon("alert-circle" if is_error else "alert", colour))
+        mark.setAccessibleName(problem.severity)
+        layout = row(mark, label(problem.message, wrap=True), spacing=4)
+        layout.setStretch(1, 1)
+        if problem.node:
+            mark.setToolTip("Show the node")
+            mark.clicked.connect(partial(self.node_chosen.emit, problem.node))
+        if problem.fix:
+            layout.addWidget(button(problem.fix.label, partial(self._fix, index)))
+        return layout
+
+    def _fix(self, index: int) -> None:
+        if fix := self.problems[index].fix:
+            self._editor.apply("fix", fix.apply(self._editor.project))

@@ -1,0 +1,27 @@
+"""The training settings."""
+
+from layerloom.project.recipe import Recipe
+from layerloom_gui.panels.form import Form
+from layerloom_gui.state.editor import Editor
+from layerloom_gui.widgets import STRETCH, Scroller, column, label
+
+
+class RecipePanel(Scroller):
+    def __init__(self, editor: Editor) -> None:
+        super().__init__()
+        self._editor = editor
+        self.form = Form(Recipe)
+        note = "Changes apply to the next run. Each run keeps the weights of its best epoch."
+        self.fill(column(self.form, label(note, "muted", wrap=True), STRETCH, margin=12))
+        self.form.edited.connect(self._set)
+        editor.changed.connect(self._refresh)
+
+    def _refresh(self) -> None:
+        recipe = self._editor.project.recipe
+        self.form.show_values(dict(recipe))
+        self.form.fields["momentum"].setEnabled(recipe.optimiser == "sgd")
+
+    def _set(self, name: str, value: object) -> None:
+        project = self._editor.project
+        changed = project.replace(recipe=project.recipe.changed(**{name: value}))
+        self._editor.apply(f"change {Recipe.described()[name].label.lower()}", changed)

@@ -1,0 +1,47 @@
+"""Bring the results of other threads to the GUI thread, by polling."""
+
+import traceback
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+from PySide6.QtCore import QObject, QTimer
+
+from layerloom.runtime.errors import UserError, explain
+
+Result = TypeVar("Result")
+
+_POLL_MILLISECONDS = 20
+
+
+class Jobs(QObject):
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._pending: dict[Future[Any], tuple[Callable[[Any], None], Callable[[str], None]]] = {}
+        self._timer = QTimer(self, interval=_POLL_MILLISECONDS)
+        self._timer.timeout.connect(self.poll)
+
+    def follow(
+        self, job: Future[Result], done: Callable[[Result], None], failed: Callable[[str], None]
+    ) -> None:
+        self._pending[job] = (done, failed)
+        self._timer.start()
+
+    def forget(self) -> None:
+        for job in self._pending:
+            job.cancel()
+        self._pending.clear()
+
+    def poll(self) -> None:
+        while job := next((each for each in self._pending if each.done()), None):
+            done, failed = self._pending.pop(job)
+            error = job.exception()
+            if error is None:
+                done(job.result())
+            elif isinstance(error, UserError | OSError):
+                failed(explain(error))
+            else:
+                traceback.print_exception(error)
+                failed(f"Layerloom hit an unexpected error: {error!r}")
+        if not self._pending:
+            self._timer.stop()

@@ -1,0 +1,94 @@
+"""The run's progress in the toolbar, and the counts and the device in the status bar."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QComboBox, QProgressBar, QSizePolicy, QStatusBar, QWidget
+from superqt import QElidingLabel
+
+from layerloom.results.wording import describe_progress, headline
+from layerloom.runtime.errors import counted
+from layerloom_gui.state.data import DataState
+from layerloom_gui.state.editor import Editor
+from layerloom_gui.state.training import Training
+from layerloom_gui.widgets import label, restyle, row, tooltip
+
+_MESSAGE_MILLISECONDS = 8000
+_BAR_STEPS = 1000
+
+
+class RunStatus(QWidget):
+    def __init__(self, training: Training) -> None:
+        super().__init__()
+        self._training = training
+        self.bar = QProgressBar(maximum=_BAR_STEPS, textVisible=False)
+        self.bar.setAccessibleName("Training progress")
+        self.bar.setFixedWidth(160)
+        self.text = QElidingLabel()
+        self.text.setTextFormat(Qt.TextFormat.PlainText)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        layout = row(self.bar, self.text, spacing=12)
+        layout.setContentsMargins(12, 0, 12, 0)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+        training.changed.connect(self._refresh)
+        training.ticked.connect(self._refresh)
+
+    def _refresh(self) -> None:
+        training = self._training
+        progress = training.monitor.progress
+        self.bar.setVisible(training.active)
+        self.bar.setValue(_BAR_STEPS * progress.step // progress.steps if progress else 0)
+        text = self._describe()
+        self.text.setText(text)
+        self.setToolTip(tooltip(text))
+        restyle(self.text, "error" if training.error else "")
+
+    def _describe(self) -> str:
+        training = self._training
+        monitor, report = training.monitor, training.report
+        if not training.active:
+            stopped = "Stopped early. " if report and report.status == "stopped" else ""
+            return training.error or (stopped + headline(report) if report else "")
+        if monitor.stopping:
+            return "Stopping…"
+        if monitor.progress is None:
+            return "Preparing…"
+        if monitor.paused:
+            return f"Paused in epoch {monitor.progress.epoch} of {monitor.progress.epochs}"
+        return describe_progress(monitor.progress)
+
+
+class StatusBar(QStatusBar):
+    def __init__(self, editor: Editor, data: DataState, training: Training) -> None:
+        super().__init__()
+        self._editor, self._data, self._training = editor, data, training
+        self.setSizeGripEnabled(False)
+        self.counts = label(style="muted")
+        self.counts.setContentsMargins(0, 0, 16, 0)
+        self.device = QComboBox(placeholderText="Looking for devices…")
+        self.device.setAccessibleName("Device")
+        self.device.setToolTip("The device that the next run trains on")
+        self.device.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.addPermanentWidget(self.counts)
+        self.addPermanentWidget(self.device)
+        editor.said.connect(lambda text: self.showMessage(text, _MESSAGE_MILLISECONDS))
+        editor.changed.connect(self._show_counts)
+        data.changed.connect(self._show_counts)
+        training.devices_found.connect(self._show_devices)
+        training.changed.connect(lambda: self.device.setEnabled(not training.active))
+        self.device.activated.connect(lambda: training.choose_device(self.device.currentData()))
+
+    def _show_counts(self) -> None:
+        analysis = self._editor.analysis
+        parts = ["Reading the data…"] if self._data.loading else []
+        if self._editor.project.graph.nodes:
+            parts.append(counted(analysis.parameters, "parameter"))
+        if self._editor.project.graph.nodes and analysis.errors:
+            parts.append(counted(len(analysis.errors), "error"))
+        self.counts.setText(" · ".join(parts))
+
+    def _show_devices(self) -> None:
+        devices = self._training.devices
+        self.device.addItem(f"Automatic: {next(iter(devices.values()))}", "auto")
+        for name, description in devices.items():
+            self.device.addItem(f"{description} ({name})" if ":" in name else description, name)
+        self.device.setCurrentIndex(self.device.findData(self._training.device))

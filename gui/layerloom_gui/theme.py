@@ -1,0 +1,146 @@
+"""Colours and the style sheet. The theme is dark unless the system asks for a light one."""
+
+from dataclasses import asdict, dataclass
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QFont, QFontDatabase, QPalette
+from PySide6.QtWidgets import QApplication
+
+from layerloom.layers.base import Family
+
+
+@dataclass(frozen=True)
+class Colours:
+    window: str
+    canvas: str
+    raised: str
+    border: str
+    wire: str
+    text: str
+    muted: str
+    accent: str
+    error: str
+    warning: str
+    code_style: str
+
+
+DARK = Colours(
+    window="#22252c", canvas="#17191e", raised="#2f333d", border="#3d424e", wire="#8790a3",
+    text="#e6e8ee", muted="#9ba3b4", accent="#4c80f0", error="#ff7570", warning="#f0b849",
+    code_style="github-dark",
+)  # fmt: skip
+LIGHT = Colours(
+    window="#eef0f4", canvas="#f9fafc", raised="#ffffff", border="#cdd2dc", wire="#7c8598",
+    text="#1d212a", muted="#5e6677", accent="#3468dd", error="#c9302a", warning="#9a6700",
+    code_style="default",
+)  # fmt: skip
+
+FAMILY_HUES = {
+    Family.TERMINAL: "#8f9bb3",
+    Family.DENSE: "#5b9bf5",
+    Family.CONVOLUTION: "#a983f2",
+    Family.POOLING: "#35b8c4",
+    Family.ACTIVATION: "#f09a4d",
+    Family.NORMALISATION: "#5cbf78",
+    Family.REGULARISATION: "#e879b0",
+    Family.SHAPE: "#c4b454",
+    Family.MERGE: "#d98672",
+}
+# From Okabe and Ito's palette, which stays distinct under colour blindness.
+SERIES = ("#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#0072b2", "#f0e442")
+
+colours = DARK
+
+_STYLE_SHEET = """
+QToolBar {{ border: 0; border-bottom: 1px solid {border}; padding: 4px 8px; spacing: 4px;
+    background: {window}; }}
+QToolBar::separator {{ background: {border}; width: 1px; margin: 6px; }}
+QToolButton {{ border: 0; border-radius: 4px; padding: 4px 6px; }}
+QToolButton:hover {{ background: {raised}; }}
+QToolButton#primary, QPushButton#primary {{ background: {accent}; color: white; font-weight: 600;
+    border: 0; border-radius: 4px; padding: 6px 16px; }}
+QToolButton#primary:disabled, QPushButton#primary:disabled {{ background: {raised};
+    color: {muted}; }}
+QPushButton {{ background: {raised}; border: 1px solid {border}; border-radius: 4px;
+    padding: 5px 12px; }}
+QPushButton:hover, QPushButton:focus {{ border-color: {accent}; }}
+QPushButton::menu-indicator {{ subcontrol-position: right center; right: 2px; }}
+QCollapsible > QPushButton {{ border: 0; background: transparent; padding: 4px 0; color: {muted}; }}
+QLineEdit {{ background: {canvas}; border: 1px solid {border}; border-radius: 3px; padding: 3px; }}
+QLineEdit:focus {{ border-color: {accent}; }}
+QSplitter::handle {{ background: {border}; }}
+QTabWidget::pane {{ border: 0; border-top: 1px solid {border}; }}
+QTabBar::tab {{ background: transparent; color: {muted}; padding: 7px 14px;
+    border-bottom: 2px solid transparent; }}
+QTabBar::tab:selected {{ color: {text}; border-bottom-color: {accent}; }}
+QTreeView {{ background: {window}; border: 0; }}
+QTreeView::item {{ padding: 3px 0; }}
+QHeaderView::section {{ background: {window}; border: 0; border-right: 1px solid {border};
+    border-bottom: 1px solid {border}; padding: 3px 8px; }}
+QTableView {{ gridline-color: {window}; border: 1px solid {border}; }}
+QProgressBar {{ background: {raised}; border: 0; border-radius: 3px; max-height: 6px; }}
+QProgressBar::chunk {{ background: {accent}; border-radius: 3px; }}
+QScrollBar {{ background: transparent; }}
+QScrollBar:vertical {{ width: 10px; }}
+QScrollBar:horizontal {{ height: 10px; }}
+QScrollBar::handle {{ background: {border}; border-radius: 3px; margin: 2px; min-height: 24px;
+    min-width: 24px; }}
+QScrollBar::add-line, QScrollBar::sub-line {{ width: 0; height: 0; }}
+QScrollBar::add-page, QScrollBar::sub-page {{ background: transparent; }}
+QStatusBar {{ border-top: 1px solid {border}; }}
+QStatusBar::item {{ border: 0; }}
+QToolTip {{ background: {raised}; color: {text}; border: 1px solid {border}; padding: 4px; }}
+QCheckBox::indicator:unchecked, QRadioButton::indicator:unchecked {{ background: {canvas};
+    border: 1px solid {wire}; border-radius: 2px; width: 12px; height: 12px; }}
+QRadioButton::indicator:unchecked {{ border-radius: 7px; }}
+#muted {{ color: {muted}; }}
+#error {{ color: {error}; }}
+#warning {{ color: {warning}; }}
+#heading {{ font-weight: 600; }}
+#formula {{ background: {canvas}; border-radius: 4px; padding: 8px; }}
+#view {{ background: {canvas}; border-radius: 6px; }}
+#problems {{ border: 0; border-top: 1px solid {border}; }}
+"""
+
+
+def apply(application: QApplication) -> None:
+    global colours
+    is_light = application.styleHints().colorScheme() == Qt.ColorScheme.Light
+    colours = LIGHT if is_light else DARK
+    application.setStyle("Fusion")
+    role = QPalette.ColorRole
+    palette = QPalette(QColor(colours.raised), QColor(colours.window))
+    for each in (role.WindowText, role.Text, role.ButtonText):
+        palette.setColor(each, QColor(colours.text))
+        palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(colours.wire))
+    for each, colour in {
+        role.Base: colours.canvas,
+        role.AlternateBase: colours.window,
+        role.Highlight: colours.accent,
+        role.Accent: colours.accent,
+        role.Link: colours.accent,
+        role.HighlightedText: "white",
+        role.PlaceholderText: colours.muted,
+    }.items():
+        palette.setColor(each, QColor(colour))
+    application.setPalette(palette)
+    application.setStyleSheet(_STYLE_SHEET.format(**asdict(colours)))
+
+
+def font(pixels: int, *, bold: bool = False) -> QFont:
+    result = QFont(QApplication.font())
+    result.setPixelSize(pixels)
+    result.setWeight(QFont.Weight.DemiBold if bold else QFont.Weight.Normal)
+    return result
+
+
+def code_font() -> QFont:
+    result = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
+    result.setPixelSize(12)
+    return result
+
+
+def translucent(colour: str, alpha: float) -> QColor:
+    result = QColor(colour)
+    result.setAlphaF(alpha)
+    return result

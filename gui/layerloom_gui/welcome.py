@@ -1,0 +1,122 @@
+"""The first page: templates, the user's own data, and recent projects."""
+
+from functools import partial
+
+from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QShowEvent
+from PySide6.QtWidgets import QAbstractButton, QApplication, QGridLayout, QLabel, QWidget
+
+from layerloom.analysis.analyse import analyse
+from layerloom.layers.base import Family
+from layerloom.project.document import Project
+from layerloom.workflows.starting import TEMPLATES, load_template
+from layerloom_gui import theme
+from layerloom_gui.files import Files, recent_files
+from layerloom_gui.widgets import (
+    STRETCH,
+    Scroller,
+    button,
+    column,
+    holding,
+    icon,
+    label,
+    row,
+    tooltip,
+)
+
+_CARD = QSize(296, 184)
+_COLUMNS = 3
+_RECENT_SHOWN = 4
+
+
+class Welcome(Scroller):
+    def __init__(self, files: Files) -> None:
+        super().__init__()
+        self._files = files
+        self.cards = {name: TemplateCard(load_template(name)) for name in TEMPLATES}
+        grid = QGridLayout()
+        grid.setSpacing(16)
+        for index, (name, card) in enumerate(self.cards.items()):
+            card.clicked.connect(partial(files.open_template, name))
+            grid.addWidget(card, *divmod(index, _COLUMNS))
+        starts = row()
+        for text, picture, action in (
+            ("Start from a table…", "table", files.start_from_table),
+            ("Start from images…", "folder-image", files.start_from_folder),
+            ("Empty canvas", "plus", files.new),
+            ("Open a project…", "folder-open-outline", files.open),
+        ):
+            starts.addWidget(start := button(f" {text}", action))
+            start.setIcon(icon(picture))
+        self.recent = Scroller()
+        self.recent.setFixedHeight(36)
+        invitation = label("Pick a template, then press Train", "heading")
+        page = holding(column(_masthead(), invitation, grid, starts, self.recent, spacing=16))
+        page.setFixedWidth(_COLUMNS * (_CARD.width() + 16) - 16)
+        self.fill(column(STRETCH, row(STRETCH, page, STRETCH), STRETCH, margin=16))
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAsNeeded)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        paths = recent_files()[:_RECENT_SHOWN]
+        line = row(label("Recent" if paths else "", "muted"))
+        for path in paths:
+            name = self.fontMetrics().elidedText(path.stem, Qt.TextElideMode.ElideMiddle, 170)
+            line.addWidget(link := button(name, partial(self._files.open_path, path)))
+            link.setToolTip(tooltip(str(path)))
+        line.addStretch(1)
+        self.recent.fill(line)
+
+
+def _masthead() -> QWidget:
+    logo = QLabel()
+    logo.setPixmap(QApplication.windowIcon().pixmap(56, 56))
+    name = label("Layerloom")
+    name.setFont(theme.font(28, bold=True))
+    motto = label("Wire layers, press Train, watch the network learn.", "muted")
+    return holding(row(logo, column(name, motto, spacing=0), STRETCH, spacing=16))
+
+
+class TemplateCard(QAbstractButton):
+    """Its picture is the network's own layers, each as tall as its output is large."""
+
+    def __init__(self, project: Project) -> None:
+        super().__init__()
+        self._project, self._analysis = project, analyse(project)
+        self.setText(project.title)
+        self.setAccessibleDescription(project.description)
+        self.setFixedSize(_CARD)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setAttribute(Qt.WidgetAttribute.WA_Hover)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        colours, width = theme.colours, self.width()
+        keyboard = self.window().testAttribute(Qt.WidgetAttribute.WA_KeyboardFocusChange)
+        lit = self.underMouse() or (self.hasFocus() and keyboard)
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(
+                QPen(QColor(colours.accent if lit else colours.border), 1.5 if lit else 1)
+            )
+            painter.setBrush(QColor(colours.raised))
+            painter.drawRoundedRect(QRectF(self.rect()).adjusted(1, 1, -1, -1), 8, 8)
+            self._paint_layers(painter, QRectF(16, 16, width - 32, 64))
+            painter.setPen(QColor(colours.text))
+            painter.setFont(theme.font(14, bold=True))
+            painter.drawText(QRectF(16, 94, width - 32, 20), self._project.title)
+            painter.setPen(QColor(colours.muted))
+            painter.setFont(theme.font(12))
+            painter.drawText(QRectF(16, 118, width - 32, 60), self._project.description)
+
+    def _paint_layers(self, painter: QPainter, area: QRectF) -> None:
+        steps = self._analysis.network
+        largest = max(step.plan.output.size for step in steps)
+        widths = [5 if step.layer.family is Family.ACTIVATION else 14 for step in steps]
+        left = area.left()
+        painter.setPen(Qt.PenStyle.NoPen)
+        for step, width in zip(steps, widths, strict=True):
+            height = max(8, area.height() * (step.plan.output.size / largest) ** 0.33)
+            painter.setBrush(QColor(theme.FAMILY_HUES[step.layer.family]))
+            painter.drawRoundedRect(
+                QRectF(left, area.center().y() - height / 2, width, height), 3, 3
+            )
+            left += width + 7
