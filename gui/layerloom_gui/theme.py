@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QPalette
 from PySide6.QtWidgets import QApplication
 
+import layerloom_resources
 from layerloom.layers.base import Family
 
 
@@ -90,9 +91,11 @@ QScrollBar::add-page, QScrollBar::sub-page {{ background: transparent; }}
 QStatusBar {{ border-top: 1px solid {border}; }}
 QStatusBar::item {{ border: 0; }}
 QToolTip {{ background: {raised}; color: {text}; border: 1px solid {border}; padding: 4px; }}
-QCheckBox::indicator:unchecked, QRadioButton::indicator:unchecked {{ background: {canvas};
-    border: 1px solid {wire}; border-radius: 2px; width: 12px; height: 12px; }}
-QRadioButton::indicator:unchecked {{ border-radius: 7px; }}
+QCheckBox::indicator {{ background: {canvas}; border: 1px solid {wire}; border-radius: 2px;
+    width: 12px; height: 12px; }}
+QCheckBox::indicator:checked {{ background: {accent}; border-color: {accent};
+    image: url("{tick}"); }}
+QDialogButtonBox {{ dialogbuttonbox-buttons-have-icons: 0; }}
 #muted {{ color: {muted}; }}
 #error {{ color: {error}; }}
 #warning {{ color: {warning}; }}
@@ -124,7 +127,8 @@ def apply(application: QApplication) -> None:
     }.items():
         palette.setColor(each, QColor(colour))
     application.setPalette(palette)
-    application.setStyleSheet(_STYLE_SHEET.format(**asdict(colours)))
+    tick = (layerloom_resources.FOLDER / "tick.svg").as_posix()
+    application.setStyleSheet(_STYLE_SHEET.format(**asdict(colours), tick=tick))
 
 
 def font(pixels: int, *, bold: bool = False) -> QFont:

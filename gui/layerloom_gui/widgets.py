@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import TypeVar
 
 import qtawesome
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QIcon
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QIcon, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import (
     QApplication,
     QBoxLayout,
@@ -14,6 +14,7 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QLayout,
+    QLineEdit,
     QMessageBox,
     QPushButton,
     QScrollArea,
@@ -83,6 +84,21 @@ def holding(layout: QLayout) -> QWidget:
     widget = QWidget()
     widget.setLayout(layout)
     return widget
+
+
+def is_undo_key(event: QEvent) -> bool:
+    """Whether Qt is asking the focused widget if it wants undo or redo for itself."""
+    keys = QKeySequence.StandardKey
+    if event.type() != QEvent.Type.ShortcutOverride or not isinstance(event, QKeyEvent):
+        return False
+    return event.matches(keys.Undo) or event.matches(keys.Redo)
+
+
+class LineEdit(QLineEdit):
+    """Leaves undo to the project, unless there is typing of its own to undo."""
+
+    def event(self, event: QEvent) -> bool:
+        return False if is_undo_key(event) and not self.isModified() else super().event(event)
 
 
 class Scroller(QScrollArea):

@@ -88,8 +88,8 @@ class _Analyser:
                         need = layer.needs(self.project.data_schema, self.layers.get(wire.source))
                     except Fault:
                         self.lacks_target |= self.project.graph.upstream([node_id])
-                elif layer and node_id in wanted:
-                    need = layer.wants(wanted[node_id])
+                elif layer:
+                    need = layer.wants(wanted.get(node_id))
                 if need:
                     wanted[wire.source] = need
         return wanted

@@ -28,7 +28,7 @@ class Namer:
         """A new lower-case identifier as near to `wish` as can be."""
         stem = "_".join(_words(wish.lower()))[:_MAX_LENGTH] or fallback
         if not stem.isidentifier() or stem in RESERVED:
-            stem = f"{fallback}_{stem}"
+            stem = unicodedata.normalize("NFKC", f"{fallback}_{stem}")
         candidates = itertools.chain([stem], (f"{stem}_{n}" for n in itertools.count(2)))
         name = next(each for each in candidates if each not in self._taken)
         self._taken.add(name)
@@ -37,9 +37,9 @@ class Namer:
 
 def class_name(title: str) -> str:
     name = "".join(word[0].upper() + word[1:] for word in _words(title))[: 2 * _MAX_LENGTH]
-    name = unicodedata.normalize("NFKC", name)
     usable = name.isidentifier() and not keyword.iskeyword(name)
-    return name if usable and name not in ("F", "I", "O", "Tensor") else f"Network{name}"
+    name = name if usable and name not in ("F", "I", "O", "Tensor") else f"Network{name}"
+    return unicodedata.normalize("NFKC", name)
 
 
 def _words(text: str) -> list[str]:

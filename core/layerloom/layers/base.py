@@ -48,7 +48,7 @@ class Incoming:
 @dataclass(frozen=True)
 class Site:
     inputs: tuple[Incoming, ...]
-    wanted: TensorType | None  # what an Output downstream needs from this node
+    wanted: TensorType | None  # what an Output or a Reshape downstream needs from this node
     schema: Schema
     smallest_batch: int
 
@@ -131,8 +131,8 @@ class Layer(Settings):
         """Raise Fault if the layer cannot work at this site."""
         raise NotImplementedError
 
-    def wants(self, wanted: TensorType) -> TensorType | None:
-        """What should come in, given what an Output downstream needs to come out."""
+    def wants(self, wanted: TensorType | None) -> TensorType | None:
+        """What should come in, given what is needed to come out, if anything is."""
         return wanted if self.keeps_width else None
 
 

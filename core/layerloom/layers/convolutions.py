@@ -8,10 +8,15 @@ from layerloom.layers.faults import Change, Fault
 from layerloom.layers.tensor_type import TensorType
 from layerloom.layers.windows import slide, window_summary
 from layerloom.project.settings import setting
+from layerloom.runtime.errors import counted
 
 _CHANNELS = "How many feature maps come out. Auto takes that from the target."
 _KERNEL = "The size of each filter along each side."
 _BIAS = "Add a learned offset to each channel."
+
+
+def _summary(channels: int, kernel: int, dimensions: int, stride: int) -> str:
+    return f"{counted(channels, 'filter')} {window_summary(kernel, dimensions, stride, 1)}"
 
 
 class Convolution(Layer):
@@ -68,7 +73,7 @@ class Convolution(Layer):
             call=f"{{module}}({argument})",
             parameters=weights + channels * self.bias,
             multiply_adds=weights * math.prod(sizes),
-            summary=f"{channels} filters {window_summary(self.kernel, dimensions, self.stride, 1)}",
+            summary=_summary(channels, self.kernel, dimensions, self.stride),
             rounding=rounding,
         )
 
@@ -114,5 +119,5 @@ class TransposedConvolution(Layer):
             ),
             parameters=weights + channels * self.bias,
             multiply_adds=weights * math.prod(given.spatial),
-            summary=f"{channels} filters {window_summary(self.kernel, dimensions, self.stride, 1)}",
+            summary=_summary(channels, self.kernel, dimensions, self.stride),
         )

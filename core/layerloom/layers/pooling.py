@@ -84,5 +84,5 @@ class GlobalPool(Layer):
         call = f"{function}({{0}}, dim={tuple(range(2, len(given.shape) + 1))})"
         return Plan(TensorType((given.width,)), call=call, summary=self.summary)
 
-    def wants(self, wanted: TensorType) -> TensorType:
+    def wants(self, wanted: TensorType | None) -> TensorType | None:
         return wanted

@@ -50,8 +50,9 @@ class Reshape(Layer):
             )
         return Plan(result, call=code("{0}.reshape", -1, *result.shape))
 
-    def wants(self, wanted: TensorType) -> TensorType:
-        return TensorType(((wanted if self.shape == "auto" else TensorType(self.shape)).size,))
+    def wants(self, wanted: TensorType | None) -> TensorType | None:
+        result = wanted if self.shape == "auto" else TensorType(self.shape)
+        return TensorType((result.size,)) if result else None
 
 
 class Upsample(Layer):

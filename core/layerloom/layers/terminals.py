@@ -133,10 +133,10 @@ def _check_shape(given: Incoming, needed: TensorType, field: DataField) -> None:
     message = f"needs {needed} for {purpose} {field.name!r} but gets {given}."
     if not needed.spatial and given.type.spatial:
         raise Fault(message, Insert("flatten"))
-    if not given.type.spatial and given.type.size == needed.size:
+    if needed.spatial and not given.type.spatial:
         raise Fault(message, Insert("reshape"))
     if len(given.type.shape) != len(needed.shape):
-        raise Fault(message, None if given.type.spatial else MatchTarget(needed.size))
+        raise Fault(message, Insert("reshape") if given.type.size == needed.size else None)
     if given.type.width != needed.width:
         raise Fault(message, MatchTarget(needed.width))
     raise SpatialMismatch(message, Insert("resize"))

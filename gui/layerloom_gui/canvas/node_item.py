@@ -120,7 +120,10 @@ class NodeItem(QGraphicsItem):
         painter.setFont(theme.font(11))
         write(face.description, 23, colours.muted, left)
         count = _brief(face.parameters)
-        if QFontMetricsF(painter.font()).horizontalAdvance(f"{face.shape}  {count} par.") < WIDTH - 20:
+        if (
+            QFontMetricsF(painter.font()).horizontalAdvance(f"{face.shape}  {count} par.")
+            < WIDTH - 20
+        ):
             count += " par."
         taken = write(count, 41, colours.muted, right) if face.parameters else 0
         if face.shape:

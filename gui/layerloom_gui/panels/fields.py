@@ -3,17 +3,21 @@
 from collections.abc import Sequence
 from typing import Any
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import QWheelEvent
-from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QSpinBox, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QSpinBox, QWidget
 
 from layerloom.project.schema import format_shape, parse_shape
 from layerloom.project.settings import Setting
 from layerloom.runtime.errors import UserError
-from layerloom_gui.widgets import row
+from layerloom_gui.widgets import LineEdit, is_undo_key, row
 
 
 class _Spin(QSpinBox):
+    def event(self, event: QEvent) -> bool:
+        is_settled = is_undo_key(event) and self.cleanText() == str(self.value())
+        return False if is_settled else super().event(event)
+
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()  # Scrolling a panel must not change what passes under the pointer.
 
@@ -109,7 +113,7 @@ class _Typed(Field):
     """A number such as 1e-4, or a shape such as 16×7×7."""
 
     def __init__(self, setting: Setting) -> None:
-        self._line = QLineEdit()
+        self._line = LineEdit()
         super().__init__(setting, self._line)
         self._line.editingFinished.connect(self._commit)
 

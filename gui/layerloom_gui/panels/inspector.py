@@ -1,6 +1,6 @@
 """The selected node: its name, settings, shapes and explanation."""
 
-from PySide6.QtWidgets import QLineEdit, QVBoxLayout
+from PySide6.QtWidgets import QVBoxLayout
 
 from layerloom.layers import LAYERS
 from layerloom.layers.base import Layer
@@ -11,7 +11,7 @@ from layerloom_gui import theme
 from layerloom_gui.panels.form import Form, add_row, form_layout
 from layerloom_gui.panels.sketch import TypedShape
 from layerloom_gui.state.editor import Editor
-from layerloom_gui.widgets import STRETCH, Scroller, column, label
+from layerloom_gui.widgets import STRETCH, LineEdit, Scroller, column, label
 
 _ROLES: dict[str, Role] = {"input field": "input", "target field": "target"}
 
@@ -51,7 +51,7 @@ class Inspector(Scroller):
     def _name_row(self, heading: str, help: str) -> QVBoxLayout:
         title = label(heading)
         title.setFont(theme.font(15, bold=True))
-        self.name = QLineEdit()
+        self.name = LineEdit()
         self.name.editingFinished.connect(self._rename)
         self._about = label(wrap=True)
         form = form_layout()

@@ -2,14 +2,14 @@
 
 from PySide6.QtCore import QMimeData, QPoint, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QDrag, QIcon, QPainter, QPixmap
-from PySide6.QtWidgets import QLineEdit, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem, QWidget
 
 from layerloom.layers import LAYERS
 from layerloom.layers.base import Family, Layer
 from layerloom_gui import theme
 from layerloom_gui.canvas.node_item import HEIGHT, WIDTH
 from layerloom_gui.canvas.view import LAYER_MIME
-from layerloom_gui.widgets import column, tooltip
+from layerloom_gui.widgets import LineEdit, column, tooltip
 
 _KEY = Qt.ItemDataRole.UserRole
 
@@ -19,7 +19,7 @@ class Palette(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.search = QLineEdit(placeholderText="Find a layer", clearButtonEnabled=True)
+        self.search = LineEdit(placeholderText="Find a layer", clearButtonEnabled=True)
         self.search.setAccessibleName("Find a layer")
         self.tree = _Tree()
         self.entries: dict[str, QTreeWidgetItem] = {}

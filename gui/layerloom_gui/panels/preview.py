@@ -83,7 +83,7 @@ def _images(dataset: Dataset, rows: Array) -> QListWidget:
     grid.setSelectionMode(QAbstractItemView.SelectionMode.NoSelection)
     grid.setFrameShape(QFrame.Shape.NoFrame)
     grid.setIconSize(QSize(_THUMBNAIL, _THUMBNAIL))
-    grid.setGridSize(QSize(_THUMBNAIL + 16, _THUMBNAIL + 28))
+    grid.setGridSize(QSize(_THUMBNAIL + 16, _THUMBNAIL + (28 if dataset.schema.fields[1:] else 12)))
     images = dataset.fields[dataset.schema.fields[0].name][rows]
     if images.dtype != np.uint8:
         images = (255 * (images - images.min()) / (np.ptp(images) or 1)).astype(np.uint8)

@@ -1,12 +1,12 @@
 """Typed shapes, which stand in for the data until there is some."""
 
-from PySide6.QtWidgets import QLineEdit, QWidget
+from PySide6.QtWidgets import QWidget
 
 from layerloom.project.schema import DataField
 from layerloom.runtime.errors import UserError
 from layerloom_gui.panels.form import add_row, form_layout
 from layerloom_gui.state.editor import Editor
-from layerloom_gui.widgets import column, label
+from layerloom_gui.widgets import LineEdit, column, label
 
 _HELP = {
     "input": "A number of columns such as 20, or channels×height×width such as 3×32×32.",
@@ -18,7 +18,7 @@ class TypedShape(QWidget):
     def __init__(self, editor: Editor, field: DataField, caption: str) -> None:
         super().__init__()
         self._editor, self._field = editor, field
-        self.line = QLineEdit(field.describe())
+        self.line = LineEdit(field.describe())
         self._complaint = label(style="error", wrap=True)
         self._complaint.hide()
         form = form_layout()

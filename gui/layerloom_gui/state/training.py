@@ -43,6 +43,7 @@ class Training(QObject):
         self.report: Report | None = None
         self.error: str | None = None
         self.devices: dict[str, str] = {}
+        self._asked_for_devices = False
         editor.opened.connect(self._show_latest_run)
 
     @property
@@ -66,6 +67,11 @@ class Training(QObject):
         return trained_runs(self._runs_folder())
 
     def find_devices(self) -> None:
+        """This also loads torch, so it is worth doing before anyone waits for it."""
+        if self._asked_for_devices:
+            return
+        self._asked_for_devices = True
+
         def found(devices: dict[str, str]) -> None:
             gc.freeze()  # Walking torch's objects would stall every later collection.
             self.devices = devices
@@ -74,6 +80,7 @@ class Training(QObject):
         self._device_jobs.follow(self._worker.devices(), found, self._failed)
 
     def start(self) -> None:
+        self.find_devices()
         self._begin(self._editor.project)
         folder = next_run_folder(self._runs_folder())
         self._job = self._worker.train(self._editor.project, folder, self.device, self.monitor)

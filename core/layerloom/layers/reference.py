@@ -1,0 +1,42 @@
+"""The layer reference, from the specs: python -m layerloom.layers.reference > docs/layers.md"""
+
+import json
+
+from layerloom.layers import LAYERS
+from layerloom.layers.base import Family, Layer
+
+_INTRODUCTION = """# Layers
+
+Shapes leave out the batch: `features`, `channels×length`, `channels×height×width` or
+`channels×depth×height×width`. Input sizes, and the 1D, 2D or 3D variant, follow from the wire.
+This page is generated from the layer specs.
+"""
+
+
+def layer_reference() -> str:
+    parts = [_INTRODUCTION]
+    for family in Family:
+        parts.append(f"## {family.value}\n")
+        parts += (_entry(layer) for layer in LAYERS.values() if layer.family is family)
+    return "\n".join(parts)
+
+
+def _entry(layer: type[Layer]) -> str:
+    lines = [
+        f"### {layer.title} (`{layer.key}`)",
+        "",
+        layer.explanation(),
+        "",
+        f"`{layer.formula}`",
+    ]
+    if layer.described():
+        lines += ["", "| Setting | Default | Takes | Meaning |", "|---|---|---|---|"]
+    for name, each in layer.described().items():
+        lines.append(
+            f"| `{name}` | `{json.dumps(each.default)}` | {each.accepts()} | {each.help} |"
+        )
+    return "\n".join(lines) + "\n"
+
+
+if __name__ == "__main__":
+    print(layer_reference(), end="")

@@ -1,0 +1,52 @@
+import json
+import os
+import sys
+from dataclasses import dataclass
+
+import pytest
+
+from layerloom.cli.app import main
+from tests.helpers import SAMPLE, plants, read_idx, write_csv, write_pngs
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch, tmp_path):
+    """Run a command in `tmp_path` and require its exit status."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["layerloom", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        outcome = Outcome(ended.value.code or 0, *capsys.readouterr())
+        assert outcome.status == status, outcome.err
+        return outcome
+
+    return run
+
+
+@pytest.fixture
+def plants_csv(tmp_path):
+    return write_csv(tmp_path / "plants.csv", plants())
+
+
+@pytest.fixture
+def pictures(tmp_path):
+    """A folder for each of three classes of clothes."""
+    images, labels = read_idx(SAMPLE, "t10k")
+    chosen = (labels < 2) | (labels == 9)
+    names = [{0: "shirt", 1: "trousers", 9: "boot"}[label] for label in labels[chosen][:120]]
+    return write_pngs(tmp_path / "pictures", images[chosen][:120], names)

@@ -1,0 +1,86 @@
+"""What only a CUDA GPU can show. The tests in test_training.py also run on one."""
+
+from random import Random
+
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from layerloom.project.document import Project
+from layerloom.runs.folder import RunPlan
+from layerloom.runtime.errors import UserError
+from layerloom.runtime.models import use_channels_last
+from layerloom.runtime.optimisers import Optimiser
+from layerloom.training import batches
+from layerloom.training.devices import adopt
+from layerloom.training.network import build_network
+from layerloom.training.steps import make_step
+from layerloom.workflows.starting import TEMPLATES, load_template
+from tests.core.random_graphs import random_network
+from tests.helpers import chain, conv, data_at, linear, train, with_recipe
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA GPU")
+
+
+@pytest.mark.parametrize("name", TEMPLATES)
+def test_templates_choose_the_gpu_and_learn(tmp_path, name):
+    report = train(load_template(name), tmp_path / "run", "auto").report()
+    assert (report.plan.device, report.plan.step) == ("cuda:0", "cuda-graph")
+    assert report.metrics["test"]["loss"] < report.metrics["baseline"]["loss"] / 3
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_the_graphed_step_matches_the_plain_one(seed):
+    project = random_network(Random(seed), size=12)
+    shape, losses = project.data_schema.fields[0].shape, {}
+    for kind in ("plain", "cuda-graph"):
+        plan = RunPlan(device="cuda:0", threads=1, step=kind)
+        network = build_network(project)
+        use_channels_last(network.module.to(adopt(plan)))
+        optimiser = Optimiser(network.module.parameters(), "sgd", 0.01, 0.9)
+        step, random = make_step(network, optimiser, plan), torch.Generator().manual_seed(0)
+        losses[kind] = []
+        for index, size in enumerate([8, 8, 5] * 5):
+            optimiser.rate.fill_(0.001 / (1 + index))
+            batch = torch.randn(size, *shape, generator=random), torch.arange(size) % 3
+            losses[kind].append(step([each.cuda() for each in batch]))
+    torch.testing.assert_close(losses["cuda-graph"], losses["plain"], atol=1e-4, rtol=1e-3)
+
+
+def test_steps_never_wait_for_the_device():
+    network = build_network(load_template("lenet5"))
+    plan = RunPlan(device="cuda:0", threads=1, step="plain")
+    optimiser = Optimiser(network.module.to(adopt(plan)).parameters(), "adamw", 0.01, 0.9)
+    step = make_step(network, optimiser, plan)
+    batch = [torch.zeros(8, 1, 28, 28).cuda(), torch.arange(8).cuda()]
+    step(batch)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        optimiser.rate.fill_(0.01)
+        loss = step(batch)
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert loss.isfinite()
+
+
+def test_data_too_large_for_the_gpu_trains_to_the_same_weights(tmp_path, monkeypatch):
+    project = with_recipe(load_template("lenet5"), epochs=2)
+    resident = load_file(train(project, tmp_path / "resident", "cuda").weights_path)
+    monkeypatch.setattr(batches, "_RESIDENT_SHARE", 0)
+    streamed = load_file(train(project, tmp_path / "streamed", "cuda").weights_path)
+    torch.testing.assert_close(streamed, resident)
+
+
+def test_running_out_of_memory_suggests_a_batch_size_and_the_gpu_stays_usable(tmp_path, pictures):
+    layers = [conv(256, 1), ("upsample", {"factor": 32}), "relu", "tanh", "global_pool", linear()]
+    project = with_recipe(chain(Project(data=data_at(pictures)), *layers), batch_size=80)
+    with pytest.raises(UserError, match=r"ran out of memory\. Try a batch size of 20"):
+        train(project, tmp_path / "large", "cuda")
+    assert train(load_template("xor"), tmp_path / "small", "cuda").report().status == "finished"
+
+
+def test_a_gpu_run_predicts_and_exports_on_the_cpu(cli, pictures):
+    cli("new", "p.layerloom", "--data", pictures)
+    assert cli("train", "p.layerloom", "--out", "run", "--json").json["plan"]["device"] == "cuda:0"
+    assert "120 predictions" in cli("predict", "run", pictures, "--out", "p.csv").out
+    assert "agrees" in cli("export", "run", "--format", "onnx", "--out", "m.onnx").out

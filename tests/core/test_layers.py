@@ -1,0 +1,125 @@
+"""Every layer's shape rule, parameter count and source, held to real torch."""
+
+from random import Random
+
+import pytest
+import torch
+import torch.nn.functional as F
+
+from layerloom.analysis.analyse import analyse
+from layerloom.layers import LAYERS
+from layerloom.layers.reference import layer_reference
+from layerloom.runtime.models import batch_loss, use_channels_last
+from layerloom.runtime.optimisers import Optimiser
+from layerloom.training.network import build_network
+from tests.core.random_graphs import INNER_LAYERS, add_random, finish, random_network, start
+from tests.helpers import ROOT, add, chain, conv, linear, sketch
+
+
+def assert_matches_torch(project):
+    network = build_network(project)
+    module, steps = network.module, network.analysis.steps
+    use_channels_last(module)
+    inputs = torch.randn(2, *project.data_schema.fields[0].shape)
+    for node_id, value in network.tap([inputs]).items():
+        assert value.shape[1:] == steps[node_id].plan.output.shape, node_id
+    for node_id, name in network.source.attributes.items():
+        count = sum(each.numel() for each in module.get_submodule(name).parameters())
+        assert count == steps[node_id].plan.parameters, node_id
+    assert sum(each.numel() for each in module.parameters()) == network.analysis.parameters
+    loss = batch_loss(module, [inputs, torch.tensor([0, 1])], 1)
+    Optimiser(module.parameters(), "adamw", 0.01, 0.9).minimise(loss)
+    assert loss.isfinite()
+    # forward shares variables and nests calls, while the tapped variant does neither.
+    module.eval()
+    last = network.analysis.network[-1].wires[0].source
+    assert torch.equal(module(inputs[:1]), network.tap([inputs[:1]])[last])
+
+
+@pytest.mark.parametrize("key", INNER_LAYERS)
+def test_a_layer_that_checks_agrees_with_torch(key):
+    random, checked = Random(key), 0
+    for _ in range(600):
+        project, node_id = add_random(random, start(random), key)
+        analysis = analyse(project)
+        if node_id in analysis.steps:
+            assert_matches_torch(finish(project))
+            checked += 1
+        else:
+            assert [problem.node for problem in analysis.problems if problem.node] == [node_id]
+        if checked == 25:
+            break
+    assert checked >= 3
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_a_random_graph_that_checks_trains(seed):
+    assert_matches_torch(random_network(Random(seed), size=12))
+
+
+@pytest.mark.parametrize("key", INNER_LAYERS)
+def test_each_offered_fix_removes_its_problem(key):
+    random = Random(key)
+    for _ in range(40):
+        project = start(random)
+        project, _ = add_random(random, project, random.choice(["conv", "linear", "max_pool"]))
+        project, node_id = add_random(random, project, key)
+        for problem in analyse(project).problems:
+            if problem.node == node_id and problem.fix:
+                after = analyse(problem.fix.apply(project)).problems
+                assert problem.message not in [each.message for each in after]
+
+
+@pytest.mark.parametrize(("kernel", "stride"), [(3, 1), (4, 1), (3, 2), (4, 2), (2, 3)])
+@pytest.mark.parametrize("size", [7, 8])
+@pytest.mark.filterwarnings("ignore:Using padding=")
+def test_same_padding_divides_the_size_by_the_stride(size, kernel, stride):
+    project = chain(sketch((1, size, size)), conv(2, kernel, stride=stride), "flatten", linear())
+    network = build_network(project)
+    inputs = torch.randn(1, 1, size, size)
+    found = network.tap([inputs])["conv1"]
+    assert found.shape[-1] == -(-size // stride)
+    weight, bias = network.module.conv1.parameters()
+    if stride == 1:
+        assert torch.allclose(found, F.conv2d(inputs, weight, bias, padding="same"), atol=1e-6)
+
+
+def test_a_residual_branch_computes_what_is_drawn():
+    project, first = add(sketch((4,)), ("input", {"scaling": "none"}))
+    project, inner = add(project, linear(4), first)
+    project, bent = add(project, "relu", inner)
+    project, merged = add(project, "add", first, bent)
+    project, joined = add(project, "concatenate", merged, inner)
+    project, last = add(project, linear(), joined)
+    model = build_network(add(project, "output", last)[0]).module
+    x = torch.randn(5, 4)
+    hidden = model.linear1(x)
+    assert torch.equal(model(x), model.linear2(torch.cat([x + hidden.relu(), hidden], 1)))
+
+
+@pytest.mark.parametrize(("classes", "activation"), [(3, "softmax"), (2, "sigmoid")])
+def test_an_activation_drawn_before_the_output_is_applied_once(classes, activation):
+    model = build_network(chain(sketch((4,), classes), linear(), activation)).module
+    x, labels = torch.randn(6, 4), torch.tensor([0, 1] * 3)
+    scores = model.linear1(x)
+    expected = (
+        scores.softmax(1)
+        if classes == 3
+        else torch.cat([1 - scores.sigmoid(), scores.sigmoid()], 1)
+    )
+    assert torch.allclose(model.predict(x), expected, atol=1e-6)
+    assert torch.allclose(
+        model.loss(model(x), labels), F.nll_loss(expected.log(), labels), atol=1e-6
+    )
+
+
+@pytest.mark.parametrize("layer", LAYERS.values())
+def test_a_layer_explains_itself(layer):
+    assert layer.explanation().endswith(".")
+    assert layer.formula
+    assert all(each.help for each in layer.described().values())
+    assert layer.described().keys() == layer.model_fields.keys()
+
+
+def test_the_layer_reference_is_current():
+    assert (ROOT / "docs" / "layers.md").read_text(encoding="utf-8") == layer_reference()

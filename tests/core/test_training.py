@@ -1,0 +1,261 @@
+import copy
+import time
+from contextlib import closing
+
+import numpy as np
+import pytest
+import torch
+import torch.nn.functional as F
+from safetensors.torch import load_file
+from sklearn import metrics
+from sklearn.dummy import DummyClassifier, DummyRegressor
+
+from layerloom.data.loading import load_dataset
+from layerloom.project.data_settings import Split
+from layerloom.project.document import Project
+from layerloom.results.trained import load_network
+from layerloom.runs.folder import Run
+from layerloom.runtime.errors import UserError
+from layerloom.runtime.models import use_channels_last
+from layerloom.runtime.optimisers import Optimiser
+from layerloom.runtime.sampling import batch_sizes, epoch_order
+from layerloom.runtime.schedules import rate_share
+from layerloom.training.monitor import Monitor, Watch
+from layerloom.training.probes import PROBES
+from layerloom.workflows.starting import load_template, new_project
+from layerloom.workflows.worker import Worker
+from tests.helpers import chain, conv, data_at, linear, plants, train, with_recipe, write_csv
+
+DEVICES = [
+    "cpu",
+    pytest.param(
+        "cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA GPU")
+    ),
+    pytest.param(
+        "mps", marks=pytest.mark.skipif(not torch.mps.is_available(), reason="no Apple GPU")
+    ),
+]
+
+
+def random_cnn(pictures, **recipe):
+    """Every part of it would show a probe that touched the random state or the statistics."""
+    layers = [
+        "gaussian_noise",
+        conv(4),
+        "batch_norm",
+        "relu",
+        "max_pool",
+        "dropout",
+        "flatten",
+        linear(),
+    ]
+    return with_recipe(chain(Project(data=data_at(pictures)), *layers), batch_size=16, **recipe)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(
+    ("kind", "momentum", "reference"),
+    [
+        ("adamw", 0, torch.optim.AdamW),
+        ("adam", 0, torch.optim.Adam),
+        ("sgd", 0, torch.optim.SGD),
+        ("sgd", 0.9, lambda weights, **options: torch.optim.SGD(weights, momentum=0.9, **options)),
+    ],
+)
+def test_optimisers_match_torch_optim(device, kind, momentum, reference):
+    torch.manual_seed(0)
+    ours = torch.nn.Sequential(torch.nn.Conv2d(3, 4, 3), torch.nn.Conv2d(4, 2, 1)).to(device)
+    theirs = copy.deepcopy(ours)
+    use_channels_last(ours)
+    optimiser = Optimiser(ours.parameters(), kind, 0.1, momentum)
+    optimiser.rate.fill_(0.01)
+    expected = reference(theirs.parameters(), lr=0.01, weight_decay=0.1)
+    for batch in torch.randn(6, 5, 3, 8, 8, device=device):
+        optimiser.minimise(ours(batch).square().mean())
+        expected.zero_grad()
+        theirs(batch).square().mean().backward()
+        expected.step()
+    torch.testing.assert_close(
+        ours.state_dict(), theirs.state_dict(), atol=1e-5 if device == "cpu" else 2e-3, rtol=0
+    )
+
+
+def test_one_cycle_warms_up_to_the_full_rate_and_falls_to_nothing():
+    shares = [rate_share("one-cycle", step, 100) for step in range(100)]
+    assert (shares[0], shares[25], shares[99]) == pytest.approx((0.04, 1, 0), abs=1e-3)
+    assert shares[:26] == sorted(shares[:26])
+    assert shares[25:] == sorted(shares[25:], reverse=True)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_the_loop_matches_one_written_by_hand(tmp_path, plants_csv, device):
+    project = chain(Project(data=data_at(plants_csv)), linear(8), "tanh", linear())
+    project = with_recipe(project, epochs=5, batch_size=16, schedule="constant", seed=3)
+    run = train(project, tmp_path / "run", device)
+
+    dataset = load_dataset(project.data)
+    x, y = (torch.from_numpy(values) for values in dataset.fields.values())
+    known = x[dataset.splits.train]
+    is_number = torch.tensor([1, 1, 0, 0, 0, 1]).bool()
+    x = torch.where(is_number, (x - known.mean(0)) / known.std(0, correction=0), x)
+    torch.manual_seed(3)
+    model = torch.nn.Sequential(torch.nn.Linear(6, 8), torch.nn.Tanh(), torch.nn.Linear(8, 3))
+    optimiser = torch.optim.AdamW(model.parameters(), lr=0.005)
+    losses = []
+    for epoch in range(5):
+        for rows in torch.from_numpy(epoch_order(dataset.splits.train, 3, epoch)).split(16):
+            optimiser.zero_grad()
+            (loss := F.cross_entropy(model(x[rows]), y[rows])).backward()
+            optimiser.step()
+            losses.append(loss.item())
+    found = [record.scores["loss"] for record in run.history() if record.part == "steps"]
+    assert found == pytest.approx(losses, abs=1e-4)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_watching_and_pausing_change_nothing(tmp_path, pictures, device):
+    project = random_cnn(pictures, epochs=100)
+    alone = load_file(train(project, tmp_path / "alone", device).weights_path)
+    monitor = Monitor()
+    monitor.watch = Watch(frozenset(PROBES))
+    monitor.pause()
+    with closing(Worker()) as worker:
+        job = worker.train(project, tmp_path / "watched", device, monitor)
+        wait_until(lambda: len(monitor.readings) == len(PROBES))
+        monitor.watch = Watch(frozenset(PROBES), "norm1", sample=3)
+        wait_until(lambda: monitor.readings["feature_maps"].node_name == "norm1")
+        assert monitor.progress.step == 1
+        monitor.resume()
+        while not job.done():
+            monitor.watch = Watch(frozenset(PROBES), "dropout1", monitor.watch.sample + 1)
+            time.sleep(0.01)
+    tolerance = 0 if device == "cpu" else 1e-5
+    torch.testing.assert_close(load_file(job.result().weights_path), alone, atol=tolerance, rtol=0)
+
+
+def test_another_seed_gives_other_weights(tmp_path, pictures):
+    runs = [
+        train(random_cnn(pictures, epochs=1, seed=seed), tmp_path / str(seed)) for seed in (0, 1)
+    ]
+    assert runs[0].weights_path.read_bytes() != runs[1].weights_path.read_bytes()
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_probes_match_an_independent_computation(tmp_path, pictures, device):
+    project = with_recipe(
+        chain(Project(data=data_at(pictures)), conv(4), "relu", "flatten", linear()), epochs=1
+    )
+    monitor = Monitor()
+    monitor.watch = Watch(frozenset(PROBES), "relu1", sample=2)
+    weights = load_file(train(project, tmp_path / "run", device, monitor).weights_path)
+    dataset = load_dataset(project.data)
+    images = (torch.from_numpy(dataset.fields["image"]) - weights["input1_mean"]) / weights[
+        "input1_std"
+    ]
+    layers = [
+        [weights[f"{n}.{p}"].requires_grad_() for p in ("weight", "bias")]
+        for n in ("conv1", "linear1")
+    ]
+    maps = F.conv2d(images, *layers[0], padding=1).relu()
+    rows = epoch_order(dataset.splits.train, 0, 0)[:32]
+    F.cross_entropy(
+        F.linear(maps[rows].flatten(1), *layers[1]), torch.from_numpy(dataset.fields["label"][rows])
+    ).backward()
+    sizes = [
+        torch.cat([each.grad.flatten() for each in layer]).square().mean().sqrt().item()
+        for layer in layers
+    ]
+    assert monitor.readings["gradients"].layers == ["conv1", "linear1"]
+    assert monitor.readings["gradients"].sizes == pytest.approx(sizes, rel=5e-3)
+    shown = epoch_order(dataset.splits.validation, 0, 0)[2]
+    assert np.allclose(monitor.readings["feature_maps"].maps, maps[shown].detach(), atol=5e-3)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("target", ["soil", "weight"])
+def test_scores_and_baselines_match_scikit_learn(tmp_path, plants_csv, target, device):
+    project = new_project("tabular-mlp", plants_csv, [target])
+    run = train(project, tmp_path / "run", device)
+    dataset = load_dataset(project.data)
+    (x, y), (known, _, test) = dataset.fields.values(), dataset.splits
+    result = load_network(run).module.predict(torch.from_numpy(x[test])).detach().numpy()
+    scores = run.report().metrics
+    if target == "soil":
+        guess = DummyClassifier().fit(x[known], y[known]).predict_proba(x[test])
+        for part, found in (("test", result), ("baseline", guess)):
+            accuracy = metrics.accuracy_score(y[test], found.argmax(1))
+            assert scores[part] == pytest.approx(
+                {"loss": metrics.log_loss(y[test], found), "accuracy": accuracy}, rel=1e-4
+            )
+    else:
+        guess = DummyRegressor().fit(x[known], y[known]).predict(x[test])
+        for part, found in (("test", result), ("baseline", guess)):
+            assert scores[part]["rmse"] == pytest.approx(
+                metrics.root_mean_squared_error(y[test], found), rel=1e-3
+            )
+            assert scores[part]["mae"] == pytest.approx(
+                metrics.mean_absolute_error(y[test], found), rel=1e-3
+            )
+        assert scores["test"]["rmse"] < scores["baseline"]["rmse"] / 3
+
+
+def test_the_run_keeps_the_best_epoch_and_not_the_last(tmp_path, plants_csv):
+    run = train(
+        with_recipe(new_project("tabular-mlp", plants_csv, ["soil"]), epochs=150), tmp_path / "run"
+    )
+    history = [record for record in run.history() if record.part == "validation"]
+    best = min(history, key=lambda record: record.scores["loss"])
+    assert len(history) == 150
+    assert run.report().best_epoch == best.epoch < 100
+    assert run.report().metrics["validation"] == best.scores
+
+
+def test_stopping_keeps_usable_weights(tmp_path, pictures):
+    monitor = Monitor()
+    monitor.stop()
+    run = train(random_cnn(pictures, epochs=1000), tmp_path / "run", monitor=monitor)
+    assert (run.report().status, run.report().epochs) == ("stopped", 0)
+    assert load_network(run).module.predict(
+        torch.zeros(1, 1, 28, 28)
+    ).sum().item() == pytest.approx(1)
+
+
+def test_a_loss_that_blows_up_says_what_to_change(tmp_path, plants_csv):
+    project = with_recipe(
+        new_project("tabular-mlp", plants_csv, ["weight"]), optimiser="sgd", learning_rate=100
+    )
+    with pytest.raises(UserError, match="learning rate of 100 is probably too high"):
+        train(project, tmp_path / "run")
+    assert Run.open(tmp_path / "run").report().status == "failed"
+
+
+def test_no_split_is_labelled_as_training_scores_with_a_lone_last_row_and_a_constant_column(
+    tmp_path,
+):
+    rows = [[*row[:2], 7, row[4]] for row in plants(33)]
+    data = data_at(write_csv(tmp_path / "t.csv", rows), split=Split(validation=0, test=0))
+    project = chain(Project(data=data), linear(8), "batch_norm", "relu", linear())
+    scores = (
+        train(with_recipe(project, batch_size=32, epochs=300), tmp_path / "run").report().metrics
+    )
+    assert list(scores) == ["train", "baseline"]
+    assert scores["train"]["accuracy"] > 0.9
+
+
+@pytest.mark.parametrize(("count", "sizes"), [(1, [1]), (8, [4, 4]), (9, [4, 5]), (10, [4, 4, 2])])
+def test_every_sample_is_in_one_batch(count, sizes):
+    assert batch_sizes(count, 4) == sizes
+
+
+def test_a_history_cut_by_a_crash_still_reads(tmp_path):
+    run = train(with_recipe(load_template("xor"), epochs=2), tmp_path / "run")
+    whole = run.history()
+    run.history_path.write_bytes(run.history_path.read_bytes()[:-9])
+    assert run.history() == whole[:-1]

@@ -1,0 +1,194 @@
+"""Drives the window with mouse and key events, and reads it back as pixels and text."""
+
+import numpy as np
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtGui import QColor, QDrag, QDragEnterEvent, QDragMoveEvent, QDropEvent, QImage
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QLabel, QMessageBox
+
+from layerloom_gui.canvas.node_item import HEIGHT, WIDTH
+from layerloom_gui.dialogs.command import CommandDialog
+from layerloom_gui.panels import palette
+
+LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
+NO_KEYS, CONTROL = Qt.KeyboardModifier.NoModifier, Qt.KeyboardModifier.ControlModifier
+PATIENCE = 90_000
+
+
+def pixels(widget):
+    image = widget.grab().toImage().convertToFormat(QImage.Format.Format_RGB32)
+    rows = np.array(image.constBits()).reshape(image.height(), -1, 4)
+    return rows[:, : image.width(), 2::-1].astype(int)
+
+
+def near(widget, colour):
+    """Which pixels have about this colour."""
+    return np.abs(pixels(widget) - QColor(colour).getRgb()[:3]).sum(axis=2) < 60
+
+
+def shades(widget):
+    return len(np.unique(pixels(widget).reshape(-1, 3), axis=0))
+
+
+def text_in(widget):
+    return "\n".join(each.text() for each in widget.findChildren(QLabel) if each.isVisible())
+
+
+class User:
+    def __init__(self, window, qtbot, monkeypatch):
+        self.window, self.qtbot, self._monkeypatch = window, qtbot, monkeypatch
+        self.editor, self.workspace = window.editor, window.workspace
+        self.canvas, self.board = window.workspace.canvas, window.workspace.board
+        self.told = []
+        self.answers = []  # to questions: the first of these that is on offer, or else Cancel
+
+        def answer(box):
+            self.told.append(box.text())
+            offered = (each for each in self.answers if box.button(each))
+            return next(offered, QMessageBox.StandardButton.Cancel)
+
+        monkeypatch.setattr(QMessageBox, "exec", answer)
+
+    def wait_until(self, condition):
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE)
+
+    def settle(self):
+        self.wait_until(lambda: not self.window.data.loading)
+        self.qtbot.wait(10)
+
+    def click(self, widget, place=None, keys=NO_KEYS):
+        QApplication.processEvents()
+        assert widget.isVisible() and widget.isEnabled()
+        QTest.mouseClick(widget, LEFT, keys, place or widget.rect().center())
+
+    def press(self, text, within=None):
+        """Click the one visible button with this text."""
+        QApplication.processEvents()
+        buttons = (within or self.window).findChildren(QAbstractButton)
+        (button,) = (b for b in buttons if b.isVisible() and b.text().strip() == text)
+        self.click(button)
+
+    def keys(self, sequence):
+        self.window.activateWindow()
+        self.wait_until(self.window.isActiveWindow)
+        QTest.keySequence(QApplication.focusWidget() or self.window, sequence)
+
+    def type_into(self, widget, text, enter=True):
+        widget.setFocus()
+        QTest.keyClick(widget, Qt.Key.Key_A, CONTROL)
+        QTest.keyClicks(widget, text)
+        if enter:
+            QTest.keyClick(widget, Qt.Key.Key_Return)
+
+    def choose(self, combo, text):
+        wanted = combo.findText(text, Qt.MatchFlag.MatchStartsWith)
+        assert wanted >= 0
+        combo.showPopup()
+        combo.view().setCurrentIndex(combo.model().index(wanted, 0))
+        QTest.keyClick(combo.view(), Qt.Key.Key_Return)
+
+    def will_pick(self, path):
+        """What the next file dialogs return."""
+        for name in ("getOpenFileName", "getSaveFileName"):
+            self._monkeypatch.setattr(QFileDialog, name, lambda *_, **__: (str(path), ""))
+        self._monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(path))
+
+    def show_tab(self, title):
+        for tabs in (self.workspace.side, self.workspace.below):
+            for index in range(tabs.count()):
+                if tabs.tabText(index) == title:
+                    self.click(tabs.tabBar(), tabs.tabBar().tabRect(index).center())
+        QApplication.processEvents()
+
+    def open_template(self, name):
+        self.click(self.window.welcome.cards[name])
+        self.settle()
+
+    def drag(self, start, end, button=LEFT, widget=None, release=True):
+        widget = widget or self.canvas.viewport()
+        QTest.mousePress(widget, button, NO_KEYS, start)
+        for share in (0.3, 0.6, 1):
+            QTest.mouseMove(widget, start + (end - start) * share)
+        if release:
+            QTest.mouseRelease(widget, button, NO_KEYS, end)
+
+    def drop_layer(self, key, place):
+        """Drag from the palette. Only the window system's part, QDrag.exec, is played here."""
+        viewport, dropped = self.canvas.viewport(), []
+
+        class CarriedDrag(QDrag):
+            def exec(self, action):
+                if not dropped:
+                    for kind in (QDragEnterEvent, QDragMoveEvent, QDropEvent):
+                        event = kind(QPointF(place), action, self.mimeData(), LEFT, NO_KEYS)
+                        QApplication.sendEvent(viewport, event)
+                        dropped.append(event.isAccepted())
+
+        self._monkeypatch.setattr(palette, "QDrag", CarriedDrag)
+        layers = self.workspace.layers
+        layers.tree.scrollToItem(layers.entries[key])
+        start = layers.tree.visualItemRect(layers.entries[key]).center()
+        self.drag(start, start + QPoint(60, 0), widget=layers.tree.viewport())
+        assert dropped == [True] * 3
+        return self.editor.selected_node.id
+
+    def body(self, node_id):
+        item = self.canvas.diagram.nodes[node_id]
+        return self.canvas.mapFromScene(item.pos() + QPointF(WIDTH / 2, HEIGHT / 2))
+
+    def port(self, node_id, name):
+        item = self.canvas.diagram.nodes[node_id]
+        return self.canvas.mapFromScene(item.port_position(name, output=name != "in"))
+
+    def wire(self, source, target, port="out"):
+        self.drag(self.port(source, port), self.port(target, "in"))
+
+    def select(self, node_id, keys=NO_KEYS):
+        self.canvas.setFocus()
+        self.click(self.canvas.viewport(), self.body(node_id), keys)
+
+    def draw(self, *keys):
+        """Drop these layers in rows and wire each to the last."""
+        ids = []
+        for index, key in enumerate(keys):
+            ids.append(self.drop_layer(key, QPoint(110 + index % 4 * 184, 50 + index // 4 * 112)))
+            if index:
+                self.wire(ids[-2], ids[-1])
+        return ids
+
+    def field(self, node_id, setting):
+        self.select(node_id)
+        return self.workspace.inspector.form.fields[setting]
+
+    def set_epochs(self, count):
+        self.show_tab("Training")
+        self.type_into(self.workspace.recipe.form.fields["epochs"].control, str(count))
+
+    def train(self):
+        self.press("Train")
+        assert self.window.training.active, self.told
+        self.wait_until(lambda: not self.window.training.active)
+        assert self.window.training.error is None
+
+    def dialog(self):
+        (dialog,) = (each for each in self.window.findChildren(CommandDialog) if each.isVisible())
+        return dialog
+
+    def run_dialog(self, destination):
+        dialog = self.dialog()
+        self.type_into(dialog.destination, str(destination), enter=False)
+        self.click(dialog.start)
+        self.wait_until(dialog.start.isEnabled)
+        outcome = dialog.outcome.text()
+        self.press("Close", dialog)
+        return outcome
+
+    def export(self, format, destination):
+        self.press("Export", self.window.toolbar)
+        self.choose(self.dialog().format, format)
+        return self.run_dialog(destination)
+
+    def predict(self, source, destination):
+        self.press("Predict", self.window.toolbar)
+        self.type_into(self.dialog().input, str(source), enter=False)
+        return self.run_dialog(destination)
