@@ -8,6 +8,7 @@ import torch
 from layerloom.analysis.result import Analysis
 from layerloom.runs.folder import RunPlan
 from layerloom.runtime.errors import UserError
+from layerloom.training.allocator import keep_freed_memory
 
 _CORES = torch.get_num_threads()
 # In multiply-adds of one forward pass over a batch.
@@ -64,6 +65,7 @@ def plan_run(analysis: Analysis, batch_size: int, device: str) -> RunPlan:
 
 def adopt(plan: RunPlan) -> torch.device:
     """Set this thread up for the plan."""
+    keep_freed_memory()
     torch.set_num_threads(plan.threads)
     torch.backends.cudnn.deterministic = True
     device = torch.device(plan.device)
