@@ -46,6 +46,11 @@ AS_SAVED = {
     "empty columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()).encode(),
     "no header": CLEAN.split("\n", 1)[1].encode(),
     "row index": text_of([[i - 1 if i else "", *row] for i, row in enumerate(plants())]).encode(),
+    "units": CLEAN.replace("\n", "\nmm,(mm),,g,\n", 1).encode(),
+    "two files joined": (text_of(plants()[:40]) + text_of(plants()[:1] + plants()[40:])).encode(),
+    "markdown fence": f"```csv\n{CLEAN}```\n".encode(),
+    "full width": CLEAN.replace("1", "\uff11", 9).replace("clay", "\uff43lay", 1).encode(),
+    "full stops": CLEAN.replace("moss", "moss.", 2).encode(),
     "cased labels": CLEAN.replace("fern", "FERN ", 3).replace("clay", "Clay", 2).encode(),
 }
 

@@ -1,5 +1,6 @@
 """The commands and their options."""
 
+import io
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -33,6 +34,8 @@ class Task(StrEnum):
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A pipe on Windows cannot take every character.
     try:
         app(prog_name="layerloom")
     except (UserError, OSError) as error:

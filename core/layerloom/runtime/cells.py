@@ -13,6 +13,10 @@ MISSING_NUMBERS = (
 )
 # Units and digit grouping that leave the value as it is.
 DECORATION = "[$€£¥%'\u2019 \u00a0\u202f]"
+# The true minus sign and full-width forms, and what each stands for.
+UNUSUAL_CHARACTERS = "−" + "".join(chr(ord(each) + 0xFEE0) for each in "0123456789.,-")
+USUAL_CHARACTERS = "-0123456789.,-"
+_TO_ASCII = str.maketrans(UNUSUAL_CHARACTERS, USUAL_CHARACTERS)
 
 
 def number_pattern(decimal: str) -> str:
@@ -27,7 +31,7 @@ _PATTERNS = {mark: re.compile(number_pattern(mark)) for mark in ".,"}
 
 def fitting_marks(cell: str) -> str:
     """The decimal marks under which the cell is a number: "", ".", "," or both."""
-    bare = re.sub(DECORATION, "", cell).replace("−", "-")
+    bare = re.sub(DECORATION, "", cell).translate(_TO_ASCII)
     return "".join(mark for mark, pattern in _PATTERNS.items() if pattern.fullmatch(bare))
 
 
@@ -43,6 +47,7 @@ def tidy(cell: str) -> str:
 
 def label_key(label: str) -> str:
     """Equal for two spellings of one label, such as Male and MALE, or 1 and 1.0."""
+    label = unicodedata.normalize("NFKC", label).rstrip(".") or label
     if re.fullmatch(r"[+-]?\d+[.,]\d*([eE][+-]?\d+)?", label):
         return f"{float(label.replace(',', '.')):.15g}"
     folded = label.casefold()

@@ -49,12 +49,14 @@ def find_layout(text: str, expected: Sequence[str] = ()) -> Layout | None:
         start = _first_table_row(rows)
         has_header = _is_header(rows[start].cells, [row.cells for row in rows[start + 1 :]])
     first, body = rows[start], rows[start + has_header :]
+    has_units = has_header and _is_units([row.cells for row in body])
+    above_body = body.pop(0) if has_units else first
     return Layout(
         delimiter=delimiter,
         header=first.cells if has_header else None,
         width=max(len(first.cells), _usual([len(row.cells) for row in rows[start:]])),
-        body_offset=first.end if has_header else first.offset,
-        titles=start,
+        body_offset=above_body.end if has_header else first.offset,
+        titles=start + has_units,
         sample=[row.cells for row in body],
     )
 
@@ -127,6 +129,13 @@ def _is_numeric(cells: list[str]) -> bool:
 
 def _names_numbers(first: list[str], body: list[list[str]]) -> bool:
     return any(not fitting_marks(cell) and _is_numeric(b) for cell, b in _columns(first, body))
+
+
+def _is_units(body: list[list[str]]) -> bool:
+    """Whether the first row under a header only gives units, such as mm and kg."""
+    if len(body) < 4 or any(map(fitting_marks, body[0])):
+        return False
+    return _names_numbers(body[0], body[1:])
 
 
 def _is_header(first: list[str], body: list[list[str]]) -> bool:

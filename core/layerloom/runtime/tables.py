@@ -84,7 +84,7 @@ class Table(Source):
         sample = (row[position] for row in self._layout.sample if position < len(row))
         mark = cells.decimal_mark(sample) or self._usual_mark
         cell, group = f"c{position}", "," if mark == "." else "."
-        bare = f"replace(regexp_replace({cell}, $decoration, '', 'g'), '−', '-')"
+        bare = f"translate(regexp_replace({cell}, $decoration, '', 'g'), $unusual, $usual)"
         spelled = (
             f"CASE WHEN regexp_full_match({bare}, $pattern) "
             f"THEN try_cast(replace(replace({bare}, '{group}', ''), ',', '.') AS DOUBLE) END"
@@ -98,6 +98,8 @@ class Table(Source):
             f"AS unreadable FROM (SELECT {cell} AS cell, {value} AS value FROM cells)",
             {
                 "decoration": cells.DECORATION,
+                "unusual": cells.UNUSUAL_CHARACTERS,
+                "usual": cells.USUAL_CHARACTERS,
                 "pattern": cells.number_pattern(mark),
                 "missing": list(cells.MISSING_NUMBERS),
             },
@@ -149,11 +151,17 @@ class Table(Source):
         raise UserError(f"{self.path}, {_first_fault(text, layout)}.")
 
     def _drop_other_rows(self) -> None:
-        """Remove empty rows, and notes or totals below the table."""
+        """Remove empty rows, repeats of the header, and notes or totals below the table."""
         blank = " AND ".join(f"coalesce(trim(c{i}), '') = ''" for i in range(self._layout.width))
         # In a table of one column an empty line is a row with a missing value.
         if self._layout.width > 1:
             self._database.execute(f"DELETE FROM cells WHERE {blank}")
+        if header := self._layout.header:
+            same = " AND ".join(f"coalesce(trim(c{i}), '') = ?" for i in range(len(header)))
+            if repeats := self._database.execute(
+                f"DELETE FROM cells WHERE {same}", header
+            ).fetchall()[0][0]:
+                self.notes.append(f"Skipped {counted(repeats, 'repeat')} of the header.")
         last = f"SELECT rowid, * FROM cells ORDER BY rowid DESC LIMIT {_FOOTER_ROWS}"
         footers = 0
         for row_id, *row in self._database.execute(last).fetchall():
@@ -196,7 +204,7 @@ def _is_footer(row: list[str], layout: Layout) -> bool:
         return False
     is_total = filled[0].lower().rstrip(":") in ("total", "totals", "sum", "grand total")
     is_sentence = len(filled) <= max(1, layout.width // 4) and (
-        " " in filled[0] or filled[0][0] in "#*("
+        " " in filled[0] or filled[0][0] in "#*(`"
     )
     return is_total or is_sentence
 

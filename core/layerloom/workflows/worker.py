@@ -4,6 +4,10 @@ There is only one because torch's random generator is shared by the process. Imp
 does not import torch.
 """
 
+import ctypes
+import importlib.util
+import os
+import sys
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -65,7 +69,19 @@ class Worker:
         self._thread.shutdown(cancel_futures=True)
 
 
+def _preload_libraries() -> None:
+    """`import` holds the interpreter lock while torch's libraries load, which freezes a window."""
+    spec = importlib.util.find_spec("torch")
+    if sys.platform != "linux" or "torch" in sys.modules or not (spec and spec.origin):
+        return
+    dlopen, folder = ctypes.CDLL(None).dlopen, Path(spec.origin).parent / "lib"
+    dlopen.restype = ctypes.c_void_p
+    if dlopen(bytes(folder / "libtorch_global_deps.so"), os.RTLD_NOW | os.RTLD_GLOBAL):
+        dlopen(bytes(folder / "libtorch.so"), os.RTLD_NOW)
+
+
 def _load_torch() -> None:
+    _preload_libraries()
     import torch
 
     # Tiny values slow a CPU badly. The setting is per thread, and torch's own threads inherit it.
