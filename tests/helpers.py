@@ -61,9 +61,12 @@ def add(project, layer, *sources):
         project, key, LAYERS[key].stem, 184 * len(project.graph.nodes), 0, settings
     )
     project = edits.add_node(project, node)
-    for source in sources:
+    ports = [port.name for port in LAYERS[key].inputs]
+    for index, source in enumerate(sources):
         source, port = source if isinstance(source, tuple) else (source, "out")
-        wire = Wire(source=source, source_port=port, target=node.id)
+        wire = Wire(
+            source=source, source_port=port, target=node.id, target_port=ports[index % len(ports)]
+        )
         project = edits.connect(project, wire, merges=True)
     return project, node.id
 

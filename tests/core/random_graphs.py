@@ -36,7 +36,8 @@ def sockets(project):
 def add_random(random, project, key):
     """Add a layer fed by recent outputs, whether or not it fits them."""
     recent = sockets(project)[-4:]
-    count = random.randint(2, 3) if LAYERS[key].inputs[0].merges else 1
+    ports = LAYERS[key].inputs
+    count = random.randint(2, 3) if ports[0].merges else len(ports)
     sources = [recent[-1], *random.sample(recent[:-1], min(count, len(recent)) - 1)]
     random.shuffle(sources)
     if count == 1 and random.random() < 0.3:

@@ -7,6 +7,7 @@ import torch
 from safetensors.torch import load_file
 
 from layerloom.project.document import Project
+from layerloom.project.recipe import Recipe
 from layerloom.runs.folder import RunPlan
 from layerloom.runtime.errors import UserError
 from layerloom.runtime.models import use_channels_last
@@ -37,7 +38,7 @@ def test_the_graphed_step_matches_the_plain_one(seed):
         plan = RunPlan(device="cuda:0", threads=1, step=kind)
         network = build_network(project)
         use_channels_last(network.module.to(adopt(plan)))
-        optimiser = Optimiser(network.module.parameters(), "sgd", 0.01, 0.9)
+        optimiser = Optimiser(network.module.parameters(), dict(Recipe(optimiser="sgd")))
         step, random = make_step(network, optimiser, plan), torch.Generator().manual_seed(0)
         losses[kind] = []
         for index, size in enumerate([8, 8, 5] * 5):
@@ -50,7 +51,7 @@ def test_the_graphed_step_matches_the_plain_one(seed):
 def test_steps_never_wait_for_the_device():
     network = build_network(load_template("lenet5"))
     plan = RunPlan(device="cuda:0", threads=1, step="plain")
-    optimiser = Optimiser(network.module.to(adopt(plan)).parameters(), "adamw", 0.01, 0.9)
+    optimiser = Optimiser(network.module.to(adopt(plan)).parameters(), dict(Recipe()))
     step = make_step(network, optimiser, plan)
     batch = [torch.zeros(8, 1, 28, 28).cuda(), torch.arange(8).cuda()]
     step(batch)

@@ -9,7 +9,8 @@ import torch.nn.functional as F
 from layerloom.analysis.analyse import analyse
 from layerloom.layers import LAYERS
 from layerloom.layers.reference import layer_reference
-from layerloom.runtime.models import batch_loss, use_channels_last
+from layerloom.project.recipe import Recipe
+from layerloom.runtime.models import batch_loss, raw_outputs, use_channels_last
 from layerloom.runtime.optimisers import Optimiser
 from layerloom.training.network import build_network
 from tests.core.random_graphs import INNER_LAYERS, add_random, finish, random_network, start
@@ -28,12 +29,12 @@ def assert_matches_torch(project):
         assert count == steps[node_id].plan.parameters, node_id
     assert sum(each.numel() for each in module.parameters()) == network.analysis.parameters
     loss = batch_loss(module, [inputs, torch.tensor([0, 1])], 1)
-    Optimiser(module.parameters(), "adamw", 0.01, 0.9).minimise(loss)
+    Optimiser(module.parameters(), dict(Recipe())).minimise(loss)
     assert loss.isfinite()
     # forward shares variables and nests calls, while the tapped variant does neither.
     module.eval()
     last = network.analysis.network[-1].wires[0].source
-    assert torch.equal(module(inputs[:1]), network.tap([inputs[:1]])[last])
+    assert torch.equal(raw_outputs(module, [inputs[:1]])[0], network.tap([inputs[:1]])[last])
 
 
 @pytest.mark.parametrize("key", INNER_LAYERS)

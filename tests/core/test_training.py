@@ -1,6 +1,7 @@
 import copy
 import time
 from contextlib import closing
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,18 +10,21 @@ import torch.nn.functional as F
 from safetensors.torch import load_file
 from sklearn import metrics
 from sklearn.dummy import DummyClassifier, DummyRegressor
+from torch.optim import lr_scheduler
 
 from layerloom.data.loading import load_dataset
 from layerloom.project.data_settings import Split
-from layerloom.project.document import Project
+from layerloom.project.document import Project, save_project
+from layerloom.project.recipe import Recipe
 from layerloom.results.trained import load_network
 from layerloom.runs.folder import Run
 from layerloom.runtime.errors import UserError
 from layerloom.runtime.models import use_channels_last
 from layerloom.runtime.optimisers import Optimiser
 from layerloom.runtime.sampling import batch_sizes, epoch_order
-from layerloom.runtime.schedules import rate_share
+from layerloom.runtime.schedules import Schedule
 from layerloom.training.monitor import Monitor, Watch
+from layerloom.training.network import build_network
 from layerloom.training.probes import PROBES
 from layerloom.workflows.starting import load_template, new_project
 from layerloom.workflows.worker import Worker
@@ -61,37 +65,87 @@ def wait_until(condition):
 
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize(
-    ("kind", "momentum", "reference"),
+    ("recipe", "reference"),
     [
-        ("adamw", 0, torch.optim.AdamW),
-        ("adam", 0, torch.optim.Adam),
-        ("sgd", 0, torch.optim.SGD),
-        ("sgd", 0.9, lambda weights, **options: torch.optim.SGD(weights, momentum=0.9, **options)),
+        ({"optimiser": "adamw"}, torch.optim.AdamW),
+        ({"optimiser": "adam"}, torch.optim.Adam),
+        ({"optimiser": "adagrad"}, torch.optim.Adagrad),
+        ({"optimiser": "rmsprop"}, torch.optim.RMSprop),
+        ({"optimiser": "sgd", "momentum": 0}, torch.optim.SGD),
+        ({"optimiser": "sgd"}, partial(torch.optim.SGD, momentum=0.9)),
+        (
+            {"optimiser": "sgd", "nesterov": True},
+            partial(torch.optim.SGD, momentum=0.9, nesterov=True),
+        ),
+        ({"optimiser": "sgd", "momentum": 0, "l1_penalty": 0.5}, torch.optim.SGD),
+        ({"optimiser": "sgd", "momentum": 0, "clip_gradients": 0.01}, torch.optim.SGD),
     ],
 )
-def test_optimisers_match_torch_optim(device, kind, momentum, reference):
+def test_optimisers_match_torch_optim(device, recipe, reference):
+    recipe = Recipe(weight_decay=0.1, **recipe)
     torch.manual_seed(0)
     ours = torch.nn.Sequential(torch.nn.Conv2d(3, 4, 3), torch.nn.Conv2d(4, 2, 1)).to(device)
     theirs = copy.deepcopy(ours)
     use_channels_last(ours)
-    optimiser = Optimiser(ours.parameters(), kind, 0.1, momentum)
+    optimiser = Optimiser(ours.parameters(), dict(recipe))
     optimiser.rate.fill_(0.01)
     expected = reference(theirs.parameters(), lr=0.01, weight_decay=0.1)
     for batch in torch.randn(6, 5, 3, 8, 8, device=device):
         optimiser.minimise(ours(batch).square().mean())
         expected.zero_grad()
-        theirs(batch).square().mean().backward()
+        penalty = recipe.l1_penalty * sum(layer.weight.abs().sum() for layer in theirs)
+        (theirs(batch).square().mean() + penalty).backward()
+        torch.nn.utils.clip_grad_norm_(theirs.parameters(), recipe.clip_gradients or 1e9)
         expected.step()
     torch.testing.assert_close(
         ours.state_dict(), theirs.state_dict(), atol=1e-5 if device == "cpu" else 2e-3, rtol=0
     )
 
 
-def test_one_cycle_warms_up_to_the_full_rate_and_falls_to_nothing():
-    shares = [rate_share("one-cycle", step, 100) for step in range(100)]
-    assert (shares[0], shares[25], shares[99]) == pytest.approx((0.04, 1, 0), abs=1e-3)
-    assert shares[:26] == sorted(shares[:26])
-    assert shares[25:] == sorted(shares[25:], reverse=True)
+@pytest.mark.parametrize(
+    ("kind", "reference"),
+    [
+        ("cosine", partial(lr_scheduler.CosineAnnealingLR, T_max=1000)),
+        ("step", partial(lr_scheduler.MultiStepLR, milestones=[500, 750])),
+        ("one-cycle", partial(lr_scheduler.OneCycleLR, max_lr=1, total_steps=1000, pct_start=0.25)),
+        ("plateau", partial(lr_scheduler.ReduceLROnPlateau, factor=0.5, patience=2, threshold=0)),
+    ],
+)
+def test_schedules_match_torch(kind, reference):
+    schedule = Schedule(dict(Recipe(schedule=kind, learning_rate=1)), 1000)
+    optimiser = torch.optim.SGD([torch.zeros(1)], lr=1)
+    expected = reference(optimiser)
+    for step, loss in enumerate(np.random.default_rng(0).random(999)):
+        assert schedule.rate(step) == pytest.approx(optimiser.param_groups[0]["lr"], abs=0.01)
+        schedule.improves(loss)
+        optimiser.step()
+        expected.step(*[loss] * (kind == "plateau"))
+
+
+def test_early_stopping_ends_a_run_unless_epochs_are_given(cli, tmp_path, plants_csv):
+    project = with_recipe(
+        new_project(None, plants_csv, ["soil"]), epochs=99, patience=4, batch_size="all"
+    )
+    save_project(project, tmp_path / "p.layerloom")
+    result = cli("train", "p.layerloom", "--json").json
+    assert result["status"] == "finished"
+    assert result["epochs"] == result["best_epoch"] + 4 < 99
+    assert Run(tmp_path / result["run"]).history()[-1].step == result["epochs"]
+    assert cli("train", "p.layerloom", "--json", "--epochs", 99).json["epochs"] == 99
+
+
+def test_frozen_layers_keep_their_weights_and_statistics(tmp_path, pictures):
+    layers = [conv(4, frozen=True), ("batch_norm", {"frozen": True}), "flatten", linear()]
+    project = with_recipe(chain(Project(data=data_at(pictures)), *layers), epochs=2)
+    monitor = Monitor()
+    monitor.watch = Watch(frozenset(PROBES))
+    after = load_file(train(project, tmp_path / "run", monitor=monitor).weights_path)
+    before = build_network(project, load_dataset(project.data)).module.state_dict()
+    assert {name for name in after if not after[name].equal(before[name])} == {
+        "linear1.weight",
+        "linear1.bias",
+    }
+    assert monitor.readings["gradients"].layers == ["linear1"]
 
 
 @pytest.mark.parametrize("device", DEVICES)

@@ -103,8 +103,8 @@ class _Analyser:
             wires = wires_by_port(layer, self.wiring.incoming[node.id])
             if any(wire.source not in self.steps for wire in wires):
                 return
-            batch = min(self.project.recipe.batch_size, schema.samples.train or 2)
-            plan = layer.plan(Site(tuple(map(self._incoming, wires)), wanted, schema, batch))
+            batch = self.project.recipe.batch_for(schema.samples.train or 2)
+            plan = layer.planned(Site(tuple(map(self._incoming, wires)), wanted, schema, batch))
             _check_size(plan)
         except Fault as fault:
             if isinstance(fault, NoTarget) and node.id in self.lacks_target:
@@ -141,10 +141,10 @@ class _Analyser:
             )
         if any(problem.severity == "error" for problem in self.problems):
             return
-        if not any(self.steps[node_id].plan.parameters for node_id in self.used):
+        if not any(self.steps[node_id].learns for node_id in self.used):
             self._report(
                 self.nodes[self.outputs[0]],
-                "has nothing to learn: no layer before it has weights. Add one, such as Linear.",
+                "has nothing to learn: no layer before it has weights that are free to change.",
             )
         feeding = {wire.source for wire in self.project.graph.wires}
         for node_id, step in self.steps.items():

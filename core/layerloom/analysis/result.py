@@ -38,6 +38,10 @@ class Step:
     plan: Plan
 
     @property
+    def learns(self) -> bool:
+        return bool(self.plan.parameters) and not self.plan.frozen
+
+    @property
     def outputs(self) -> dict[str, TensorType]:
         types = (self.plan.output, *self.plan.further_outputs)
         return {port.name: each for port, each in zip(self.layer.outputs, types, strict=False)}

@@ -64,7 +64,8 @@ def wires_by_port(layer: Layer, wires: list[Wire]) -> tuple[Wire, ...]:
         if port.merges and len(found) < 2:
             raise Fault(f"needs two or more wires into it and has {len(found)}.")
         if not found:
-            raise Fault("has no wire into it. Connect another node's output to it.")
+            place = f"its {port.name!r} port" if layer.inputs[1:] else "it"
+            raise Fault(f"has no wire into {place}. Connect another node's output to it.")
         if len(found) > 1 and not port.merges:
             raise Fault(f"takes one wire and has {len(found)}. Merge them with Add or Concatenate.")
         ordered += found

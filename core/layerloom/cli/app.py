@@ -141,6 +141,7 @@ def train(
     project = load_project(path)
     given = {
         "epochs": epochs,
+        "patience": "off" if epochs else None,
         "batch_size": batch_size,
         "learning_rate": learning_rate,
         "seed": seed,

@@ -8,6 +8,8 @@ from layerloom.analysis.result import Step
 
 Socket = tuple[str, str]  # a node's id and one of its output ports
 
+PENALTY = "penalty"
+
 _ROOM = 62  # for an expression, leaving space for its variable and its shape
 _MOST_PER_LINE = 3
 
@@ -18,6 +20,7 @@ class Operation:
     call: str  # with {0}, {1}, ... for its inputs
     inputs: tuple[Socket, ...]
     names: Mapping[Socket, str]  # for each output, if it needs a variable of its own
+    penalty: str = ""
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,14 @@ class Statement:
     expression: str
     operations: tuple[Operation, ...]
 
+    @property
+    def can_nest(self) -> bool:
+        """An Input's scaling keeps a line of its own."""
+        return self.variables == "x" and bool(self.operations[0].inputs)
+
     def __str__(self) -> str:
+        if self.variables == PENALTY:
+            return f"{PENALTY} = {self.expression}"
         shapes = (each.shape for each in self.operations[-1].step.outputs.values())
         comment = ", ".join(" x ".join(map(str, shape)) for shape in shapes)
         return f"{self.variables} = {self.expression}  # {comment}"
@@ -46,15 +56,20 @@ def write_body(
         names = [name if readers[socket] else "_" for socket, name in operation.names.items()]
         assigned = "x" if passing else ", ".join(names)
         values = [variables[socket] for socket in operation.inputs]
+        if operation.penalty:
+            earlier = f"{PENALTY} + " * any(each.variables == PENALTY for each in statements)
+            term = earlier + operation.penalty.format(*values)
+            statements.append(Statement(PENALTY, term, (operation,)))
         statement = Statement(assigned, operation.call.format(*values), (operation,))
-        if values == ["x"] and operation.step.layer.wraps and statements[-1].operations[0].inputs:
+        if values == ["x"] and operation.step.layer.wraps and statements[-1].can_nest:
             last = statements[-1]
             nested = operation.call.format(last.expression)
             if len(nested) <= _ROOM and len(last.operations) < _MOST_PER_LINE:
                 statements.pop()
                 together = (*last.operations, operation)
                 statement = replace(statement, expression=nested, operations=together)
-        statements.append(statement)
+        if statement.variables != statement.expression:
+            statements.append(statement)
         variables |= {own: "x"} if passing else operation.names
     return statements, [variables[socket] for socket in results]
 

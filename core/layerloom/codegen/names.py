@@ -4,6 +4,7 @@ import itertools
 import keyword
 import re
 import unicodedata
+from collections.abc import Collection
 
 _MODULE_ATTRIBUTES = """
 add_module apply bfloat16 buffers call_super_init children compile cpu cuda double dump_patches eval
@@ -15,14 +16,14 @@ register_load_state_dict_pre_hook register_module register_parameter register_st
 register_state_dict_pre_hook requires_grad_ set_extra_state set_submodule share_memory state_dict to
 to_empty train training type xpu zero_grad
 """
-_OWN_NAMES = "self torch nn x l taps loss decode predict"
+_OWN_NAMES = "self torch nn x l taps penalty loss decode predict"
 RESERVED = frozenset([*keyword.kwlist, *_MODULE_ATTRIBUTES.split(), *_OWN_NAMES.split()])
 _MAX_LENGTH = 24
 
 
 class Namer:
-    def __init__(self) -> None:
-        self._taken = set(RESERVED)
+    def __init__(self, taken: Collection[str] = ()) -> None:
+        self._taken = {*RESERVED, *taken}
 
     def claim(self, wish: str, fallback: str) -> str:
         """A new lower-case identifier as near to `wish` as can be."""
@@ -35,10 +36,10 @@ class Namer:
         return name
 
 
-def class_name(title: str) -> str:
+def class_name(title: str, taken: Collection[str] = ()) -> str:
     name = "".join(word[0].upper() + word[1:] for word in _words(title))[: 2 * _MAX_LENGTH]
     usable = name.isidentifier() and not keyword.iskeyword(name)
-    name = name if usable and name not in ("F", "I", "O", "Tensor") else f"Network{name}"
+    name = name if usable and name not in ("F", "I", "O", "Tensor", *taken) else f"Network{name}"
     return unicodedata.normalize("NFKC", name)
 
 

@@ -6,6 +6,7 @@ from layerloom.layers import (  # noqa: F401
     dense,
     merging,
     normalisation,
+    penalties,
     pooling,
     regularisation,
     shaping,

@@ -3,6 +3,9 @@
 from typing import ClassVar
 
 from layerloom.layers.base import Family, Layer, Plan, Site, code
+from layerloom.layers.faults import Fault
+from layerloom.layers.tensor_type import TensorType
+from layerloom.layers.weights import Learned
 from layerloom.project.settings import setting
 
 
@@ -106,3 +109,44 @@ class Softmax(_Activation):
     title = "Softmax"
     formula = "y[i] = exp(x[i]) / Σ exp(x[j])"
     call = "F.softmax({0}, dim=1)"
+
+
+class PReLU(Learned):
+    """A Leaky ReLU whose slope for negative values is learned. Each feature or channel has its
+    own."""
+
+    key = "prelu"
+    title = "PReLU"
+    family = Family.ACTIVATION
+    formula = "y = x if x > 0, else slope[c] · x"
+    keeps_width = True
+    wraps = True
+
+    def plan(self, site: Site) -> Plan:
+        return Plan(site.input, code("nn.PReLU", site.input.width), parameters=site.input.width)
+
+
+class Maxout(Layer):
+    """Keeps the largest of each group of neighbouring features or channels. After a Linear layer it
+    is an activation whose shape is learned."""
+
+    key = "maxout"
+    title = "Maxout"
+    family = Family.ACTIVATION
+    formula = "y[i] = max x[pieces · i + k]"
+
+    pieces: int = setting(2, "How many values compete in each group.", high=64)
+
+    def plan(self, site: Site) -> Plan:
+        given = site.input
+        groups, rest = divmod(given.width, self.pieces)
+        if rest:
+            raise Fault(
+                f"cannot divide the {given.width} {given.axes[0]} of {site.inputs[0]} into groups "
+                f"of {self.pieces}: {rest} would be left over."
+            )
+        call = f"{{0}}.unflatten(1, ({groups}, {self.pieces})).amax(2)"
+        return Plan(given.with_width(groups), call=call, summary=f"best of {self.pieces}")
+
+    def wants(self, wanted: TensorType | None) -> TensorType | None:
+        return wanted.with_width(wanted.width * self.pieces) if wanted else None

@@ -6,7 +6,7 @@ from enum import Enum
 from typing import ClassVar, Literal
 
 from layerloom.layers.distributions import Distribution
-from layerloom.layers.faults import Fault, NoTarget
+from layerloom.layers.faults import Fault, Insert, NoTarget
 from layerloom.layers.tensor_type import TensorType
 from layerloom.project.schema import DataField, Schema
 from layerloom.project.settings import Settings
@@ -56,6 +56,15 @@ class Site:
     def input(self) -> TensorType:
         return self.inputs[0].type
 
+    def flat_input(self) -> TensorType:
+        if self.input.spatial:
+            raise Fault(
+                f"needs a flat list of values but gets {self.inputs[0]}, which is "
+                f"{self.input.size:,} values once flattened.",
+                Insert("flatten"),
+            )
+        return self.input
+
     def spatial_input(self) -> TensorType:
         if not self.input.spatial:
             raise Fault(
@@ -85,6 +94,8 @@ class Binding:
     distribution: Distribution | None = None
     weight: float = 1.0
     absorbs_feeder: bool = False  # the loss applies the Softmax or Sigmoid drawn before it
+    balanced: bool = False
+    smoothing: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -94,9 +105,14 @@ class Plan:
     output: TensorType
     module: str | None = None  # the expression that constructs it, if it has state
     call: str = "{module}({0})"  # {0}, {1}, ... are the inputs
+    setup: tuple[str, ...] = ()  # statements that follow its construction
+    penalty: str = ""  # a term for the loss, written like `call`
+    definition: str | None = None  # a class or functions that torch lacks
     parameters: int = 0
+    frozen: bool = False
     multiply_adds: int = 0
     summary: str = ""
+    idle_settings: tuple[str, ...] = ()  # those with no effect here
     further_outputs: tuple[TensorType, ...] = ()
     rounding: str | None = None  # how it dropped positions at the edge, if it did
     warning: Fault | None = None
@@ -130,6 +146,10 @@ class Layer(Settings):
     def plan(self, site: Site) -> Plan:
         """Raise Fault if the layer cannot work at this site."""
         raise NotImplementedError
+
+    def planned(self, site: Site) -> Plan:
+        """`plan`, and what the settings that a base class declares add to it."""
+        return self.plan(site)
 
     def wants(self, wanted: TensorType | None) -> TensorType | None:
         """What should come in, given what is needed to come out, if anything is."""

@@ -3,23 +3,23 @@
 import math
 from typing import Literal
 
-from layerloom.layers.base import Family, Layer, Plan, Site, Width, code
+from layerloom.layers.base import Family, Plan, Site, Width, code
 from layerloom.layers.faults import Change, Fault
 from layerloom.layers.tensor_type import TensorType
+from layerloom.layers.weights import Affine
 from layerloom.layers.windows import slide, window_summary
 from layerloom.project.settings import setting
 from layerloom.runtime.errors import counted
 
 _CHANNELS = "How many feature maps come out. Auto takes that from the target."
 _KERNEL = "The size of each filter along each side."
-_BIAS = "Add a learned offset to each channel."
 
 
 def _summary(channels: int, kernel: int, dimensions: int, stride: int) -> str:
     return f"{counted(channels, 'filter')} {window_summary(kernel, dimensions, stride, 1)}"
 
 
-class Convolution(Layer):
+class Convolution(Affine):
     """Slides small learned filters over an image or signal, so that a pattern is found wherever it
     is. Each filter gives one feature map."""
 
@@ -38,7 +38,6 @@ class Convolution(Layer):
     )  # fmt: skip
     dilation: int = setting(1, "The spacing of the filter's taps.", high=1024, advanced=True)
     groups: int = setting(1, "Filter this many groups of channels apart.", advanced=True)
-    bias: bool = setting(True, _BIAS, advanced=True)
 
     def plan(self, site: Site) -> Plan:
         given, channels = site.spatial_input(), site.width(self.channels)
@@ -78,7 +77,7 @@ class Convolution(Layer):
         )
 
 
-class TransposedConvolution(Layer):
+class TransposedConvolution(Affine):
     """Spreads each position over a patch through learned filters, which enlarges the image.
     Decoders use it to undo a strided convolution; the default settings double the size."""
 
@@ -93,7 +92,6 @@ class TransposedConvolution(Layer):
     kernel: int = setting(4, _KERNEL, high=255)
     stride: int = setting(2, "How many times larger the image becomes.", high=64)
     padding: int = setting(1, "Positions trimmed from each edge of the result.", low=0, high=255)
-    bias: bool = setting(True, _BIAS, advanced=True)
 
     def plan(self, site: Site) -> Plan:
         given, channels = site.spatial_input(), site.width(self.channels)

@@ -1,30 +1,46 @@
 """What an Output assumes about its target, which sets the loss and how predictions read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+from layerloom.project.schema import DataField
 
 
 @dataclass(frozen=True)
 class Distribution:
     name: str
     loss_name: str
-    loss: str  # source, with {output} and {target}
+    loss: str  # source, with {output}, {target} and, for classes, further {options}
     decode: str  # source for class probabilities, or for the target on the model's scale
     applies: str | None = None  # the layer that the loss and the decoding have built in
+    outputs_per_value: int = 1  # if more, decoding gives means and then deviations
+    definition: str | None = None
 
 
 CATEGORICAL = Distribution(
     "categorical",
     "cross-entropy",
-    "F.cross_entropy({output}, {target})",
+    "F.cross_entropy({output}, {target}{options})",
     "F.softmax({output}, dim=1)",
     applies="softmax",
 )
 TWO_CLASSES = Distribution(
     "bernoulli",
     "cross-entropy",
-    "F.binary_cross_entropy_with_logits({output}[:, 0], {target}.float())",
+    "F.binary_cross_entropy_with_logits({output}[:, 0], {target}.float(){options})",
     "torch.sigmoid(torch.cat([-{output}, {output}], dim=1))",
     applies="sigmoid",
+)
+HINGE = replace(
+    CATEGORICAL,
+    name="hinge",
+    loss_name="hinge",
+    loss="F.multi_margin_loss({output}, {target}{options})",
+)
+PERCEPTRON = replace(
+    CATEGORICAL,
+    name="perceptron",
+    loss_name="perceptron",
+    loss="F.multi_margin_loss({output}, {target}, margin=0{options})",
 )
 BERNOULLI = Distribution(
     "bernoulli",
@@ -35,6 +51,67 @@ BERNOULLI = Distribution(
 )
 GAUSSIAN = Distribution("gaussian", "squared error", "F.mse_loss({output}, {target})", "{output}")
 LAPLACE = Distribution("laplace", "absolute error", "F.l1_loss({output}, {target})", "{output}")
+HUBER = Distribution("huber", "Huber", "F.huber_loss({output}, {target})", "{output}")
 
-FOR_CLASSES = {each.name: each for each in (CATEGORICAL, TWO_CLASSES)}
-FOR_VALUES = {each.name: each for each in (GAUSSIAN, LAPLACE, BERNOULLI)}
+_VARIANCE = '''
+def gaussian_loss(output: Tensor, target: Tensor) -> Tensor:
+    """The negative log-likelihood, given means and then log deviations."""
+    mean, log_deviation = output.chunk(2, dim=1)
+    distance = (target - mean) * torch.exp(-log_deviation)
+    return (distance.square() / 2 + log_deviation).mean() + 0.9189385  # log sqrt(2 pi)
+
+
+def gaussian_moments(output: Tensor) -> tuple[Tensor, Tensor]:
+    mean, log_deviation = output.chunk(2, dim=1)
+    return mean, log_deviation.exp()
+'''
+LEARNED_VARIANCE = Distribution(
+    "learned variance",
+    "likelihood",
+    "gaussian_loss({output}, {target})",
+    "gaussian_moments({output})",
+    outputs_per_value=2,
+    definition=_VARIANCE,
+)
+
+_MIXTURE = '''
+def mixture_parts(output: Tensor, components: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Log shares, means and log deviations, each batch x components x values."""
+    scores, mean, log_deviation = output.unflatten(1, (3, components, -1)).unbind(1)
+    return F.log_softmax(scores, dim=1), mean, log_deviation
+
+
+def mixture_loss(output: Tensor, target: Tensor, components: int) -> Tensor:
+    log_share, mean, log_deviation = mixture_parts(output, components)
+    distance = (target[:, None] - mean) * torch.exp(-log_deviation)
+    log_density = log_share - distance.square() / 2 - log_deviation
+    return 0.9189385 - torch.logsumexp(log_density, dim=1).mean()  # log sqrt(2 pi)
+
+
+def mixture_moments(output: Tensor, components: int) -> tuple[Tensor, Tensor]:
+    log_share, means, log_deviation = mixture_parts(output, components)
+    mean = (log_share.exp() * means).sum(1)
+    spread = (2 * log_deviation).exp() + (means - mean[:, None]).square()
+    return mean, (log_share.exp() * spread).sum(1).sqrt()
+'''
+
+
+def _mixture(components: int) -> Distribution:
+    return Distribution(
+        "mixture",
+        "likelihood",
+        f"mixture_loss({{output}}, {{target}}, {components})",
+        f"mixture_moments({{output}}, {components})",
+        outputs_per_value=3 * components,
+        definition=_MIXTURE,
+    )
+
+
+def fitting(field: DataField, components: int) -> dict[str, Distribution]:
+    """The distributions that can describe this field, by name."""
+    if field.classes:
+        found = [CATEGORICAL, HINGE, PERCEPTRON, *[TWO_CLASSES] * (len(field.classes) == 2)]
+    else:
+        found = [GAUSSIAN, LAPLACE, HUBER, BERNOULLI]
+        found += [LEARNED_VARIANCE, _mixture(components)] * (len(field.shape) == 1)
+    return {each.name: each for each in found}

@@ -4,10 +4,16 @@ import math
 
 from layerloom.layers.base import Family, Layer, Plan, Site, code
 from layerloom.layers.faults import Change, Dissolve, Fault
+from layerloom.layers.weights import Learned
 from layerloom.project.settings import setting
 
+# Its gathered averages are frozen too, in training as well.
+_FROZEN_BATCH_NORM = (
+    "F.batch_norm({0}, {module}.running_mean, {module}.running_var, {module}.weight, {module}.bias)"
+)
 
-class _Norm(Layer):
+
+class _Norm(Learned):
     family = Family.NORMALISATION
     formula = "y = γ · (x − mean) / deviation + β"
     keeps_width = True
@@ -28,7 +34,7 @@ class BatchNorm(_Norm):
 
     def plan(self, site: Site) -> Plan:
         given = site.input
-        if site.smallest_batch * math.prod(given.spatial) < 2:
+        if not self.frozen and site.smallest_batch * math.prod(given.spatial) < 2:
             raise Fault(
                 "needs two or more samples to measure a deviation, but a batch holds 1. Raise the "
                 "batch size, or use Layer norm.",
@@ -36,7 +42,8 @@ class BatchNorm(_Norm):
             )
         name = f"nn.BatchNorm{max(1, len(given.spatial))}d"
         module = code(name, given.width, momentum=(self.momentum, 0.1))
-        return Plan(given, module, parameters=2 * given.width)
+        call = _FROZEN_BATCH_NORM if self.frozen else Plan.call
+        return Plan(given, module, call, parameters=2 * given.width)
 
 
 class LayerNorm(_Norm):
@@ -80,3 +87,23 @@ class GroupNorm(_Norm):
             )
         module = code("nn.GroupNorm", self.groups, given.width)
         return Plan(given, module, parameters=2 * given.width, summary=f"{self.groups} groups")
+
+
+class LocalResponseNorm(Layer):
+    """Damps each channel by the strength of its neighbouring channels at the same position. AlexNet
+    used it before batch norm existed."""
+
+    key = "local_response_norm"
+    title = "Local response norm"
+    stem = "norm"
+    family = Family.NORMALISATION
+    formula = "y[c] = x[c] / (1 + α · mean x[near c]²)^0.75"
+    keeps_width = True
+    wraps = True
+
+    size: int = setting(5, "How many neighbouring channels count.", high=255)
+    alpha: float = setting(0.0001, "The strength of the damping.", low=0, high=100, advanced=True)
+
+    def plan(self, site: Site) -> Plan:
+        module = code("nn.LocalResponseNorm", self.size, alpha=(self.alpha, 0.0001))
+        return Plan(site.spatial_input(), module, summary=f"{self.size} channels")

@@ -6,6 +6,7 @@ from layerloom.layers.base import Family, Layer, Plan, Site, code
 from layerloom.layers.faults import Change, Dissolve, Fault
 from layerloom.layers.tensor_type import TensorType
 from layerloom.layers.windows import slide, window_summary
+from layerloom.project.schema import format_shape
 from layerloom.project.settings import setting
 
 
@@ -64,6 +65,27 @@ class AveragePool(_Pool):
     stem = "pool"
     formula = "y[c, p] = mean x[c, stride · p + k]"
     torch_name = "AvgPool"
+
+
+class AdaptivePool(Layer):
+    """Averages windows that are chosen to give a fixed size, whatever comes in. It lets one network
+    take images of several sizes."""
+
+    key = "adaptive_pool"
+    title = "Adaptive pool"
+    stem = "pool"
+    family = Family.POOLING
+    formula = "C × H × W → C × size × size"
+    keeps_width = True
+    wraps = True
+
+    size: int = setting(4, "The size that comes out along each side.", high=1024)
+
+    def plan(self, site: Site) -> Plan:
+        given = site.spatial_input()
+        sizes = (self.size,) * len(given.spatial)
+        module = code(f"nn.AdaptiveAvgPool{len(sizes)}d", self.size)
+        return Plan(given.with_spatial(sizes), module, summary=f"to {format_shape(sizes)}")
 
 
 class GlobalPool(Layer):

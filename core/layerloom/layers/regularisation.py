@@ -21,7 +21,12 @@ class Dropout(Layer):
     def plan(self, site: Site) -> Plan:
         dimensions = len(site.input.spatial)
         variant = f"{dimensions}d" if self.whole_channels and dimensions else ""
-        return Plan(site.input, code(f"nn.Dropout{variant}", self.rate), summary=f"{self.rate:.0%}")
+        return Plan(
+            site.input,
+            code(f"nn.Dropout{variant}", self.rate),
+            summary=f"Dropout {self.rate:.0%}",
+            idle_settings=() if dimensions else ("whole_channels",),
+        )
 
 
 class GaussianNoise(Layer):
@@ -40,3 +45,56 @@ class GaussianNoise(Layer):
     def plan(self, site: Site) -> Plan:
         call = f"{{0}} + {self.deviation} * torch.randn_like({{0}}) if self.training else {{0}}"
         return Plan(site.input, call=call, summary=f"σ = {self.deviation:g}")
+
+
+class MaskingNoise(Layer):
+    """Sets values to zero at random during training, without rescaling the rest as Dropout does.
+    An autoencoder then learns to fill in what is missing."""
+
+    key = "masking_noise"
+    title = "Masking noise"
+    stem = "noise"
+    family = Family.REGULARISATION
+    formula = "y = 0 with probability rate, else x"
+    keeps_width = True
+
+    rate: float = setting(0.3, "The share of values to zero.", low=0, high=0.99)
+
+    def plan(self, site: Site) -> Plan:
+        call = f"{{0}} * (torch.rand_like({{0}}) >= {self.rate}) if self.training else {{0}}"
+        return Plan(site.input, call=call, summary=f"Masking {self.rate:.0%}")
+
+
+_SALT_AND_PEPPER = '''
+class SaltAndPepper(nn.Module):
+    """In training, sets values at random to the smallest or largest of their sample."""
+
+    def __init__(self, rate: float) -> None:
+        super().__init__()
+        self.rate = rate
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not self.training:
+            return x
+        axes, draw = tuple(range(1, x.dim())), torch.rand_like(x)
+        low, high = x.detach().amin(axes, True), x.detach().amax(axes, True)
+        return torch.where(draw >= self.rate, x, torch.where(draw < self.rate / 2, low, high))
+'''
+
+
+class SaltAndPepper(Layer):
+    """Sets values at random to the darkest or the brightest of their sample during training. It
+    does nothing when predicting."""
+
+    key = "salt_and_pepper"
+    title = "Salt and pepper"
+    stem = "noise"
+    family = Family.REGULARISATION
+    formula = "y = min x or max x with probability rate, else x"
+    keeps_width = True
+
+    rate: float = setting(0.1, "The share of values to replace.", low=0, high=0.99)
+
+    def plan(self, site: Site) -> Plan:
+        module, summary = code("SaltAndPepper", self.rate), f"Salt, pepper {self.rate:.0%}"
+        return Plan(site.input, module, definition=_SALT_AND_PEPPER, summary=summary)

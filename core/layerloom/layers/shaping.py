@@ -3,7 +3,7 @@
 from typing import Literal
 
 from layerloom.layers.base import Family, Layer, Plan, Site, code
-from layerloom.layers.faults import Change, Fault, MatchTarget
+from layerloom.layers.faults import Change, Dissolve, Fault, MatchTarget
 from layerloom.layers.tensor_type import TensorType
 from layerloom.project.schema import MAX_RANK, format_shape
 from layerloom.project.settings import setting
@@ -105,3 +105,96 @@ class Resize(Layer):
             )
         call = f"F.interpolate({{0}}, size={size}, mode={_SMOOTH_MODES[len(size)]})"
         return Plan(given.with_spatial(size), call=call)
+
+
+class Slice(Layer):
+    """Keeps a run of neighbouring features or channels. The rest are dropped."""
+
+    key = "slice"
+    title = "Slice"
+    family = Family.SHAPE
+    formula = "y = x[start : start + count]"
+
+    start: int = setting(0, "The first one to keep, counted from 0.", low=0)
+    count: int = setting(1, "How many to keep.")
+
+    def plan(self, site: Site) -> Plan:
+        given, end = site.input, self.start + self.count
+        if end > given.width:
+            raise Fault(
+                f"reaches {self.start} + {self.count} = {end}, but {site.inputs[0]} has "
+                f"{given.width} {given.axes[0]}."
+            )
+        span = f"{self.start}:{end}"
+        return Plan(given.with_width(self.count), call=f"{{0}}[:, {span}]", summary=f"Slice {span}")
+
+
+class Permute(Layer):
+    """Puts the axes in another order. Whichever comes first then counts as the channels."""
+
+    key = "permute"
+    title = "Permute"
+    family = Family.SHAPE
+    formula = "2×1 turns A × B into B × A"
+
+    order: tuple[int, ...] | Literal["reverse"] = setting(
+        "reverse", "The old axes in their new order, counted from 1, such as 1×3×2.", high=MAX_RANK
+    )
+
+    def plan(self, site: Site) -> Plan:
+        shape = site.spatial_input().shape
+        axes = list(range(1, len(shape) + 1))
+        order = axes[::-1] if self.order == "reverse" else self.order
+        if sorted(order) != axes:
+            raise Fault(
+                f"must list each of the {len(axes)} axes of {site.inputs[0]} once, not "
+                f"{format_shape(order)}.",
+                Change("Reverse the axes", {"order": None}),
+            )
+        result = TensorType(tuple(shape[axis - 1] for axis in order))
+        return Plan(result, call=code("{0}.permute", 0, *order))
+
+
+class Pad(Layer):
+    """Adds zeros at every edge of an image or signal. The channels stay as they are."""
+
+    key = "pad"
+    title = "Pad"
+    family = Family.SHAPE
+    formula = "size out = size + 2 · amount"
+    keeps_width = True
+
+    amount: int = setting(1, "Positions to add at each edge.", high=1024)
+
+    def plan(self, site: Site) -> Plan:
+        given = site.spatial_input()
+        return Plan(
+            given.with_spatial(tuple(size + 2 * self.amount for size in given.spatial)),
+            call=f"F.pad({{0}}, {(self.amount,) * 2 * len(given.spatial)})",
+            summary=f"Pad {self.amount}",
+        )
+
+
+class Crop(Layer):
+    """Trims every edge of an image or signal. It matches a skip connection to a branch of unpadded
+    convolutions."""
+
+    key = "crop"
+    title = "Crop"
+    family = Family.SHAPE
+    formula = "size out = size − 2 · amount"
+    keeps_width = True
+
+    amount: int = setting(1, "Positions to remove at each edge.", high=1024)
+
+    def plan(self, site: Site) -> Plan:
+        given, amount = site.spatial_input(), self.amount
+        sizes = tuple(size - 2 * amount for size in given.spatial)
+        if min(sizes) < 1:
+            raise Fault(
+                f"trims {site.inputs[0]} to nothing: {min(given.spatial)} − 2 × {amount} = "
+                f"{min(sizes)}.",
+                Dissolve(),
+            )
+        call = f"{{0}}[:, :, {', '.join([f'{amount}:-{amount}'] * len(sizes))}]"
+        return Plan(given.with_spatial(sizes), call=call, summary=f"Crop {amount}")

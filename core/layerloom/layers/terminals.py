@@ -2,16 +2,9 @@
 
 from typing import Literal
 
+from layerloom.layers import distributions
 from layerloom.layers.base import Binding, Family, Incoming, Layer, Plan, Site
-from layerloom.layers.distributions import (
-    BERNOULLI,
-    CATEGORICAL,
-    FOR_CLASSES,
-    FOR_VALUES,
-    GAUSSIAN,
-    TWO_CLASSES,
-    Distribution,
-)
+from layerloom.layers.distributions import BERNOULLI, CATEGORICAL, TWO_CLASSES, Distribution
 from layerloom.layers.faults import Change, Dissolve, Fault, Insert, MatchTarget, SpatialMismatch
 from layerloom.layers.tensor_type import TensorType
 from layerloom.project.schema import DataField, Role, Schema
@@ -57,11 +50,24 @@ class Output(Layer):
     outputs = ()
 
     target: str = setting("", "The field of the data to predict.", kind="target field")
-    distribution: Literal["auto", "categorical", "bernoulli", "gaussian", "laplace"] = setting(
+    distribution: Literal[
+        "auto", "categorical", "bernoulli", "hinge", "perceptron",
+        "gaussian", "laplace", "huber", "learned variance", "mixture",
+    ] = setting(
         "auto",
-        "Categorical is one of several classes and Bernoulli is yes or no. Gaussian minimises "
-        "squared error and Laplace absolute error.",
+        "For classes: categorical is one of several, Bernoulli is yes or no, and hinge and "
+        "perceptron are margin losses. For numbers: Gaussian minimises squared error, Laplace "
+        "absolute error, and Huber lies between. Learned variance and a mixture of Gaussians also "
+        "predict a deviation.",
+    )  # fmt: skip
+    components: int = setting(3, "How many Gaussians the mixture has.", high=64)
+    balance: bool = setting(
+        False, "Weigh rare classes up, so that each class counts equally.", label="Balance classes"
     )
+    smoothing: float = setting(
+        0.0, "The share of each label spread over all classes, against overconfidence.",
+        label="Label smoothing", low=0, high=0.9, advanced=True,
+    )  # fmt: skip
     weight: float = setting(
         1.0, "This loss's share when there are several Outputs.", low=0, high=1000, advanced=True
     )
@@ -79,20 +85,32 @@ class Output(Layer):
         _check_shape(feeder, _needed(field, distribution), field)
         absorbs = feeder.layer.key == distribution.applies
         bounded = feeder.layer.family is Family.ACTIVATION
+        spreads = distribution.outputs_per_value > 1
         scaling: Scaling = "standard"
         if field.classes:
             scaling = "none"
-        elif bounded or distribution is BERNOULLI or len(field.shape) > 2:
+        elif not spreads and (bounded or distribution is BERNOULLI or len(field.shape) > 2):
             scaling = "range"  # An activation cannot reach every standardised value.
         warning = None
-        if bounded and distribution.applies and not absorbs:
+        if bounded and (distribution.applies or spreads) and not absorbs:
             warning = Fault(
                 f"needs unbounded scores, and {feeder.name} limits them.", Dissolve(feeder=True)
             )
+        applicable = {
+            "components": distribution.name == "mixture",
+            "balance": bool(field.classes),
+            "smoothing": distribution is CATEGORICAL,
+        }
+        balanced = self.balance and applicable["balance"]
+        smoothing = self.smoothing * applicable["smoothing"]
         return Plan(
             site.input,
+            definition=distribution.definition,
             summary=f"{field.name} · {distribution.loss_name}",
-            binding=Binding(field, scaling, distribution, self.weight, absorbs),
+            idle_settings=tuple(name for name, applies in applicable.items() if not applies),
+            binding=Binding(
+                field, scaling, distribution, self.weight, absorbs, balanced, smoothing
+            ),
             warning=warning,
         )
 
@@ -100,10 +118,10 @@ class Output(Layer):
         if self.distribution == "auto":
             if len(field.classes) == 2 and feeder and feeder.key == "sigmoid":
                 return TWO_CLASSES
-            return CATEGORICAL if field.classes else GAUSSIAN
-        found = (FOR_CLASSES if field.classes else FOR_VALUES).get(self.distribution)
-        if found is None or (found is TWO_CLASSES and len(field.classes) != 2):
-            holds = field.describe() if field.classes else "numbers"
+            return CATEGORICAL if field.classes else distributions.GAUSSIAN
+        found = distributions.fitting(field, self.components).get(self.distribution)
+        if found is None:
+            holds = field.describe() + ("" if field.classes else " numbers")
             raise Fault(
                 f"cannot use a {self.distribution} distribution for {field.name!r}, which holds "
                 f"{holds}.",
@@ -123,7 +141,9 @@ def _find(schema: Schema, name: str, role: Role, setting_name: str) -> DataField
 
 
 def _needed(field: DataField, distribution: Distribution) -> TensorType:
-    return TensorType((1,) if distribution is TWO_CLASSES else field.shape or (len(field.classes),))
+    if field.classes:
+        return TensorType((1 if distribution is TWO_CLASSES else len(field.classes),))
+    return TensorType(field.shape).with_width(field.shape[0] * distribution.outputs_per_value)
 
 
 def _check_shape(given: Incoming, needed: TensorType, field: DataField) -> None:

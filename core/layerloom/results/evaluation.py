@@ -19,7 +19,8 @@ def final_scores(session: Session) -> dict[str, Scores]:
     constants = [_constant(session, output) for output in session.network.signature.outputs]
 
     def baseline(inputs: list[Tensor]) -> list[Tensor]:
-        return [each.expand(len(inputs[0]), *each.shape) for each in constants]
+        raw = [each.expand(len(inputs[0]), *each.shape) for each in constants]
+        return raw + [torch.zeros((), device=session.device)] * session.network.signature.penalised
 
     scores = {name: score(session, rows) for name, rows in parts.items()}
     return scores | {"baseline": score(session, list(parts.values())[-1], baseline)}
@@ -32,6 +33,9 @@ def _constant(session: Session, output: Terminal) -> Tensor:
         shares = np.bincount(values[rows], minlength=len(output.classes)) / len(rows)
         raw = torch.tensor(shares, dtype=torch.float32, device=session.device).clamp_min(1e-9).log()
         return raw[1:] - raw[:1] if output.distribution == "bernoulli" else raw
+    if output.has_deviation:
+        # The target is standardised, so zeros stand for its mean and its deviation.
+        return torch.zeros(output.shape[0] * output.outputs_per_value, device=session.device)
     mean = sum(chunk.sum(axis=0, dtype=np.float64) for chunk in chunks(values, rows)) / len(rows)
     shift, scale = map(session.module.get_buffer, output.buffers)
     scaled = (torch.tensor(mean, dtype=torch.float32, device=session.device) - shift) / scale

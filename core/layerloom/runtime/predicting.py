@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator, Sequence
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -81,10 +82,11 @@ def _columns(
             columns[f"p{suffix}_{name}"] = _numbers(probabilities)
     elif isinstance(encoder, ColumnsEncoder):
         names = encoder.feature_names()
-        for name, column in zip(names, values.T, strict=True):
-            columns[f"prediction{suffix}" + (f"_{name}" if names[1:] else "")] = _numbers(column)
+        kinds = ["prediction", *["deviation"] * output.has_deviation]
+        for (kind, name), column in zip(product(kinds, names), values.T, strict=True):
+            columns[f"{kind}{suffix}" + (f"_{name}" if names[1:] else "")] = _numbers(column)
     if original is not None:
-        squares = np.square(values - original).reshape(len(values), -1)
+        squares = np.square(values[:, : output.shape[0]] - original).reshape(len(values), -1)
         columns[f"reconstruction_error{suffix}"] = _numbers(np.sqrt(squares.mean(axis=1)))
     return columns
 

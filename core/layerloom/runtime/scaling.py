@@ -17,6 +17,10 @@ def fit_scaling(
     """The value of each buffer, by name, measured on `rows` for each channel or column."""
     buffers = {}
     for terminal in (*signature.inputs, *signature.outputs):
+        if terminal.class_weights:
+            counts = np.bincount(fields[terminal.field][rows], minlength=len(terminal.classes))
+            weights = len(rows) / np.count_nonzero(counts) / counts.clip(1)
+            buffers[terminal.class_weights] = weights.astype(np.float32)
         if terminal.scaling == "none":
             continue
         measure = _mean_and_deviation if terminal.scaling == "standard" else _minimum_and_range

@@ -1,20 +1,52 @@
-"""Learning-rate schedules, as the share of the recipe's rate to use at each step."""
+"""The learning rate at each step, and when to stop early."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 _WARM_UP = 0.25
 _START = 0.04
+_PLATEAU_EPOCHS = 3
 
 
-def rate_share(schedule: str, step: int, steps: int) -> float:
-    progress = step / steps
-    if schedule == "constant":
+class Schedule:
+    def __init__(self, recipe: Mapping[str, Any], steps: int) -> None:
+        self._kind: str = recipe["schedule"]
+        self._peak: float = recipe["learning_rate"]
+        self._patience = math.inf if recipe["patience"] == "off" else recipe["patience"]
+        self._steps = steps
+        self._best = math.inf
+        self._epochs_since_best = self._plateaus = 0
+
+    def rate(self, step: int) -> float:
+        return self._peak * self._share(step / self._steps)
+
+    def improves(self, loss: float) -> bool:
+        """Take note of an epoch's validation loss, and say whether it is the best yet."""
+        if loss < self._best:
+            self._best, self._epochs_since_best = loss, 0
+            return True
+        self._epochs_since_best += 1
+        self._plateaus += self._epochs_since_best % _PLATEAU_EPOCHS == 0
+        return False
+
+    @property
+    def out_of_patience(self) -> bool:
+        return self._epochs_since_best >= self._patience
+
+    def _share(self, progress: float) -> float:
+        match self._kind:
+            case "one-cycle" if progress < _WARM_UP:
+                return 1 - (1 - _START) * _fall(progress / _WARM_UP)
+            case "one-cycle":
+                return _fall((progress - _WARM_UP) / (1 - _WARM_UP))
+            case "cosine":
+                return _fall(progress)
+            case "step":
+                return 0.1 ** ((progress >= 0.5) + (progress >= 0.75))
+            case "plateau":
+                return 0.5**self._plateaus
         return 1.0
-    if schedule == "cosine":
-        return _fall(progress)
-    if progress < _WARM_UP:
-        return 1 - (1 - _START) * _fall(progress / _WARM_UP)
-    return _fall((progress - _WARM_UP) / (1 - _WARM_UP))
 
 
 def _fall(progress: float) -> float:

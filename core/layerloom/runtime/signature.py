@@ -17,6 +17,13 @@ class Terminal:
     buffers: list[str]  # the model's shift and scale for this field, unless scaling is "none"
     classes: list[str]
     distribution: str | None = None
+    outputs_per_value: int = 1
+    class_weights: str | None = None  # the model's buffer of weights for the loss
+
+    @property
+    def has_deviation(self) -> bool:
+        """Whether it is decoded as the means followed by as many deviations."""
+        return self.outputs_per_value > 1
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,7 @@ class Signature:
 
     inputs: list[Terminal]
     outputs: list[Terminal]
+    penalised: bool  # `forward` returns a scalar last, which only `loss` takes
 
     @property
     def fields(self) -> list[str]:
@@ -39,4 +47,5 @@ class Signature:
 
     @classmethod
     def from_json(cls, state: dict[str, Any]) -> "Signature":
-        return cls(*([Terminal(**each) for each in state[side]] for side in ("inputs", "outputs")))
+        inputs, outputs = ([Terminal(**t) for t in state[side]] for side in ("inputs", "outputs"))
+        return cls(inputs, outputs, state["penalised"])

@@ -14,7 +14,7 @@ from layerloom.runtime.errors import UserError
 from layerloom.runtime.models import save_weights
 from layerloom.runtime.optimisers import Optimiser
 from layerloom.runtime.sampling import batch_sizes, epoch_order
-from layerloom.runtime.schedules import rate_share
+from layerloom.runtime.schedules import Schedule
 from layerloom.training.monitor import Monitor, Progress
 from layerloom.training.probes import Prober
 from layerloom.training.scoring import score
@@ -29,7 +29,6 @@ _TRAINING_ROWS_SCORED = 1000
 
 @dataclass(frozen=True)
 class Best:
-    loss: float
     epoch: float
     weights: dict[str, Tensor]
 
@@ -39,8 +38,10 @@ class Trainer:
         self._session, self._run, self._monitor = session, run, monitor
         self._recipe = session.network.project.recipe
         self._splits = session.dataset.splits
-        self._sizes = batch_sizes(len(self._splits.train), self._recipe.batch_size)
+        count = len(self._splits.train)
+        self._sizes = batch_sizes(count, self._recipe.batch_for(count))
         self._total_steps = self._recipe.epochs * len(self._sizes)
+        self._schedule = Schedule(dict(self._recipe), self._total_steps)
         self._scored_rows = epoch_order(self._splits.train, 0, 0)
         if len(self._splits.validation):
             self._scored_rows = self._scored_rows[:_TRAINING_ROWS_SCORED]
@@ -58,6 +59,10 @@ class Trainer:
     def epochs(self) -> float:
         return self.steps / len(self._sizes)
 
+    @property
+    def finished(self) -> bool:
+        return self.steps == self._total_steps or self._schedule.out_of_patience
+
     def fit(self) -> None:
         """Train, leaving the best weights in the module and in the run, however it ends."""
         self._started = time.perf_counter()
@@ -70,15 +75,13 @@ class Trainer:
 
     def _loop(self) -> None:
         session, recipe = self._session, self._recipe
-        parameters = session.module.parameters()
-        optimiser = Optimiser(parameters, recipe.optimiser, recipe.weight_decay, recipe.momentum)
+        optimiser = Optimiser(session.module.parameters(), dict(recipe))
         step = make_step(session.network, optimiser, session.plan)
         for epoch in range(recipe.epochs):
             session.module.train()
             rows = epoch_order(self._splits.train, recipe.seed, epoch)
             for batch in session.batches.each(rows, self._sizes):
-                share = rate_share(recipe.schedule, self.steps, self._total_steps)
-                optimiser.rate.fill_(recipe.learning_rate * share)
+                optimiser.rate.fill_(self._schedule.rate(self.steps))
                 self._losses.append(step(batch))
                 self.steps += 1
                 self.samples += batch[0].shape[0]
@@ -87,7 +90,7 @@ class Trainer:
                     if self._monitor.stopping:
                         break
             self._validate()
-            if self._monitor.stopping:
+            if self._monitor.stopping or self._schedule.out_of_patience:
                 break
         self._report()
 
@@ -99,10 +102,9 @@ class Trainer:
                 self._records.append(
                     Record(part, self.steps, self.epochs, score(self._session, rows))
                 )
-        loss = self._records[-1].scores["loss"]
-        if loss < (self.best.loss if self.best else math.inf):
+        if self._schedule.improves(self._records[-1].scores["loss"]):
             state = self._session.module.state_dict()
-            self.best = Best(loss, self.epochs, {name: t.clone() for name, t in state.items()})
+            self.best = Best(self.epochs, {name: t.clone() for name, t in state.items()})
 
     def _attend(self) -> None:
         """Everything that waits for the device or for the user, a few times a second."""

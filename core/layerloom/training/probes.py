@@ -35,7 +35,7 @@ class Prober:
         shown = splits.validation if len(splits.validation) else splits.train
         self.shown_rows = epoch_order(shown, 0, 0)[:_SAMPLES]
         self.shown = session.batches.take(self.shown_rows)
-        count = max(2, min(_SAMPLES, recipe.batch_size))
+        count = max(2, recipe.batch_for(_SAMPLES))
         self.trained_on = session.batches.take(epoch_order(splits.train, 0, 0)[:count])
         self._served: Watch | None = None
         self._due = dict.fromkeys(PROBES, 0.0)
@@ -73,11 +73,9 @@ def _rehearsal(session: Session) -> Iterator[None]:
 def _gradients(prober: Prober, watch: Watch) -> Reading:
     """The root mean square of the loss's gradient over each layer's parameters."""
     session = prober.session
-    network = session.network
-    layers = [
-        list(session.module.get_submodule(a).parameters())
-        for a in network.source.attributes.values()
-    ]
+    steps = [step for step in session.network.analysis.network if step.learns]
+    attributes = (session.network.source.attributes[step.node.id] for step in steps)
+    layers = [list(session.module.get_submodule(name).parameters()) for name in attributes]
     with _rehearsal(session):
         loss = batch_loss(session.module, prober.trained_on, session.input_count)
         found = iter(torch.autograd.grad(loss, [p for layer in layers for p in layer]))
@@ -87,8 +85,7 @@ def _gradients(prober: Prober, watch: Watch) -> Reading:
     sizes = [
         (g / peak).square().mean().sqrt() * peak for g, peak in zip(gradients, peaks, strict=True)
     ]
-    names = [network.analysis.steps[node_id].node.name for node_id in network.source.attributes]
-    return Gradients(names, torch.stack(sizes).cpu().numpy())
+    return Gradients([step.node.name for step in steps], torch.stack(sizes).cpu().numpy())
 
 
 @torch.no_grad()
@@ -122,7 +119,9 @@ def _reconstructions(prober: Prober, watch: Watch) -> Reading:
     for index, output in enumerate(signature.outputs):
         if signature.reconstructs(output):
             result = decoded(module, raw_outputs(module, batch[: session.input_count]))[index]
-            pair = torch.stack([batch[session.input_count + index].float(), result])
+            pair = torch.stack(
+                [batch[session.input_count + index].float(), result[:, : output.shape[0]]]
+            )
             shift, scale = map(module.get_buffer, output.buffers)
             originals, results = _array((pair - shift) / scale)
             return Reconstructions(originals, results)

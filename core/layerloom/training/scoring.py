@@ -36,7 +36,7 @@ def score(
             if output.classes:
                 means[f"{prefix}accuracy"].append((result.argmax(1) == target).float().mean())
             else:
-                error = result - target
+                error = result[:, : output.shape[0]] - target
                 means[f"{prefix}rmse"].append(error.square().mean())
                 means[f"{prefix}mae"].append(error.abs().mean())
     table = torch.stack([torch.stack(each) for each in means.values()]).cpu().double().numpy()

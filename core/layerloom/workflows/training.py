@@ -30,9 +30,9 @@ def train(project: Project, folder: Path, device: str, monitor: Monitor) -> tupl
         raise UserError(f"{folder} already exists. Choose a new folder for the run.")
     device = choose_device(device)
     dataset = load_dataset(project.data)
-    with _memory_explained(project.recipe.batch_size):
+    batch_size = project.recipe.batch_for(len(dataset.splits.train))
+    with _memory_explained(batch_size):
         network = build_network(project, dataset)
-        batch_size = min(project.recipe.batch_size, len(dataset.splits.train))
         session = Session(network, dataset, plan_run(network.analysis, batch_size, device))
     report = Report(
         started=datetime.now().astimezone(),
@@ -54,7 +54,7 @@ def train(project: Project, folder: Path, device: str, monitor: Monitor) -> tupl
         raise UserError(report.message + kept) from error
     else:
         report = report.replace(
-            status="finished" if trainer.epochs == project.recipe.epochs else "stopped",
+            status="finished" if trainer.finished else "stopped",
             metrics={part: finite_or_none(each) for part, each in scores.items()},
         )
     finally:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPainterPath, QPen
 from PySide6.QtWidgets import QGraphicsItem, QStyleOptionGraphicsItem, QWidget
 
@@ -14,6 +14,7 @@ WIDTH, HEIGHT = 144, 64
 _HEADER = 22
 _PORT_RADIUS = 4.5
 _MARGIN = 10
+_LABEL_ROOM = 36  # for the names of ports, where a side has several
 _BODY = QRectF(0, 0, WIDTH, HEIGHT)
 _LEAST_ZOOM_FOR_TEXT = 0.35
 
@@ -42,6 +43,7 @@ class NodeItem(QGraphicsItem):
         self.show_face(face)
 
     def show_face(self, face: Face) -> None:
+        self.prepareGeometryChange()
         self.face = face
         self.setToolTip(tooltip(face.tip))
         self.setZValue(2 if face.selected else 1)
@@ -52,7 +54,8 @@ class NodeItem(QGraphicsItem):
         return self.pos() + self._port_offset(name, output)
 
     def boundingRect(self) -> QRectF:
-        return _BODY.adjusted(-_MARGIN, -_MARGIN, _MARGIN, _MARGIN)
+        side = _MARGIN + _LABEL_ROOM * bool(self.face.inputs[1:] or self.face.outputs[1:])
+        return _BODY.adjusted(-side, -_MARGIN, side, _MARGIN)
 
     def shape(self) -> QPainterPath:
         path = QPainterPath()
@@ -117,6 +120,13 @@ class NodeItem(QGraphicsItem):
 
         painter.setFont(theme.font(12, bold=True))
         write(face.name, 1, colours.text, left)
+        painter.setFont(theme.font(9))
+        painter.setPen(QColor(colours.muted))
+        for output, ports in ((False, face.inputs), (True, face.outputs)):
+            for port in ports if ports[1:] else ():
+                corner = QPointF(4 if output else -4 - _LABEL_ROOM, -13)
+                box = QRectF(self._port_offset(port.name, output) + corner, QSizeF(_LABEL_ROOM, 12))
+                painter.drawText(box, left if output else right, port.name)
         painter.setFont(theme.font(11))
         write(face.description, 23, colours.muted, left)
         count = _brief(face.parameters)

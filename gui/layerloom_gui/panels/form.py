@@ -1,6 +1,6 @@
 """A form built from the settings that a class declares."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -14,7 +14,7 @@ from layerloom_gui import theme
 from layerloom_gui.panels.fields import Field, make_field
 from layerloom_gui.widgets import column, holding, icon, label, tooltip
 
-_LABEL_WIDTH = 104
+_LABEL_WIDTH = 112
 
 
 def form_layout() -> QFormLayout:
@@ -50,7 +50,7 @@ class Form(QWidget):
         self.fields: dict[str, Field] = {}
         self.complaint = label(style="error", wrap=True)
         self.complaint.hide()
-        usual, advanced = form_layout(), form_layout()
+        usual, advanced = self._layouts = form_layout(), form_layout()
         for name, setting in kind.described().items():
             field = self.fields[name] = make_field(setting, (options or {}).get(setting.kind, ()))
             field.edited.connect(partial(self._check, name))
@@ -65,6 +65,11 @@ class Form(QWidget):
         self.complaint.hide()
         for name, field in self.fields.items():
             field.show_value(values.get(name, field.setting.default))
+
+    def hide_settings(self, idle: Collection[str]) -> None:
+        """Those that would have no effect."""
+        for name, field in self.fields.items():
+            self._layouts[field.setting.advanced].setRowVisible(field, name not in idle)
 
     def _check(self, name: str, value: object) -> None:
         try:

@@ -90,6 +90,8 @@ class Inspector(Scroller):
             self.form.show_values(node.settings)
         text = "Its shape is not known yet."
         if step := steps.get(node.id):
+            if self.form:
+                self.form.hide_settings(step.plan.idle_settings)
             given = ", ".join(str(steps[w.source].outputs[w.source_port]) for w in step.wires)
             text = " → ".join(filter(None, [given, ", ".join(map(str, step.outputs.values()))]))
             if step.plan.parameters:

@@ -19,7 +19,7 @@ class RecipePanel(Scroller):
     def _refresh(self) -> None:
         recipe = self._editor.project.recipe
         self.form.show_values(dict(recipe))
-        self.form.fields["momentum"].setEnabled(recipe.optimiser == "sgd")
+        self.form.hide_settings([] if recipe.optimiser == "sgd" else ["momentum", "nesterov"])
 
     def _set(self, name: str, value: object) -> None:
         project = self._editor.project

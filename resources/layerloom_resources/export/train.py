@@ -14,7 +14,7 @@ from runtime.optimisers import Optimiser
 from runtime.reading import open_source
 from runtime.sampling import batch_sizes, epoch_order, split_source
 from runtime.scaling import fit_scaling
-from runtime.schedules import rate_share
+from runtime.schedules import Schedule
 from runtime.signature import Signature
 
 HERE = Path(__file__).parent
@@ -43,32 +43,31 @@ def main() -> None:
     model = Model()
     set_buffers(model, fit_scaling(signature, encoding, fields, splits.train))
     use_channels_last(model.to(options.device))
-    optimiser = Optimiser(
-        model.parameters(), recipe["optimiser"], recipe["weight_decay"], recipe["momentum"]
-    )
+    optimiser = Optimiser(model.parameters(), recipe)
+    size = len(splits.train) if recipe["batch_size"] == "all" else recipe["batch_size"]
+    schedule = Schedule(recipe, options.epochs * len(batch_sizes(len(splits.train), size)))
 
     def losses(rows):
-        for batch in torch.from_numpy(rows).split(batch_sizes(len(rows), recipe["batch_size"])):
+        for batch in torch.from_numpy(rows).split(batch_sizes(len(rows), size)):
             loss = batch_loss(model, [each[batch] for each in tensors], len(signature.inputs))
             yield loss, len(batch) / len(rows)
 
-    steps = options.epochs * len(batch_sizes(len(splits.train), recipe["batch_size"]))
     held_out = splits.validation if len(splits.validation) else splits.train
-    step, best = 0, float("inf")
+    step = 0
     for epoch in range(options.epochs):
         model.train()
         for loss, _ in losses(epoch_order(splits.train, recipe["seed"], epoch)):
-            rate = recipe["learning_rate"] * rate_share(recipe["schedule"], step, steps)
-            optimiser.rate.fill_(rate)
+            optimiser.rate.fill_(schedule.rate(step))
             optimiser.minimise(loss)
             step += 1
         model.eval()
         with torch.no_grad():
             validation = float(sum(loss * share for loss, share in losses(held_out)))
         print(f"Epoch {epoch + 1}/{options.epochs}: validation loss {validation:.6g}")
-        if validation < best:
-            best = validation
+        if schedule.improves(validation):
             save_weights(model.state_dict(), options.out)
+        if schedule.out_of_patience:
+            break
     print(f"The best weights are in {options.out}.")
 
 

@@ -1,0 +1,23 @@
+"""The lines of a class as they are written, and which nodes each belongs to."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+
+class Listing:
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+        self.owners: dict[str, list[int]] = defaultdict(list)
+
+    def method(self, name: str, arguments: Sequence[str], results: int, doc: str = "") -> None:
+        """Begin a method that takes tensors and returns this many."""
+        parameters = ", ".join(["self", *(f"{argument}: Tensor" for argument in arguments)])
+        returns = {0: "None", 1: "Tensor"}.get(results, "tuple[Tensor, ...]")
+        self.lines += [""] * bool(self.lines) + [f"    def {name}({parameters}) -> {returns}:"]
+        if doc:
+            self.add(f'"""{doc}"""')
+
+    def add(self, line: str, nodes: Iterable[str] = ()) -> None:
+        for node_id in nodes:
+            self.owners[node_id].append(len(self.lines))
+        self.lines.append(" " * 8 + line)

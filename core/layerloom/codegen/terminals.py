@@ -1,0 +1,132 @@
+"""What Inputs and Outputs add to the class: fitted buffers, `loss`, `decode` and `predict`."""
+
+from collections.abc import Mapping, Sequence
+
+from layerloom.codegen.body import PENALTY
+from layerloom.codegen.listing import Listing
+from layerloom.codegen.names import Namer
+from layerloom.layers.base import Binding
+from layerloom.layers.distributions import Distribution
+from layerloom.runtime.signature import Signature, Terminal
+
+_BUFFERS = {"standard": ("mean", "std"), "range": ("min", "range"), "none": ()}
+
+
+class Terminals:
+    def __init__(
+        self,
+        bindings: Mapping[str, Binding],
+        names: Mapping[str, str],
+        namer: Namer,
+        penalised: bool,
+    ) -> None:
+        self._bindings, self._namer = bindings, namer
+        self._extras = [PENALTY] * penalised
+        self._all = {i: self._terminal(names[i], binding) for i, binding in bindings.items()}
+        self.inputs = {i: each for i, each in self._all.items() if not each.distribution}
+        self.outputs = {i: each for i, each in self._all.items() if each.distribution}
+        self.signature = Signature([*self.inputs.values()], [*self.outputs.values()], penalised)
+
+    def write_buffers(self, listing: Listing) -> None:
+        if any(each.buffers or each.class_weights for each in self._all.values()):
+            listing.add("# Measured on the training data and saved with the weights.")
+        for node_id, terminal in self._all.items():
+            shape = ", ".join(map(str, terminal.shape[:1] + [1] * (len(terminal.shape) - 1)))
+            values = dict(
+                zip(terminal.buffers, (f"zeros({shape})", f"ones({shape})"), strict=False)
+            )
+            if terminal.class_weights:
+                values[terminal.class_weights] = f"ones({len(terminal.classes)})"
+            for buffer, value in values.items():
+                listing.add(f'self.register_buffer("{buffer}", torch.{value})', [node_id])
+
+    def write_methods(self, listing: Listing) -> None:
+        raw = [terminal.name for terminal in self.outputs.values()]
+        self._write_loss(listing, raw)
+        self._write_decode(listing, raw)
+        inputs = [terminal.name for terminal in self.inputs.values()]
+        listing.method("predict", inputs, len(raw))
+        forward = f"self({', '.join(inputs)})"
+        if self._extras:
+            listing.add(f"{', '.join(raw)}, _ = {forward}")
+            listing.add(f"return self.decode({', '.join(raw)})")
+        else:
+            listing.add(f"return self.decode({'*' * (len(raw) > 1)}{forward})")
+
+    def _terminal(self, name: str, binding: Binding) -> Terminal:
+        claim, distribution = self._namer.claim, binding.distribution
+        return Terminal(
+            name=name,
+            field=binding.field.name,
+            shape=list(binding.field.shape),
+            scaling=binding.scaling,
+            buffers=[claim(f"{name}_{part}", part) for part in _BUFFERS[binding.scaling]],
+            classes=list(binding.field.classes),
+            distribution=distribution.name if distribution else None,
+            outputs_per_value=distribution.outputs_per_value if distribution else 1,
+            class_weights=claim(f"{name}_weights", "weights") if binding.balanced else None,
+        )
+
+    def _distribution(self, node_id: str) -> Distribution:
+        distribution = self._bindings[node_id].distribution
+        assert distribution
+        return distribution
+
+    def _write_loss(self, listing: Listing, raw: Sequence[str]) -> None:
+        targets = {
+            node_id: self._namer.claim(each.field if each.classes else "target", "target")
+            for node_id, each in self.outputs.items()
+        }
+        listing.method("loss", [*raw, *self._extras, *targets.values()], 1)
+        terms = {}
+        for node_id, terminal in self.outputs.items():
+            binding, target = self._bindings[node_id], targets[node_id]
+            if terminal.buffers:
+                listing.add(f"{target} = {scaled(target, terminal)}", [node_id])
+            options = f", label_smoothing={binding.smoothing}" * bool(binding.smoothing)
+            options += ', reduction="none"' * binding.balanced
+            loss = self._distribution(node_id).loss
+            term = loss.format(output=terminal.name, target=target, options=options)
+            if terminal.class_weights:
+                term = f"(self.{terminal.class_weights}[{target}] * {term}).mean()"
+            terms[node_id] = term if binding.weight == 1 else f"{binding.weight} * {term}"
+        earlier = "".join(f"{each} + " for each in self._extras)
+        for index, (node_id, term) in enumerate(terms.items(), 1):
+            listing.add(
+                f"{'return' if index == len(terms) else 'loss ='} {earlier}{term}", [node_id]
+            )
+            earlier = "loss + "
+
+    def _write_decode(self, listing: Listing, raw: Sequence[str]) -> None:
+        kinds = " and ".join(dict.fromkeys(map(_meaning, self.outputs.values())))
+        listing.method("decode", raw, len(raw), f"Turn what `forward` returns into {kinds}.")
+        for node_id, terminal in self.outputs.items():
+            value = self._distribution(node_id).decode.format(output=terminal.name)
+            if terminal.has_deviation:
+                mean, deviation = (self._namer.claim(each, each) for each in ("mean", "deviation"))
+                listing.add(f"{mean}, {deviation} = {value}", [node_id])
+                deviation += f" * self.{terminal.buffers[1]}"
+                value = f"torch.cat([{_unscaled(mean, terminal)}, {deviation}], dim=1)"
+            elif terminal.buffers:
+                value = _unscaled(value, terminal)
+            listing.add(f"{terminal.name} = {value}" if raw[1:] else f"return {value}", [node_id])
+        if raw[1:]:
+            listing.add(f"return {', '.join(raw)}")
+
+
+def scaled(variable: str, terminal: Terminal) -> str:
+    shift, scale = terminal.buffers
+    return f"({variable} - self.{shift}) / self.{scale}"
+
+
+def _unscaled(value: str, terminal: Terminal) -> str:
+    shift, scale = terminal.buffers
+    return f"{value} * self.{scale} + self.{shift}"
+
+
+def _meaning(output: Terminal) -> str:
+    if output.classes:
+        return "class probabilities"
+    return (
+        f"{'means, then deviations,' if output.has_deviation else 'values'} in the data's own units"
+    )

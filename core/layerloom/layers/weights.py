@@ -1,0 +1,52 @@
+"""The settings that every layer with weights shares."""
+
+from dataclasses import replace
+from typing import Literal
+
+from layerloom.layers.base import Layer, Plan, Site
+from layerloom.project.settings import setting
+
+_INITIALISERS = {
+    "xavier": "nn.init.xavier_uniform_({module}.weight)",
+    "he": 'nn.init.kaiming_normal_({module}.weight, nonlinearity="relu")',
+    "small normal": "nn.init.normal_({module}.weight, std=0.01)",
+    "zeros": "nn.init.zeros_({module}.weight)",
+}
+
+
+class Learned(Layer):
+    frozen: bool = setting(False, "Keep its weights as they start.", advanced=True)
+
+    def planned(self, site: Site) -> Plan:
+        plan = super().planned(site)
+        if not self.frozen:
+            return plan
+        return replace(plan, setup=(*plan.setup, "{module}.requires_grad_(False)"), frozen=True)
+
+
+class Affine(Learned):
+    """Its module has a `weight` and may have a `bias`."""
+
+    bias: bool = setting(True, "Add a learned offset to each unit or channel.", advanced=True)
+    weights_start: Literal["default", "xavier", "he", "small normal", "zeros"] = setting(
+        "default",
+        "How the first weights are drawn. Xavier suits Tanh and Sigmoid, and He suits ReLU.",
+        label="First weights",
+        advanced=True,
+    )
+    bias_start: float | Literal["default"] = setting(
+        "default",
+        "The value that every bias starts at. By default they are small and random.",
+        label="First bias",
+        low=-100,
+        high=100,
+        advanced=True,
+    )
+
+    def planned(self, site: Site) -> Plan:
+        plan = super().planned(site)
+        setup = [_INITIALISERS[self.weights_start]] if self.weights_start != "default" else []
+        if self.bias and self.bias_start != "default":
+            setup.append(f"nn.init.constant_({{module}}.bias, {self.bias_start})")
+        idle = () if self.bias else ("bias_start",)
+        return replace(plan, setup=(*setup, *plan.setup), idle_settings=idle)
