@@ -2,6 +2,7 @@
 
 from layerloom.analysis.analyse import analyse
 from layerloom.layers import LAYERS
+from layerloom.project.schema import DataField
 from tests.helpers import add, linear, sketch
 
 INNER_LAYERS = [key for key, layer in LAYERS.items() if layer.inputs and layer.outputs]
@@ -35,9 +36,15 @@ def sockets(project):
 
 def add_random(random, project, key):
     """Add a layer fed by recent outputs, whether or not it fits them."""
-    recent = sockets(project)[-4:]
+    steps = analyse(project).steps
+    recent = [
+        each
+        for each in sockets(project)
+        if key == "embedding" or not steps[each[0]].plan.output.vocabulary
+    ][-4:]
     ports = LAYERS[key].inputs
     count = random.randint(2, 3) if ports[0].merges else len(ports)
+    count -= ports[-1].optional and random.random() < 0.8
     sources = [recent[-1], *random.sample(recent[:-1], min(count, len(recent)) - 1)]
     random.shuffle(sources)
     if count == 1 and random.random() < 0.3:
@@ -45,9 +52,29 @@ def add_random(random, project, key):
     return add(project, (key, random_settings(random, key)), *sources)
 
 
-def start(random):
-    project, first = add(sketch(random_shape(random)), "input")
-    return add(project, "tanh", first)[0]
+def random_field(random):
+    """Plain values, a series, texts of different lengths, or the nodes of graphs."""
+    kind = random.choice(["grid", "grid", "steps", "text", "nodes"])
+    length, width = random.randint(2, 7), random.choice([2, 4, 6])
+    options = {
+        "grid": {"shape": random_shape(random)},
+        "steps": {"shape": (length, width), "layout": "steps"},
+        "text": {"shape": (length,), "layout": "steps", "vocabulary": 9, "padded": True},
+        "nodes": {"shape": (width,), "layout": "nodes"},
+    }
+    return DataField(name="x", role="input", **options[kind])
+
+
+def start(random, key=None, field=None):
+    """A network that is ready for the layer `key`."""
+    field, project = field or random_field(random), sketch((1,))
+    project = project.replace(data_schema=project.data_schema.with_field(field))
+    project, last = add(project, "input")
+    if field.vocabulary and key == "embedding":
+        return project
+    if field.vocabulary:
+        project, last = add(project, ("embedding", {"features": 4}), last)
+    return add(project, "tanh", last)[0]
 
 
 def finish(project):
@@ -55,15 +82,18 @@ def finish(project):
     wired = {(wire.source, wire.source_port) for wire in project.graph.wires}
     flat = []
     for socket in [each for each in sockets(project) if each not in wired]:
-        project, node_id = add(project, "flatten", socket)
+        given = analyse(project).steps[socket[0]].outputs[socket[1]]
+        project, node_id = add(project, "global_pool" if given.padding else "flatten", socket)
+        if given.per_node:
+            project, node_id = add(project, "graph_pool", node_id)
         flat.append(node_id)
     project, last = add(project, "concatenate", *flat) if flat[1:] else (project, flat[0])
     project, last = add(project, linear(), last)
     return add(project, "output", last)[0]
 
 
-def random_network(random, size=8):
-    project = start(random)
+def random_network(random, size=8, field=None):
+    project = start(random, field=field)
     while len(project.graph.nodes) < size:
         grown, node_id = add_random(random, project, random.choice(INNER_LAYERS))
         step = analyse(grown).steps.get(node_id)

@@ -11,7 +11,7 @@ from PIL import Image
 from layerloom.project import edits
 from layerloom.project.document import load_project, save_project
 from layerloom.project.graph import Wire
-from layerloom.workflows.starting import TEMPLATES, load_template
+from layerloom.workflows.starting import TEMPLATE_GROUPS, load_template
 from tests.helpers import SAMPLE, plants, read_csv, read_idx, shared, write_csv, write_pngs
 
 
@@ -28,10 +28,10 @@ def predicted(cli, path):
 
 def test_templates_are_listed(cli):
     names = [each["name"] for each in cli("templates", "--json").json]
-    assert names == ["xor", "tabular-mlp", "mlp", "lenet5", "small-cnn", "conv-autoencoder"]
+    assert names[:6] == ["xor", "tabular-mlp", "mlp", "lenet5", "small-cnn", "conv-autoencoder"]
 
 
-@pytest.mark.parametrize("name", TEMPLATES)
+@pytest.mark.parametrize("name", TEMPLATE_GROUPS["Start here"])
 def test_each_template_checks_and_learns_from_its_own_data(cli, tmp_path, name):
     epochs = None if name in ("xor", "tabular-mlp") else 2
     cli("new", "p.layerloom", "--template", name)
@@ -96,6 +96,8 @@ def test_bad_input_to_predict_is_named_and_the_last_result_is_kept(
         "nowhere.csv": "nowhere.csv",
     }.items():
         assert words in cli("predict", "run", path, "--out", "out.csv", status=1).err
+    assert "--force" in cli("predict", "run", plants_csv, "--out", "p.layerloom", status=1).err
+    assert "--force" in cli("predict", "run", wordy, "--out", plants_csv, status=1).err
     assert "input itself" in cli("predict", "run", "out.csv", "--out", "out.csv", status=1).err
     assert read_csv("out.csv") == expected
 

@@ -10,9 +10,12 @@ from safetensors.torch import load_file
 from layerloom.exchange import python_folder
 from layerloom.exchange.exporting import export
 from layerloom.exchange.formats import Format
+from layerloom.layers import LAYERS
+from layerloom.layers.base import Family
 from layerloom.project.document import save_project
 from layerloom.runtime.errors import UserError
 from layerloom.training.network import build_network
+from layerloom.workflows.starting import load_template
 from tests.core.random_graphs import INNER_LAYERS, random_network
 from tests.helpers import ROOT, chain, conv, linear, plants, read_csv, run_without_layerloom, sketch
 
@@ -31,6 +34,27 @@ def test_the_python_export_predicts_and_retrains_alike_on_its_own(cli, tmp_path,
     run_without_layerloom(folder, "train.py", "--device", "cpu")
     retrained = load_file(folder / "retrained.safetensors")
     torch.testing.assert_close(retrained, load_file("run/weights.safetensors"), atol=2e-3, rtol=0)
+
+
+@pytest.mark.parametrize("name", ["forecast-lstm", "transformer", "char-rnn", "unet", "gcn", "gin"])
+def test_each_kind_of_data_predicts_and_retrains_alike_from_an_export(cli, tmp_path, name):
+    project = load_template(name)
+    project = project.replace(
+        data=project.data.replace(origin=project.data.origin.replace(samples=100))
+    )
+    save_project(project, tmp_path / "p.layerloom")
+    cli("train", "p.layerloom", "--out", "run", "--epochs", 1, "--device", "cpu")
+    cli("export", "run", "--format", "python", "--out", "model")
+    folder = tmp_path / "model"
+    (data,) = folder.glob("data*")
+    cli("predict", "run", data, "--out", "ours.csv")
+    run_without_layerloom(folder, "predict.py", data, "--out", "theirs.csv")
+    ours, theirs = read_csv("ours.csv"), read_csv(folder / "theirs.csv")
+    assert len(ours) == (71 if name == "forecast-lstm" else 100)
+    assert ours == theirs
+    run_without_layerloom(folder, "train.py", "--device", "cpu")
+    retrained = load_file(folder / "retrained.safetensors")
+    torch.testing.assert_close(retrained, load_file("run/weights.safetensors"), atol=0.02, rtol=0)
 
 
 def test_built_in_data_travels_with_the_export(cli, tmp_path):
@@ -57,8 +81,10 @@ def test_onnx_takes_raw_values_and_names_its_classes(cli, tmp_path, plants_csv):
 
 
 def test_every_layer_goes_into_onnx(tmp_path):
-    remaining, random = set(INNER_LAYERS), Random(0)
-    projects = [random_network(random, size=24) for _ in range(40)]
+    remaining = {key for key in INNER_LAYERS if LAYERS[key].family is not Family.GRAPH}
+    random = Random(0)
+    projects = [random_network(random, size=24) for _ in range(60)]
+    projects = [each for each in projects if not each.data_schema.graph_task]
     while remaining:
         project = max(projects, key=lambda p: len(remaining & {n.type for n in p.graph.nodes}))
         assert remaining & {node.type for node in project.graph.nodes}, remaining

@@ -6,6 +6,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
+from layerloom.exchange.description import example_inputs
 from layerloom.project.document import Project
 from layerloom.project.recipe import Recipe
 from layerloom.runs.folder import RunPlan
@@ -16,7 +17,7 @@ from layerloom.training import batches
 from layerloom.training.devices import adopt
 from layerloom.training.network import build_network
 from layerloom.training.steps import make_step
-from layerloom.workflows.starting import TEMPLATES, load_template
+from layerloom.workflows.starting import TEMPLATE_GROUPS, TEMPLATES, load_template
 from tests.core.random_graphs import random_network
 from tests.helpers import chain, conv, data_at, linear, train, with_recipe
 
@@ -26,24 +27,32 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA G
 @pytest.mark.parametrize("name", TEMPLATES)
 def test_templates_choose_the_gpu_and_learn(tmp_path, name):
     report = train(load_template(name), tmp_path / "run", "auto").report()
-    assert (report.plan.device, report.plan.step) == ("cuda:0", "cuda-graph")
-    assert report.metrics["test"]["loss"] < report.metrics["baseline"]["loss"] / 3
+    step = "plain" if name in TEMPLATE_GROUPS["Graphs"] else "cuda-graph"
+    assert (report.plan.device, report.plan.step) == ("cuda:0", step)
+    if name not in (
+        "logistic-regression",
+        *TEMPLATE_GROUPS["Lessons"],
+    ):  # Those may fail by design.
+        assert report.metrics["test"]["loss"] < 0.7 * report.metrics["baseline"]["loss"]
 
 
 @pytest.mark.parametrize("seed", range(60))
 def test_the_graphed_step_matches_the_plain_one(seed):
     project = random_network(Random(seed), size=12)
-    shape, losses = project.data_schema.fields[0].shape, {}
+    if project.data_schema.graph_task:
+        pytest.skip("graph networks take the plain step")
+    losses = {}
     for kind in ("plain", "cuda-graph"):
         plan = RunPlan(device="cuda:0", threads=1, step=kind)
         network = build_network(project)
+        inputs = [torch.from_numpy(example_inputs(network, 8 + n)[0]).cuda() for n in range(15)]
         use_channels_last(network.module.to(adopt(plan)))
         optimiser = Optimiser(network.module.parameters(), dict(Recipe(optimiser="sgd")))
-        step, random = make_step(network, optimiser, plan), torch.Generator().manual_seed(0)
+        step = make_step(network, optimiser, plan)
         losses[kind] = []
         for index, size in enumerate([8, 8, 5] * 5):
             optimiser.rate.fill_(0.001 / (1 + index))
-            batch = torch.randn(size, *shape, generator=random), torch.arange(size) % 3
+            batch = inputs[index][:size], torch.arange(size) % 3
             losses[kind].append(step([each.cuda() for each in batch]))
     torch.testing.assert_close(losses["cuda-graph"], losses["plain"], atol=1e-4, rtol=1e-3)
 

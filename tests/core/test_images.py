@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from layerloom.data.loading import load_dataset
-from layerloom.project.data_settings import BundledOrigin, DataSettings, PointsOrigin
+from layerloom.project.data_settings import BundledOrigin, DataSettings, GeneratedOrigin
 from layerloom.runtime.errors import UserError
 from layerloom.runtime.reading import open_source
 from tests.helpers import SAMPLE, data_at, read_idx, shared, write_idx, write_pngs
@@ -91,11 +91,11 @@ def test_the_bundled_sample_has_class_names():
     assert [dataset.class_name(row) for row in dataset.splits.test] == expected
 
 
-@pytest.mark.parametrize("pattern", PointsOrigin.described()["pattern"].words)
+@pytest.mark.parametrize("pattern", ["xor", "circles", "moons", "spirals", "blobs"])
 def test_generated_points_have_classes_that_their_neighbours_share(pattern):
     from sklearn.neighbors import KNeighborsClassifier
 
-    dataset = load_dataset(DataSettings(origin=PointsOrigin(pattern=pattern)))
+    dataset = load_dataset(DataSettings(origin=GeneratedOrigin(pattern=pattern)))
     (points, labels), (train, _, test) = dataset.fields.values(), dataset.splits
     assert (
         KNeighborsClassifier().fit(points[train], labels[train]).score(points[test], labels[test])

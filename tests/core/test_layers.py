@@ -7,9 +7,11 @@ import torch
 import torch.nn.functional as F
 
 from layerloom.analysis.analyse import analyse
+from layerloom.exchange.description import example_inputs
 from layerloom.layers import LAYERS
 from layerloom.layers.reference import layer_reference
 from layerloom.project.recipe import Recipe
+from layerloom.project.schema import DataField
 from layerloom.runtime.models import batch_loss, raw_outputs, use_channels_last
 from layerloom.runtime.optimisers import Optimiser
 from layerloom.training.network import build_network
@@ -21,27 +23,28 @@ def assert_matches_torch(project):
     network = build_network(project)
     module, steps = network.module, network.analysis.steps
     use_channels_last(module)
-    inputs = torch.randn(2, *project.data_schema.fields[0].shape)
-    for node_id, value in network.tap([inputs]).items():
-        assert value.shape[1:] == steps[node_id].plan.output.shape, node_id
+    inputs = list(map(torch.from_numpy, example_inputs(network, 2)))
+    for node_id, value in network.tap(inputs).items():
+        given = steps[node_id].plan.output
+        assert value.shape == (6 if given.per_node else 2, *given.shape), node_id
     for node_id, name in network.source.attributes.items():
         count = sum(each.numel() for each in module.get_submodule(name).parameters())
         assert count == steps[node_id].plan.parameters, node_id
     assert sum(each.numel() for each in module.parameters()) == network.analysis.parameters
-    loss = batch_loss(module, [inputs, torch.tensor([0, 1])], 1)
+    loss = batch_loss(module, [*inputs, torch.tensor([0, 1])], len(inputs))
     Optimiser(module.parameters(), dict(Recipe())).minimise(loss)
     assert loss.isfinite()
     # forward shares variables and nests calls, while the tapped variant does neither.
     module.eval()
     last = network.analysis.network[-1].wires[0].source
-    assert torch.equal(raw_outputs(module, [inputs[:1]])[0], network.tap([inputs[:1]])[last])
+    assert torch.equal(raw_outputs(module, inputs)[0], network.tap(inputs)[last])
 
 
 @pytest.mark.parametrize("key", INNER_LAYERS)
 def test_a_layer_that_checks_agrees_with_torch(key):
     random, checked = Random(key), 0
     for _ in range(600):
-        project, node_id = add_random(random, start(random), key)
+        project, node_id = add_random(random, start(random, key), key)
         analysis = analyse(project)
         if node_id in analysis.steps:
             assert_matches_torch(finish(project))
@@ -56,6 +59,54 @@ def test_a_layer_that_checks_agrees_with_torch(key):
 @pytest.mark.parametrize("seed", range(60))
 def test_a_random_graph_that_checks_trains(seed):
     assert_matches_torch(random_network(Random(seed), size=12))
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_padding_never_affects_a_result(seed):
+    text = DataField(name="x", role="input", shape=(9,), layout="steps", vocabulary=9, padded=True)
+    model = build_network(random_network(Random(seed), size=10, field=text)).module.eval()
+    texts = [torch.tensor(tokens) for tokens in ([3, 8, 2, 5], [7], [2, 2, 4, 6, 1, 3, 5])]
+    together = model.predict(torch.stack([F.pad(each, (0, 9 - len(each))) for each in texts]))
+    alone = torch.cat([model.predict(each[None]) for each in texts])
+    torch.testing.assert_close(together, alone, atol=1e-5, rtol=0)
+
+
+@pytest.mark.parametrize("key", ["rnn", "lstm", "gru"])
+def test_a_masked_bidirectional_stack_matches_torchs_packed_one(key):
+    text = DataField(name="x", role="input", shape=(5,), layout="steps", vocabulary=9, padded=True)
+    project = sketch((1,))
+    project = project.replace(data_schema=project.data_schema.with_field(text))
+    layer = key, {"units": 3, "layers": 2, "bidirectional": True}
+    network = build_network(chain(project, "embedding", layer, linear()))
+    reference = getattr(torch.nn, key.upper())(32, 3, 2, batch_first=True, bidirectional=True)
+    ours = network.module.get_submodule(f"{key}1").parameters()
+    reference.load_state_dict(dict(zip(reference.state_dict(), ours, strict=True)))
+    found = network.tap([torch.tensor([[1, 2, 3, 4, 5], [6, 7, 0, 0, 0]])])
+    packed = torch.nn.utils.rnn.pack_padded_sequence(found["embedding1"], [5, 2], batch_first=True)
+    state = reference(packed)[1]
+    hidden = state[0] if key == "lstm" else state
+    torch.testing.assert_close(found[f"{key}1"], torch.cat([hidden[-2], hidden[-1]], 1))
+
+
+@pytest.mark.parametrize("key", ["attention", "transformer"])
+def test_a_causal_layer_cannot_see_later_steps(key):
+    network = build_network(chain(sketch((4, 6)), (key, {"causal": True}), "flatten", linear()))
+    network.module.eval()
+    first = torch.randn(1, 4, 6)
+    second = torch.cat([first[..., :3], torch.randn(1, 4, 3)], 2)
+    change = (network.tap([first])[f"{key}1"] - network.tap([second])[f"{key}1"]).abs().amax((0, 2))
+    assert (change > 1e-6).tolist() == [False] * 3 + [True] * 3
+
+
+def test_a_first_state_starts_the_recurrence():
+    project, first = add(sketch((2, 5)), "input")
+    project, state = add(add(project, "global_pool", first)[0], linear(3), "global_pool1")
+    project, last = add(project, ("lstm", {"units": 3}), first, state)
+    network = build_network(add(project, "output", last)[0])
+    x = torch.randn(4, 2, 5)
+    hidden = network.module.linear1(x.mean(2))[None]
+    expected = network.module.lstm1(x.mT, (hidden, torch.zeros_like(hidden)))[0][:, -1]
+    torch.testing.assert_close(network.module(x), expected)
 
 
 @pytest.mark.parametrize("key", INNER_LAYERS)

@@ -149,7 +149,7 @@ def test_column_names_stay_text_in_queries(tmp_path):
         (b"PK\x03\x04" + bytes(range(256)) * 4, {}, "not a text table"),
         (CLEAN.encode() + b"1,2,3,4,5,6,7\n", {}, "line 92: it has 7 values where the table has 5"),
         (CLEAN.encode(), {"targets": ("colour",)}, "no column 'colour'. Its columns are 'height'"),
-        (CLEAN.encode(), {"task": "regress"}, "regression needs numbers, but 'kind' has 'fern'"),
+        (CLEAN.encode(), {"task": "regress"}, "to regress needs numbers, but 'kind' has 'fern'"),
         (CLEAN.encode(), {"targets": ("weight",), "task": "classify"}, "too many to be classes"),
         (b"a,b\n1,x\n2,x\n3,x\n", {}, "only 'x'"),
     ],

@@ -29,7 +29,8 @@ def to_fix(
             if name and getattr(step.layer, name) != "auto":
                 change = partial(edits.set_settings, node_id=step.node.id, changes={name: "auto"})
                 return Fix(f"Let {step.node.name} give {width}", change)
-            if steps[wires[0].source].outputs[wires[0].source_port].spatial:
+            given = steps[wires[0].source].outputs[wires[0].source_port]
+            if given.spatial and given.layout == "grid":
                 return _insertion(Insert("conv", {"channels": "auto", "kernel": 1}), wires, steps)
             return _insertion(Insert("linear", {"units": "auto"}), wires, steps)
     return None

@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from layerloom.layers.base import Layer, Plan
+from layerloom.layers.blocks import BlockUse
 from layerloom.layers.tensor_type import TensorType
 from layerloom.project.document import Project
 from layerloom.project.graph import Node, Wire
 from layerloom.runtime.errors import UserError
+from layerloom.runtime.signature import GraphTask
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,14 @@ class Step:
     layer: Layer
     wires: tuple[Wire, ...]  # in the order of the layer's ports
     plan: Plan
+    given: TensorType | None  # its first input, as it takes it
+    views: tuple[str, ...]  # source that lays each input out for it
+    repeats: tuple["Analysis", ...]  # the inside of each repeat, if it is a block
+
+    @property
+    def shares(self) -> str:
+        """The node whose weights it uses, if not its own."""
+        return self.layer.shares if isinstance(self.layer, BlockUse) else ""
 
     @property
     def learns(self) -> bool:
@@ -64,6 +74,11 @@ class Analysis:
     @property
     def multiply_adds(self) -> int:
         return sum(step.plan.multiply_adds for step in self.network)
+
+    @property
+    def graph_task(self) -> GraphTask:
+        ends = [step for step in self.network if step.plan.binding and step.plan.output.per_node]
+        return "nodes" if any(step.wires for step in ends) else "graphs" if ends else None
 
     @property
     def reconstructs(self) -> bool:

@@ -4,13 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from layerloom.layers import LAYERS
 from layerloom.layers.base import Layer, Port
-from layerloom.layers.faults import Fault
+from layerloom.layers.blocks import layers_of
+from layerloom.layers.faults import Fault, Unwired
 from layerloom.project import edits
 from layerloom.project.document import Project
 from layerloom.project.graph import Graph, Node, Wire
 from layerloom.runtime.errors import UserError
+
+_MOST_LOOSE_ENDS = 8
 
 
 @dataclass(frozen=True)
@@ -48,9 +50,10 @@ def trace_wiring(graph: Graph) -> Wiring:
     return Wiring(list(done), incoming, loops)
 
 
-def ports(graph: Graph, node: Node) -> tuple[Sequence[Port], Sequence[Port]]:
+def ports(project: Project, node: Node) -> tuple[Sequence[Port], Sequence[Port]]:
     """A node's input and output ports. One of unknown type has those that its wires use."""
-    if layer := LAYERS.get(node.type):
+    graph = project.graph
+    if layer := layers_of(project).get(node.type):
         return layer.inputs, layer.outputs
     inputs = {wire.target_port: None for wire in graph.wires if wire.target == node.id}
     outputs = {wire.source_port: None for wire in graph.wires if wire.source == node.id}
@@ -63,9 +66,9 @@ def wires_by_port(layer: Layer, wires: list[Wire]) -> tuple[Wire, ...]:
         found = [wire for wire in wires if wire.target_port == port.name]
         if port.merges and len(found) < 2:
             raise Fault(f"needs two or more wires into it and has {len(found)}.")
-        if not found:
+        if not (found or port.optional):
             place = f"its {port.name!r} port" if layer.inputs[1:] else "it"
-            raise Fault(f"has no wire into {place}. Connect another node's output to it.")
+            raise Unwired(f"has no wire into {place}. Connect another node to it.", port.name)
         if len(found) > 1 and not port.merges:
             raise Fault(f"takes one wire and has {len(found)}. Merge them with Add or Concatenate.")
         ordered += found
@@ -73,6 +76,20 @@ def wires_by_port(layer: Layer, wires: list[Wire]) -> tuple[Wire, ...]:
         if wire not in ordered:
             raise Fault(f"has a wire into {wire.target_port!r}, which is not one of its ports.")
     return tuple(ordered)
+
+
+def loose_end(project: Project, node: Node, port: str) -> Wire | None:
+    """A wire into this port from the only output that is free and would make no loop."""
+    graph, layers = project.graph, layers_of(project)
+    wired = {wire.source for wire in graph.wires}
+    free = [
+        n for n in graph.nodes if n.id not in wired and n.type in layers and layers[n.type].outputs
+    ]
+    before = [n for n in free[:_MOST_LOOSE_ENDS] if node.id not in graph.upstream([n.id])]
+    if len(before) != 1:
+        return None
+    source_port = layers[before[0].type].outputs[0].name
+    return Wire(source=before[0].id, source_port=source_port, target=node.id, target_port=port)
 
 
 def connect(project: Project, wire: Wire) -> Project:
@@ -84,5 +101,5 @@ def connect(project: Project, wire: Wire) -> Project:
         raise UserError(f"{source.name} cannot feed itself.")
     if target.id in graph.upstream([source.id]):
         raise UserError(f"That would make a loop: {target.name} already feeds {source.name}.")
-    merges = any(p.merges for p in ports(graph, target)[0] if p.name == wire.target_port)
+    merges = any(p.merges for p in ports(project, target)[0] if p.name == wire.target_port)
     return edits.connect(project, wire, merges=merges)

@@ -30,7 +30,9 @@ Force = Annotated[bool, typer.Option("--force", help="Replace what is already th
 class Task(StrEnum):
     CLASSIFY = "classify"
     REGRESS = "regress"
+    FORECAST = "forecast"
     RECONSTRUCT = "reconstruct"
+    GENERATE = "generate"
 
 
 def main() -> None:
@@ -80,7 +82,8 @@ def new(
     path: ProjectPath,
     template: Annotated[str | None, typer.Option(metavar="NAME", help="Start from this.")] = None,
     data: Annotated[
-        Path | None, typer.Option(help="A CSV table, a folder of images, or a folder of IDX files.")
+        Path | None,
+        typer.Option(help="A table, a text, or a folder of images, IDX or graph files."),
     ] = None,
     target: Annotated[
         list[str] | None,
@@ -102,6 +105,8 @@ def new(
     save_project(project, path)
     if data:
         output.print_data(check(project))
+        if project.data and project.data.targets and not target:
+            print("The target is a guess; --target chooses another.")
     print(f"Wrote {path}.")
 
 
@@ -130,12 +135,14 @@ def train(
     batch_size: Annotated[int | None, typer.Option(min=1, help="Samples in each step.")] = None,
     learning_rate: Annotated[float | None, typer.Option(help="At its highest.")] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="For weights and sample order.")] = None,
+    variant: Annotated[str | None, typer.Option(metavar="NAME", help="One of a lesson's.")] = None,
     device: Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")] = "auto",
     as_json: AsJson = False,
 ) -> None:
     """Train a project. Ctrl+C stops and keeps the best weights so far."""
     from layerloom.cli.training import train_with_progress
     from layerloom.project.document import load_project
+    from layerloom.project.edits import as_variant
     from layerloom.runs.folder import next_run_folder, runs_folder
 
     project = load_project(path)
@@ -147,6 +154,7 @@ def train(
         "seed": seed,
     }
     try:
+        project = as_variant(project, variant) if variant else project
         recipe = project.recipe.changed(**{k: v for k, v in given.items() if v is not None})
         folder = out or next_run_folder(runs_folder(path))
         run = train_with_progress(project.replace(recipe=recipe), folder, device)
@@ -168,16 +176,18 @@ def predict(
     ],
     out: Annotated[Path, typer.Option(metavar="FILE.csv", help="Gets one row for each input.")],
     images: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="Also save an autoencoder's images here.")
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Also save predicted images or masks here."),
     ] = None,
+    force: Force = False,
 ) -> None:
-    """Predict with a run's best weights."""
+    """Predict with a run's best weights. Only earlier predictions are replaced without --force."""
     from layerloom.runs.folder import Run
 
     opened = Run.open(run)
     from layerloom.results import trained
 
-    count, notes = trained.predict(opened, path, out, images)
+    count, notes = trained.predict(opened, path, out, images, force)
     output.note(*notes)
     print(f"Wrote {counted(count, 'prediction')} to {out}.")
 
@@ -197,6 +207,8 @@ def export(
 
     difference = export_path(source, format, out)
     agreement = f"to within {difference:.0e}" if difference else "exactly"
+    if source.is_file():
+        output.note("The weights are untrained, since this is a project and not a run.")
     print(f"Wrote {out}. Loaded back, it agrees with the network {agreement}.")
 
 

@@ -51,6 +51,8 @@ def print_check(checked: Check) -> None:
     print_table([["Node", "Layer", "Shape", "Parameters"], *rows, total], numbers_from=3)
     print()
     print_data(checked)
+    if names := [variant.name for variant in checked.project.variants]:
+        print(f"Variants: {', '.join(names)}")
     for problem in analysis.problems:
         if problem.severity == "warning":
             print(f"Warning: {problem}")
@@ -74,6 +76,7 @@ def check_as_json(checked: Check) -> dict[str, Any]:
             for step in analysis.network
         ],
         "notes": checked.notes,
+        "variants": [variant.name for variant in checked.project.variants],
         "problems": [
             {
                 "severity": problem.severity,

@@ -1,5 +1,6 @@
 """The statements of `forward`: chains share the variable x, and branches get names."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -22,12 +23,18 @@ class Operation:
     names: Mapping[Socket, str]  # for each output, if it needs a variable of its own
     penalty: str = ""
 
+    @property
+    def wraps(self) -> bool:
+        """Whether any expression can take the place of its input."""
+        return self.step.layer.wraps and bool(re.match(r"[\w.]+\(\{0\}[,)]", self.call))
+
 
 @dataclass(frozen=True)
 class Statement:
     variables: str
     expression: str
     operations: tuple[Operation, ...]
+    shows_shape: bool = True
 
     @property
     def can_nest(self) -> bool:
@@ -35,10 +42,10 @@ class Statement:
         return self.variables == "x" and bool(self.operations[0].inputs)
 
     def __str__(self) -> str:
-        if self.variables == PENALTY:
-            return f"{PENALTY} = {self.expression}"
-        shapes = (each.shape for each in self.operations[-1].step.outputs.values())
-        comment = ", ".join(" x ".join(map(str, shape)) for shape in shapes)
+        if self.variables == PENALTY or not self.shows_shape:
+            return f"{self.variables} = {self.expression}"
+        shapes = ", ".join(map(str, self.operations[-1].step.outputs.values()))
+        comment = shapes.replace("×", " x ").replace("≤", "up to ")
         return f"{self.variables} = {self.expression}  # {comment}"
 
 
@@ -61,7 +68,7 @@ def write_body(
             term = earlier + operation.penalty.format(*values)
             statements.append(Statement(PENALTY, term, (operation,)))
         statement = Statement(assigned, operation.call.format(*values), (operation,))
-        if values == ["x"] and operation.step.layer.wraps and statements[-1].can_nest:
+        if values == ["x"] and operation.wraps and statements[-1].can_nest:
             last = statements[-1]
             nested = operation.call.format(last.expression)
             if len(nested) <= _ROOM and len(last.operations) < _MOST_PER_LINE:

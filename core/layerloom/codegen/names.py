@@ -16,7 +16,7 @@ register_load_state_dict_pre_hook register_module register_parameter register_st
 register_state_dict_pre_hook requires_grad_ set_extra_state set_submodule share_memory state_dict to
 to_empty train training type xpu zero_grad
 """
-_OWN_NAMES = "self torch nn x l taps penalty loss decode predict"
+_OWN_NAMES = "self torch nn x l gnn inputs mask edges index taps penalty loss decode predict"
 RESERVED = frozenset([*keyword.kwlist, *_MODULE_ATTRIBUTES.split(), *_OWN_NAMES.split()])
 _MAX_LENGTH = 24
 
@@ -39,8 +39,10 @@ class Namer:
 def class_name(title: str, taken: Collection[str] = ()) -> str:
     name = "".join(word[0].upper() + word[1:] for word in _words(title))[: 2 * _MAX_LENGTH]
     usable = name.isidentifier() and not keyword.iskeyword(name)
-    name = name if usable and name not in ("F", "I", "O", "Tensor", *taken) else f"Network{name}"
-    return unicodedata.normalize("NFKC", name)
+    name = name if usable and name not in ("F", "I", "O", "Tensor") else f"Network{name}"
+    name = unicodedata.normalize("NFKC", name)
+    numbered = itertools.chain([name], (f"{name}{n}" for n in itertools.count(2)))
+    return next(each for each in numbered if each not in taken)
 
 
 def _words(text: str) -> list[str]:

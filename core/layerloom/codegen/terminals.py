@@ -1,37 +1,35 @@
 """What Inputs and Outputs add to the class: fitted buffers, `loss`, `decode` and `predict`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from layerloom.codegen.body import PENALTY
 from layerloom.codegen.listing import Listing
-from layerloom.codegen.names import Namer
+from layerloom.codegen.module import Module
 from layerloom.layers.base import Binding
 from layerloom.layers.distributions import Distribution
-from layerloom.runtime.signature import Signature, Terminal
+from layerloom.runtime.signature import GraphTask, Signature, Terminal
 
 _BUFFERS = {"standard": ("mean", "std"), "range": ("min", "range"), "none": ()}
 
 
 class Terminals:
-    def __init__(
-        self,
-        bindings: Mapping[str, Binding],
-        names: Mapping[str, str],
-        namer: Namer,
-        penalised: bool,
-    ) -> None:
-        self._bindings, self._namer = bindings, namer
+    def __init__(self, module: Module, graph: GraphTask) -> None:
+        plans = {node_id: step.plan for node_id, step in module.steps.items()}
+        self._bindings = {i: plan.binding for i, plan in plans.items() if plan.binding}
+        self._namer, penalised = module.namer, any(plan.penalty for plan in plans.values())
         self._extras = [PENALTY] * penalised
-        self._all = {i: self._terminal(names[i], binding) for i, binding in bindings.items()}
+        self._all = {i: self._terminal(module.names[i], each) for i, each in self._bindings.items()}
         self.inputs = {i: each for i, each in self._all.items() if not each.distribution}
         self.outputs = {i: each for i, each in self._all.items() if each.distribution}
-        self.signature = Signature([*self.inputs.values()], [*self.outputs.values()], penalised)
+        self.signature = Signature(
+            [*self.inputs.values()], [*self.outputs.values()], penalised, graph
+        )
 
     def write_buffers(self, listing: Listing) -> None:
         if any(each.buffers or each.class_weights for each in self._all.values()):
             listing.add("# Measured on the training data and saved with the weights.")
         for node_id, terminal in self._all.items():
-            shape = ", ".join(map(str, terminal.shape[:1] + [1] * (len(terminal.shape) - 1)))
+            shape = ", ".join(map(str, terminal.buffer_shape))
             values = dict(
                 zip(terminal.buffers, (f"zeros({shape})", f"ones({shape})"), strict=False)
             )
@@ -44,7 +42,7 @@ class Terminals:
         raw = [terminal.name for terminal in self.outputs.values()]
         self._write_loss(listing, raw)
         self._write_decode(listing, raw)
-        inputs = [terminal.name for terminal in self.inputs.values()]
+        inputs = self.signature.arguments
         listing.method("predict", inputs, len(raw))
         forward = f"self({', '.join(inputs)})"
         if self._extras:
@@ -62,6 +60,8 @@ class Terminals:
             scaling=binding.scaling,
             buffers=[claim(f"{name}_{part}", part) for part in _BUFFERS[binding.scaling]],
             classes=list(binding.field.classes),
+            layout=binding.field.layout,
+            vocabulary=binding.field.vocabulary,
             distribution=distribution.name if distribution else None,
             outputs_per_value=distribution.outputs_per_value if distribution else 1,
             class_weights=claim(f"{name}_weights", "weights") if binding.balanced else None,

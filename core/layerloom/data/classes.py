@@ -31,6 +31,8 @@ def target_classes(source: Source, column: str, *, merge: bool = True) -> list[s
             f"{source.path}: {column!r} has {len(classes):,} different values in "
             f"{source.count:,} samples ({listed(classes, 3)}), too many to be classes."
         )
+    if len(classes) > 20 and all(map(_is_number, classes)) and source.count < 10 * len(classes):
+        source.notes.append(f"{column!r} gives {len(classes):,} classes; should it be regressed?")
     return classes
 
 

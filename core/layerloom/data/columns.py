@@ -28,16 +28,24 @@ def read_columns(table: Table, settings: DataSettings) -> list[ColumnReading]:
     elif settings.targets:
         targets = [_find(table, name) for name in settings.targets]
     else:
-        targets = [each.name for each in readings if each.role != "ignore"][-1:]
-    return [
+        usable = ("number",) if settings.task == "forecast" else ("number", "category")
+        targets = [each.name for each in readings if each.role in usable][-1:]
+        if not targets:
+            raise UserError(f"{table.path} has no column to predict among {listed(table.columns)}.")
+    readings = [
         ColumnReading(each.name, _target_role(table, each.name, settings), True, each.missing)
         if each.name in targets
         else each
         for each in readings
     ]
+    prose = [each.name for each in readings if each.is_prose]
+    has_input = any(each.is_feature or each.role == "text" for each in readings)
+    if prose and not has_input and settings.task != "forecast":
+        return [ColumnReading(r.name, "text") if r.name == prose[0] else r for r in readings]
+    return readings
 
 
-def fit_column(table: Table, reading: ColumnReading, rows: Array, notes: list[str]) -> Column:
+def fit_column(table: Table, reading: ColumnReading, rows: Array) -> Column:
     name = reading.name
     if reading.role == "category":
         categories = distinct_labels(table.labels(name), rows)
@@ -51,7 +59,7 @@ def fit_column(table: Table, reading: ColumnReading, rows: Array, notes: list[st
     words = _unreadable_words(table, name)
     if words:
         cells = counted(int(numbers.unreadable.sum()), "cell")
-        notes.append(f"{name!r} has text in {cells} ({listed(words, 3)}), read as missing.")
+        table.notes.append(f"{name!r} has text in {cells} ({listed(words, 3)}), read as missing.")
     known = numbers.values[rows][~np.isnan(numbers.values[rows])]
     return Column(name, fill=float(np.median(known)) if len(known) else 0.0, gap_words=words)
 
@@ -85,6 +93,8 @@ def _read_column(table: Table, name: str, chosen: ColumnRole | None) -> ColumnRe
     known = _known_numbers(table, name)
     if chosen == "number" or (known is not None and chosen is None):
         missing = int(np.isnan(table.numbers(name).values).sum())
+        if missing == table.count:
+            raise UserError(f"{table.path}: {name!r} cannot be a number, as it holds none.")
         if not chosen and known is not None and _is_identifier(table, name, known):
             return ColumnReading(name, "ignore", reason="it numbers the rows")
         return ColumnReading(name, "number", missing=missing)
@@ -97,7 +107,8 @@ def _read_column(table: Table, name: str, chosen: ColumnRole | None) -> ColumnRe
         return ColumnReading(name, "ignore", reason="it is empty")
     if distinct > max(10, min(filled / 2, max(_USUAL_CATEGORIES, filled / 50), MAX_CATEGORIES)):
         reason = f"its {distinct:,} different values look like names, dates or free text"
-        return ColumnReading(name, "ignore", reason=reason)
+        is_prose = sum(" " in value for value in labels.values) > distinct / 2
+        return ColumnReading(name, "ignore", reason=reason, is_prose=is_prose)
     return ColumnReading(name, "category", missing=missing)
 
 
@@ -116,10 +127,12 @@ def _target_role(table: Table, name: str, settings: DataSettings) -> ColumnRole:
     known = _known_numbers(table, name)
     if settings.task == "auto" and (chosen := settings.roles.get(name)) in ("number", "category"):
         return chosen
-    if settings.task == "regress":
+    if settings.task in ("regress", "forecast"):
         if known is None:
             words = listed(_unreadable_words(table, name), 3) or "no values"
-            raise UserError(f"{table.path}: regression needs numbers, but {name!r} has {words}.")
+            raise UserError(
+                f"{table.path}: to {settings.task} needs numbers, but {name!r} has {words}."
+            )
         return "number"
     if settings.task == "classify" or known is None:
         return "category"

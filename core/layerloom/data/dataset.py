@@ -1,12 +1,15 @@
 """Data that is ready to train on, with what the user should know about how it was read."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import Literal
 
 from layerloom.project.data_settings import ColumnRole
 from layerloom.project.schema import Schema
 from layerloom.runtime.encoders import Encoding
 from layerloom.runtime.sampling import Splits
 from layerloom.runtime.source import Array
+
+Kind = Literal["table", "series", "graph", "images", "text"]
 
 
 @dataclass(frozen=True)
@@ -16,20 +19,27 @@ class ColumnReading:
     is_target: bool = False
     missing: int = 0
     reason: str = ""  # why it is ignored, unless the user said so
+    is_prose: bool = False
+
+    @property
+    def is_feature(self) -> bool:
+        return self.role in ("number", "category") and not self.is_target
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
+    kind: Kind
     schema: Schema
     fields: dict[str, Array]
     splits: Splits
     encoding: Encoding
     notes: list[str]
-    columns: list[ColumnReading] = field(default_factory=list)
-    first_rows: list[list[str]] = field(default_factory=list)
+    given_parts: list[str]  # those of validation and test that the data itself defines
+    columns: list[ColumnReading]
+    first_rows: list[list[str]]
 
     def class_name(self, row: int) -> str | None:
         for each in self.schema.fields:
-            if each.classes and (index := self.fields[each.name][row]) >= 0:
+            if each.classes and not each.shape and (index := self.fields[each.name][row]) >= 0:
                 return each.classes[int(index)]
         return None

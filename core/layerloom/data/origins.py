@@ -1,6 +1,5 @@
 """Built-in data as ordinary files, so that it goes through the same readers as anyone's."""
 
-import csv
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -8,8 +7,15 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import layerloom_resources
-from layerloom.data.points import generate_points
-from layerloom.project.data_settings import BundledOrigin, FileOrigin, Origin, PointsOrigin
+from layerloom.data.generated import write_generated, write_table
+from layerloom.project.data_settings import (
+    BundledOrigin,
+    DataSettings,
+    FileOrigin,
+    GeneratedOrigin,
+    Origin,
+    TextOptions,
+)
 from layerloom.runtime.errors import UserError, listed
 
 FASHION = "fashion-mnist-sample"
@@ -22,31 +28,39 @@ def describe_origin(origin: Origin) -> str:
             return Path(origin.path).name
         case BundledOrigin():
             return BUNDLED.get(origin.name, origin.name)
-        case PointsOrigin():
-            return f"Generated points: {origin.pattern}"
+        case GeneratedOrigin():
+            return f"Generated: {origin.pattern}"
 
 
-def write_built_in(origin: BundledOrigin | PointsOrigin, folder: Path) -> Path:
+def write_built_in(origin: BundledOrigin | GeneratedOrigin, folder: Path) -> Path:
     """Write the data within `folder` and return its path."""
-    if isinstance(origin, PointsOrigin):
-        points, labels = generate_points(origin)
-        header = ["x1", "x2", "class"]
-        rows = [[*p, label] for p, label in zip(points.round(5).tolist(), labels, strict=True)]
-    elif origin.name == FASHION:
+    if isinstance(origin, GeneratedOrigin):
+        return write_generated(origin, folder)
+    if origin.name == FASHION:
         return shutil.copytree(layerloom_resources.FOLDER / FASHION, folder / "data")
-    elif origin.name in BUNDLED:
-        from sklearn.datasets import load_breast_cancer
-
-        table = load_breast_cancer()
-        header = [*table.feature_names, "diagnosis"]
-        diagnoses = table.target_names[table.target]
-        rows = [[*row, name] for row, name in zip(table.data.tolist(), diagnoses, strict=True)]
-    else:
+    if origin.name not in BUNDLED:
         raise UserError(f"There is no bundled data {origin.name!r}, only {listed(list(BUNDLED))}.")
-    path = folder / "data.csv"
-    with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([header, *rows])
-    return path
+    from sklearn.datasets import load_breast_cancer
+
+    table = load_breast_cancer()
+    diagnoses = table.target_names[table.target]
+    rows = ([*row, name] for row, name in zip(table.data.tolist(), diagnoses, strict=True))
+    return write_table(folder / "data.csv", [*table.feature_names, "diagnosis"], rows)
+
+
+def usual_settings(origin: Origin) -> DataSettings:
+    """How this data is read unless the user says otherwise."""
+    settings = DataSettings(origin=origin)
+    match origin.pattern if isinstance(origin, GeneratedOrigin) else None:
+        case "seasons":
+            return settings.replace(task="forecast")
+        case "sentences":
+            return settings.replace(task="generate")
+        case "reviews":
+            return settings.replace(roles={"review": "text"})
+        case "recall":
+            return settings.replace(roles={"letters": "text"}, text=TextOptions(unit="character"))
+    return settings
 
 
 @contextmanager

@@ -21,14 +21,23 @@ def describe(network: Network) -> dict[str, Any]:
 def example_inputs(network: Network, count: int) -> list[Array]:
     """Random inputs on the scale of the training data."""
     random = np.random.default_rng(count)
-    examples = []
+    examples: list[Array] = []
+    graph = network.signature.graph
+    rows = 3 * count if graph else count
     for terminal in network.signature.inputs:
-        values = random.uniform(-1, 1, (count, *terminal.shape)).astype(np.float32)
+        if terminal.vocabulary:
+            tokens = random.integers(1, max(2, terminal.vocabulary), (rows, *terminal.shape))
+            lengths = random.integers(1, terminal.shape[0] + 1, (rows, 1))
+            examples.append(tokens * (np.arange(terminal.shape[0]) < lengths))
+            continue
+        values = random.uniform(-1, 1, (rows, *terminal.shape)).astype(np.float32)
         if terminal.buffers:
             shift, scale = (network.module.get_buffer(name).numpy() for name in terminal.buffers)
             values = values * scale + shift
         examples.append(values)
-    return examples
+    nodes = np.arange(rows)
+    triangles = np.stack([nodes, nodes - nodes % 3 + (nodes + 1) % 3])
+    return examples + [triangles, nodes // 3 if graph == "graphs" else nodes[::3]] * bool(graph)
 
 
 @torch.no_grad()

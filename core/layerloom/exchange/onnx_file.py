@@ -25,7 +25,9 @@ class _Predictor(nn.Module):
 
 
 def write_onnx(network: Network, path: Path) -> float:
-    names = [terminal.name for terminal in network.signature.inputs]
+    if network.signature.graph:
+        raise UserError("A graph network cannot be exported as ONNX. Export it as Python instead.")
+    names = network.signature.arguments
     examples = tuple(map(torch.from_numpy, example_inputs(network, 2)))
     batch = torch.export.Dim("batch")
     # The exporter's warnings concern its own internals and packages that we do not use.

@@ -5,6 +5,8 @@ import shutil
 from importlib.metadata import version
 from pathlib import Path
 
+import torch
+
 import layerloom_resources
 from layerloom import runtime
 from layerloom.data.origins import write_built_in
@@ -26,7 +28,8 @@ def write_python(network: Network, folder: Path) -> float:
     if network.encoding and network.project.data:
         _write_scripts(network, network.project.data, folder)
         readme += (_SCRIPTS / "scripts.md").read_text(encoding="utf-8")
-        packages += ["pillow", *(["duckdb", "charset-normalizer"] * bool(network.encoding.columns))]
+        packages += ["pillow", "charset-normalizer", *["duckdb"] * bool(network.encoding.columns)]
+    packages += ["torch_geometric"] * ("import torch_geometric" in network.source.text)
     _write_text(folder / "README.md", readme)
     lines = (f"{name}>={'.'.join(version(name).split('.')[:2])}\n" for name in packages)
     _write_text(folder / "requirements.txt", "".join(lines))
@@ -58,9 +61,19 @@ def _write_scripts(network: Network, data: DataSettings, folder: Path) -> None:
 def _readme(network: Network) -> str:
     name, inputs = network.source.class_name, network.signature.inputs
     shapes = "; ".join(f"`{each.name}` is N×{format_shape(each.shape)}" for each in inputs)
-    examples = ", ".join(f"torch.zeros(1, {', '.join(map(str, each.shape))})" for each in inputs)
+    examples = ", ".join(
+        f"torch.ones({', '.join(map(str, each.shape))}, dtype={torch.from_numpy(each).dtype})"
+        if not network.signature.graph or each.dtype.kind == "f"
+        else f"torch.tensor({each.tolist()})"
+        for each in example_inputs(network, 1)
+    )
     template = (_SCRIPTS / "README.md").read_text(encoding="utf-8")
-    return template.format(name=name, shapes=shapes, examples=examples)
+    return template.format(
+        state="trained" if network.trained else "untrained",
+        name=name,
+        shapes=shapes,
+        examples=examples,
+    )
 
 
 def _write_text(path: Path, text: str) -> None:

@@ -4,13 +4,15 @@ from typing import ClassVar
 
 from layerloom.layers.base import Family, Layer, Plan, Site, code
 from layerloom.layers.faults import Fault
-from layerloom.layers.tensor_type import TensorType
+from layerloom.layers.tensor_type import Arrangement, TensorType
 from layerloom.layers.weights import Learned
 from layerloom.project.settings import setting
 
 
 class _Activation(Layer):
     family = Family.ACTIVATION
+    arrangement: ClassVar[Arrangement] = "any"
+    skips_padding = True
     keeps_width = True
     wraps = True
     call: ClassVar[str]
@@ -107,6 +109,7 @@ class Softmax(_Activation):
 
     key = "softmax"
     title = "Softmax"
+    arrangement = "channels"
     formula = "y[i] = exp(x[i]) / Σ exp(x[j])"
     call = "F.softmax({0}, dim=1)"
 
@@ -117,6 +120,7 @@ class PReLU(Learned):
 
     key = "prelu"
     title = "PReLU"
+    skips_padding = True
     family = Family.ACTIVATION
     formula = "y = x if x > 0, else slope[c] · x"
     keeps_width = True
@@ -132,6 +136,7 @@ class Maxout(Layer):
 
     key = "maxout"
     title = "Maxout"
+    skips_padding = True
     family = Family.ACTIVATION
     formula = "y[i] = max x[pieces · i + k]"
 

@@ -7,7 +7,7 @@ from typing import ClassVar, Literal
 
 from layerloom.layers.distributions import Distribution
 from layerloom.layers.faults import Fault, Insert, NoTarget
-from layerloom.layers.tensor_type import TensorType
+from layerloom.layers.tensor_type import Arrangement, TensorType
 from layerloom.project.schema import DataField, Schema
 from layerloom.project.settings import Settings
 from layerloom.runtime.signature import Scaling
@@ -23,16 +23,20 @@ class Family(Enum):
     CONVOLUTION = "Convolution"
     POOLING = "Pooling"
     ACTIVATION = "Activation"
+    SEQUENCE = "Sequence"
+    GRAPH = "Graph"
     NORMALISATION = "Normalisation"
     REGULARISATION = "Regularisation"
     SHAPE = "Shape"
     MERGE = "Branch and merge"
+    BLOCK = "Blocks of this project"
 
 
 @dataclass(frozen=True)
 class Port:
     name: str
     merges: bool = False  # takes two or more wires
+    optional: bool = False
 
 
 @dataclass(frozen=True)
@@ -73,6 +77,14 @@ class Site:
             )
         return self.input
 
+    def sequence_input(self) -> TensorType:
+        if self.input.layout != "steps":
+            raise Fault(
+                f"needs a sequence or an image but gets {self.inputs[0]}.",
+                None if self.input.spatial else Insert("repeat"),
+            )
+        return self.input
+
     def target(self) -> TensorType:
         if self.wanted is None:
             raise NoTarget(
@@ -104,7 +116,7 @@ class Plan:
 
     output: TensorType
     module: str | None = None  # the expression that constructs it, if it has state
-    call: str = "{module}({0})"  # {0}, {1}, ... are the inputs
+    call: str = "{module}({0})"  # {0}, {1}, ... are inputs; also {mask}, {edges}, {index}
     setup: tuple[str, ...] = ()  # statements that follow its construction
     penalty: str = ""  # a term for the loss, written like `call`
     definition: str | None = None  # a class or functions that torch lacks
@@ -114,6 +126,7 @@ class Plan:
     summary: str = ""
     idle_settings: tuple[str, ...] = ()  # those with no effect here
     further_outputs: tuple[TensorType, ...] = ()
+    pools_nodes: bool = False
     rounding: str | None = None  # how it dropped positions at the edge, if it did
     warning: Fault | None = None
     binding: Binding | None = None
@@ -130,6 +143,9 @@ class Layer(Settings):
     inputs: ClassVar[tuple[Port, ...]] = (Port("in"),)
     outputs: ClassVar[tuple[Port, ...]] = (Port("out"),)
     width_setting: ClassVar[str | None] = None  # the setting that may be "auto"
+    arrangement: ClassVar[Arrangement] = "channels"  # how it needs a sequence laid out
+    skips_padding: ClassVar[bool] = False  # padding cannot affect what it gives for real steps
+    takes_tokens: ClassVar[bool] = False
     keeps_width: ClassVar[bool] = False
     wraps: ClassVar[bool] = False  # its call may share a line with the call that feeds it
 
@@ -146,6 +162,9 @@ class Layer(Settings):
     def plan(self, site: Site) -> Plan:
         """Raise Fault if the layer cannot work at this site."""
         raise NotImplementedError
+
+    def takes(self, given: TensorType, schema: Schema) -> Arrangement:
+        return self.arrangement
 
     def planned(self, site: Site) -> Plan:
         """`plan`, and what the settings that a base class declares add to it."""

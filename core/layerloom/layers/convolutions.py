@@ -5,7 +5,6 @@ from typing import Literal
 
 from layerloom.layers.base import Family, Plan, Site, Width, code
 from layerloom.layers.faults import Change, Fault
-from layerloom.layers.tensor_type import TensorType
 from layerloom.layers.weights import Affine
 from layerloom.layers.windows import slide, window_summary
 from layerloom.project.settings import setting
@@ -25,6 +24,7 @@ class Convolution(Affine):
 
     key = "conv"
     title = "Convolution"
+    skips_padding = True
     family = Family.CONVOLUTION
     formula = "y[o, p] = b[o] + Σ W[o, c, k] · x[c, stride · p + k]"
     width_setting = "channels"
@@ -49,15 +49,21 @@ class Convolution(Affine):
                 "equal groups.",
                 Change(f"Set groups to {groups}", {"groups": groups}),
             )
+        if given.padding and (self.stride, self.padding) != (1, "same"):
+            raise Fault(
+                f"must keep the length of {site.inputs[0]}, whose texts differ in length.",
+                Change("Use stride 1 and same padding", {"stride": None, "padding": None}),
+            )
         window = self.dilation * (self.kernel - 1) + 1
         total = window - 1 if self.padding == "same" else 2 * self.padding
         keep_size = Change("Pad to keep the size", {"padding": None})
         sizes, rounding = slide(site, window, self.stride, total, keep_size)
         weights = channels * (given.width // self.groups) * self.kernel**dimensions
         # An even window needs one more zero on one side, which torch cannot add with a stride.
-        argument = f"F.pad({{0}}, {(0, 1) * dimensions})" if total % 2 else "{0}"
+        argument = "{0} * {mask}[:, None]" if given.padding else "{0}"
+        argument = f"F.pad({argument}, {(0, 1) * dimensions})" if total % 2 else argument
         return Plan(
-            TensorType((channels, *sizes)),
+            given.with_width(channels).with_spatial(tuple(sizes)),
             code(
                 f"nn.Conv{dimensions}d",
                 given.width,
@@ -105,7 +111,7 @@ class TransposedConvolution(Affine):
             )
         weights = channels * given.width * self.kernel**dimensions
         return Plan(
-            TensorType((channels, *sizes)),
+            given.with_width(channels).with_spatial(tuple(sizes)),
             code(
                 f"nn.ConvTranspose{dimensions}d",
                 given.width,

@@ -4,8 +4,9 @@ import math
 
 from layerloom.layers.base import Family, Layer, Plan, Site, Width, code
 from layerloom.layers.faults import Change, Fault
-from layerloom.layers.tensor_type import TensorType
+from layerloom.layers.tensor_type import Arrangement, TensorType
 from layerloom.layers.weights import Affine, Learned
+from layerloom.project.schema import Schema
 from layerloom.project.settings import setting
 
 _MOST_TERMS = 100_000
@@ -13,23 +14,28 @@ _MOST_TERMS = 100_000
 
 class Linear(Affine):
     """Each unit takes a weighted sum of all the inputs and adds a bias. It is also called a dense
-    or fully connected layer."""
+    or fully connected layer, and treats each step of a sequence alike."""
 
     key = "linear"
     title = "Linear"
     family = Family.DENSE
     formula = "y = W x + b"
     width_setting = "units"
+    skips_padding = True
 
     units: Width = setting(64, "How many values come out. Auto takes that from the target.")
 
+    def takes(self, given: TensorType, schema: Schema) -> Arrangement:
+        return "channels" if given.layout == "grid" else "steps"
+
     def plan(self, site: Site) -> Plan:
-        features, units = site.flat_input().width, site.width(self.units)
+        given = site.input if site.input.layout == "steps" else site.flat_input()
+        features, units = given.width, site.width(self.units)
         return Plan(
-            TensorType((units,)),
+            given.with_width(units),
             code("nn.Linear", features, units, bias=(self.bias, True)),
             parameters=units * (features + self.bias),
-            multiply_adds=units * features,
+            multiply_adds=units * given.size,
             summary=f"{features} → {units}",
         )
 

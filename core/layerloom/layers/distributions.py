@@ -110,7 +110,8 @@ def _mixture(components: int) -> Distribution:
 def fitting(field: DataField, components: int) -> dict[str, Distribution]:
     """The distributions that can describe this field, by name."""
     if field.classes:
-        found = [CATEGORICAL, HINGE, PERCEPTRON, *[TWO_CLASSES] * (len(field.classes) == 2)]
+        found = [CATEGORICAL, *[TWO_CLASSES] * (len(field.classes) == 2)]
+        found += [HINGE, PERCEPTRON] * (not field.shape)
     else:
         found = [GAUSSIAN, LAPLACE, HUBER, BERNOULLI]
         found += [LEARNED_VARIANCE, _mixture(components)] * (len(field.shape) == 1)

@@ -52,3 +52,11 @@ class SpatialMismatch(Fault):
 
 class NoTarget(Fault):
     """A size is "auto" but no Output says what it should be."""
+
+
+class Unwired(Fault):
+    """A port that needs a wire has none."""
+
+    def __init__(self, message: str, port: str) -> None:
+        super().__init__(message)
+        self.port = port

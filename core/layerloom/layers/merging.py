@@ -27,6 +27,8 @@ def _placeholders(site: Site) -> list[str]:
 
 class _Elementwise(Layer):
     family = Family.MERGE
+    arrangement = "any"
+    skips_padding = True
     inputs = (Port("in", merges=True),)
     keeps_width = True
     operator: ClassVar[str]
@@ -35,7 +37,7 @@ class _Elementwise(Layer):
         _check_positions(site, self.key)
         first = site.inputs[0]
         for index, other in enumerate(site.inputs):
-            if other.type != first.type:
+            if other.type.shape != first.type.shape:
                 width = first.type.width
                 raise Fault(
                     f"cannot {self.key} {first} with {other}: {width} and {other.type.width} "
@@ -73,6 +75,7 @@ class Concatenate(Layer):
 
     key = "concatenate"
     title = "Concatenate"
+    skips_padding = True
     stem = "concat"
     family = Family.MERGE
     formula = "y = [a, b, …]"
@@ -94,6 +97,7 @@ class Split(Layer):
 
     key = "split"
     title = "Split"
+    skips_padding = True
     family = Family.MERGE
     formula = "[first, rest] = x"
     outputs = (Port("first"), Port("rest"))

@@ -1,10 +1,13 @@
 """Layers that keep values at a steady scale."""
 
 import math
+from typing import Literal
 
 from layerloom.layers.base import Family, Layer, Plan, Site, code
 from layerloom.layers.faults import Change, Dissolve, Fault
+from layerloom.layers.tensor_type import Arrangement, TensorType
 from layerloom.layers.weights import Learned
+from layerloom.project.schema import Schema
 from layerloom.project.settings import setting
 
 # Its gathered averages are frozen too, in training as well.
@@ -34,7 +37,10 @@ class BatchNorm(_Norm):
 
     def plan(self, site: Site) -> Plan:
         given = site.input
-        if not self.frozen and site.smallest_batch * math.prod(given.spatial) < 2:
+        if (
+            not (self.frozen or given.per_node)
+            and site.smallest_batch * math.prod(given.spatial) < 2
+        ):
             raise Fault(
                 "needs two or more samples to measure a deviation, but a batch holds 1. Raise the "
                 "batch size, or use Layer norm.",
@@ -47,17 +53,22 @@ class BatchNorm(_Norm):
 
 
 class LayerNorm(_Norm):
-    """Standardises all the values of each sample on its own. It works the same at any batch
-    size."""
+    """Standardises all the values of each sample, or each step, on its own. It works the same at
+    any batch size."""
 
     key = "layer_norm"
     title = "Layer norm"
     stem = "norm"
+    skips_padding = True
+
+    def takes(self, given: TensorType, schema: Schema) -> Arrangement:
+        return "channels" if given.layout == "grid" else "steps"
 
     def plan(self, site: Site) -> Plan:
         given = site.input
-        module = code("nn.LayerNorm", given.shape if given.spatial else given.width)
-        return Plan(given, module, parameters=2 * given.size)
+        shape = given.shape if given.layout == "grid" else (given.width,)
+        module = code("nn.LayerNorm", shape if shape[1:] else shape[0])
+        return Plan(given, module, parameters=2 * math.prod(shape))
 
 
 class GroupNorm(_Norm):
@@ -107,3 +118,22 @@ class LocalResponseNorm(Layer):
     def plan(self, site: Site) -> Plan:
         module = code("nn.LocalResponseNorm", self.size, alpha=(self.alpha, 0.0001))
         return Plan(site.spatial_input(), module, summary=f"{self.size} channels")
+
+
+class UnitLength(Layer):
+    """Scales the features of each sample or node to a length of 1. Word counts become shares, so
+    that long and short documents compare."""
+
+    key = "unit_length"
+    title = "Unit length"
+    stem = "unit"
+    family = Family.NORMALISATION
+    formula = "y = x / Σ |x|, or x / √(Σ x²)"
+    skips_padding = True
+    keeps_width = True
+    wraps = True
+
+    length: Literal["sum", "euclidean"] = setting("sum", "How length is measured.")
+
+    def plan(self, site: Site) -> Plan:
+        return Plan(site.input, call=code("F.normalize", "{0}", p=(1 + (self.length != "sum"), 2)))

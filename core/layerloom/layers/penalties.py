@@ -94,7 +94,7 @@ class VariationalSampling(Layer):
 
     def plan(self, site: Site) -> Plan:
         mean, variance = site.inputs
-        if mean.type != variance.type:
+        if mean.type.shape != variance.type.shape:
             raise Fault(f"needs a mean and a log variance of one shape, not {mean} and {variance}.")
         # Outputs average their loss over the values, so the KL term is put on that scale.
         data = site.schema.find("", "input")

@@ -94,6 +94,7 @@ class GlobalPool(Layer):
 
     key = "global_pool"
     title = "Global pool"
+    skips_padding = True
     family = Family.POOLING
     formula = "y[c] = mean x[c, p]"
     wraps = True
@@ -104,6 +105,10 @@ class GlobalPool(Layer):
         given = site.spatial_input()
         function = "torch.mean" if self.summary == "average" else "torch.amax"
         call = f"{function}({{0}}, dim={tuple(range(2, len(given.shape) + 1))})"
+        if given.padding and self.summary == "average":
+            call = "({0} * {mask}[:, None]).sum(2) / {mask}.sum(1, keepdim=True)"
+        elif given.padding:
+            call = "{0}.masked_fill(~{mask}[:, None], -torch.inf).amax(2)"
         return Plan(TensorType((given.width,)), call=call, summary=self.summary)
 
     def wants(self, wanted: TensorType | None) -> TensorType | None:

@@ -8,14 +8,16 @@ from layerloom.layers.base import Family, Layer
 _INTRODUCTION = """# Layers
 
 Shapes leave out the batch: `features`, `channels×length`, `channels×height×width` or
-`channels×depth×height×width`. Input sizes, and the 1D, 2D or 3D variant, follow from the wire.
+`channels×depth×height×width`; a sequence is `steps×features`, and a graph `nodes×features`. Input
+sizes, the 1D, 2D or 3D variant and the layout of a sequence follow from the wire. `≤` marks texts
+of different lengths; a layer that could not ignore their padding reports a problem.
 This page is generated from the layer specs.
 """
 
 
 def layer_reference() -> str:
     parts = [_INTRODUCTION]
-    for family in Family:
+    for family in (each for each in Family if each is not Family.BLOCK):
         parts.append(f"## {family.value}\n")
         parts += (_entry(layer) for layer in LAYERS.values() if layer.family is family)
     return "\n".join(parts)

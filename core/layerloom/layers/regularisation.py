@@ -1,6 +1,8 @@
 """Randomness in training, against overfitting. Predictions are made without it."""
 
 from layerloom.layers.base import Family, Layer, Plan, Site, code
+from layerloom.layers.tensor_type import Arrangement, TensorType
+from layerloom.project.schema import Schema
 from layerloom.project.settings import setting
 
 
@@ -10,6 +12,7 @@ class Dropout(Layer):
 
     key = "dropout"
     title = "Dropout"
+    skips_padding = True
     family = Family.REGULARISATION
     formula = "y = 0 with probability rate, else x / (1 − rate)"
     keeps_width = True
@@ -17,6 +20,9 @@ class Dropout(Layer):
 
     rate: float = setting(0.2, "The share of values to zero.", low=0, high=0.99)
     whole_channels: bool = setting(False, "Zero whole feature maps instead of single values.")
+
+    def takes(self, given: TensorType, schema: Schema) -> Arrangement:
+        return "channels" if self.whole_channels else "any"
 
     def plan(self, site: Site) -> Plan:
         dimensions = len(site.input.spatial)
@@ -35,6 +41,8 @@ class GaussianNoise(Layer):
 
     key = "gaussian_noise"
     title = "Gaussian noise"
+    arrangement = "any"
+    skips_padding = True
     stem = "noise"
     family = Family.REGULARISATION
     formula = "y = x + deviation · N(0, 1)"
@@ -53,6 +61,8 @@ class MaskingNoise(Layer):
 
     key = "masking_noise"
     title = "Masking noise"
+    arrangement = "any"
+    skips_padding = True
     stem = "noise"
     family = Family.REGULARISATION
     formula = "y = 0 with probability rate, else x"

@@ -17,6 +17,7 @@ class Flatten(Layer):
 
     key = "flatten"
     title = "Flatten"
+    arrangement = "any"
     family = Family.SHAPE
     formula = "C × H × W → C · H · W"
     wraps = True
@@ -31,6 +32,7 @@ class Reshape(Layer):
 
     key = "reshape"
     title = "Reshape"
+    arrangement = "any"
     family = Family.SHAPE
     formula = "C · H · W → C × H × W"
 
@@ -112,6 +114,7 @@ class Slice(Layer):
 
     key = "slice"
     title = "Slice"
+    skips_padding = True
     family = Family.SHAPE
     formula = "y = x[start : start + count]"
 
@@ -134,6 +137,7 @@ class Permute(Layer):
 
     key = "permute"
     title = "Permute"
+    arrangement = "any"
     family = Family.SHAPE
     formula = "2×1 turns A × B into B × A"
 

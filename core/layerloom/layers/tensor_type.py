@@ -1,11 +1,16 @@
-"""What a wire carries."""
+"""What a wire carries, and how it is laid out for the layer that receives it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal
 
-from layerloom.project.schema import format_shape
+from layerloom.project.schema import DataField, format_shape
 
-_AXES = {
+# A grid has its channels first. A sequence is time × features as steps, or the reverse as a signal.
+Layout = Literal["grid", "steps", "signal"]
+Arrangement = Literal["channels", "steps", "any"]
+
+_GRID_AXES = {
     1: ("features",),
     2: ("channels", "length"),
     3: ("channels", "height", "width"),
@@ -15,32 +20,70 @@ _AXES = {
 
 @dataclass(frozen=True)
 class TensorType:
-    """One sample's float32 values. The batch axis comes before these and is never shown."""
+    """One sample's values, or one node's. The batch axis comes before these and is not shown."""
 
     shape: tuple[int, ...]
+    layout: Layout = "grid"
+    vocabulary: int = 0  # if any, the values are token numbers and not float32
+    padding: str | None = None  # the field whose mask travels with it; the length is then a limit
+    per_node: bool = False  # the graph's edges travel with it
+
+    @classmethod
+    def of(cls, field: DataField) -> "TensorType":
+        return cls(
+            field.shape,
+            "steps" if field.layout == "steps" else "grid",
+            field.vocabulary,
+            field.name if field.padded else None,
+            field.layout == "nodes",
+        )
 
     @property
     def axes(self) -> tuple[str, ...]:
-        return _AXES[len(self.shape)]
+        """The name of the width, then of each spatial size."""
+        return _GRID_AXES[len(self.shape)] if self.layout == "grid" else ("features", "length")
 
     @property
     def width(self) -> int:
         """The number of features or channels."""
-        return self.shape[0]
+        return self.shape[-1 if self.layout == "steps" else 0]
 
     @property
     def spatial(self) -> tuple[int, ...]:
-        return self.shape[1:]
+        return self.shape[:1] if self.layout == "steps" else self.shape[1:]
 
     @property
     def size(self) -> int:
         return math.prod(self.shape)
 
     def with_width(self, width: int) -> "TensorType":
-        return TensorType((width, *self.spatial))
+        return self._resized(width, self.spatial)
 
     def with_spatial(self, spatial: tuple[int, ...]) -> "TensorType":
-        return TensorType((self.width, *spatial))
+        return self._resized(self.width, spatial)
+
+    def arranged(self, arrangement: Arrangement) -> tuple["TensorType", str]:
+        """This as a layer needs it, and the source to append to its variable for that."""
+        is_steps = self.layout == "steps"
+        if arrangement == "any" or is_steps == (arrangement == "steps") or self.vocabulary:
+            return self, ""
+        if len(self.shape) == 2:
+            layout: Layout = "signal" if is_steps else "steps"
+            return replace(self, shape=self.shape[::-1], layout=layout), ".transpose(1, 2)"
+        if len(self.shape) == 3:  # An image's rows are its steps.
+            channels, height, width = self.shape
+            rows = replace(self, shape=(height, channels * width), layout="steps")
+            return rows, ".transpose(1, 2).flatten(2)"
+        return self, ""
+
+    def _resized(self, width: int, spatial: tuple[int, ...]) -> "TensorType":
+        return replace(
+            self, shape=(*spatial, width) if self.layout == "steps" else (width, *spatial)
+        )
 
     def __str__(self) -> str:
-        return format_shape(self.shape)
+        sizes = list(map(str, self.shape))
+        if self.padding:
+            time = int(self.layout == "signal")
+            sizes[time] = f"≤{sizes[time]}"
+        return format_shape(["nodes"] * self.per_node + sizes) + " tokens" * bool(self.vocabulary)

@@ -6,7 +6,7 @@ from layerloom.layers import distributions
 from layerloom.layers.base import Binding, Family, Incoming, Layer, Plan, Site
 from layerloom.layers.distributions import BERNOULLI, CATEGORICAL, TWO_CLASSES, Distribution
 from layerloom.layers.faults import Change, Dissolve, Fault, Insert, MatchTarget, SpatialMismatch
-from layerloom.layers.tensor_type import TensorType
+from layerloom.layers.tensor_type import Arrangement, TensorType
 from layerloom.project.schema import DataField, Role, Schema
 from layerloom.project.settings import setting
 from layerloom.runtime.errors import listed
@@ -35,8 +35,12 @@ class Input(Layer):
                 f"reads {field.name!r}, which is the answer that the network should predict.",
                 Change("Read the data's input", {"field": None}),
             )
-        binding = Binding(field, self.scaling)
-        return Plan(TensorType(field.shape), summary=f"Input · {field.name}", binding=binding)
+        return Plan(
+            TensorType.of(field),
+            summary=f"Input · {field.name}",
+            idle_settings=("scaling",) if field.vocabulary else (),
+            binding=Binding(field, "none" if field.vocabulary else self.scaling),
+        )
 
 
 class Output(Layer):
@@ -72,6 +76,10 @@ class Output(Layer):
         1.0, "This loss's share when there are several Outputs.", low=0, high=1000, advanced=True
     )
 
+    def takes(self, given: TensorType, schema: Schema) -> Arrangement:
+        field = _find(schema, self.target, "target", "target")
+        return "steps" if field.layout == "steps" and len(given.shape) == 2 else "channels"
+
     def needs(self, schema: Schema, feeder: Layer | None) -> TensorType:
         field = _find(schema, self.target, "target", "target")
         return _needed(field, self._distribution(field, feeder))
@@ -80,7 +88,7 @@ class Output(Layer):
         field = _find(site.schema, self.target, "target", "target")
         feeder = site.inputs[0]
         distribution = self._distribution(field, feeder.layer)
-        if self.distribution == "auto" and len(field.classes) == 2 and site.input.shape == (1,):
+        if self.distribution == "auto" and len(field.classes) == 2 and site.input.width == 1:
             distribution = TWO_CLASSES
         _check_shape(feeder, _needed(field, distribution), field)
         absorbs = feeder.layer.key == distribution.applies
@@ -115,13 +123,18 @@ class Output(Layer):
         )
 
     def _distribution(self, field: DataField, feeder: Layer | None) -> Distribution:
+        if field.role == "input" and (field.vocabulary or field.layout == "nodes"):
+            raise Fault(
+                f"cannot reconstruct {field.name!r}, since it is a text or a graph.",
+                Change("Predict the data's target", {"target": None}),
+            )
         if self.distribution == "auto":
             if len(field.classes) == 2 and feeder and feeder.key == "sigmoid":
                 return TWO_CLASSES
             return CATEGORICAL if field.classes else distributions.GAUSSIAN
         found = distributions.fitting(field, self.components).get(self.distribution)
         if found is None:
-            holds = field.describe() + ("" if field.classes else " numbers")
+            holds = field.describe()
             raise Fault(
                 f"cannot use a {self.distribution} distribution for {field.name!r}, which holds "
                 f"{holds}.",
@@ -142,17 +155,21 @@ def _find(schema: Schema, name: str, role: Role, setting_name: str) -> DataField
 
 def _needed(field: DataField, distribution: Distribution) -> TensorType:
     if field.classes:
-        return TensorType((1 if distribution is TWO_CLASSES else len(field.classes),))
-    return TensorType(field.shape).with_width(field.shape[0] * distribution.outputs_per_value)
+        return TensorType((1 if distribution is TWO_CLASSES else len(field.classes), *field.shape))
+    values = TensorType.of(field)
+    return values.with_width(values.width * distribution.outputs_per_value)
 
 
 def _check_shape(given: Incoming, needed: TensorType, field: DataField) -> None:
-    if given.type == needed:
+    if given.type.per_node and field.layout != "nodes":
+        message = f"needs one answer for each graph but gets {given}."
+        raise Fault(message, Insert("graph_pool"))
+    if given.type.shape == needed.shape:
         return
     purpose = f"the {field.describe()} of" if field.classes else "the values of"
     message = f"needs {needed} for {purpose} {field.name!r} but gets {given}."
     if not needed.spatial and given.type.spatial:
-        raise Fault(message, Insert("flatten"))
+        raise Fault(message, Insert("flatten" if given.type.layout == "grid" else "global_pool"))
     if needed.spatial and not given.type.spatial:
         raise Fault(message, Insert("reshape"))
     if len(given.type.shape) != len(needed.shape):

@@ -6,8 +6,8 @@ from pydantic import Field
 
 from layerloom.project.settings import Frozen, Settings, setting
 
-ColumnRole = Literal["number", "category", "ignore"]
-Task = Literal["auto", "classify", "regress", "reconstruct"]
+ColumnRole = Literal["number", "category", "text", "ignore"]
+Task = Literal["auto", "classify", "regress", "forecast", "reconstruct", "generate"]
 
 
 class FileOrigin(Frozen):
@@ -20,24 +20,39 @@ class BundledOrigin(Frozen):
     name: str
 
 
-class PointsOrigin(Settings):
-    kind: Literal["points"] = "points"
-    pattern: Literal["xor", "circles", "moons", "spirals", "blobs"] = setting(
-        "xor", "The arrangement of the classes in the plane."
-    )
-    samples: int = setting(600, "How many points to generate.", low=20)
-    noise: float = setting(0.15, "How far points stray from the pattern.", low=0, high=2)
+class GeneratedOrigin(Settings):
+    kind: Literal["generated"] = "generated"
+    pattern: Literal[
+        "xor", "circles", "moons", "spirals", "blobs", "wave", "two-branches", "seasons",
+        "reviews", "sentences", "recall", "shapes", "masks", "communities", "molecules",
+    ] = setting("xor", "What to generate.")  # fmt: skip
+    samples: int = setting(600, "How many to generate.", low=4, high=200_000)
+    noise: float = setting(0.15, "How far samples stray from the pattern.", low=0, high=2)
+    delay: int = setting(30, "How many letters follow the one to remember.", high=1000)
+
+    @property
+    def idle_settings(self) -> list[str]:
+        noiseless = self.pattern in ("reviews", "sentences", "recall", "molecules")
+        return ["noise"] * noiseless + ["delay"] * (self.pattern != "recall")
 
 
-Origin = FileOrigin | BundledOrigin | PointsOrigin
+Origin = FileOrigin | BundledOrigin | GeneratedOrigin
 
 
 class Split(Settings):
     validation: float = setting(
-        0.15, "The share of samples used to choose the best epoch.", low=0, high=0.45
+        0.15,
+        "The share of samples used to choose the best epoch.",
+        label="Validation share",
+        low=0,
+        high=0.45,
     )
     test: float = setting(
-        0.15, "The share kept for the final score, unless the data has its own.", low=0, high=0.45
+        0.15,
+        "The share kept for the final score, unless the data has its own.",
+        label="Test share",
+        low=0,
+        high=0.45,
     )
     seed: int = setting(
         0, "Another seed gives another split.", label="Split seed", low=0, high=2**31 - 1,
@@ -45,10 +60,25 @@ class Split(Settings):
     )  # fmt: skip
 
 
-class ImageOptions(Settings):
-    size: tuple[int, ...] | Literal["auto"] = setting(
+class SeriesOptions(Settings):
+    window: int = setting(30, "How many past rows a forecast sees.", high=10_000)
+    horizon: int = setting(1, "How many rows ahead it predicts.", high=10_000)
+
+
+class TextOptions(Settings):
+    unit: Literal["word", "character"] = setting("word", "What one step is.", label="Read by")
+    length: int | Literal["auto"] = setting(
         "auto",
-        "Height×width to resize to. Auto keeps small images of one size, and otherwise uses 64×64.",
+        "The most steps in a sample. Auto fits 99% of the texts, or is 64 for a plain file.",
+        high=10_000,
+    )
+
+
+class ImageOptions(Settings):
+    size: tuple[int, ...] | Literal["auto", "large"] = setting(
+        "auto",
+        "Height×width to resize to. Auto keeps small images of one size, and otherwise uses 64×64. "
+        "Large is the same, but gives 224×224 if the images are that big.",
         label="Image size",
         high=2048,
     )
@@ -61,4 +91,6 @@ class DataSettings(Frozen):
     targets: tuple[str, ...] = ()
     roles: dict[str, ColumnRole] = Field(default_factory=dict)  # only those the user has set
     images: ImageOptions = ImageOptions()
+    series: SeriesOptions = SeriesOptions()
+    text: TextOptions = TextOptions()
     split: Split = Split()

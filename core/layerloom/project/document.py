@@ -4,13 +4,14 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from layerloom.project.data_settings import DataSettings, FileOrigin
-from layerloom.project.graph import Graph
+from layerloom.project.graph import Block, Graph
 from layerloom.project.recipe import Recipe
 from layerloom.project.schema import Schema
 from layerloom.project.settings import Frozen
+from layerloom.project.variants import Sizing, Variant
 from layerloom.runtime.errors import UserError
 from layerloom.runtime.files import read_json, write_json
 
@@ -25,9 +26,14 @@ class Project(Frozen):
     data_schema: Schema = Schema()  # typed in while there is no data
     recipe: Recipe = Recipe()
     graph: Graph = Graph()
+    blocks: dict[str, Block] = Field(default_factory=dict)
+    variants: tuple[Variant, ...] = ()
+    sizing: Sizing | None = None
 
 
 def load_project(path: Path) -> Project:
+    if path.is_dir() or path.suffix.lower() in (".csv", ".tsv", ".txt", ".xlsx"):
+        raise UserError(f"{path} is not a project. To make one from data: layerloom new --help")
     content = read_json(path)
     version = content.pop("format", None) if isinstance(content, dict) else None
     if not isinstance(version, int) or version < 1:

@@ -6,9 +6,12 @@ from typing import Any
 
 from layerloom.project.document import Project
 from layerloom.project.graph import Node, Wire
+from layerloom.project.variants import Variant
+from layerloom.runtime.errors import UserError, listed
 
 COLUMN_PITCH = 184
 ROW_PITCH = 112
+_WIDTH, _HEIGHT = 160, 80  # the room that a node needs
 
 
 def new_node(
@@ -21,6 +24,13 @@ def new_node(
     ids = {node.id for node in nodes}
     node_id = _unused(stem, ids) if name in ids else name
     return Node(id=node_id, type=type, name=name, x=x, y=y, settings=settings or {})
+
+
+def free_place(project: Project, x: int, y: int) -> tuple[int, int]:
+    """This place, or the first below it that no node covers."""
+    while any(abs(n.x - x) < _WIDTH and abs(n.y - y) < _HEIGHT for n in project.graph.nodes):
+        y += ROW_PITCH
+    return x, y
 
 
 def add_node(project: Project, node: Node) -> Project:
@@ -68,11 +78,17 @@ def connect(project: Project, wire: Wire, *, merges: bool = False) -> Project:
 def insert_on_wire(
     project: Project, wire: Wire, type: str, stem: str, settings: dict[str, Any]
 ) -> Project:
-    """Put a new node where the wire's target stands, and move that row along to make room."""
-    target = project.graph.by_id()[wire.target]
-    node = new_node(project, type, stem, target.x, target.y, settings)
-    row = (n for n in project.graph.nodes if n.x >= target.x and abs(n.y - target.y) < 64)
-    project = move_nodes(project, {n.id: (n.x + COLUMN_PITCH, n.y) for n in row})
+    """Make room by moving the target's row along, unless the wire is one of several into it."""
+    source, target = map(project.graph.by_id().__getitem__, (wire.source, wire.target))
+    if sum(each.target == target.id for each in project.graph.wires) > 1:
+        x = max(min(source.x + COLUMN_PITCH, target.x), target.x - COLUMN_PITCH)
+        node = new_node(
+            project, type, stem, *free_place(project, x, source.y + ROW_PITCH), settings
+        )
+    else:
+        node = new_node(project, type, stem, target.x, target.y, settings)
+        row = (n for n in project.graph.nodes if n.x >= target.x and abs(n.y - target.y) < _HEIGHT)
+        project = move_nodes(project, {n.id: (n.x + COLUMN_PITCH, n.y) for n in row})
     onward = wire.replace(source=node.id, source_port="out")
     wires = [onward if each == wire else each for each in project.graph.wires]
     inward = wire.replace(target=node.id, target_port="in")
@@ -89,6 +105,28 @@ def dissolve(project: Project, node_id: str) -> Project:
         for w in project.graph.wires
     )
     return remove(_with(project, wires=wires), [node_id])
+
+
+def apply_variant(project: Project, variant: Variant) -> Project:
+    ids = project.graph.by_id().keys()
+    retyped = {i: {"type": new, "settings": {}} for i, new in variant.types.items()}
+    project = _change(project, retyped)
+    for node_id in ids & variant.settings.keys():
+        project = set_settings(project, node_id, variant.settings[node_id])
+    for node_id in variant.without:
+        if any(wire.target == node_id for wire in project.graph.wires):
+            project = dissolve(project, node_id)
+    return project.replace(recipe=project.recipe.changed(**variant.recipe))
+
+
+def as_variant(project: Project, name: str) -> Project:
+    """The project that one of a lesson's variants trains."""
+    for variant in project.variants:
+        if variant.name.casefold() == name.casefold():
+            title = f"{project.title}: {variant.name}"
+            return apply_variant(project, variant).replace(title=title, variants=())
+    names = listed([variant.name for variant in project.variants])
+    raise UserError(f"There is no variant {name!r}. The project has {names or 'none'}.")
 
 
 def _unused(stem: str, taken: Collection[str]) -> str:

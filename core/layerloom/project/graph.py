@@ -8,6 +8,9 @@ from pydantic import Field, JsonValue, model_validator
 
 from layerloom.project.settings import Frozen
 
+NOTE = "note"  # the type of a node that only holds the setting "text"
+
+SettingName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")]
 Coordinate = Annotated[int, Field(ge=-10_000_000, le=10_000_000)]
 
 
@@ -60,3 +63,11 @@ class Graph(Frozen):
                 if end not in ids:
                     raise ValueError(f"wire {number} joins {end!r}, which is not a node")
         return self
+
+
+class Block(Frozen):
+    """A subgraph from a `block_input` node to a `block_output` node."""
+
+    description: str = ""
+    settings: dict[SettingName, int] = Field(default_factory=dict)  # exposed, with their defaults
+    graph: Graph

@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import Literal, Self
 
-from pydantic import PositiveInt, model_validator
+from pydantic import NonNegativeInt, PositiveInt, model_validator
 
 from layerloom.project.settings import Frozen
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.errors import UserError, counted
+from layerloom.runtime.signature import GraphTask
 
 Role = Literal["input", "target"]
 
@@ -16,32 +17,48 @@ MAX_CLASSES = 100_000
 
 
 class DataField(Frozen):
-    """Values of one shape for each sample or, if it has `classes`, one of those."""
+    """Values of one shape for each sample or node. With `classes`, each value is one of those."""
 
     name: str
     role: Role
     shape: tuple[PositiveInt, ...] = ()
     classes: tuple[str, ...] = ()
+    layout: Literal["grid", "steps", "nodes"] = "grid"
+    vocabulary: NonNegativeInt = 0  # if any, the values are token numbers
+    padded: bool = False  # with token 0, after the end of each text
 
     @model_validator(mode="after")
     def _is_values_or_classes(self) -> Self:
-        if bool(self.shape) == bool(self.classes) or len(self.shape) > MAX_RANK:
-            raise ValueError(f"a field needs either classes or a shape of 1 to {MAX_RANK} sizes")
+        if not (self.shape or self.classes) or len(self.shape) + bool(self.classes) > MAX_RANK:
+            raise ValueError(f"a field needs classes or a shape, with at most {MAX_RANK} sizes")
+        if self.layout == "steps" and len(self.shape) != (1 if self.vocabulary else 2):
+            raise ValueError("a field of steps needs a length and either features or a vocabulary")
         return self
 
     def describe(self) -> str:
-        return f"{len(self.classes)} classes" if self.classes else format_shape(self.shape)
+        shape = format_shape(self.shape)
+        if self.vocabulary:
+            return f"{'up to ' * self.padded}{shape} tokens of {self.vocabulary:,}"
+        if len(self.shape) == 1 and not self.classes:
+            shape = counted(self.shape[0], "number")
+        if self.classes:
+            shape = f"{len(self.classes)} classes" + f" at each of {shape}" * bool(shape)
+        return shape + " for each node" * (self.layout == "nodes")
 
     def retyped(self, text: str) -> "DataField":
         """This field as the user typed it: a shape such as 3×32×32, or "10 classes"."""
         match = re.fullmatch(r"\s*(\d{1,9})\s*class(es)?\s*", text, re.IGNORECASE)
         if not match:
-            return self.replace(shape=parse_shape(text), classes=())
+            return DataField(
+                name=self.name, role=self.role, shape=parse_shape(re.sub("numbers?", "", text))
+            )
         if self.role == "input":
             raise UserError("An input needs a shape, such as 20 or 3×32×32.")
         if not 2 <= int(match[1]) <= MAX_CLASSES:
             raise UserError(f"There must be from 2 to {MAX_CLASSES:,} classes.")
-        return self.replace(shape=(), classes=tuple(map(str, range(int(match[1])))))
+        return DataField(
+            name=self.name, role=self.role, classes=tuple(map(str, range(int(match[1]))))
+        )
 
 
 class SampleCounts(Frozen):
@@ -57,6 +74,11 @@ class Schema(Frozen):
     )
     samples: SampleCounts = SampleCounts()
 
+    @property
+    def graph_task(self) -> GraphTask:
+        roles = {field.role for field in self.fields if field.layout == "nodes"}
+        return "nodes" if "target" in roles else "graphs" if roles else None
+
     def find(self, name: str, role: Role) -> DataField | None:
         """The named field or, for an empty name, the first with this role."""
         matches = (f for f in self.fields if (f.name == name if name else f.role == role))
@@ -67,7 +89,7 @@ class Schema(Frozen):
         return self.replace(fields=tuple(by_name.values()))
 
 
-def format_shape(shape: Sequence[int]) -> str:
+def format_shape(shape: Sequence[int | str]) -> str:
     return "×".join(map(str, shape))
 
 

@@ -8,7 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from layerloom.runtime.errors import UserError
 
-Kind = Literal["integer", "number", "flag", "choice", "shape", "input field", "target field"]
+Kind = Literal[
+    "integer", "number", "flag", "choice", "shape", "input field", "target field", "twin"
+]
 
 
 class Frozen(BaseModel):

@@ -15,11 +15,14 @@ def load_network(run: Run) -> Network:
     network = build_network(run.project())
     load_weights(network.module, run.weights_path)
     network.module.eval()
-    network.encoding = run.encoding()
+    network.encoding, network.trained = run.encoding(), True
     return network
 
 
-def predict(run: Run, path: Path, out: Path, images: Path | None = None) -> tuple[int, list[str]]:
+def predict(
+    run: Run, path: Path, out: Path, images: Path | None, force: bool
+) -> tuple[int, list[str]]:
     network = load_network(run)
     assert network.encoding
-    return predict_file(network.module, network.signature, network.encoding, path, out, images)
+    module, signature = network.module, network.signature
+    return predict_file(module, signature, network.encoding, path, out, images, force=force)

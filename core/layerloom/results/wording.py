@@ -31,19 +31,20 @@ def headline(report: Report) -> str:
         return report.message or "This run did not finish."
     scores = report.metrics[parts[-1]]
     name = leading_metric(list(scores))
-    guess = "the commonest class" if name.endswith("accuracy") else "the mean"
     return (
         f"{parts[-1].capitalize()} {metric_label(name)} {format_score(name, scores[name])}; "
-        f"always guessing {guess} gives {format_score(name, report.metrics['baseline'][name])}."
+        f"always guessing {report.baseline} gives "
+        f"{format_score(name, report.metrics['baseline'][name])}."
     )
 
 
 def run_title(run: Run) -> str:
     try:
-        report = run.report()
+        report, title = run.report(), run.project().title
     except (UserError, OSError):
         return run.folder.name
-    return f"{run.folder.name}, {report.started:%d %b %H:%M}. {headline(report).split(';')[0]}"
+    score = headline(report).split(";")[0]
+    return f"{run.folder.name}, {report.started:%d %b %H:%M}: {title}. {score}"
 
 
 def format_duration(seconds: float) -> str:

@@ -35,6 +35,7 @@ class Report(Frozen):
     plan: RunPlan
     versions: dict[str, str]
     weight_names: dict[str, str]  # node id to the prefix of its tensors in the weights file
+    baseline: str  # what the baseline always guesses
     epochs: int = 0
     best_epoch: float | None = None
     seconds: float = 0
@@ -59,7 +60,9 @@ class Run:
     @classmethod
     def open(cls, folder: Path) -> "Run":
         if not (folder / _REPORT).is_file():
-            raise UserError(f"{folder} is not a run: it is not a folder with {_REPORT} in it.")
+            near = trained_runs(runs_folder(folder) if folder.is_file() else folder)
+            hint = f" The latest run there is {near[0].folder}." if near else ""
+            raise UserError(f"{folder} is not a run, which is a folder with {_REPORT} in it.{hint}")
         run = cls(folder)
         run.report()
         return run
@@ -107,12 +110,10 @@ class Run:
     def write_report(self, report: Report) -> None:
         write_json(self.folder / _REPORT, report.model_dump(mode="json"))
 
-    def moved_into(self, runs: Path) -> "Run":
-        project = self.project()
-        runs.mkdir(parents=True, exist_ok=True)
-        moved = Run(Path(shutil.move(self.folder, next_run_folder(runs))))
-        save_project(project, moved._project_path)  # its data path is relative
-        return moved
+    def copied_into(self, runs: Path) -> "Run":
+        copy = Run(shutil.copytree(self.folder, next_run_folder(runs)))
+        save_project(self.project(), copy._project_path)  # its data path is relative
+        return copy
 
 
 def runs_folder(project_path: Path) -> Path:

@@ -4,10 +4,14 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from .cells import label_key
 from .errors import UserError, listed
+from .images import COLOUR_FLAG, ImagesWithMasks
+from .sampling import Targets
 from .source import Array, Labels, Source
+from .texts import FIRST_TOKEN, PADDING, UNKNOWN, PlainText, tokenise
 
 
 def match_labels(labels: Labels, known: list[str]) -> Array:
@@ -88,7 +92,126 @@ class ImageEncoder:
         return source.images((self.channels, self.height, self.width))
 
 
-Encoder = ColumnsEncoder | ClassEncoder | ImageEncoder
+@dataclass(frozen=True)
+class MaskEncoder:
+    height: int
+    width: int
+    values: list[int]
+
+    @property
+    def classes(self) -> list[str]:
+        return [f"#{v - COLOUR_FLAG:06x}" if v >= COLOUR_FLAG else str(v) for v in self.values]
+
+    def encode(self, source: Source) -> Array:
+        if not isinstance(source, ImagesWithMasks):
+            raise UserError(f"{source.path} lacks the folders images and masks.")
+        masks = source.masks((self.height, self.width))
+        if not np.isin(masks, self.values).all():
+            raise UserError(f"{source.path}: the masks have values that training never saw.")
+        return np.searchsorted(self.values, masks)
+
+    def paint(self, probabilities: Array) -> Array:
+        """The likeliest class of each pixel, in the colour that the masks gave it."""
+        values = np.array(self.values)[probabilities.argmax(axis=0)]
+        colours = np.stack([values >> shift & 255 for shift in (16, 8, 0)])
+        return (
+            np.where(values >= COLOUR_FLAG, colours, values) if values.max() > 255 else values[None]
+        )
+
+
+@dataclass(frozen=True)
+class TextEncoder:
+    column: str
+    unit: str
+    vocabulary: list[str]
+    length: int
+
+    def encode(self, source: Source) -> Array:
+        labels = source.labels(self.column)
+        index = {token: number for number, token in enumerate(self.vocabulary, FIRST_TOKEN)}
+        tokens = np.full((len(labels.values) + 1, self.length), PADDING, np.int64)
+        tokens[:, 0] = UNKNOWN  # so that even an empty text has a step
+        for row, text in zip(tokens, labels.values, strict=False):
+            numbers = [
+                index.get(each, UNKNOWN) for each in tokenise(text, self.unit)[: self.length]
+            ]
+            row[: len(numbers)] = numbers
+        return tokens.take(labels.codes, axis=0)
+
+
+@dataclass(frozen=True)
+class CharactersEncoder:
+    classes: list[str]
+    length: int
+    shift: int
+
+    def encode(self, source: Source) -> Array:
+        assert isinstance(source, PlainText)
+        return source.characters(self.classes, self.length, self.shift)
+
+
+@dataclass(frozen=True)
+class WindowEncoder(ColumnsEncoder):
+    """Every stretch of `window` rows, as steps × features."""
+
+    window: int
+
+    def encode(self, source: Source) -> Array:
+        if source.count < self.window:
+            raise UserError(
+                f"{source.path} has {source.count} rows; a forecast needs {self.window}."
+            )
+        return (
+            sliding_window_view(super().encode(source), self.window, axis=0)
+            .transpose(0, 2, 1)
+            .copy()
+        )
+
+
+@dataclass(frozen=True)
+class FutureEncoder(ColumnsEncoder):
+    """The `horizon` rows after each window, in one list; zeros stand in beyond the last row."""
+
+    window: int
+    horizon: int
+
+    def feature_names(self) -> list[str]:
+        names = super().feature_names()
+        return [f"{name}+{step + 1}" for step in range(self.horizon) for name in names]
+
+    def one_hot(self) -> Array:
+        return np.tile(super().one_hot(), self.horizon)
+
+    def encode(self, source: Source) -> Array:
+        rows = np.pad(super().encode(source)[self.window :], ((0, self.horizon), (0, 0)))
+        windows = sliding_window_view(rows, self.horizon, axis=0).transpose(0, 2, 1)
+        return windows.reshape(len(windows), -1).copy()
+
+
+@dataclass(frozen=True)
+class NodesEncoder(ColumnsEncoder):
+    def encode(self, source: Source) -> Array:
+        nodes: Source | None = getattr(source, "nodes", None)
+        if nodes is None:
+            raise UserError(f"The model reads a graph, but {source.path} has no edges.csv.")
+        return super().encode(nodes)
+
+
+Encoder = (
+    ColumnsEncoder | ClassEncoder | ImageEncoder | MaskEncoder | TextEncoder | CharactersEncoder
+)
+
+_KINDS: dict[str, type[Encoder]] = {
+    "columns": ColumnsEncoder,
+    "class": ClassEncoder,
+    "image": ImageEncoder,
+    "mask": MaskEncoder,
+    "text": TextEncoder,
+    "characters": CharactersEncoder,
+    "window": WindowEncoder,
+    "future": FutureEncoder,
+    "nodes": NodesEncoder,
+}
 
 
 @dataclass(frozen=True)
@@ -97,23 +220,24 @@ class Encoding:
 
     fields: dict[str, Encoder]
     columns: list[str]  # of the training table, in order
-    class_targets: list[str]
-    number_targets: list[str]
+    targets: Targets
 
-    @property
-    def targets(self) -> list[str]:
-        return self.class_targets + self.number_targets
+    def columns_for(self, fields: list[str]) -> list[str]:
+        tabular = (each for name in fields if isinstance(each := self.fields[name], ColumnsEncoder))
+        return [column.name for encoder in tabular for column in encoder.columns]
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        kinds = {encoder: kind for kind, encoder in _KINDS.items()}
+        fields = {name: {"kind": kinds[type(e)], **asdict(e)} for name, e in self.fields.items()}
+        return {"fields": fields, "columns": self.columns, "targets": asdict(self.targets)}
 
     @classmethod
     def from_json(cls, state: dict[str, Any]) -> "Encoding":
-        fields = {name: _encoder(each) for name, each in state["fields"].items()}
-        return cls(**{**state, "fields": fields})
+        fields = {name: _encoder(**each) for name, each in state["fields"].items()}
+        return cls(fields, state["columns"], Targets(**state["targets"]))
 
 
-def _encoder(state: dict[str, Any]) -> Encoder:
+def _encoder(kind: str, **state: Any) -> Encoder:
     if "columns" in state:
-        return ColumnsEncoder([Column(**column) for column in state["columns"]])
-    return ClassEncoder(**state) if "classes" in state else ImageEncoder(**state)
+        state["columns"] = [Column(**column) for column in state["columns"]]
+    return _KINDS[kind](**state)

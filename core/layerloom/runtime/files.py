@@ -13,6 +13,8 @@ from typing import Any
 
 from .errors import UserError
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
+
 
 def read_bytes(path: Path) -> bytes:
     content = path.read_bytes()
@@ -22,6 +24,16 @@ def read_bytes(path: Path) -> bytes:
         return gzip.decompress(content)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise UserError(f"{path} is damaged or cut short: {error}.") from error
+
+
+def read_text(path: Path, kind: str) -> str:
+    """With its lines ending in \\n. `kind` says what the file should be."""
+    import charset_normalizer
+
+    found = charset_normalizer.from_bytes(read_bytes(path), cp_isolation=_ENCODINGS).best()
+    if found is None or "\0" in str(found):
+        raise UserError(f"{path} is not {kind}.")
+    return str(found).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_json(path: Path) -> Any:

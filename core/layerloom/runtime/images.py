@@ -10,20 +10,18 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from .errors import UserError
-from .source import IMAGE_LABEL, TEST, TRAIN, VALIDATION, Array, Labels, Source
+from .errors import UserError, counted, listed
+from .source import IMAGE_LABEL, PART_NAMES, TRAIN, Array, Labels, Source
 
 IMAGE_SUFFIXES = frozenset(
     (".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
 )
-_PARTS = {
-    **dict.fromkeys(("train", "training"), TRAIN),
-    **dict.fromkeys(("val", "valid", "validation"), VALIDATION),
-    **dict.fromkeys(("test", "testing"), TEST),
-}
+# Named when they are skipped, since people expect them to be read.
+_OTHER_PICTURES = frozenset((".heic", ".heif", ".avif", ".svg", ".dng", ".cr2", ".nef", ".dcm"))
 _DEEP_MODES = ("I;16", "I;16L", "I;16B", "I", "F")
 _GREY_MODES = ("1", "L", "LA", *_DEEP_MODES)
 _CHUNK = 256
+COLOUR_FLAG = 1 << 24
 
 
 class ImageSource(Source):
@@ -40,7 +38,7 @@ class ImageSource(Source):
 class ImageFiles(ImageSource):
     def __init__(self, path: Path) -> None:
         self._root = path if path.is_dir() else path.parent
-        self._names = _list_images(path) if path.is_dir() else [path.name]
+        self._names = _list_images(path, IMAGE_SUFFIXES) if path.is_dir() else [path.name]
         if not self._names:
             raise UserError(
                 f"{path} holds no images ({', '.join(sorted(IMAGE_SUFFIXES))}) and no IDX files. "
@@ -48,6 +46,11 @@ class ImageFiles(ImageSource):
             )
         super().__init__(path, len(self._names))
         self.files = self._names
+        if skipped := _list_images(path, _OTHER_PICTURES):
+            self.notes.append(
+                f"Skipped {counted(len(skipped), 'picture')} in a format that cannot be read "
+                f"({listed(skipped, 3)}). Convert them to JPEG or PNG."
+            )
         folders = [name.split("/")[:-1] for name in self._names]
         # An unpacked archive often wraps everything in one more folder.
         wrappers = len(
@@ -55,8 +58,10 @@ class ImageFiles(ImageSource):
         )
         folders = [each[wrappers:] for each in folders]
         tops = {each[0].lower() for each in folders if each}
-        if tops <= _PARTS.keys() and any(_PARTS[top] == TRAIN for top in tops):
-            self.parts = np.array([_PARTS[each[0].lower()] if each else TRAIN for each in folders])
+        if tops <= PART_NAMES.keys() and any(PART_NAMES[top] == TRAIN for top in tops):
+            self.parts = np.array(
+                [PART_NAMES[each[0].lower()] if each else TRAIN for each in folders]
+            )
             folders = [each[1:] for each in folders]
         self.label_column = Labels.of(each[0] if each else "" for each in folders)
 
@@ -76,6 +81,32 @@ class ImageFiles(ImageSource):
         # Pillow releases the interpreter lock while it decodes and resizes.
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             return np.concatenate(list(pool.map(decode, range(0, self.count, _CHUNK))))
+
+
+class ImagesWithMasks(ImageFiles):
+    """The folders `images` and `masks`, whose files pair up by name."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path / "images")
+        self.path, self.label_column = path, Labels([], np.full(self.count, -1))
+
+    def masks(self, size: tuple[int, int]) -> Array:
+        """N × height × width, holding each pixel's grey value or COLOUR_FLAG + 0xRRGGBB."""
+        root = self.path / "masks"
+        by_stem = {os.path.splitext(name)[0]: name for name in _list_images(root, IMAGE_SUFFIXES)}
+        masks = []
+        for name in self._names:
+            if (found := by_stem.get(os.path.splitext(name)[0])) is None:
+                raise UserError(f"{root} has no mask for the image {name}.")
+            with _opened(root / found) as mask:
+                upright = ImageOps.exif_transpose(mask)
+                plain = upright if upright.mode in ("L", *_DEEP_MODES) else upright.convert("RGB")
+                pixels = np.asarray(plain.resize(size[::-1], Image.Resampling.NEAREST), np.int32)
+            if pixels.ndim == 3:
+                is_grey = np.ptp(pixels, axis=2) == 0
+                pixels = np.where(is_grey, pixels[..., 0], COLOUR_FLAG + pixels @ [65536, 256, 1])
+            masks.append(pixels)
+        return np.stack(masks)
 
 
 def fit_image(image: Image.Image, shape: Sequence[int]) -> Array:
@@ -119,7 +150,7 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         ) from error
 
 
-def _list_images(root: Path) -> list[str]:
+def _list_images(root: Path, suffixes: frozenset[str]) -> list[str]:
     names: list[str] = []
     for folder, subfolders, files in os.walk(root, followlinks=True):
         subfolders[:] = [name for name in subfolders if not name.startswith((".", "__MACOSX"))]
@@ -127,6 +158,6 @@ def _list_images(root: Path) -> list[str]:
         names += (
             prefix + name
             for name in files
-            if not name.startswith(".") and os.path.splitext(name)[1].lower() in IMAGE_SUFFIXES
+            if not name.startswith(".") and os.path.splitext(name)[1].lower() in suffixes
         )
     return sorted(names)

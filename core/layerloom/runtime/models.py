@@ -16,8 +16,13 @@ def several(result: Tensor | tuple[Tensor, ...]) -> tuple[Tensor, ...]:
     return result if isinstance(result, tuple) else (result,)
 
 
+def as_arguments(inputs: Sequence[Tensor]) -> list[Tensor]:
+    """Pixels are stored as bytes. Tokens and edges stay whole numbers."""
+    return [each.float() if each.dtype == torch.uint8 else each for each in inputs]
+
+
 def raw_outputs(model: nn.Module, inputs: Sequence[Tensor]) -> tuple[Tensor, ...]:
-    return several(model(*(tensor.float() for tensor in inputs)))
+    return several(model(*as_arguments(inputs)))
 
 
 def loss_of(model: nn.Module, raw: Sequence[Tensor], targets: Sequence[Tensor]) -> Tensor:

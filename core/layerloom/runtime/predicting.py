@@ -1,8 +1,9 @@
 """From a raw file or folder to a CSV of class names or values in the data's own units."""
 
 import csv
+import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 
@@ -10,7 +11,15 @@ import numpy as np
 import torch
 from torch import nn
 
-from .encoders import ColumnsEncoder, Encoding, ImageEncoder
+from .batching import Fields, encode_fields, sample_count, take_inputs
+from .encoders import (
+    ColumnsEncoder,
+    Encoder,
+    Encoding,
+    FutureEncoder,
+    ImageEncoder,
+    MaskEncoder,
+)
 from .errors import UserError
 from .files import replacing
 from .images import to_image
@@ -29,58 +38,95 @@ def predict_file(
     path: Path,
     out: Path,
     images: Path | None = None,
+    *,
+    force: bool = False,
 ) -> tuple[int, list[str]]:
     """Write a row of `out` for each sample, and any predicted images into the folder `images`.
 
     Returns the number of rows, and notes on how the input was read.
     """
-    if out.resolve() == path.resolve():
-        raise UserError(f"{out} is the input itself. Choose another file for the predictions.")
-    drawn = [isinstance(encoding.fields[each.field], ImageEncoder) for each in signature.outputs]
-    if images and not any(drawn):
-        raise UserError("This model does not predict images, so there are none to save.")
-    if images and images.exists() and any(images.iterdir()):
-        raise UserError(f"{images} is not empty. Choose a new folder for the images.")
-    source = open_source(path, encoding.columns, encoding.targets)
-    fields = {each.field: encoding.fields[each.field].encode(source) for each in signature.inputs}
+    reported = signature.reported
+    encoders = {index: encoding.fields[output.field] for index, output in reported.items()}
+    drawn = [i for i, each in encoders.items() if isinstance(each, ImageEncoder | MaskEncoder)]
+    _check_destinations(path, out, images, bool(drawn), force)
+    source = open_source(path, encoding, prompts=True)
+    source.require(encoding.columns_for([each.field for each in signature.inputs]))
+    fields = encode_fields(encoding, source, [each.field for each in signature.inputs])
     with replacing(out) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
-        for rows, outputs in _batches(model, [fields[each.field] for each in signature.inputs]):
-            columns = {"file": list(map(_as_text, source.files[rows]))} if source.files else {}
-            for output, values in zip(signature.outputs, outputs, strict=True):
+        for rows, outputs in _batches(model, signature, fields):
+            columns = {"file": [_as_text(source.files[r]) for r in rows]} if source.files else {}
+            if any(isinstance(each, FutureEncoder) for each in encoders.values()):
+                columns["after_row"] = list(map(str, rows + encoding.targets.window))
+            for index, output in reported.items():
                 original = fields[output.field][rows] if output.field in fields else None
-                suffix = f"_{output.name}" if len(outputs) > 1 else ""
-                columns |= _columns(output, encoding, values, original, suffix)
-            if rows.start == 0:
+                suffix = f"_{output.name}" if len(reported) > 1 else ""
+                columns |= _columns(output, encoders[index], outputs[index], original, suffix)
+            if rows[0] == 0:
                 writer.writerow(columns)
             writer.writerows(zip(*columns.values(), strict=True))
             if images:
-                _save_images(outputs[drawn.index(True)], rows, source.files, images)
-    return source.count, source.notes
+                _save_images(encoders[drawn[0]], outputs[drawn[0]], rows, source.files, images)
+    return sample_count(signature, fields), source.notes
 
 
-def _batches(model: nn.Module, inputs: Sequence[Array]) -> Iterator[tuple[slice, list[Array]]]:
+def _check_destinations(
+    path: Path, out: Path, images: Path | None, draws: bool, force: bool
+) -> None:
+    if out.resolve() == path.resolve():
+        raise UserError(f"{out} is the input itself. Choose another file for the predictions.")
+    if out.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise UserError(f"Predictions are written as CSV, so name the file {out.stem}.csv.")
+    if out.is_file() and not (force or _is_replaceable(out)):
+        raise UserError(
+            f"{out} already exists and does not hold predictions. Choose another name, or add "
+            "--force to replace it."
+        )
+    if images and not draws:
+        raise UserError("This model does not predict images, so there are none to save.")
+    if images and images.exists() and any(images.iterdir()):
+        raise UserError(f"{images} is not empty. Choose a new folder for the images.")
+
+
+def _is_replaceable(path: Path) -> bool:
+    """Whether it is empty, or has only the columns that are written here."""
+    with path.open(encoding="utf-8", errors="replace", newline="") as file:
+        names = next(csv.reader(io.StringIO(file.read(100_000), newline="")), [])
+    ours = r"(?s)file|after_row|(p|share)_.*|(prediction|deviation|reconstruction_error)(_.*)?"
+    return all(re.fullmatch(ours, name) for name in names) and bool(
+        names or not path.stat().st_size
+    )
+
+
+def _batches(
+    model: nn.Module, signature: Signature, fields: Fields
+) -> Iterator[tuple[Array, list[Array]]]:
     use_channels_last(model.eval())
-    size = max(1, min(4096, _BATCH_VALUES // sum(each[0].size for each in inputs)))
-    for start in range(0, len(inputs[0]), size):
-        rows = slice(start, start + size)
+    count = sample_count(signature, fields)
+    values = sum(fields[each.field].size for each in signature.inputs) // count
+    size = count if signature.graph == "nodes" else max(1, min(1024, _BATCH_VALUES // values))
+    for rows in np.split(np.arange(count), range(size, count, size)):
         with torch.inference_mode():
-            raw = raw_outputs(model, [torch.from_numpy(each[rows]) for each in inputs])
-            outputs = [each.numpy() for each in decoded(model, raw)]
+            inputs = list(map(torch.from_numpy, take_inputs(signature, fields, rows)))
+            outputs = [each.numpy() for each in decoded(model, raw_outputs(model, inputs))]
         yield rows, outputs
 
 
 def _columns(
-    output: Terminal, encoding: Encoding, values: Array, original: Array | None, suffix: str
+    output: Terminal, encoder: Encoder, values: Array, original: Array | None, suffix: str
 ) -> dict[str, list[str]]:
     columns = {}
-    encoder = encoding.fields[output.field]
-    if output.classes:
+    if isinstance(encoder, MaskEncoder):
+        chosen = values.argmax(axis=1)
+        for index, name in enumerate(output.classes):
+            columns[f"share{suffix}_{name}"] = _numbers((chosen == index).mean(axis=(1, 2)))
+    elif output.classes:
+        values = values[..., -1] if output.shape else values  # what follows a text's last step
         names = list(map(_as_text, output.classes))
         columns[f"prediction{suffix}"] = [names[index] for index in values.argmax(axis=1)]
         for name, probabilities in zip(output.classes, values.T, strict=True):
             columns[f"p{suffix}_{name}"] = _numbers(probabilities)
-    elif isinstance(encoder, ColumnsEncoder):
+    elif isinstance(encoder, ColumnsEncoder) and len(output.shape) == 1:
         names = encoder.feature_names()
         kinds = ["prediction", *["deviation"] * output.has_deviation]
         for (kind, name), column in zip(product(kinds, names), values.T, strict=True):
@@ -98,12 +144,14 @@ def _numbers(values: Array) -> list[str]:
 def _as_text(text: str) -> str:
     """Keep a spreadsheet from running a class or file name as a formula."""
     is_formula = text.startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{text}" if is_formula and not re.fullmatch(r"[+-]+[\d.]*", text) else text
+    return f"'{text}" if is_formula and not re.fullmatch(r"[+-]+[\d.]*|.", text) else text
 
 
-def _save_images(values: Array, rows: slice, files: list[str] | None, folder: Path) -> None:
-    for row, pixels in enumerate(values, rows.start):
+def _save_images(
+    encoder: Encoder, values: Array, rows: Array, files: list[str] | None, folder: Path
+) -> None:
+    for row, pixels in zip(rows, values, strict=True):
         name = files[row] if files else f"{row + 1:06d}"
         path = folder / (name if name.endswith(".png") else f"{name}.png")
         path.parent.mkdir(parents=True, exist_ok=True)
-        to_image(pixels).save(path)
+        to_image(encoder.paint(pixels) if isinstance(encoder, MaskEncoder) else pixels).save(path)

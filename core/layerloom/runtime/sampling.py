@@ -1,6 +1,6 @@
 """Which samples train, validate and test, and the order in which they are visited."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -15,23 +15,34 @@ class Splits(NamedTuple):
     test: Array
 
 
+@dataclass(frozen=True)
+class Targets:
+    """The columns to predict. With a `window`, samples are stretches of rows, split in order."""
+
+    classes: list[str]
+    numbers: list[str]
+    window: int = 0
+    horizon: int = 0
+    stride: int = 1
+
+    @property
+    def columns(self) -> list[str]:
+        return self.classes + self.numbers
+
+
 def split_source(
-    source: Source,
-    class_targets: Sequence[str],
-    number_targets: Sequence[str],
-    *,
-    validation: float,
-    test: float,
-    seed: int,
+    source: Source, targets: Targets, *, validation: float, test: float, seed: int
 ) -> Splits:
-    """Split the rows that have every target, keeping any part that the data itself defines."""
+    """Split the samples that have every target, keeping any part that the data itself defines."""
+    if targets.window:
+        return _split_in_order(source, targets, validation, test)
     parts = np.full(source.count, TRAIN) if source.parts is None else source.parts.copy()
     strata = np.zeros(source.count, np.int64)
-    for column in reversed(class_targets):
+    for column in reversed(targets.classes):
         labels = source.labels(column)
         strata = labels.recoded(Labels.of(map(label_key, labels.values)).codes.tolist())
         parts[strata < 0] = -1
-    for column in number_targets:
+    for column in targets.numbers:
         parts[np.isnan(source.numbers(column).values)] = -1
     pool = np.flatnonzero(parts == TRAIN)
     spare = _spare_rows(pool, strata[pool], seed)
@@ -41,6 +52,20 @@ def split_source(
             parts[spare[:count]] = part
             spare = spare[count:]
     return Splits(*(np.flatnonzero(parts == part) for part in (TRAIN, VALIDATION, TEST)))
+
+
+def _split_in_order(source: Source, targets: Targets, validation: float, test: float) -> Splits:
+    """The past trains and the future tests. No target value is in two parts."""
+    count = max(0, (source.count - targets.window - targets.horizon) // targets.stride + 1)
+    ahead = np.arange(count)[:, None] + targets.window + np.arange(targets.horizon)
+    complete = np.ones(count, bool)
+    for column in targets.numbers:
+        complete &= ~np.isnan(source.numbers(column).values[ahead]).any(axis=1)
+    first_test = count - round(test * count)
+    first_validation = first_test - round(validation * count)
+    gap = targets.horizon - 1
+    ends = (0, first_validation), (first_validation + gap, first_test), (first_test + gap, count)
+    return Splits(*(start + np.flatnonzero(complete[start:end]) for start, end in ends))
 
 
 def _spare_rows(rows: Array, strata: Array, seed: int) -> Array:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from .batching import rows_of
 from .encoders import ColumnsEncoder, Encoding
 from .signature import Signature
 from .source import Array
@@ -18,21 +19,24 @@ def fit_scaling(
     buffers = {}
     for terminal in (*signature.inputs, *signature.outputs):
         if terminal.class_weights:
-            counts = np.bincount(fields[terminal.field][rows], minlength=len(terminal.classes))
-            weights = len(rows) / np.count_nonzero(counts) / counts.clip(1)
+            counts = np.bincount(
+                fields[terminal.field][rows].ravel(), minlength=len(terminal.classes)
+            )
+            weights = counts.sum() / np.count_nonzero(counts) / counts.clip(1)
             buffers[terminal.class_weights] = weights.astype(np.float32)
         if terminal.scaling == "none":
             continue
         measure = _mean_and_deviation if terminal.scaling == "standard" else _minimum_and_range
-        shift, scale = measure(fields[terminal.field], rows)
+        values = fields[terminal.field]
+        values = values.transpose(0, 2, 1) if terminal.layout == "steps" else values
+        shift, scale = measure(values, rows_of(terminal, fields, rows))
         scale[scale <= 1e-7 * np.abs(shift)] = 1  # a constant column
         encoder = encoding.fields[terminal.field]
         if isinstance(encoder, ColumnsEncoder):
             # Standardised, a rare category would be a huge value.
             shift[encoder.one_hot()], scale[encoder.one_hot()] = 0, 1
-        shape = [-1] + [1] * (len(terminal.shape) - 1)
-        for name, values in zip(terminal.buffers, (shift, scale), strict=True):
-            buffers[name] = values.astype(np.float32).reshape(shape)
+        for name, value in zip(terminal.buffers, (shift, scale), strict=True):
+            buffers[name] = value.astype(np.float32).reshape(terminal.buffer_shape)
     return buffers
 
 

@@ -4,6 +4,8 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 Scaling = Literal["standard", "range", "none"]
+# Whether a sample is a node of one graph, or a whole graph.
+GraphTask = Literal["nodes", "graphs"] | None
 
 
 @dataclass(frozen=True)
@@ -16,9 +18,18 @@ class Terminal:
     scaling: Scaling
     buffers: list[str]  # the model's shift and scale for this field, unless scaling is "none"
     classes: list[str]
+    layout: str = "grid"
+    vocabulary: int = 0
     distribution: str | None = None
     outputs_per_value: int = 1
     class_weights: str | None = None  # the model's buffer of weights for the loss
+
+    @property
+    def buffer_shape(self) -> list[int]:
+        """One value for each feature or channel."""
+        return (
+            self.shape[1:] if self.layout == "steps" else self.shape[:1] + [1] * len(self.shape[1:])
+        )
 
     @property
     def has_deviation(self) -> bool:
@@ -33,10 +44,21 @@ class Signature:
     inputs: list[Terminal]
     outputs: list[Terminal]
     penalised: bool  # `forward` returns a scalar last, which only `loss` takes
+    graph: GraphTask
+
+    @property
+    def arguments(self) -> list[str]:
+        return [terminal.name for terminal in self.inputs] + ["edges", "index"] * bool(self.graph)
+
+    @property
+    def reported(self) -> dict[int, Terminal]:
+        """By position, the first output for each field. A later one only helps in training."""
+        first = {terminal.field: index for index, terminal in reversed([*enumerate(self.outputs)])}
+        return {index: self.outputs[index] for index in sorted(first.values())}
 
     @property
     def fields(self) -> list[str]:
-        """The field of each input, then of each output: the order of the tensors in a batch."""
+        """The field of each input, then of each output."""
         return [terminal.field for terminal in (*self.inputs, *self.outputs)]
 
     def reconstructs(self, output: Terminal) -> bool:
@@ -48,4 +70,4 @@ class Signature:
     @classmethod
     def from_json(cls, state: dict[str, Any]) -> "Signature":
         inputs, outputs = ([Terminal(**t) for t in state[side]] for side in ("inputs", "outputs"))
-        return cls(inputs, outputs, state["penalised"])
+        return cls(inputs, outputs, state["penalised"], state["graph"])

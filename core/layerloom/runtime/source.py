@@ -1,6 +1,6 @@
 """What every reader offers: samples in a fixed order, read a whole column at a time."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,11 @@ from .errors import UserError
 Array = NDArray[Any]
 
 TRAIN, VALIDATION, TEST = range(3)
+PART_NAMES = {
+    **dict.fromkeys(("train", "training"), TRAIN),
+    **dict.fromkeys(("val", "valid", "validation"), VALIDATION),
+    **dict.fromkeys(("test", "testing"), TEST),
+}
 IMAGE_LABEL = "label"
 
 
@@ -52,6 +57,9 @@ class Source:
         self.parts: Array | None = None  # TRAIN, VALIDATION or TEST, where the data says so
         self.notes: list[str] = []
 
+    def require(self, columns: Sequence[str]) -> None:
+        """Name all of these columns that are absent, if any are."""
+
     def labels(self, column: str) -> Labels:
         raise self._not_a_table(column)
 
@@ -60,7 +68,7 @@ class Source:
 
     def images(self, shape: tuple[int, int, int]) -> Array:
         """N × channels × height × width, from 0 to 255."""
-        raise UserError(f"The model reads images, but {self.path} is a table.")
+        raise UserError(f"The model reads images, and {self.path} holds none.")
 
     def _not_a_table(self, column: str) -> UserError:
         return UserError(

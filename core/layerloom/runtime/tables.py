@@ -7,17 +7,15 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-import charset_normalizer
 import duckdb
 import numpy as np
 
 from . import cells
 from .errors import UserError, counted, listed
-from .files import read_bytes
+from .files import read_text
 from .source import Labels, Numbers, Source
 from .table_layout import Layout, find_layout
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 _FOOTER_ROWS = 20
 
 
@@ -29,7 +27,6 @@ class Table(Source):
     ) -> None:
         """`known` lists the columns that a model was trained on, and `targets` may be absent."""
         super().__init__(path, 0)
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
         layout = find_layout(text, known)
         if layout is None:
             raise UserError(f"{path} is empty.")
@@ -47,21 +44,23 @@ class Table(Source):
 
     @classmethod
     def read(cls, path: Path, known: Sequence[str] = (), targets: Sequence[str] = ()) -> "Table":
-        text = charset_normalizer.from_bytes(read_bytes(path), cp_isolation=_ENCODINGS).best()
-        if text is None or "\0" in str(text):
-            raise UserError(f"{path} is not a text table. Save it as CSV and choose that file.")
-        return cls(path, str(text), known, targets)
+        text = read_text(path, "a text table. Save it as CSV and choose that file")
+        return cls(path, text, known, targets)
+
+    def require(self, columns: Sequence[str]) -> None:
+        present = set(map(cells.name_key, self.columns))
+        if absent := [name for name in columns if cells.name_key(name) not in present]:
+            raise UserError(
+                f"{self.path} has no column {listed(absent)}. "
+                f"Its columns are {listed(self.columns)}."
+            )
 
     def find(self, column: str) -> str:
         """The table's own spelling of a column's name."""
         if column in self._positions:
             return column
-        for name in self.columns:
-            if cells.name_key(name) == cells.name_key(column):
-                return name
-        raise UserError(
-            f"{self.path} has no column {column!r}. Its columns are {listed(self.columns)}."
-        )
+        self.require([column])
+        return next(n for n in self.columns if cells.name_key(n) == cells.name_key(column))
 
     def labels(self, column: str) -> Labels:
         if (position := self._position(column)) not in self._labels:
@@ -153,8 +152,14 @@ class Table(Source):
     def _drop_other_rows(self) -> None:
         """Remove empty rows, repeats of the header, and notes or totals below the table."""
         blank = " AND ".join(f"coalesce(trim(c{i}), '') = ''" for i in range(self._layout.width))
+        last_filled = f"SELECT max(rowid) FROM cells WHERE NOT ({blank})"
         # In a table of one column an empty line is a row with a missing value.
         if self._layout.width > 1:
+            query = f"SELECT rowid + 1 FROM cells WHERE {blank} AND rowid < ({last_filled})"
+            if gaps := [row for (row,) in self._database.execute(query).fetchall()]:
+                self.notes.append(
+                    f"Skipped {counted(len(gaps), 'empty row')}, from row {gaps[0]} on."
+                )
             self._database.execute(f"DELETE FROM cells WHERE {blank}")
         if header := self._layout.header:
             same = " AND ".join(f"coalesce(trim(c{i}), '') = ?" for i in range(len(header)))

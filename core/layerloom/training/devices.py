@@ -53,12 +53,14 @@ def choose_device(wish: str) -> str:
     return name
 
 
-def plan_run(analysis: Analysis, batch_size: int, device: str) -> RunPlan:
-    work = analysis.multiply_adds * batch_size
+def plan_run(analysis: Analysis, batch_rows: int, device: str) -> RunPlan:
+    work = analysis.multiply_adds * batch_rows
     # Waking a second thread costs more than a small network's whole step.
     threads = min(_CORES, 1 + work // _WORK_PER_THREAD)
     # A graph holds its own copy of the activations, and gains nothing on a large network.
     graphed = device.startswith("cuda") and work < _LARGEST_GRAPHED_WORK
+    # The layers for graph data work out their sizes from the edges, which capture cannot follow.
+    graphed &= analysis.graph_task is None
     step: Literal["plain", "cuda-graph"] = "cuda-graph" if graphed else "plain"
     return RunPlan(device=device, threads=threads, step=step)
 

@@ -84,7 +84,7 @@ class Trainer:
                 optimiser.rate.fill_(self._schedule.rate(self.steps))
                 self._losses.append(step(batch))
                 self.steps += 1
-                self.samples += batch[0].shape[0]
+                self.samples += batch[-1].shape[0]
                 if time.perf_counter() >= self._next_report:
                     self._attend()
                     if self._monitor.stopping:

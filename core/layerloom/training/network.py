@@ -13,7 +13,7 @@ from layerloom.codegen.generate import ModelSource, generate
 from layerloom.data.dataset import Dataset
 from layerloom.project.document import Project
 from layerloom.runtime.encoders import Encoding
-from layerloom.runtime.models import set_buffers
+from layerloom.runtime.models import as_arguments, set_buffers
 from layerloom.runtime.scaling import fit_scaling
 from layerloom.runtime.signature import Signature
 
@@ -26,6 +26,7 @@ class Network:
     module: nn.Module
     namespace: dict[str, Any]
     encoding: Encoding | None = None  # None for a sketch, which has no data
+    trained: bool = False
 
     @property
     def signature(self) -> Signature:
@@ -33,7 +34,7 @@ class Network:
 
     def tap(self, inputs: list[Tensor]) -> dict[str, Tensor]:
         """What each node gives for these inputs, by id."""
-        values = self.namespace["taps"](self.module, *(each.float() for each in inputs))
+        values = self.namespace["taps"](self.module, *as_arguments(inputs))
         return dict(zip(self.source.tapped_nodes, values, strict=True))
 
 

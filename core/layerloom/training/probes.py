@@ -34,9 +34,9 @@ class Prober:
         splits, recipe = session.dataset.splits, session.network.project.recipe
         shown = splits.validation if len(splits.validation) else splits.train
         self.shown_rows = epoch_order(shown, 0, 0)[:_SAMPLES]
-        self.shown = session.batches.take(self.shown_rows)
+        self.shown = session.batch(self.shown_rows)
         count = max(2, recipe.batch_for(_SAMPLES))
-        self.trained_on = session.batches.take(epoch_order(splits.train, 0, 0)[:count])
+        self.trained_on = session.batch(epoch_order(splits.train, 0, 0)[:count])
         self._served: Watch | None = None
         self._due = dict.fromkeys(PROBES, 0.0)
 
@@ -99,12 +99,17 @@ def _feature_maps(prober: Prober, watch: Watch) -> Reading:
     if not step.layer.outputs:
         node_id = step.wires[0].source
     session.module.eval()
-    shape, inputs = step.plan.output.shape, prober.shown[: session.input_count]
-    if len(shape) == 1:
-        units = network.tap(inputs)[node_id][None, :, :_MOST_UNITS]
-        return FeatureMaps(step.node.name, shape, _array(units), f"{len(inputs[0])} samples")
+    given, inputs = steps[node_id].plan.output, prober.shown[: session.input_count]
+    if len(given.shape) == 1 or given.per_node:
+        units = network.tap(inputs)[node_id][:_MOST_UNITS].flatten(1)[None, :, :_MOST_UNITS].float()
+        rows = f"{units.shape[1]} {'nodes' if given.per_node else 'samples'}"
+        return FeatureMaps(step.node.name, (given.size,), _array(units), rows)
     index = watch.sample % len(prober.shown_rows)
-    maps = network.tap([each[index : index + 1] for each in inputs])[node_id][0, :_MOST_MAPS]
+    if not network.signature.graph:
+        inputs = [each[index : index + 1] for each in inputs]
+    maps = network.tap(inputs)[node_id][index if network.signature.graph else 0]
+    maps = (maps.T if given.layout == "steps" else maps)[:_MOST_MAPS]
+    shape = (given.width, *given.spatial)
     if maps.dim() == 4:
         maps = maps[:, maps.shape[1] // 2]
     name = session.dataset.class_name(int(prober.shown_rows[index])) or f"sample {index + 1}"

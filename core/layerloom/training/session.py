@@ -1,11 +1,13 @@
 """A network and its data, together on a device."""
 
 import torch
+from torch import Tensor
 
 from layerloom.data.dataset import Dataset
 from layerloom.runs.folder import RunPlan
 from layerloom.runtime.models import use_channels_last
-from layerloom.training.batches import Batches
+from layerloom.runtime.source import Array
+from layerloom.training.batches import batches_for
 from layerloom.training.devices import adopt
 from layerloom.training.network import Network
 
@@ -17,5 +19,8 @@ class Session:
         self.module = network.module.to(self.device)
         if self.device.type != "mps":
             use_channels_last(self.module)
-        self.batches = Batches(dataset, network.signature.fields, self.device)
-        self.input_count = len(network.signature.inputs)
+        self.batches = batches_for(dataset, network.signature, self.device)
+        self.input_count = len(network.signature.arguments)
+
+    def batch(self, rows: Array) -> list[Tensor]:
+        return next(self.batches.each(rows, [len(rows)]))

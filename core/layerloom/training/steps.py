@@ -17,7 +17,7 @@ _WARM_UP_STEPS = 2
 
 
 def make_step(network: Network, optimiser: Optimiser, plan: RunPlan) -> Step:
-    module, input_count = network.module, len(network.signature.inputs)
+    module, input_count = network.module, len(network.signature.arguments)
 
     def plain(batch: list[Tensor]) -> Tensor:
         loss = batch_loss(module, batch, input_count)

@@ -10,10 +10,11 @@ import torch
 import layerloom
 from layerloom.data.loading import load_dataset
 from layerloom.project.document import Project
-from layerloom.results.evaluation import final_scores
+from layerloom.results.evaluation import baseline_name, final_scores
 from layerloom.results.trained import load_network
 from layerloom.runs.folder import Report, Run
 from layerloom.runs.history import finite_or_none
+from layerloom.runtime.batching import take_inputs
 from layerloom.runtime.errors import UserError, explain
 from layerloom.training.devices import choose_device, plan_run
 from layerloom.training.loop import Trainer
@@ -33,11 +34,16 @@ def train(project: Project, folder: Path, device: str, monitor: Monitor) -> tupl
     batch_size = project.recipe.batch_for(len(dataset.splits.train))
     with _memory_explained(batch_size):
         network = build_network(project, dataset)
-        session = Session(network, dataset, plan_run(network.analysis, batch_size, device))
+        # For graphs, the network works on nodes and not on samples.
+        rows = len(
+            take_inputs(network.signature, dataset.fields, dataset.splits.train[:batch_size])[0]
+        )
+        session = Session(network, dataset, plan_run(network.analysis, rows, device))
     report = Report(
         started=datetime.now().astimezone(),
         plan=session.plan,
         versions={"layerloom": layerloom.__version__, "torch": str(torch.__version__)},
+        baseline=baseline_name(session),
         weight_names=network.source.attributes,
     )
     run = Run.create(folder, network.project, dataset.encoding, report)

@@ -19,8 +19,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("input", type=Path)
     parser.add_argument("--out", type=Path, required=True, metavar="FILE.csv")
-    parser.add_argument("--images", type=Path, help="also save an autoencoder's images here")
+    parser.add_argument("--images", type=Path, help="also save predicted images or masks here")
     parser.add_argument("--weights", type=Path, default=HERE / "weights.safetensors")
+    parser.add_argument("--force", action="store_true", help="replace any file at --out")
     options = parser.parse_args()
 
     stored = read_json(HERE / "model.json")
@@ -29,7 +30,7 @@ def main() -> None:
     model = Model()
     load_weights(model, options.weights)
     count, notes = predict_file(
-        model, signature, encoding, options.input, options.out, options.images
+        model, signature, encoding, options.input, options.out, options.images, force=options.force
     )
     print(*notes, f"Wrote {count:,} predictions to {options.out}.", sep="\n")
 

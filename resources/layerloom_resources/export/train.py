@@ -4,8 +4,10 @@ import argparse
 import sys
 from pathlib import Path
 
+import numpy as np
 import torch
 from model import Model
+from runtime.batching import encode_fields, take
 from runtime.encoders import Encoding
 from runtime.errors import UserError, explain
 from runtime.files import read_json
@@ -32,12 +34,9 @@ def main() -> None:
 
     signature = Signature.from_json(stored["signature"])
     encoding = Encoding.from_json(stored["encoding"])
-    source = open_source(options.data, encoding.columns)
-    fields = {name: encoder.encode(source) for name, encoder in encoding.fields.items()}
-    splits = split_source(
-        source, encoding.class_targets, encoding.number_targets, **stored["split"]
-    )
-    tensors = [torch.from_numpy(fields[name]).to(options.device) for name in signature.fields]
+    source = open_source(options.data, encoding)
+    fields = encode_fields(encoding, source, signature.fields)
+    splits = split_source(source, encoding.targets, **stored["split"])
 
     torch.manual_seed(recipe["seed"])
     model = Model()
@@ -48,9 +47,9 @@ def main() -> None:
     schedule = Schedule(recipe, options.epochs * len(batch_sizes(len(splits.train), size)))
 
     def losses(rows):
-        for batch in torch.from_numpy(rows).split(batch_sizes(len(rows), size)):
-            loss = batch_loss(model, [each[batch] for each in tensors], len(signature.inputs))
-            yield loss, len(batch) / len(rows)
+        for part in np.split(rows, np.cumsum(batch_sizes(len(rows), size))[:-1]):
+            batch = [torch.from_numpy(a).to(options.device) for a in take(signature, fields, part)]
+            yield batch_loss(model, batch, len(signature.arguments)), len(part) / len(rows)
 
     held_out = splits.validation if len(splits.validation) else splits.train
     step = 0

@@ -1,0 +1,53 @@
+"""What happens at a layer's ports: inputs are laid out for it, and companions pass through."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from layerloom.layers.base import Incoming, Layer, Plan
+from layerloom.layers.faults import Fault, Insert
+from layerloom.project.schema import Schema
+
+
+def arrange(
+    layer: Layer, inputs: Sequence[Incoming], schema: Schema
+) -> tuple[tuple[Incoming, ...], tuple[str, ...]]:
+    """The inputs as the layer takes them, and the source that lays each one out so."""
+    arranged, views = [], []
+    for index, each in enumerate(inputs):
+        _check(layer, each, inputs[0], index)
+        wish = layer.takes(inputs[0].type, schema)
+        if wish == "any" and index and len(each.type.shape) == 2:
+            wish = "steps" if inputs[0].type.layout == "steps" else "channels"
+        laid_out, view = each.type.arranged(wish)
+        arranged.append(replace(each, type=laid_out))
+        views.append(view)
+    return tuple(arranged), tuple(views)
+
+
+def with_companions(plan: Plan, inputs: Sequence[Incoming]) -> Plan:
+    """Edges travel on until the nodes are pooled, and a mask while there are steps."""
+    if not inputs:
+        return plan
+    first = inputs[0].type
+    output, *further = (
+        replace(
+            each,
+            padding=first.padding if each.spatial else None,
+            per_node=first.per_node and not plan.pools_nodes,
+        )
+        for each in (plan.output, *plan.further_outputs)
+    )
+    return replace(plan, output=output, further_outputs=tuple(further))
+
+
+def _check(layer: Layer, given: Incoming, first: Incoming, index: int) -> None:
+    if given.type.vocabulary and not layer.takes_tokens:
+        raise Fault(f"needs numbers but gets {given}.", Insert("embedding", wire=index))
+    if given.type.padding and not layer.skips_padding:
+        raise Fault(
+            f"needs a fixed length, but the texts in {given} differ in length. Sum them up first.",
+            Insert("global_pool", wire=index),
+        )
+    other_length = given.type.spatial and given.type.padding != first.type.padding
+    if other_length or given.type.per_node != first.type.per_node:
+        raise Fault(f"cannot combine {first} with {given}, which are not over the same items.")

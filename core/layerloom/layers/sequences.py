@@ -1,0 +1,170 @@
+"""Embedding, attention, and other layers that see a whole sequence at once."""
+
+import math
+from dataclasses import replace
+
+from layerloom.layers.base import Family, Layer, Plan, Site, code
+from layerloom.layers.faults import Change, Dissolve, Fault
+from layerloom.layers.tensor_type import TensorType
+from layerloom.layers.weights import Learned
+from layerloom.project.settings import setting
+
+
+class Embedding(Learned):
+    """Looks up a learned list of features for each word or character. Text goes through it before
+    any other layer."""
+
+    key = "embedding"
+    title = "Embedding"
+    family = Family.SEQUENCE
+    formula = "y[t] = table[token[t]]"
+    skips_padding = True
+    takes_tokens = True
+
+    features: int = setting(32, "How many values stand for each token.")
+
+    def plan(self, site: Site) -> Plan:
+        given = site.input
+        if not given.vocabulary:
+            raise Fault(f"needs the tokens of a text but gets {site.inputs[0]}.", Dissolve())
+        return Plan(
+            replace(given, shape=(given.shape[0], self.features), vocabulary=0),
+            code("nn.Embedding", given.vocabulary, self.features),
+            parameters=given.vocabulary * self.features,
+            summary=f"{given.vocabulary:,} → {self.features}",
+        )
+
+
+_POSITIONS = '''
+def add_positions(x: Tensor) -> Tensor:
+    """Add sines and cosines of the step number, at a range of wavelengths."""
+    steps, features = (torch.arange(size, device=x.device) for size in x.shape[1:])
+    angles = steps[:, None] / 10000 ** (features // 2 * 2 / x.shape[2])
+    return x + torch.where(features % 2 == 0, angles.sin(), angles.cos())
+'''
+
+
+class PositionalEncoding(Layer):
+    """Adds waves of many lengths to each step, so that its place can be read from it. Attention
+    alone cannot tell the order of a sequence."""
+
+    key = "positions"
+    title = "Positional encoding"
+    family = Family.SEQUENCE
+    formula = "y[t, i] = x[t, i] + sin or cos(t / 10000^(i / features))"
+    arrangement = "steps"
+    skips_padding = True
+    keeps_width = True
+    wraps = True
+
+    def plan(self, site: Site) -> Plan:
+        return Plan(site.sequence_input(), call="add_positions({0})", definition=_POSITIONS)
+
+
+_LATER = '''
+def later_steps(x: Tensor) -> Tensor:
+    """For each step, which steps it may not look at."""
+    steps = torch.arange(x.shape[1], device=x.device)
+    return steps > steps[:, None]
+'''
+
+
+class _Attending(Learned):
+    family = Family.SEQUENCE
+    arrangement = "steps"
+    skips_padding = True
+
+    heads: int = setting(4, "How many things it can attend to at once.", high=256)
+    causal: bool = setting(False, "Let each step see only itself and earlier steps.")
+
+    def _checked_input(self, site: Site) -> TensorType:
+        given = site.sequence_input()
+        if given.width % self.heads:
+            heads = math.gcd(given.width, self.heads)
+            raise Fault(
+                f"cannot divide the {given.width} features of {site.inputs[0]} among {self.heads} "
+                "heads.",
+                Change(f"Set heads to {heads}", {"heads": heads}),
+            )
+        return given
+
+    def _masks(self, given: TensorType, later: str, padding: str) -> list[str]:
+        masks = [f"{later}=later_steps({{0}})"] * self.causal
+        return masks + [f"{padding}=~{{mask}}"] * bool(given.padding)
+
+
+class Attention(_Attending):
+    """Each step gathers from the steps that matter to it, however far away. Several heads do so
+    side by side."""
+
+    key = "attention"
+    title = "Multi-head attention"
+    formula = "y = softmax(Q Kᵀ / √d) V"
+
+    def plan(self, site: Site) -> Plan:
+        given = self._checked_input(site)
+        steps, width = given.shape
+        masks = self._masks(given, "attn_mask", "key_padding_mask")
+        return Plan(
+            given,
+            code("nn.MultiheadAttention", width, self.heads, batch_first=(True, False)),
+            code("{module}", "{0}", "{0}", "{0}", *masks, "need_weights=False") + "[0]",
+            definition=_LATER if self.causal else None,
+            parameters=4 * width * (width + 1),
+            multiply_adds=steps * width * (4 * width + 2 * steps),
+            summary=f"{self.heads} heads" + ", causal" * self.causal,
+        )
+
+
+class TransformerLayer(_Attending):
+    """Attention and then a small network at each step, each with layer norm before it and a
+    residual connection around it. A transformer is a stack of these."""
+
+    key = "transformer"
+    title = "Transformer layer"
+    family = Family.SEQUENCE
+    formula = "x += attention(norm(x)); x += mlp(norm(x))"
+
+    hidden: int = setting(128, "The width of the network at each step.")
+    dropout: float = setting(0.1, "The share of values to zero in training.", low=0, high=0.99)
+
+    def plan(self, site: Site) -> Plan:
+        given = self._checked_input(site)
+        steps, width = given.shape
+        weights = 4 * width**2 + 2 * width * self.hidden
+        return Plan(
+            given,
+            code(
+                "nn.TransformerEncoderLayer",
+                width,
+                self.heads,
+                self.hidden,
+                dropout=(self.dropout, 0.1),
+                batch_first=(True, False),
+                norm_first=(True, False),
+            ),
+            code("{module}", "{0}", *self._masks(given, "src_mask", "src_key_padding_mask")),
+            definition=_LATER if self.causal else None,
+            parameters=weights + 9 * width + self.hidden,
+            multiply_adds=steps * (weights + 2 * width * steps),
+            summary=f"{self.heads} heads" + ", causal" * self.causal,
+        )
+
+
+class RepeatOverTime(Layer):
+    """Makes a sequence that has the same values at every step. A recurrent decoder unrolls a code
+    from it."""
+
+    key = "repeat"
+    title = "Repeat over time"
+    family = Family.SEQUENCE
+    formula = "y[t] = x"
+
+    steps: int = setting(10, "The length of the sequence.", high=100_000)
+
+    def plan(self, site: Site) -> Plan:
+        return Plan(
+            TensorType((self.steps, site.flat_input().width), "steps"),
+            call=f"{{0}}[:, None].repeat(1, {self.steps}, 1)",
+            summary=f"{self.steps} steps",
+        )

@@ -1,0 +1,131 @@
+"""Point a network at other data."""
+
+from pathlib import Path
+
+from layerloom.analysis import wiring
+from layerloom.analysis.analyse import analyse
+from layerloom.data.dataset import Dataset
+from layerloom.data.origins import describe_origin, usual_settings
+from layerloom.layers.terminals import Input, Output
+from layerloom.project import edits
+from layerloom.project.data_settings import DataSettings, FileOrigin, Origin
+from layerloom.project.document import Project
+from layerloom.project.graph import Wire
+from layerloom.project.schema import DataField, Schema
+
+_SMALLEST_LARGE_SIDE = 129
+
+
+def file_origin(path: Path) -> FileOrigin:
+    return FileOrigin(path=str(path.resolve()))
+
+
+def data_at(origin: Origin, project: Project | None) -> DataSettings:
+    """Settings for newly chosen data, keeping what still applies from `project`."""
+    old, new = project.data if project else None, usual_settings(origin)
+    if old is None:
+        return new
+    if describe_origin(old.origin) == describe_origin(origin):
+        return old.replace(origin=origin)  # the same data, moved
+    is_own = isinstance(origin, FileOrigin)
+    if old.task == "reconstruct" or (is_own and old.task in ("forecast", "generate")):
+        new = new.replace(task=old.task if new.task == "auto" else new.task)
+    if is_own:
+        split = old.split if old.split.validation else new.split
+        new = new.replace(series=old.series, text=old.text, split=split)
+    return new.replace(images=old.images) if old.images.size == "large" else new
+
+
+def pinned(settings: DataSettings, dataset: Dataset) -> DataSettings:
+    """With the targets by name, so that a column added later cannot become one."""
+    targets = tuple(each.name for each in dataset.columns if each.is_target)
+    return settings.replace(targets=targets or settings.targets)
+
+
+def with_data(project: Project, settings: DataSettings, schema: Schema) -> Project:
+    """The project on this data, with an Output for each target and none for what has gone."""
+    old = project.data_schema
+    if project.sizing and _is_large(schema) != _is_large(old):
+        sizing = project.sizing
+        project = edits.apply_variant(project, sizing.large if _is_large(schema) else sizing.small)
+    if project.data and describe_origin(project.data.origin) != describe_origin(settings.origin):
+        project = project.replace(description="")  # It spoke of the other data.
+    project = _rebind_inputs(_rebind_outputs(project, schema), schema)
+    return _with_heads(project.replace(data=settings, data_schema=schema), old)
+
+
+def _is_large(schema: Schema) -> bool:
+    return min(schema.fields[0].shape[1:], default=0) >= _SMALLEST_LARGE_SIDE
+
+
+def _rebind_inputs(project: Project, schema: Schema) -> Project:
+    for node in (each for each in project.graph.nodes if each.type == Input.key):
+        field = project.data_schema.find(str(node.settings.get("field", "")), "input")
+        if not (field and _kept(field, schema)):
+            project = edits.set_settings(project, node.id, {"field": None})
+            if field and node.name == field.name:
+                project = edits.rename(project, node.id, schema.fields[0].name)
+    return project
+
+
+def _rebind_outputs(project: Project, schema: Schema) -> Project:
+    reconstructed = project.data is not None and project.data.task == "reconstruct"
+    outputs = [node for node in project.graph.nodes if node.type == Output.key]
+    names = (str(node.settings.get("target", "")) for node in outputs)
+    fields = [project.data_schema.find(name, "target") for name in names]
+    for node, field in zip(outputs, fields, strict=True):
+        copies_input = field and field.role == "input" and not reconstructed
+        target: str | None = None
+        if copies_input or not schema.find("", "target"):
+            target = schema.fields[0].name
+        elif field and field.role == "target" and _kept(field, schema):
+            target = (
+                None
+                if schema.find("", "target") == schema.find(field.name, "target")
+                else field.name
+            )
+        elif field and field.role == "target" and field != fields[0]:
+            # A further head whose target has gone goes too, with what fed only it.
+            graph = project.graph
+            others = graph.upstream(
+                n.id for n in graph.nodes if n.type == Output.key and n.id != node.id
+            )
+            project = edits.remove(project, graph.upstream([node.id]) - others)
+            continue
+        project = edits.set_settings(project, node.id, {"target": target})
+    return project
+
+
+def _kept(field: DataField, schema: Schema) -> bool:
+    return any((each.name, each.role) == (field.name, field.role) for each in schema.fields)
+
+
+def _with_heads(project: Project, old: Schema) -> Project:
+    """Give each new target that lacks an Output its own Linear and Output, beside the first."""
+    analysis = analyse(project)
+    last = [step for step in analysis.network if step.layer.width_setting][-1:]
+    bound = {step.plan.binding.field.name for step in analysis.network if step.plan.binding}
+    if analysis.errors or not last or analysis.reconstructs:
+        return project
+    (head,) = last
+    for field in project.data_schema.fields:
+        if field.role == "target" and field.name not in bound and not _kept(field, old):
+            project = _named_after_targets(project)
+            x, y = head.node.x, max(node.y for node in project.graph.nodes) + edits.ROW_PITCH
+            linear = edits.new_node(project, "linear", "linear", x, y, {"units": "auto"})
+            x += edits.COLUMN_PITCH
+            output = edits.new_node(project, Output.key, "output", x, y, {"target": field.name})
+            project = edits.add_node(
+                edits.add_node(project, linear), output.replace(name=field.name)
+            )
+            project = wiring.connect(project, head.wires[0].replace(target=linear.id))
+            project = wiring.connect(project, Wire(source=linear.id, target=output.id))
+    return project
+
+
+def _named_after_targets(project: Project) -> Project:
+    """With several Outputs, their names label the scores and the columns of predictions."""
+    for step in analyse(project).network:
+        if step.plan.binding and step.node.type == step.node.name == Output.key:
+            project = edits.rename(project, step.node.id, step.plan.binding.field.name)
+    return project

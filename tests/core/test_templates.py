@@ -1,0 +1,137 @@
+"""Every template trains, and every lesson shows what its note says."""
+
+import numpy as np
+import pytest
+import torch
+
+from layerloom.data.loading import load_dataset
+from layerloom.project import edits
+from layerloom.results.trained import load_network
+from layerloom.runs.folder import RunPlan
+from layerloom.runtime.optimisers import Optimiser
+from layerloom.training.monitor import Monitor, Watch
+from layerloom.training.network import build_network
+from layerloom.training.session import Session
+from layerloom.training.steps import make_step
+from layerloom.workflows.starting import TEMPLATES, load_template
+from tests.helpers import train, with_recipe
+
+
+@pytest.mark.parametrize("name", TEMPLATES)
+def test_a_template_matches_its_data_has_a_note_and_takes_two_steps(name):
+    project = load_template(name)
+    dataset = load_dataset(project.data)
+    assert dataset.schema == project.data_schema
+    assert any(node.type == "note" for node in project.graph.nodes)
+    network, plan = build_network(project, dataset), RunPlan(device="cpu", threads=2, step="plain")
+    batch = Session(network, dataset, plan).batch(dataset.splits.train[:8])
+    optimiser = Optimiser(network.module.parameters(), dict(project.recipe))
+    optimiser.rate.fill_(1e-3)
+    step = make_step(network, optimiser, plan)
+    first, second = step(batch), step(batch)
+    assert first.isfinite() and second.isfinite() and first != second
+
+
+@pytest.fixture
+def lesson(tmp_path):
+    def compare(name, score, when=-1, project=None):
+        """Each variant's validation score, at the end or at this share of the epochs."""
+        project, found = project or load_template(name), {}
+        for variant in project.variants:
+            run = train(
+                edits.as_variant(project, variant.name), tmp_path / f"{variant.name} {score}"
+            )
+            scores = [each.scores[score] for each in run.history() if each.part == "validation"]
+            found[variant.name] = scores[when if when < 0 else int(when * len(scores))]
+        return found
+
+    return compare
+
+
+@pytest.mark.parametrize(
+    ("name", "learn", "fail"),
+    [
+        ("vanishing-gradients", ["ReLU"], ["Sigmoid"]),
+        ("optimisers", ["Momentum", "RMSProp", "Adam"], ["SGD"]),
+        ("dying-relu", ["Leaky ReLU", "ELU"], ["ReLU"]),
+        ("initialisation", ["Random"], ["Zeros"]),
+        ("fixed-or-learned-features", ["Learned RBF"], ["Polynomial", "Fixed RBF"]),
+        ("shifts", ["Convolution", "Global pooling"], ["Dense"]),
+        ("long-memory", ["LSTM", "GRU"], ["RNN"]),
+    ],
+)
+def test_which_variants_learn(lesson, name, learn, fail):
+    accuracy = lesson(name, "accuracy")
+    assert sorted(accuracy) == sorted(learn + fail)
+    assert min(accuracy[each] for each in learn) > 0.92
+    assert max(accuracy[each] for each in fail) < 0.87
+
+
+def test_sigmoid_gradients_vanish_on_the_way_back(tmp_path):
+    monitor = Monitor()
+    monitor.watch = Watch(frozenset(["gradients"]))
+    train(load_template("vanishing-gradients"), tmp_path / "run", monitor=monitor)
+    sizes = monitor.readings["gradients"].sizes
+    assert sizes[0] < sizes[-1] / 100
+
+
+def test_an_rnn_remembers_a_short_delay(lesson):
+    project = load_template("long-memory")
+    data = project.data.replace(origin=project.data.origin.replace(delay=5))
+    assert lesson(None, "accuracy", project=project.replace(data=data))["RNN"] > 0.95
+
+
+def test_each_remedy_holds_overfitting_down(lesson):
+    loss = lesson("overfitting", "loss")
+    assert loss.pop("No remedy") > 2 * max(loss.values())
+
+
+def test_depth_follows_the_spirals_sooner(lesson):
+    accuracy = lesson("width-or-depth", "accuracy", when=0.25)
+    assert accuracy["Deep"] > accuracy["Wide"] + 0.1
+
+
+def test_cross_entropy_escapes_a_saturated_sigmoid(lesson):
+    error = lesson("mse-or-cross-entropy", "rmse")
+    assert error["Cross-entropy"] < 0.35 < 0.6 < error["Squared error"]
+
+
+def test_the_mean_and_the_median_each_win_their_own_score(lesson):
+    squared, absolute = (lesson("mean-median-mixture", score) for score in ("rmse", "mae"))
+    assert squared["Mean"] < squared["Median"]
+    assert absolute["Median"] < min(absolute["Mean"], absolute["Mixture"])
+
+
+def test_only_an_overcomplete_code_copies(lesson):
+    error = lesson("overcomplete-autoencoder", "rmse")
+    assert error["Code of 8"] < 0.01 < 0.2 < error["Code of 1"]
+
+
+def test_xor_needs_its_hidden_layer(tmp_path):
+    def accuracy(name, seed):
+        run = train(with_recipe(load_template(name), seed=seed), tmp_path / f"{name}{seed}")
+        return run.report().metrics["test"]["accuracy"]
+
+    assert load_template("xor").data == load_template("logistic-regression").data
+    assert sum(accuracy("xor", seed) > 0.97 for seed in range(20)) >= 19
+    assert accuracy("logistic-regression", 0) < 0.8
+
+
+def test_the_sparse_autoencoder_meets_its_target_activity(tmp_path):
+    project = load_template("sparse-autoencoder")
+    network = load_network(train(project, tmp_path / "run"))
+    dataset = load_dataset(project.data)
+    code = network.tap([torch.from_numpy(dataset.fields["image"][dataset.splits.test])])["sigmoid1"]
+    assert code.mean().item() == pytest.approx(0.05, abs=0.01)
+
+
+def test_the_denoising_autoencoder_halves_the_error_of_its_input(tmp_path):
+    project = with_recipe(load_template("denoising-autoencoder"), epochs=4)
+    model = load_network(train(project, tmp_path / "run")).module
+    dataset = load_dataset(project.data)
+    clean = torch.from_numpy(dataset.fields["image"][dataset.splits.test]).float()
+    noisy = clean + model.image_std * torch.randn_like(clean)
+    errors = [
+        np.sqrt((each - clean).square().mean().item()) for each in (model.predict(noisy), noisy)
+    ]
+    assert errors[0] < errors[1] / 2
