@@ -67,6 +67,8 @@ def action_table(window: Window) -> dict[str, list[Action | None]]:
         "&Run": [
             Action("train", "&Train", window.train, "F5; Ctrl+R", "play",
                    lambda: not training.active),
+            Action("compare", "&Compare variants", lambda: window.train(variants=True), "Ctrl+F5",
+                   "chart-multiple", lambda: not training.active),
             Action("pause", "&Pause", training.toggle_pause, "F6", "pause", steerable),
             Action("stop", "&Stop", training.stop, "Shift+F5", "stop", steerable),
             None,

@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 
 from layerloom.project.document import SUFFIX
 
-_PROJECTS = f"Layerloom projects (*{SUFFIX})"
-_TABLES = "Tables (*.csv *.tsv *.txt *.data *.gz);;All files (*)"
+PROJECTS = f"Layerloom projects (*{SUFFIX})"
+_TABLES = "Tables and texts (*.csv *.tsv *.txt *.data *.gz);;All files (*)"
 
 
 def last_folder() -> Path:
@@ -16,11 +16,11 @@ def last_folder() -> Path:
 
 
 def choose_project(parent: QWidget) -> Path | None:
-    return choose_file(parent, "Open a project", f"{_PROJECTS};;All files (*)")
+    return choose_file(parent, "Open a project", f"{PROJECTS};;All files (*)")
 
 
 def choose_table(parent: QWidget) -> Path | None:
-    return choose_file(parent, "Choose a table", _TABLES)
+    return choose_file(parent, "Choose a table or a text", _TABLES)
 
 
 def choose_file(parent: QWidget, title: str, kinds: str = "") -> Path | None:
@@ -28,15 +28,17 @@ def choose_file(parent: QWidget, title: str, kinds: str = "") -> Path | None:
 
 
 def choose_folder(parent: QWidget) -> Path | None:
-    title = "Choose a folder of images or IDX files"
+    title = "Choose a folder of images, IDX files or graphs"
     return _remembered(QFileDialog.getExistingDirectory(parent, title, str(last_folder())))
 
 
-def choose_destination(parent: QWidget, title: str, suggestion: Path) -> Path | None:
+def choose_destination(
+    parent: QWidget, title: str, suggestion: Path, kinds: str = ""
+) -> Path | None:
     """The caller asks before replacing, since it may still add a suffix."""
     silent = QFileDialog.Option.DontConfirmOverwrite
     return _remembered(
-        QFileDialog.getSaveFileName(parent, title, str(suggestion), options=silent)[0]
+        QFileDialog.getSaveFileName(parent, title, str(suggestion), kinds, options=silent)[0]
     )
 
 

@@ -72,7 +72,9 @@ class Files(QObject):
 
     def save_as(self) -> bool:
         suggestion = self.stem.with_name(self.stem.name + SUFFIX)
-        path = choosing.choose_destination(self._window, "Save the project", suggestion)
+        path = choosing.choose_destination(
+            self._window, "Save the project", suggestion, choosing.PROJECTS
+        )
         if path is None:
             return False
         path = (path if path.suffix == SUFFIX else path.with_name(path.name + SUFFIX)).resolve()

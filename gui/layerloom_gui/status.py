@@ -29,15 +29,15 @@ class RunStatus(QWidget):
         layout.setContentsMargins(12, 0, 12, 0)
         layout.setStretch(1, 1)
         self.setLayout(layout)
-        training.changed.connect(self._refresh)
-        training.ticked.connect(self._refresh)
+        training.changed.connect(self.refresh)
+        training.ticked.connect(self.refresh)
 
-    def _refresh(self) -> None:
+    def refresh(self) -> None:
         training = self._training
         progress = training.monitor.progress
         self.bar.setVisible(training.active)
         self.bar.setValue(_BAR_STEPS * progress.step // progress.steps if progress else 0)
-        text = self._describe()
+        text = f"{training.variant}: " * bool(training.variant) + self._describe()
         self.text.setText(text)
         self.setToolTip(tooltip(text))
         restyle(self.text, "error" if training.error else "")
@@ -47,6 +47,7 @@ class RunStatus(QWidget):
         monitor, report = training.monitor, training.report
         if not training.active:
             stopped = "Stopped early. " if report and report.status == "stopped" else ""
+            stopped += "On earlier data: " * training.is_outdated
             return training.error or (stopped + headline(report) if report else "")
         if monitor.stopping:
             return "Stopping…"
@@ -80,9 +81,9 @@ class StatusBar(QStatusBar):
     def _show_counts(self) -> None:
         analysis = self._editor.analysis
         parts = ["Reading the data…"] if self._data.loading else []
-        if self._editor.project.graph.nodes:
+        if not analysis.errors:
             parts.append(counted(analysis.parameters, "parameter"))
-        if self._editor.project.graph.nodes and analysis.errors:
+        elif self._editor.project.graph.nodes:
             parts.append(counted(len(analysis.errors), "error"))
         self.counts.setText(" · ".join(parts))
 

@@ -1,15 +1,16 @@
 """The first page: templates, the user's own data, and recent projects."""
 
-from functools import partial
+from functools import cached_property, partial
 
 from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QShowEvent
 from PySide6.QtWidgets import QAbstractButton, QApplication, QGridLayout, QLabel, QWidget
 
 from layerloom.analysis.analyse import analyse
+from layerloom.analysis.result import Step
 from layerloom.layers.base import Family
 from layerloom.project.document import Project
-from layerloom.workflows.starting import TEMPLATES, load_template
+from layerloom.workflows.starting import TEMPLATE_GROUPS, TEMPLATES, load_template
 from layerloom_gui import theme
 from layerloom_gui.files import Files, recent_files
 from layerloom_gui.widgets import (
@@ -24,7 +25,7 @@ from layerloom_gui.widgets import (
     tooltip,
 )
 
-_CARD = QSize(296, 184)
+_CARD = QSize(296, 176)
 _COLUMNS = 3
 _RECENT_SHOWN = 4
 
@@ -34,11 +35,14 @@ class Welcome(Scroller):
         super().__init__()
         self._files = files
         self.cards = {name: TemplateCard(load_template(name)) for name in TEMPLATES}
-        grid = QGridLayout()
-        grid.setSpacing(16)
-        for index, (name, card) in enumerate(self.cards.items()):
-            card.clicked.connect(partial(files.open_template, name))
-            grid.addWidget(card, *divmod(index, _COLUMNS))
+        gallery = column(spacing=12)
+        for title, names in TEMPLATE_GROUPS.items():
+            grid = QGridLayout()
+            grid.setSpacing(16)
+            for index, name in enumerate(names):
+                self.cards[name].clicked.connect(partial(files.open_template, name))
+                grid.addWidget(self.cards[name], *divmod(index, _COLUMNS))
+            gallery.addLayout(column(label(title, "heading"), grid))
         starts = row()
         for text, picture, action in (
             ("Start from a table…", "table", files.start_from_table),
@@ -50,21 +54,21 @@ class Welcome(Scroller):
             start.setIcon(icon(picture))
         self.recent = Scroller()
         self.recent.setFixedHeight(36)
-        invitation = label("Pick a template, then press Train", "heading")
-        page = holding(column(_masthead(), invitation, grid, starts, self.recent, spacing=16))
+        page = holding(column(_masthead(), starts, self.recent, gallery, spacing=16))
         page.setFixedWidth(_COLUMNS * (_CARD.width() + 16) - 16)
         self.fill(column(STRETCH, row(STRETCH, page, STRETCH), STRETCH, margin=16))
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAsNeeded)
 
     def showEvent(self, event: QShowEvent) -> None:
         paths = recent_files()[:_RECENT_SHOWN]
-        line = row(label("Recent" if paths else "", "muted"))
+        line = row(label("Recent", "muted"))
         for path in paths:
             name = self.fontMetrics().elidedText(path.stem, Qt.TextElideMode.ElideMiddle, 170)
             line.addWidget(link := button(name, partial(self._files.open_path, path)))
             link.setToolTip(tooltip(str(path)))
         line.addStretch(1)
         self.recent.fill(line)
+        self.recent.setVisible(bool(paths))
 
 
 def _masthead() -> QWidget:
@@ -72,7 +76,7 @@ def _masthead() -> QWidget:
     logo.setPixmap(QApplication.windowIcon().pixmap(56, 56))
     name = label("Layerloom")
     name.setFont(theme.font(28, bold=True))
-    motto = label("Wire layers, press Train, watch the network learn.", "muted")
+    motto = label("Pick a template, press Train, and watch the network learn.", "muted")
     return holding(row(logo, column(name, motto, spacing=0), STRETCH, spacing=16))
 
 
@@ -81,12 +85,17 @@ class TemplateCard(QAbstractButton):
 
     def __init__(self, project: Project) -> None:
         super().__init__()
-        self._project, self._analysis = project, analyse(project)
+        self._project = project
         self.setText(project.title)
         self.setAccessibleDescription(project.description)
         self.setFixedSize(_CARD)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
+
+    @cached_property
+    def _steps(self) -> list[Step]:
+        """Most cards are out of sight at first, so this waits until one is painted."""
+        return analyse(self._project).network
 
     def paintEvent(self, event: QPaintEvent) -> None:
         colours, width = theme.colours, self.width()
@@ -108,15 +117,15 @@ class TemplateCard(QAbstractButton):
             painter.drawText(QRectF(16, 118, width - 32, 60), self._project.description)
 
     def _paint_layers(self, painter: QPainter, area: QRectF) -> None:
-        steps = self._analysis.network
+        steps = self._steps
         largest = max(step.plan.output.size for step in steps)
         widths = [5 if step.layer.family is Family.ACTIVATION else 14 for step in steps]
-        left = area.left()
+        left, squeeze = area.left(), min(1, area.width() / (sum(widths) + 7 * len(widths)))
         painter.setPen(Qt.PenStyle.NoPen)
         for step, width in zip(steps, widths, strict=True):
             height = max(8, area.height() * (step.plan.output.size / largest) ** 0.33)
             painter.setBrush(QColor(theme.FAMILY_HUES[step.layer.family]))
             painter.drawRoundedRect(
-                QRectF(left, area.center().y() - height / 2, width, height), 3, 3
+                QRectF(left, area.center().y() - height / 2, squeeze * width, height), 3, 3
             )
-            left += width + 7
+            left += squeeze * (width + 7)

@@ -86,19 +86,25 @@ def holding(layout: QLayout) -> QWidget:
     return widget
 
 
-def is_undo_key(event: QEvent) -> bool:
-    """Whether Qt is asking the focused widget if it wants undo or redo for itself."""
+def is_window_key(event: QEvent) -> bool:
+    """Whether Qt is asking the focused widget if it wants undo, redo or Ctrl+E for itself."""
     keys = QKeySequence.StandardKey
     if event.type() != QEvent.Type.ShortcutOverride or not isinstance(event, QKeyEvent):
         return False
-    return event.matches(keys.Undo) or event.matches(keys.Redo)
+    exports = QKeySequence(event.keyCombination()) == QKeySequence("Ctrl+E")
+    return exports or event.matches(keys.Undo) or event.matches(keys.Redo)
 
 
 class LineEdit(QLineEdit):
     """Leaves undo to the project, unless there is typing of its own to undo."""
 
+    def setText(self, text: str | None) -> None:
+        super().setText(text)
+        if not self.hasFocus():
+            self.setCursorPosition(0)  # or a long text would show only its end
+
     def event(self, event: QEvent) -> bool:
-        return False if is_undo_key(event) and not self.isModified() else super().event(event)
+        return False if is_window_key(event) and not self.isModified() else super().event(event)
 
 
 class Scroller(QScrollArea):

@@ -47,8 +47,10 @@ class Window(QMainWindow):
         self.editor.changed.connect(self._refresh)
         self.editor.selection_changed.connect(self._refresh)
         self.training.changed.connect(self._run_changed)
+        self.editor.changed.connect(self.training.forget_error)
+        self.editor.changed.connect(self.run_status.refresh)
         self.data.refused.connect(partial(show_error, self))
-        self.files.started_from_data.connect(partial(self.workspace.bring_up, self.workspace.data))
+        self.files.started_from_data.connect(self._show_new_data)
         room = self.screen().availableSize()
         self.resize(_FIRST_SIZE.boundedTo(room * 0.9))
         if isinstance(geometry := QSettings().value("geometry"), QByteArray):
@@ -68,7 +70,7 @@ class Window(QMainWindow):
         self._pages.setCurrentWidget(self.welcome if self.is_editing else self.workspace)
         self._refresh()
 
-    def train(self) -> None:
+    def train(self, *, variants: bool = False) -> None:
         commit_typing()
         workspace = self.workspace
         if self.editor.project.data is None:
@@ -76,7 +78,7 @@ class Window(QMainWindow):
             show_error(self, "There is no data to train on. Choose some in the Data tab below.")
         elif self._network_is_sound("train"):
             workspace.bring_up(workspace.board)
-            self.training.start()
+            self.training.start(variants=variants)
 
     def export(self) -> None:
         commit_typing()
@@ -137,7 +139,7 @@ class Window(QMainWindow):
         for group in (("welcome", "open", "save"), ("undo", "redo", "fit")):
             toolbar.addActions([self.commands[name] for name in group])
             toolbar.addSeparator()
-        for name in ("train", "pause", "stop", "predict", "export"):
+        for name in ("train", "compare", "pause", "stop", "predict", "export"):
             if name == "predict":
                 toolbar.addWidget(self.run_status)
             toolbar.addAction(self.commands[name])
@@ -155,7 +157,13 @@ class Window(QMainWindow):
         workspace.canvas.setFocus()
         self._refresh()
 
+    def _show_new_data(self) -> None:
+        self.workspace.data.mark_target(guessed=True)
+        self.workspace.bring_up(self.workspace.data)
+
     def _run_changed(self) -> None:
+        if self.training.error and not self.training.run:
+            self.workspace.bring_up(self.workspace.results)  # There it is shown in full.
         self.has_runs = bool(self.training.runs())
         self._refresh()
 
@@ -165,4 +173,5 @@ class Window(QMainWindow):
         self.setWindowTitle(f"{name}[*] – Layerloom" if self.has_project else "Layerloom[*]")
         self.setWindowModified(editor.modified)
         self.toolbar.setVisible(self.has_project)
+        self.commands["compare"].setVisible(bool(editor.project.variants))
         self.commands.refresh()

@@ -33,7 +33,7 @@ class Workspace(QSplitter):
     ) -> None:
         super().__init__(Qt.Orientation.Vertical)
         self._editor = editor
-        self.layers, self.canvas = Palette(), Canvas(editor)
+        self.layers, self.canvas = Palette(editor), Canvas(editor)
         self.problems = ProblemList(editor, data)
         self.inspector, self.recipe = Inspector(editor), RecipePanel(editor)
         self.code, self.data = CodePanel(editor), DataPanel(editor, data)
@@ -53,6 +53,9 @@ class Workspace(QSplitter):
         self._shows_code = False
         self.layers.chosen.connect(self.canvas.add_next)
         self.problems.node_chosen.connect(self.canvas.reveal)
+        self.problems.fixed.connect(self.canvas.setFocus)
+        self.problems.fixed.connect(self.canvas.keep_in_view)
+        self.problems.data_wanted.connect(lambda: self.bring_up(self.data))
         self.side.currentChanged.connect(self._make_room_for_code)
         editor.selection_changed.connect(self._show_selected_layer)
 

@@ -131,6 +131,31 @@ def test_typing_in_the_palette_chains_layers(user):
     for text in ("input", "conv", "relu"):
         user.type_into(user.workspace.layers.search, text)
     assert wires(user) == {("input1", "conv1"), ("conv1", "relu1")}
+    user.keys("Ctrl+Z")
+    assert wires(user) == {("input1", "conv1")}
+
+
+def test_a_layer_goes_into_the_chain_and_a_gap_can_be_closed(xor):
+    xor.select("linear1")
+    xor.type_into(xor.workspace.layers.search, "dropout")
+    xor.drop_layer("relu", (xor.port("features", "out") + xor.port("linear1", "in")) / 2)
+    order = [step.node.id for step in xor.editor.analysis.network]
+    assert order == ["features", "relu1", "linear1", "dropout1", "tanh1", "linear2", "output"]
+    xor.keys("Del")
+    xor.press("Connect features to it")
+    assert xor.editor.analysis.problems == ()
+
+
+def test_a_skip_connection_goes_round_the_nodes_between(user):
+    user.press("Empty canvas")
+    user.draw("input", "conv", "relu", "add")
+    user.wire("input1", "add1")
+    user.press("Insert Convolution after input1")
+    scene = user.canvas.diagram
+    assert scene.nodes["conv2"].y() > scene.nodes["input1"].y()
+    user.keys("Ctrl+Z")
+    skip = scene.wires[Wire(source="input1", target="add1")]
+    assert not any(skip.collidesWithItem(scene.nodes[each]) for each in ("conv1", "relu1"))
 
 
 def test_the_scene_follows_random_edits_and_undoing_them_all_restores_the_start(xor):

@@ -1,10 +1,12 @@
 import shutil
 
+import pytest
 from PySide6.QtWidgets import QMessageBox
 
 from layerloom.project.document import load_project, save_project
 from layerloom.workflows.starting import load_template, new_project
-from tests.gui.user import text_in
+from layerloom_gui import theme
+from tests.gui.user import near, shades, text_in
 
 Button = QMessageBox.StandardButton
 
@@ -63,6 +65,51 @@ def test_a_run_saved_with_its_project_still_finds_the_data(user, plants_csv, tmp
     assert user.window.training.run.project().data.origin.path == str(plants_csv)
 
 
+def test_save_as_takes_the_run_on_show_along(user, tmp_path):
+    user.open_template("xor")
+    user.train()
+    for name in ("first", "second"):
+        user.will_pick(tmp_path / name)
+        user.keys("Ctrl+Shift+S")
+    weights = [
+        (tmp_path / f"{n}.runs/run-1/weights.safetensors").read_bytes() for n in ("first", "second")
+    ]
+    assert weights[0] == weights[1]
+    assert user.window.commands["predict"].isEnabled()
+
+
+def test_a_lessons_variants_train_with_one_click_and_plot_together(user):
+    user.open_template("optimisers")
+    user.press("Compare variants")
+    user.wait_until(lambda: not user.window.training.active)
+    user.qtbot.wait(10)
+    for colour in theme.SERIES[:4]:
+        assert near(user.board.loss.plot, colour).sum() > 20
+    assert "Momentum" in user.board.loss.caption.text()
+    assert len(user.window.training.runs()) == 4
+    user.show_tab("Results")
+    assert "RMSProp: Test accuracy" in text_in(user.workspace.results)
+    user.train()
+    assert "Momentum" not in user.board.loss.caption.text()
+
+
+@pytest.mark.parametrize(
+    "name", ["forecast-lstm", "text-lstm", "char-rnn", "unet", "gcn", "gin", "vae"]
+)
+def test_each_kind_of_data_has_a_preview_and_every_node_has_feature_maps(user, name):
+    user.open_template(name)
+    user.show_tab("Data")
+    assert shades(user.workspace.data.preview) > 10
+    user.set_epochs(1)
+    user.train()
+    for step in user.editor.analysis.network:
+        user.select(step.node.id)
+        user.wait_until(
+            lambda step=step: user.board.feature_maps.heading.text().endswith(step.node.name)
+        )
+        assert user.board.feature_maps.plot.isVisible()
+
+
 def test_a_truncated_file_and_a_failed_save_lose_nothing(user, tmp_path):
     user.open_template("xor")
     user.set_epochs(7)
@@ -94,11 +141,12 @@ def test_missing_data_is_named_and_can_be_found_again(user, plants_csv, tmp_path
     assert path.read_bytes() == saved
     user.press("Train")
     user.wait_until(lambda: not user.window.training.active)
-    assert str(plants_csv) in user.window.run_status.text.text()
+    assert str(plants_csv) in text_in(user.workspace.results)
     user.show_tab("Data")
     user.will_pick(moved)
-    user.press("Table…")
+    user.press("File…")
     user.settle()
+    assert user.window.run_status.text.text() == ""
     assert user.editor.project.data.targets == ("soil",)
     user.train()
 

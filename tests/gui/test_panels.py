@@ -1,7 +1,14 @@
 import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QComboBox, QLabel, QListWidget, QTableWidget
+from PySide6.QtWidgets import (
+    QApplication,
+    QComboBox,
+    QLabel,
+    QListWidget,
+    QPlainTextEdit,
+    QTableWidget,
+)
 
 from layerloom.layers import LAYERS
 from layerloom_gui import theme
@@ -97,12 +104,56 @@ def test_a_table_is_previewed_and_its_target_and_roles_can_be_changed(user, plan
     assert "Target kind: 3 classes" in text_in(user.workspace.data)
 
 
+def test_a_second_target_gets_its_own_output_and_takes_it_away_again(user, plants_csv):
+    def choose_for_column(index, text):
+        (table,) = visible(user.workspace.data, QTableWidget)
+        header = table.horizontalHeader()
+        user.click(header.viewport(), QPoint(header.sectionViewportPosition(index) + 20, 10))
+        menu = QApplication.activePopupWidget()
+        (action,) = (each for each in menu.actions() if each.text() == text)
+        QTest.mouseClick(menu, Qt.MouseButton.LeftButton, pos=menu.actionGeometry(action).center())
+        user.settle()
+        return [
+            step.plan.binding.field.name
+            for step in user.editor.analysis.network
+            if step.node.type == "output"
+        ]
+
+    user.will_pick(plants_csv)
+    user.press("Start from a table…")
+    user.wait_until(lambda: visible(user.workspace.data, QTableWidget))
+    assert "The target is a guess" in text_in(user.workspace.data)
+    assert choose_for_column(2, "Predict it as well") == ["kind", "soil"]
+    assert choose_for_column(2, "Stop predicting it") == ["kind"]
+    assert user.editor.analysis.problems == ()
+
+
+def test_a_blocks_settings_are_edited_and_it_can_be_used_again(user):
+    user.open_template("vgg16")
+    before = user.editor.analysis.parameters
+    user.type_into(user.field("stage1", "repeat").control, "3")
+    assert user.editor.analysis.parameters == before + 16 * 16 * 9 + 16
+    user.type_into(user.workspace.layers.search, "conv relu")
+    assert user.canvas.diagram.nodes[user.editor.selected_node.id].face.shape == "64×28×28"
+
+
+def test_a_note_is_edited_and_undone(user):
+    user.open_template("xor")
+    user.select("note")
+    (text,) = visible(user.workspace.inspector, QPlainTextEdit)
+    user.type_into(text, "Mine", enter=False)
+    user.select("tanh1")
+    assert user.canvas.diagram.nodes["note"].face.description == "Mine"
+    user.keys("Ctrl+Z")
+    assert not user.editor.modified
+
+
 def test_data_that_cannot_be_read_changes_nothing(user, tmp_path):
     user.open_template("xor")
     user.show_tab("Data")
     (tmp_path / "empty.csv").touch()
     user.will_pick(tmp_path / "empty.csv")
-    user.press("Table…")
+    user.press("File…")
     user.settle()
     assert "empty.csv is empty" in user.told[-1]
     assert not user.editor.modified

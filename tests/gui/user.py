@@ -101,6 +101,7 @@ class User:
         QApplication.processEvents()
 
     def open_template(self, name):
+        self.window.welcome.ensureWidgetVisible(self.window.welcome.cards[name])
         self.click(self.window.welcome.cards[name])
         self.settle()
 

@@ -33,12 +33,13 @@ class Face:
     severity: str | None
     tip: str
     selected: bool
+    wired: bool
 
 
 class NodeItem(QGraphicsItem):
     def __init__(self, node_id: str, face: Face) -> None:
         super().__init__()
-        self.node_id, self.face = node_id, face
+        self.node_id, self.face, self.body = node_id, face, _BODY
         self.setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)
         self.show_face(face)
 
@@ -55,11 +56,11 @@ class NodeItem(QGraphicsItem):
 
     def boundingRect(self) -> QRectF:
         side = _MARGIN + _LABEL_ROOM * bool(self.face.inputs[1:] or self.face.outputs[1:])
-        return _BODY.adjusted(-side, -_MARGIN, side, _MARGIN)
+        return self.body.adjusted(-side, -_MARGIN, side, _MARGIN)
 
     def shape(self) -> QPainterPath:
         path = QPainterPath()
-        path.addRect(_BODY)
+        path.addRect(self.body)
         return path
 
     def paint(
@@ -139,7 +140,7 @@ class NodeItem(QGraphicsItem):
         if face.shape:
             write(face.shape, 41, colours.text, left, taken + 4)
         elif alert:
-            write("has a problem", 41, alert, left)
+            write("has a problem" if face.wired else "not connected", 41, alert, left)
 
 
 def _brief(count: int) -> str:

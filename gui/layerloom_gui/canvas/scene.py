@@ -8,11 +8,11 @@ from PySide6.QtWidgets import QGraphicsScene
 
 from layerloom.analysis.result import Problem
 from layerloom.analysis.wiring import ports
-from layerloom.layers import LAYERS
 from layerloom.layers.base import Family
-from layerloom.project.graph import Node, Wire
+from layerloom.project.graph import NOTE, Node, Wire
 from layerloom_gui import theme
-from layerloom_gui.canvas.node_item import Face, NodeItem
+from layerloom_gui.canvas.node_item import WIDTH, Face, NodeItem
+from layerloom_gui.canvas.note_item import NoteItem
 from layerloom_gui.canvas.wire_item import WireItem
 from layerloom_gui.state.editor import Editor, Selectable
 
@@ -39,8 +39,10 @@ class Scene(QGraphicsScene):
 
     def mirror(self) -> None:
         graph = self.editor.project.graph
-        for node_id in self.nodes.keys() - graph.by_id().keys():
-            self.removeItem(self.nodes.pop(node_id))
+        kinds = {(node.id, node.type == NOTE) for node in graph.nodes}
+        for node_id, item in list(self.nodes.items()):
+            if (node_id, isinstance(item, NoteItem)) not in kinds:
+                self.removeItem(self.nodes.pop(node_id))
         for wire in self.wires.keys() - set(graph.wires):
             self.removeItem(self.wires.pop(wire))
         problems = {problem.node: problem for problem in reversed(self.editor.analysis.problems)}
@@ -55,12 +57,17 @@ class Scene(QGraphicsScene):
         self.reroute(changed)
 
     def reroute(self, node_ids: Collection[str]) -> None:
-        for wire, item in self.wires.items():
-            if wire.source in node_ids or wire.target in node_ids:
-                item.join(
-                    self.position(Socket(wire.source, wire.source_port, is_output=True)),
-                    self.position(Socket(wire.target, wire.target_port, is_output=False)),
-                )
+        for wire, item in self.wires.items() if node_ids else ():
+            # A long wire may have to go round any node.
+            is_long = item.boundingRect().width() > WIDTH
+            if is_long or wire.source in node_ids or wire.target in node_ids:
+                start = self.position(Socket(wire.source, wire.source_port, is_output=True))
+                end = self.position(Socket(wire.target, wire.target_port, is_output=False))
+                item.join(start, end)
+                if end.x() - start.x() > WIDTH:
+                    crossed = (e.node_id for e in item.collidingItems() if isinstance(e, NodeItem))
+                    if set(crossed) - {wire.source, wire.target}:
+                        item.join(start, end, around=True)
 
     def position(self, socket: Socket) -> QPointF:
         return self.nodes[socket.node].port_position(socket.port, output=socket.is_output)
@@ -97,7 +104,9 @@ class Scene(QGraphicsScene):
         face, place = self._face(node, problem), QPointF(node.x, node.y)
         item = self.nodes.get(node.id)
         if item is None:
-            item = self.nodes[node.id] = NodeItem(node.id, face)
+            item = self.nodes[node.id] = (NoteItem if node.type == NOTE else NodeItem)(
+                node.id, face
+            )
             self.addItem(item)
         elif item.face != face:
             item.show_face(face)
@@ -107,9 +116,9 @@ class Scene(QGraphicsScene):
         return True
 
     def _face(self, node: Node, problem: Problem | None) -> Face:
-        layer, step = LAYERS.get(node.type), self.editor.analysis.steps.get(node.id)
-        inputs, outputs = ports(self.editor.project.graph, node)
-        title = layer.title if layer else node.type
+        layer, step = self.editor.layers.get(node.type), self.editor.analysis.steps.get(node.id)
+        inputs, outputs = ports(self.editor.project, node)
+        title = layer.title if layer else str(node.settings.get("text", node.type))
         shape = ", ".join(map(str, step.outputs.values())) or str(step.plan.output) if step else ""
         facts = f"\nGives {shape}\n{step.plan.parameters:,} parameters" if step else ""
         return Face(
@@ -121,7 +130,10 @@ class Scene(QGraphicsScene):
             inputs=tuple(inputs),
             outputs=tuple(outputs),
             severity=problem.severity if problem else None,
-            tip=str(problem) if problem else f"{node.name}: {title}{facts}",
+            tip=str(problem) if problem else f"{node.name}: {title}{facts}" * (node.type != NOTE),
+            wired=not problem
+            or any(w.target == node.id for w in self.editor.project.graph.wires)
+            or not inputs,
             selected=node.id in self.editor.selection,
         )
 

@@ -22,8 +22,9 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QApplication, QFrame, QGraphicsView, QMenu
 
-from layerloom.layers import LAYERS
 from layerloom.layers.base import Family
+from layerloom.project.edits import COLUMN_PITCH, ROW_PITCH
+from layerloom.project.graph import Wire
 from layerloom_gui import theme
 from layerloom_gui.canvas import commands
 from layerloom_gui.canvas.gestures import BoxSelect, DragWire, Gesture, MoveNodes, Pan
@@ -71,6 +72,15 @@ class Canvas(QGraphicsView):
         self.setTransform(QTransform.fromScale(zoom, zoom))
         self.centerOn(area.center())
         self._keeps_fit = True
+
+    def keep_in_view(self) -> None:
+        """After an edit that moved nodes along, fit again if they have only just left the view."""
+        shown = self.mapToScene(self.viewport().rect()).boundingRect()
+        area = self.diagram.itemsBoundingRect()
+        if not shown.contains(area) and shown.adjusted(0, 0, COLUMN_PITCH, ROW_PITCH).contains(
+            area
+        ):
+            self.fit()
 
     def zoom_by(self, factor: float, around: QPoint | None = None) -> None:
         around = self.viewport().rect().center() if around is None else around
@@ -170,15 +180,19 @@ class Canvas(QGraphicsView):
         self.dragMoveEvent(event)
 
     def dragMoveEvent(self, event: QDragMoveEvent) -> None:
-        event.setAccepted(_layer_in(event) is not None)
+        event.setAccepted(_layer_in(event) in self.editor.layers)
 
     def dragLeaveEvent(self, event: QEvent) -> None:
         pass  # The scene never saw the drag enter, and would warn.
 
     def dropEvent(self, event: QDropEvent) -> None:
-        if key := _layer_in(event):
-            commands.add_at(self.editor, key, self.mapToScene(event.position().toPoint()))
+        if (key := _layer_in(event)) in self.editor.layers:
+            point = self.mapToScene(event.position().toPoint())
+            hit = self.diagram.at(point)
+            commands.add_at(self.editor, key, point, hit if isinstance(hit, Wire) else None)
             event.acceptProposedAction()
+            if isinstance(hit, Wire):
+                self.keep_in_view()
             self.setFocus()
 
     def drawBackground(self, painter: QPainter, rect: QRectF | QRect) -> None:
@@ -248,14 +262,15 @@ class Canvas(QGraphicsView):
                 self.editor.select([hit])
             menu.addAction("Delete", lambda: commands.delete_selection(self.editor))
         else:
-            families = {family: menu.addMenu(family.value) for family in Family}
-            for key, layer in LAYERS.items():
+            present = {layer.family for layer in self.editor.layers.values()}
+            families = {f: menu.addMenu(f.value) for f in Family if f in present}
+            for key, layer in self.editor.layers.items():
                 families[layer.family].addAction(
                     layer.title, partial(commands.add_at, self.editor, key, point)
                 )
+            menu.addAction("Note", partial(commands.add_note, self.editor, point))
         menu.popup(place)
 
 
-def _layer_in(event: QDropEvent) -> str | None:
-    key = bytes(event.mimeData().data(LAYER_MIME).data()).decode(errors="replace")
-    return key if key in LAYERS else None
+def _layer_in(event: QDropEvent) -> str:
+    return bytes(event.mimeData().data(LAYER_MIME).data()).decode(errors="replace")

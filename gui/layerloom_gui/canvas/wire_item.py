@@ -9,6 +9,7 @@ from layerloom_gui import theme
 
 _TURN = 16
 _GRIP = 12
+_LANE = 10
 # From a port to the middle of the gap between two rows of nodes.
 _TO_GAP_ABOVE, _TO_GAP_BELOW = 66, 46
 
@@ -22,8 +23,10 @@ class WireItem(QGraphicsPathItem):
     def set_colour(self, colour: str, width: float = 2) -> None:
         self.setPen(QPen(QColor(colour), width, c=Qt.PenCapStyle.RoundCap))
 
-    def join(self, start: QPointF, end: QPointF) -> None:
-        self.setPath(route(start, end))
+    def join(self, start: QPointF, end: QPointF, *, around: bool = False) -> None:
+        self.setPath(
+            _detour(start, end) if around or end.x() <= start.x() - _TURN else _curve(start, end)
+        )
 
     def shape(self) -> QPainterPath:
         stroker = QPainterPathStroker()
@@ -31,18 +34,20 @@ class WireItem(QGraphicsPathItem):
         return stroker.createStroke(self.path())
 
 
-def route(start: QPointF, end: QPointF) -> QPainterPath:
-    path = QPainterPath(start)
-    if end.x() > start.x() - _TURN:
-        reach = QPointF(max(_TURN, (end.x() - start.x()) / 2), 0)
-        path.cubicTo(start + reach, end - reach, end)
-        return path
-    # A wire that runs backwards goes between the rows, not through the nodes.
-    drop = end.y() - start.y()
+def _curve(start: QPointF, end: QPointF) -> QPainterPath:
+    path, reach = QPainterPath(start), QPointF(max(_TURN, (end.x() - start.x()) / 2), 0)
+    path.cubicTo(start + reach, end - reach, end)
+    return path
+
+
+def _detour(start: QPointF, end: QPointF) -> QPainterPath:
+    """Between the rows of nodes: backwards in the middle of the gap, and forwards beside that."""
+    path, drop = QPainterPath(start), end.y() - start.y()
     if abs(drop) < _TO_GAP_ABOVE + _TURN:
         lane = max(start.y(), end.y()) + _TO_GAP_BELOW
     else:
         lane = end.y() + (-_TO_GAP_ABOVE if drop > 0 else _TO_GAP_BELOW)
+    lane -= _LANE * (end.x() > start.x())
     right, left = start.x() + _TURN, end.x() - _TURN
     corners = [(right, start.y()), (right, lane), (left, lane), (left, end.y())]
     points = [start, *(QPointF(*corner) for corner in corners), end]

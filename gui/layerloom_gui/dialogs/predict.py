@@ -29,7 +29,7 @@ class PredictDialog(CommandDialog):
             self.say("Choose the file or folder to predict.", "error")
             return None
         source = typed_path(self.input.text())
-        return ["predict", self.model.currentData(), str(source), "--out", str(out)]
+        return ["predict", self.model.currentData(), str(source), "--out", str(out), "--force"]
 
     def _use(self, path: Path | None) -> None:
         if path:

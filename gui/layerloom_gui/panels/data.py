@@ -1,8 +1,9 @@
 """Choose the data, see how it was read, and change that."""
 
+from collections.abc import Collection
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QCursor, QShowEvent
@@ -10,10 +11,17 @@ from PySide6.QtWidgets import QLayout, QMenu, QPushButton, QWidget
 
 from layerloom.data.dataset import Dataset
 from layerloom.data.origins import BUNDLED, describe_origin
-from layerloom.project.data_settings import BundledOrigin, DataSettings, Origin, PointsOrigin
+from layerloom.project.data_settings import (
+    BundledOrigin,
+    ColumnRole,
+    DataSettings,
+    FileOrigin,
+    GeneratedOrigin,
+    Origin,
+)
 from layerloom.project.settings import Settings
 from layerloom.runtime.errors import counted
-from layerloom.workflows.starting import data_at, file_origin
+from layerloom.workflows.fitting import data_at, file_origin
 from layerloom_gui.choosing import choose_folder, choose_table
 from layerloom_gui.panels.fields import Combo
 from layerloom_gui.panels.form import Form, add_row, form_layout
@@ -24,16 +32,23 @@ from layerloom_gui.state.editor import Editor
 from layerloom_gui.widgets import STRETCH, Scroller, button, column, label, row
 
 _SIDE_WIDTH = 304
+_OF_FILES = ("classify", "regress", "forecast", "reconstruct", "generate")
+_TASKS = {
+    **dict.fromkeys(("table", "series"), _OF_FILES),
+    "text": ("generate",),
+    "graph": ("classify", "regress"),
+    "images": ("classify", "reconstruct"),
+}
 
 
 class DataPanel(QWidget):
     def __init__(self, editor: Editor, data: DataState) -> None:
         super().__init__()
         self._editor, self._data = editor, data
-        self._stale = True
+        self._stale, self._guessed = True, False
         self.summary, self.preview, self.options = Scroller(), Scroller(), Scroller()
         sources = row(
-            button("Table…", lambda: self._use_path(choose_table(self))),
+            button("File…", lambda: self._use_path(choose_table(self))),
             button("Folder…", lambda: self._use_path(choose_folder(self))),
             self._built_in_button(),
         )
@@ -44,7 +59,12 @@ class DataPanel(QWidget):
         )
         layout.setStretch(1, 1)
         self.setLayout(layout)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         data.changed.connect(self._invalidate)
+        editor.opened.connect(partial(self.mark_target, guessed=False))
+
+    def mark_target(self, *, guessed: bool) -> None:
+        self._guessed = guessed
 
     def showEvent(self, event: QShowEvent) -> None:
         if self._stale:
@@ -58,8 +78,8 @@ class DataPanel(QWidget):
     def _built_in_button(self) -> QPushButton:
         menu = QMenu(self)
         origins: list[Origin] = [BundledOrigin(name=name) for name in BUNDLED]
-        patterns = PointsOrigin.described()["pattern"].words
-        origins += [PointsOrigin.checked({"pattern": pattern}) for pattern in patterns]
+        patterns = GeneratedOrigin.described()["pattern"].words
+        origins += [GeneratedOrigin.checked({"pattern": pattern}) for pattern in patterns]
         for origin in origins:
             menu.addAction(describe_origin(origin), partial(self._use, origin))
         widget = QPushButton("Built in")
@@ -71,9 +91,12 @@ class DataPanel(QWidget):
             self._use(file_origin(path))
 
     def _use(self, origin: Origin) -> None:
-        self._data.change(data_at(origin, self._editor.project))
+        settings = data_at(origin, self._editor.project)
+        self._guessed = isinstance(origin, FileOrigin) and not settings.targets
+        self._data.change(settings)
 
     def _change(self, **changes: Any) -> None:
+        self.setFocus()  # The options are about to be rebuilt, and the focus would stray.
         if settings := self._data.settings:
             self._data.change(settings.replace(**changes))
 
@@ -114,7 +137,8 @@ class DataPanel(QWidget):
             lines.append(", ".join(f"{count:,} {part}" for part, count in schema.samples))
             total = counted(sum(count for _, count in schema.samples), "sample")
             layout.addWidget(label("\n".join([total, *lines]), wrap=True))
-            for note in dataset.notes:
+            guess = "The target is a guess. Check Predict, on the right."
+            for note in [guess] * (self._guessed and bool(dataset.columns)) + dataset.notes:
                 layout.addWidget(label(note, "warning", wrap=True))
         layout.addStretch(1)
         return layout
@@ -140,27 +164,42 @@ class DataPanel(QWidget):
             target.activated.connect(lambda: self._predict([target.currentData()]))
             add_row(choices, "Predict", target, "The column that the network learns to predict.")
         if dataset:
-            tasks = ["auto", "classify", *["regress"] * bool(dataset.columns), "reconstruct"]
+            tasks = ["auto", *_TASKS[dataset.kind]]
             task = Combo()
             task.offer([(each, each) for each in tasks], settings.task)
             task.activated.connect(lambda: self._change(task=task.currentData()))
-            add_row(choices, "Task", task, "Predict classes, predict numbers, or redraw the input.")
-        if isinstance(settings.origin, PointsOrigin):
-            layout.addWidget(self._form("origin", settings.origin))
-        if dataset and not dataset.columns:
+            add_row(
+                choices,
+                "Task",
+                task,
+                "Predict classes, numbers or later rows; redraw the input; or continue a text.",
+            )
+        if isinstance(origin := settings.origin, GeneratedOrigin):
+            layout.addWidget(self._form("origin", origin, ["pattern", *origin.idle_settings]))
+        kind = dataset.kind if dataset else None
+        if kind == "images":
             layout.addWidget(self._form("images", settings.images))
-        layout.addWidget(self._form("split", settings.split))
+        if kind == "series":
+            layout.addWidget(self._form("series", settings.series))
+        if dataset and dataset.schema.fields[0].vocabulary:
+            layout.addWidget(self._form("text", settings.text, ["unit"] * (kind == "text")))
+        idle = (dataset.given_parts if dataset else []) + ["seed"] * (kind in ("series", "text"))
+        layout.addWidget(self._form("split", settings.split, idle))
         layout.addStretch(1)
         return layout
 
-    def _form(self, part: str, values: Settings) -> Form:
+    def _form(self, part: str, values: Settings, idle: Collection[str] = ()) -> Form:
         form = Form(type(values))
         form.show_values(dict(values))
+        form.hide_settings(idle)
         form.edited.connect(lambda name, v: self._change(**{part: values.changed(**{name: v})}))
         return form
 
     def _predict(self, targets: list[str]) -> None:
-        self._change(targets=tuple(targets), task="auto")
+        self._guessed = False
+        settings = self._data.settings
+        task = "forecast" if settings and settings.task == "forecast" else "auto"
+        self._change(targets=tuple(targets), task=task)
 
     def _show_column_menu(self, index: int) -> None:
         dataset, settings = self._data.dataset, self._data.settings
@@ -177,12 +216,16 @@ class DataPanel(QWidget):
             menu.addSeparator()
         elif others:
             menu.addAction("Stop predicting it", partial(self._predict, others))
-        for role, text in (("number", "Number"), ("category", "Category"), ("ignore", "Ignore")):
-            if role == "ignore" and chosen.is_target:
+        for role in get_args(ColumnRole):
+            if (role in ("text", "ignore") and chosen.is_target) or (
+                role == "text" and dataset.kind != "table"
+            ):
                 continue
             roles = {**settings.roles, chosen.name: role}
             task = "auto" if chosen.is_target else settings.task
-            action = menu.addAction(text, partial(self._change, roles=roles, task=task))
+            action = menu.addAction(
+                role.capitalize(), partial(self._change, roles=roles, task=task)
+            )
             action.setCheckable(True)
             action.setChecked(role == chosen.role)
         menu.popup(QCursor.pos())

@@ -10,12 +10,12 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QSpinBox, QWidget
 from layerloom.project.schema import format_shape, parse_shape
 from layerloom.project.settings import Setting
 from layerloom.runtime.errors import UserError
-from layerloom_gui.widgets import LineEdit, is_undo_key, row
+from layerloom_gui.widgets import LineEdit, is_window_key, row
 
 
 class _Spin(QSpinBox):
     def event(self, event: QEvent) -> bool:
-        is_settled = is_undo_key(event) and self.cleanText() == str(self.value())
+        is_settled = is_window_key(event) and self.cleanText() == str(self.value())
         return False if is_settled else super().event(event)
 
     def wheelEvent(self, event: QWheelEvent) -> None:

@@ -47,6 +47,7 @@ class Form(QWidget):
         super().__init__()
         self._kind = kind
         self._values: Mapping[str, Any] = {}
+        self._fold: QWidget | None = None
         self.fields: dict[str, Field] = {}
         self.complaint = label(style="error", wrap=True)
         self.complaint.hide()
@@ -57,7 +58,8 @@ class Form(QWidget):
             add_row(advanced if setting.advanced else usual, setting.label, field, setting.help)
         layout = column(usual, self.complaint, spacing=4)
         if advanced.rowCount():
-            layout.addWidget(_folded(holding(advanced)))
+            layout.addWidget(fold := _folded(holding(advanced)))
+            self._fold = fold
         self.setLayout(layout)
 
     def show_values(self, values: Mapping[str, Any]) -> None:
@@ -70,6 +72,9 @@ class Form(QWidget):
         """Those that would have no effect."""
         for name, field in self.fields.items():
             self._layouts[field.setting.advanced].setRowVisible(field, name not in idle)
+        if self._fold:
+            advanced = {name for name, field in self.fields.items() if field.setting.advanced}
+            self._fold.setVisible(not advanced <= set(idle))
 
     def _check(self, name: str, value: object) -> None:
         try:

@@ -4,11 +4,14 @@ from PySide6.QtWidgets import QVBoxLayout
 
 from layerloom.layers import LAYERS
 from layerloom.layers.base import Layer
+from layerloom.layers.blocks import PREFIX
 from layerloom.project import edits
-from layerloom.project.graph import Node
+from layerloom.project.document import Project
+from layerloom.project.graph import NOTE, Node
 from layerloom.project.schema import DataField, Role, Schema
 from layerloom_gui import theme
 from layerloom_gui.panels.form import Form, add_row, form_layout
+from layerloom_gui.panels.note import NoteEditor
 from layerloom_gui.panels.sketch import TypedShape
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.widgets import STRETCH, LineEdit, Scroller, column, label
@@ -35,9 +38,17 @@ class Inspector(Scroller):
             node.id,
             node.type,
             [field.name for field in schema.fields],
+            _twins(project, node),
             [] if project.data else [field.name for field in _fields_used(node, schema)],
         )
         self._node = node
+        if node and node.type == NOTE:
+            if subject != self._built_for:
+                self._built_for, self.form = subject, None
+                self.fill(
+                    column(label("Note", "heading"), NoteEditor(self._editor, node.id), margin=12)
+                )
+            return
         if subject != self._built_for:
             self._built_for, self.form = subject, None
             self.fill(self._node_layout(node) if node else self._network_layout())
@@ -69,10 +80,12 @@ class Inspector(Scroller):
         return layout
 
     def _node_layout(self, node: Node) -> QVBoxLayout:
-        layer, project = LAYERS.get(node.type), self._editor.project
+        layer, project = self._editor.layers.get(node.type), self._editor.project
         layout = self._name_row(layer.title if layer else node.type, "Also its name in the code.")
         if layer:
-            self.form = Form(layer, _field_options(project.data_schema))
+            self.form = Form(
+                layer, _field_options(project.data_schema) | {"twin": _twins(project, node)}
+            )
             self.form.edited.connect(self._set)
             for field in [] if project.data else _fields_used(node, project.data_schema):
                 layout.addWidget(TypedShape(self._editor, field, "Shape"))
@@ -108,10 +121,16 @@ class Inspector(Scroller):
 
     def _set(self, name: str, value: object) -> None:
         if node := self._node:
-            setting = LAYERS[node.type].described()[name]
+            setting = self._editor.layers[node.type].described()[name]
             changes = {name: None if value == setting.default else value}
             project = edits.set_settings(self._editor.project, node.id, changes)
             self._editor.apply(f"change {setting.label.lower()}", project)
+
+
+def _twins(project: Project, node: Node) -> list[tuple[str, object]]:
+    """The other uses of its block, whose weights it could share."""
+    alike = (n for n in project.graph.nodes if n.type == node.type and n.type.startswith(PREFIX))
+    return [("its own", ""), *((f"those of {n.name}", n.id) for n in alike if n.id != node.id)]
 
 
 def _fields_used(node: Node, schema: Schema) -> list[DataField]:

@@ -4,11 +4,11 @@ from PySide6.QtCore import QMimeData, QPoint, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QDrag, QIcon, QPainter, QPixmap
 from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem, QWidget
 
-from layerloom.layers import LAYERS
 from layerloom.layers.base import Family, Layer
 from layerloom_gui import theme
 from layerloom_gui.canvas.node_item import HEIGHT, WIDTH
 from layerloom_gui.canvas.view import LAYER_MIME
+from layerloom_gui.state.editor import Editor
 from layerloom_gui.widgets import LineEdit, column, tooltip
 
 _KEY = Qt.ItemDataRole.UserRole
@@ -17,39 +17,47 @@ _KEY = Qt.ItemDataRole.UserRole
 class Palette(QWidget):
     chosen = Signal(str)
 
-    def __init__(self) -> None:
+    def __init__(self, editor: Editor) -> None:
         super().__init__()
+        self._editor = editor
         self.search = LineEdit(placeholderText="Find a layer", clearButtonEnabled=True)
         self.search.setAccessibleName("Find a layer")
-        self.tree = _Tree()
+        self.tree = _Tree(editor)
         self.entries: dict[str, QTreeWidgetItem] = {}
-        for family in Family:
-            group = QTreeWidgetItem(self.tree, [family.value])
-            group.setFlags(Qt.ItemFlag.ItemIsEnabled)
-            group.setForeground(0, QColor(theme.colours.muted))
-            group.setFont(0, theme.font(11, bold=True))
-            group.setExpanded(True)
-            for layer in LAYERS.values():
-                if layer.family is family:
-                    self.entries[layer.key] = _entry(group, layer)
         self.setLayout(column(self.search, self.tree, margin=8))
         self.search.textChanged.connect(self._filter)
         self.search.returnPressed.connect(self._choose_found)
         self.tree.itemActivated.connect(self._choose)
+        editor.changed.connect(self._list_layers)
+
+    def _list_layers(self) -> None:
+        layers = self._editor.layers
+        if layers.keys() == self.entries.keys():
+            return
+        self.tree.clear()
+        self.entries = {}
+        for family in Family:
+            if members := [layer for layer in layers.values() if layer.family is family]:
+                group = QTreeWidgetItem(self.tree, [family.value])
+                group.setFlags(Qt.ItemFlag.ItemIsEnabled)
+                group.setForeground(0, QColor(theme.colours.muted))
+                group.setFont(0, theme.font(11, bold=True))
+                group.setExpanded(True)
+                self.entries |= {layer.key: _entry(group, layer) for layer in members}
+        self.search.setText("")
 
     def _filter(self, text: str) -> None:
-        wanted = text.strip().lower()
+        wanted, layers = text.strip().lower(), self._editor.layers
+        titles = {key: layer.title.lower() for key, layer in layers.items()}
         shown = [
-            key
-            for key, layer in LAYERS.items()
-            if wanted in f"{layer.title} {layer.family.value}".lower()
+            key for key in layers if wanted in f"{titles[key]} {layers[key].family.value.lower()}"
         ]
+        families = {layers[key].family for key in shown}
         for key, entry in self.entries.items():
             entry.setHidden(key not in shown)
             if group := entry.parent():
-                group.setHidden(not any(LAYERS[k].family is LAYERS[key].family for k in shown))
+                group.setHidden(layers[key].family not in families)
         # The title that the text starts, and the shortest of those, is the likeliest.
-        titles = {key: LAYERS[key].title.lower() for key in shown}
         shown.sort(key=lambda key: (not titles[key].startswith(wanted), len(titles[key])))
         self.tree.clearSelection()
         if wanted and shown:
@@ -58,7 +66,7 @@ class Palette(QWidget):
     def _choose_found(self) -> None:
         for entry in self.tree.selectedItems():
             self._choose(entry)
-        self.search.clear()
+        self.search.setText("")
 
     def _choose(self, entry: QTreeWidgetItem) -> None:
         if key := entry.data(0, _KEY):
@@ -66,8 +74,9 @@ class Palette(QWidget):
 
 
 class _Tree(QTreeWidget):
-    def __init__(self) -> None:
+    def __init__(self, editor: Editor) -> None:
         super().__init__()
+        self._editor = editor
         self.setAccessibleName("Layers")
         self.setHeaderHidden(True)
         self.setRootIsDecorated(False)
@@ -76,7 +85,7 @@ class _Tree(QTreeWidget):
         self.setDragEnabled(True)
 
     def startDrag(self, actions: Qt.DropAction) -> None:
-        layer = LAYERS[self.selectedItems()[0].data(0, _KEY)]
+        layer = self._editor.layers[self.selectedItems()[0].data(0, _KEY)]
         content = QMimeData()
         content.setData(LAYER_MIME, layer.key.encode())
         drag = QDrag(self)

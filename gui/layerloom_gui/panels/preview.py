@@ -10,6 +10,7 @@ from PySide6.QtWidgets import (
     QListView,
     QListWidget,
     QListWidgetItem,
+    QPlainTextEdit,
     QTableWidget,
     QTableWidgetItem,
     QWidget,
@@ -34,15 +35,17 @@ class Preview(QWidget):
     def __init__(self, dataset: Dataset) -> None:
         super().__init__()
         rows = epoch_order(dataset.splits.train, 0, 0)
-        if not dataset.columns:
+        if dataset.kind == "text":
+            self.setLayout(row(QPlainTextEdit(dataset.first_rows[0][0], readOnly=True)))
+            return
+        if dataset.kind == "images":
             self.setLayout(row(_images(dataset, rows[:_IMAGES])))
             return
         self.table = _table(dataset)
         self.table.horizontalHeader().sectionClicked.connect(self.column_clicked)
         layout = row(self.table)
-        inputs = [each for each in dataset.columns if not each.is_target and each.role != "ignore"]
-        if [each.role for each in inputs] == ["number", "number"]:
-            layout.addWidget(_scatter(dataset, rows[:_POINTS], [each.name for each in inputs]))
+        if plot := _plot(dataset, rows[:_POINTS]):
+            layout.addWidget(plot)
             layout.setStretch(0, 1)
             layout.setStretch(1, 1)
         self.setLayout(layout)
@@ -71,6 +74,9 @@ def _table(dataset: Dataset) -> QTableWidget:
                 item.setForeground(theme.translucent(theme.colours.muted, 0.6))
             table.setItem(number, index, item)
     table.resizeColumnsToContents()
+    for index in [index for index, each in enumerate(columns) if each.is_target][::-1]:
+        header_view = table.horizontalHeader()
+        header_view.moveSection(header_view.visualIndex(index), 0)  # Targets come first.
     return table
 
 
@@ -88,6 +94,11 @@ def _images(dataset: Dataset, rows: Array) -> QListWidget:
     if images.dtype != np.uint8:
         images = (255 * (images - images.min()) / (np.ptp(images) or 1)).astype(np.uint8)
     for number, pixels in zip(rows, images, strict=True):
+        if masks := [f for f in dataset.schema.fields if f.classes and f.shape]:
+            shades = dataset.fields[masks[0].name][number] * 255 // (len(masks[0].classes) - 1)
+            pixels = np.concatenate([pixels, np.broadcast_to(shades, pixels.shape)], 2).astype(
+                np.uint8
+            )
         _, height, width = pixels.shape
         rgb = np.broadcast_to(pixels.transpose(1, 2, 0), (height, width, 3)).tobytes()
         image = QImage(rgb, width, height, 3 * width, QImage.Format.Format_RGB888)
@@ -99,16 +110,25 @@ def _images(dataset: Dataset, rows: Array) -> QListWidget:
     return grid
 
 
-def _scatter(dataset: Dataset, rows: Array, names: list[str]) -> QWidget:
-    plot = make_plot(*names)
+def _plot(dataset: Dataset, rows: Array) -> QWidget | None:
+    """For data that has two dimensions: a series in time, a curve, or points in the plane."""
     features, *targets = dataset.schema.fields
-    points = dataset.fields[features.name][rows]
-    has_classes = targets and targets[0].classes
-    classes = dataset.fields[targets[0].name][rows] if has_classes else np.zeros(len(rows), int)
-    for index in np.unique(classes):
-        brush = QColor(theme.SERIES[index % len(theme.SERIES)])
-        plot.addItem(
-            pg.ScatterPlotItem(pos=points[classes == index], size=5, pen=None, brush=brush)
-        )
+    names = [each.name for each in dataset.columns if each.is_feature]
+    numeric = all(each.role == "number" for each in dataset.columns if each.is_feature)
+    target = dataset.fields[targets[0].name] if targets else np.zeros(rows.max() + 1, int)
+    if dataset.kind == "series":
+        plot = make_plot("row", targets[0].name)
+        plot.plot(target[: max(map(max, filter(len, dataset.splits))) + 1, 0], pen=theme.SERIES[0])
+    elif dataset.kind == "table" and numeric and len(names) + (target.ndim == 2) == 2:
+        plot = make_plot(*names, *[each.name for each in targets[: target.ndim - 1]])
+        points = np.column_stack([dataset.fields[features.name], target])[rows, :2]
+        classes = target[rows] if target.ndim == 1 else np.zeros(len(rows), int)
+        for index in np.unique(classes):
+            brush = QColor(theme.SERIES[index % len(theme.SERIES)])
+            plot.addItem(
+                pg.ScatterPlotItem(pos=points[classes == index], size=5, pen=None, brush=brush)
+            )
+    else:
+        return None
     widget: QWidget = plot
     return widget

@@ -18,6 +18,8 @@ _MOST_HEIGHT = 88
 
 class ProblemList(Scroller):
     node_chosen = Signal(str)
+    fixed = Signal()
+    data_wanted = Signal()
 
     def __init__(self, editor: Editor, data: DataState) -> None:
         super().__init__()
@@ -60,8 +62,11 @@ class ProblemList(Scroller):
             mark.clicked.connect(partial(self.node_chosen.emit, problem.node))
         if problem.fix:
             layout.addWidget(button(problem.fix.label, partial(self._fix, index)))
+        elif problem.message == self._data.error:
+            layout.addWidget(button("Choose the data", self.data_wanted.emit))
         return layout
 
     def _fix(self, index: int) -> None:
         if fix := self.problems[index].fix:
             self._editor.apply("fix", fix.apply(self._editor.project))
+            self.fixed.emit()

@@ -23,9 +23,11 @@ class ResultsPanel(Scroller):
     def _refresh(self) -> None:
         run, report = self._training.run, self._training.report
         if not (run and report):
-            hint = label("The scores appear here when training ends.", "muted")
+            error = self._training.error
+            text = error or "The scores appear here when training ends."
+            hint = label(text, "error" if error else "muted", wrap=True)
             hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
-            self.fill(column(hint))
+            self.fill(column(hint, margin=16))
             return
         title = label(headline(report), wrap=True)
         title.setFont(theme.font(15, bold=True))
@@ -42,7 +44,8 @@ class ResultsPanel(Scroller):
             button("Show the run's folder", lambda: QDesktopServices.openUrl(folder)),
             STRETCH,
         )
+        compared = "\n".join(f"{name}: {text}" for name, text in self._training.compared.items())
+        scores = row(grid, label(compared, wrap=True), spacing=48)
+        scores.setStretch(1, 1)
         details = label(effort(report), "muted", wrap=True)
-        self.fill(
-            column(title, details, row(grid, STRETCH), actions, STRETCH, margin=16, spacing=12)
-        )
+        self.fill(column(title, details, scores, actions, STRETCH, margin=16, spacing=12))

@@ -23,7 +23,8 @@ class TypedShape(QWidget):
         self._complaint.hide()
         form = form_layout()
         add_row(form, caption, self.line, _HELP[field.role])
-        self.setLayout(column(form, self._complaint, spacing=4))
+        hint = label(_HELP[field.role], "muted", wrap=True)
+        self.setLayout(column(form, hint, self._complaint, spacing=4))
         self.line.editingFinished.connect(self._commit)
         editor.changed.connect(self._refresh)
 

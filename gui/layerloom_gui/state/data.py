@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, Signal
 from layerloom.data.dataset import Dataset
 from layerloom.project.data_settings import DataSettings
 from layerloom.project.document import Project
-from layerloom.workflows.starting import pinned, with_data
+from layerloom.workflows.fitting import pinned, with_data
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.state.jobs import Jobs
 

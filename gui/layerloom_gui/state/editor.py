@@ -6,6 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 
 from layerloom.analysis.analyse import analyse
+from layerloom.layers.blocks import layers_of
 from layerloom.project.document import Project
 from layerloom.project.graph import Node, Wire
 
@@ -22,6 +23,7 @@ class Editor(QObject):
         super().__init__(parent)
         self.project = self._saved = Project()
         self.analysis = analyse(self.project)
+        self.layers = layers_of(self.project)
         self.path: Path | None = None
         self.selection: frozenset[Selectable] = frozenset()
         # Each entry names an edit and holds the project on the far side of it.
@@ -79,5 +81,5 @@ class Editor(QObject):
 
     def _show(self, project: Project) -> None:
         self.select(self.selection & {*project.graph.by_id(), *project.graph.wires})
-        self.project, self.analysis = project, analyse(project)
+        self.project, self.analysis, self.layers = project, analyse(project), layers_of(project)
         self.changed.emit()

@@ -10,7 +10,9 @@ import platformdirs
 from PySide6.QtCore import QEventLoop, QObject, QSettings, QTimer, Signal
 from PySide6.QtWidgets import QApplication
 
+from layerloom.project import edits
 from layerloom.project.document import Project
+from layerloom.results.wording import headline
 from layerloom.runs.folder import Report, Run, next_run_folder, runs_folder, trained_runs
 from layerloom.runtime.errors import UserError, explain
 from layerloom.training.monitor import Monitor, Watch
@@ -42,6 +44,9 @@ class Training(QObject):
         self.run: Run | None = None
         self.report: Report | None = None
         self.error: str | None = None
+        self.variant = ""  # the name of the run on show, if it is one of several
+        self.compared: dict[str, str] = {}  # the outcome of each variant so far
+        self._waiting: list[tuple[str, Project]] = []
         self.devices: dict[str, str] = {}
         self._asked_for_devices = False
         editor.opened.connect(self._show_latest_run)
@@ -49,6 +54,11 @@ class Training(QObject):
     @property
     def active(self) -> bool:
         return self._job is not None
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether the run on show was trained on other data than the project now has."""
+        return self.project is not None and self.project.data != self._editor.project.data
 
     @property
     def device(self) -> str:
@@ -79,20 +89,28 @@ class Training(QObject):
 
         self._device_jobs.follow(self._worker.devices(), found, self._failed)
 
-    def start(self) -> None:
+    def start(self, *, variants: bool = False) -> None:
+        """Train the project, or each of its variants in turn."""
         self.find_devices()
-        self._begin(self._editor.project)
-        folder = next_run_folder(self._runs_folder())
-        self._job = self._worker.train(self._editor.project, folder, self.device, self.monitor)
-        self._jobs.follow(self._job, self._finished, self._failed)
-        self._timer.start()
-        self.changed.emit()
+        project = self._editor.project
+        self.compared = {}
+        names = [each.name for each in project.variants if variants]
+        self._waiting = [(name, edits.as_variant(project, name)) for name in names] or [
+            ("", project)
+        ]
+        self._start_next()
 
     def toggle_pause(self) -> None:
         (self.monitor.resume if self.monitor.paused else self.monitor.pause)()
         self.changed.emit()
 
+    def forget_error(self) -> None:
+        if self.error and not self.active:
+            self.error = None
+            self.changed.emit()
+
     def stop(self) -> None:
+        self._waiting = []
         self.monitor.stop()
         self.changed.emit()
 
@@ -110,12 +128,15 @@ class Training(QObject):
                 self._jobs.follow(self._worker.look(self.monitor), self._looked, self._failed)
 
     def keep_runs(self) -> None:
-        """Move the runs of a project that had no file to where it has now been saved."""
+        """Bring the run on show, and any that had no home, to where the project is now saved."""
         if self._editor.path is None or self.active:
             return
-        for run in reversed(trained_runs(self._scratch)):
-            moved = run.moved_into(self._runs_folder())
-            self.run = moved if run == self.run else self.run
+        folder, runs = self._runs_folder(), trained_runs(self._scratch)[::-1]
+        if self.run and self.run not in runs and self.run.folder.parent != folder:
+            runs.append(self.run)
+        for run in runs:
+            copy = run.copied_into(folder)
+            self.run = copy if run == self.run else self.run
         self.discard_unsaved_runs()
         self.changed.emit()
 
@@ -131,7 +152,17 @@ class Training(QObject):
     def _runs_folder(self) -> Path:
         return runs_folder(self._editor.path) if self._editor.path else self._scratch
 
-    def _begin(self, project: Project | None) -> None:
+    def _start_next(self) -> None:
+        variant, project = self._waiting.pop(0)
+        self._begin(project, variant)
+        folder = next_run_folder(self._runs_folder())
+        self._job = self._worker.train(project, folder, self.device, self.monitor)
+        self._jobs.follow(self._job, self._finished, self._failed)
+        self._timer.start()
+        self.changed.emit()
+
+    def _begin(self, project: Project | None, variant: str = "") -> None:
+        self.variant = variant
         self._jobs.forget()
         watch, self.monitor = self.monitor.watch, Monitor()
         self.monitor.watch = watch
@@ -139,7 +170,7 @@ class Training(QObject):
         self.begun.emit()
 
     def _show_latest_run(self) -> None:
-        self._scratch = _scratch_folder()
+        self._scratch, self.compared = _scratch_folder(), {}
         self._begin(None)
         for run in self.runs()[:1]:
             try:
@@ -168,9 +199,15 @@ class Training(QObject):
     def _end(self) -> None:
         self._job = None
         self._timer.stop()
+        if self.variant:
+            self.compared[self.variant] = headline(self.report) if self.report else self.error or ""
+        if self._waiting:
+            self.ticked.emit()
+            self._start_next()
+            return
         try:
             self.keep_runs()
-        except OSError as error:
+        except (UserError, OSError) as error:
             self.error = explain(error)
         if self.run and not self.error:
             # The watch may have changed since the trainer's last look.

@@ -5,7 +5,6 @@ from typing import ClassVar
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QSizePolicy, QStackedLayout
-from superqt import QElidingLabel
 
 from layerloom.project.document import Project
 from layerloom.runs.history import Record
@@ -26,9 +25,7 @@ class View(QFrame):
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.plot = plot
         self.heading = label(self.title, "heading")
-        self.caption = QElidingLabel()
-        self.caption.setTextFormat(Qt.TextFormat.PlainText)
-        self.caption.setObjectName("muted")
+        self.caption = label(style="muted", wrap=True)
         self.caption.setFont(theme.font(11))
         self.message = label(self.hint, "muted", wrap=True)
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -41,8 +38,11 @@ class View(QFrame):
         layout.setStretch(2, 1)
         self.setLayout(layout)
 
-    def begin(self, project: Project | None) -> None:
-        """Forget the last run."""
+    def begin(self, project: Project | None, variant: str = "") -> None:
+        """Another run is on show. The curves of earlier variants stay until `clear`."""
+        self.clear()
+
+    def clear(self) -> None:
         self.show_message(self.hint)
 
     def show_message(self, text: str) -> None:

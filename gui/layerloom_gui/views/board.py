@@ -48,7 +48,9 @@ class Board(QWidget):
         project = self._training.project
         self._run_reconstructs = bool(project and analyse(project).reconstructs)
         for view in self.views:
-            view.begin(project)
+            if not self._training.compared:
+                view.clear()
+            view.begin(project, self._training.variant)
         self._choose_views()
 
     def _choose_views(self) -> None:

@@ -5,7 +5,6 @@ import math
 import numpy as np
 import pyqtgraph as pg
 
-from layerloom.project.document import Project
 from layerloom.training.monitor import Gradients, Reading
 from layerloom_gui import theme
 from layerloom_gui.views.base import View
@@ -30,8 +29,8 @@ class GradientView(View):
         self.plot.getAxis("left").setStyle(tickLength=0, hideOverlappingLabels=True)
         self._powers: tuple[int, int] | None = None
 
-    def begin(self, project: Project | None) -> None:
-        super().begin(project)
+    def clear(self) -> None:
+        super().clear()
         self._powers = None
 
     def show_reading(self, reading: Reading) -> None:

@@ -21,4 +21,4 @@ class ReconstructionView(MosaicView):
         else:
             pair = (pair - pair[0].min()) / (np.ptp(pair[0]) or 1)
             tiles = coloured(pair.reshape(2, len(pair[0]), -1))
-            self.show_tiles(tiles, "inputs, then reconstructions; a row a sample", stretch=True)
+            self.show_tiles(tiles, "inputs, then reconstructions; one row each", stretch=True)
