@@ -9,11 +9,12 @@ from torch_geometric.data import Batch, Data
 from layerloom.data.loading import load_dataset
 from layerloom.data.origins import write_built_in
 from layerloom.project.data_settings import GeneratedOrigin, SeriesOptions
+from layerloom.project.document import Project, save_project
 from layerloom.runtime.batching import take_inputs
 from layerloom.runtime.errors import UserError
 from layerloom.training.network import build_network
 from layerloom.workflows.starting import new_project
-from tests.helpers import data_at, read_csv, shared, write_csv
+from tests.helpers import add, data_at, linear, read_csv, shared, with_recipe, write_csv
 
 
 def generated(folder, pattern, samples):
@@ -63,6 +64,24 @@ def test_texts_are_classified_with_unknown_words_and_empty_ones(cli, tmp_path):
     write_csv(tmp_path / "new.csv", [["n", "review"], *enumerate(texts)])
     cli("predict", "run", "new.csv", "--out", "out.csv")
     assert [row["prediction"] for row in read_csv("out.csv")][:2] == ["positive", "negative"]
+
+
+def test_a_text_and_columns_are_two_inputs_of_one_network(cli, tmp_path):
+    rows = [
+        [("red fox", "old grey owl")[n % 2], n // 2 % 2, "yn"[(n + n // 2) % 2]] for n in range(200)
+    ]
+    path = write_csv(tmp_path / "t.csv", [["words", "flag", "same"], *rows])
+    project, last = add(Project(data=data_at(path, roles={"words": "text"})), "input")
+    for layer in ("embedding", "global_pool"):
+        project, last = add(project, layer, last)
+    project, columns = add(project, ("input", {"field": "features"}))
+    project, last = add(project, "concatenate", last, columns)
+    for layer in (linear(32), "relu", linear(), "output"):
+        project, last = add(project, layer, last)
+    save_project(with_recipe(project, learning_rate=0.03), tmp_path / "p.layerloom")
+    cli("train", "p.layerloom", "--out", "run", "--epochs", 60)
+    cli("predict", "run", path, "--out", "out.csv")
+    assert [row["prediction"] for row in read_csv("out.csv")] == [row[2] for row in rows]
 
 
 def test_the_vocabulary_comes_from_the_training_texts_alone(tmp_path):

@@ -6,7 +6,9 @@ import torch
 
 from layerloom.data.loading import load_dataset
 from layerloom.project import edits
+from layerloom.project.data_settings import Split
 from layerloom.results.trained import load_network
+from layerloom.results.wording import headline
 from layerloom.runs.folder import RunPlan
 from layerloom.runtime.optimisers import Optimiser
 from layerloom.training.monitor import Monitor, Watch
@@ -28,8 +30,9 @@ def test_a_template_matches_its_data_has_a_note_and_takes_two_steps(name):
     optimiser = Optimiser(network.module.parameters(), dict(project.recipe))
     optimiser.rate.fill_(1e-3)
     step = make_step(network, optimiser, plan)
-    first, second = step(batch), step(batch)
-    assert first.isfinite() and second.isfinite() and first != second
+    before = [each.clone() for each in optimiser.parameters]
+    assert step(batch).isfinite() and step(batch).isfinite()
+    assert not all(map(torch.equal, before, optimiser.parameters))
 
 
 @pytest.fixture
@@ -105,6 +108,14 @@ def test_the_mean_and_the_median_each_win_their_own_score(lesson):
 def test_only_an_overcomplete_code_copies(lesson):
     error = lesson("overcomplete-autoencoder", "rmse")
     assert error["Code of 8"] < 0.01 < 0.2 < error["Code of 1"]
+
+
+def test_the_four_rows_of_xor_train_without_a_split_and_are_labelled_so(tmp_path):
+    project = with_recipe(load_template("xor"), epochs=300, batch_size="all")
+    origin = project.data.origin.replace(samples=4, noise=0)
+    data = project.data.replace(origin=origin, split=Split(validation=0, test=0))
+    report = train(project.replace(data=data), tmp_path / "run").report()
+    assert headline(report).startswith("Train accuracy 100.0%")
 
 
 def test_xor_needs_its_hidden_layer(tmp_path):
