@@ -45,8 +45,8 @@ class Welcome(Scroller):
             gallery.addLayout(column(label(title, "heading"), grid))
         starts = row()
         for text, picture, action in (
-            ("Start from a table…", "table", files.start_from_table),
-            ("Start from images…", "folder-image", files.start_from_folder),
+            ("Start from a file…", "table", files.start_from_table),
+            ("Start from a folder…", "folder-outline", files.start_from_folder),
             ("Empty canvas", "plus", files.new),
             ("Open a project…", "folder-open-outline", files.open),
         ):

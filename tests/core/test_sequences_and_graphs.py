@@ -1,19 +1,25 @@
 """Series, text, masks and graphs, from their files to their predictions."""
 
+from random import Random
+
 import numpy as np
 import pytest
 import torch
 from PIL import Image
 from torch_geometric.data import Batch, Data
 
+from layerloom.analysis.analyse import analyse
 from layerloom.data.loading import load_dataset
 from layerloom.data.origins import write_built_in
+from layerloom.project import edits
 from layerloom.project.data_settings import GeneratedOrigin, SeriesOptions
 from layerloom.project.document import Project, save_project
+from layerloom.project.graph import Wire
 from layerloom.runtime.batching import take_inputs
 from layerloom.runtime.errors import UserError
 from layerloom.training.network import build_network
-from layerloom.workflows.starting import new_project
+from layerloom.workflows.starting import load_template, new_project
+from tests.core.random_graphs import INNER_LAYERS, random_settings
 from tests.helpers import add, data_at, linear, read_csv, shared, with_recipe, write_csv
 
 
@@ -45,7 +51,7 @@ def test_windows_are_split_by_time_and_share_no_target(tmp_path):
 
 def test_a_forecast_beats_the_last_value_and_reaches_past_the_end(cli, tmp_path):
     path = generated(tmp_path, "seasons", 800)
-    scores = fit(cli, path, "--task", "forecast", epochs=25)
+    scores = fit(cli, path, epochs=25)
     values = np.array([float(row["demand"]) for row in read_csv(path)])
     tested = len(load_dataset(data_at(path, task="forecast")).splits.test)
     assert scores["baseline"]["mae"] == pytest.approx(
@@ -58,12 +64,39 @@ def test_a_forecast_beats_the_last_value_and_reaches_past_the_end(cli, tmp_path)
     assert float(checked["prediction"]) == pytest.approx(values[-1], abs=2.5)
 
 
+@pytest.mark.parametrize("date", ["{year}-01-05", "5/1/{year}"])
+def test_a_series_that_runs_backwards_is_refused(tmp_path, date):
+    rows = [[date.format(year=2000 - n), n / 3] for n in range(99)]
+    with pytest.raises(UserError, match="'when' runs backwards"):
+        load_dataset(data_at(write_csv(tmp_path / "t.csv", [["when", "level"], *rows])))
+
+
+@pytest.mark.parametrize("key", INNER_LAYERS)
+def test_nothing_that_checks_can_see_the_next_character(key):
+    random, project = Random(key), load_template("char-rnn")
+    tokens = torch.randint(project.data_schema.fields[0].vocabulary, (2, 64))
+    changed = torch.cat([tokens[:, :40], tokens.flip(0)[:, 40:]], 1)
+    for _ in range(4):
+        wire = Wire(source="embedding1", target="lstm1")
+        tried = edits.insert_on_wire(project, wire, key, "tried", random_settings(random, key))
+        if not analyse(tried).errors:
+            model = build_network(tried).module.eval()
+            torch.testing.assert_close(
+                model.predict(tokens)[..., :40], model.predict(changed)[..., :40]
+            )
+    both_ways = edits.set_settings(project, "lstm1", {"bidirectional": True})
+    assert [problem.node for problem in analyse(both_ways).errors] == ["lstm1"]
+
+
 def test_texts_are_classified_with_unknown_words_and_empty_ones(cli, tmp_path):
     assert fit(cli, generated(tmp_path, "reviews", 1500), epochs=6)["test"]["accuracy"] > 0.95
     texts = ["THE FILM was not awful", "zzz qqq the food was dull", ""]
     write_csv(tmp_path / "new.csv", [["n", "review"], *enumerate(texts)])
     cli("predict", "run", "new.csv", "--out", "out.csv")
     assert [row["prediction"] for row in read_csv("out.csv")][:2] == ["positive", "negative"]
+    (tmp_path / "new.txt").write_text('honestly, the film was great\nwell, "the food" was dull\n')
+    cli("predict", "run", "new.txt", "--out", "out.csv")
+    assert [row["prediction"] for row in read_csv("out.csv")] == ["positive", "negative"]
 
 
 def test_a_text_and_columns_are_two_inputs_of_one_network(cli, tmp_path):
@@ -96,7 +129,7 @@ def test_the_vocabulary_comes_from_the_training_texts_alone(tmp_path):
 
 def test_a_text_is_continued_by_one_character(cli, tmp_path):
     (tmp_path / "t.txt").write_text("abcdefg\n" * 3000)
-    assert fit(cli, "t.txt", "--task", "generate", epochs=4)["test"]["accuracy"] > 0.95
+    assert fit(cli, "t.txt", epochs=4)["test"]["accuracy"] > 0.95
     (tmp_path / "new.txt").write_text("abc\nabcde\n")
     cli("predict", "run", "new.txt", "--out", "out.csv")
     assert [row["prediction"] for row in read_csv("out.csv")] == ["d", "f"]
@@ -152,6 +185,8 @@ def test_nodes_and_graphs_can_be_regressed(cli, tmp_path, pattern, table):
     )
     scores = fit(cli, folder, "--task", "regress", epochs=150)
     assert scores["test"]["rmse"] < 0.8 * scores["baseline"]["rmse"]
+    cli("predict", "run", folder, "--out", "out.csv")
+    assert [row["id"] for row in read_csv("out.csv")] == [row[0] for row in rows]
 
 
 def test_an_edge_to_no_node_is_named(tmp_path):

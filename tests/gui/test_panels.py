@@ -84,7 +84,7 @@ def test_a_network_is_sketched_and_exported_from_typed_shapes(user, tmp_path):
 
 def test_a_table_is_previewed_and_its_target_and_roles_can_be_changed(user, plants_csv):
     user.will_pick(plants_csv)
-    user.press("Start from a table…")
+    user.press("Start from a file…")
     user.wait_until(lambda: visible(user.workspace.data, QTableWidget))
     (table,) = visible(user.workspace.data, QTableWidget)
     assert (table.rowCount(), table.item(1, 4).text()) == (90, "moss")
@@ -120,7 +120,7 @@ def test_a_second_target_gets_its_own_output_and_takes_it_away_again(user, plant
         ]
 
     user.will_pick(plants_csv)
-    user.press("Start from a table…")
+    user.press("Start from a file…")
     user.wait_until(lambda: visible(user.workspace.data, QTableWidget))
     assert "The target is a guess" in text_in(user.workspace.data)
     assert choose_for_column(2, "Predict it as well") == ["kind", "soil"]

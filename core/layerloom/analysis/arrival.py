@@ -15,6 +15,8 @@ def arrange(
     arranged, views = [], []
     for index, each in enumerate(inputs):
         _check(layer, each, inputs[0], index)
+        if schema.continues_text and each.type.spatial and (cure := layer.against_looking_ahead()):
+            raise Fault("lets each step see later ones, which are the answers it must give.", cure)
         wish = layer.takes(inputs[0].type, schema)
         if wish == "any" and index and len(each.type.shape) == 2:
             wish = "steps" if inputs[0].type.layout == "steps" else "channels"

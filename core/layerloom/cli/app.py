@@ -172,7 +172,7 @@ def train(
 def predict(
     run: Annotated[Path, typer.Argument(metavar="RUN", help="The folder that train wrote.")],
     path: Annotated[
-        Path, typer.Argument(metavar="INPUT", help="A table, an image, or a folder of images.")
+        Path, typer.Argument(metavar="INPUT", help="A file or folder like the training data.")
     ],
     out: Annotated[Path, typer.Option(metavar="FILE.csv", help="Gets one row for each input.")],
     images: Annotated[

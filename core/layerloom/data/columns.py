@@ -6,7 +6,7 @@ import numpy as np
 
 from layerloom.data.classes import distinct_labels
 from layerloom.data.dataset import ColumnReading
-from layerloom.project.data_settings import ColumnRole, DataSettings
+from layerloom.project.data_settings import ColumnRole, DataSettings, Task
 from layerloom.runtime.encoders import Column
 from layerloom.runtime.errors import UserError, counted, listed
 from layerloom.runtime.source import Array
@@ -43,6 +43,15 @@ def read_columns(table: Table, settings: DataSettings) -> list[ColumnReading]:
     if prose and not has_input and settings.task != "forecast":
         return [ColumnReading(r.name, "text") if r.name == prose[0] else r for r in readings]
     return readings
+
+
+def only_task(table: Table, settings: DataSettings) -> Task:
+    """With nothing to predict it from, a column of numbers is a series, and lines are a text."""
+    readings = [_read_column(table, name, settings.roles.get(name)) for name in table.columns]
+    usable = [each.role for each in readings if each.role != "ignore" or each.is_prose]
+    if usable == ["number"]:
+        return "forecast"
+    return "generate" if len(readings) == 1 and table.path.suffix.lower() == ".txt" else "auto"
 
 
 def fit_column(table: Table, reading: ColumnReading, rows: Array) -> Column:

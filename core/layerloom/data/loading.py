@@ -5,6 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from layerloom.data.assembly import assemble, split
+from layerloom.data.columns import only_task
 from layerloom.data.dataset import Dataset
 from layerloom.data.from_images import from_images
 from layerloom.data.from_tables import from_graphs, from_series, from_table
@@ -37,7 +38,11 @@ def _load(stored: str, stamp: int) -> Dataset:
             return _from_plain_text(open_plain_text(path), settings)
         source = open_source(path)
         if isinstance(source, Table):
-            return (from_series if settings.task == "forecast" else from_table)(source, settings)
+            task = only_task(source, settings) if settings.task == "auto" else settings.task
+            if task == "generate":
+                return _from_plain_text(open_plain_text(path), settings)
+            settings = settings.replace(task=task)
+            return (from_series if task == "forecast" else from_table)(source, settings)
         if isinstance(source, Graphs):
             return from_graphs(source, settings)
         assert isinstance(source, ImageSource)

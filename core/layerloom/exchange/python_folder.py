@@ -15,9 +15,16 @@ from layerloom.project.data_settings import DataSettings, FileOrigin
 from layerloom.project.schema import format_shape
 from layerloom.runtime.files import write_json
 from layerloom.runtime.models import load_weights, save_weights
+from layerloom.runtime.signature import Terminal
 from layerloom.training.network import Network
 
 _SCRIPTS = layerloom_resources.FOLDER / "export"
+_EDGES = "- `edges` is 2×edges: the two nodes of each edge, once in each direction."
+_GRAPH_ARGUMENTS = {
+    None: [],
+    "nodes": [_EDGES, "- `index` lists the nodes to answer for."],
+    "graphs": [_EDGES, "- `index` gives each node's graph, counted from 0."],
+}
 
 
 def write_python(network: Network, folder: Path) -> float:
@@ -60,7 +67,7 @@ def _write_scripts(network: Network, data: DataSettings, folder: Path) -> None:
 
 def _readme(network: Network) -> str:
     name, inputs = network.source.class_name, network.signature.inputs
-    shapes = "; ".join(f"`{each.name}` is N×{format_shape(each.shape)}" for each in inputs)
+    shapes = "\n".join([*map(_explain, inputs), *_GRAPH_ARGUMENTS[network.signature.graph]])
     examples = ", ".join(
         f"torch.ones({', '.join(map(str, each.shape))}, dtype={torch.from_numpy(each).dtype})"
         if not network.signature.graph or each.dtype.kind == "f"
@@ -74,6 +81,16 @@ def _readme(network: Network) -> str:
         shapes=shapes,
         examples=examples,
     )
+
+
+def _explain(terminal: Terminal) -> str:
+    rows = "nodes" if terminal.layout == "nodes" else "N"
+    holds = "values in the data's own units"
+    if terminal.vocabulary:
+        holds = "token numbers, as `runtime/encoders.py` makes them from `model.json`"
+    elif len(terminal.shape) == 3:
+        holds = "pixels from 0 to 255"
+    return f"- `{terminal.name}` is {rows}×{format_shape(terminal.shape)}: {holds}."
 
 
 def _write_text(path: Path, text: str) -> None:

@@ -6,7 +6,7 @@ from enum import Enum
 from typing import ClassVar, Literal
 
 from layerloom.layers.distributions import Distribution
-from layerloom.layers.faults import Fault, Insert, NoTarget
+from layerloom.layers.faults import Dissolve, Fault, Insert, NoTarget, Remedy
 from layerloom.layers.tensor_type import Arrangement, TensorType
 from layerloom.project.schema import DataField, Schema
 from layerloom.project.settings import Settings
@@ -165,6 +165,10 @@ class Layer(Settings):
 
     def takes(self, given: TensorType, schema: Schema) -> Arrangement:
         return self.arrangement
+
+    def against_looking_ahead(self) -> Remedy | None:
+        """What would stop a step's result depending on later steps; None if it does not."""
+        return None if self.skips_padding or not self.outputs else Dissolve()
 
     def planned(self, site: Site) -> Plan:
         """`plan`, and what the settings that a base class declares add to it."""

@@ -4,7 +4,7 @@ import math
 from typing import Literal
 
 from layerloom.layers.base import Family, Plan, Site, Width, code
-from layerloom.layers.faults import Change, Fault
+from layerloom.layers.faults import Change, Fault, Remedy
 from layerloom.layers.weights import Affine
 from layerloom.layers.windows import slide, window_summary
 from layerloom.project.settings import setting
@@ -81,6 +81,9 @@ class Convolution(Affine):
             summary=_summary(channels, self.kernel, dimensions, self.stride),
             rounding=rounding,
         )
+
+    def against_looking_ahead(self) -> Remedy | None:
+        return None if self.kernel == 1 else Change("Set the kernel to 1", {"kernel": 1})
 
 
 class TransposedConvolution(Affine):

@@ -3,7 +3,7 @@
 from typing import ClassVar, Literal
 
 from layerloom.layers.base import Family, Layer, Plan, Site, code
-from layerloom.layers.faults import Change, Dissolve, Fault
+from layerloom.layers.faults import Change, Dissolve, Fault, Remedy
 from layerloom.layers.tensor_type import TensorType
 from layerloom.layers.windows import slide, window_summary
 from layerloom.project.schema import format_shape
@@ -110,6 +110,9 @@ class GlobalPool(Layer):
         elif given.padding:
             call = "{0}.masked_fill(~{mask}[:, None], -torch.inf).amax(2)"
         return Plan(TensorType((given.width,)), call=call, summary=self.summary)
+
+    def against_looking_ahead(self) -> Remedy | None:
+        return Dissolve()
 
     def wants(self, wanted: TensorType | None) -> TensorType | None:
         return wanted

@@ -3,7 +3,7 @@
 from typing import ClassVar, Literal
 
 from layerloom.layers.base import Family, Plan, Port, Site, code
-from layerloom.layers.faults import Fault, Insert
+from layerloom.layers.faults import Change, Fault, Insert, Remedy
 from layerloom.layers.tensor_type import TensorType
 from layerloom.layers.weights import Learned
 from layerloom.project.settings import setting
@@ -115,6 +115,10 @@ class _Recurrent(Learned):
             summary=f"{'Bi' * self.bidirectional}{self.title} {self.units}"
             + f" × {self.layers}" * (self.layers > 1),
         )
+
+    def against_looking_ahead(self) -> Remedy | None:
+        forwards = Change("Read forwards only", {"bidirectional": None, "gives": "every step"})
+        return forwards if self.bidirectional or self.gives == "last step" else None
 
     def _setup(self) -> tuple[str, ...]:
         return ()

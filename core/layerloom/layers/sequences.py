@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from layerloom.layers.base import Family, Layer, Plan, Site, code
-from layerloom.layers.faults import Change, Dissolve, Fault
+from layerloom.layers.faults import Change, Dissolve, Fault, Remedy
 from layerloom.layers.tensor_type import TensorType
 from layerloom.layers.weights import Learned
 from layerloom.project.settings import setting
@@ -76,6 +76,9 @@ class _Attending(Learned):
 
     heads: int = setting(4, "How many things it can attend to at once.", high=256)
     causal: bool = setting(False, "Let each step see only itself and earlier steps.")
+
+    def against_looking_ahead(self) -> Remedy | None:
+        return None if self.causal else Change("Make it causal", {"causal": True})
 
     def _checked_input(self, site: Site) -> TensorType:
         given = site.sequence_input()

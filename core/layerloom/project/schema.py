@@ -38,11 +38,13 @@ class DataField(Frozen):
     def describe(self) -> str:
         shape = format_shape(self.shape)
         if self.vocabulary:
-            return f"{'up to ' * self.padded}{shape} tokens of {self.vocabulary:,}"
+            return (
+                f"{'up to ' * self.padded}{shape} tokens, from a vocabulary of {self.vocabulary:,}"
+            )
         if len(self.shape) == 1 and not self.classes:
             shape = counted(self.shape[0], "number")
         if self.classes:
-            shape = f"{len(self.classes)} classes" + f" at each of {shape}" * bool(shape)
+            shape = f"{len(self.classes)} classes" + f" at each of {shape} positions" * bool(shape)
         return shape + " for each node" * (self.layout == "nodes")
 
     def retyped(self, text: str) -> "DataField":
@@ -78,6 +80,11 @@ class Schema(Frozen):
     def graph_task(self) -> GraphTask:
         roles = {field.role for field in self.fields if field.layout == "nodes"}
         return "nodes" if "target" in roles else "graphs" if roles else None
+
+    @property
+    def continues_text(self) -> bool:
+        """Whether each step's target is the next step's input."""
+        return any(field.vocabulary and not field.padded for field in self.fields)
 
     def find(self, name: str, role: Role) -> DataField | None:
         """The named field or, for an empty name, the first with this role."""

@@ -26,13 +26,13 @@ def leading_metric(names: list[str]) -> str:
 
 
 def headline(report: Report) -> str:
-    parts = [part for part in report.metrics if part != "baseline"]
-    if not parts:
+    if not report.metrics:
         return report.message or "This run did not finish."
-    scores = report.metrics[parts[-1]]
+    part = _scored_part(report)
+    scores = report.metrics[part]
     name = leading_metric(list(scores))
     return (
-        f"{parts[-1].capitalize()} {metric_label(name)} {format_score(name, scores[name])}; "
+        f"{part.capitalize()} {metric_label(name)} {format_score(name, scores[name])}; "
         f"always guessing {report.baseline} gives "
         f"{format_score(name, report.metrics['baseline'][name])}."
     )
@@ -73,6 +73,27 @@ def effort(report: Report) -> str:
         f"{counted(report.epochs, 'epoch')} in {format_duration(round(report.seconds, 1))} on "
         f"{report.plan.device} ({report.samples_per_second:,.0f} samples/s).{best}"
     )
+
+
+def comparison_table(reports: dict[str, Report | None]) -> list[list[str]]:
+    """A header, then each variant's scores on its last split. A run that failed has no report."""
+    scored = {name: r.metrics[_scored_part(r)] for name, r in reports.items() if r and r.metrics}
+    names = list(next(iter(scored.values()), {}))
+    rows = (
+        [
+            variant,
+            *(
+                format_score(n, scored[variant].get(n)) if variant in scored else "failed"
+                for n in names
+            ),
+        ]
+        for variant in reports
+    )
+    return [["", *map(metric_label, names)], *rows]
+
+
+def _scored_part(report: Report) -> str:
+    return [part for part in report.metrics if part != "baseline"][-1]
 
 
 def score_table(report: Report) -> list[list[str]]:

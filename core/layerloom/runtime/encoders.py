@@ -157,6 +157,7 @@ class WindowEncoder(ColumnsEncoder):
     window: int
 
     def encode(self, source: Source) -> Array:
+        source.require_oldest_first()
         if source.count < self.window:
             raise UserError(
                 f"{source.path} has {source.count} rows; a forecast needs {self.window}."

@@ -22,6 +22,7 @@ class Graphs(Source):
         ends = np.stack([_rows_named(edges, end, nodes) for end in ("source", "target")])
         # Undirected, each edge once in each direction, and sorted by source.
         self.edges: Array = np.unique(np.concatenate([ends, ends[::-1]], axis=1), axis=1)
+        self.ids = self.samples.labels("id").values
         self.members = _rows_named(nodes, "graph", graphs) if graphs else None
         if self.members is not None:
             steps = np.diff(self.members, prepend=-1, append=self.count)

@@ -55,7 +55,10 @@ def predict_file(
     with replacing(out) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         for rows, outputs in _batches(model, signature, fields):
-            columns = {"file": [_as_text(source.files[r]) for r in rows]} if source.files else {}
+            keys = {"file": source.files, "id": source.ids}
+            columns = {
+                key: [_as_text(names[r]) for r in rows] for key, names in keys.items() if names
+            }
             if any(isinstance(each, FutureEncoder) for each in encoders.values()):
                 columns["after_row"] = list(map(str, rows + encoding.targets.window))
             for index, output in reported.items():
@@ -92,10 +95,10 @@ def _is_replaceable(path: Path) -> bool:
     """Whether it is empty, or has only the columns that are written here."""
     with path.open(encoding="utf-8", errors="replace", newline="") as file:
         names = next(csv.reader(io.StringIO(file.read(100_000), newline="")), [])
-    ours = r"(?s)file|after_row|(p|share)_.*|(prediction|deviation|reconstruction_error)(_.*)?"
-    return all(re.fullmatch(ours, name) for name in names) and bool(
-        names or not path.stat().st_size
-    )
+    answers = [name for name in names if name not in ("file", "id", "after_row")]
+    ours = r"(?s)(p|share)_.*|(prediction|deviation|reconstruction_error)(_.*)?"
+    is_ours = bool(answers) and all(re.fullmatch(ours, name) for name in answers)
+    return is_ours or not path.stat().st_size
 
 
 def _batches(

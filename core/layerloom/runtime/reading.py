@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from .encoders import CharactersEncoder, Encoding
+from .encoders import CharactersEncoder, Encoding, TextEncoder
 from .errors import UserError
 from .files import read_text
 from .idx import IdxFiles, is_idx
@@ -29,6 +29,15 @@ def open_source(path: Path, encoding: Encoding | None = None, *, prompts: bool =
         return ImageFiles(path)
     from .tables import Table
 
+    inputs = (
+        [e for n, e in encoding.fields.items() if n not in encoding.targets.columns]
+        if encoding
+        else []
+    )
+    if len(inputs) == 1 and isinstance(inputs[0], TextEncoder) and path.suffix.lower() != ".csv":
+        text = read_text(path, "text")
+        if prompts and "\t" not in text:
+            return Table.of_lines(path, inputs[0].column, text)
     known, targets = (encoding.columns, encoding.targets.columns) if encoding else ((), ())
     return Table.read(path, known, targets)
 

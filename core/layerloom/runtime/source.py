@@ -54,11 +54,15 @@ class Source:
         self.path = path
         self.count = count
         self.files: list[str] | None = None
+        self.ids: list[str] | None = None
         self.parts: Array | None = None  # TRAIN, VALIDATION or TEST, where the data says so
         self.notes: list[str] = []
 
     def require(self, columns: Sequence[str]) -> None:
         """Name all of these columns that are absent, if any are."""
+
+    def require_oldest_first(self) -> None:
+        """Refuse rows whose dates run backwards."""
 
     def labels(self, column: str) -> Labels:
         raise self._not_a_table(column)

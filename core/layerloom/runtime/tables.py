@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import tempfile
 from collections.abc import Sequence
 from functools import cached_property
@@ -46,6 +47,24 @@ class Table(Source):
     def read(cls, path: Path, known: Sequence[str] = (), targets: Sequence[str] = ()) -> "Table":
         text = read_text(path, "a text table. Save it as CSV and choose that file")
         return cls(path, text, known, targets)
+
+    @classmethod
+    def of_lines(cls, path: Path, column: str, text: str) -> "Table":
+        """One row for each line, whatever commas it holds."""
+        stream = io.StringIO()
+        rows = ([line, number] for number, line in enumerate(text.splitlines()))
+        csv.writer(stream, lineterminator="\n").writerows([[column, ""], *rows])
+        return cls(path, stream.getvalue(), [column])
+
+    def require_oldest_first(self) -> None:
+        for name, cell in zip(self.columns, self.head(1)[0], strict=True):
+            if _date_key(cell):
+                dates = self.labels(name).values  # in order of first appearance
+                if _date_key(dates[-1]) and _date_key(dates[-1]) < _date_key(cell):
+                    raise UserError(
+                        f"{self.path}: {name!r} runs backwards, from {cell} to {dates[-1]}. Sort "
+                        "the rows from oldest to newest."
+                    )
 
     def require(self, columns: Sequence[str]) -> None:
         present = set(map(cells.name_key, self.columns))
@@ -197,6 +216,12 @@ class Table(Source):
     def _has_values(self, position: int) -> bool:
         query = f"SELECT 1 FROM cells WHERE trim(c{position}) <> '' LIMIT 1"
         return bool(self._database.execute(query).fetchall())
+
+
+def _date_key(cell: str) -> str:
+    """Sorts by time: all of an ISO date, or just the year where day and month could be swapped."""
+    found = re.match(r"(\d{4}[-/]\d\d.*)|\d\d?[-/.]\d\d?[-/.](\d{4})", cell)
+    return (found[1] or found[2]) if found else ""
 
 
 def _is_footer(row: list[str], layout: Layout) -> bool:

@@ -31,15 +31,16 @@ def data_at(origin: Origin, project: Project | None) -> DataSettings:
     if old.task == "reconstruct" or (is_own and old.task in ("forecast", "generate")):
         new = new.replace(task=old.task if new.task == "auto" else new.task)
     if is_own:
-        split = old.split if old.split.validation else new.split
+        split = old.split if new.task == "generate" else new.split
         new = new.replace(series=old.series, text=old.text, split=split)
     return new.replace(images=old.images) if old.images.size == "large" else new
 
 
 def pinned(settings: DataSettings, dataset: Dataset) -> DataSettings:
-    """With the targets by name, so that a column added later cannot become one."""
+    """With what was guessed written down, so that a column added later cannot change it."""
     targets = tuple(each.name for each in dataset.columns if each.is_target)
-    return settings.replace(targets=targets or settings.targets)
+    task = {"series": "forecast", "text": "generate"}.get(dataset.kind, settings.task)
+    return settings.replace(targets=targets or settings.targets, task=task)
 
 
 def with_data(project: Project, settings: DataSettings, schema: Schema) -> Project:

@@ -85,7 +85,10 @@ def _loaded(settings: DataSettings, project: Project | None) -> tuple[DataSettin
 def _kind(schema: Schema) -> str:
     if schema.graph_task:
         return "a graph"
-    return "text" if schema.fields[0].vocabulary else "numbers or images"
+    if schema.fields[0].vocabulary:
+        return "a text to continue" if schema.continues_text else "text"
+    has_masks = any(field.classes and field.shape for field in schema.fields)
+    return "images with masks" if has_masks else "numbers or images"
 
 
 def _suitable_network(dataset: Dataset) -> Project:

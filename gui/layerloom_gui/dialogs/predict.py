@@ -14,11 +14,11 @@ from layerloom_gui.widgets import button, holding, row
 class PredictDialog(CommandDialog):
     def __init__(self, parent: QWidget, runs: list[Run], stem: Path) -> None:
         super().__init__(parent, "Predict", runs)
-        self.input = QLineEdit(placeholderText="A table, an image or a folder of images")
+        self.input = QLineEdit(placeholderText="A file or folder like the training data")
         self.input.setAccessibleName("Input")
         line = row(
             self.input,
-            button("File…", lambda: self._use(choose_file(self, "Choose a table or an image"))),
+            button("File…", lambda: self._use(choose_file(self, "Choose the file to predict"))),
             button("Folder…", lambda: self._use(choose_folder(self))),
         )
         add_row(self.form, "Input", holding(line), "The target column may be absent.")

@@ -60,7 +60,7 @@ def _table(dataset: Dataset) -> QTableWidget:
     table.setWordWrap(False)
     table.verticalHeader().hide()
     table.verticalHeader().setDefaultSectionSize(22)
-    table.horizontalHeader().setMaximumSectionSize(220)
+    table.horizontalHeader().setMaximumSectionSize(max(220, 800 // len(columns)))
     for index, each in enumerate(columns):
         role = "ignored" if each.role == "ignore" else each.role
         header = QTableWidgetItem(f"{each.name}\n{'target: ' * each.is_target}{role} ▾")

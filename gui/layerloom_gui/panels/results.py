@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QGridLayout
 
-from layerloom.results.wording import effort, headline, score_table
+from layerloom.results.wording import comparison_table, effort, headline, score_table
 from layerloom_gui import theme
 from layerloom_gui.state.training import Training
 from layerloom_gui.widgets import STRETCH, Scroller, button, column, label, row
@@ -29,14 +29,11 @@ class ResultsPanel(Scroller):
             hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
             self.fill(column(hint, margin=16))
             return
-        title = label(headline(report), wrap=True)
+        variant, compared = self._training.variant, self._training.compared
+        title = label(f"{variant}: " * bool(variant) + headline(report), wrap=True)
         title.setFont(theme.font(15, bold=True))
-        grid = QGridLayout()
-        grid.setHorizontalSpacing(32)
-        for y, cells in enumerate(score_table(report)):
-            for x, text in enumerate(cells):
-                side = Qt.AlignmentFlag.AlignRight if x else Qt.AlignmentFlag.AlignLeft
-                grid.addWidget(label(text, "" if x and y else "muted"), y, x, side)
+        tables = [score_table(report), *[comparison_table(compared)] * bool(compared)]
+        scores = row(*(column(_grid(each), STRETCH) for each in tables), STRETCH, spacing=64)
         folder = QUrl.fromLocalFile(run.folder)
         actions = row(
             button("Predict…", self._predict),
@@ -44,8 +41,16 @@ class ResultsPanel(Scroller):
             button("Show the run's folder", lambda: QDesktopServices.openUrl(folder)),
             STRETCH,
         )
-        compared = "\n".join(f"{name}: {text}" for name, text in self._training.compared.items())
-        scores = row(grid, label(compared, wrap=True), spacing=48)
-        scores.setStretch(1, 1)
         details = label(effort(report), "muted", wrap=True)
-        self.fill(column(title, details, scores, actions, STRETCH, margin=16, spacing=12))
+        self.fill(column(title, details, actions, scores, STRETCH, margin=12))
+
+
+def _grid(rows: list[list[str]]) -> QGridLayout:
+    grid = QGridLayout()
+    grid.setHorizontalSpacing(24)
+    grid.setVerticalSpacing(2)
+    for y, cells in enumerate(rows):
+        for x, text in enumerate(cells):
+            side = Qt.AlignmentFlag.AlignRight if x else Qt.AlignmentFlag.AlignLeft
+            grid.addWidget(label(text, "" if x and y else "muted"), y, x, side)
+    return grid

@@ -12,7 +12,6 @@ from PySide6.QtWidgets import QApplication
 
 from layerloom.project import edits
 from layerloom.project.document import Project
-from layerloom.results.wording import headline
 from layerloom.runs.folder import Report, Run, next_run_folder, runs_folder, trained_runs
 from layerloom.runtime.errors import UserError, explain
 from layerloom.training.monitor import Monitor, Watch
@@ -45,7 +44,7 @@ class Training(QObject):
         self.report: Report | None = None
         self.error: str | None = None
         self.variant = ""  # the name of the run on show, if it is one of several
-        self.compared: dict[str, str] = {}  # the outcome of each variant so far
+        self.compared: dict[str, Report | None] = {}  # the outcome of each variant so far
         self._waiting: list[tuple[str, Project]] = []
         self.devices: dict[str, str] = {}
         self._asked_for_devices = False
@@ -200,7 +199,7 @@ class Training(QObject):
         self._job = None
         self._timer.stop()
         if self.variant:
-            self.compared[self.variant] = headline(self.report) if self.report else self.error or ""
+            self.compared[self.variant] = self.report
         if self._waiting:
             self.ticked.emit()
             self._start_next()

@@ -4,6 +4,7 @@ from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QWidget
 
 from layerloom.analysis.analyse import analyse
+from layerloom.project.graph import NOTE
 from layerloom.training.monitor import Reading, Unavailable, Watch
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.state.training import Training
@@ -66,7 +67,9 @@ class Board(QWidget):
     def _watch(self) -> None:
         probes = frozenset(view.probe for view in self.views if view.probe and view.isVisible())
         node = self._editor.selected_node
-        self._training.watch(Watch(probes, node.id if node else None, self._sample))
+        self._training.watch(
+            Watch(probes, node.id if node and node.type != NOTE else None, self._sample)
+        )
 
     def _refresh(self) -> None:
         monitor = self._training.monitor

@@ -1,4 +1,4 @@
-"""Predict a table, an image or a folder of images, and write one CSV row for each input."""
+"""Predict a file or folder like the training data, and write one CSV row for each sample."""
 
 import argparse
 import sys
