@@ -92,6 +92,7 @@ class Files(QObject):
             self._training.stop_and_wait()
         has_runs = self._training.has_unsaved_runs
         if not (self._editor.modified or has_runs):
+            self._training.discard_unsaved_runs()  # any that failed before they had weights
             return True
         buttons = QMessageBox.StandardButton
         what = "and its trained weights" if has_runs else "with your changes"

@@ -64,7 +64,7 @@ class Output(Layer):
         "absolute error, and Huber lies between. Learned variance and a mixture of Gaussians also "
         "predict a deviation.",
     )  # fmt: skip
-    components: int = setting(3, "How many Gaussians the mixture has.", high=64)
+    components: int = setting(3, "How many Gaussians the mixture has.", high=64, advanced=True)
     balance: bool = setting(
         False, "Weigh rare classes up, so that each class counts equally.", label="Balance classes"
     )

@@ -115,9 +115,7 @@ class DataPanel(QWidget):
             self.options.fill(self._options(settings, data.dataset))
 
     def _show_sketch(self) -> None:
-        advice = (
-            "Choose a CSV table, a folder with a folder of images for each class, or IDX files."
-        )
+        advice = "Choose a CSV table, a text, or a folder of images, IDX files or graphs."
         self.summary.fill(
             column(label("No data yet", "heading"), label(advice, "muted", wrap=True), STRETCH)
         )

@@ -88,13 +88,16 @@ def _images(dataset: Dataset, rows: Array) -> QListWidget:
     grid.setResizeMode(QListView.ResizeMode.Adjust)
     grid.setSelectionMode(QAbstractItemView.SelectionMode.NoSelection)
     grid.setFrameShape(QFrame.Shape.NoFrame)
-    grid.setIconSize(QSize(_THUMBNAIL, _THUMBNAIL))
-    grid.setGridSize(QSize(_THUMBNAIL + 16, _THUMBNAIL + (28 if dataset.schema.fields[1:] else 12)))
+    targets = dataset.schema.fields[1:]
+    masks = [field for field in targets if field.shape]
+    size = QSize(_THUMBNAIL * (2 if masks else 1), _THUMBNAIL)
+    grid.setIconSize(size)
+    grid.setGridSize(size + QSize(16, 28 if targets and not masks else 12))
     images = dataset.fields[dataset.schema.fields[0].name][rows]
     if images.dtype != np.uint8:
         images = (255 * (images - images.min()) / (np.ptp(images) or 1)).astype(np.uint8)
     for number, pixels in zip(rows, images, strict=True):
-        if masks := [f for f in dataset.schema.fields if f.classes and f.shape]:
+        if masks:
             shades = dataset.fields[masks[0].name][number] * 255 // (len(masks[0].classes) - 1)
             pixels = np.concatenate([pixels, np.broadcast_to(shades, pixels.shape)], 2).astype(
                 np.uint8
@@ -102,9 +105,8 @@ def _images(dataset: Dataset, rows: Array) -> QListWidget:
         _, height, width = pixels.shape
         rgb = np.broadcast_to(pixels.transpose(1, 2, 0), (height, width, 3)).tobytes()
         image = QImage(rgb, width, height, 3 * width, QImage.Format.Format_RGB888)
-        side = 2 * _THUMBNAIL
         scaled = QPixmap.fromImage(image.copy()).scaled(
-            side, side, Qt.AspectRatioMode.KeepAspectRatio
+            2 * size, Qt.AspectRatioMode.KeepAspectRatio
         )
         grid.addItem(QListWidgetItem(QIcon(scaled), dataset.class_name(number) or ""))
     return grid
