@@ -122,7 +122,7 @@ def _read_column(table: Table, name: str, chosen: ColumnRole | None) -> ColumnRe
 
 
 def _is_identifier(table: Table, name: str, values: Array) -> bool:
-    if len(values) < 10 or (values % 1).any():
+    if len(values) < 10 or (values != values.round()).any():
         return False
     counts_rows = name == table.columns[0] and len(table.columns) > 2
     if counts_rows and values[0] in (0, 1) and (np.diff(values) == 1).all():

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from layerloom.project.data_settings import ColumnRole
+from layerloom.project.data_settings import ColumnRole, DataSettings
 from layerloom.project.schema import Schema
 from layerloom.runtime.encoders import Encoding
 from layerloom.runtime.sampling import Splits
@@ -43,3 +43,10 @@ class Dataset:
             if each.classes and not each.shape and (index := self.fields[each.name][row]) >= 0:
                 return each.classes[int(index)]
         return None
+
+
+def pinned(settings: DataSettings, dataset: Dataset) -> DataSettings:
+    """With what was guessed written down, so that a column added later cannot change it."""
+    targets = tuple(each.name for each in dataset.columns if each.is_target)
+    task = {"series": "forecast", "text": "generate"}.get(dataset.kind, settings.task)
+    return settings.replace(targets=targets or settings.targets, task=task)

@@ -1,12 +1,11 @@
 """Read the data that a project names, split it, and fit its encoders on the training part."""
 
 import os
-from functools import lru_cache
 from pathlib import Path
 
 from layerloom.data.assembly import assemble, split
 from layerloom.data.columns import only_task
-from layerloom.data.dataset import Dataset
+from layerloom.data.dataset import Dataset, pinned
 from layerloom.data.from_images import from_images
 from layerloom.data.from_tables import from_graphs, from_series, from_table
 from layerloom.data.origins import located
@@ -22,17 +21,24 @@ from layerloom.runtime.texts import PlainText
 _USUAL_CONTEXT = 64
 _PREVIEW_CHARACTERS = 4000
 
+_latest: tuple[DataSettings, int, Dataset] | None = None
+
 
 def load_dataset(settings: DataSettings) -> Dataset:
     """The last data set is kept, and read again only if its settings or files have changed."""
+    global _latest
     origin = settings.origin
     stamp = _stamp(Path(origin.path)) if isinstance(origin, FileOrigin) else 0
-    return _load(settings.model_dump_json(), stamp)
+    if latest := _latest:
+        loaded_with, loaded_stamp, dataset = latest
+        if loaded_stamp == stamp and settings in (loaded_with, pinned(loaded_with, dataset)):
+            return dataset
+    dataset = _load(settings)
+    _latest = settings, stamp, dataset
+    return dataset
 
 
-@lru_cache(maxsize=1)
-def _load(stored: str, stamp: int) -> Dataset:
-    settings = DataSettings.model_validate_json(stored)
+def _load(settings: DataSettings) -> Dataset:
     with located(settings.origin) as path:
         if settings.task == "generate":
             return _from_plain_text(open_plain_text(path), settings)

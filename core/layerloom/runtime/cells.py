@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 MISSING_LABELS = ("", "na", "n/a", "#n/a", "nan", "null", "?")
 # "None" and "-" are real categories in many tables, but never numbers.
@@ -29,6 +30,7 @@ def number_pattern(decimal: str) -> str:
 _PATTERNS = {mark: re.compile(number_pattern(mark)) for mark in ".,"}
 
 
+@lru_cache(maxsize=4096)
 def fitting_marks(cell: str) -> str:
     """The decimal marks under which the cell is a number: "", ".", "," or both."""
     bare = re.sub(DECORATION, "", cell).translate(_TO_ASCII)

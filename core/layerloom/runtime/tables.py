@@ -101,26 +101,28 @@ class Table(Source):
     def _read_numbers(self, position: int) -> Numbers:
         sample = (row[position] for row in self._layout.sample if position < len(row))
         mark = cells.decimal_mark(sample) or self._usual_mark
-        cell, group = f"c{position}", "," if mark == "." else "."
-        bare = f"translate(regexp_replace({cell}, $decoration, '', 'g'), $unusual, $usual)"
-        spelled = (
-            f"CASE WHEN regexp_full_match({bare}, $pattern) "
-            f"THEN try_cast(replace(replace({bare}, '{group}', ''), ',', '.') AS DOUBLE) END"
-        )
+        cell = f"c{position}"
         # DuckDB would read 2021_03 as 202103.
         plain = f"CASE WHEN NOT contains({cell}, '_') THEN try_cast({cell} AS DOUBLE) END"
-        value = f"coalesce({plain}, {spelled})" if mark == "." else f"coalesce({spelled}, {plain})"
+        # Most columns need only the cast, which is ten times as fast as reading other spellings.
+        if mark == "." and not (found := self._select_numbers(cell, plain)).unreadable.any():
+            return found
+        unusual = f"'{cells.UNUSUAL_CHARACTERS}', '{cells.USUAL_CHARACTERS}'"
+        decoration = cells.DECORATION.replace("'", "''")
+        bare = f"translate(regexp_replace({cell}, '{decoration}', '', 'g'), {unusual})"
+        digits = f"replace(replace({bare}, '{',' if mark == '.' else '.'}', ''), ',', '.')"
+        spelled = (
+            f"CASE WHEN regexp_full_match({bare}, '{cells.number_pattern(mark)}') "
+            f"THEN try_cast({digits} AS DOUBLE) END"
+        )
+        return self._select_numbers(cell, f"coalesce({spelled}, {plain})")
+
+    def _select_numbers(self, cell: str, value: str) -> Numbers:
+        gaps = ", ".join(f"'{each}'" for each in cells.MISSING_NUMBERS)
         found = self._database.execute(
             "SELECT coalesce(value, 'NaN') AS value, CASE WHEN value IS NULL "
-            "THEN NOT list_contains($missing, lower(trim(coalesce(cell, '')))) ELSE false END "
-            f"AS unreadable FROM (SELECT {cell} AS cell, {value} AS value FROM cells)",
-            {
-                "decoration": cells.DECORATION,
-                "unusual": cells.UNUSUAL_CHARACTERS,
-                "usual": cells.USUAL_CHARACTERS,
-                "pattern": cells.number_pattern(mark),
-                "missing": list(cells.MISSING_NUMBERS),
-            },
+            f"THEN lower(trim(coalesce(cell, ''))) NOT IN ({gaps}) ELSE false END AS unreadable "
+            f"FROM (SELECT {cell} AS cell, {value} AS value FROM cells)"
         ).fetchnumpy()
         values, unreadable = np.array(found["value"]), np.array(found["unreadable"])
         too_large = np.abs(values) > np.finfo(np.float32).max

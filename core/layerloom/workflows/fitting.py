@@ -4,7 +4,6 @@ from pathlib import Path
 
 from layerloom.analysis import wiring
 from layerloom.analysis.analyse import analyse
-from layerloom.data.dataset import Dataset
 from layerloom.data.origins import describe_origin, usual_settings
 from layerloom.layers.terminals import Input, Output
 from layerloom.project import edits
@@ -34,13 +33,6 @@ def data_at(origin: Origin, project: Project | None) -> DataSettings:
         split = old.split if new.task == "generate" else new.split
         new = new.replace(series=old.series, text=old.text, split=split)
     return new.replace(images=old.images) if old.images.size == "large" else new
-
-
-def pinned(settings: DataSettings, dataset: Dataset) -> DataSettings:
-    """With what was guessed written down, so that a column added later cannot change it."""
-    targets = tuple(each.name for each in dataset.columns if each.is_target)
-    task = {"series": "forecast", "text": "generate"}.get(dataset.kind, settings.task)
-    return settings.replace(targets=targets or settings.targets, task=task)
 
 
 def with_data(project: Project, settings: DataSettings, schema: Schema) -> Project:

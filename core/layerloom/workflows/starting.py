@@ -5,14 +5,14 @@ from pathlib import Path
 
 import layerloom_resources
 from layerloom.analysis.analyse import analyse
-from layerloom.data.dataset import Dataset
+from layerloom.data.dataset import Dataset, pinned
 from layerloom.project import edits
 from layerloom.project.data_settings import DataSettings, Task
 from layerloom.project.document import SUFFIX, Project, load_project
 from layerloom.project.graph import NOTE, Wire
 from layerloom.project.schema import Schema
 from layerloom.runtime.errors import UserError
-from layerloom.workflows.fitting import data_at, file_origin, pinned, with_data
+from layerloom.workflows.fitting import data_at, file_origin, with_data
 
 # fmt: off
 TEMPLATE_GROUPS = {

@@ -106,7 +106,7 @@ def _images(dataset: Dataset, rows: Array) -> QListWidget:
         rgb = np.broadcast_to(pixels.transpose(1, 2, 0), (height, width, 3)).tobytes()
         image = QImage(rgb, width, height, 3 * width, QImage.Format.Format_RGB888)
         scaled = QPixmap.fromImage(image.copy()).scaled(
-            2 * size, Qt.AspectRatioMode.KeepAspectRatio
+            size * 2, Qt.AspectRatioMode.KeepAspectRatio
         )
         grid.addItem(QListWidgetItem(QIcon(scaled), dataset.class_name(number) or ""))
     return grid

@@ -6,10 +6,10 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from layerloom.data.dataset import Dataset
+from layerloom.data.dataset import Dataset, pinned
 from layerloom.project.data_settings import DataSettings
 from layerloom.project.document import Project
-from layerloom.workflows.fitting import pinned, with_data
+from layerloom.workflows.fitting import with_data
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.state.jobs import Jobs
 
