@@ -76,6 +76,9 @@ def test_save_as_takes_the_run_on_show_along(user, tmp_path):
     ]
     assert weights[0] == weights[1]
     assert user.window.commands["predict"].isEnabled()
+    user.window.commands.menus["&File"].aboutToShow.emit()
+    user.window.recent_menu.actions()[1].trigger()
+    assert user.editor.path == tmp_path / "first.layerloom"
 
 
 def test_a_lessons_variants_train_with_one_click_and_plot_together(user):

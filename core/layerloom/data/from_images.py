@@ -7,7 +7,7 @@ import numpy as np
 from layerloom.data.assembly import assemble, split
 from layerloom.data.classes import target_classes
 from layerloom.data.dataset import Dataset
-from layerloom.project.data_settings import DataSettings, ImageOptions
+from layerloom.project.data_settings import LARGEST_SMALL_SIDE, DataSettings, ImageOptions
 from layerloom.runtime.encoders import ClassEncoder, Encoder, ImageEncoder, MaskEncoder
 from layerloom.runtime.errors import UserError
 from layerloom.runtime.images import ImageSource, ImagesWithMasks
@@ -17,7 +17,6 @@ from layerloom.runtime.source import IMAGE_LABEL
 MAX_IMAGE_BYTES = 8 * 2**30
 MAX_MASK_CLASSES = 200
 LARGE_SIDE = 224
-LARGEST_KEPT_SIDE = 128
 _USUAL_SIDE = 64
 _IMAGES_MEASURED = 500
 
@@ -51,7 +50,7 @@ def _fit_images(source: ImageSource, splits: Splits, options: ImageOptions) -> I
         height, width = options.size[-2:] if options.size[1:] else options.size * 2
     elif options.size == "large" and np.median([min(shape[1:]) for shape in shapes]) >= LARGE_SIDE:
         height = width = LARGE_SIDE
-    elif count >= 0.9 * len(shapes) and max(size) <= LARGEST_KEPT_SIDE:
+    elif count >= 0.9 * len(shapes) and max(size) <= LARGEST_SMALL_SIDE:
         height, width = size
     else:
         height = width = _USUAL_SIDE

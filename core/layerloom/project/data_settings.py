@@ -6,6 +6,8 @@ from pydantic import Field
 
 from layerloom.project.settings import Frozen, Settings, setting
 
+LARGEST_SMALL_SIDE = 128  # of an image, in pixels
+
 ColumnRole = Literal["number", "category", "text", "ignore"]
 Task = Literal["auto", "classify", "regress", "forecast", "reconstruct", "generate"]
 

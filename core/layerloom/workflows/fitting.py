@@ -7,12 +7,10 @@ from layerloom.analysis.analyse import analyse
 from layerloom.data.origins import describe_origin, usual_settings
 from layerloom.layers.terminals import Input, Output
 from layerloom.project import edits
-from layerloom.project.data_settings import DataSettings, FileOrigin, Origin
+from layerloom.project.data_settings import LARGEST_SMALL_SIDE, DataSettings, FileOrigin, Origin
 from layerloom.project.document import Project
 from layerloom.project.graph import Wire
 from layerloom.project.schema import DataField, Schema
-
-_SMALLEST_LARGE_SIDE = 129
 
 
 def file_origin(path: Path) -> FileOrigin:
@@ -48,7 +46,7 @@ def with_data(project: Project, settings: DataSettings, schema: Schema) -> Proje
 
 
 def _is_large(schema: Schema) -> bool:
-    return min(schema.fields[0].shape[1:], default=0) >= _SMALLEST_LARGE_SIDE
+    return min(schema.fields[0].shape[1:], default=0) > LARGEST_SMALL_SIDE
 
 
 def _rebind_inputs(project: Project, schema: Schema) -> Project:
