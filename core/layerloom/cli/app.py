@@ -12,6 +12,7 @@ import layerloom
 from layerloom.cli import output
 from layerloom.exchange.formats import Format
 from layerloom.runtime.errors import UserError, counted, explain
+from layerloom.runtime.files import is_occupied
 
 app = typer.Typer(
     name="layerloom",
@@ -221,7 +222,7 @@ def doctor(as_json: AsJson = False) -> None:
 
 
 def _refuse_to_replace(path: Path, force: bool) -> None:
-    if not force and path.exists() and (path.is_file() or any(path.iterdir())):
+    if not force and is_occupied(path):
         raise UserError(
             f"{path} already exists. Choose another name, or add --force to replace it."
         )

@@ -50,6 +50,11 @@ def read_json(path: Path) -> Any:
         raise UserError(f"{path} is not readable JSON text: {error}.") from error
 
 
+def is_occupied(path: Path) -> bool:
+    """Whether it is a file, or a folder with something in it."""
+    return path.exists() and (path.is_file() or any(path.iterdir()))
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path whose file or folder becomes `path` only if the block succeeds."""

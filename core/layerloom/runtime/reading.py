@@ -31,12 +31,12 @@ def open_source(path: Path, encoding: Encoding | None = None, *, prompts: bool =
 
     inputs = (
         [e for n, e in encoding.fields.items() if n not in encoding.targets.columns]
-        if encoding
+        if encoding and prompts
         else []
     )
     if len(inputs) == 1 and isinstance(inputs[0], TextEncoder) and path.suffix.lower() != ".csv":
         text = read_text(path, "text")
-        if prompts and "\t" not in text:
+        if "\t" not in text:
             return Table.of_lines(path, inputs[0].column, text)
     known, targets = (encoding.columns, encoding.targets.columns) if encoding else ((), ())
     return Table.read(path, known, targets)

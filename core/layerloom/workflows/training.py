@@ -16,6 +16,7 @@ from layerloom.runs.folder import Report, Run
 from layerloom.runs.history import finite_or_none
 from layerloom.runtime.batching import take_inputs
 from layerloom.runtime.errors import UserError, explain
+from layerloom.runtime.files import is_occupied
 from layerloom.training.devices import choose_device, plan_run
 from layerloom.training.loop import Trainer
 from layerloom.training.monitor import Monitor
@@ -27,7 +28,7 @@ from layerloom.training.session import Session
 def train(project: Project, folder: Path, device: str, monitor: Monitor) -> tuple[Run, Prober]:
     if project.data is None:
         raise UserError("The project has no data to train on. Choose a file or folder for it.")
-    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+    if is_occupied(folder):
         raise UserError(f"{folder} already exists. Choose a new folder for the run.")
     device = choose_device(device)
     dataset = load_dataset(project.data)
