@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from layerloom.runs.folder import Run
     from layerloom.workflows.checking import Check
 
 
@@ -87,14 +86,6 @@ def check_as_json(checked: Check) -> dict[str, Any]:
             for problem in analysis.problems
         ],
     }
-
-
-def print_run(run: Run) -> None:
-    from layerloom.results.wording import effort, headline, score_table
-
-    report = run.report()
-    print_table(score_table(report), numbers_from=1)
-    print(f"\n{headline(report)}\n{effort(report)}\nThe run is in {run.folder}.")
 
 
 def print_diagnosis(found: dict[str, Any]) -> None:

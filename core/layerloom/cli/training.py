@@ -1,55 +1,63 @@
-"""Train on the worker thread, and show its progress as the window would."""
+"""The command that trains."""
 
-import signal
-import sys
-from concurrent.futures import wait
-from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn
+import typer
 
-from layerloom.project.document import Project
-from layerloom.results.wording import describe_progress, format_score, metric_label
-from layerloom.runs.folder import Run
-from layerloom.runs.history import Record
-from layerloom.training.monitor import Monitor
-from layerloom.workflows.worker import Worker
+from layerloom.cli import output
+from layerloom.cli.options import AsJson, ProjectPath
+from layerloom.runtime.errors import UserError
 
-_POLL_SECONDS = 0.25
-_MOST_LINES = 20
+if TYPE_CHECKING:
+    from layerloom.runs.folder import Run
 
 
-def train_with_progress(project: Project, folder: Path, device: str) -> Run:
-    monitor = Monitor()
-    console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
-    columns = BarColumn(), TextColumn("{task.description}")
-    bar = Progress(*columns, console=console, transient=True, disable=not sys.stderr.isatty())
-    every = -(-project.recipe.epochs // _MOST_LINES)
-    stops = (signal.SIGINT, signal.SIGTERM)
-    handlers = [signal.signal(each, lambda *_: monitor.stop()) for each in stops]
-    with closing(Worker()) as worker:
-        job = worker.train(project, folder, device, monitor)
-        try:
-            with bar:
-                task, finished = bar.add_task("Preparing", total=None), False
-                while not finished:
-                    finished = bool(wait([job], _POLL_SECONDS).done)
-                    for record in monitor.take_records():
-                        if record.part == "validation" and record.epoch % every == 0:
-                            console.print(_line(record, project.recipe.epochs))
-                    if progress := monitor.progress:
-                        text = describe_progress(progress)
-                        bar.update(
-                            task, description=text, completed=progress.step, total=progress.steps
-                        )
-        finally:
-            monitor.stop()
-            for each, handler in zip(stops, handlers, strict=True):
-                signal.signal(each, handler)
-        return job.result()
+def train(
+    path: ProjectPath,
+    out: Annotated[
+        Path | None, typer.Option(metavar="RUN", help="[default: PROJECT's .runs folder]")
+    ] = None,
+    epochs: Annotated[int | None, typer.Option(min=1, help="Run exactly this many.")] = None,
+    batch_size: Annotated[int | None, typer.Option(min=1, help="Samples in each step.")] = None,
+    learning_rate: Annotated[float | None, typer.Option(help="At its highest.")] = None,
+    seed: Annotated[int | None, typer.Option(min=0, help="For weights and sample order.")] = None,
+    variant: Annotated[str | None, typer.Option(metavar="NAME", help="One of a lesson's.")] = None,
+    device: Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")] = "auto",
+    as_json: AsJson = False,
+) -> None:
+    """Train a project. Ctrl+C stops and keeps the best weights so far."""
+    from layerloom.cli.progress import train_with_progress
+    from layerloom.project.document import load_project
+    from layerloom.project.edits import as_variant
+    from layerloom.runs.folder import next_run_folder, runs_folder
+
+    project = load_project(path)
+    given = {
+        "epochs": epochs,
+        "patience": "off" if epochs else None,
+        "batch_size": batch_size,
+        "learning_rate": learning_rate,
+        "seed": seed,
+    }
+    try:
+        project = as_variant(project, variant) if variant else project
+        recipe = project.recipe.changed(**{k: v for k, v in given.items() if v is not None})
+        folder = out or next_run_folder(runs_folder(path))
+        run = train_with_progress(project.replace(recipe=recipe), folder, device)
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from error
+    if as_json:
+        output.print_json({"run": str(run.folder), **run.report().model_dump(mode="json")})
+    else:
+        _print_run(run)
+    if run.report().status == "stopped":
+        raise UserError(f"Stopped early. The best weights so far are in {run.folder}.")
 
 
-def _line(record: Record, epochs: int) -> str:
-    scores = (f"{metric_label(name)} {format_score(name, v)}" for name, v in record.scores.items())
-    return f"Epoch {record.epoch:g}/{epochs}: validation {', '.join(scores)}"
+def _print_run(run: "Run") -> None:
+    from layerloom.results.wording import effort, headline, score_table
+
+    report = run.report()
+    output.print_table(score_table(report), numbers_from=1)
+    print(f"\n{headline(report)}\n{effort(report)}\nThe run is in {run.folder}.")

@@ -1,0 +1,20 @@
+"""Arguments and options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from layerloom.runtime.errors import UserError
+from layerloom.runtime.files import is_occupied
+
+ProjectPath = Annotated[Path, typer.Argument(metavar="PROJECT", help="A .layerloom file.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace what is already there.")]
+
+
+def refuse_to_replace(path: Path, force: bool) -> None:
+    if not force and is_occupied(path):
+        raise UserError(
+            f"{path} already exists. Choose another name, or add --force to replace it."
+        )

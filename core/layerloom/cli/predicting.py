@@ -1,0 +1,33 @@
+"""The command that predicts."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from layerloom.cli import output
+from layerloom.cli.options import Force
+from layerloom.runtime.errors import counted
+
+
+def predict(
+    run: Annotated[Path, typer.Argument(metavar="RUN", help="The folder that train wrote.")],
+    path: Annotated[
+        Path, typer.Argument(metavar="INPUT", help="A file or folder like the training data.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="FILE.csv", help="Gets one row for each input.")],
+    images: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Also save predicted images or masks here."),
+    ] = None,
+    force: Force = False,
+) -> None:
+    """Predict with a run's best weights. Only earlier predictions are replaced without --force."""
+    from layerloom.runs.folder import Run
+
+    opened = Run.open(run)
+    from layerloom.results import trained
+
+    count, notes = trained.predict(opened, path, out, images, force)
+    output.note(*notes)
+    print(f"Wrote {counted(count, 'prediction')} to {out}.")
