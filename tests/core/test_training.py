@@ -244,10 +244,13 @@ def test_scores_and_baselines_match_scikit_learn(tmp_path, plants_csv, target, d
     if target == "soil":
         guess = DummyClassifier().fit(x[known], y[known]).predict_proba(x[test])
         for part, found in (("test", result), ("baseline", guess)):
-            accuracy = metrics.accuracy_score(y[test], found.argmax(1))
-            assert scores[part] == pytest.approx(
-                {"loss": metrics.log_loss(y[test], found), "accuracy": accuracy}, rel=1e-4
-            )
+            expected = {
+                "loss": metrics.log_loss(y[test], found),
+                "accuracy": metrics.accuracy_score(y[test], found.argmax(1)),
+                "balanced_accuracy": metrics.balanced_accuracy_score(y[test], found.argmax(1)),
+                "auc": metrics.roc_auc_score(y[test], found, multi_class="ovr"),
+            }
+            assert scores[part] == pytest.approx(expected, rel=1e-4)
     else:
         guess = DummyRegressor().fit(x[known], y[known]).predict(x[test])
         for part, found in (("test", result), ("baseline", guess)):
@@ -268,7 +271,23 @@ def test_the_run_keeps_the_best_epoch_and_not_the_last(tmp_path, plants_csv):
     best = min(history, key=lambda record: record.scores["loss"])
     assert len(history) == 150
     assert run.report().best_epoch == best.epoch < 100
-    assert run.report().metrics["validation"] == best.scores
+    assert run.report().metrics["validation"].items() >= best.scores.items()
+
+
+def test_imbalanced_labels_lead_with_balanced_accuracy(cli, tmp_path, plants_csv):
+    rows = [[*row[:2], "rare" if index % 6 == 1 else "usual"] for index, row in enumerate(plants())]
+    rows[0][2] = "kind"
+    for path, lead in ((write_csv(tmp_path / "t.csv", rows), "balanced "), (plants_csv, "")):
+        cli("new", "p.layerloom", "--data", path, "--target", "kind", "--force")
+        assert f"\nTest {lead}accuracy " in cli("train", "p.layerloom", "--epochs", 1).out
+
+
+def test_an_unexpected_error_marks_the_run_as_failed(tmp_path, monkeypatch):
+    monkeypatch.setattr(Optimiser, "minimise", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        train(load_template("xor"), tmp_path / "run")
+    report = Run.open(tmp_path / "run").report()
+    assert report.status == "failed" and "ZeroDivisionError" in report.message
 
 
 def test_stopping_keeps_usable_weights(tmp_path, pictures):

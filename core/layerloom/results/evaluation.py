@@ -10,7 +10,7 @@ from layerloom.runs.history import Scores
 from layerloom.runtime.encoders import FutureEncoder, WindowEncoder
 from layerloom.runtime.scaling import chunks
 from layerloom.runtime.signature import Terminal
-from layerloom.training.scoring import score
+from layerloom.training.scoring import Scorer
 from layerloom.training.session import Session
 
 
@@ -26,8 +26,9 @@ def final_scores(session: Session) -> dict[str, Scores]:
         penalty = [torch.zeros((), device=session.device)] * signature.penalised
         return [guess(batch) for guess in guesses] + penalty
 
-    scores = {name: score(session, rows) for name, rows in parts.items()}
-    return scores | {"baseline": score(session, list(parts.values())[-1], baseline)}
+    scorer = Scorer(session)
+    scores = {name: scorer.evaluate(rows).scores() for name, rows in parts.items()}
+    return scores | {"baseline": scorer.evaluate(list(parts.values())[-1], baseline).scores()}
 
 
 def baseline_name(session: Session) -> str:

@@ -9,7 +9,7 @@ from layerloom.training.monitor import Progress
 
 def metric_label(name: str) -> str:
     output, _, metric = name.rpartition(".")
-    label = metric.upper() if metric in ("rmse", "mae") else metric
+    label = metric.upper() if metric in ("rmse", "mae", "auc") else metric.replace("_", " ")
     return f"{label} of {output}" if output else label
 
 

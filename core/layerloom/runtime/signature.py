@@ -1,11 +1,12 @@
 """How a generated model is called: the fields that go in and the fields that it predicts."""
 
 from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar, cast
 
 Scaling = Literal["standard", "range", "none"]
 # Whether a sample is a node of one graph, or a whole graph.
 GraphTask = Literal["nodes", "graphs"] | None
+Values = TypeVar("Values")  # an array or a tensor
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Terminal:
     distribution: str | None = None
     outputs_per_value: int = 1
     class_weights: str | None = None  # the model's buffer of weights for the loss
+    threshold: float | None = None  # of two classes, the second is chosen from this probability up
 
     @property
     def buffer_shape(self) -> list[int]:
@@ -35,6 +37,13 @@ class Terminal:
     def has_deviation(self) -> bool:
         """Whether it is decoded as the means followed by as many deviations."""
         return self.outputs_per_value > 1
+
+    def decide(self, probabilities: Values) -> Values:
+        """The index of the class to answer with, given samples × classes."""
+        values = cast(Any, probabilities)
+        if self.threshold is None:
+            return cast(Values, values.argmax(1))
+        return cast(Values, (values[:, 1] >= self.threshold) * 1)
 
 
 @dataclass(frozen=True)

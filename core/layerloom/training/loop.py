@@ -17,7 +17,7 @@ from layerloom.runtime.sampling import batch_sizes, epoch_order
 from layerloom.runtime.schedules import Schedule
 from layerloom.training.monitor import Monitor, Progress
 from layerloom.training.probes import Prober
-from layerloom.training.scoring import score
+from layerloom.training.scoring import Scorer
 from layerloom.training.session import Session
 from layerloom.training.steps import make_step
 
@@ -45,6 +45,7 @@ class Trainer:
         self._scored_rows = epoch_order(self._splits.train, 0, 0)
         if len(self._splits.validation):
             self._scored_rows = self._scored_rows[:_TRAINING_ROWS_SCORED]
+        self._scorer = Scorer(session)
         self._losses: list[Tensor] = []
         self._unreported = np.empty(0)
         self._records: list[Record] = []
@@ -99,9 +100,8 @@ class Trainer:
         parts = {"train": self._scored_rows, "validation": self._splits.validation}
         for part, rows in parts.items():
             if len(rows):
-                self._records.append(
-                    Record(part, self.steps, self.epochs, score(self._session, rows))
-                )
+                scores = self._scorer.evaluate(rows, detailed=False).scores()
+                self._records.append(Record(part, self.steps, self.epochs, scores))
         if self._schedule.improves(self._records[-1].scores["loss"]):
             state = self._session.module.state_dict()
             self.best = Best(self.epochs, {name: t.clone() for name, t in state.items()})

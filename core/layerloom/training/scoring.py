@@ -1,54 +1,109 @@
 """The loss and metrics of a network on some rows."""
 
-import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from layerloom.runs.history import Scores
 from layerloom.runtime.models import decoded, loss_of, raw_outputs
 from layerloom.runtime.sampling import batch_sizes
+from layerloom.runtime.signature import Terminal
 from layerloom.runtime.source import Array
+from layerloom.training.metrics import Classified, Estimated, Outcome, Segmented, is_imbalanced
 from layerloom.training.session import Session
+
+# Gives raw outputs for a batch in place of the network, as a baseline does.
+Answer = Callable[[list[Tensor]], Sequence[Tensor]]
 
 # Values in the widest layer for one batch: within the cache on a CPU, enough to fill a GPU.
 _BATCH_VALUES = {"cpu": 1_500_000, "cuda": 50_000_000, "mps": 10_000_000}
 _MOST_GRAPHS = 512
+_MOST_VALUES_KEPT = 50_000_000
 
 
-@torch.no_grad()
-def score(
-    session: Session, rows: Array, answer: Callable[[list[Tensor]], Sequence[Tensor]] | None = None
-) -> Scores:
-    """`answer` gives raw outputs for a batch in place of the network, as a baseline does."""
-    module, signature = session.module.eval(), session.network.signature
-    reported = signature.reported
-    widest = max(step.plan.output.size for step in session.network.analysis.network)
-    size = max(1, _BATCH_VALUES[session.device.type] // widest)
-    size = {"nodes": len(rows), "graphs": min(size, _MOST_GRAPHS), None: size}[signature.graph]
-    sizes = batch_sizes(len(rows), size)
-    means: dict[str, list[Tensor]] = defaultdict(list)
-    for batch in session.batches.each(rows, sizes):
-        inputs, targets = batch[: session.input_count], batch[session.input_count :]
-        raw = answer(batch) if answer else raw_outputs(module, inputs)
-        means["loss"].append(loss_of(module, raw, targets))
-        results = decoded(module, raw)
-        for index, output in reported.items():
-            result, target = results[index], targets[index]
-            prefix = f"{output.name}." if len(reported) > 1 else ""
-            if output.classes:
-                means[f"{prefix}accuracy"].append((result.argmax(1) == target).float().mean())
-            else:
-                error = result[:, : output.shape[0]] - target
-                means[f"{prefix}rmse"].append(error.square().mean())
-                means[f"{prefix}mae"].append(error.abs().mean())
-    table = torch.stack([torch.stack(each) for each in means.values()]).cpu().double().numpy()
-    scores = dict(zip(means, (table @ sizes / len(rows)).tolist(), strict=True))
-    for name, value in scores.items():
-        if name.endswith("rmse"):
-            scores[name] = math.sqrt(value)
-        elif name.endswith("accuracy"):
-            scores[name] = round(value, 6)  # free of float32's rounding
-    return scores
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    rows: Array
+    loss: float
+    outcomes: dict[str, Outcome]  # by the Output's name
+    imbalanced: frozenset[str]
+
+    def scores(self, weights: Array | None = None) -> Scores:
+        """The loss, then the metric to lead with, then the others."""
+        scores = {"loss": self.loss}
+        for output, outcome in self.outcomes.items():
+            found = outcome.scores(weights)
+            if output in self.imbalanced:
+                found = {"balanced_accuracy": found["balanced_accuracy"]} | found
+            prefix = f"{output}." if len(self.outcomes) > 1 else ""
+            scores |= {prefix + name: value for name, value in found.items()}
+        return scores
+
+
+class Scorer:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        dataset, signature = session.dataset, session.network.signature
+        widest = max(step.plan.output.size for step in session.network.analysis.network)
+        size = max(1, _BATCH_VALUES[session.device.type] // widest)
+        self._size = min(size, _MOST_GRAPHS) if signature.graph else size
+        labelled = (each for each in signature.outputs if each.classes and not each.shape)
+        self._imbalanced = frozenset(
+            each.name
+            for each in labelled
+            if is_imbalanced(dataset.fields[each.field][dataset.splits.train])
+        )
+
+    @torch.no_grad()
+    def evaluate(
+        self, rows: Array, answer: Answer | None = None, *, detailed: bool = True
+    ) -> Evaluation:
+        """Only a detailed one keeps the predictions, which AUC and the result plots need."""
+        session = self._session
+        module, signature = session.module.eval(), session.network.signature
+        sizes = batch_sizes(len(rows), len(rows) if signature.graph == "nodes" else self._size)
+        reported, losses = signature.reported, []
+        parts: dict[int, list[list[Tensor]]] = defaultdict(list)
+        for batch in session.batches.each(rows, sizes):
+            inputs, targets = batch[: session.input_count], batch[session.input_count :]
+            raw = answer(batch) if answer else raw_outputs(module, inputs)
+            losses.append(loss_of(module, raw, targets))
+            results = decoded(module, raw)
+            for index, output in reported.items():
+                keep = detailed and results[index][0].numel() * len(rows) <= _MOST_VALUES_KEPT
+                parts[index].append(_summarised(output, results[index], targets[index], keep))
+        loss = float(torch.stack(losses).cpu().double().numpy() @ sizes / len(rows))
+        outcomes = {output.name: _outcome(output, parts[i]) for i, output in reported.items()}
+        return Evaluation(rows, loss, outcomes, self._imbalanced)
+
+
+def _summarised(output: Terminal, result: Tensor, target: Tensor, keep: bool) -> list[Tensor]:
+    """What the scores need of each sample, so that little leaves the device."""
+    if not output.classes:
+        result = result[:, : output.shape[0]]
+        error = (result - target).flatten(1)
+        values = [target, result] if keep and len(output.shape) == 1 else []
+        return [error.square().mean(1), error.abs().mean(1), *values]
+    chosen = output.decide(result)
+    if not output.shape:
+        return [target, chosen, *[result] * keep]
+    truth, chosen = target.flatten(1).long(), chosen.flatten(1)
+    ones = torch.ones_like(truth, dtype=torch.int32)
+    empty = ones.new_zeros(len(truth), len(output.classes))
+    counted = (truth, ones), (chosen, ones), (truth, (truth == chosen).int())
+    return [torch.stack([empty.scatter_add(1, labels, each) for labels, each in counted], 1)]
+
+
+def _outcome(output: Terminal, batches: list[list[Tensor]]) -> Outcome:
+    first, *others = (torch.cat(each).cpu().numpy() for each in zip(*batches, strict=True))
+    if not output.classes:
+        truth, predicted = others[1:] or (None, None)
+        return Estimated(first, others[0], truth, predicted)
+    if output.shape:
+        return Segmented(first)
+    probabilities = others[1] if others[1:] else None
+    return Classified(first.astype(np.int64), others[0], len(output.classes), probabilities)

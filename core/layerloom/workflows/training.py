@@ -59,6 +59,9 @@ def train(project: Project, folder: Path, device: str, monitor: Monitor) -> tupl
         kept = f" The best weights so far are in {folder}." if trainer.best else ""
         report = report.replace(status="failed", message=explain(error))
         raise UserError(report.message + kept) from error
+    except BaseException as error:
+        report = report.replace(status="failed", message=f"An unexpected error: {error!r}")
+        raise
     else:
         report = report.replace(
             status="finished" if trainer.finished else "stopped",
