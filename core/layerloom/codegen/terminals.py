@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from layerloom.codegen.body import PENALTY
 from layerloom.codegen.listing import Listing
 from layerloom.codegen.module import Module
-from layerloom.layers.base import Binding
 from layerloom.layers.distributions import Distribution
+from layerloom.layers.terminals import scales_as_imagenet
 from layerloom.runtime.signature import GraphTask, Signature, Terminal
 
 _BUFFERS = {"standard": ("mean", "std"), "range": ("min", "range"), "none": ()}
+_IMAGENET = [123.675, 116.28, 103.53], [58.395, 57.12, 57.375]
 
 
 class Terminals:
@@ -18,17 +19,27 @@ class Terminals:
         self._bindings = {i: plan.binding for i, plan in plans.items() if plan.binding}
         self._namer, penalised = module.namer, any(plan.penalty for plan in plans.values())
         self._extras = [PENALTY] * penalised
-        self._all = {i: self._terminal(module.names[i], each) for i, each in self._bindings.items()}
+        self._imagenet = [i for i, s in module.steps.items() if scales_as_imagenet(s.layer)]
+        self._all = {i: self._terminal(module.names[i], i) for i in self._bindings}
         self.inputs = {i: each for i, each in self._all.items() if not each.distribution}
         self.outputs = {i: each for i, each in self._all.items() if each.distribution}
+        self.loss_arguments: list[str] = []
+        self.loss_setup: list[str] = []
+        self.loss_terms: dict[str, str] = {}  # each Output's weighted term, by node id
         self.signature = Signature(
             [*self.inputs.values()], [*self.outputs.values()], penalised, graph
         )
 
     def write_buffers(self, listing: Listing) -> None:
-        if any(each.buffers or each.class_weights for each in self._all.values()):
+        for node_id in self._imagenet:
+            listing.add("# Those of ImageNet's photographs, for pixels from 0 to 255.", [node_id])
+            for buffer, rgb in zip(self._all[node_id].buffers, _IMAGENET, strict=True):
+                value = f"torch.tensor({rgb}).view(3, 1, 1)"
+                listing.add(f'self.register_buffer("{buffer}", {value})', [node_id])
+        measured = {i: each for i, each in self._all.items() if i not in self._imagenet}
+        if any(each.buffers or each.class_weights for each in measured.values()):
             listing.add("# Measured on the training data and saved with the weights.")
-        for node_id, terminal in self._all.items():
+        for node_id, terminal in measured.items():
             shape = ", ".join(map(str, terminal.buffer_shape))
             values = dict(
                 zip(terminal.buffers, (f"zeros({shape})", f"ones({shape})"), strict=False)
@@ -51,14 +62,16 @@ class Terminals:
         else:
             listing.add(f"return self.decode({'*' * (len(raw) > 1)}{forward})")
 
-    def _terminal(self, name: str, binding: Binding) -> Terminal:
+    def _terminal(self, name: str, node_id: str) -> Terminal:
+        binding = self._bindings[node_id]
         claim, distribution = self._namer.claim, binding.distribution
+        parts = _BUFFERS["standard" if node_id in self._imagenet else binding.scaling]
         return Terminal(
             name=name,
             field=binding.field.name,
             shape=list(binding.field.shape),
             scaling=binding.scaling,
-            buffers=[claim(f"{name}_{part}", part) for part in _BUFFERS[binding.scaling]],
+            buffers=[claim(f"{name}_{part}", part) for part in parts],
             classes=list(binding.field.classes),
             layout=binding.field.layout,
             vocabulary=binding.field.vocabulary,
@@ -77,12 +90,14 @@ class Terminals:
             node_id: self._namer.claim(each.field if each.classes else "target", "target")
             for node_id, each in self.outputs.items()
         }
-        listing.method("loss", [*raw, *self._extras, *targets.values()], 1)
-        terms = {}
+        self.loss_arguments = [*raw, *self._extras, *targets.values()]
+        listing.method("loss", self.loss_arguments, 1)
+        terms = self.loss_terms
         for node_id, terminal in self.outputs.items():
             binding, target = self._bindings[node_id], targets[node_id]
             if terminal.buffers:
-                listing.add(f"{target} = {scaled(target, terminal)}", [node_id])
+                self.loss_setup.append(f"{target} = {scaled(target, terminal)}")
+                listing.add(self.loss_setup[-1], [node_id])
             options = f", label_smoothing={binding.smoothing}" * bool(binding.smoothing)
             options += ', reduction="none"' * binding.balanced
             loss = self._distribution(node_id).loss

@@ -11,9 +11,10 @@ from layerloom.project.schema import Schema
 from layerloom.project.settings import setting
 
 # Its gathered averages are frozen too, in training as well.
-_FROZEN_BATCH_NORM = (
-    "F.batch_norm({0}, {module}.running_mean, {module}.running_var, {module}.weight, {module}.bias)"
-)
+_FROZEN_BATCH_NORM = ["{0}"] + [
+    f"{{module}}.{name}" for name in ("running_mean", "running_var", "weight", "bias")
+]
+_EPSILON = 1e-5
 
 
 class _Norm(Learned):
@@ -21,6 +22,14 @@ class _Norm(Learned):
     formula = "y = γ · (x − mean) / deviation + β"
     keeps_width = True
     wraps = True
+
+    epsilon: float = setting(
+        _EPSILON, "Added to the variance, against dividing by zero.", low=1e-12, high=1,
+        advanced=True,
+    )  # fmt: skip
+
+    def _module(self, name: str, *sizes: object, **options: tuple[object, object]) -> str:
+        return code(name, *sizes, eps=(self.epsilon, _EPSILON), **options)
 
 
 class BatchNorm(_Norm):
@@ -47,8 +56,9 @@ class BatchNorm(_Norm):
                 Dissolve(),
             )
         name = f"nn.BatchNorm{max(1, len(given.spatial))}d"
-        module = code(name, given.width, momentum=(self.momentum, 0.1))
-        call = _FROZEN_BATCH_NORM if self.frozen else Plan.call
+        module = self._module(name, given.width, momentum=(self.momentum, 0.1))
+        frozen = code("F.batch_norm", *_FROZEN_BATCH_NORM, eps=(self.epsilon, _EPSILON))
+        call = frozen if self.frozen else Plan.call
         return Plan(given, module, call, parameters=2 * given.width)
 
 
@@ -67,7 +77,7 @@ class LayerNorm(_Norm):
     def plan(self, site: Site) -> Plan:
         given = site.input
         shape = given.shape if given.layout == "grid" else (given.width,)
-        module = code("nn.LayerNorm", shape if shape[1:] else shape[0])
+        module = self._module("nn.LayerNorm", shape if shape[1:] else shape[0])
         return Plan(given, module, parameters=2 * math.prod(shape))
 
 
@@ -96,7 +106,7 @@ class GroupNorm(_Norm):
                 "groups leaves 1.",
                 Dissolve(),
             )
-        module = code("nn.GroupNorm", self.groups, given.width)
+        module = self._module("nn.GroupNorm", self.groups, given.width)
         return Plan(given, module, parameters=2 * given.width, summary=f"{self.groups} groups")
 
 

@@ -2,8 +2,8 @@
 
 from typing import ClassVar, Literal
 
-from layerloom.layers.base import Family, Plan, Port, Site, code
-from layerloom.layers.faults import Change, Fault, Insert, Remedy
+from layerloom.layers.base import Family, Layer, Plan, Port, Site, code
+from layerloom.layers.faults import Change, Dissolve, Fault, Insert, Remedy
 from layerloom.layers.tensor_type import TensorType
 from layerloom.layers.weights import Learned
 from layerloom.project.settings import setting
@@ -38,21 +38,33 @@ _BIDIRECTIONAL = '''
 class Bidirectional(nn.Module):
     """Stacked layers whose backward direction starts at each sequence's own end."""
 
-    def __init__(self, kind: type, features: int, units: int, layers: int) -> None:
+    def __init__(self, kind: type, features: int, units: int, layers: int, **options) -> None:
         super().__init__()
+        self.dropout = nn.Dropout(options.pop("dropout", 0))
         self.layers = nn.ModuleList(
-            nn.ModuleList(kind(size, units, batch_first=True) for _ in range(2))
+            nn.ModuleList(kind(size, units, batch_first=True, **options) for _ in range(2))
             for size in [features] + [2 * units] * (layers - 1)
         )
 
     def forward(self, x: Tensor, mask: Tensor, state: Tensor | None = None) -> Tensor:
         steps = torch.arange(x.shape[1], device=x.device)
         order = torch.where(mask, mask.sum(1, keepdim=True) - 1 - steps, steps)[..., None]
-        for ahead, back in self.layers:
+        for depth, (ahead, back) in enumerate(self.layers):
+            x = self.dropout(x) if depth else x
             behind = back(x.gather(1, order.expand_as(x)), state)[0]
             x = torch.cat([ahead(x, state)[0], behind.gather(1, order.expand_as(behind))], dim=2)
         return x
 '''
+
+
+def _picked(sequence: str, step: str, given: TensorType) -> tuple[str, list[str]]:
+    """The source that takes a step of `sequence`, and the helpers that it calls."""
+    if step == "both ends":
+        mask = ", {mask}" if given.padding else ""
+        return f"both_ends({sequence}{mask})", [_LAST_STEP, _BOTH_ENDS]
+    if step == "last" and given.padding:
+        return f"last_step({sequence}, {{mask}})", [_LAST_STEP]
+    return f"{sequence}[:, {-1 if step == 'last' else 0}]", []
 
 
 class _Recurrent(Learned):
@@ -68,6 +80,9 @@ class _Recurrent(Learned):
     )
     layers: int = setting(1, "How many are stacked.", high=16)
     bidirectional: bool = setting(False, "Also read backwards, which doubles what comes out.")
+    dropout: float = setting(
+        0.0, "The share of values to zero between stacked layers.", low=0, high=0.99, advanced=True
+    )
 
     def plan(self, site: Site) -> Plan:
         given, directions = site.sequence_input(), 1 + self.bidirectional
@@ -80,7 +95,9 @@ class _Recurrent(Learned):
             state = f", first_state({{1}}, {count}, cell={self.key == 'lstm'})"
             definitions.append(_FIRST_STATE)
         if own_directions:
-            module = code("Bidirectional", kind, given.width, self.units, self.layers)
+            module = code(
+                "Bidirectional", kind, given.width, self.units, self.layers, **self._options()
+            )
             call = f"{{module}}({{0}}, {{mask}}{state})"
             definitions.append(_BIDIRECTIONAL)
         else:
@@ -91,17 +108,14 @@ class _Recurrent(Learned):
                 num_layers=(self.layers, 1),
                 batch_first=(True, False),
                 bidirectional=(self.bidirectional, False),
+                **self._options(),
             )
             call = f"{{module}}({{0}}{state})[0]"
         output = given.with_width(self.units * directions)
         if self.gives == "last step":
             output = TensorType((output.width,))
-            if self.bidirectional:
-                call = f"both_ends({call}{', {mask}' if given.padding else ''})"
-                definitions += [_LAST_STEP, _BOTH_ENDS]
-            else:
-                call = f"last_step({call}, {{mask}})" if given.padding else f"{call}[:, -1]"
-                definitions += [_LAST_STEP] * bool(given.padding)
+            call, helpers = _picked(call, "both ends" if self.bidirectional else "last", given)
+            definitions += helpers
         widths = [given.width] + [self.units * directions] * (self.layers - 1)
         weights = sum(directions * self.gates * self.units * (each + self.units) for each in widths)
         return Plan(
@@ -114,11 +128,15 @@ class _Recurrent(Learned):
             multiply_adds=weights * given.spatial[0],
             summary=f"{'Bi' * self.bidirectional}{self.title} {self.units}"
             + f" × {self.layers}" * (self.layers > 1),
+            idle_settings=() if self.layers > 1 else ("dropout",),
         )
 
     def against_looking_ahead(self) -> Remedy | None:
         forwards = Change("Read forwards only", {"bidirectional": None, "gives": "every step"})
         return forwards if self.bidirectional or self.gives == "last step" else None
+
+    def _options(self) -> dict[str, tuple[object, object]]:
+        return {"dropout": (self.dropout * (self.layers > 1), 0)}
 
     def _setup(self) -> tuple[str, ...]:
         return ()
@@ -138,6 +156,11 @@ class RNN(_Recurrent):
     title = "RNN"
     formula = "h[t] = tanh(W x[t] + U h[t − 1] + b)"
     gates = 1
+
+    activation: Literal["tanh", "relu"] = setting("tanh", "Bends each new state.", advanced=True)
+
+    def _options(self) -> dict[str, tuple[object, object]]:
+        return super()._options() | {"nonlinearity": (f'"{self.activation}"', '"tanh"')}
 
 
 class _Gated(_Recurrent):
@@ -171,3 +194,32 @@ class GRU(_Gated):
     title = "GRU"
     formula = "h[t] = z · h[t − 1] + (1 − z) · n"
     gates = 3
+
+
+class PickStep(Layer):
+    """Keeps one step of a sequence. Both ends takes the first half of the features from the last
+    step and the rest from the first, which sums up a bidirectional layer."""
+
+    key = "pick_step"
+    title = "Pick step"
+    stem = "step"
+    family = Family.SEQUENCE
+    formula = "y = x[t]"
+    arrangement = "steps"
+    skips_padding = True
+
+    step: Literal["last", "first", "both ends"] = setting("last", "Which step to keep.")
+
+    def plan(self, site: Site) -> Plan:
+        given = site.sequence_input()
+        if self.step == "both ends" and given.width % 2:
+            raise Fault(
+                f"cannot halve the {given.width} features of {site.inputs[0]}.",
+                Change("Keep the last step", {"step": None}),
+            )
+        call, helpers = _picked("{0}", self.step, given)
+        output = TensorType((given.width,))
+        return Plan(output, call=call, definition="\n".join(helpers), summary=self.step)
+
+    def against_looking_ahead(self) -> Remedy | None:
+        return Dissolve()

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import Literal
 
 from layerloom.layers.base import Family, Layer, Plan, Site, code
 from layerloom.layers.faults import Change, Dissolve, Fault, Remedy
@@ -130,6 +131,10 @@ class TransformerLayer(_Attending):
 
     hidden: int = setting(128, "The width of the network at each step.")
     dropout: float = setting(0.1, "The share of values to zero in training.", low=0, high=0.99)
+    activation: Literal["relu", "gelu"] = setting("relu", "In that network.", advanced=True)
+    norm_first: bool = setting(
+        True, "Normalise before each part. The original transformer does so after.", advanced=True
+    )
 
     def plan(self, site: Site) -> Plan:
         given = self._checked_input(site)
@@ -143,8 +148,9 @@ class TransformerLayer(_Attending):
                 self.heads,
                 self.hidden,
                 dropout=(self.dropout, 0.1),
+                activation=(f'"{self.activation}"', '"relu"'),
                 batch_first=(True, False),
-                norm_first=(True, False),
+                norm_first=(self.norm_first, False),
             ),
             code("{module}", "{0}", *self._masks(given, "src_mask", "src_key_padding_mask")),
             definition=_LATER if self.causal else None,
@@ -152,6 +158,22 @@ class TransformerLayer(_Attending):
             multiply_adds=steps * (weights + 2 * width * steps),
             summary=f"{self.heads} heads" + ", causal" * self.causal,
         )
+
+
+class AsSequence(Layer):
+    """Reads the positions of a signal, or the rows of an image, as steps. Linear and Layer norm
+    then treat each step alike."""
+
+    key = "as_sequence"
+    title = "As sequence"
+    stem = "steps"
+    family = Family.SEQUENCE
+    formula = "channels × length → steps × features"
+    arrangement = "steps"
+    skips_padding = True
+
+    def plan(self, site: Site) -> Plan:
+        return Plan(site.sequence_input(), call="{0}")
 
 
 class RepeatOverTime(Layer):

@@ -24,8 +24,10 @@ class Input(Layer):
     inputs = ()
 
     field: str = setting("", "The field of the data to read.", kind="input field")
-    scaling: Scaling = setting(
-        "standard", "Standard gives mean 0 and deviation 1; range gives values from 0 to 1."
+    scaling: Literal["standard", "range", "imagenet", "none"] = setting(
+        "standard",
+        "Standard gives mean 0 and deviation 1; range gives values from 0 to 1. ImageNet is the "
+        "fixed scaling of colours that pretrained networks expect.",
     )
 
     def plan(self, site: Site) -> Plan:
@@ -35,12 +37,25 @@ class Input(Layer):
                 f"reads {field.name!r}, which is the answer that the network should predict.",
                 Change("Read the data's input", {"field": None}),
             )
+        given = TensorType.of(field)
+        if self.scaling == "imagenet":
+            if len(field.shape) != 3 or given.width not in (1, 3):
+                raise Fault(
+                    f"scales colours as ImageNet does, but {field.name!r} is not an image.",
+                    Change("Use standard scaling", {"scaling": None}),
+                )
+            binding = Binding(field, "none")  # Nothing is measured. Grey becomes three colours.
+            return Plan(given.with_width(3), summary=f"Input · {field.name}", binding=binding)
         return Plan(
-            TensorType.of(field),
+            given,
             summary=f"Input · {field.name}",
             idle_settings=("scaling",) if field.vocabulary else (),
             binding=Binding(field, "none" if field.vocabulary else self.scaling),
         )
+
+
+def scales_as_imagenet(layer: Layer) -> bool:
+    return isinstance(layer, Input) and layer.scaling == "imagenet"
 
 
 class Output(Layer):
@@ -92,7 +107,7 @@ class Output(Layer):
             distribution = TWO_CLASSES
         _check_shape(feeder, _needed(field, distribution), field)
         absorbs = feeder.layer.key == distribution.applies
-        bounded = feeder.layer.family is Family.ACTIVATION
+        bounded = feeder.layer.family is Family.ACTIVATION and feeder.layer.key != "log_softmax"
         spreads = distribution.outputs_per_value > 1
         scaling: Scaling = "standard"
         if field.classes:
