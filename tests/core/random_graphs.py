@@ -2,10 +2,12 @@
 
 from layerloom.analysis.analyse import analyse
 from layerloom.layers import LAYERS
+from layerloom.project.graph import CUSTOM
 from layerloom.project.schema import DataField
 from tests.helpers import add, linear, sketch
 
 INNER_LAYERS = [key for key, layer in LAYERS.items() if layer.inputs and layer.outputs]
+INNER_LAYERS = [key for key in INNER_LAYERS if key != CUSTOM]  # That one needs a file.
 
 
 def random_shape(random):

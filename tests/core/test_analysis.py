@@ -29,8 +29,9 @@ def test_templates_have_their_known_sizes(name, parameters):
 
 
 @pytest.mark.parametrize("name", TEMPLATES)
-def test_templates_have_no_problems(name):
-    assert analyse(load_template(name)).problems == ()
+def test_templates_have_no_problems_but_the_one_that_a_lesson_is_about(name):
+    copying = ["just copy" in each.message for each in analyse(load_template(name)).problems]
+    assert copying == [True] * (name == "overcomplete-autoencoder")
 
 
 def test_a_cycle_is_named_all_the_way_round_and_the_newest_wire_is_blamed():

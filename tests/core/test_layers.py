@@ -170,7 +170,7 @@ def test_a_layer_explains_itself(layer):
     assert layer.explanation().endswith(".")
     assert layer.formula
     assert all(each.help for each in layer.described().values())
-    assert layer.described().keys() == layer.model_fields.keys()
+    assert layer.described().keys() == layer.model_fields.keys() - {"measured"}
 
 
 def test_the_layer_reference_is_current():

@@ -1,21 +1,24 @@
 """Work out every node's shape, marking only the node where a problem starts."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from layerloom.analysis.arrival import arrange, with_companions
-from layerloom.analysis.blocks import check_sharing, plan_block, specialised
+from layerloom.analysis.blocks import InnerFault, check_sharing, lifted, plan_block, specialised
+from layerloom.analysis.design import design_flaws
 from layerloom.analysis.fixes import to_fix
+from layerloom.analysis.memo import Memo, Planned
 from layerloom.analysis.result import Analysis, Fix, Problem, Step
 from layerloom.analysis.wiring import loose_end, trace_wiring, wires_by_port
-from layerloom.layers.base import Incoming, Layer, Plan, Site
-from layerloom.layers.blocks import ENTRY, EXIT, BlockUse, Entry, Exit, layers_of
+from layerloom.layers.base import Family, Incoming, Layer, Plan, Site
+from layerloom.layers.blocks import BlockUse, layers_of, specs_of
 from layerloom.layers.faults import Fault, NoTarget, SpatialMismatch, Unwired
 from layerloom.layers.tensor_type import TensorType
 from layerloom.layers.terminals import Output
 from layerloom.project import edits
 from layerloom.project.document import Project
-from layerloom.project.graph import NOTE, Graph, Node, Wire
+from layerloom.project.graph import ENTRY, EXIT, NOTE, Graph, Node, Wire
 from layerloom.runtime.errors import UserError
 
 MAX_LAYER_PARAMETERS = 1_000_000_000
@@ -23,25 +26,36 @@ MAX_SAMPLE_VALUES = 250_000_000
 MAX_BLOCK_DEPTH = 16
 
 
-def analyse(project: Project) -> Analysis:
-    return _Analyser(project, project.graph, _Place()).run()
+def analyse(project: Project, memo: Memo | None = None) -> Analysis:
+    """Pass the same `memo` each time to make analysis after a small edit quick."""
+    memo = memo or Memo()
+    memo.begin(project)
+    return _Analyser(project, _Place(memo)).run()
+
+
+def analyse_use(project: Project, type: str, given: Incoming | None = None) -> Analysis:
+    """The inside of a block at its defaults. Given nothing, it has problems but no shapes."""
+    use = layers_of(project)[type].checked({})
+    assert isinstance(use, BlockUse)
+    return _Analyser(specialised(project, use), _Place(Memo(), (use.block_name,), given)).run()
 
 
 @dataclass(frozen=True)
 class _Place:
-    """Where a graph stands: at the top, or inside these blocks and given this input."""
+    """Where a graph stands: at the top, or inside these blocks with this input and this need."""
 
+    memo: Memo
     blocks: tuple[str, ...] = ()
     given: Incoming | None = None
+    wanted: TensorType | None = None
     known: dict[object, Analysis] = field(default_factory=dict)  # shared by all places
 
 
 class _Analyser:
-    def __init__(self, project: Project, graph: Graph, place: _Place) -> None:
+    def __init__(self, project: Project, place: _Place) -> None:
+        graph, self.drawn = _without_bypassed(project.graph)
         self.project, self.graph, self.place = project, graph, place
-        self.specs = dict(layers_of(project))
-        if place.blocks:
-            self.specs[ENTRY], self.specs[EXIT] = Entry, Exit
+        self.specs = specs_of(project, inside=bool(place.blocks))
         self.nodes = {node.id: node for node in graph.nodes if node.type != NOTE}
         self.wiring = trace_wiring(graph)
         last = EXIT if place.blocks else Output.key
@@ -49,6 +63,7 @@ class _Analyser:
         self.used = frozenset(graph.upstream(self.outputs) or self.nodes)
         self.layers: dict[str, Layer] = {}
         self.steps: dict[str, Step] = {}
+        self.insides: dict[str, Analysis] = {}
         self.problems: list[Problem] = []
         self.lacks_target: set[str] = set()  # through the fault of an Output, which says so itself
 
@@ -62,7 +77,10 @@ class _Analyser:
                 self._plan(self.nodes[node_id], wanted.get(node_id))
         self._check_whole()
         self.problems.sort(key=lambda problem: problem.severity != "error")
-        return Analysis(self.steps, self.used, tuple(self.problems))
+        return Analysis(self.steps, self.used, tuple(self.problems), self.insides)
+
+    def _fix(self, fault: Fault, node: Node, wires: Sequence[Wire]) -> Fix | None:
+        return to_fix(fault.remedy, node, wires, self.steps, self.drawn)
 
     def _report(
         self, node: Node, message: str, fix: Fix | None = None, *, warning: bool = False
@@ -78,7 +96,7 @@ class _Analyser:
             self._report(node, f"is a {node.type!r} layer, which this Layerloom does not have.")
             return
         try:
-            self.layers[node.id] = self.specs[node.type].checked(node.settings)
+            self.layers[node.id] = self.place.memo.layer(self.specs[node.type], node)
         except UserError as error:
             defaults = dict.fromkeys(node.settings)
             reset = partial(edits.set_settings, node_id=node.id, changes=defaults)
@@ -90,18 +108,19 @@ class _Analyser:
             source, target = nodes[wire.source], nodes[wire.target]
             route = " → ".join(nodes[node_id].name for node_id in around)
             label = f"Remove the wire from {source.name} to {target.name}"
-            fix = Fix(label, partial(edits.remove, wires=[wire]))
+            fix = Fix(label, partial(edits.remove, wires=[self.drawn.get(wire, wire)]))
             self._report(target, f"is in a cycle, so it would need its own result: {route}.", fix)
             self.layers.pop(target.id, None)
 
     def _wanted_types(self) -> dict[str, TensorType]:
         """Carry each Output's need upstream, for the layers whose size is "auto"."""
-        wanted: dict[str, TensorType] = {}
+        need = self.place.wanted
+        wanted: dict[str, TensorType] = dict.fromkeys(self.outputs, need) if need else {}
         for node_id in reversed(self.wiring.order):
             layer = self.layers.get(node_id)
             for wire in self.wiring.incoming[node_id]:
                 need = None
-                if isinstance(layer, Output):
+                if node_id in self.outputs and isinstance(layer, Output):
                     try:
                         need = layer.needs(self.project.data_schema, self.layers.get(wire.source))
                     except Fault:
@@ -116,52 +135,83 @@ class _Analyser:
         layer = self.layers[node.id]
         wires: tuple[Wire, ...] = ()
         try:
-            if isinstance(layer, Output):
+            if node.type == Output.key and isinstance(layer, Output):
                 layer.needs(self.project.data_schema, None)
             wires = wires_by_port(layer, self.wiring.incoming[node.id])
-            if any(w.source in self.nodes and w.source not in self.steps for w in wires):
+            for each in wires:
+                if each.source not in self.steps and each.source in self.nodes:
+                    return
+            if node.type == ENTRY and not self.place.given:
                 return
             step = self.steps[node.id] = self._step(node, wires, wanted)
         except Unwired as fault:
-            wire = None if self.place.blocks else loose_end(self.project, node, fault.port)
+            wire = loose_end(self.project.replace(graph=self.graph), node, fault.port)
             label = f"Connect {self.nodes[wire.source].name} to it" if wire else ""
             fix = Fix(label, partial(edits.connect, wire=wire)) if wire else None
             self._report(node, str(fault), fix)
-            return
+        except InnerFault as fault:
+            self.insides[node.id] = fault.inside
+            self._lift(node, fault.inside.errors[0], str(fault))
         except Fault as fault:
             if not (isinstance(fault, NoTarget) and node.id in self.lacks_target):
                 cause = self._rounding_before(node) if isinstance(fault, SpatialMismatch) else ""
-                self._report(node, f"{fault}{cause}", to_fix(fault.remedy, node, wires, self.steps))
-            return
-        if warning := step.plan.warning:
-            fix = to_fix(warning.remedy, node, wires, self.steps)
-            self._report(node, str(warning), fix, warning=True)
+                self._report(node, f"{fault}{cause}", self._fix(fault, node, wires))
+        else:
+            if warning := step.plan.warning:
+                self._report(node, str(warning), self._fix(warning, node, wires), warning=True)
+            if step.repeats:
+                self._take_in(step)
+
+    def _take_in(self, step: Step) -> None:
+        """A block's warnings are given once, on its first use."""
+        inside = self.insides[step.node.id] = step.repeats[0]
+        if next(i for i in self.insides if self.nodes[i].type == step.node.type) == step.node.id:
+            for problem in inside.problems:
+                self._lift(step.node, problem, f"has a warning inside: {problem.message}")
+
+    def _lift(self, node: Node, problem: Problem, message: str) -> None:
+        use = self.layers[node.id]
+        assert isinstance(use, BlockUse)
+        problem = lifted(problem, f"{node.name} {message}", node.id, use)
+        self.problems.append(
+            problem if node.id in self.used else replace(problem, severity="warning")
+        )
 
     def _step(self, node: Node, wires: tuple[Wire, ...], wanted: TensorType | None) -> Step:
         layer, schema = self.layers[node.id], self.project.data_schema
-        inputs, views = arrange(layer, list(map(self._incoming, wires)), schema)
+        incoming = [self._incoming(wire) for wire in wires]
         repeats: tuple[Analysis, ...] = ()
-        if isinstance(layer, BlockUse):
-            plan, repeats = plan_block(layer, inputs[0], partial(self._inside, layer))
-        elif isinstance(layer, Entry) and self.place.given:
-            plan = Plan(self.place.given.type)
-        else:
-            batch = self.project.recipe.batch_for(schema.samples.train or 2)
-            plan = layer.planned(Site(inputs, wanted, schema, batch))
-        _check_size(plan)
-        given = inputs[0].type if inputs else None
-        return Step(node, layer, wires, with_companions(plan, inputs), given, views, repeats)
 
-    def _inside(self, use: BlockUse, given: Incoming) -> Analysis:
+        def work_out() -> Planned:
+            nonlocal repeats
+            inputs, views = arrange(layer, incoming, schema)
+            if isinstance(layer, BlockUse):
+                plan, repeats = plan_block(layer, inputs[0], partial(self._inside, layer, wanted))
+            elif node.type == ENTRY and self.place.given:
+                plan = Plan(self.place.given.type)
+            else:
+                batch = self.project.recipe.batch_for(schema.samples.train or 2)
+                plan = layer.planned(Site(inputs, wanted, schema, batch))
+            _check_size(plan)
+            return with_companions(plan, inputs), inputs[0].type if inputs else None, views
+
+        # These two depend on more than their settings and inputs.
+        if node.type == ENTRY or layer.family is Family.BLOCK:
+            plan, given, views = work_out()
+        else:
+            plan, given, views = self.place.memo.plan(layer, incoming, wanted, work_out)
+        return Step(node, layer, wires, plan, given, views, repeats)
+
+    def _inside(self, use: BlockUse, wanted: TensorType | None, given: Incoming) -> Analysis:
         blocks, known = (*self.place.blocks, use.block_name), self.place.known
         if use.block_name in self.place.blocks:
             raise Fault(f"makes a block contain itself: {' → '.join(blocks)}.")
         if len(blocks) > MAX_BLOCK_DEPTH:
             raise Fault(f"nests blocks more than {MAX_BLOCK_DEPTH} deep.")
-        key = use.block_name, *use.values().values(), use.frozen, given.type
+        key = use.block_name, *use.values().values(), use.frozen, given.type, wanted
         if key not in known:
-            graph = specialised(self.project.blocks[use.block_name].graph, use, self.specs)
-            known[key] = _Analyser(self.project, graph, _Place(blocks, given, known)).run()
+            place = _Place(self.place.memo, blocks, given, wanted, known)
+            known[key] = _Analyser(specialised(self.project, use), place).run()
         return known[key]
 
     def _incoming(self, wire: Wire) -> Incoming:
@@ -197,7 +247,7 @@ class _Analyser:
                     owner = self.steps.get(step.shares) if step.shares in self.used else None
                     check_sharing(step, owner)
             except Fault as fault:
-                self._report(step.node, str(fault), to_fix(fault.remedy, step.node, (), self.steps))
+                self._report(step.node, str(fault), self._fix(fault, step.node, ()))
         if not (self.place.blocks or any(self.steps[node_id].learns for node_id in self.used)):
             self._report(
                 self.nodes[self.outputs[0]],
@@ -205,10 +255,20 @@ class _Analyser:
             )
         if self.project.data and not self.place.blocks:
             self._check_fields()
+        self._check_design()
+
+    def _check_design(self) -> None:
+        network = {i: step for i, step in self.steps.items() if i in self.used}
+        for step, fault in design_flaws(network):
+            self._report(
+                step.node, str(fault), self._fix(fault, step.node, step.wires), warning=True
+            )
         feeding = {wire.source for wire in self.graph.wires}
-        for node_id, step in self.steps.items():
-            if node_id not in self.used and node_id not in feeding:
-                self._report(step.node, "reaches no Output, so it is left out of the model.")
+        ends = [i for i in self.nodes if i not in self.used and i not in feeding]
+        for node_id in (each for each in ends if each in self.steps):
+            remove = partial(_remove_branch, end=node_id)
+            message = "reaches no Output, so it is left out of the model."
+            self._report(self.nodes[node_id], message, Fix("Remove the branch", remove))
 
     def _check_fields(self) -> None:
         bindings = [b for i in self.used if (b := self.steps[i].plan.binding)]
@@ -219,6 +279,24 @@ class _Analyser:
                 reconstructs and each.role == "target"
             ):
                 self.problems.append(Problem(f"No {end} {each.name!r}.", severity="warning"))
+
+
+def _remove_branch(project: Project, end: str) -> Project:
+    """The node, and those that feed nothing else."""
+    graph = project.graph
+    branch = graph.upstream([end])
+    others = (node.id for node in graph.nodes if node.id not in branch or node.type == ENTRY)
+    return edits.remove(project, branch - graph.upstream(others))
+
+
+def _without_bypassed(graph: Graph) -> tuple[Graph, dict[Wire, Wire]]:
+    """The graph that counts, and the drawn wire that each of its wires stands for."""
+    if not (bypassed := {node.id for node in graph.nodes if node.bypassed}):
+        return graph, {}
+    bridges = graph.bridged(bypassed)
+    nodes = tuple(node for node in graph.nodes if not node.bypassed)
+    drawn = {bridge: wire for wire, bridge in bridges.items()}
+    return graph.replace(nodes=nodes, wires=tuple(bridges.values())), drawn
 
 
 def _check_size(plan: Plan) -> None:

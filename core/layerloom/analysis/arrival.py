@@ -21,7 +21,7 @@ def arrange(
         if wish == "any" and index and len(each.type.shape) == 2:
             wish = "steps" if inputs[0].type.layout == "steps" else "channels"
         laid_out, view = each.type.arranged(wish)
-        arranged.append(replace(each, type=laid_out))
+        arranged.append(replace(each, type=laid_out) if view else each)
         views.append(view)
     return tuple(arranged), tuple(views)
 
@@ -31,6 +31,8 @@ def with_companions(plan: Plan, inputs: Sequence[Incoming]) -> Plan:
     if not inputs:
         return plan
     first = inputs[0].type
+    if not (first.padding or first.per_node or plan.output.padding or plan.output.per_node):
+        return plan
     output, *further = (
         replace(
             each,

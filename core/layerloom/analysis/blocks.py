@@ -1,18 +1,22 @@
 """Plan a use of a block from the analysis of the block's own graph."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
-from layerloom.analysis.result import Analysis, Step
+from layerloom.analysis.result import Analysis, Fix, Problem, Step
 from layerloom.layers.base import Incoming, Layer, Plan
-from layerloom.layers.blocks import EXIT, BlockUse
+from layerloom.layers.blocks import BlockUse, layers_of
 from layerloom.layers.faults import Change, Fault
 from layerloom.layers.weights import Learned
-from layerloom.project.graph import Graph
+from layerloom.project.document import Project
+from layerloom.project.graph import EXIT
+from layerloom.project.inside import within
 
 
-def specialised(graph: Graph, use: BlockUse, layers: Mapping[str, type[Layer]]) -> Graph:
-    """Inside a block, a setting of "$channels" stands for the exposed setting `channels`."""
+def specialised(project: Project, use: BlockUse) -> Project:
+    """The block opened, with this use's `channels` in place of each setting of "$channels"."""
+    graph, layers = project.blocks[use.block_name].graph, layers_of(project)
     marks = {f"${name}": value for name, value in use.values().items()}
     nodes = []
     for node in graph.nodes:
@@ -20,7 +24,22 @@ def specialised(graph: Graph, use: BlockUse, layers: Mapping[str, type[Layer]]) 
         if use.frozen and issubclass(layers.get(node.type, Layer), Learned):
             settings["frozen"] = True
         nodes.append(node.replace(settings=settings))
-    return graph.replace(nodes=tuple(nodes))
+    return project.replace(graph=graph.replace(nodes=tuple(nodes)))
+
+
+class InnerFault(Fault):
+    """A block fails through a problem of its own graph."""
+
+    def __init__(self, message: str, inside: Analysis) -> None:
+        super().__init__(message)
+        self.inside = inside
+
+
+def lifted(problem: Problem, message: str, use_id: str, use: BlockUse) -> Problem:
+    """A problem inside a block, as one of the node that uses the block."""
+    fix = problem.fix and Fix(problem.fix.label, partial(within, use.block_name, problem.fix.apply))
+    inner = (problem.node, *problem.inner) if problem.node else ()
+    return Problem(message, use_id, problem.severity, fix, inner)
 
 
 def plan_block(
@@ -32,7 +51,7 @@ def plan_block(
         inside = analyse_inside(given)
         place = f"in repeat {number}" if layer.repeat > 1 else "inside"
         if inside.errors:
-            raise Fault(f"has a problem {place}: {inside.errors[0].message}")
+            raise InnerFault(f"has a problem {place}: {inside.errors[0].message}", inside)
         for step in inside.network:
             if step.plan.penalty or step.plan.binding:
                 raise Fault(f"holds {step.node.name}, which can only stand outside a block.")

@@ -11,16 +11,33 @@ from layerloom.project.graph import Node, Wire
 
 
 def to_fix(
-    remedy: Remedy | None, node: Node, wires: Sequence[Wire], steps: Mapping[str, Step]
+    remedy: Remedy | None,
+    node: Node,
+    wires: Sequence[Wire],
+    steps: Mapping[str, Step],
+    drawn: Mapping[Wire, Wire],
 ) -> Fix | None:
+    """`drawn` gives the wire on the canvas for each that bridges a bypassed node."""
+
+    def insertion(insert: Insert) -> Fix:
+        layer, wire = LAYERS[insert.layer], wires[insert.wire]
+        edit = partial(
+            edits.insert_on_wire,
+            wire=drawn.get(wire, wire),
+            type=layer.key,
+            stem=layer.stem,
+            settings=insert.settings,
+        )
+        return Fix(f"Insert {layer.title} after {steps[wire.source].node.name}", edit)
+
     match remedy:
         case Change(label, settings):
             return Fix(label, partial(edits.set_settings, node_id=node.id, changes=settings))
         case Dissolve(feeder):
             doomed = steps[wires[0].source].node if feeder else node
-            return Fix(f"Remove {doomed.name}", partial(edits.dissolve, node_id=doomed.id))
+            return Fix(f"Remove {doomed.name}", lambda project: edits.dissolve(project, doomed.id))
         case Insert():
-            return _insertion(remedy, wires, steps)
+            return insertion(remedy)
         case MatchTarget(width):
             step = steps[wires[0].source]
             while step.layer.keeps_width and len(step.wires) == 1:
@@ -31,17 +48,6 @@ def to_fix(
                 return Fix(f"Let {step.node.name} give {width}", change)
             given = steps[wires[0].source].outputs[wires[0].source_port]
             if given.spatial and given.layout == "grid":
-                return _insertion(Insert("conv", {"channels": "auto", "kernel": 1}), wires, steps)
-            return _insertion(Insert("linear", {"units": "auto"}), wires, steps)
+                return insertion(Insert("conv", {"channels": "auto", "kernel": 1}))
+            return insertion(Insert("linear", {"units": "auto"}))
     return None
-
-
-def _insertion(insert: Insert, wires: Sequence[Wire], steps: Mapping[str, Step]) -> Fix:
-    layer, wire = LAYERS[insert.layer], wires[insert.wire]
-    settings = {k: list(v) if isinstance(v, tuple) else v for k, v in insert.settings.items()}
-    return Fix(
-        f"Insert {layer.title} after {steps[wire.source].node.name}",
-        partial(
-            edits.insert_on_wire, wire=wire, type=layer.key, stem=layer.stem, settings=settings
-        ),
-    )

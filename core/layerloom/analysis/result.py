@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 from layerloom.layers.base import Layer, Plan
@@ -25,6 +26,11 @@ class Problem:
     node: str | None = None
     severity: Literal["error", "warning"] = "error"
     fix: Fix | None = None
+    inner: tuple[str, ...] = ()  # if `node` is a block, the ids that lead on to the cause
+
+    @property
+    def path(self) -> str | None:
+        return self.node and "/".join((self.node, *self.inner))
 
     def __str__(self) -> str:
         return f"{self.message} Fix: {self.fix.label}." if self.fix else self.message
@@ -51,7 +57,7 @@ class Step:
     def learns(self) -> bool:
         return bool(self.plan.parameters) and not self.plan.frozen
 
-    @property
+    @cached_property
     def outputs(self) -> dict[str, TensorType]:
         types = (self.plan.output, *self.plan.further_outputs)
         return {port.name: each for port, each in zip(self.layer.outputs, types, strict=False)}
@@ -62,6 +68,8 @@ class Analysis:
     steps: dict[str, Step]  # by id; each comes after those that feed it
     used: frozenset[str]  # the nodes that reach an Output, or all of them while there is none
     problems: tuple[Problem, ...]
+    # By the id of a block's use: its first repeat, or the one that fails.
+    insides: dict[str, "Analysis"] = field(default_factory=dict)
 
     @property
     def network(self) -> list[Step]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from layerloom.layers.base import Layer, Port
-from layerloom.layers.blocks import layers_of
+from layerloom.layers.blocks import specs_of
 from layerloom.layers.faults import Fault, Unwired
 from layerloom.project import edits
 from layerloom.project.document import Project
@@ -26,7 +26,6 @@ def trace_wiring(graph: Graph) -> Wiring:
     incoming: dict[str, list[Wire]] = defaultdict(list)
     for each_wire in graph.wires:
         incoming[each_wire.target].append(each_wire)
-    position = {wire: index for index, wire in enumerate(graph.wires)}
     done: dict[str, None] = {}
     loops: dict[Wire, list[str]] = {}
     for root in sorted(graph.nodes, key=lambda node: node.type != "output"):
@@ -42,7 +41,7 @@ def trace_wiring(graph: Graph) -> Wiring:
             elif wire.source in path:
                 around = list(path)[list(path).index(wire.source) :][::-1]
                 wires = [wire, *(each for n in around[:-1] if (each := path[n][0]))]
-                newest = max(wires, key=position.__getitem__)
+                newest = max(wires, key=graph.wires.index)
                 start = around.index(newest.target)
                 loops[newest] = around[start:] + around[: start + 1]
             elif wire.source not in done:
@@ -53,7 +52,7 @@ def trace_wiring(graph: Graph) -> Wiring:
 def ports(project: Project, node: Node) -> tuple[Sequence[Port], Sequence[Port]]:
     """A node's input and output ports. One of unknown type has those that its wires use."""
     graph = project.graph
-    if layer := layers_of(project).get(node.type):
+    if layer := specs_of(project, inside=True).get(node.type):
         return layer.inputs, layer.outputs
     inputs = {wire.target_port: None for wire in graph.wires if wire.target == node.id}
     outputs = {wire.source_port: None for wire in graph.wires if wire.source == node.id}
@@ -61,6 +60,10 @@ def ports(project: Project, node: Node) -> tuple[Sequence[Port], Sequence[Port]]
 
 
 def wires_by_port(layer: Layer, wires: list[Wire]) -> tuple[Wire, ...]:
+    if len(wires) == len(layer.inputs) == 1:  # the usual case, for speed
+        port = layer.inputs[0]
+        if wires[0].target_port == port.name and not port.merges:
+            return (wires[0],)
     ordered: list[Wire] = []
     for port in layer.inputs:
         found = [wire for wire in wires if wire.target_port == port.name]
@@ -80,7 +83,7 @@ def wires_by_port(layer: Layer, wires: list[Wire]) -> tuple[Wire, ...]:
 
 def loose_end(project: Project, node: Node, port: str) -> Wire | None:
     """A wire into this port from the only output that is free and would make no loop."""
-    graph, layers = project.graph, layers_of(project)
+    graph, layers = project.graph, specs_of(project, inside=True)
     wired = {wire.source for wire in graph.wires}
     free = [
         n for n in graph.nodes if n.id not in wired and n.type in layers and layers[n.type].outputs

@@ -1,5 +1,6 @@
 """The bends between linear layers, without which a network could only draw straight lines."""
 
+import math
 from typing import ClassVar
 
 from layerloom.layers.base import Family, Layer, Plan, Site, code
@@ -26,9 +27,13 @@ class ReLU(_Activation):
     layers."""
 
     key = "relu"
+    synonyms = ("rectifier", "activation")
     title = "ReLU"
     formula = "y = max(0, x)"
     call = "F.relu({0})"
+
+    def curve(self, x: float) -> float:
+        return max(0, x)
 
 
 class LeakyReLU(_Activation):
@@ -45,6 +50,9 @@ class LeakyReLU(_Activation):
         call = code("F.leaky_relu", "{0}", negative_slope=(self.slope, 0.01))
         return Plan(site.input, call=call, summary=f"slope {self.slope:g}")
 
+    def curve(self, x: float) -> float:
+        return max(self.slope * x, x)
+
 
 class ELU(_Activation):
     """Lets positive values through and bends negative ones smoothly towards −1. Its outputs
@@ -54,6 +62,9 @@ class ELU(_Activation):
     title = "ELU"
     formula = "y = x if x > 0, else eˣ − 1"
     call = "F.elu({0})"
+
+    def curve(self, x: float) -> float:
+        return x if x > 0 else math.expm1(x)
 
 
 class GELU(_Activation):
@@ -65,14 +76,21 @@ class GELU(_Activation):
     formula = "y = x · Φ(x)"
     call = "F.gelu({0})"
 
+    def curve(self, x: float) -> float:
+        return x * (1 + math.erf(x / math.sqrt(2))) / 2
+
 
 class SiLU(_Activation):
     """A smooth ReLU that weighs each value by its sigmoid. It is also called swish."""
 
     key = "silu"
+    synonyms = ("swish",)
     title = "SiLU"
     formula = "y = x / (1 + e⁻ˣ)"
     call = "F.silu({0})"
+
+    def curve(self, x: float) -> float:
+        return x / (1 + math.exp(-x))
 
 
 class Softplus(_Activation):
@@ -83,15 +101,22 @@ class Softplus(_Activation):
     formula = "y = log(1 + eˣ)"
     call = "F.softplus({0})"
 
+    def curve(self, x: float) -> float:
+        return math.log1p(math.exp(x))
+
 
 class Sigmoid(_Activation):
     """Squeezes each value between 0 and 1. Just before a Bernoulli Output it becomes part of the
     loss, so it is applied once."""
 
     key = "sigmoid"
+    synonyms = ("logistic",)
     title = "Sigmoid"
     formula = "y = 1 / (1 + e⁻ˣ)"
     call = "torch.sigmoid({0})"
+
+    def curve(self, x: float) -> float:
+        return 1 / (1 + math.exp(-x))
 
 
 class Tanh(_Activation):
@@ -101,6 +126,9 @@ class Tanh(_Activation):
     title = "Tanh"
     formula = "y = (eˣ − e⁻ˣ) / (eˣ + e⁻ˣ)"
     call = "torch.tanh({0})"
+
+    def curve(self, x: float) -> float:
+        return math.tanh(x)
 
 
 class Softmax(_Activation):
@@ -112,6 +140,17 @@ class Softmax(_Activation):
     arrangement = "channels"
     formula = "y[i] = exp(x[i]) / Σ exp(x[j])"
     call = "F.softmax({0}, dim=1)"
+
+
+class LogSoftmax(_Activation):
+    """The logarithm of Softmax, computed in a stable way. Before a categorical Output it changes
+    neither the loss nor the predictions."""
+
+    key = "log_softmax"
+    title = "Log softmax"
+    arrangement = "channels"
+    formula = "y[i] = x[i] − log Σ exp(x[j])"
+    call = "F.log_softmax({0}, dim=1)"
 
 
 class PReLU(Learned):
@@ -128,6 +167,9 @@ class PReLU(Learned):
 
     def plan(self, site: Site) -> Plan:
         return Plan(site.input, code("nn.PReLU", site.input.width), parameters=site.input.width)
+
+    def curve(self, x: float) -> float:
+        return max(x / 4, x)  # as it starts
 
 
 class Maxout(Layer):

@@ -3,6 +3,7 @@
 import inspect
 from dataclasses import dataclass
 from enum import Enum
+from fractions import Fraction
 from typing import ClassVar, Literal
 
 from layerloom.layers.distributions import Distribution
@@ -13,6 +14,7 @@ from layerloom.project.settings import Settings
 from layerloom.runtime.signature import Scaling
 
 Width = int | Literal["auto"]
+Spans = tuple[tuple[int, Fraction], ...]  # along each axis: the positions read, and the stride
 
 LAYERS: dict[str, type["Layer"]] = {}
 
@@ -127,6 +129,7 @@ class Plan:
     idle_settings: tuple[str, ...] = ()  # those with no effect here
     further_outputs: tuple[TensorType, ...] = ()
     pools_nodes: bool = False
+    spans: Spans = ()
     rounding: str | None = None  # how it dropped positions at the edge, if it did
     warning: Fault | None = None
     binding: Binding | None = None
@@ -140,6 +143,7 @@ class Layer(Settings):
     family: ClassVar[Family]
     formula: ClassVar[str]
     stem: ClassVar[str]  # new nodes are named stem1, stem2, ...; the key by default
+    synonyms: ClassVar[tuple[str, ...]] = ()  # other names that a search should find it by
     inputs: ClassVar[tuple[Port, ...]] = (Port("in"),)
     outputs: ClassVar[tuple[Port, ...]] = (Port("out"),)
     width_setting: ClassVar[str | None] = None  # the setting that may be "auto"
@@ -162,6 +166,10 @@ class Layer(Settings):
     def plan(self, site: Site) -> Plan:
         """Raise Fault if the layer cannot work at this site."""
         raise NotImplementedError
+
+    def curve(self, x: float) -> float | None:
+        """What it makes of one value, if it treats each value alone."""
+        return None
 
     def takes(self, given: TensorType, schema: Schema) -> Arrangement:
         return self.arrangement

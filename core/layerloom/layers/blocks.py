@@ -1,8 +1,7 @@
 """A project's blocks as layers, and the two nodes that stand for a block's ends inside it."""
 
-from collections import ChainMap
 from collections.abc import Mapping
-from functools import cache
+from functools import lru_cache
 from typing import Any, ClassVar
 
 from pydantic import create_model
@@ -11,23 +10,31 @@ from layerloom.layers import LAYERS
 from layerloom.layers.base import Family, Layer, Plan, Site
 from layerloom.layers.weights import Learned
 from layerloom.project.document import Project
+from layerloom.project.graph import BLOCK_PREFIX, ENTRY, EXIT
 from layerloom.project.settings import setting
 
-PREFIX = "block:"
-ENTRY, EXIT = "block_input", "block_output"
+__all__ = ["ENTRY", "EXIT", "BlockUse", "Entry", "Exit", "is_taken", "layers_of", "specs_of"]
+
 MAX_REPEAT = 256
 
 
 class Entry(Layer):
-    """Analysis gives it the type that arrives at the block."""
+    """What arrives at a use of this block starts here."""
 
     title = "Block input"
+    family = Family.TERMINAL
+    formula = ""
     stem = "x"
     inputs = ()
 
 
 class Exit(Layer):
+    """What is wired into this is what a use of the block gives."""
+
     title = "Block output"
+    family = Family.TERMINAL
+    formula = ""
+    keeps_width = True
     stem = "result"
     outputs = ()
     arrangement = "any"
@@ -55,34 +62,37 @@ class BlockUse(Learned):
         "", "Use the weights of another use of this block.", label="Weights", kind="twin"
     )
 
-    def values(self) -> dict[str, int]:
+    def values(self) -> dict[str, float]:
         return {name: getattr(self, name) for name in self.exposed}
 
 
 def layers_of(project: Project) -> Mapping[str, type[Layer]]:
     """The registry, and the project's own blocks."""
     blocks: dict[str, type[Layer]] = {
-        PREFIX + name: _block_layer(name, block.description, tuple(block.settings.items()))
+        BLOCK_PREFIX + name: _block_layer(name, block.description, **block.settings)
         for name, block in project.blocks.items()
     }
-    return ChainMap(blocks, LAYERS)
+    return LAYERS | blocks
 
 
-@cache
-def _block_layer(
-    name: str, description: str, exposed: tuple[tuple[str, int], ...]
-) -> type[BlockUse]:
-    usable = {key: value for key, value in exposed if not _is_taken(key)}
+def specs_of(project: Project, *, inside: bool) -> Mapping[str, type[Layer]]:
+    """Every type that a node can have, at the top or inside a block."""
+    return {**layers_of(project), ENTRY: Entry, EXIT: Exit} if inside else layers_of(project)
+
+
+@lru_cache(maxsize=None, typed=True)
+def _block_layer(name: str, description: str, /, **exposed: float) -> type[BlockUse]:
+    usable = {key: value for key, value in exposed.items() if not is_taken(key)}
     fields: dict[str, Any] = {
-        key: (int, setting(default, "A setting that this block exposes.", low=0))
+        key: (type(default), setting(default, "A setting that this block exposes.", low=0))
         for key, default in usable.items()
     }
     layer = create_model("Block", __base__=BlockUse, __doc__=description or name, **fields)
-    layer.key, layer.title, layer.block_name = PREFIX + name, name, name
+    layer.key, layer.title, layer.block_name = BLOCK_PREFIX + name, name, name
     layer.stem, layer.exposed = name.lower().replace(" ", "_"), tuple(usable)
     return layer
 
 
-def _is_taken(name: str) -> bool:
+def is_taken(name: str) -> bool:
     own = (*BlockUse.model_fields, *BlockUse.__class_vars__)
     return name in own or hasattr(BlockUse, name) or name.startswith("model_")

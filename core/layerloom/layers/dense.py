@@ -17,6 +17,7 @@ class Linear(Affine):
     or fully connected layer, and treats each step of a sequence alike."""
 
     key = "linear"
+    synonyms = ("dense", "fc", "fully connected", "affine", "perceptron")
     title = "Linear"
     family = Family.DENSE
     formula = "y = W x + b"
@@ -112,6 +113,7 @@ class RadialBasis(Learned):
     learned; frozen, they give fixed features."""
 
     key = "rbf"
+    synonyms = ("radial basis",)
     title = "RBF features"
     family = Family.DENSE
     formula = "y[i] = exp(−mean (x − c[i])² / (2 · width²))"

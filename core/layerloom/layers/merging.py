@@ -54,6 +54,7 @@ class Add(_Elementwise):
     residual connection, through which gradients pass easily."""
 
     key = "add"
+    synonyms = ("sum", "plus", "residual", "skip")
     title = "Add"
     formula = "y = a + b + …"
     operator = "+"
@@ -64,6 +65,7 @@ class Multiply(_Elementwise):
     them it is a gate."""
 
     key = "multiply"
+    synonyms = ("product", "gate")
     title = "Multiply"
     formula = "y = a · b · …"
     operator = "*"
@@ -74,6 +76,7 @@ class Concatenate(Layer):
     their other sizes must be equal."""
 
     key = "concatenate"
+    synonyms = ("cat", "join", "merge")
     title = "Concatenate"
     skips_padding = True
     stem = "concat"
@@ -96,6 +99,7 @@ class Split(Layer):
     port."""
 
     key = "split"
+    synonyms = ("chunk",)
     title = "Split"
     skips_padding = True
     family = Family.MERGE

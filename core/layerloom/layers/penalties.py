@@ -84,6 +84,7 @@ class VariationalSampling(Layer):
     from the standard normal. This makes an autoencoder variational; predictions use the mean."""
 
     key = "sampling"
+    synonyms = ("vae", "reparameterise", "latent")
     title = "Variational sampling"
     stem = "sample"
     family = Family.REGULARISATION

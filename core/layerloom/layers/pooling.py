@@ -5,9 +5,11 @@ from typing import ClassVar, Literal
 from layerloom.layers.base import Family, Layer, Plan, Site, code
 from layerloom.layers.faults import Change, Dissolve, Fault, Remedy
 from layerloom.layers.tensor_type import TensorType
-from layerloom.layers.windows import slide, window_summary
+from layerloom.layers.windows import compact, each_side, resampling, slide, spans, window_summary
 from layerloom.project.schema import format_shape
 from layerloom.project.settings import setting
+
+Sizes = tuple[int, ...]
 
 
 class _Pool(Layer):
@@ -21,29 +23,40 @@ class _Pool(Layer):
         "auto", "How far the window moves each time. Auto moves it by its size.", high=255
     )
     padding: int = setting(0, "Positions added at each edge.", low=0, high=127, advanced=True)
+    sides: tuple[int, ...] | Literal["equal"] = setting(
+        "equal", "A size for each side, such as 2×1, in place of the one size.", high=255,
+        advanced=True,
+    )  # fmt: skip
 
     def plan(self, site: Site) -> Plan:
-        dimensions = len(site.spatial_input().spatial)
-        stride = self.size if self.stride == "auto" else self.stride
-        if self.padding > self.size // 2:
+        window = each_side(site, self.size, self.sides)
+        dimensions, least = len(window), min(window)
+        strides = window if self.stride == "auto" else (self.stride,) * dimensions
+        if self.padding > least // 2:
             raise Fault(
-                f"can pad by at most half its window: {self.padding} is more than {self.size} ÷ 2.",
-                Change(f"Set padding to {self.size // 2}", {"padding": self.size // 2}),
+                f"can pad by at most half its window: {self.padding} is more than {least} ÷ 2.",
+                Change(f"Set padding to {least // 2}", {"padding": least // 2}),
             )
         if dimensions == 3:
-            slide(site, self.size, stride, 0, Dissolve())  # In 3D torch does not count padding.
-        sizes, rounding = slide(site, self.size, stride, 2 * self.padding, Dissolve())
+            slide(site, window, strides, [0] * 3, Dissolve())  # In 3D torch does not count padding.
+        sizes, rounding = slide(site, window, strides, [2 * self.padding] * dimensions, Dissolve())
+        rounded = self._rounded(site.input.spatial, sizes, window, strides)
         return Plan(
-            site.input.with_spatial(sizes),
+            site.input.with_spatial(rounded),
             code(
                 f"nn.{self.torch_name}{dimensions}d",
-                self.size,
-                stride=(stride, self.size),
+                compact(window),
+                stride=(compact(strides), compact(window)),
                 padding=(self.padding, 0),
+                ceil_mode=(rounded != sizes, False),
             ),
-            summary=f"{self.title} {window_summary(self.size, dimensions, stride, self.size)}",
-            rounding=rounding,
+            summary=f"{self.title} {window_summary(window, strides[0], window[0])}",
+            rounding=rounding if rounded == sizes else None,
+            spans=spans(window, strides),
         )
+
+    def _rounded(self, given: Sizes, sizes: Sizes, window: Sizes, strides: Sizes) -> Sizes:
+        return sizes
 
 
 class MaxPool(_Pool):
@@ -51,16 +64,30 @@ class MaxPool(_Pool):
     hardly changes the result."""
 
     key = "max_pool"
+    synonyms = ("pool", "downsample")
     title = "Max pool"
     stem = "pool"
     formula = "y[c, p] = max x[c, stride · p + k]"
     torch_name = "MaxPool"
+
+    round_up: bool = setting(False, "Keep a last window that overhangs the edge.", advanced=True)
+
+    def _rounded(self, given: Sizes, sizes: Sizes, window: Sizes, strides: Sizes) -> Sizes:
+        if not self.round_up:
+            return sizes
+        # A further window counts only if it starts within the input.
+        return tuple(
+            count
+            + ((size + 2 * self.padding - side) % step > 0 and count * step < size + self.padding)
+            for size, count, side, step in zip(given, sizes, window, strides, strict=True)
+        )
 
 
 class AveragePool(_Pool):
     """Takes the mean of each window. The image shrinks smoothly."""
 
     key = "average_pool"
+    synonyms = ("avg pool", "mean pool", "subsample")
     title = "Average pool"
     stem = "pool"
     formula = "y[c, p] = mean x[c, stride · p + k]"
@@ -72,6 +99,7 @@ class AdaptivePool(Layer):
     take images of several sizes."""
 
     key = "adaptive_pool"
+    synonyms = ("adaptive avg pool",)
     title = "Adaptive pool"
     stem = "pool"
     family = Family.POOLING
@@ -85,7 +113,12 @@ class AdaptivePool(Layer):
         given = site.spatial_input()
         sizes = (self.size,) * len(given.spatial)
         module = code(f"nn.AdaptiveAvgPool{len(sizes)}d", self.size)
-        return Plan(given.with_spatial(sizes), module, summary=f"to {format_shape(sizes)}")
+        return Plan(
+            given.with_spatial(sizes),
+            module,
+            summary=f"to {format_shape(sizes)}",
+            spans=resampling(site, sizes, 1),
+        )
 
 
 class GlobalPool(Layer):
@@ -93,6 +126,7 @@ class GlobalPool(Layer):
     ignores where a pattern is."""
 
     key = "global_pool"
+    synonyms = ("gap", "global average pool", "global avg pool")
     title = "Global pool"
     skips_padding = True
     family = Family.POOLING

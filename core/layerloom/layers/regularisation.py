@@ -11,6 +11,7 @@ class Dropout(Layer):
     It does nothing when predicting."""
 
     key = "dropout"
+    synonyms = ("drop",)
     title = "Dropout"
     skips_padding = True
     family = Family.REGULARISATION
@@ -40,6 +41,7 @@ class GaussianNoise(Layer):
     autoencoder, it teaches the network to remove noise."""
 
     key = "gaussian_noise"
+    synonyms = ("noise",)
     title = "Gaussian noise"
     arrangement = "any"
     skips_padding = True

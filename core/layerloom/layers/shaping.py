@@ -1,14 +1,21 @@
 """Layers that rearrange or resample values and have no weights."""
 
+from fractions import Fraction
 from typing import Literal
 
 from layerloom.layers.base import Family, Layer, Plan, Site, code
 from layerloom.layers.faults import Change, Dissolve, Fault, MatchTarget
 from layerloom.layers.tensor_type import TensorType
+from layerloom.layers.windows import even_spans, resampling
 from layerloom.project.schema import MAX_RANK, format_shape
 from layerloom.project.settings import setting
 
 _SMOOTH_MODES = {1: '"linear"', 2: '"bilinear"', 3: '"trilinear"'}
+_EDGES = "Which edges of each side."
+
+
+def _at_edges(amount: int, edges: str) -> tuple[int, int]:
+    return amount * (edges != "end"), amount * (edges != "start")
 
 
 class Flatten(Layer):
@@ -16,6 +23,7 @@ class Flatten(Layer):
     layers."""
 
     key = "flatten"
+    synonyms = ("vectorise",)
     title = "Flatten"
     arrangement = "any"
     family = Family.SHAPE
@@ -31,6 +39,7 @@ class Reshape(Layer):
     feature maps."""
 
     key = "reshape"
+    synonyms = ("view", "unflatten")
     title = "Reshape"
     arrangement = "any"
     family = Family.SHAPE
@@ -62,6 +71,7 @@ class Upsample(Layer):
     chequered look of transposed convolution."""
 
     key = "upsample"
+    synonyms = ("unpool",)
     title = "Upsample"
     stem = "up"
     family = Family.SHAPE
@@ -71,14 +81,24 @@ class Upsample(Layer):
 
     factor: int = setting(2, "How many times larger each side becomes.", high=64)
     smooth: bool = setting(False, "Interpolate between values instead of repeating them.")
+    align_corners: bool = setting(
+        False, "Interpolate so that the corners keep their values.", advanced=True
+    )
 
     def plan(self, site: Site) -> Plan:
         given = site.spatial_input()
         mode = _SMOOTH_MODES[len(given.spatial)] if self.smooth else None
         return Plan(
             given.with_spatial(tuple(size * self.factor for size in given.spatial)),
-            code("nn.Upsample", scale_factor=(self.factor, None), mode=(mode, None)),
+            code(
+                "nn.Upsample",
+                scale_factor=(self.factor, None),
+                mode=(mode, None),
+                align_corners=(self.smooth and self.align_corners, False),
+            ),
+            idle_settings=() if self.smooth else ("align_corners",),
             summary=f"× {self.factor}",
+            spans=even_spans(site, 1 + self.smooth, Fraction(1, self.factor)),
         )
 
 
@@ -87,6 +107,7 @@ class Resize(Layer):
     its target, agree."""
 
     key = "resize"
+    synonyms = ("interpolate",)
     title = "Resize"
     family = Family.SHAPE
     formula = "C × H × W → C × size"
@@ -106,7 +127,7 @@ class Resize(Layer):
                 Change(f"Set the size to {format_shape(given.spatial)}", {"size": given.spatial}),
             )
         call = f"F.interpolate({{0}}, size={size}, mode={_SMOOTH_MODES[len(size)]})"
-        return Plan(given.with_spatial(size), call=call)
+        return Plan(given.with_spatial(size), call=call, spans=resampling(site, size, 2))
 
 
 class Slice(Layer):
@@ -129,13 +150,19 @@ class Slice(Layer):
                 f"{given.width} {given.axes[0]}."
             )
         span = f"{self.start}:{end}"
-        return Plan(given.with_width(self.count), call=f"{{0}}[:, {span}]", summary=f"Slice {span}")
+        return Plan(
+            given.with_width(self.count),
+            call=f"{{0}}[:, {span}]",
+            summary=f"Slice {span}",
+            spans=even_spans(site),
+        )
 
 
 class Permute(Layer):
     """Puts the axes in another order. Whichever comes first then counts as the channels."""
 
     key = "permute"
+    synonyms = ("transpose",)
     title = "Permute"
     arrangement = "any"
     family = Family.SHAPE
@@ -160,7 +187,8 @@ class Permute(Layer):
 
 
 class Pad(Layer):
-    """Adds zeros at every edge of an image or signal. The channels stay as they are."""
+    """Adds zeros, or a mirror image, at the edges of an image or signal. The channels stay as they
+    are."""
 
     key = "pad"
     title = "Pad"
@@ -169,13 +197,25 @@ class Pad(Layer):
     keeps_width = True
 
     amount: int = setting(1, "Positions to add at each edge.", high=1024)
+    edges: Literal["both", "start", "end"] = setting("both", _EDGES, advanced=True)
+    fill: Literal["zeros", "reflect", "replicate"] = setting(
+        "zeros", "Reflect mirrors the values at the edge, and replicate repeats the last one.",
+        advanced=True,
+    )  # fmt: skip
 
     def plan(self, site: Site) -> Plan:
         given = site.spatial_input()
+        if self.fill == "reflect" and self.amount >= min(given.spatial):
+            raise Fault(
+                f"cannot mirror {self.amount} positions of {site.inputs[0]}.",
+                Change("Fill with zeros", {"fill": None}),
+            )
+        pair, mode = _at_edges(self.amount, self.edges), (f'"{self.fill}"', '"zeros"')
         return Plan(
-            given.with_spatial(tuple(size + 2 * self.amount for size in given.spatial)),
-            call=f"F.pad({{0}}, {(self.amount,) * 2 * len(given.spatial)})",
+            given.with_spatial(tuple(size + sum(pair) for size in given.spatial)),
+            call=code("F.pad", "{0}", pair * len(given.spatial), mode=mode),
             summary=f"Pad {self.amount}",
+            spans=even_spans(site),
         )
 
 
@@ -190,15 +230,20 @@ class Crop(Layer):
     keeps_width = True
 
     amount: int = setting(1, "Positions to remove at each edge.", high=1024)
+    edges: Literal["both", "start", "end"] = setting("both", _EDGES, advanced=True)
 
     def plan(self, site: Site) -> Plan:
         given, amount = site.spatial_input(), self.amount
-        sizes = tuple(size - 2 * amount for size in given.spatial)
+        start, end = _at_edges(amount, self.edges)
+        sizes = tuple(size - start - end for size in given.spatial)
         if min(sizes) < 1:
             raise Fault(
-                f"trims {site.inputs[0]} to nothing: {min(given.spatial)} − 2 × {amount} = "
+                f"trims {site.inputs[0]} to nothing: {min(given.spatial)} − {start + end} = "
                 f"{min(sizes)}.",
                 Dissolve(),
             )
-        call = f"{{0}}[:, :, {', '.join([f'{amount}:-{amount}'] * len(sizes))}]"
-        return Plan(given.with_spatial(sizes), call=call, summary=f"Crop {amount}")
+        span = f"{start or ''}:{-end or ''}"
+        call = f"{{0}}[:, :, {', '.join([span] * len(sizes))}]"
+        return Plan(
+            given.with_spatial(sizes), call=call, summary=f"Crop {amount}", spans=even_spans(site)
+        )

@@ -77,9 +77,8 @@ class TensorType:
         return self, ""
 
     def _resized(self, width: int, spatial: tuple[int, ...]) -> "TensorType":
-        return replace(
-            self, shape=(*spatial, width) if self.layout == "steps" else (width, *spatial)
-        )
+        shape = (*spatial, width) if self.layout == "steps" else (width, *spatial)
+        return TensorType(shape, self.layout, self.vocabulary, self.padding, self.per_node)
 
     def __str__(self) -> str:
         sizes = list(map(str, self.shape))

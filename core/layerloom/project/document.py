@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import Field, ValidationError
 
 from layerloom.project.data_settings import DataSettings, FileOrigin
-from layerloom.project.graph import Block, Graph
+from layerloom.project.graph import CUSTOM, Block, Graph
 from layerloom.project.recipe import Recipe
 from layerloom.project.schema import Schema
 from layerloom.project.settings import Frozen
@@ -17,6 +17,7 @@ from layerloom.runtime.files import read_json, write_json
 
 FORMAT = 1
 SUFFIX = ".layerloom"
+HUB = "hf://"  # begins the name of weights on the Hugging Face Hub
 
 
 class Project(Frozen):
@@ -25,6 +26,7 @@ class Project(Frozen):
     data: DataSettings | None = None
     data_schema: Schema = Schema()  # typed in while there is no data
     recipe: Recipe = Recipe()
+    start_from: str = ""  # the run, safetensors file or hub name that gives the first weights
     graph: Graph = Graph()
     blocks: dict[str, Block] = Field(default_factory=dict)
     variants: tuple[Variant, ...] = ()
@@ -53,16 +55,31 @@ def load_project(path: Path) -> Project:
             f"{path} is damaged at {place}: {cause}. The file has not been changed."
         ) from error
     folder = path.resolve().parent
-    return _with_data_path(project, lambda stored: os.path.normpath(folder / stored))
+    return _with_paths(project, lambda stored: os.path.normpath(folder / stored))
 
 
 def save_project(project: Project, path: Path) -> None:
     folder = path.resolve().parent
-    stored = _with_data_path(project, lambda absolute: _portable(Path(absolute), folder))
+    stored = _with_paths(project, lambda absolute: _portable(Path(absolute), folder))
     write_json(path, {"format": FORMAT, **stored.model_dump(mode="json")})
 
 
-def _with_data_path(project: Project, convert: Callable[[str], str]) -> Project:
+def _with_paths(project: Project, convert: Callable[[str], str]) -> Project:
+    """Paths are absolute in memory, and relative to the project in its file."""
+
+    def with_files(graph: Graph) -> Graph:
+        nodes = (
+            node.replace(settings={**node.settings, "file": convert(file)})
+            if node.type == CUSTOM and isinstance(file := node.settings.get("file"), str) and file
+            else node
+            for node in graph.nodes
+        )
+        return graph.replace(nodes=tuple(nodes))
+
+    blocks = {name: b.replace(graph=with_files(b.graph)) for name, b in project.blocks.items()}
+    project = project.replace(graph=with_files(project.graph), blocks=blocks)
+    if project.start_from and not project.start_from.startswith(HUB):
+        project = project.replace(start_from=convert(project.start_from))
     data = project.data
     if data is None or not isinstance(data.origin, FileOrigin):
         return project

@@ -1,14 +1,23 @@
 """Nodes and wires. A node's type and settings are kept raw; analysis validates them."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from typing import Annotated, Self
+from collections.abc import Collection, Iterable, Mapping
+from typing import Annotated, Any, Self
 
-from pydantic import Field, JsonValue, model_validator
+from pydantic import (
+    Field,
+    JsonValue,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
 
 from layerloom.project.settings import Frozen
 
 NOTE = "note"  # the type of a node that only holds the setting "text"
+BLOCK_PREFIX = "block:"  # and the block's name make the type of a node that uses it
+ENTRY, EXIT = "block_input", "block_output"
+CUSTOM = "custom"  # the type of a node whose setting "file" is the path of a user's Python
 
 SettingName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")]
 Coordinate = Annotated[int, Field(ge=-10_000_000, le=10_000_000)]
@@ -21,6 +30,11 @@ class Node(Frozen):
     x: Coordinate = 0
     y: Coordinate = 0
     settings: dict[str, JsonValue] = Field(default_factory=dict)
+    bypassed: bool = False  # what comes in by its first wire goes straight on
+
+    @model_serializer(mode="wrap")
+    def _briefly(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {key: value for key, value in dump(self).items() if key != "bypassed" or value}
 
 
 class Wire(Frozen):
@@ -51,6 +65,37 @@ class Graph(Frozen):
                 pending += feeders[node_id]
         return found
 
+    def part(self, ids: Collection[str]) -> "Graph":
+        """These nodes and the wires between them."""
+        return Graph(
+            nodes=tuple(node for node in self.nodes if node.id in ids),
+            wires=tuple(wire for wire in self.wires if wire.source in ids and wire.target in ids),
+        )
+
+    def block_names(self) -> list[str]:
+        types = dict.fromkeys(node.type for node in self.nodes)
+        return [each.removeprefix(BLOCK_PREFIX) for each in types if each.startswith(BLOCK_PREFIX)]
+
+    def with_blocks_renamed(self, names: Mapping[str, str]) -> "Graph":
+        types = {BLOCK_PREFIX + old: BLOCK_PREFIX + new for old, new in names.items()}
+        nodes = (node.replace(type=types.get(node.type, node.type)) for node in self.nodes)
+        return self.replace(nodes=tuple(nodes))
+
+    def bridged(self, ids: Collection[str]) -> dict[Wire, Wire]:
+        """The wires that remain without these nodes, each as it runs once the gaps are closed."""
+        first: dict[str, Wire] = {}
+        for wire in sorted(self.wires, key=lambda each: each.target_port != "in"):
+            first.setdefault(wire.target, wire)
+        bridges = {}
+        for wire in (each for each in self.wires if each.target not in ids):
+            start, passed = wire, set()
+            while start.source in ids and start.source in first and start.source not in passed:
+                passed.add(start.source)
+                start = first[start.source]
+            if start.source not in ids:
+                bridges[wire] = wire.replace(source=start.source, source_port=start.source_port)
+        return bridges
+
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
         ids: set[str] = set()
@@ -69,5 +114,5 @@ class Block(Frozen):
     """A subgraph from a `block_input` node to a `block_output` node."""
 
     description: str = ""
-    settings: dict[SettingName, int] = Field(default_factory=dict)  # exposed, with their defaults
+    settings: dict[SettingName, int | float] = Field(default_factory=dict)  # exposed: defaults
     graph: Graph

@@ -1,5 +1,6 @@
 """Typed settings that describe themselves, so that forms, checks and docs derive from one place."""
 
+import re
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal, Self, get_args, get_origin
@@ -9,8 +10,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from layerloom.runtime.errors import UserError
 
 Kind = Literal[
-    "integer", "number", "flag", "choice", "shape", "input field", "target field", "twin"
-]
+    "integer", "number", "flag", "choice", "shape", "input field", "target field", "twin",
+    "text", "python file",
+]  # fmt: skip
 
 
 class Frozen(BaseModel):
@@ -40,8 +42,23 @@ class Setting:
             "shape": [f"whole numbers {span}"],
             "flag": ["true or false"],
             "choice": [],
+            "text": ["text"],
+            "python file": ["the path of a Python file"],
         }
         return " or ".join(forms.get(self.kind, ["a field's name"]) + list(map(repr, self.words)))
+
+    def read(self, text: str) -> object:
+        """The value that a user means. Text that is none is given back, for `checked` to refuse."""
+        text = text.strip().lower()
+        try:
+            if self.kind == "shape":
+                return tuple(map(int, re.split(r"[\s,x×*]+", text.strip("()[], "))))
+            if self.kind in ("integer", "number"):
+                number = float(text.replace(",", ".") if self.kind == "number" else text)
+                return int(number) if self.kind == "integer" and number.is_integer() else number
+        except ValueError:
+            pass
+        return next((word for word in self.words if text and word.startswith(text)), text)
 
 
 def setting(

@@ -1,6 +1,7 @@
 """One editing widget for each kind of setting."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QEvent, Qt, Signal
@@ -10,7 +11,8 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QSpinBox, QWidget
 from layerloom.project.schema import format_shape, parse_shape
 from layerloom.project.settings import Setting
 from layerloom.runtime.errors import UserError
-from layerloom_gui.widgets import LineEdit, is_window_key, row
+from layerloom_gui.choosing import choose_file, last_folder
+from layerloom_gui.widgets import LineEdit, button, is_window_key, row
 
 
 class _Spin(QSpinBox):
@@ -134,12 +136,44 @@ class _Typed(Field):
         self.edited.emit(value)
 
 
+class _Text(Field):
+    def __init__(self, setting: Setting) -> None:
+        self._line = LineEdit()
+        super().__init__(setting, self._line)
+        self._line.editingFinished.connect(self._commit)
+
+    def show_value(self, value: Any) -> None:
+        self._line.setText(str(value))
+
+    def _commit(self) -> None:
+        if self._line.isModified():
+            self._line.setModified(False)
+            self._send(self._line.text().strip())
+
+
+class _PythonFile(_Text):
+    def __init__(self, setting: Setting) -> None:
+        super().__init__(setting)
+        self._row.addWidget(button("…", self._browse))
+
+    def _browse(self) -> None:
+        if path := choose_file(self, "Choose a Python file", "Python (*.py)"):
+            self._send(path)
+
+    def _send(self, value: object) -> None:
+        self.edited.emit(str(last_folder() / Path(str(value)).expanduser()) if value else "")
+
+
 def make_field(setting: Setting, options: Sequence[tuple[str, object]] = ()) -> Field:
     match setting.kind:
         case "flag":
             return _Flag(setting)
         case "integer":
             return _Integer(setting)
+        case "text":
+            return _Text(setting)
+        case "python file":
+            return _PythonFile(setting)
         case "number" | "shape":
             return _Typed(setting)
         case _:

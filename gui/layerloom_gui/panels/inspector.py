@@ -4,10 +4,9 @@ from PySide6.QtWidgets import QVBoxLayout
 
 from layerloom.layers import LAYERS
 from layerloom.layers.base import Layer
-from layerloom.layers.blocks import PREFIX
 from layerloom.project import edits
 from layerloom.project.document import Project
-from layerloom.project.graph import NOTE, Node
+from layerloom.project.graph import BLOCK_PREFIX, NOTE, Node
 from layerloom.project.schema import DataField, Role, Schema
 from layerloom_gui import theme
 from layerloom_gui.panels.form import Form, add_row, form_layout
@@ -129,7 +128,9 @@ class Inspector(Scroller):
 
 def _twins(project: Project, node: Node) -> list[tuple[str, object]]:
     """The other uses of its block, whose weights it could share."""
-    alike = (n for n in project.graph.nodes if n.type == node.type and n.type.startswith(PREFIX))
+    alike = (
+        n for n in project.graph.nodes if n.type == node.type and n.type.startswith(BLOCK_PREFIX)
+    )
     return [("its own", ""), *((f"those of {n.name}", n.id) for n in alike if n.id != node.id)]
 
 

@@ -1,66 +1,107 @@
-"""The open project, its analysis, its undo history and the selection."""
+"""The open project, its analysis, its undo history, the block on show and the selection."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 
-from layerloom.analysis.analyse import analyse
-from layerloom.layers.blocks import layers_of
+from layerloom.analysis.analyse import analyse, analyse_use
+from layerloom.analysis.memo import Memo
+from layerloom.layers.blocks import specs_of
+from layerloom.project import inside
 from layerloom.project.document import Project
-from layerloom.project.graph import Node, Wire
+from layerloom.project.graph import BLOCK_PREFIX, NOTE, Node, Wire
 
 Selectable = str | Wire  # a node's id, or a wire
 
 
+class Moment(NamedTuple):
+    """An edit's name, the project on the far side of it, and where the user was."""
+
+    name: str
+    project: Project
+    entered: tuple[str, ...]
+    selection: frozenset[Selectable]
+
+
 class Editor(QObject):
+    """`project` and `analysis` are the whole; `shown` and `shown_analysis` are what is drawn."""
+
     opened = Signal()
     changed = Signal()
+    place_changed = Signal()  # a block was entered or left
     selection_changed = Signal()
     said = Signal(str)
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
+        self._memo = Memo()
         self.project = self._saved = Project()
         self.analysis = analyse(self.project)
-        self.layers = layers_of(self.project)
         self.path: Path | None = None
+        self.entered: tuple[str, ...] = ()  # the ids of the block nodes that the user is inside
+        self.blocks: list[str] = []  # the name of each one's block
         self.selection: frozenset[Selectable] = frozenset()
-        # Each entry names an edit and holds the project on the far side of it.
-        self.undoable: list[tuple[str, Project]] = []
-        self.redoable: list[tuple[str, Project]] = []
+        self.undoable: list[Moment] = []
+        self.redoable: list[Moment] = []
+        self._look_inside(())
 
     @property
     def modified(self) -> bool:
         return self.project != self._saved
 
     @property
+    def block(self) -> str | None:
+        """The name of the block on show."""
+        return self.blocks[-1] if self.blocks else None
+
+    @property
+    def selected_nodes(self) -> list[Node]:
+        return [node for node in self.nodes.values() if node.id in self.selection]
+
+    @property
     def selected_node(self) -> Node | None:
         ids = [each for each in self.selection if isinstance(each, str)]
-        return self.project.graph.by_id()[ids[0]] if len(ids) == 1 else None
+        return self.nodes[ids[0]] if len(ids) == 1 else None
+
+    @property
+    def selected_path(self) -> str | None:
+        node = self.selected_node
+        return self.path_of(node.id) if node and node.type != NOTE else None
+
+    def path_of(self, node_id: str) -> str:
+        return "/".join((*self.entered, node_id))
 
     def open(self, project: Project, path: Path | None) -> None:
-        self.select([])
-        self.undoable, self.redoable = [], []
+        self.undoable, self.redoable, self._memo = [], [], Memo()
         self.path, self._saved = path, project
-        self._show(project)
+        self._show(project, (), ())
         self.opened.emit()
 
     def mark_saved(self, path: Path) -> None:
         self.path, self._saved = path, self.project
         self.changed.emit()
 
-    def apply(self, name: str, project: Project) -> None:
+    def apply(
+        self, name: str, project: Project, select: Iterable[Selectable] | None = None
+    ) -> None:
+        """One undo step, to this whole project."""
         if project != self.project:
-            self.undoable.append((name, self.project))
+            self.undoable.append(self._moment(name))
             self.redoable.clear()
-            self._show(project)
+            self._show(project, self.entered, self.selection if select is None else select)
+
+    def edit(self, name: str, shown: Project, select: Iterable[Selectable] | None = None) -> None:
+        """One undo step, to this edited copy of `shown`."""
+        self.apply(name, inside.closed(self.project, self.block, shown), select)
 
     def refresh(self, project: Project) -> None:
         """Take on a change that the user did not make, which is neither undone nor unsaved."""
         if not self.modified:
             self._saved = project
-        self._show(project)
+        self._memo = Memo()
+        self._show(project, self.entered, self.selection)
 
     def undo(self) -> None:
         self._travel(self.undoable, self.redoable)
@@ -73,13 +114,56 @@ class Editor(QObject):
             self.selection = selection
             self.selection_changed.emit()
 
-    def _travel(self, source: list[tuple[str, Project]], back: list[tuple[str, Project]]) -> None:
-        if source:
-            name, project = source.pop()
-            back.append((name, self.project))
-            self._show(project)
+    def go_to(self, entered: Sequence[str], select: Iterable[Selectable] = ()) -> None:
+        self._show(None, entered, select)
 
-    def _show(self, project: Project) -> None:
-        self.select(self.selection & {*project.graph.by_id(), *project.graph.wires})
-        self.project, self.analysis, self.layers = project, analyse(project), layers_of(project)
-        self.changed.emit()
+    def go_to_path(self, path: str) -> None:
+        """Select the node that `path_of` names, or the innermost block that leads to it."""
+        ids = [path] if path in self.project.graph.by_id() else path.split("/")
+        depth = len(inside.blocks_along(self.project, ids[:-1]))
+        self.go_to(ids[:depth], ids[depth : depth + 1])
+
+    def _moment(self, name: str) -> Moment:
+        return Moment(name, self.project, self.entered, self.selection)
+
+    def _travel(self, source: list[Moment], back: list[Moment]) -> None:
+        if source:
+            moment = source.pop()
+            undone = self._moment(moment.name)
+            if moment.entered != self.entered:  # Going either way shows where the edit was made.
+                undone = undone._replace(entered=moment.entered, selection=frozenset())
+            back.append(undone)
+            self._show(moment.project, moment.entered, moment.selection)
+
+    def _show(
+        self, project: Project | None, entered: Sequence[str], selection: Iterable[Selectable]
+    ) -> None:
+        """All the state is in step before any signal goes out."""
+        place_before, selection_before = self.entered, self.selection
+        if project:
+            self.project, self.analysis = project, analyse(project, self._memo)
+        self._look_inside(entered)
+        self.selection = frozenset(
+            each
+            for each in selection
+            if (each in self.nodes if isinstance(each, str) else each in self.shown.graph.wires)
+        )
+        if project:
+            self.changed.emit()
+        if self.entered != place_before:
+            self.place_changed.emit()
+        if (self.entered, self.selection) != (place_before, selection_before):
+            self.selection_changed.emit()
+
+    def _look_inside(self, entered: Sequence[str]) -> None:
+        self.blocks = inside.blocks_along(self.project, entered)
+        self.entered = tuple(entered[: len(self.blocks)])
+        self.shown = inside.opened(self.project, self.block)
+        self.nodes = self.shown.graph.by_id()
+        self.layers = specs_of(self.project, inside=bool(self.block))
+        analysis = self.analysis
+        for node_id, name in zip(self.entered, self.blocks, strict=True):
+            analysis = analysis.insides.get(node_id) or analyse_use(
+                self.project, BLOCK_PREFIX + name
+            )
+        self.shown_analysis = analysis

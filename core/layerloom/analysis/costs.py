@@ -1,0 +1,120 @@
+"""What a network costs to run and to train, and how much of its input each layer sees."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+
+from layerloom.analysis.result import Analysis, Step
+from layerloom.layers.base import Family
+from layerloom.project.document import Project
+from layerloom.project.graph import ENTRY, EXIT
+from layerloom.project.schema import format_shape
+
+_BYTES = 4  # of a float32
+_STATES = {"adamw": 2, "adam": 2, "rmsprop": 1, "adagrad": 1}  # kept for each weight
+_BY_POSITION = (
+    Family.TERMINAL, Family.DENSE, Family.ACTIVATION, Family.NORMALISATION,
+    Family.REGULARISATION, Family.MERGE,
+)  # fmt: skip
+_VIEWS = ("flatten", "reshape", "permute", "slice", "split", "crop", "output", ENTRY, EXIT)
+
+
+@dataclass(frozen=True)
+class Memory:
+    """Bytes for one step of training."""
+
+    weights: int
+    gradients: int
+    optimiser: int
+    activations: int
+    batch: int
+
+    @property
+    def total(self) -> int:
+        return self.weights + self.gradients + self.optimiser + self.activations
+
+
+@dataclass(frozen=True)
+class Reach:
+    """The receptive field along each axis, and the distance between neighbours, in the input."""
+
+    size: tuple[Fraction, ...]
+    spacing: tuple[Fraction, ...]
+
+    def __str__(self) -> str:
+        return format_shape([math.ceil(each) for each in self.size])
+
+
+def flops(step: Step) -> int:
+    """For one sample, forwards. A multiplication and its addition count as two."""
+    return 2 * step.plan.multiply_adds
+
+
+def training_memory(project: Project, analysis: Analysis) -> Memory:
+    """An estimate: each layer's output is kept, and the largest also needs its gradient."""
+    recipe, samples = project.recipe, project.data_schema.samples.train
+    batch = recipe.batch_for(samples or (recipe.batch_size if recipe.batch_size != "all" else 1))
+    learned = sum(_learned(step) for step in analysis.network)
+    states = _STATES.get(recipe.optimiser, int(recipe.momentum > 0))
+    largest = max((step.plan.output.size for step in analysis.network), default=0)
+    kept = sum(_kept(step) for step in analysis.network) + largest
+    counts = (analysis.parameters, learned, learned * states, kept * batch)
+    weights, gradients, optimiser, activations = (_BYTES * count for count in counts)
+    return Memory(weights, gradients, optimiser, activations, batch)
+
+
+def _learned(step: Step) -> int:
+    if step.repeats and not step.shares:
+        return sum(_learned(each) for inside in step.repeats for each in inside.network)
+    return step.plan.parameters * step.learns
+
+
+def _kept(step: Step) -> int:
+    if step.repeats:
+        return sum(_kept(each) for inside in step.repeats for each in inside.network)
+    return 0 if step.node.type in _VIEWS else step.plan.output.size
+
+
+def receptive_fields(analysis: Analysis, entered: tuple[str, ...] = ()) -> dict[str, Reach]:
+    """For the steps at the top, or within these blocks. One that sees everything is left out."""
+    fields = _fields(analysis, None)
+    for node_id in entered:
+        if (step := analysis.steps.get(node_id)) is None:
+            return {}
+        analysis = step.repeats[0]
+        fields = _fields(analysis, fields.get(step.wires[0].source))
+    return fields
+
+
+def _fields(analysis: Analysis, arriving: Reach | None) -> dict[str, Reach]:
+    fields: dict[str, Reach] = {}
+    for node_id, step in analysis.steps.items():
+        if reach := arriving if step.node.type == ENTRY else _reach(step, fields):
+            fields[node_id] = reach
+    return fields
+
+
+def _reach(step: Step, fields: Mapping[str, Reach]) -> Reach | None:
+    positions = step.plan.output.spatial
+    if not step.wires:
+        ones = (Fraction(1),) * len(positions)
+        return Reach(ones, ones) if positions else None
+    given = [fields[wire.source] for wire in step.wires if wire.source in fields]
+    if len(given) < len(step.wires) or any(len(each.size) != len(positions) for each in given):
+        return None
+    reach = Reach(tuple(map(max, zip(*(e.size for e in given), strict=True))), given[0].spacing)
+    if step.repeats:
+        result: Reach | None = reach
+        for inside in step.repeats:
+            last = next(each for each in inside.network if each.node.type == EXIT)
+            result = _fields(inside, result).get(last.node.id)
+        return result
+    if not (windows := step.plan.spans):
+        is_local = step.layer.family in _BY_POSITION or step.layer.takes_tokens
+        return reach if is_local else None
+    sides = list(zip(reach.size, reach.spacing, windows, strict=True))
+    return Reach(
+        tuple(size + (window - 1) * spacing for size, spacing, (window, _) in sides),
+        tuple(spacing * stride for _, spacing, (_, stride) in sides),
+    )

@@ -1,0 +1,47 @@
+"""What analysis has worked out before, so that an edit costs only what it changes."""
+
+from collections.abc import Callable, Hashable, Sequence
+
+from layerloom.layers.base import Incoming, Layer, Plan
+from layerloom.layers.tensor_type import TensorType
+from layerloom.project.document import Project
+from layerloom.project.graph import Node
+
+# A plan, the first input as the layer takes it, and the source that lays each input out.
+Planned = tuple[Plan, TensorType | None, tuple[str, ...]]
+
+_MOST_KEPT = 50_000
+
+
+class Memo:
+    def __init__(self) -> None:
+        self._conditions: object = None
+        self._layers: dict[Hashable, Layer] = {}
+        self._plans: dict[Hashable, Planned] = {}
+
+    def begin(self, project: Project) -> None:
+        """Forget everything if what every plan may depend on has changed."""
+        conditions = project.data_schema, project.recipe.batch_size
+        if conditions != self._conditions or len(self._plans) + len(self._layers) > _MOST_KEPT:
+            self._conditions, self._layers, self._plans = conditions, {}, {}
+
+    def layer(self, spec: type[Layer], node: Node) -> Layer:
+        """Equal settings give one object, so that its identity can stand for them."""
+        key = spec, repr(node.settings)
+        if (layer := self._layers.get(key)) is None:
+            layer = self._layers[key] = spec.checked(node.settings)
+        return layer
+
+    def plan(
+        self,
+        layer: Layer,
+        inputs: Sequence[Incoming],
+        wanted: TensorType | None,
+        work_out: Callable[[], Planned],
+    ) -> Planned:
+        key = id(layer), wanted, *[(each.type, id(each.layer)) for each in inputs]
+        if (planned := self._plans.get(key)) is None:
+            planned = work_out()
+            if not planned[0].warning:  # That names the nodes, which the key leaves out.
+                self._plans[key] = planned
+        return planned

@@ -1,0 +1,108 @@
+"""Some nodes with the blocks that they need, to carry into another place or project."""
+
+import itertools
+import re
+from collections.abc import Collection, Iterable, Mapping
+from typing import Literal
+
+from pydantic import Field, ValidationError
+
+from layerloom.project import edits
+from layerloom.project.document import Project
+from layerloom.project.graph import BLOCK_PREFIX, ENTRY, EXIT, Block, Graph
+from layerloom.project.settings import Frozen
+from layerloom.runtime.errors import UserError
+
+
+class Fragment(Frozen):
+    layerloom_nodes: Literal[1]  # marks the JSON as ours, and gives its format
+    graph: Graph = Graph()
+    blocks: dict[str, Block] = Field(default_factory=dict)
+
+
+def copied(project: Project, ids: Collection[str]) -> Fragment:
+    """These nodes, except a block's ends, and the wires between them."""
+    graph = project.graph.part(
+        {node.id for node in project.graph.nodes if node.type not in (ENTRY, EXIT)} & set(ids)
+    )
+    blocks = needed_blocks(project.blocks, graph.block_names())
+    return Fragment(layerloom_nodes=1, graph=graph, blocks=blocks)
+
+
+def read_fragment(text: str) -> Fragment:
+    try:
+        return Fragment.model_validate_json(text)
+    except ValidationError as error:
+        if "layerloom_nodes" not in text:
+            raise UserError("The clipboard holds no nodes. Copy some first.") from error
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"])) or "the top"
+        raise UserError(f"The copied nodes are damaged at {place}: {first['msg']}.") from error
+
+
+def pasted(project: Project, fragment: Fragment, x: int, y: int) -> tuple[Project, dict[str, str]]:
+    """With the fragment's top left corner here. Also gives each node's new id by its old one."""
+    blocks, names = merged_blocks(project.blocks, fragment.blocks)
+    graph = fragment.graph.with_blocks_renamed(names)
+    left = min((node.x for node in graph.nodes), default=0)
+    top = min((node.y for node in graph.nodes), default=0)
+    ids = _free([node.id for node in graph.nodes], {node.id for node in project.graph.nodes})
+    titles = _free([node.name for node in graph.nodes], {node.name for node in project.graph.nodes})
+    new_ids = dict(zip(graph.by_id(), ids, strict=True))
+    nodes = []
+    for node, title in zip(graph.nodes, titles, strict=True):
+        settings = dict(node.settings)
+        if (twin := str(settings.get("shares"))) in new_ids:
+            settings["shares"] = new_ids[twin]
+        place = {"x": node.x - left + x, "y": node.y - top + y}
+        nodes.append(node.replace(id=new_ids[node.id], name=title, settings=settings, **place))
+    wires = (w.replace(source=new_ids[w.source], target=new_ids[w.target]) for w in graph.wires)
+    whole = Graph(nodes=(*project.graph.nodes, *nodes), wires=(*project.graph.wires, *wires))
+    return project.replace(graph=whole, blocks=blocks), new_ids
+
+
+def needed_blocks(blocks: Mapping[str, Block], names: Iterable[str]) -> dict[str, Block]:
+    """These blocks and those within them, each after the blocks that it uses."""
+    done: dict[str, Block] = {}
+    begun: set[str] = set()
+    pending = [name for name in names if name in blocks]
+    while pending:
+        if (name := pending[-1]) in begun:
+            done.setdefault(pending.pop(), blocks[name])
+        else:
+            begun.add(name)
+            inner = blocks[name].graph.block_names()
+            pending += (each for each in inner if each in blocks and each not in begun)
+    return done
+
+
+def merged_blocks(
+    present: Mapping[str, Block], arriving: Mapping[str, Block]
+) -> tuple[dict[str, Block], dict[str, str]]:
+    """All of them, and the name that each arrival has there: its own, unless that differs."""
+    blocks, names = dict(present), dict[str, str]()
+    for name, block in needed_blocks(arriving, arriving).items():
+        block = block.replace(graph=block.graph.with_blocks_renamed(names))
+        options = itertools.chain([name], (f"{name} {n}" for n in itertools.count(2)))
+        names[name] = next(each for each in options if blocks.get(each, block) == block)
+        blocks[names[name]] = block
+    return blocks, names
+
+
+def with_block(project: Project, source: Mapping[str, Block], type: str) -> tuple[Project, str]:
+    """Bring in the block that a node of this type needs, and give the type that it has here."""
+    name = type.removeprefix(BLOCK_PREFIX)
+    if name == type or name in project.blocks:
+        return project, type
+    blocks, names = merged_blocks(project.blocks, needed_blocks(source, [name]))
+    return project.replace(blocks=blocks), BLOCK_PREFIX + names[name]
+
+
+def _free(wishes: list[str], taken: set[str]) -> list[str]:
+    """Each wish itself or, if that is taken, the same with another number."""
+    results, avoided = [], taken | set(wishes)
+    for wish in wishes:
+        result = edits.unused(re.sub(r"\d+$", "", wish), avoided) if wish in taken else wish
+        avoided.add(result)
+        results.append(result)
+    return results
