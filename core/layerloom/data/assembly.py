@@ -9,8 +9,9 @@ from layerloom.runtime import encoders
 from layerloom.runtime.batching import EDGES, MEMBERS, encode_fields
 from layerloom.runtime.encoders import Encoder, Encoding
 from layerloom.runtime.errors import UserError, counted, listed
+from layerloom.runtime.images import ImageSource
 from layerloom.runtime.sampling import Splits, Targets, split_source
-from layerloom.runtime.source import TEST, VALIDATION, Array, Source
+from layerloom.runtime.source import TEST, VALIDATION, Array, Labels, Source
 from layerloom.runtime.texts import FIRST_TOKEN
 
 
@@ -55,7 +56,27 @@ def assemble(
     given = [n for n, part in parts.items() if source.parts is not None and part in source.parts]
     schema = Schema(fields=tuple(described), samples=counts)
     return Dataset(
-        kind, schema, fields, splits, encoding, source.notes, given, columns or [], first_rows or []
+        kind,
+        schema,
+        fields,
+        splits,
+        encoding,
+        source.notes,
+        given,
+        columns or [],
+        first_rows or [],
+        _tags(source, columns or []),
+        source.files or source.ids,
+    )
+
+
+def _tags(source: Source, columns: list[ColumnReading]) -> Labels | None:
+    if named := [each.name for each in columns if each.role == "category" and not each.is_target]:
+        return source.labels(named[-1])
+    return (
+        source.label_column
+        if isinstance(source, ImageSource) and source.label_column.values
+        else None
     )
 
 

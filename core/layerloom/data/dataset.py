@@ -7,7 +7,7 @@ from layerloom.project.data_settings import ColumnRole, DataSettings
 from layerloom.project.schema import Schema
 from layerloom.runtime.encoders import Encoding
 from layerloom.runtime.sampling import Splits
-from layerloom.runtime.source import Array
+from layerloom.runtime.source import Array, Labels
 
 Kind = Literal["table", "series", "graph", "images", "text"]
 
@@ -37,6 +37,8 @@ class Dataset:
     given_parts: list[str]  # those of validation and test that the data itself defines
     columns: list[ColumnReading]
     first_rows: list[list[str]]
+    tags: Labels | None = None  # a label for each sample that the data has but does not predict
+    sample_names: list[str] | None = None
 
     def class_name(self, row: int) -> str | None:
         for each in self.schema.fields:

@@ -84,7 +84,8 @@ class Schema(Frozen):
     @property
     def continues_text(self) -> bool:
         """Whether each step's target is the next step's input."""
-        return any(field.vocabulary and not field.padded for field in self.fields)
+        has_tokens = any(field.vocabulary and not field.padded for field in self.fields)
+        return has_tokens and any(field.classes and len(field.shape) == 1 for field in self.fields)
 
     def find(self, name: str, role: Role) -> DataField | None:
         """The named field or, for an empty name, the first with this role."""

@@ -57,7 +57,7 @@ def predict_file(
         for rows, outputs in _batches(model, signature, fields):
             keys = {"file": source.files, "id": source.ids}
             columns = {
-                key: [_as_text(names[r]) for r in rows] for key, names in keys.items() if names
+                key: [as_text(names[r]) for r in rows] for key, names in keys.items() if names
             }
             if any(isinstance(each, FutureEncoder) for each in encoders.values()):
                 columns["after_row"] = list(map(str, rows + encoding.targets.window))
@@ -125,8 +125,8 @@ def _columns(
             columns[f"share{suffix}_{name}"] = _numbers((chosen == index).mean(axis=(1, 2)))
     elif output.classes:
         values = values[..., -1] if output.shape else values  # what follows a text's last step
-        names = list(map(_as_text, output.classes))
-        columns[f"prediction{suffix}"] = [names[index] for index in values.argmax(axis=1)]
+        names = list(map(as_text, output.classes))
+        columns[f"prediction{suffix}"] = [names[index] for index in output.decide(values)]
         for name, probabilities in zip(output.classes, values.T, strict=True):
             columns[f"p{suffix}_{name}"] = _numbers(probabilities)
     elif isinstance(encoder, ColumnsEncoder) and len(output.shape) == 1:
@@ -144,7 +144,7 @@ def _numbers(values: Array) -> list[str]:
     return [f"{value:.8g}" for value in values.tolist()]
 
 
-def _as_text(text: str) -> str:
+def as_text(text: str) -> str:
     """Keep a spreadsheet from running a class or file name as a formula."""
     is_formula = text.startswith(("=", "+", "-", "@", "\t", "\r"))
     return f"'{text}" if is_formula and not re.fullmatch(r"[+-]+[\d.]*|.", text) else text
