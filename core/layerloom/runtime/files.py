@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 import shutil
 import tempfile
 import zlib
@@ -48,6 +49,12 @@ def read_json(path: Path) -> Any:
         ) from error
     except (ValueError, RecursionError) as error:
         raise UserError(f"{path} is not readable JSON text: {error}.") from error
+
+
+def as_text(text: str) -> str:
+    """Keep a spreadsheet from running a class or file name as a formula."""
+    is_formula = text.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{text}" if is_formula and not re.fullmatch(r"[+-]+[\d.]*|.", text) else text
 
 
 def is_occupied(path: Path) -> bool:

@@ -21,7 +21,7 @@ from .encoders import (
     MaskEncoder,
 )
 from .errors import UserError
-from .files import replacing
+from .files import as_text, replacing
 from .images import to_image
 from .models import decoded, raw_outputs, use_channels_last
 from .reading import open_source
@@ -142,12 +142,6 @@ def _columns(
 
 def _numbers(values: Array) -> list[str]:
     return [f"{value:.8g}" for value in values.tolist()]
-
-
-def as_text(text: str) -> str:
-    """Keep a spreadsheet from running a class or file name as a formula."""
-    is_formula = text.startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{text}" if is_formula and not re.fullmatch(r"[+-]+[\d.]*|.", text) else text
 
 
 def _save_images(
