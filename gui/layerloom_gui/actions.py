@@ -1,16 +1,16 @@
-"""The one table of actions that feeds the menus, the toolbar and the shortcuts."""
+"""The one table of actions that feeds menus, toolbar, shortcuts, command palette and key sheet."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QMenu
+from PySide6.QtWidgets import QWidget
 
+from layerloom_gui import preferences, theme
 from layerloom_gui.canvas import commands
-from layerloom_gui.widgets import icon
 
 if TYPE_CHECKING:
     from layerloom_gui.window import Window
@@ -25,12 +25,16 @@ class Action:
     picture: str = ""
     enabled: Callable[[], object] = lambda: True
     on_welcome: bool = False
+    on_canvas: bool = False  # its keys mean something else in other widgets
+    checked: Callable[[], bool] | None = None
 
 
-def action_table(window: Window) -> dict[str, list[Action | None]]:
-    """Each menu's actions; None is a separator."""
+Table = dict[str, list[Action | None]]  # each menu's actions; None is a separator
+
+
+def action_table(window: Window) -> Table:
     editor, files, training = window.editor, window.files, window.training
-    canvas = window.workspace.canvas
+    workspace = window.workspace
 
     def steerable() -> bool:
         return training.active and not training.monitor.stopping
@@ -45,73 +49,151 @@ def action_table(window: Window) -> dict[str, list[Action | None]]:
             None,
             Action("save", "&Save", files.save, "Ctrl+S", "content-save-outline"),
             Action("save_as", "Save &as…", files.save_as, "Ctrl+Shift+S"),
+            Action("save_picture", "Save the &diagram…", window.save_picture, "Ctrl+Shift+E",
+                   enabled=lambda: editor.nodes),
             Action("export", "&Export…", window.export, "Ctrl+E", "export-variant"),
             None,
             Action("quit", "&Quit", window.close, "Ctrl+Q", on_welcome=True),
         ],
+        **_editing(window),
+        "&View": _viewing(window),
+        "&Run": [
+            Action("train", "&Train", window.train, "F5; Ctrl+R", "play",
+                   lambda: not training.active),
+            Action("pause", "&Pause", training.toggle_pause, "F6", "pause", steerable),
+            Action("stop", "&Stop", training.stop, "Shift+F5", "stop", steerable),
+            None,
+            Action("keep_variant", "&Keep present settings as a variant", workspace.keep_variant),
+            Action("compare", "&Compare variants", lambda: window.train(variants=True), "Ctrl+F5",
+                   "chart-multiple", lambda: editor.project.variants and not training.active),
+            None,
+            Action("predict", "P&redict…", window.predict, "Ctrl+P", "table-arrow-right",
+                   lambda: window.has_runs),
+        ],
+        "&Help": [
+            Action("commands", "Find a &command…", window.find_command, "Ctrl+K; Ctrl+Shift+P; F3",
+                   on_welcome=True),
+            Action("keys", "&Keys and gestures", window.show_keys, "F1", on_welcome=True),
+            Action("about", "&About Layerloom", window.about, on_welcome=True),
+        ],
+    }
+    # fmt: on
+
+
+def _editing(window: Window) -> Table:
+    editor, canvas, problems = window.editor, window.workspace.canvas, window.workspace.problems
+
+    def command(name: str, text: str, run: Callable[..., object], keys: str,
+                enabled: Callable[[], object], *, on_canvas: bool = False) -> Action:  # fmt: skip
+        return Action(name, text, partial(run, editor), keys, "", enabled, on_canvas=on_canvas)
+
+    layers, block = (
+        partial(commands.selected_layers, editor),
+        partial(commands.selected_block, editor),
+    )
+    nodes = partial(commands.removable, editor)
+    # fmt: off
+    return {
         "&Edit": [
             Action("undo", "&Undo", editor.undo, "Ctrl+Z", "undo", lambda: editor.undoable),
             Action("redo", "&Redo", editor.redo, "Ctrl+Shift+Z; Ctrl+Y", "redo",
                    lambda: editor.redoable),
             None,
-            Action("find", "&Find a layer", window.workspace.layers.search.setFocus, "Ctrl+F"),
-            Action("select_all", "Select &all", lambda: commands.select_all(editor), "Ctrl+A"),
-            Action("delete", "&Delete", lambda: commands.delete_selection(editor), "Del; Backspace",
-                   enabled=lambda: editor.selection),
-        ],
-        "&View": [
-            Action("fit", "&Fit the network", canvas.fit, "Ctrl+0", "fit-to-screen-outline"),
-            Action("zoom_in", "Zoom &in", lambda: canvas.zoom_by(1.25), "Ctrl++; Ctrl+="),
-            Action("zoom_out", "Zoom &out", lambda: canvas.zoom_by(0.8), "Ctrl+-"),
-        ],
-        "&Run": [
-            Action("train", "&Train", window.train, "F5; Ctrl+R", "play",
-                   lambda: not training.active),
-            Action("compare", "&Compare variants", lambda: window.train(variants=True), "Ctrl+F5",
-                   "chart-multiple", lambda: not training.active),
-            Action("pause", "&Pause", training.toggle_pause, "F6", "pause", steerable),
-            Action("stop", "&Stop", training.stop, "Shift+F5", "stop", steerable),
+            command("cut", "Cu&t", commands.cut, "Ctrl+X", nodes, on_canvas=True),
+            command("copy", "&Copy", commands.copy, "Ctrl+C", nodes, on_canvas=True),
+            Action("paste", "&Paste", canvas.paste, "Ctrl+V", on_canvas=True),
+            Action("duplicate", "Dup&licate", canvas.duplicate, "Ctrl+D; Shift+D", enabled=nodes,
+                   on_canvas=True),
+            command("delete", "&Delete", commands.delete, "Del; Backspace; X",
+                    lambda: editor.selection, on_canvas=True),
+            command("dissolve", "Delete and close the &gap",
+                    partial(commands.delete, close_gap=True), "Ctrl+Del; Ctrl+Backspace", nodes,
+                    on_canvas=True),
             None,
-            Action("predict", "P&redict…", window.predict, "Ctrl+P", "table-arrow-right",
-                   lambda: window.has_runs),
+            command("select_all", "Select &all", commands.select_all, "Ctrl+A; A",
+                    lambda: editor.nodes, on_canvas=True),
+            Action("find", "&Find a node…", canvas.find_node, "Ctrl+F",
+                   enabled=lambda: editor.nodes),
+            None,
+            Action("next_problem", "Go to the &next problem", problems.show_next, "F8",
+                   enabled=problems.located),
+            Action("fix", "Apply the fi&x", problems.fix_current, "Ctrl+.",
+                   enabled=problems.fixable),
         ],
-        "&Help": [Action("about", "&About Layerloom", window.about, on_welcome=True)],
+        "&Node": [
+            Action("add", "&Add a layer…", canvas.quick_add, "Tab; Shift+A", "plus-box-outline",
+                   on_canvas=True),
+            Action("note", "Add a &note", canvas.add_note, "N", on_canvas=True),
+            None,
+            Action("enter", "&Open block or settings", canvas.open_selected, "Return; Enter",
+                   enabled=lambda: editor.selected_nodes, on_canvas=True),
+            Action("rename", "&Rename", canvas.rename, "F2", enabled=lambda: editor.selected_node),
+            Action("swap", "&Swap for another layer…", canvas.swap, "S; Shift+S", enabled=layers,
+                   on_canvas=True),
+            command("bypass", "&Bypass", commands.toggle_bypass, "Ctrl+B", layers),
+            Action("wire", "&Wire to…", canvas.wire_to, "W", on_canvas=True,
+                   enabled=lambda: editor.selected_path),
+            command("disconnect", "&Disconnect inputs", commands.disconnect, "Shift+W",
+                    lambda: editor.selected_nodes, on_canvas=True),
+            None,
+            command("group", "&Group into a block", commands.group, "Ctrl+G", layers),
+            Action("ungroup", "&Ungroup", canvas.ungroup, "Ctrl+Shift+G; Ctrl+Alt+G",
+                   enabled=block),
+            command("leave", "&Leave the block", commands.leave_block, "Alt+Up",
+                    lambda: editor.entered),
+            command("keep_block", "&Keep the block in my library", commands.keep_in_library, "",
+                    lambda: block() or editor.block),
+            None,
+            Action("tidy", "&Tidy up the layout", canvas.tidy, "Ctrl+L", "sitemap-outline",
+                   lambda: editor.nodes),
+        ],
     }
     # fmt: on
 
 
-class Actions:
-    def __init__(self, window: Window) -> None:
-        self._window = window
-        self._made: dict[str, tuple[Action, QAction]] = {}
-        self.menus: dict[str, QMenu] = {}
-        for title, actions in action_table(window).items():
-            menu = self.menus[title] = window.menuBar().addMenu(title)
-            for action in actions:
-                if action:
-                    self._made[action.name] = action, _make(action, menu)
-                else:
-                    menu.addSeparator()
+def _viewing(window: Window) -> list[Action | None]:
+    workspace, canvas = window.workspace, window.workspace.canvas
 
-    def __getitem__(self, name: str) -> QAction:
-        return self._made[name][1]
+    def switch(name: preferences.Switch, text: str, keys: str = "") -> Action:
+        def toggle() -> None:
+            preferences.toggle(name)
+            canvas.minimap.refresh()
 
-    def refresh(self) -> None:
-        window = self._window
-        for action, made in self._made.values():
-            made.setEnabled(bool(action.enabled()) and (action.on_welcome or window.is_editing))
-        for name, history in (("undo", window.editor.undoable), ("redo", window.editor.redoable)):
-            self[name].setText(f"{self._made[name][0].text} {history[-1][0] if history else ''}")
-        paused = window.training.active and window.training.monitor.paused
-        self["pause"].setText("&Resume" if paused else "&Pause")
-        self["pause"].setIcon(icon("play-pause" if paused else "pause"))
+        return Action(
+            name, text, toggle, keys, on_canvas=True, checked=partial(preferences.is_on, name)
+        )
 
+    def part(name: str, text: str, widget: QWidget, keys: str) -> Action:
+        return Action(name, text, lambda: widget.setVisible(widget.isHidden()), keys,
+                      checked=lambda: not widget.isHidden())  # fmt: skip
 
-def _make(action: Action, menu: QMenu) -> QAction:
-    made = menu.addAction(action.text)
-    made.setShortcuts(QKeySequence.listFromString(action.keys) if action.keys else [])
-    made.setIconVisibleInMenu(False)
-    made.triggered.connect(lambda: action.run())
-    if action.picture:
-        made.setIcon(icon(action.picture, "white" if action.name == "train" else None))
-    return made
+    def look(choice: theme.Choice, text: str) -> Action:
+        return Action(f"theme_{choice}", text, partial(theme.choose, choice), on_welcome=True,
+                      checked=lambda: theme.chosen() == choice)  # fmt: skip
+
+    places = {"the canvas": canvas, "the palette": workspace.layers, **workspace.panels}
+    # fmt: off
+    return [
+        Action("fit", "&Fit the network", canvas.fit, "Ctrl+0", "fit-to-screen-outline"),
+        Action("frame", "Fit the &selection", canvas.frame_selection, "F; .; Home", on_canvas=True),
+        Action("zoom_in", "Zoom &in", lambda: canvas.zoom_by(1.25), "Ctrl++; Ctrl+="),
+        Action("zoom_out", "Zoom &out", lambda: canvas.zoom_by(0.8), "Ctrl+-"),
+        switch("snap", "S&nap while moving"),
+        switch("minimap", "&Minimap", "M"),
+        None,
+        *(
+            Action(f"go_{number}", f"Go to {title}", partial(workspace.focus, panel),
+                   f"Ctrl+{number}" * (number < 10))
+            for number, (title, panel) in enumerate(places.items(), 1)
+        ),
+        None,
+        part("show_palette", "&Palette", workspace.layers, "Ctrl+["),
+        part("show_side", "Si&de panel", workspace.side, "Ctrl+]"),
+        part("show_below", "&Bottom panel", workspace.below, "Ctrl+J"),
+        Action("reset_layout", "&Reset the layout", workspace.reset_layout),
+        None,
+        look("system", "Theme of the s&ystem"),
+        look("light", "&Light theme"),
+        look("dark", "Dar&k theme"),
+    ]
+    # fmt: on

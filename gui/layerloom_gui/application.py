@@ -23,7 +23,7 @@ def configure(application: QApplication) -> None:
     application.setOrganizationName("Layerloom")
     application.setApplicationName("Layerloom")
     application.setWindowIcon(QIcon(str(layerloom_resources.FOLDER / "icon.svg")))
-    theme.apply(application)
+    theme.start(application)
     # A collection that began on the worker thread could destroy Qt objects there and crash.
     gc.disable()
     timer = QTimer(application)

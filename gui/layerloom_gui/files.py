@@ -5,13 +5,14 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, QSettings, Signal
-from PySide6.QtWidgets import QMessageBox, QWidget
+from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from layerloom.project.document import SUFFIX, Project, load_project, save_project
 from layerloom.runs.folder import runs_folder, trained_runs
 from layerloom.runtime.errors import UserError, explain
 from layerloom.workflows.starting import load_template, new_project
 from layerloom_gui import choosing
+from layerloom_gui.canvas.scene import Scene
 from layerloom_gui.state.data import DataState
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.state.training import Training
@@ -48,10 +49,10 @@ class Files(QObject):
         self._replace(load_template(name))
 
     def start_from_table(self) -> None:
-        self._start_from(choosing.choose_table(self._window))
+        self.start_from(choosing.choose_table(self._window))
 
     def start_from_folder(self) -> None:
-        self._start_from(choosing.choose_folder(self._window))
+        self.start_from(choosing.choose_folder(self._window))
 
     def open(self) -> None:
         if path := choosing.choose_project(self._window):
@@ -84,6 +85,24 @@ class Files(QObject):
                 return False
         return self._save_to(path)
 
+    def save_picture(self, scene: Scene) -> None:
+        from layerloom_gui.canvas import picture  # It loads Qt's SVG module.
+
+        kinds = {text: suffix for suffix, text in picture.KINDS.items()}
+        title = "Save the diagram"
+        silent = QFileDialog.Option.DontConfirmOverwrite
+        chosen, kind = QFileDialog.getSaveFileName(
+            self._window, title, str(self.stem), ";;".join(kinds), options=silent
+        )
+        if not chosen:
+            return
+        path = Path(chosen)
+        if path.suffix.lower() not in picture.KINDS:
+            path = path.with_name(path.name + kinds.get(kind, ".svg"))
+        if not path.exists() or confirm(self._window, f"{path.name} already exists. Replace it?"):
+            picture.save_picture(scene, path)
+            self._editor.said.emit(f"Saved {path}")
+
     def may_leave(self) -> bool:
         commit_typing()
         if self._training.active:
@@ -107,7 +126,7 @@ class Files(QObject):
             self._editor.open(project, None)
         return leaving
 
-    def _start_from(self, path: Path | None) -> None:
+    def start_from(self, path: Path | None) -> None:
         def opened(project: Project) -> None:
             if self._replace(project):
                 self.started_from_data.emit()

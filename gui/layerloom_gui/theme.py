@@ -1,13 +1,19 @@
-"""Colours and the style sheet. The theme is dark unless the system asks for a light one."""
+"""Colours and the style sheet. Unless the user chooses, the theme follows the system's."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from functools import cache
+from typing import Literal
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QObject, QSettings, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QPalette
 from PySide6.QtWidgets import QApplication
 
 import layerloom_resources
 from layerloom.layers.base import Family
+
+Choice = Literal["system", "light", "dark"]
 
 
 @dataclass(frozen=True)
@@ -35,7 +41,10 @@ LIGHT = Colours(
     text="#1d212a", muted="#5e6677", accent="#3468dd", error="#c9302a", warning="#9a6700",
     code_style="default",
 )  # fmt: skip
+PAPER = replace(LIGHT, canvas="#ffffff", border="#9aa2b1", wire="#4a5263", muted="#3f4655")
 
+NOTE_HUE = "#e8b53e"
+GRADIENT_HUE = "#14b887"
 FAMILY_HUES = {
     Family.TERMINAL: "#8f9bb3",
     Family.DENSE: "#5b9bf5",
@@ -69,12 +78,16 @@ QPushButton {{ background: {raised}; border: 1px solid {border}; border-radius: 
     padding: 5px 12px; }}
 QPushButton:hover, QPushButton:focus {{ border-color: {accent}; }}
 QPushButton::menu-indicator {{ subcontrol-position: right center; right: 2px; }}
-QCollapsible > QPushButton {{ border: 0; background: transparent; padding: 4px 0; color: {muted}; }}
+QPushButton#fold {{ border: 0; background: transparent; padding: 4px 0; color: {muted};
+    text-align: left; }}
+QPushButton#fold:focus, QPushButton#fold:hover {{ color: {text}; }}
+QCheckBox::indicator:focus {{ border-color: {accent}; }}
+QCheckBox::indicator:indeterminate {{ background: {wire}; }}
 QLineEdit {{ background: {canvas}; border: 1px solid {border}; border-radius: 3px; padding: 3px; }}
 QLineEdit:focus {{ border-color: {accent}; }}
 QSplitter::handle {{ background: {border}; }}
 QTabWidget::pane {{ border: 0; border-top: 1px solid {border}; }}
-QTabBar::tab {{ background: transparent; color: {muted}; padding: 7px 14px;
+QTabBar::tab {{ background: transparent; color: {muted}; padding: 7px 12px;
     border-bottom: 2px solid transparent; }}
 QTabBar::tab:selected {{ color: {text}; border-bottom-color: {accent}; }}
 QTreeView {{ background: {window}; border: 0; }}
@@ -99,6 +112,20 @@ QCheckBox::indicator {{ background: {canvas}; border: 1px solid {wire}; border-r
 QCheckBox::indicator:checked {{ background: {accent}; border-color: {accent};
     image: url("{tick}"); }}
 QDialogButtonBox {{ dialogbuttonbox-buttons-have-icons: 0; }}
+QToolButton#small {{ padding: 2px; }}
+QToolButton:focus, QTabBar::tab:focus {{ background: {raised}; }}
+QMenu {{ background: {window}; border: 1px solid {border}; padding: 4px; }}
+QMenu::item {{ padding: 3px 16px 3px 8px; border-radius: 3px; }}
+QMenu::item:selected {{ background: {accent}; color: white; }}
+QMenu::item:disabled {{ color: {wire}; }}
+QMenu::separator {{ height: 1px; background: {border}; margin: 4px 8px; }}
+QLabel[remark="true"] {{ background: {raised}; border: 1px solid; border-color: {error};
+    border-radius: 4px; padding: 6px; }}
+QLabel[remark="true"]#warning {{ border-color: {warning}; }}
+#floating {{ background: {window}; border: 1px solid {border}; border-radius: 6px; }}
+#picker {{ background: {window}; border: 1px solid {wire}; }}
+#picker QListWidget {{ background: {window}; }}
+#inPlace {{ background: {canvas}; border: 1px solid {accent}; border-radius: 3px; }}
 #muted {{ color: {muted}; }}
 #error {{ color: {error}; }}
 #warning {{ color: {warning}; }}
@@ -109,11 +136,83 @@ QDialogButtonBox {{ dialogbuttonbox-buttons-have-icons: 0; }}
 """
 
 
-def apply(application: QApplication) -> None:
-    global colours
-    is_light = application.styleHints().colorScheme() == Qt.ColorScheme.Light
-    colours = LIGHT if is_light else DARK
+class _Changes(QObject):
+    happened = Signal()
+
+
+class _Follower(QObject):
+    """It dies with its owner, and so does its connection."""
+
+    def __init__(self, owner: QObject, restyle: Callable[[], object]) -> None:
+        super().__init__(owner)
+        self._restyle = restyle
+
+    def restyle(self) -> None:
+        self._restyle()
+
+
+_changes = _Changes()
+_following: dict[str, QColor] = {}
+
+
+def start(application: QApplication) -> None:
     application.setStyle("Fusion")
+    application.styleHints().colorSchemeChanged.connect(refresh)
+    _apply(_wanted())
+
+
+def chosen() -> str:
+    return str(QSettings().value("theme", "system"))
+
+
+def choose(choice: Choice) -> None:
+    QSettings().setValue("theme", choice)
+    refresh()
+
+
+def refresh() -> None:
+    if (wanted := _wanted()) != colours:
+        _apply(wanted)
+
+
+def follow(owner: QObject, restyle: Callable[[], object]) -> None:
+    """For colours that are not read at each paint: `restyle` runs now and at each change."""
+    _changes.happened.connect(_Follower(owner, restyle).restyle)
+    restyle()
+
+
+def token_of(colour: str) -> str:
+    """The name of this colour in the theme, or else the colour itself."""
+    return next((name for name, each in vars(colours).items() if each == colour), colour)
+
+
+def following(token: str) -> QColor:
+    """One object for each name, which changes with the theme."""
+    return _following.setdefault(token, QColor(getattr(colours, token, token)))
+
+
+@contextmanager
+def using(other: Colours) -> Iterator[None]:
+    """Paint in other colours for a moment."""
+    global colours
+    before, colours = colours, other
+    try:
+        yield
+    finally:
+        colours = before
+
+
+def _wanted() -> Colours:
+    is_light = QApplication.styleHints().colorScheme() == Qt.ColorScheme.Light
+    return {"light": LIGHT, "dark": DARK}.get(chosen(), LIGHT if is_light else DARK)
+
+
+def _apply(wanted: Colours) -> None:
+    global colours
+    colours, application = wanted, QApplication.instance()
+    assert isinstance(application, QApplication)
+    for token, shared in _following.items():
+        shared.setRgba(QColor(getattr(colours, token, token)).rgba())
     role = QPalette.ColorRole
     palette = QPalette(QColor(colours.raised), QColor(colours.window))
     for each in (role.WindowText, role.Text, role.ButtonText):
@@ -132,8 +231,10 @@ def apply(application: QApplication) -> None:
     application.setPalette(palette)
     tick = (layerloom_resources.FOLDER / "tick.svg").as_posix()
     application.setStyleSheet(_STYLE_SHEET.format(**asdict(colours), tick=tick))
+    _changes.happened.emit()
 
 
+@cache
 def font(pixels: int, *, bold: bool = False) -> QFont:
     result = QFont(QApplication.font())
     result.setPixelSize(pixels)
@@ -151,3 +252,11 @@ def translucent(colour: str, alpha: float) -> QColor:
     result = QColor(colour)
     result.setAlphaF(alpha)
     return result
+
+
+def blend(first: str, second: str, share: float) -> QColor:
+    """`share` of the way from the first colour to the second."""
+    a, b = QColor(first), QColor(second)
+    pairs = ((a.red(), b.red()), (a.green(), b.green()), (a.blue(), b.blue()))
+    red, green, blue = (round(start + (end - start) * share) for start, end in pairs)
+    return QColor(red, green, blue)

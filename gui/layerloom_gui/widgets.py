@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Callable
+from functools import cache
 from typing import TypeVar
 
 import qtawesome
@@ -18,6 +19,7 @@ from PySide6.QtWidgets import (
     QMessageBox,
     QPushButton,
     QScrollArea,
+    QToolButton,
     QVBoxLayout,
     QWidget,
 )
@@ -58,10 +60,27 @@ def literal(text: str) -> str:
 
 
 def icon(name: str, colour: str | None = None) -> QIcon:
-    made: QIcon = qtawesome.icon(
-        f"mdi6.{name}", color=colour or theme.colours.text, color_disabled=theme.colours.border
-    )
+    """In one of the theme's colours, it follows a change of theme."""
+    return _icon(name, theme.token_of(colour or theme.colours.text))
+
+
+@cache
+def _icon(name: str, token: str) -> QIcon:
+    colours = {"color": theme.following(token), "color_disabled": theme.following("border")}
+    made: QIcon = qtawesome.icon(f"mdi6.{name}", options=[colours])
     return made
+
+
+def tool(picture: str, text: str, action: Callable[[], object]) -> QToolButton:
+    """A small button that shows only a picture."""
+    widget = QToolButton()
+    widget.setObjectName("small")
+    widget.setText(literal(text))
+    widget.setToolTip(tooltip(text))
+    widget.setIcon(icon(picture, theme.colours.muted))
+    widget.setAccessibleName(text)
+    widget.clicked.connect(lambda: action())
+    return widget
 
 
 def button(text: str, action: Callable[[], object], style: str = "") -> QPushButton:
@@ -103,6 +122,12 @@ class LineEdit(QLineEdit):
         if not self.hasFocus():
             self.setCursorPosition(0)  # or a long text would show only its end
 
+    def take_typed(self) -> str | None:
+        """What the user has typed since it was last taken or set, if anything."""
+        was_modified = self.isModified()
+        self.setModified(False)
+        return self.text().strip() if was_modified else None
+
     def event(self, event: QEvent) -> bool:
         return False if is_window_key(event) and not self.isModified() else super().event(event)
 
@@ -113,6 +138,7 @@ class Scroller(QScrollArea):
     def __init__(self) -> None:
         super().__init__()
         self.setWidgetResizable(True)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
 

@@ -1,16 +1,29 @@
 """The main window: it joins the state to the pages, the menus and the toolbar."""
 
+from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QSettings, QSize, Qt, QTimer
-from PySide6.QtGui import QCloseEvent
-from PySide6.QtWidgets import QMainWindow, QMenu, QMessageBox, QStackedWidget, QToolBar, QToolButton
+from PySide6.QtCore import QByteArray, QEvent, QPoint, QSettings, QSize, Qt, QTimer
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import (
+    QMainWindow,
+    QMenu,
+    QMessageBox,
+    QPushButton,
+    QStackedWidget,
+    QToolBar,
+    QToolButton,
+)
 
 import layerloom
-from layerloom_gui.actions import Actions
+from layerloom.project.document import SUFFIX
 from layerloom_gui.dialogs.export import ExportDialog
+from layerloom_gui.dialogs.keys import KeySheet
 from layerloom_gui.dialogs.predict import PredictDialog
 from layerloom_gui.files import Files, recent_files
+from layerloom_gui.menus import Actions
+from layerloom_gui.picker import Choice, Picker, among
 from layerloom_gui.state.data import DataState
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.state.training import Training
@@ -37,6 +50,8 @@ class Window(QMainWindow):
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self.workspace)
         self.setCentralWidget(self._pages)
+        self.setAcceptDrops(True)
+        self._waiting_to_train: bool | None = None  # for the data; if so, whether the variants
         self.status = StatusBar(self.editor, self.data, self.training)
         self.setStatusBar(self.status)
         self.commands = Actions(self)
@@ -49,7 +64,9 @@ class Window(QMainWindow):
         self.training.changed.connect(self._run_changed)
         self.editor.changed.connect(self.training.forget_error)
         self.editor.changed.connect(self.run_status.refresh)
-        self.data.refused.connect(partial(show_error, self))
+        self.data.changed.connect(self._refresh)
+        self.data.changed.connect(self._train_if_waiting, Qt.ConnectionType.QueuedConnection)
+        self.data.refused.connect(self._data_refused)
         self.files.started_from_data.connect(self._show_new_data)
         room = self.screen().availableSize()
         self.resize(_FIRST_SIZE.boundedTo(room * 0.9))
@@ -73,7 +90,9 @@ class Window(QMainWindow):
     def train(self, *, variants: bool = False) -> None:
         commit_typing()
         workspace = self.workspace
-        if self.editor.project.data is None:
+        if self.data.loading and (self.data.settings is None or self.data.dataset):
+            self._waiting_to_train = variants  # Other data is on its way into the project.
+        elif self.editor.project.data is None:
             workspace.bring_up(workspace.data)
             show_error(self, "There is no data to train on. Choose some in the Data tab below.")
         elif self._network_is_sound("train"):
@@ -89,6 +108,26 @@ class Window(QMainWindow):
     def predict(self) -> None:
         PredictDialog(self, self.training.runs(), self.files.stem).open()
 
+    def save_picture(self) -> None:
+        self.files.save_picture(self.workspace.canvas.diagram)
+
+    def find_command(self) -> None:
+        choices = self.commands.choices() + [
+            Choice(f"Open the template {name}", partial(self.files.open_template, name))
+            for name in self.welcome.cards
+        ]
+        if self.is_editing:
+            choices += [
+                Choice(f"Use the data: {title}", use)
+                for title, use in self._built_in_data().items()
+            ]
+        picker = Picker(self, "Type a command", among(choices))
+        picker.chosen.connect(lambda run: run())
+        picker.pop_up(self.mapToGlobal(QPoint((self.width() - picker.width()) // 2, 72)))
+
+    def show_keys(self) -> None:
+        KeySheet(self, self.commands.table).show()
+
     def about(self) -> None:
         QMessageBox.about(
             self,
@@ -98,11 +137,28 @@ class Window(QMainWindow):
             "Fashion-MNIST (MIT licence).",
         )
 
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+        event.acceptProposedAction()
+        # A question asked now would hold up the program that the files came from.
+        QTimer.singleShot(0, self, partial(self._take_dropped, paths))
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow():
+            self.editor.library.reload()
+        super().changeEvent(event)
+
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self.files.may_leave():
             event.ignore()
             return
         QSettings().setValue("geometry", self.saveGeometry())
+        if self.has_project:
+            self.workspace.save_layout()
+        self._waiting_to_train = None
         self.hide()
         self._warm_up.stop()
         self.training.close()
@@ -110,11 +166,32 @@ class Window(QMainWindow):
 
     def _network_is_sound(self, verb: str) -> bool:
         errors = self.editor.analysis.errors
-        if errors and errors[0].node:
-            self.workspace.canvas.reveal(errors[0].node)
+        if errors and errors[0].path:
+            self.workspace.canvas.reveal(errors[0].path)
         if errors:
             show_error(self, f"The network cannot {verb} yet. {errors[0]}")
         return not errors
+
+    def _data_refused(self, reason: str) -> None:
+        self._waiting_to_train = None
+        show_error(self, reason)
+
+    def _train_if_waiting(self) -> None:
+        if self._waiting_to_train is not None and not self.data.loading:
+            variants, self._waiting_to_train = self._waiting_to_train, None
+            self.train(variants=variants)
+
+    def _built_in_data(self) -> dict[str, Callable[[], None]]:
+        buttons = self.workspace.data.findChildren(QPushButton)
+        return {a.text(): a.trigger for b in buttons if b.menu() for a in b.menu().actions()}
+
+    def _take_dropped(self, paths: list[Path]) -> None:
+        if len(paths) > 1:
+            show_error(self, "Drop one file, or the folder that holds them all.")
+        elif paths[0].suffix == SUFFIX:
+            self.files.open_path(paths[0])
+        else:
+            self.files.start_from(paths[0])
 
     def _add_recent_menu(self) -> QMenu:
         menu = QMenu("Open &recent", self)
@@ -136,7 +213,7 @@ class Window(QMainWindow):
         toolbar.setMovable(False)
         toolbar.setIconSize(QSize(20, 20))
         toolbar.toggleViewAction().setVisible(False)
-        for group in (("welcome", "open", "save"), ("undo", "redo", "fit")):
+        for group in (("welcome", "open", "save"), ("undo", "redo"), ("add", "tidy", "fit")):
             toolbar.addActions([self.commands[name] for name in group])
             toolbar.addSeparator()
         for name in ("train", "compare", "pause", "stop", "predict", "export"):
@@ -150,10 +227,12 @@ class Window(QMainWindow):
         return toolbar
 
     def _opened(self) -> None:
-        self.has_project = True
+        self.has_project, self._waiting_to_train = True, None
         self._pages.setCurrentWidget(self.workspace)
         workspace = self.workspace
-        workspace.bring_up(workspace.board if self.editor.project.data else workspace.data)
+        workspace.below.setCurrentWidget(
+            workspace.board if self.editor.project.data else workspace.data
+        )
         workspace.canvas.setFocus()
         self._refresh()
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QByteArray, QSettings, Qt
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
 
 from layerloom_gui.canvas.view import Canvas
@@ -13,13 +14,15 @@ from layerloom_gui.panels.palette import Palette
 from layerloom_gui.panels.problems import ProblemList
 from layerloom_gui.panels.recipe import RecipePanel
 from layerloom_gui.panels.results import ResultsPanel
+from layerloom_gui.panels.summary import SummaryPanel
 from layerloom_gui.state.data import DataState
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.state.training import Training
 from layerloom_gui.views.board import Board
 from layerloom_gui.widgets import column, holding
 
-_PALETTE_WIDTH, _SIDE_WIDTH, _CODE_WIDTH = 200, 296, 600
+_PALETTE_WIDTH, _SIDE_WIDTH, _WIDE_SIDE_WIDTH = 200, 304, 560
+_LEAST_BELOW, _SHARE_BELOW = 200, 0.38
 
 
 class Workspace(QSplitter):
@@ -36,58 +39,124 @@ class Workspace(QSplitter):
         self.layers, self.canvas = Palette(editor), Canvas(editor)
         self.problems = ProblemList(editor, data)
         self.inspector, self.recipe = Inspector(editor), RecipePanel(editor)
-        self.code, self.data = CodePanel(editor), DataPanel(editor, data)
+        self.summary, self.code = SummaryPanel(editor), CodePanel(editor)
+        self.data = DataPanel(editor, data)
         self.board, self.results = Board(editor, training), ResultsPanel(training, predict, export)
-        self.side = _tabs({"Layer": self.inspector, "Training": self.recipe, "Code": self.code})
-        self.below = _tabs({"Live": self.board, "Data": self.data, "Results": self.results})
+        self.panels: dict[str, QWidget] = {}
+        self.side = self._tabs(
+            "Settings",
+            Layer=self.inspector, Training=self.recipe, Summary=self.summary, Code=self.code,
+        )  # fmt: skip
+        self.below = self._tabs("Views", Live=self.board, Data=self.data, Results=self.results)
         self.side.setMinimumWidth(_SIDE_WIDTH)
-        self.below.setMinimumHeight(200)
+        self.below.setMinimumHeight(_LEAST_BELOW)
         self._upper = QSplitter()
         centre = holding(column(self.canvas, self.problems, spacing=0))
-        _fill(
-            self._upper,
-            [(self.layers, _PALETTE_WIDTH, 0), (centre, 870, 1), (self.side, _SIDE_WIDTH, 0)],
-        )
-        _fill(self, [(self._upper, 400, 3), (self.below, 264, 2)])
-        self._side_widths = {False: _SIDE_WIDTH, True: _CODE_WIDTH}
-        self._shows_code = False
+        _fill(self._upper, {self.layers: 0, centre: 1, self.side: 0})
+        _fill(self, {self._upper: 3, self.below: 2})
+        self._is_wide = False  # code and the summary have a width of their own
+        self.reset_layout()
+        self._restore_layout()
         self.layers.chosen.connect(self.canvas.add_next)
+        self.canvas.settings_wanted.connect(lambda: self.focus(self.inspector))
+        self.code.nodes_chosen.connect(self.canvas.show_selection)
+        self.summary.table.itemSelectionChanged.connect(self.canvas.show_selection)
         self.problems.node_chosen.connect(self.canvas.reveal)
         self.problems.fixed.connect(self.canvas.setFocus)
         self.problems.fixed.connect(self.canvas.keep_in_view)
         self.problems.data_wanted.connect(lambda: self.bring_up(self.data))
-        self.side.currentChanged.connect(self._make_room_for_code)
+        self.side.currentChanged.connect(self._fit_side)
         editor.selection_changed.connect(self._show_selected_layer)
 
     def bring_up(self, panel: QWidget) -> None:
         for tabs in (self.side, self.below):
             if tabs.indexOf(panel) >= 0:
                 tabs.setCurrentWidget(panel)
+                tabs.show()
+
+    def focus(self, panel: QWidget) -> None:
+        """Show a panel, and put the keyboard in it."""
+        self.bring_up(panel)
+        panel.show()
+        if panel is self.inspector:
+            self.inspector.focus_settings()
+            return
+        inner = (
+            each for each in panel.findChildren(QWidget) if each.isVisible() and each.isEnabled()
+        )
+        stops = (each for each in inner if each.focusPolicy() & Qt.FocusPolicy.TabFocus)
+        is_direct = panel in (self.canvas, self.code) or panel.focusProxy()
+        (panel if is_direct else next(stops, panel)).setFocus(Qt.FocusReason.ShortcutFocusReason)
+
+    def keep_variant(self) -> None:
+        self.bring_up(self.recipe)
+        self.recipe.variants.keep()
+
+    def reset_layout(self) -> None:
+        for part in self._hideable().values():
+            part.show()
+        self.side.setCurrentIndex(0)
+        self._side_widths = {False: _SIDE_WIDTH, True: _WIDE_SIDE_WIDTH}
+        centre = max(self.width() - _PALETTE_WIDTH - _SIDE_WIDTH - 2, _SIDE_WIDTH)
+        self._upper.setSizes([_PALETTE_WIDTH, centre, _SIDE_WIDTH])
+        self.setSizes([round(10_000 * share) for share in (1 - _SHARE_BELOW, _SHARE_BELOW)])
+
+    def save_layout(self) -> None:
+        settings = QSettings()
+        settings.setValue("layout/rows", self.saveState())
+        settings.setValue("layout/columns", self._upper.saveState())
+        settings.setValue("layout/side", self.side.currentIndex())
+        for name, part in self._hideable().items():
+            settings.setValue(f"layout/shows {name}", not part.isHidden())
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape:
+            self.canvas.setFocus()
+        else:
+            super().keyPressEvent(event)
+
+    def _hideable(self) -> dict[str, QWidget]:
+        return {"palette": self.layers, "side": self.side, "below": self.below}
+
+    def _restore_layout(self) -> None:
+        settings = QSettings()
+        for splitter, key in ((self, "layout/rows"), (self._upper, "layout/columns")):
+            if isinstance(state := settings.value(key), QByteArray):
+                splitter.restoreState(state)
+        if isinstance(index := settings.value("layout/side", 0, int), int):
+            self.side.setCurrentIndex(index)
+        self._is_wide = self._wants_width()
+        for name, part in self._hideable().items():
+            part.setVisible(bool(settings.value(f"layout/shows {name}", True, bool)))
+
+    def _tabs(self, name: str, **panels: QWidget) -> QTabWidget:
+        tabs = QTabWidget()
+        tabs.tabBar().setAccessibleName(name)
+        for title, panel in panels.items():
+            panel.setAccessibleName(panel.accessibleName() or title)
+            tabs.addTab(panel, title)
+        self.panels |= panels
+        return tabs
 
     def _show_selected_layer(self) -> None:
-        if self._editor.selected_node and self.side.currentWidget() is self.recipe:
-            self.bring_up(self.inspector)
+        if self._editor.selected_nodes and self.side.currentWidget() is self.recipe:
+            self.side.setCurrentWidget(self.inspector)
 
-    def _make_room_for_code(self) -> None:
+    def _wants_width(self) -> bool:
+        return self.side.currentWidget() in (self.code, self.summary)
+
+    def _fit_side(self) -> None:
         palette, centre, side = self._upper.sizes()
-        self._side_widths[self._shows_code] = side
-        self._shows_code = self.side.currentWidget() is self.code
-        width = min(self._side_widths[self._shows_code], (centre + side) * 3 // 5)
+        self._side_widths[self._is_wide] = side or self._side_widths[self._is_wide]
+        self._is_wide = self._wants_width()
+        width = min(self._side_widths[self._is_wide], (centre + side) * 3 // 5)
         self._upper.setSizes([palette, centre + side - width, width])
 
 
-def _tabs(panels: dict[str, QWidget]) -> QTabWidget:
-    tabs = QTabWidget()
-    for title, panel in panels.items():
-        tabs.addTab(panel, title)
-    return tabs
-
-
-def _fill(splitter: QSplitter, parts: list[tuple[QWidget, int, int]]) -> None:
-    """Each part is a widget, its first size and its share of any further space."""
+def _fill(splitter: QSplitter, shares: dict[QWidget, int]) -> None:
+    """Each widget has a share of any further space."""
     splitter.setHandleWidth(1)
     splitter.setChildrenCollapsible(False)
-    for index, (widget, _, stretch) in enumerate(parts):
+    for index, (widget, share) in enumerate(shares.items()):
         splitter.addWidget(widget)
-        splitter.setStretchFactor(index, stretch)
-    splitter.setSizes([size for _, size, _ in parts])
+        splitter.setStretchFactor(index, share)

@@ -155,7 +155,7 @@ def test_a_skip_connection_goes_round_the_nodes_between(user):
     assert scene.nodes["conv2"].y() > scene.nodes["input1"].y()
     user.keys("Ctrl+Z")
     skip = scene.wires[Wire(source="input1", target="add1")]
-    assert not any(skip.collidesWithItem(scene.nodes[each]) for each in ("conv1", "relu1"))
+    assert not any(skip.grip().intersects(scene.nodes[each].area) for each in ("conv1", "relu1"))
 
 
 def test_the_scene_follows_random_edits_and_undoing_them_all_restores_the_start(xor):
@@ -180,7 +180,6 @@ def test_the_scene_follows_random_edits_and_undoing_them_all_restores_the_start(
             n.id: (n.x, n.y) for n in graph.nodes
         }
         assert set(scene.wires) == set(graph.wires)
-        assert len(scene.items()) == len(graph.nodes) + len(graph.wires)
     while xor.editor.undoable:
         xor.keys("Ctrl+Z")
     assert xor.editor.project == start

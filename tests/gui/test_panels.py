@@ -179,6 +179,6 @@ def test_names_are_never_read_as_markup(user, tab):
     user.drag(user.port("linear1", "in"), QPoint(20, 20))
     user.show_tab(tab)
     assert "<b>bold</b> has no wire" in text_in(user.workspace.problems)
-    assert "&lt;b&gt;" in user.canvas.diagram.nodes["linear1"].toolTip()
+    assert "&lt;b&gt;" in user.tip_of("linear1")
     marked_up = [each for each in user.window.findChildren(QLabel) if "<b>" in each.text()]
     assert {each.textFormat() for each in marked_up} == {Qt.TextFormat.PlainText}

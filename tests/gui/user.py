@@ -1,10 +1,25 @@
 """Drives the window with mouse and key events, and reads it back as pixels and text."""
 
 import numpy as np
-from PySide6.QtCore import QPoint, QPointF, Qt
-from PySide6.QtGui import QColor, QDrag, QDragEnterEvent, QDragMoveEvent, QDropEvent, QImage
+from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
+from PySide6.QtGui import (
+    QColor,
+    QDrag,
+    QDragEnterEvent,
+    QDragMoveEvent,
+    QDropEvent,
+    QHelpEvent,
+    QImage,
+)
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QLabel, QMessageBox
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QApplication,
+    QFileDialog,
+    QLabel,
+    QMessageBox,
+    QToolTip,
+)
 
 from layerloom_gui.canvas.node_item import HEIGHT, WIDTH
 from layerloom_gui.dialogs.command import CommandDialog
@@ -137,9 +152,15 @@ class User:
         item = self.canvas.diagram.nodes[node_id]
         return self.canvas.mapFromScene(item.pos() + QPointF(WIDTH / 2, HEIGHT / 2))
 
+    def tip_of(self, node_id):
+        place = self.body(node_id)
+        event = QHelpEvent(QEvent.Type.ToolTip, place, self.canvas.mapToGlobal(place))
+        QApplication.sendEvent(self.canvas.viewport(), event)
+        return QToolTip.text()
+
     def port(self, node_id, name):
         item = self.canvas.diagram.nodes[node_id]
-        return self.canvas.mapFromScene(item.port_position(name, output=name != "in"))
+        return self.canvas.mapFromScene(QPointF(*item.port_place(name, output=name != "in")))
 
     def wire(self, source, target, port="out"):
         self.drag(self.port(source, port), self.port(target, "in"))

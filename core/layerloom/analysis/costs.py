@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from fractions import Fraction
+from typing import NamedTuple
 
 from layerloom.analysis.result import Analysis, Step
 from layerloom.layers.base import Family
@@ -35,15 +35,14 @@ class Memory:
         return self.weights + self.gradients + self.optimiser + self.activations
 
 
-@dataclass(frozen=True)
-class Reach:
+class Reach(NamedTuple):
     """The receptive field along each axis, and the distance between neighbours, in the input."""
 
-    size: tuple[Fraction, ...]
-    spacing: tuple[Fraction, ...]
+    size: tuple[float, ...]
+    spacing: tuple[float, ...]
 
     def __str__(self) -> str:
-        return format_shape([math.ceil(each) for each in self.size])
+        return format_shape([math.ceil(round(each, 6)) for each in self.size])
 
 
 def flops(step: Step) -> int:
@@ -98,12 +97,14 @@ def _fields(analysis: Analysis, arriving: Reach | None) -> dict[str, Reach]:
 def _reach(step: Step, fields: Mapping[str, Reach]) -> Reach | None:
     positions = step.plan.output.spatial
     if not step.wires:
-        ones = (Fraction(1),) * len(positions)
+        ones = (1.0,) * len(positions)
         return Reach(ones, ones) if positions else None
     given = [fields[wire.source] for wire in step.wires if wire.source in fields]
     if len(given) < len(step.wires) or any(len(each.size) != len(positions) for each in given):
         return None
-    reach = Reach(tuple(map(max, zip(*(e.size for e in given), strict=True))), given[0].spacing)
+    reach = given[0]
+    if given[1:]:
+        reach = Reach(tuple(map(max, *(each.size for each in given))), reach.spacing)
     if step.repeats:
         result: Reach | None = reach
         for inside in step.repeats:

@@ -28,7 +28,7 @@ def fitting_after(
 def _fits(project: Project, layer: Layer, given: Incoming) -> bool:
     if layer.family is Family.BLOCK:
         return not analyse_use(project, layer.key, given).errors
-    needed = sum(2 if port.merges else not port.optional for port in layer.inputs)
+    needed = sum(port.wires_needed for port in layer.inputs)
     try:
         inputs, _ = arrange(layer, [given] * needed, project.data_schema)
         layer.planned(Site(inputs, None, project.data_schema, smallest_batch=2))

@@ -81,6 +81,12 @@ def wires_by_port(layer: Layer, wires: list[Wire]) -> tuple[Wire, ...]:
     return tuple(ordered)
 
 
+def is_fully_wired(project: Project, node_id: str) -> bool:
+    entering = [wire.target_port for wire in project.graph.wires if wire.target == node_id]
+    inputs = ports(project, project.graph.by_id()[node_id])[0]
+    return all(entering.count(port.name) >= port.wires_needed for port in inputs)
+
+
 def loose_end(project: Project, node: Node, port: str) -> Wire | None:
     """A wire into this port from the only output that is free and would make no loop."""
     graph, layers = project.graph, specs_of(project, inside=True)

@@ -3,7 +3,6 @@
 import inspect
 from dataclasses import dataclass
 from enum import Enum
-from fractions import Fraction
 from typing import ClassVar, Literal
 
 from layerloom.layers.distributions import Distribution
@@ -14,7 +13,7 @@ from layerloom.project.settings import Settings
 from layerloom.runtime.signature import Scaling
 
 Width = int | Literal["auto"]
-Spans = tuple[tuple[int, Fraction], ...]  # along each axis: the positions read, and the stride
+Spans = tuple[tuple[int, float], ...]  # along each axis: the positions read, and the stride
 
 LAYERS: dict[str, type["Layer"]] = {}
 
@@ -39,6 +38,10 @@ class Port:
     name: str
     merges: bool = False  # takes two or more wires
     optional: bool = False
+
+    @property
+    def wires_needed(self) -> int:
+        return 2 if self.merges else int(not self.optional)
 
 
 @dataclass(frozen=True)

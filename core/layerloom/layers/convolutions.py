@@ -1,7 +1,6 @@
 """Convolutions. The 1D, 2D or 3D variant follows from the input."""
 
 import math
-from fractions import Fraction
 from typing import Literal
 
 from layerloom.layers.base import Family, Plan, Site, Width, code
@@ -148,5 +147,5 @@ class TransposedConvolution(Affine):
             parameters=weights + channels * self.bias,
             multiply_adds=weights * math.prod(given.spatial),
             summary=_summary(channels, (self.kernel,) * dimensions, self.stride),
-            spans=even_spans(site, math.ceil(self.kernel / self.stride), Fraction(1, self.stride)),
+            spans=even_spans(site, math.ceil(self.kernel / self.stride), 1 / self.stride),
         )

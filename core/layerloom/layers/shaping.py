@@ -1,6 +1,5 @@
 """Layers that rearrange or resample values and have no weights."""
 
-from fractions import Fraction
 from typing import Literal
 
 from layerloom.layers.base import Family, Layer, Plan, Site, code
@@ -98,7 +97,7 @@ class Upsample(Layer):
             ),
             idle_settings=() if self.smooth else ("align_corners",),
             summary=f"× {self.factor}",
-            spans=even_spans(site, 1 + self.smooth, Fraction(1, self.factor)),
+            spans=even_spans(site, 1 + self.smooth, 1 / self.factor),
         )
 
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from fractions import Fraction
 
 from layerloom.layers.base import Site, Spans
 from layerloom.layers.faults import Change, Fault, Remedy
@@ -60,15 +59,15 @@ def window_summary(window: Sequence[int], stride: int, usual_stride: int) -> str
     return format_shape(window) + (f" /{stride}" if stride != usual_stride else "")
 
 
-def spans(windows: Iterable[int], strides: Iterable[int | Fraction]) -> Spans:
-    return tuple(zip(windows, map(Fraction, strides), strict=True))
+def spans(windows: Iterable[int], strides: Iterable[float]) -> Spans:
+    return tuple(zip(windows, strides, strict=True))
 
 
-def even_spans(site: Site, window: int = 1, stride: int | Fraction = 1) -> Spans:
-    return ((window, Fraction(stride)),) * len(site.input.spatial)
+def even_spans(site: Site, window: int = 1, stride: float = 1) -> Spans:
+    return ((window, stride),) * len(site.input.spatial)
 
 
 def resampling(site: Site, sizes: tuple[int, ...], least: int) -> Spans:
     """The windows that give these sizes, each reading at least `least` positions."""
-    strides = [Fraction(a, b) for a, b in zip(site.input.spatial, sizes, strict=True)]
+    strides = [a / b for a, b in zip(site.input.spatial, sizes, strict=True)]
     return spans((max(least, math.ceil(stride)) for stride in strides), strides)

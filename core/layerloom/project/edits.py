@@ -1,7 +1,7 @@
 """Edits of the graph. Each takes a project and returns the next one."""
 
 import itertools
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from layerloom.project.document import Project
@@ -11,7 +11,7 @@ from layerloom.runtime.errors import UserError, listed
 
 COLUMN_PITCH = 184
 ROW_PITCH = 112
-_WIDTH, _HEIGHT = 160, 80  # the room that a node needs
+_WIDTH, _HEIGHT = 152, 80  # the room that a node needs
 
 
 def new_node(
@@ -26,9 +26,12 @@ def new_node(
     return Node(id=node_id, type=type, name=name, x=x, y=y, settings=_stored(settings or {}))
 
 
-def free_place(project: Project, x: int, y: int) -> tuple[int, int]:
-    """This place, or the first below it that no node covers."""
-    while any(abs(n.x - x) < _WIDTH and abs(n.y - y) < _HEIGHT for n in project.graph.nodes):
+def free_place(project: Project, x: int, y: int, group: Sequence[Node] = ()) -> tuple[int, int]:
+    """This place, or the first below it, at which a node or a group's corner covers no node."""
+    xs, ys = [node.x for node in group] or [0], [node.y for node in group] or [0]
+    width, height = max(xs) - min(xs) + _WIDTH, max(ys) - min(ys) + _HEIGHT
+    in_line = [node.y for node in project.graph.nodes if -_WIDTH < node.x - x < width]
+    while any(-_HEIGHT < top - y < height for top in in_line):
         y += ROW_PITCH
     return x, y
 

@@ -1,150 +1,177 @@
 """One node as it is drawn."""
 
-from dataclasses import dataclass
+from functools import cache
 
 from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPainterPath, QPen
-from PySide6.QtWidgets import QGraphicsItem, QStyleOptionGraphicsItem, QWidget
+from PySide6.QtWidgets import QGraphicsItem, QGraphicsRectItem, QStyleOptionGraphicsItem, QWidget
 
-from layerloom.layers.base import Port
+from layerloom.layers.base import Family
+from layerloom.project.edits import COLUMN_PITCH
 from layerloom_gui import theme
-from layerloom_gui.widgets import tooltip
+from layerloom_gui.canvas.face import Face
+from layerloom_gui.canvas.live import NO_MARK
+from layerloom_gui.quantities import brief
 
-WIDTH, HEIGHT = 144, 64
-_HEADER = 22
+WIDTH, HEIGHT = 136, 64
+HEADER = 22
+GAP = COLUMN_PITCH - WIDTH  # where the shape on a wire and the name of a port are written
 _PORT_RADIUS = 4.5
-_MARGIN = 10
-_LABEL_ROOM = 36  # for the names of ports, where a side has several
+_INSET = 9
 _BODY = QRectF(0, 0, WIDTH, HEIGHT)
-_LEAST_ZOOM_FOR_TEXT = 0.35
+_THUMBNAIL = QRectF(WIDTH - 41, -18, 36, 36)
+_LEFT, _RIGHT = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight
+_CENTRE = Qt.AlignmentFlag.AlignCenter
 
 
-@dataclass(frozen=True)
-class Face:
-    """All that a node shows. It is repainted only when this changes."""
+class NodeItem(QGraphicsRectItem):
+    """Its rectangle is all that it paints on, so that Qt need not ask Python for that."""
 
-    name: str
-    hue: str
-    description: str
-    shape: str
-    parameters: int
-    inputs: tuple[Port, ...]
-    outputs: tuple[Port, ...]
-    severity: str | None
-    tip: str
-    selected: bool
-    wired: bool
-
-
-class NodeItem(QGraphicsItem):
-    def __init__(self, node_id: str, face: Face) -> None:
-        super().__init__()
-        self.node_id, self.face, self.body = node_id, face, _BODY
+    def __init__(self, face: Face, parent: QGraphicsItem) -> None:
+        super().__init__(_BODY.adjusted(-GAP, -20, GAP, 14), parent)
+        self.body, self.selected, self.mark = _BODY, False, NO_MARK
         self.setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)
+        self.setZValue(1)
         self.show_face(face)
+        self.put(face.node.x, face.node.y)
 
     def show_face(self, face: Face) -> None:
-        self.prepareGeometryChange()
         self.face = face
-        self.setToolTip(tooltip(face.tip))
-        self.setZValue(2 if face.selected else 1)
         self.update()
 
-    def port_position(self, name: str, *, output: bool) -> QPointF:
+    def put(self, x: int, y: int) -> None:
+        self.place, self.area = (x, y), self.body.translated(x, y)
+        self.setPos(x, y)
+
+    def port_place(self, name: str, *, output: bool) -> tuple[float, float]:
         """In the scene. A port that the node does not have is at the middle of its side."""
-        return self.pos() + self._port_offset(name, output)
-
-    def boundingRect(self) -> QRectF:
-        side = _MARGIN + _LABEL_ROOM * bool(self.face.inputs[1:] or self.face.outputs[1:])
-        return self.body.adjusted(-side, -_MARGIN, side, _MARGIN)
-
-    def shape(self) -> QPainterPath:
-        path = QPainterPath()
-        path.addRect(self.body)
-        return path
+        x, y = self._port_offset(name, output)
+        return self.place[0] + x, self.place[1] + y
 
     def paint(
         self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None
     ) -> None:
+        self.draw(painter, plain=False)
+
+    def draw(self, painter: QPainter, *, plain: bool) -> None:
+        """`plain` leaves out the selection, problems and what a run shows."""
         colours, face = theme.colours, self.face
-        alert = {"error": colours.error, "warning": colours.warning}.get(face.severity or "")
+        alert, selected = (None, False) if plain else (face.alert, self.selected)
+        outline, header = _outlines()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        outline = QPainterPath()
-        outline.addRoundedRect(_BODY, 6, 6)
-        header = QPainterPath()
-        header.addRect(0, 0, WIDTH, _HEADER)
-        painter.fillPath(outline, QColor(colours.raised))
-        painter.fillPath(outline.intersected(header), theme.translucent(face.hue, 0.42))
-        edge = colours.accent if face.selected else alert or colours.border
-        painter.strokePath(outline, QPen(QColor(edge), 2 if face.selected or alert else 1))
-        self._paint_ports(painter)
-        if option.levelOfDetailFromTransform(painter.worldTransform()) >= _LEAST_ZOOM_FOR_TEXT:
-            self._paint_text(painter, alert)
+        if face.layer and face.layer.family is Family.BLOCK:  # A stack of cards.
+            painter.setPen(QColor(colours.border))
+            painter.setBrush(QColor(colours.raised))
+            painter.drawPath(outline.translated(4, 4))
+        painter.fillPath(outline, QColor(colours.canvas if face.node.bypassed else colours.raised))
+        painter.fillPath(header, theme.translucent(face.hue, 0.42))
+        edge = QColor(colours.accent if selected else alert or colours.border)
+        style = Qt.PenStyle.DashLine if face.node.bypassed else Qt.PenStyle.SolidLine
+        painter.strokePath(outline, QPen(edge, 2 if selected or alert else 1, style))
+        self._draw_wire_labels(painter)
+        self._draw_ports(painter)
+        has_thumbnail = not plain and self.mark.thumbnail is not None
+        self._draw_text(painter, _THUMBNAIL.width() * has_thumbnail)
+        if not plain:
+            self._draw_mark(painter)
         if alert:
-            badge = QRectF(WIDTH - 11, -7, 18, 18)
-            painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(QColor(alert))
-            painter.drawEllipse(badge)
-            painter.setPen(QColor(colours.canvas))
-            painter.setFont(theme.font(13, bold=True))
-            painter.drawText(badge, Qt.AlignmentFlag.AlignCenter, "!")
+            _draw_pill(painter, QRectF(-9, -9, 18, 18), alert, "!", 13)
 
-    def _port_offset(self, name: str, output: bool) -> QPointF:
-        names = [port.name for port in (self.face.outputs if output else self.face.inputs)]
-        shift = names.index(name) - (len(names) - 1) / 2 if name in names else 0
-        return QPointF(WIDTH if output else 0, (HEIGHT + _HEADER) / 2 + 20 * shift - 1)
+    def _port_offset(self, name: str, output: bool) -> tuple[float, float]:
+        ports, shift = self.face.outputs if output else self.face.inputs, 0.0
+        if len(ports) > 1 and name in (names := [port.name for port in ports]):
+            shift = names.index(name) - (len(names) - 1) / 2
+        return WIDTH * output, (HEIGHT + HEADER) / 2 + 20 * shift - 1
 
-    def _paint_ports(self, painter: QPainter) -> None:
+    def _draw_ports(self, painter: QPainter) -> None:
         painter.setPen(QPen(QColor(theme.colours.canvas), 1.5))
         painter.setBrush(QColor(self.face.hue))
         for output, ports in ((False, self.face.inputs), (True, self.face.outputs)):
             for port in ports:
                 radius = QPointF(_PORT_RADIUS, _PORT_RADIUS * (2 if port.merges else 1))
-                centre = self._port_offset(port.name, output)
+                centre = QPointF(*self._port_offset(port.name, output))
                 rect = QRectF(centre - radius, centre + radius)
                 painter.drawRoundedRect(rect, _PORT_RADIUS, _PORT_RADIUS)
 
-    def _paint_text(self, painter: QPainter, alert: str | None) -> None:
-        colours, face = theme.colours, self.face
-        left, right = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight
-
-        def write(
-            text: str, top: int, colour: str, side: Qt.AlignmentFlag, taken: float = 0
-        ) -> float:
-            metrics = QFontMetricsF(painter.font())
-            shown = metrics.elidedText(text, Qt.TextElideMode.ElideRight, WIDTH - 20 - taken)
-            painter.setPen(QColor(colour))
-            box = QRectF(10, top, WIDTH - 20, 20)
-            flags = side | Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine
-            painter.drawText(box, flags, shown)
-            return metrics.horizontalAdvance(shown)
-
-        painter.setFont(theme.font(12, bold=True))
-        write(face.name, 1, colours.text, left)
+    def _draw_wire_labels(self, painter: QPainter) -> None:
+        """Above each wire that leaves, its shape; where a side has several ports, their names."""
+        face = self.face
         painter.setFont(theme.font(9))
-        painter.setPen(QColor(colours.muted))
+        painter.setPen(QColor(theme.colours.muted))
         for output, ports in ((False, face.inputs), (True, face.outputs)):
             for port in ports if ports[1:] else ():
-                corner = QPointF(4 if output else -4 - _LABEL_ROOM, -13)
-                box = QRectF(self._port_offset(port.name, output) + corner, QSizeF(_LABEL_ROOM, 12))
-                painter.drawText(box, left if output else right, port.name)
+                x, y = self._port_offset(port.name, output)
+                box = QRectF(x + (4 if output else -GAP), y + 1, GAP - 4, 12)
+                painter.drawText(box, _LEFT if output else _RIGHT, port.name)
+        for port, shape in zip(face.outputs, face.shapes, strict=False):
+            if port.name in face.leaving:
+                lines = [shape]
+                if _metrics(9).horizontalAdvance(shape) > GAP - 6 and not face.outputs[1:]:
+                    lines = shape.replace("×", "×\n", 1).replace(" ", "\n").split("\n", 1)
+                bottom = self._port_offset(port.name, True)[1] - 3
+                for number, line in enumerate(reversed(lines), 1):
+                    shown = _metrics(9).elidedText(line, Qt.TextElideMode.ElideRight, GAP - 2)
+                    painter.drawText(QRectF(WIDTH, bottom - 11 * number, GAP, 11), _CENTRE, shown)
+
+    def _draw_text(self, painter: QPainter, covered: float) -> None:
+        colours, face = theme.colours, self.face
+        room = WIDTH - 2 * _INSET
+
+        def write(text: str, top: int, colour: str, side: Qt.AlignmentFlag, width: float) -> None:
+            shown = QFontMetricsF(painter.font()).elidedText(
+                text, Qt.TextElideMode.ElideRight, width
+            )
+            painter.setPen(QColor(colour))
+            flags = side | Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine
+            painter.drawText(QRectF(_INSET, top, room, 20), flags, shown)
+
+        painter.setFont(theme.font(12, bold=True))
+        name_colour = colours.muted if face.node.bypassed else colours.text
+        write(face.node.name, 1, name_colour, _LEFT, room - covered)
         painter.setFont(theme.font(11))
-        write(face.description, 23, colours.muted, left)
-        count = _brief(face.parameters)
-        if (
-            QFontMetricsF(painter.font()).horizontalAdvance(f"{face.shape}  {count} par.")
-            < WIDTH - 20
-        ):
-            count += " par."
-        taken = write(count, 41, colours.muted, right) if face.parameters else 0
-        if face.shape:
-            write(face.shape, 41, colours.text, left, taken + 4)
-        elif alert:
-            write("has a problem" if face.wired else "not connected", 41, alert, left)
+        write(face.description, 23, colours.muted, _LEFT, room)
+        if face.plan and face.plan.parameters:
+            count, advance = brief(face.plan.parameters), _metrics(11).horizontalAdvance
+            count += " par." * (advance(f"{face.shape}  {count} par.") < room)
+            write(count, 41, colours.muted, _RIGHT, room)
+            shape_room = room - advance(count) - 4
+        else:
+            shape_room = room
+        colour = colours.text if face.plan else face.alert or colours.muted
+        write(face.shape or face.state, 41, colour, _LEFT, shape_room)
+
+    def _draw_mark(self, painter: QPainter) -> None:
+        if (thumbnail := self.mark.thumbnail) is not None:
+            painter.drawImage(_THUMBNAIL, thumbnail)
+            painter.setPen(QColor(theme.colours.border))
+            painter.setBrush(Qt.BrushStyle.NoBrush)
+            painter.drawRect(_THUMBNAIL)
+        if self.mark.badge:
+            metrics = _metrics(10, bold=True)
+            text = metrics.elidedText(self.mark.badge, Qt.TextElideMode.ElideRight, WIDTH - 14)
+            size = QSizeF(metrics.horizontalAdvance(text) + 14, 16)
+            box = QRectF(QPointF((WIDTH - size.width()) / 2, HEIGHT - 4), size)
+            _draw_pill(painter, box, theme.colours.warning, text, 10)
 
 
-def _brief(count: int) -> str:
-    for unit, size in (("M", 10**6), ("k", 10**3)):
-        if count >= size * 0.9995:
-            return f"{count / size:.3g}{unit}"
-    return str(count)
+def _draw_pill(painter: QPainter, box: QRectF, colour: str, text: str, pixels: int) -> None:
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(QColor(colour))
+    painter.drawRoundedRect(box, box.height() / 2, box.height() / 2)
+    painter.setPen(QColor(theme.colours.canvas))
+    painter.setFont(theme.font(pixels, bold=True))
+    painter.drawText(box, _CENTRE, text)
+
+
+@cache
+def _metrics(pixels: int, *, bold: bool = False) -> QFontMetricsF:
+    return QFontMetricsF(theme.font(pixels, bold=bold))
+
+
+@cache
+def _outlines() -> tuple[QPainterPath, QPainterPath]:
+    """Of the whole node, and of its header."""
+    outline, band = QPainterPath(), QPainterPath()
+    outline.addRoundedRect(_BODY, 6, 6)
+    band.addRect(0, 0, WIDTH, HEADER)
+    return outline, outline.intersected(band)

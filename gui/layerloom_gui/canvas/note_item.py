@@ -2,13 +2,13 @@
 
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPen
-from PySide6.QtWidgets import QStyleOptionGraphicsItem, QWidget
 
 from layerloom.project.edits import COLUMN_PITCH
 from layerloom_gui import theme
-from layerloom_gui.canvas.node_item import WIDTH, Face, NodeItem
+from layerloom_gui.canvas.face import Face
+from layerloom_gui.canvas.node_item import WIDTH, NodeItem
 
-_WIDTH = 2 * COLUMN_PITCH + WIDTH
+NOTE_WIDTH = 2 * COLUMN_PITCH + WIDTH
 _PADDING = 10
 _WRAPPED = Qt.TextFlag.TextWordWrap
 
@@ -16,22 +16,19 @@ _WRAPPED = Qt.TextFlag.TextWordWrap
 class NoteItem(NodeItem):
     def show_face(self, face: Face) -> None:
         super().show_face(face)
-        room = QRectF(0, 0, _WIDTH - 2 * _PADDING, 0)
-        text = QFontMetricsF(theme.font(12)).boundingRect(room, _WRAPPED, face.description)
-        self.body = QRectF(0, 0, _WIDTH, text.height() + 2 * _PADDING)
+        room = QRectF(0, 0, NOTE_WIDTH - 2 * _PADDING, 0)
+        text = QFontMetricsF(theme.font(12)).boundingRect(room, _WRAPPED, face.description or " ")
+        width = min(NOTE_WIDTH, max(WIDTH, text.width() + 2 * _PADDING + 2))
+        self.body = QRectF(0, 0, width, text.height() + 2 * _PADDING)
+        self.setRect(self.body.adjusted(-2, -2, 2, 2))
+        self.put(face.node.x, face.node.y)
 
-    def paint(
-        self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None
-    ) -> None:
-        colours = theme.colours
+    def draw(self, painter: QPainter, *, plain: bool) -> None:
+        colours, selected = theme.colours, self.selected and not plain
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        edge = (
-            QColor(colours.accent)
-            if self.face.selected
-            else theme.translucent(colours.warning, 0.35)
-        )
-        painter.setPen(QPen(edge, 2 if self.face.selected else 1))
-        painter.setBrush(theme.translucent(colours.warning, 0.1))
+        edge = QColor(colours.accent) if selected else theme.translucent(theme.NOTE_HUE, 0.5)
+        painter.setPen(QPen(edge, 2 if selected else 1))
+        painter.setBrush(theme.blend(colours.canvas, theme.NOTE_HUE, 0.14))
         painter.drawRoundedRect(self.body, 4, 4)
         painter.setPen(QColor(colours.text))
         painter.setFont(theme.font(12))

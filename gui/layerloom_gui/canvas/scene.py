@@ -1,32 +1,36 @@
-"""Mirrors the project by id, redrawing only what differs."""
+"""Mirrors the graph on show by id, redrawing only what differs."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
 
-from PySide6.QtCore import QPointF, QRectF
-from PySide6.QtWidgets import QGraphicsScene
+from PySide6.QtCore import QPointF, QRectF, Signal
+from PySide6.QtWidgets import QGraphicsItem, QGraphicsScene
 
-from layerloom.analysis.result import Problem
-from layerloom.analysis.wiring import ports
-from layerloom.layers.base import Family
-from layerloom.project.graph import NOTE, Node, Wire
+from layerloom.project.graph import NOTE, Wire
 from layerloom_gui import theme
-from layerloom_gui.canvas.node_item import WIDTH, Face, NodeItem
+from layerloom_gui.canvas.face import Face
+from layerloom_gui.canvas.live import NO_MARK, LiveMark
+from layerloom_gui.canvas.node_item import WIDTH, NodeItem
 from layerloom_gui.canvas.note_item import NoteItem
+from layerloom_gui.canvas.overview import OverviewItem
+from layerloom_gui.canvas.routing import Obstacles, Place
 from layerloom_gui.canvas.wire_item import WireItem
 from layerloom_gui.state.editor import Editor, Selectable
 
-_EXTENT = 200_000
+_EXTENT = 1_000_000
+_TINTS = 16
 
 
-@dataclass(frozen=True)
-class Socket:
+class Socket(NamedTuple):
     node: str
     port: str
     is_output: bool
 
 
 class Scene(QGraphicsScene):
+    redrawn = Signal()  # something changed that shows even from afar
+
     def __init__(self, editor: Editor) -> None:
         super().__init__(-_EXTENT, -_EXTENT, 2 * _EXTENT, 2 * _EXTENT, editor)
         # Items move often, and Qt's index is known to crash when they are removed meanwhile.
@@ -34,43 +38,77 @@ class Scene(QGraphicsScene):
         self.editor = editor
         self.nodes: dict[str, NodeItem] = {}
         self.wires: dict[Wire, WireItem] = {}
+        self.bounds = QRectF()
+        self._mirrored_wires: tuple[Wire, ...] = ()
+        self._wired: dict[tuple[str, bool], tuple[str, ...]] = {}  # ports, by node and side
+        self._obstacles = Obstacles([])
+        self._marks: Mapping[str, LiveMark] = {}
+        self._detail = self.addRect(QRectF())
+        self._detail.setFlag(QGraphicsItem.GraphicsItemFlag.ItemHasNoContents)
+        self._overview = OverviewItem(self.nodes.values(), self.wires.values())
+        self._overview.hide()
+        self.addItem(self._overview)
         editor.changed.connect(self.mirror)
+        editor.place_changed.connect(self.mirror)
         editor.selection_changed.connect(self._show_selection)
+        theme.follow(self, self._recolour)
+
+    @property
+    def is_detailed(self) -> bool:
+        return self._detail.isVisible()
+
+    def set_detailed(self, detailed: bool) -> None:
+        self._detail.setVisible(detailed)
+        self._overview.setVisible(not detailed)
 
     def mirror(self) -> None:
-        graph = self.editor.project.graph
-        kinds = {(node.id, node.type == NOTE) for node in graph.nodes}
-        for node_id, item in list(self.nodes.items()):
-            if (node_id, isinstance(item, NoteItem)) not in kinds:
-                self.removeItem(self.nodes.pop(node_id))
-        for wire in self.wires.keys() - set(graph.wires):
-            self.removeItem(self.wires.pop(wire))
-        problems = {problem.node: problem for problem in reversed(self.editor.analysis.problems)}
-        changed = {
-            node.id for node in graph.nodes if self._mirror_node(node, problems.get(node.id))
-        }
-        for wire in graph.wires:
-            if wire not in self.wires:
-                self.wires[wire] = WireItem(wire)
-                self.addItem(self.wires[wire])
-                changed.add(wire.target)
-        self.reroute(changed)
+        wires = self.editor.shown.graph.wires
+        rewired = wires is not self._mirrored_wires
+        if rewired:
+            self._mirror_wires(wires)
+        moved, recoloured = self._mirror_nodes()
+        if moved or rewired:
+            corners = (i.place for i in self.nodes.values() if not isinstance(i, NoteItem))
+            self._obstacles = Obstacles(corners)
+            self.reroute(self.nodes)
+            self.colour_wires()
+        elif recoloured:
+            self._redraw()
+        self._show_marks()
 
     def reroute(self, node_ids: Collection[str]) -> None:
-        for wire, item in self.wires.items() if node_ids else ():
-            # A long wire may have to go round any node.
-            is_long = item.boundingRect().width() > WIDTH
-            if is_long or wire.source in node_ids or wire.target in node_ids:
-                start = self.position(Socket(wire.source, wire.source_port, is_output=True))
-                end = self.position(Socket(wire.target, wire.target_port, is_output=False))
-                item.join(start, end)
-                if end.x() - start.x() > WIDTH:
-                    crossed = (e.node_id for e in item.collidingItems() if isinstance(e, NodeItem))
-                    if set(crossed) - {wire.source, wire.target}:
-                        item.join(start, end, around=True)
+        """After these nodes have moved."""
+        for wire, item in self.wires.items():
+            if wire.source in node_ids or wire.target in node_ids:
+                start = self.nodes[wire.source].port_place(wire.source_port, output=True)
+                end = self.nodes[wire.target].port_place(wire.target_port, output=False)
+                around = end[0] - start[0] > WIDTH and self._obstacles.cross(start, end)
+                item.join(start, end, around=around)
+        self.bounds = QRectF()
+        for node in self.nodes.values():
+            self.bounds |= node.area
+        self._overview.setRect(self.bounds.adjusted(-64, -64, 64, 64))
+        self._redraw()
 
-    def position(self, socket: Socket) -> QPointF:
-        return self.nodes[socket.node].port_position(socket.port, output=socket.is_output)
+    def show_live(self, marks: Mapping[str, LiveMark]) -> None:
+        self._marks = dict(marks)
+        self._show_marks()
+
+    def colour_wires(self) -> None:
+        colours, selection = theme.colours, self.editor.selection
+        selected = [each for each in selection if isinstance(each, Wire)]
+        for wire, item in self.wires.items():
+            if selected and wire in selection:
+                item.set_colour(colours.accent, 3)
+            elif (strength := self.nodes[wire.source].mark.gradient) is not None:
+                share = round(min(1, max(0, strength)) * _TINTS) / _TINTS
+                tint = theme.blend(colours.border, theme.GRADIENT_HUE, share)
+                item.set_colour(tint.name(), 1.5 + 2 * share)
+            else:
+                item.set_colour(colours.wire)
+
+    def position(self, socket: Socket) -> Place:
+        return self.nodes[socket.node].port_place(socket.port, output=socket.is_output)
 
     def sockets(self, node_id: str) -> list[Socket]:
         face = self.nodes[node_id].face
@@ -78,72 +116,99 @@ class Scene(QGraphicsScene):
         return inputs + [Socket(node_id, port.name, is_output=True) for port in face.outputs]
 
     def distance(self, socket: Socket, point: QPointF) -> float:
-        return (self.position(socket) - point).manhattanLength()
+        return (QPointF(*self.position(socket)) - point).manhattanLength()
 
     def socket_at(self, point: QPointF, reach: float) -> Socket | None:
-        around = QRectF(point.x() - reach, point.y() - reach, 2 * reach, 2 * reach)
-        nearby = [s for i in self.within(around) if isinstance(i, str) for s in self.sockets(i)]
+        nearby = [s for i in self.nodes_within(_around(point, reach)) for s in self.sockets(i)]
         nearest = min(nearby, key=lambda socket: self.distance(socket, point), default=None)
         return nearest if nearest and self.distance(nearest, point) <= reach else None
 
     def at(self, point: QPointF) -> Selectable | None:
-        return next(iter(self.within(QRectF(point, point + QPointF(0.1, 0.1)))), None)
+        spot = _around(point, 0.1)
+        found: list[Selectable] = [*self.nodes_within(spot)] or [*self.wires_within(spot)]
+        return found[0] if found else None
 
-    def within(self, area: QRectF) -> list[Selectable]:
+    def nodes_within(self, area: QRectF) -> list[str]:
         """Topmost first."""
-        found: list[Selectable] = []
-        for item in self.items(area):
-            if isinstance(item, NodeItem):
-                found.append(item.node_id)
-            elif isinstance(item, WireItem) and item.wire:
-                found.append(item.wire)
-        return found
+        found = [node_id for node_id, item in self.nodes.items() if area.intersects(item.area)]
+        return sorted(found, key=lambda node_id: self.nodes[node_id].selected)[::-1]
 
-    def _mirror_node(self, node: Node, problem: Problem | None) -> bool:
-        """Whether its wires may need to move."""
-        face, place = self._face(node, problem), QPointF(node.x, node.y)
-        item = self.nodes.get(node.id)
-        if item is None:
-            item = self.nodes[node.id] = (NoteItem if node.type == NOTE else NodeItem)(
-                node.id, face
-            )
-            self.addItem(item)
-        elif item.face != face:
-            item.show_face(face)
-        elif item.pos() == place:
-            return False
-        item.setPos(place)
-        return True
+    def wires_within(self, area: QRectF) -> list[Wire]:
+        near = ((wire, item) for wire, item in self.wires.items() if area.intersects(item.area))
+        return [wire for wire, item in near if item.grip().intersects(area)]
 
-    def _face(self, node: Node, problem: Problem | None) -> Face:
-        layer, step = self.editor.layers.get(node.type), self.editor.analysis.steps.get(node.id)
-        inputs, outputs = ports(self.editor.project, node)
-        title = layer.title if layer else str(node.settings.get("text", node.type))
-        shape = ", ".join(map(str, step.outputs.values())) or str(step.plan.output) if step else ""
-        facts = f"\nGives {shape}\n{step.plan.parameters:,} parameters" if step else ""
-        return Face(
-            name=node.name,
-            hue=theme.FAMILY_HUES[layer.family if layer else Family.TERMINAL],
-            description=step.plan.summary or title if step else title,
-            shape=shape,
-            parameters=step.plan.parameters if step else 0,
-            inputs=tuple(inputs),
-            outputs=tuple(outputs),
-            severity=problem.severity if problem else None,
-            tip=str(problem) if problem else f"{node.name}: {title}{facts}" * (node.type != NOTE),
-            wired=not problem
-            or any(w.target == node.id for w in self.editor.project.graph.wires)
-            or not inputs,
-            selected=node.id in self.editor.selection,
-        )
+    def _mirror_wires(self, wires: tuple[Wire, ...]) -> None:
+        self._mirrored_wires, stale = wires, dict(self.wires)
+        wired: dict[tuple[str, bool], dict[str, None]] = defaultdict(dict)
+        for wire in wires:
+            if stale.pop(wire, None) is None and wire not in self.wires:
+                self.wires[wire] = WireItem(self._detail)
+            wired[wire.source, True][wire.source_port] = None
+            wired[wire.target, False][wire.target_port] = None
+        self._wired = {side: tuple(ports) for side, ports in wired.items()}
+        for wire in stale:
+            self.removeItem(self.wires.pop(wire))
+
+    def _mirror_nodes(self) -> tuple[bool, bool]:
+        """Whether any port may have moved, and whether any colour may have changed."""
+        editor = self.editor
+        steps, wired = editor.shown_analysis.steps, self._wired
+        problems = {each.node: each for each in reversed(editor.shown_analysis.problems)}
+        moved = recoloured = False
+        for node_id, item in list(self.nodes.items()):
+            node = editor.nodes.get(node_id)
+            if node is None or (node.type == NOTE) != (item.face.node.type == NOTE):
+                self.removeItem(self.nodes.pop(node_id))
+                moved = True
+        for node_id, node in editor.nodes.items():
+            step, sides = steps.get(node_id), [wired.get((node_id, s), ()) for s in (False, True)]
+            layer, problem = editor.layers.get(node.type), problems.get(node_id)
+            face = Face(node, layer, step.plan if step else None, problem, *sides)
+            if (shown := self.nodes.get(node_id)) is None:
+                kind = NoteItem if node.type == NOTE else NodeItem
+                self.nodes[node_id], moved = kind(face, self._detail), True
+                continue
+            if (before := shown.face) != face:
+                shown.show_face(face)
+                moved |= before.layer is not layer or node.type == NOTE
+                recoloured |= (before.problem, before.node.bypassed) != (problem, node.bypassed)
+            if shown.place != (node.x, node.y):
+                shown.put(node.x, node.y)
+                moved = True
+        return moved, recoloured
+
+    def _show_marks(self) -> None:
+        prefix, tinted = self.editor.path_of(""), False
+        for node_id, item in self.nodes.items():
+            before, mark = item.mark, self._marks.get(prefix + node_id, NO_MARK)
+            if mark is not before:
+                item.mark, tinted = mark, tinted or mark.gradient != before.gradient
+                if mark.thumbnail is not before.thumbnail or mark.badge != before.badge:
+                    item.update()
+        if tinted:
+            self.colour_wires()
 
     def _show_selection(self) -> None:
         selection = self.editor.selection
-        for node_id, node in self.nodes.items():
-            if node.face.selected != (node_id in selection):
-                node.show_face(replace(node.face, selected=node_id in selection))
-        for wire, item in self.wires.items():
-            if wire in selection:
-                item.set_colour(theme.colours.accent, 3)
-            else:
-                item.set_colour(theme.colours.wire)
+        for node_id, item in self.nodes.items():
+            if item.selected != (node_id in selection):
+                item.selected = not item.selected
+                item.setZValue(1 + item.selected)
+                item.update()
+        self.colour_wires()
+        self._redraw()
+
+    def _recolour(self) -> None:
+        for item in self.nodes.values():
+            item.update()
+        self.colour_wires()
+        self._redraw()
+        self.update()
+
+    def _redraw(self) -> None:
+        self._overview.update()
+        self.redrawn.emit()
+
+
+def _around(point: QPointF, reach: float) -> QRectF:
+    return QRectF(point.x() - reach, point.y() - reach, 2 * reach, 2 * reach)

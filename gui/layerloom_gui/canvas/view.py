@@ -1,212 +1,178 @@
-"""The canvas widget: it pans and zooms, and chooses the gesture that a press begins."""
+"""The canvas widget: the pickers, keys and drops that act on the diagram."""
 
-import math
+from collections.abc import Callable, Mapping
 from functools import partial
 
-from PySide6.QtCore import QEvent, QPoint, QPointF, QRect, QRectF, Qt
-from PySide6.QtGui import (
-    QColor,
-    QDragEnterEvent,
-    QDragMoveEvent,
-    QDropEvent,
-    QFocusEvent,
-    QInputDevice,
-    QKeyEvent,
-    QMouseEvent,
-    QNativeGestureEvent,
-    QPainter,
-    QPen,
-    QResizeEvent,
-    QTransform,
-    QWheelEvent,
-)
-from PySide6.QtWidgets import QApplication, QFrame, QGraphicsView, QMenu
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRect, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QDragEnterEvent, QDragMoveEvent, QDropEvent, QKeyEvent, QPainter
+from PySide6.QtWidgets import QMenu
 
-from layerloom.layers.base import Family
-from layerloom.project.edits import COLUMN_PITCH, ROW_PITCH
-from layerloom.project.graph import Wire
+from layerloom.layers.search import Match
+from layerloom.project.graph import NOTE, Wire
 from layerloom_gui import theme
-from layerloom_gui.canvas import commands
-from layerloom_gui.canvas.gestures import BoxSelect, DragWire, Gesture, MoveNodes, Pan
-from layerloom_gui.canvas.scene import Scene
+from layerloom_gui.canvas import adding, commands, searches
+from layerloom_gui.canvas.gestures import GRID
+from layerloom_gui.canvas.live import LiveMark
+from layerloom_gui.canvas.navigation import neighbour
+from layerloom_gui.canvas.overlays import Breadcrumbs, Minimap
+from layerloom_gui.canvas.pointer import PointerView
+from layerloom_gui.canvas.scene import Scene, Socket
+from layerloom_gui.canvas.typing_in_place import InPlaceEditor
+from layerloom_gui.picker import Picker, Source
 from layerloom_gui.state.editor import Editor
 
 LAYER_MIME = "application/x-layerloom-layer"
-_LEAST_ZOOM, _MOST_ZOOM = 0.08, 3.0
-_GRID_PITCH = 32
+_ADD_PROMPT = "Add a layer, such as conv 32 3 or dense 128"
 _HINT = (
-    "Drag an Input here from the palette, then some layers, then an Output.\n"
-    "Drag from one node's dot to the next node to wire them."
+    "Press Tab or double-click here, and type input.\n"
+    "Then add layers the same way, such as conv 32 3, relu or dense 128, and end with output.\n\n"
+    "You can also drag layers from the palette, or drop a data file here."
 )
+_ARROWS = {
+    Qt.Key.Key_Left: (-1, 0), Qt.Key.Key_Right: (1, 0),
+    Qt.Key.Key_Up: (0, -1), Qt.Key.Key_Down: (0, 1),
+}  # fmt: skip
 
 
-class Canvas(QGraphicsView):
+class Canvas(PointerView):
+    settings_wanted = Signal()
+
     def __init__(self, editor: Editor) -> None:
-        super().__init__()
-        self.editor, self.diagram = editor, Scene(editor)
-        self.setScene(self.diagram)
+        super().__init__(Scene(editor))
         self.setAccessibleName("Network canvas")
-        self.setFrameShape(QFrame.Shape.NoFrame)
-        self.setRenderHint(QPainter.RenderHint.Antialiasing)
-        self.setViewportUpdateMode(QGraphicsView.ViewportUpdateMode.FullViewportUpdate)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setTransformationAnchor(QGraphicsView.ViewportAnchor.NoAnchor)
         self.setAcceptDrops(True)
-        self.viewport().setMouseTracking(True)
-        self._gesture: Gesture | None = None
-        self._pressed_at: QPoint | None = None
-        self._dragged = self._space_held = False
-        self._keeps_fit = True  # until the user pans, zooms or edits
+        self.minimap, self.breadcrumbs = Minimap(self), Breadcrumbs(self, editor)
+        self._place: tuple[str, ...] = ()
+        self._views: dict[tuple[str, ...], tuple[QPointF, float]] = {}  # of the places above
+        self._walked_to = ""  # the node that the arrow keys last reached
         editor.changed.connect(self._project_changed)
         editor.opened.connect(self.fit)
+        editor.place_changed.connect(self._place_changed)
+        editor.selection_changed.connect(self._describe)
+        editor.refused.connect(self.remark.say)
+        self.double_clicked.connect(self._double_clicked)
+        self.wire_released.connect(self._offer_layers)
 
-    @property
-    def zoom(self) -> float:
-        return self.transform().m11()
+    def show_live(self, marks: Mapping[str, LiveMark]) -> None:
+        """By path. They replace all earlier marks."""
+        self.diagram.show_live(marks)
 
-    def fit(self) -> None:
-        area = self.diagram.itemsBoundingRect().adjusted(-16, -12, 16, 12)
-        size = self.viewport().size()
-        zoom = max(_LEAST_ZOOM, min(1, size.width() / area.width(), size.height() / area.height()))
-        self.setTransform(QTransform.fromScale(zoom, zoom))
-        self.centerOn(area.center())
-        self._keeps_fit = True
+    def visible_paths(self) -> list[str]:
+        """The nodes that are in view and near enough to show a thumbnail."""
+        if not (self.isVisible() and self.diagram.is_detailed):
+            return []
+        ids = self.diagram.nodes_within(self.shown_area)
+        return [self.editor.path_of(i) for i in ids if self.editor.nodes[i].type != NOTE]
 
-    def keep_in_view(self) -> None:
-        """After an edit that moved nodes along, fit again if they have only just left the view."""
-        shown = self.mapToScene(self.viewport().rect()).boundingRect()
-        area = self.diagram.itemsBoundingRect()
-        if not shown.contains(area) and shown.adjusted(0, 0, COLUMN_PITCH, ROW_PITCH).contains(
-            area
-        ):
+    def reveal(self, path: str) -> None:
+        self.editor.go_to_path(path)
+        self.show_selection(readable=True)
+
+    def show_selection(self, *, readable: bool = False) -> None:
+        if self.editor.selected_nodes:
+            self.bring_into_view(self._selected_area(), readable=readable)
+
+    def frame_selection(self) -> None:
+        if self.editor.selected_nodes:
+            self.frame(self._selected_area())
+        else:
             self.fit()
 
-    def zoom_by(self, factor: float, around: QPoint | None = None) -> None:
-        around = self.viewport().rect().center() if around is None else around
-        before = self.mapToScene(around)
-        zoom = min(_MOST_ZOOM, max(_LEAST_ZOOM, self.zoom * factor))
-        self.setTransform(QTransform.fromScale(zoom, zoom))
-        self._shift(self.mapToScene(around) - before)
+    def tidy(self) -> None:
+        commands.tidy(self.editor, self.width() / self.height())
+        self.fit()
 
-    def reveal(self, node_id: str) -> None:
-        self.editor.select([node_id])
-        self.ensureVisible(self.diagram.nodes[node_id], 16, 16)
+    def add_next(self, match: Match, spot: QPointF | None = None) -> None:
+        adding.add_next(self.editor, match, spot or self._spot(), self.shown_area)
+        self.keep_in_view()
+        self.show_selection()
 
-    def add_next(self, key: str) -> None:
-        commands.add_next(self.editor, key, self.mapToScene(32, 32))
+    def add_note(self) -> None:
+        adding.add_note(self.editor, self._spot())
+        self.rename()
+
+    def paste(self) -> None:
+        commands.paste(self.editor, self._spot())
+        self.show_selection()
+
+    def duplicate(self) -> None:
+        commands.duplicate(self.editor)
+        self.show_selection()
+
+    def ungroup(self) -> None:
+        commands.ungroup(self.editor)
+        self.show_selection()
+
+    def pop_up(self, menu: QMenu, point: QPointF) -> None:
+        """What is chosen from the menu goes to this point, wherever the pointer is by then."""
+        place = self.mapFromScene(point)
+        menu.aboutToHide.connect(partial(setattr, self, "pointer", place))
+        menu.popup(self.mapToGlobal(place))
+
+    def quick_add(self) -> None:
+        add = partial(self.add_next, spot=self._spot())
+        self._pick(_ADD_PROMPT, searches.layer_source(self.editor.addable(), add))
+
+    def swap(self) -> None:
+        nodes = commands.selected_layers(self.editor)
+        self._pick("Swap for another layer", searches.swap_source(self.editor, nodes))
+
+    def wire_to(self) -> None:
         if node := self.editor.selected_node:
-            self.reveal(node.id)
+            self._pick(f"Wire {node.name} to", searches.target_source(self.editor, node))
 
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        self._cancel()
-        self._pressed_at, self._dragged = event.position().toPoint(), False
-        point = self.mapToScene(self._pressed_at)
-        if self._pans(event.button()) or self.diagram.socket_at(point, self._reach):
-            return
-        hit, selection = self.diagram.at(point), self.editor.selection
-        if self._extends(event):
-            self.editor.select(selection ^ {hit} if hit else selection)
-        elif hit not in selection:
-            self.editor.select([hit] if hit else [])
+    def find_node(self) -> None:
+        self._pick("Find a node by name or type", searches.node_source(self.editor, self.reveal))
 
-    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        self.mousePressEvent(event)
+    def rename(self) -> None:
+        if node := self.editor.selected_node:
+            self.show_selection(readable=True)
+            InPlaceEditor(self, node)
 
-    def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        place = event.position().toPoint()
-        if self._pressed_at is None:
-            over_port = self.diagram.socket_at(self.mapToScene(place), self._reach)
-            shape = Qt.CursorShape.CrossCursor if over_port else Qt.CursorShape.ArrowCursor
-            self.viewport().setCursor(shape)
-            return
-        distance = (place - self._pressed_at).manhattanLength()
-        if not self._dragged and distance >= QApplication.startDragDistance() / 2:
-            self._dragged = True
-            self._gesture = self._begin(event.buttons(), self.mapToScene(self._pressed_at))
-        if self._gesture:
-            self._gesture.move(self.mapToScene(place))
-
-    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        gesture, clicked = self._gesture, self._pressed_at is not None and not self._dragged
-        point = self.mapToScene(event.position().toPoint())
-        self._cancel()
-        if gesture:
-            gesture.finish(point)
-        elif clicked and event.button() == Qt.MouseButton.RightButton:
-            self._show_menu(point, event.globalPosition().toPoint())
-        elif clicked and not self._extends(event) and (hit := self.diagram.at(point)):
-            self.editor.select([hit])
-
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        from_trackpad = event.device().type() == QInputDevice.DeviceType.TouchPad
-        zooms = event.modifiers() & Qt.KeyboardModifier.ControlModifier
-        if from_trackpad and not event.pixelDelta().isNull() and not zooms:
-            self._shift(QPointF(event.pixelDelta()) / self.zoom)
+    def open_selected(self) -> None:
+        """A block's inside, a note's text, or a layer's settings."""
+        node = self.editor.selected_node
+        if commands.selected_block(self.editor):
+            commands.enter_block(self.editor)
+        elif node and node.type == NOTE:
+            self.rename()
         else:
-            self.zoom_by(1.0015 ** event.angleDelta().y(), event.position().toPoint())
-
-    def viewportEvent(self, event: QEvent) -> bool:
-        pinch = Qt.NativeGestureType.ZoomNativeGesture
-        if isinstance(event, QNativeGestureEvent) and event.gestureType() == pinch:
-            self.zoom_by(1 + event.value(), event.position().toPoint())
-            return True
-        return super().viewportEvent(event)
+            self.settings_wanted.emit()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() == Qt.Key.Key_Space:
-            self._space_held = True
-        elif event.key() == Qt.Key.Key_Escape and self._gesture:
-            self._cancel()
-        elif event.key() == Qt.Key.Key_Escape:
-            self.editor.select([])
-        else:
+        key, editor = Qt.Key(event.key()), self.editor
+        if key in _ARROWS:
+            self._arrow(*_ARROWS[key], event.modifiers())
+        elif key != Qt.Key.Key_Escape:
             super().keyPressEvent(event)
-
-    def keyReleaseEvent(self, event: QKeyEvent) -> None:
-        if event.key() == Qt.Key.Key_Space and not event.isAutoRepeat():
-            self._space_held = False
-
-    def focusOutEvent(self, event: QFocusEvent) -> None:
-        self._space_held = False
-        super().focusOutEvent(event)
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        super().resizeEvent(event)
-        if self._keeps_fit:
-            self.fit()
+        elif self.cancel_gesture():
+            return
+        elif editor.selection:
+            editor.select([])
+        elif editor.entered:
+            commands.leave_block(editor)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         self.dragMoveEvent(event)
 
     def dragMoveEvent(self, event: QDragMoveEvent) -> None:
-        event.setAccepted(_layer_in(event) in self.editor.layers)
+        """Anything but a layer is left to the window."""
+        event.setAccepted(self._layer_in(event) is not None)
+        self.diagram.colour_wires()
+        if event.isAccepted() and (
+            wire := self._wire_at(self.mapToScene(event.position().toPoint()))
+        ):
+            self.diagram.wires[wire].set_colour(theme.colours.accent, 4)
 
     def dragLeaveEvent(self, event: QEvent) -> None:
-        pass  # The scene never saw the drag enter, and would warn.
+        self.diagram.colour_wires()
 
     def dropEvent(self, event: QDropEvent) -> None:
-        if (key := _layer_in(event)) in self.editor.layers:
+        if match := self._layer_in(event):
             point = self.mapToScene(event.position().toPoint())
-            hit = self.diagram.at(point)
-            commands.add_at(self.editor, key, point, hit if isinstance(hit, Wire) else None)
+            self._add_at(point, match)
             event.acceptProposedAction()
-            if isinstance(hit, Wire):
-                self.keep_in_view()
             self.setFocus()
-
-    def drawBackground(self, painter: QPainter, rect: QRectF | QRect) -> None:
-        painter.fillRect(rect, QColor(theme.colours.canvas))
-        pitch = _GRID_PITCH * 2 ** max(0, math.ceil(math.log2(0.7 / self.zoom)))
-        xs = range(int(rect.left() // pitch) * pitch, int(rect.right()) + 1, pitch)
-        ys = range(int(rect.top() // pitch) * pitch, int(rect.bottom()) + 1, pitch)
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
-        painter.setPen(QPen(theme.translucent(theme.colours.border, 0.22), 0))
-        for x in xs:
-            painter.drawLine(QPointF(x, rect.top()), QPointF(x, rect.bottom()))
-        for y in ys:
-            painter.drawLine(QPointF(rect.left(), y), QPointF(rect.right(), y))
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
     def drawForeground(self, painter: QPainter, rect: QRectF | QRect) -> None:
         if not self.diagram.nodes:
@@ -214,63 +180,88 @@ class Canvas(QGraphicsView):
             painter.setPen(QColor(theme.colours.muted))
             painter.setFont(theme.font(14))
             flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
-            painter.drawText(self.viewport().rect(), flags, _HINT)
+            painter.drawText(self.viewport().rect().adjusted(32, 0, -32, 0), flags, _HINT)
 
-    @property
-    def _reach(self) -> float:
-        """How near to a port counts as on it: generous, but never most of the node."""
-        return min(24, 14 / self.zoom)
+    def _spot(self) -> QPointF:
+        """Under the pointer, or else near the top left corner of the view."""
+        if self.pointer and self.viewport().rect().contains(self.pointer) and self.diagram.nodes:
+            return self.mapToScene(self.pointer)
+        return self.mapToScene(QPoint(40, 32 + self.top_inset))
 
-    def _pans(self, buttons: Qt.MouseButton) -> bool:
-        return self._space_held or not buttons & Qt.MouseButton.LeftButton
+    def _selected_area(self) -> QRectF:
+        area = QRectF()
+        for node in self.editor.selected_nodes:
+            area |= self.diagram.nodes[node.id].area
+        return area
 
-    def _extends(self, event: QMouseEvent) -> bool:
-        keys = Qt.KeyboardModifier.ShiftModifier | Qt.KeyboardModifier.ControlModifier
-        return bool(event.modifiers() & keys)
+    def _wire_at(self, point: QPointF) -> Wire | None:
+        hit = self.diagram.at(point)
+        return hit if isinstance(hit, Wire) else None
 
-    def _begin(self, buttons: Qt.MouseButton, start: QPointF) -> Gesture:
-        if self._pans(buttons):
-            self.viewport().setCursor(Qt.CursorShape.ClosedHandCursor)
-            return Pan(self._shift, start)
-        if socket := self.diagram.socket_at(start, self._reach):
-            return DragWire(self.diagram, socket, self._reach)
-        on_node = isinstance(self.diagram.at(start), str)
-        return (MoveNodes if on_node else BoxSelect)(self.diagram, start)
+    def _add_at(self, point: QPointF, match: Match) -> None:
+        adding.add_at(self.editor, match, point, wire := self._wire_at(point))
+        if wire:
+            self.keep_in_view()
 
-    def _cancel(self) -> None:
-        gesture, self._gesture, self._pressed_at = self._gesture, None, None
-        self.viewport().unsetCursor()
-        if gesture:
-            gesture.cancel()
+    def _layer_in(self, event: QDropEvent) -> Match | None:
+        key = bytes(event.mimeData().data(LAYER_MIME).data()).decode(errors="replace")
+        return next((Match(layer) for layer in self.editor.addable() if layer.key == key), None)
+
+    def _pick(self, prompt: str, source: Source, point: QPointF | None = None) -> None:
+        if point is None and self.editor.selected_nodes:
+            point = self._selected_area().bottomLeft() + QPointF(0, 12)
+        place = self.mapFromScene(self._spot() if point is None else point)
+        if not self.rect().contains(place):
+            place = self.rect().center()
+        self.setFocus()
+        picker = Picker(self, prompt, source)
+        picker.chosen.connect(self._run)
+        picker.pop_up(self.mapToGlobal(place))
+
+    def _run(self, choice: Callable[[], object]) -> None:
+        self.editor.attempt(choice)
+
+    def _double_clicked(self, point: QPointF) -> None:
+        if isinstance(self.diagram.at(point), str):
+            self.open_selected()
+        else:
+            source = searches.layer_source(self.editor.addable(), partial(self._add_at, point))
+            self._pick(_ADD_PROMPT, source, point)
+
+    def _offer_layers(self, socket: Socket, point: QPointF) -> None:
+        add = partial(adding.add_to_socket, self.editor, socket=socket, end=point)
+        source = searches.layer_source(searches.layers_for(self.editor, socket), add)
+        self._pick("Add a layer that fits this wire", source, point)
+
+    def _arrow(self, across: int, down: int, keys: Qt.KeyboardModifier) -> None:
+        editor, selected = self.editor, self.editor.selected_nodes
+        if keys & Qt.KeyboardModifier.ControlModifier:
+            commands.nudge(editor, across * GRID, down * GRID)
+            return
+        walked = [node for node in selected if node.id == self._walked_to]
+        if node := neighbour(editor, next(iter(walked or selected), None), across, down):
+            extends = keys & Qt.KeyboardModifier.ShiftModifier
+            self._walked_to = node.id
+            editor.select({node.id, *(editor.selection if extends else ())})
+            self.bring_into_view(self.diagram.nodes[node.id].area)
 
     def _project_changed(self) -> None:
-        self._cancel()
-        self._keeps_fit = self._keeps_fit and not self.editor.undoable
-        self.viewport().update()
+        self.keeps_fit = self.keeps_fit and not self.editor.undoable
 
-    def _shift(self, by: QPointF) -> None:
-        self._keeps_fit = False
-        across, down = self.horizontalScrollBar(), self.verticalScrollBar()
-        across.setValue(across.value() - round(by.x() * self.zoom))
-        down.setValue(down.value() - round(by.y() * self.zoom))
-
-    def _show_menu(self, point: QPointF, place: QPoint) -> None:
-        menu = QMenu(self)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        if hit := self.diagram.at(point):
-            if hit not in self.editor.selection:
-                self.editor.select([hit])
-            menu.addAction("Delete", lambda: commands.delete_selection(self.editor))
+    def _place_changed(self) -> None:
+        """A block is fitted to the view, and the way back shows what it showed before."""
+        entered = self.editor.entered
+        if not self.keeps_fit:
+            self._views[self._place] = self.shown_area.center(), self.zoom
+        view = self._views.pop(entered, None)
+        self._views = {p: each for p, each in self._views.items() if p == entered[: len(p)]}
+        self._place, self.top_inset = entered, 40 * bool(entered)
+        if view:
+            self.look_at(*view)
         else:
-            present = {layer.family for layer in self.editor.layers.values()}
-            families = {f: menu.addMenu(f.value) for f in Family if f in present}
-            for key, layer in self.editor.layers.items():
-                families[layer.family].addAction(
-                    layer.title, partial(commands.add_at, self.editor, key, point)
-                )
-            menu.addAction("Note", partial(commands.add_note, self.editor, point))
-        menu.popup(place)
+            self.fit()
 
-
-def _layer_in(event: QDropEvent) -> str:
-    return bytes(event.mimeData().data(LAYER_MIME).data()).decode(errors="replace")
+    def _describe(self) -> None:
+        """For a screen reader."""
+        node = self.editor.selected_node
+        self.setAccessibleDescription(self.diagram.nodes[node.id].face.tip if node else "")

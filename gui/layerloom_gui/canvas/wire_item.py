@@ -1,63 +1,43 @@
 """One wire as it is drawn."""
 
-from PySide6.QtCore import QPointF, Qt
+from functools import lru_cache
+
+from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainterPath, QPainterPathStroker, QPen
-from PySide6.QtWidgets import QGraphicsPathItem
+from PySide6.QtWidgets import QGraphicsItem, QGraphicsPathItem
 
-from layerloom.project.graph import Wire
 from layerloom_gui import theme
+from layerloom_gui.canvas.routing import Place, course
 
-_TURN = 16
 _GRIP = 12
-_LANE = 10
-# From a port to the middle of the gap between two rows of nodes.
-_TO_GAP_ABOVE, _TO_GAP_BELOW = 66, 46
+
+
+@lru_cache(256)
+def wire_pen(colour: str, width: float = 2) -> QPen:
+    return QPen(QColor(colour), width, c=Qt.PenCapStyle.RoundCap)
 
 
 class WireItem(QGraphicsPathItem):
-    def __init__(self, wire: Wire | None = None) -> None:
-        super().__init__()
-        self.wire = wire
+    def __init__(self, parent: QGraphicsItem | None = None) -> None:
+        super().__init__(parent)
+        self.area = QRectF()
+        self._route: object = None
+        self._look: tuple[str, float] | None = None
         self.set_colour(theme.colours.wire)
 
     def set_colour(self, colour: str, width: float = 2) -> None:
-        self.setPen(QPen(QColor(colour), width, c=Qt.PenCapStyle.RoundCap))
+        if self._look != (colour, width):
+            self._look = colour, width
+            self.setPen(wire_pen(colour, width))
 
-    def join(self, start: QPointF, end: QPointF, *, around: bool = False) -> None:
-        self.setPath(
-            _detour(start, end) if around or end.x() <= start.x() - _TURN else _curve(start, end)
-        )
+    def join(self, start: Place, end: Place, *, around: bool = False) -> None:
+        if self._route != (start, end, around):
+            self._route = start, end, around
+            self.setPath(path := course(start, end, around=around))
+            self.area = path.controlPointRect().adjusted(-_GRIP, -_GRIP, _GRIP, _GRIP)
 
-    def shape(self) -> QPainterPath:
+    def grip(self, width: float = _GRIP) -> QPainterPath:
+        """Where it can be hit."""
         stroker = QPainterPathStroker()
-        stroker.setWidth(_GRIP)
+        stroker.setWidth(width)
         return stroker.createStroke(self.path())
-
-
-def _curve(start: QPointF, end: QPointF) -> QPainterPath:
-    path, reach = QPainterPath(start), QPointF(max(_TURN, (end.x() - start.x()) / 2), 0)
-    path.cubicTo(start + reach, end - reach, end)
-    return path
-
-
-def _detour(start: QPointF, end: QPointF) -> QPainterPath:
-    """Between the rows of nodes: backwards in the middle of the gap, and forwards beside that."""
-    path, drop = QPainterPath(start), end.y() - start.y()
-    if abs(drop) < _TO_GAP_ABOVE + _TURN:
-        lane = max(start.y(), end.y()) + _TO_GAP_BELOW
-    else:
-        lane = end.y() + (-_TO_GAP_ABOVE if drop > 0 else _TO_GAP_BELOW)
-    lane -= _LANE * (end.x() > start.x())
-    right, left = start.x() + _TURN, end.x() - _TURN
-    corners = [(right, start.y()), (right, lane), (left, lane), (left, end.y())]
-    points = [start, *(QPointF(*corner) for corner in corners), end]
-    for before, corner, after in zip(points, points[1:], points[2:], strict=False):
-        path.lineTo(_towards(corner, before))
-        path.quadTo(corner, _towards(corner, after))
-    path.lineTo(end)
-    return path
-
-
-def _towards(corner: QPointF, other: QPointF) -> QPointF:
-    length = (other - corner).manhattanLength()
-    return corner + (other - corner) * min(0.5, _TURN / length) if length else corner

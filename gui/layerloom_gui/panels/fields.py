@@ -8,11 +8,12 @@ from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QSpinBox, QWidget
 
-from layerloom.project.schema import format_shape, parse_shape
+from layerloom.project.schema import format_shape
 from layerloom.project.settings import Setting
-from layerloom.runtime.errors import UserError
 from layerloom_gui.choosing import choose_file, last_folder
-from layerloom_gui.widgets import LineEdit, button, is_window_key, row
+from layerloom_gui.widgets import LineEdit, is_window_key, row, tool
+
+MIXED = object()  # stands for the differing values of several nodes
 
 
 class _Spin(QSpinBox):
@@ -57,6 +58,14 @@ class Field(QWidget):
     def show_value(self, value: Any) -> None:
         raise NotImplementedError
 
+    def append(self, widget: QWidget) -> None:
+        self._row.setSpacing(4)
+        self._row.addWidget(widget)
+
+    def set_editable(self, editable: bool) -> None:
+        for each in (self.control, *self.findChildren(QCheckBox)):
+            each.setEnabled(editable)
+
     def _send(self, value: object) -> None:
         self.edited.emit(value)
 
@@ -69,6 +78,9 @@ class _Flag(Field):
 
     def show_value(self, value: Any) -> None:
         self._box.setChecked(value is True)
+        if value is MIXED:
+            self._box.setCheckState(Qt.CheckState.PartiallyChecked)
+        self._box.setTristate(value is MIXED)
 
 
 class _Choice(Field):
@@ -78,7 +90,8 @@ class _Choice(Field):
         self._combo.activated.connect(lambda: self.edited.emit(self._combo.currentData()))
 
     def show_value(self, value: Any) -> None:
-        self._combo.offer(self._options, value)
+        self._combo.setPlaceholderText("mixed" * (value is MIXED))
+        self._combo.offer(self._options, None if value is MIXED else value)
 
 
 class _Integer(Field):
@@ -95,45 +108,28 @@ class _Integer(Field):
         self._spin.valueChanged.connect(self._send)
         self.word = QCheckBox(setting.words[0]) if setting.words else None
         if self.word:
+            self.word.setAccessibleName(f"{setting.label}: {setting.words[0]}")
             self._row.addWidget(self.word)
             self.word.clicked.connect(
-                lambda on: self.edited.emit(setting.words[0] if on else self._spin.value())
+                lambda on: self.edited.emit(
+                    setting.words[0] if on else max(self._spin.value(), int(setting.low))
+                )
             )
 
     def show_value(self, value: Any) -> None:
         is_word = value in self.setting.words
         self._spin.blockSignals(True)
-        if isinstance(value, int) and self.setting.low <= value <= self.setting.high:
+        # A spin box can show a word only at its minimum, so that is put one below the range.
+        self._spin.setMinimum(int(self.setting.low) - (value is MIXED))
+        self._spin.setSpecialValueText("mixed" * (value is MIXED))
+        if value is MIXED:
+            self._spin.setValue(self._spin.minimum())
+        elif isinstance(value, int) and self.setting.low <= value <= self.setting.high:
             self._spin.setValue(value)
         self._spin.blockSignals(False)
         self._spin.setVisible(not is_word)
         if self.word:
             self.word.setChecked(is_word)
-
-
-class _Typed(Field):
-    """A number such as 1e-4, or a shape such as 16×7×7."""
-
-    def __init__(self, setting: Setting) -> None:
-        self._line = LineEdit()
-        super().__init__(setting, self._line)
-        self._line.editingFinished.connect(self._commit)
-
-    def show_value(self, value: Any) -> None:
-        text = f"{value:.10g}" if isinstance(value, float) else str(value)
-        self._line.setText(format_shape(value) if isinstance(value, list | tuple) else text)
-
-    def _commit(self) -> None:
-        if not self._line.isModified():
-            return
-        self._line.setModified(False)
-        text = self._line.text().strip().lower()
-        try:
-            is_shape = self.setting.kind == "shape"
-            value: object = parse_shape(text) if is_shape else float(text.replace(",", "."))
-        except (ValueError, UserError):
-            value = text
-        self.edited.emit(value)
 
 
 class _Text(Field):
@@ -143,18 +139,27 @@ class _Text(Field):
         self._line.editingFinished.connect(self._commit)
 
     def show_value(self, value: Any) -> None:
-        self._line.setText(str(value))
+        text = f"{value:.10g}" if isinstance(value, float) else str(value)
+        text = format_shape(value) if isinstance(value, list | tuple) else text
+        self._line.setText("" if value is MIXED else text)
+        self._line.setPlaceholderText("mixed" * (value is MIXED))
 
     def _commit(self) -> None:
-        if self._line.isModified():
-            self._line.setModified(False)
-            self._send(self._line.text().strip())
+        if (text := self._line.take_typed()) is not None:
+            self._send(text)
+
+
+class _Typed(_Text):
+    """A number such as 1e-4, or a shape such as 16×7×7."""
+
+    def _send(self, value: object) -> None:
+        self.edited.emit(self.setting.read(str(value)))
 
 
 class _PythonFile(_Text):
     def __init__(self, setting: Setting) -> None:
         super().__init__(setting)
-        self._row.addWidget(button("…", self._browse))
+        self._row.addWidget(tool("folder-open-outline", "Choose the file", self._browse))
 
     def _browse(self) -> None:
         if path := choose_file(self, "Choose a Python file", "Python (*.py)"):

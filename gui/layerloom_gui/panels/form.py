@@ -5,8 +5,7 @@ from functools import partial
 from typing import Any
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QFormLayout, QWidget
-from superqt import QCollapsible
+from PySide6.QtWidgets import QFormLayout, QPushButton, QWidget
 
 from layerloom.project.settings import Settings
 from layerloom.runtime.errors import UserError
@@ -14,7 +13,7 @@ from layerloom_gui import theme
 from layerloom_gui.panels.fields import Field, make_field
 from layerloom_gui.widgets import column, holding, icon, label, tooltip
 
-_LABEL_WIDTH = 112
+_LABEL_WIDTH = 104
 
 
 def form_layout() -> QFormLayout:
@@ -68,6 +67,11 @@ class Form(QWidget):
         for name, field in self.fields.items():
             field.show_value(values.get(name, field.setting.default))
 
+    def controls(self) -> list[QWidget]:
+        """Those that can take the keyboard now."""
+        inner = (each for field in self.fields.values() for each in field.findChildren(QWidget))
+        return [each for each in inner if each.isVisibleTo(self) and each.isEnabled()]
+
     def hide_settings(self, idle: Collection[str]) -> None:
         """Those that would have no effect."""
         for name, field in self.fields.items():
@@ -88,13 +92,16 @@ class Form(QWidget):
             self.edited.emit(name, checked)
 
 
-def _folded(content: QWidget) -> QCollapsible:
-    arrows = (icon(f"chevron-{way}", theme.colours.muted) for way in ("down", "right"))
-    fold = QCollapsible("Advanced", None, *arrows)
-    fold.toggleButton().setStyleSheet("text-align: left;")
-    fold.setDuration(100)
-    for layout in (fold.layout(), fold.content().layout()):
-        if layout:
-            layout.setContentsMargins(0, 0, 0, 0)
-    fold.addWidget(content)
+def _folded(content: QWidget) -> QWidget:
+    toggle = QPushButton("Advanced", autoDefault=False)
+    toggle.setObjectName("fold")
+    toggle.setCheckable(True)
+
+    def show(is_open: bool) -> None:
+        toggle.setIcon(icon("chevron-down" if is_open else "chevron-right", theme.colours.muted))
+        content.setVisible(is_open)
+
+    fold = holding(column(toggle, content, spacing=2))
+    toggle.toggled.connect(show)
+    show(False)
     return fold

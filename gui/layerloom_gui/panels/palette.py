@@ -1,91 +1,137 @@
 """The layers, by family, to drag onto the canvas."""
 
-from PySide6.QtCore import QMimeData, QPoint, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QDrag, QIcon, QPainter, QPixmap
-from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem, QWidget
+from functools import partial
 
+from PySide6.QtCore import QMimeData, QPoint, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QDrag, QIcon, QKeyEvent, QPainter, QPixmap
+from PySide6.QtWidgets import QMenu, QTreeWidget, QTreeWidgetItem, QWidget
+
+from layerloom.layers import block_edits
 from layerloom.layers.base import Family, Layer
+from layerloom.layers.search import Match, search
+from layerloom.project.graph import BLOCK_PREFIX
 from layerloom_gui import theme
+from layerloom_gui.canvas import commands
 from layerloom_gui.canvas.node_item import HEIGHT, WIDTH
 from layerloom_gui.canvas.view import LAYER_MIME
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.widgets import LineEdit, column, tooltip
 
 _KEY = Qt.ItemDataRole.UserRole
+_LIBRARY = "My library"
 
 
 class Palette(QWidget):
-    chosen = Signal(str)
+    chosen = Signal(object)  # a Match
 
     def __init__(self, editor: Editor) -> None:
         super().__init__()
         self._editor = editor
         self.search = LineEdit(placeholderText="Find a layer", clearButtonEnabled=True)
         self.search.setAccessibleName("Find a layer")
-        self.tree = _Tree(editor)
+        self.tree = _Tree()
         self.entries: dict[str, QTreeWidgetItem] = {}
+        self._groups: dict[type[Layer], str] = {}
+        self._matches: dict[str, Match] = {}
+        self.setFocusProxy(self.search)
         self.setLayout(column(self.search, self.tree, margin=8))
         self.search.textChanged.connect(self._filter)
         self.search.returnPressed.connect(self._choose_found)
         self.tree.itemActivated.connect(self._choose)
+        self.tree.customContextMenuRequested.connect(self._show_menu)
         editor.changed.connect(self._list_layers)
+        editor.place_changed.connect(self._list_layers)
+        editor.library.changed.connect(self._list_layers)
+        theme.follow(self, self._fill)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Down and self.search.hasFocus():
+            self.tree.setFocus()
+        else:
+            super().keyPressEvent(event)
 
     def _list_layers(self) -> None:
-        layers = self._editor.layers
-        if layers.keys() == self.entries.keys():
-            return
+        editor = self._editor
+        groups = {
+            layer: layer.family.value if layer.key in editor.layers else _LIBRARY
+            for layer in editor.addable()
+        }
+        if groups != self._groups:
+            self._groups = groups
+            self._fill()
+
+    def _fill(self) -> None:
+        scrolled = self.tree.verticalScrollBar().value()
         self.tree.clear()
-        self.entries = {}
-        for family in Family:
-            if members := [layer for layer in layers.values() if layer.family is family]:
-                group = QTreeWidgetItem(self.tree, [family.value])
+        self.entries, self.tree.layers = {}, {layer.key: layer for layer in self._groups}
+        for title in (*(family.value for family in Family), _LIBRARY):
+            if members := [layer for layer, group in self._groups.items() if group == title]:
+                group = QTreeWidgetItem(self.tree, [title])
                 group.setFlags(Qt.ItemFlag.ItemIsEnabled)
                 group.setForeground(0, QColor(theme.colours.muted))
                 group.setFont(0, theme.font(11, bold=True))
                 group.setExpanded(True)
                 self.entries |= {layer.key: _entry(group, layer) for layer in members}
-        self.search.setText("")
+        self._filter(self.search.text())
+        self.tree.verticalScrollBar().setValue(scrolled)
 
     def _filter(self, text: str) -> None:
-        wanted, layers = text.strip().lower(), self._editor.layers
-        titles = {key: layer.title.lower() for key, layer in layers.items()}
-        shown = [
-            key for key in layers if wanted in f"{titles[key]} {layers[key].family.value.lower()}"
-        ]
-        families = {layers[key].family for key in shown}
+        self._matches = {match.layer.key: match for match in search(text, self._groups)}
+        groups = {self._groups[match.layer] for match in self._matches.values()}
         for key, entry in self.entries.items():
-            entry.setHidden(key not in shown)
+            entry.setHidden(key not in self._matches)
             if group := entry.parent():
-                group.setHidden(layers[key].family not in families)
-        # The title that the text starts, and the shortest of those, is the likeliest.
-        shown.sort(key=lambda key: (not titles[key].startswith(wanted), len(titles[key])))
+                group.setHidden(group.text(0) not in groups)
         self.tree.clearSelection()
-        if wanted and shown:
-            self.tree.setCurrentItem(self.entries[shown[0]])
+        if text.strip() and self._matches:
+            self.tree.setCurrentItem(self.entries[next(iter(self._matches))])
 
     def _choose_found(self) -> None:
         for entry in self.tree.selectedItems():
             self._choose(entry)
-        self.search.setText("")
 
     def _choose(self, entry: QTreeWidgetItem) -> None:
-        if key := entry.data(0, _KEY):
-            self.chosen.emit(key)
+        if (match := self._matches.get(entry.data(0, _KEY))) and match.complaint:
+            self._editor.refuse(f"{match.layer.title}: {match.complaint}.")
+        elif match:
+            self.search.setText("")
+            self.chosen.emit(match)
+
+    def _show_menu(self, place: QPoint) -> None:
+        editor, entry = self._editor, self.tree.itemAt(place)
+        key = str(entry.data(0, _KEY)) if entry else ""
+        if not key.startswith(BLOCK_PREFIX):
+            return
+        name, menu = key.removeprefix(BLOCK_PREFIX), QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+
+        def remove() -> None:
+            editor.apply(f"remove {name}", block_edits.remove_block(editor.project, name))
+
+        for text, applies, action in (
+            ("Keep in my library", editor.project, partial(commands.keep_in_library, editor, name)),
+            ("Remove from this project", editor.project, remove),
+            ("Remove from my library", editor.library, partial(editor.library.forget, name)),
+        ):
+            if name in applies.blocks:
+                menu.addAction(text, partial(editor.attempt, action))
+        menu.popup(self.tree.viewport().mapToGlobal(place))
 
 
 class _Tree(QTreeWidget):
-    def __init__(self, editor: Editor) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._editor = editor
+        self.layers: dict[str, type[Layer]] = {}
         self.setAccessibleName("Layers")
         self.setHeaderHidden(True)
         self.setRootIsDecorated(False)
         self.setItemsExpandable(False)
         self.setIndentation(0)
         self.setDragEnabled(True)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
 
     def startDrag(self, actions: Qt.DropAction) -> None:
-        layer = self._editor.layers[self.selectedItems()[0].data(0, _KEY)]
+        layer = self.layers[self.selectedItems()[0].data(0, _KEY)]
         content = QMimeData()
         content.setData(LAYER_MIME, layer.key.encode())
         drag = QDrag(self)

@@ -2,22 +2,34 @@
 
 from functools import partial
 
-from PySide6.QtCore import Signal
-from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QHBoxLayout, QToolButton
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QMouseEvent, QResizeEvent
+from PySide6.QtWidgets import QHBoxLayout, QLabel, QToolButton
 
 from layerloom.analysis.result import Problem
 from layerloom_gui import theme
 from layerloom_gui.state.data import DataState
 from layerloom_gui.state.editor import Editor
-from layerloom_gui.widgets import STRETCH, Scroller, button, column, icon, label, row
+from layerloom_gui.widgets import STRETCH, Scroller, button, column, icon, row
 
 _MOST_SHOWN = 20
-_MOST_HEIGHT = 88
+_MOST_HEIGHT = 104
+
+
+class _Message(QLabel):
+    clicked = Signal()
+
+    def __init__(self, text: str) -> None:
+        super().__init__(wordWrap=True, textFormat=Qt.TextFormat.PlainText)
+        self.setMinimumWidth(1)
+        self.setText(text)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        self.clicked.emit()
 
 
 class ProblemList(Scroller):
-    node_chosen = Signal(str)
+    node_chosen = Signal(str)  # a path
     fixed = Signal()
     data_wanted = Signal()
 
@@ -30,6 +42,24 @@ class ProblemList(Scroller):
         editor.changed.connect(self._refresh)
         data.changed.connect(self._refresh)
 
+    def located(self) -> list[Problem]:
+        return [each for each in self.problems if each.path]
+
+    def fixable(self) -> list[Problem]:
+        return [each for each in self.problems if each.fix]
+
+    def show_next(self) -> None:
+        paths = list(dict.fromkeys(each.path for each in self.located()))
+        current = self._editor.selected_path
+        self.node_chosen.emit(
+            paths[(paths.index(current) + 1) % len(paths) if current in paths else 0]
+        )
+
+    def fix_current(self) -> None:
+        """The selected node's problem, or else the first."""
+        first = min(self.fixable(), key=lambda each: each.path != self._editor.selected_path)
+        self._fix(self.problems.index(first))
+
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         self._fit_height()
@@ -40,7 +70,9 @@ class ProblemList(Scroller):
         problems += editor.analysis.problems if editor.project.graph.nodes else []
         if problems != self.problems:
             rows = (self._row(index, each) for index, each in enumerate(problems[:_MOST_SHOWN]))
-            self.fill(column(*rows, STRETCH, margin=6, spacing=2))
+            more = len(problems) - _MOST_SHOWN
+            rest = [_Message(f"and {more:,} more")] if more > 0 else []
+            self.fill(column(*rows, *rest, STRETCH, margin=6, spacing=2))
             self.setVisible(bool(problems))
             self._fit_height()
         self.problems = problems
@@ -55,11 +87,14 @@ class ProblemList(Scroller):
         colour = theme.colours.error if is_error else theme.colours.warning
         mark.setIcon(icon("alert-circle" if is_error else "alert", colour))
         mark.setAccessibleName(problem.severity)
-        layout = row(mark, label(problem.message, wrap=True), spacing=4)
+        layout = row(mark, message := _Message(problem.message), spacing=4)
         layout.setStretch(1, 1)
-        if problem.node:
-            mark.setToolTip("Show the node")
-            mark.clicked.connect(partial(self.node_chosen.emit, problem.node))
+        if problem.path:
+            mark.setAccessibleDescription(problem.message)
+            for part in (mark, message):
+                part.setToolTip("Show the node")
+                part.setCursor(Qt.CursorShape.PointingHandCursor)
+                part.clicked.connect(partial(self.node_chosen.emit, problem.path))
         if problem.fix:
             layout.addWidget(button(problem.fix.label, partial(self._fix, index)))
         elif problem.message == self._data.error:
@@ -68,5 +103,7 @@ class ProblemList(Scroller):
 
     def _fix(self, index: int) -> None:
         if fix := self.problems[index].fix:
-            self._editor.apply("fix", fix.apply(self._editor.project))
+            self._editor.apply(
+                fix.label[0].lower() + fix.label[1:], fix.apply(self._editor.project)
+            )
             self.fixed.emit()

@@ -2,6 +2,7 @@
 
 from layerloom.project.recipe import Recipe
 from layerloom_gui.panels.form import Form
+from layerloom_gui.panels.variants import VariantList
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.widgets import STRETCH, Scroller, column, label
 
@@ -12,7 +13,10 @@ class RecipePanel(Scroller):
         self._editor = editor
         self.form = Form(Recipe)
         note = "Changes apply to the next run. Each run keeps the weights of its best epoch."
-        self.fill(column(self.form, label(note, "muted", wrap=True), STRETCH, margin=12))
+        self.variants = VariantList(editor)
+        self.fill(
+            column(self.form, label(note, "muted", wrap=True), self.variants, STRETCH, margin=12)
+        )
         self.form.edited.connect(self._set)
         editor.changed.connect(self._refresh)
 

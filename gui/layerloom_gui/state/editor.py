@@ -1,6 +1,6 @@
 """The open project, its analysis, its undo history, the block on show and the selection."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,10 +8,14 @@ from PySide6.QtCore import QObject, Signal
 
 from layerloom.analysis.analyse import analyse, analyse_use
 from layerloom.analysis.memo import Memo
-from layerloom.layers.blocks import specs_of
+from layerloom.analysis.result import Analysis
+from layerloom.layers.base import Family, Layer
+from layerloom.layers.blocks import layers_of, specs_of
 from layerloom.project import inside
 from layerloom.project.document import Project
 from layerloom.project.graph import BLOCK_PREFIX, NOTE, Node, Wire
+from layerloom.runtime.errors import UserError, explain
+from layerloom_gui.state.library import Library
 
 Selectable = str | Wire  # a node's id, or a wire
 
@@ -33,10 +37,13 @@ class Editor(QObject):
     place_changed = Signal()  # a block was entered or left
     selection_changed = Signal()
     said = Signal(str)
+    refused = Signal(str)
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._memo = Memo()
+        self.library = Library(self)
+        self.library.failed.connect(self.said)
         self.project = self._saved = Project()
         self.analysis = analyse(self.project)
         self.path: Path | None = None
@@ -73,9 +80,50 @@ class Editor(QObject):
     def path_of(self, node_id: str) -> str:
         return "/".join((*self.entered, node_id))
 
+    def trail(self) -> list[str]:
+        """A title for each block that the user is inside."""
+        graphs = [inside.opened(self.project, name).graph for name in (None, *self.blocks)]
+        uses = (
+            graph.by_id()[node_id] for graph, node_id in zip(graphs, self.entered, strict=False)
+        )
+        return [f"{use.name} ({name})" for use, name in zip(uses, self.blocks, strict=True)]
+
+    def with_library(self) -> Project:
+        return self.shown.replace(blocks=self.library.blocks | self.project.blocks)
+
+    def addable(self) -> list[type[Layer]]:
+        """Inside a block, neither the blocks around it nor an Input or an Output."""
+        around = {BLOCK_PREFIX + name for name in self.blocks}
+        return [
+            layer
+            for key, layer in layers_of(self.with_library()).items()
+            if key not in around and not (around and layer.family is Family.TERMINAL)
+        ]
+
+    def preview(self, shown: Project) -> Analysis:
+        """What `shown_analysis` would be after this edit."""
+        project = inside.closed(self.project, self.block, shown)
+        return self._within(project, analyse(project, self._memo))
+
+    def attempt(self, action: Callable[[], object]) -> bool:
+        """Do something that the user asked for, or tell them why it cannot be done."""
+        try:
+            action()
+        except (UserError, OSError) as error:
+            self.refuse(explain(error))
+            return False
+        return True
+
+    def refuse(self, reason: str) -> None:
+        if not reason.endswith("."):  # A setting's complaint is only a clause.
+            reason = f"The {reason}."
+        self.refused.emit(reason)
+        self.said.emit(reason)
+
     def open(self, project: Project, path: Path | None) -> None:
         self.undoable, self.redoable, self._memo = [], [], Memo()
         self.path, self._saved = path, project
+        self.library.reload()
         self._show(project, (), ())
         self.opened.emit()
 
@@ -161,9 +209,9 @@ class Editor(QObject):
         self.shown = inside.opened(self.project, self.block)
         self.nodes = self.shown.graph.by_id()
         self.layers = specs_of(self.project, inside=bool(self.block))
-        analysis = self.analysis
+        self.shown_analysis = self._within(self.project, self.analysis)
+
+    def _within(self, project: Project, analysis: Analysis) -> Analysis:
         for node_id, name in zip(self.entered, self.blocks, strict=True):
-            analysis = analysis.insides.get(node_id) or analyse_use(
-                self.project, BLOCK_PREFIX + name
-            )
-        self.shown_analysis = analysis
+            analysis = analysis.insides.get(node_id) or analyse_use(project, BLOCK_PREFIX + name)
+        return analysis

@@ -1,0 +1,164 @@
+"""A search box that pops up over a list: type, choose with the arrow keys, press Enter."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QPoint, QRectF, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QKeyEvent, QPainter
+from PySide6.QtWidgets import (
+    QFrame,
+    QLineEdit,
+    QListWidget,
+    QStyle,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QWidget,
+)
+
+from layerloom_gui import theme
+from layerloom_gui.widgets import column, label, restyle
+
+_WIDTH, _ROW, _ROWS = 400, 26, 8
+_MOST_SHOWN = 200
+_STEPS = {Qt.Key.Key_Down: 1, Qt.Key.Key_Up: -1, Qt.Key.Key_PageDown: 8, Qt.Key.Key_PageUp: -8}
+
+
+class Choice(NamedTuple):
+    title: str
+    run: Callable[[], object] | None  # if None, `help` says why it cannot be chosen
+    detail: str = ""
+    hue: str = ""
+    help: str = ""
+
+
+Source = Callable[[str], Sequence[Choice]]
+
+
+def among(choices: Sequence[Choice]) -> Source:
+    """Those that hold every word typed; first those in which the words begin the title's."""
+
+    def matching(text: str) -> list[Choice]:
+        words = text.lower().split()
+
+        def distance(choice: Choice) -> tuple[bool, bool, int]:
+            title = choice.title.lower()
+            misses = sum(f" {word}" not in f" {title}" for word in words)
+            return title != text.strip().lower(), not title.startswith(words[0]), misses
+
+        found = [c for c in choices if all(w in f"{c.title} {c.detail}".lower() for w in words)]
+        return sorted(found, key=distance) if words else found
+
+    return matching
+
+
+class Picker(QFrame):
+    chosen = Signal(object)  # the choice's `run`
+
+    def __init__(self, parent: QWidget, prompt: str, source: Source) -> None:
+        super().__init__(parent, Qt.WindowType.Popup)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setObjectName("picker")
+        self.setFixedWidth(_WIDTH)
+        self._source = source
+        self.choices: Sequence[Choice] = []
+        self.line = QLineEdit(placeholderText=prompt)
+        self.line.setAccessibleName(prompt)
+        self.list = QListWidget()
+        self.list.setAccessibleName("Matches")
+        self.list.setItemDelegate(_Row(self))
+        self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.list.setFrameShape(QFrame.Shape.NoFrame)
+        self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.list.setFixedHeight(_ROW * _ROWS)
+        self.list.setMouseTracking(True)
+        self.help = label(style="muted", wrap=True)
+        self.help.setFont(theme.font(11))
+        self.help.setFixedHeight(44)
+        self.help.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.help.setVisible(any(each.help for each in source("")))
+        self.setLayout(column(self.line, self.list, self.help, margin=8))
+        self.line.textChanged.connect(self._search)
+        self.list.currentRowChanged.connect(self._explain)
+        self.list.itemEntered.connect(self.list.setCurrentItem)
+        self.list.itemClicked.connect(self._choose)
+        self._search("")
+
+    def pop_up(self, corner: QPoint) -> None:
+        """As near to this point of the screen as keeps it within the window."""
+        self.adjustSize()
+        parent = self.parentWidget()
+        assert parent
+        room = parent.window().geometry()
+        x = max(room.left(), min(corner.x(), room.right() - self.width()))
+        self.move(x, max(room.top(), min(corner.y(), room.bottom() - self.height())))
+        self.show()
+        self.line.setFocus()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        key = Qt.Key(event.key())
+        if key in _STEPS and self.choices:
+            self.list.setCurrentRow((self.list.currentRow() + _STEPS[key]) % len(self.choices))
+        elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self._choose()
+        else:
+            super().keyPressEvent(event)
+
+    def _search(self, text: str) -> None:
+        self.list.clear()
+        self.choices = self._source(text)[:_MOST_SHOWN]
+        self.list.addItems([each.title for each in self.choices] or ["Nothing matches"])
+        self.list.setCurrentRow(0 if self.choices else -1)
+
+    def _explain(self, row: int) -> None:
+        choice = self.choices[row] if 0 <= row < len(self.choices) else None
+        self.help.setText(choice.help if choice else "")
+        restyle(self.help, "error" if choice and choice.run is None else "muted")
+
+    def _choose(self) -> None:
+        if self.choices and (run := self.choices[self.list.currentRow()].run):
+            self.close()
+            self.chosen.emit(run)
+
+
+class _Row(QStyledItemDelegate):
+    def __init__(self, picker: Picker) -> None:
+        super().__init__(picker)
+        self._picker = picker
+
+    def sizeHint(
+        self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
+    ) -> QSize:
+        return QSize(0, _ROW)
+
+    def paint(
+        self,
+        painter: QPainter,
+        option: QStyleOptionViewItem,
+        index: QModelIndex | QPersistentModelIndex,
+    ) -> None:
+        colours, choices = theme.colours, self._picker.choices
+        choice = choices[index.row()] if choices else Choice(index.data(), None)
+        box, metrics = QRectF(option.rect), option.fontMetrics
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(Qt.PenStyle.NoPen)
+        if choices and option.state & QStyle.StateFlag.State_Selected:
+            painter.setBrush(theme.translucent(colours.accent, 0.25))
+            painter.drawRoundedRect(box, 4, 4)
+        box.adjust(8, 0, -8, 0)
+        if choice.hue:
+            painter.setBrush(QColor(choice.hue))
+            painter.drawRoundedRect(QRectF(box.left(), box.center().y() - 5, 10, 10), 3, 3)
+            box.adjust(18, 0, 0, 0)
+        room = int(box.width())
+        for text, colour, side in (
+            (
+                choice.title,
+                colours.text if choice.run else colours.muted,
+                Qt.AlignmentFlag.AlignLeft,
+            ),
+            (choice.detail, colours.muted, Qt.AlignmentFlag.AlignRight),
+        ):
+            shown = metrics.elidedText(text, Qt.TextElideMode.ElideRight, room)
+            painter.setPen(QColor(colour))
+            painter.drawText(box, side | Qt.AlignmentFlag.AlignVCenter, shown)
+            room -= metrics.horizontalAdvance(shown) + 12
