@@ -25,7 +25,7 @@ def test_a_box_selects_and_a_drag_moves_the_selection_in_one_undo_step(xor):
     start = xor.editor.project
     xor.drag(xor.body("features") - QPoint(90, 50), xor.body("linear1"))
     assert xor.editor.selection == {"features", "linear1"}
-    xor.drag(xor.body("linear1"), xor.body("linear1") + QPoint(40, -24))
+    xor.drag(xor.body("linear1"), xor.body("linear1") + QPoint(40, -24) * xor.canvas.zoom)
     places = {node.id: (node.x, node.y) for node in xor.editor.project.graph.nodes}
     assert [places[n] for n in ("features", "linear1", "tanh1")] == [
         (40, -24),

@@ -36,10 +36,12 @@ class Face(NamedTuple):
         return theme.FAMILY_HUES[self.layer.family if self.layer else Family.TERMINAL]
 
     @property
+    def severity(self) -> str:
+        return self.problem.severity if self.problem else ""
+
+    @property
     def alert(self) -> str | None:
-        if self.problem is None:
-            return None
-        return theme.colours.error if self.problem.severity == "error" else theme.colours.warning
+        return {"error": theme.colours.error, "warning": theme.colours.warning}.get(self.severity)
 
     @property
     def title(self) -> str:
