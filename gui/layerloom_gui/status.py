@@ -39,7 +39,7 @@ class RunStatus(QWidget):
         self.bar.setValue(_BAR_STEPS * progress.step // progress.steps if progress else 0)
         text = f"{training.variant}: " * bool(training.variant) + self._describe()
         self.text.setText(text)
-        self.setToolTip(tooltip(text))
+        self.setToolTip("" if training.active else tooltip(text))
         restyle(self.text, "error" if training.error else "")
 
     def _describe(self) -> str:
@@ -54,7 +54,8 @@ class RunStatus(QWidget):
         if monitor.progress is None:
             return "Preparing…"
         if monitor.paused:
-            return f"Paused in epoch {monitor.progress.epoch} of {monitor.progress.epochs}"
+            at = monitor.progress
+            return f"Paused in epoch {at.epoch} of {at.epochs}, after {counted(at.step, 'step')}"
         return describe_progress(monitor.progress)
 
 

@@ -49,7 +49,7 @@ def drive(path, started):
     longest_stall(lambda: not window.data.loading)
     pressed = time.perf_counter()
     window.train()
-    stall = longest_stall(window.workspace.board.loss.plot.isVisible)
+    stall = longest_stall(window.workspace.board["loss"].plot.isVisible)
     found["seconds from Train to the first point"] = time.perf_counter() - pressed
     found["longest stall training, ms"] = max(
         stall, longest_stall(lambda: not window.training.active)

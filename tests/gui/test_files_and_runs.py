@@ -16,13 +16,13 @@ def test_pause_resume_and_stop(user):
     user.set_epochs(100_000)
     user.press("Train")
     training, status = user.window.training, user.window.run_status
-    user.wait_until(lambda: " left" in status.text.text() and user.board.loss.plot.isVisible())
+    user.wait_until(lambda: " left" in status.text.text() and user.board["loss"].plot.isVisible())
     assert user.window.status.device.currentText() == "CPU"
     user.press("Pause")
     user.qtbot.wait(400)
     paused_at = training.monitor.progress.step
-    user.select("tanh1")
-    user.wait_until(lambda: "Activations of tanh1" in text_in(user.board))
+    user.select("linear2")
+    user.wait_until(lambda: user.board["responses"].heading.text() == "Each unit of linear2")
     user.keys("Del")  # A run has its own copy of the project.
     assert training.monitor.progress.step == paused_at
     assert status.text.text().startswith("Paused")
@@ -32,14 +32,14 @@ def test_pause_resume_and_stop(user):
     user.wait_until(lambda: not training.active)
     assert status.text.text().startswith("Stopped early. Test accuracy")
     user.show_tab("Results")
-    assert "baseline" in text_in(user.workspace.results)
+    assert "baseline" in user.workspace.results.cards["scores"].figure.header
 
 
 def test_leaving_asks_about_training_and_about_unsaved_work(user, tmp_path):
     user.open_template("xor")
     user.set_epochs(100_000)
     user.press("Train")
-    user.wait_until(user.board.loss.plot.isVisible)
+    user.wait_until(user.board["loss"].plot.isVisible)
     assert not user.window.close()
     assert user.window.training.active
     user.answers = [Button.Yes, Button.Save]
@@ -87,13 +87,13 @@ def test_a_lessons_variants_train_with_one_click_and_plot_together(user):
     user.wait_until(lambda: not user.window.training.active)
     user.qtbot.wait(10)
     for colour in theme.SERIES[:4]:
-        assert near(user.board.loss.plot, colour).sum() > 20
-    assert "Momentum" in user.board.loss.caption.text()
+        assert near(user.board["loss"].plot, colour).sum() > 20
+    assert "Momentum" in user.board["loss"].legend.text()
     assert len(user.window.training.runs()) == 4
     user.show_tab("Results")
-    assert "RMSProp" in text_in(user.workspace.results)
+    assert user.workspace.results.cards["variants"].table.topLevelItem(2).text(0) == "RMSProp"
     user.train()
-    assert "Momentum" not in user.board.loss.caption.text()
+    assert "Momentum" not in user.board["loss"].legend.text()
 
 
 @pytest.mark.parametrize(
@@ -105,12 +105,13 @@ def test_each_kind_of_data_has_a_preview_and_every_node_has_feature_maps(user, n
     assert shades(user.workspace.data.preview) > 10
     user.set_epochs(1)
     user.train()
-    for step in user.editor.analysis.network:
+    user.board.choose("feature-maps", True)
+    for step in user.editor.analysis.network[:-1]:
         user.select(step.node.id)
         user.wait_until(
-            lambda step=step: user.board.feature_maps.heading.text().endswith(step.node.name)
+            lambda step=step: user.board["feature-maps"].heading.text().endswith(step.node.name)
         )
-        assert user.board.feature_maps.plot.isVisible()
+        assert user.board["feature-maps"].plot.isVisible()
 
 
 def test_a_truncated_file_and_a_failed_save_lose_nothing(user, tmp_path):

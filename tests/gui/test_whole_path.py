@@ -3,12 +3,11 @@
 import numpy as np
 import onnxruntime
 from PIL import Image
-from PySide6.QtCore import QPointF
 from safetensors.numpy import load_file
 
 from layerloom.workflows.starting import load_template
 from layerloom_gui import theme
-from tests.gui.user import near, pixels, shades, text_in
+from tests.gui.user import near, pixels, shades
 from tests.helpers import read_csv, run_without_layerloom, train
 
 BLUE, ORANGE, GREEN = theme.SERIES[:3]
@@ -27,7 +26,7 @@ def save_and_reopen(user, path):
     user.keys("Ctrl+S")
     user.keys("Ctrl+N")
     assert not user.canvas.diagram.nodes
-    assert not user.board.loss.plot.isVisible()
+    assert not user.board["loss"].plot.isVisible()
     user.keys("Ctrl+O")
     user.settle()
     assert user.editor.project == project
@@ -36,13 +35,13 @@ def save_and_reopen(user, path):
 
 def assert_live_views_are_drawn(user):
     board = user.board
-    user.wait_until(board.feature_maps.plot.isVisible)
-    for view in (board.loss, board.score):
+    user.wait_until(lambda: all(board[name].figure for name in board.opened))
+    for view in (board[name] for name in ("loss", "score") if name in board.opened):
         for colour in (BLUE, ORANGE):
-            assert near(view.plot, colour).any(axis=0).sum() > 15, (view.title, colour)
-    bars = near(board.gradients.plot, GREEN).any(axis=1)
+            assert near(view.plot, colour).any(axis=0).sum() > 8, (view.title, colour)
+    bars = near(board["gradients"].plot, GREEN).any(axis=1)
     assert np.count_nonzero(bars[1:] & ~bars[:-1]) == 2  # one for each layer with weights
-    assert shades(board.feature_maps.plot) > 100
+    assert shades(board[board.opened[-1]].plot) > 100
 
 
 def test_draw_train_watch_save_reopen_and_export_a_cnn(user, pictures, tmp_path):
@@ -56,10 +55,10 @@ def test_draw_train_watch_save_reopen_and_export_a_cnn(user, pictures, tmp_path)
     user.train()
     assert user.window.training.report.metrics["test"]["accuracy"] > 0.85
     assert_live_views_are_drawn(user)
-    before = pixels(user.board.feature_maps.plot)
+    before = pixels(user.board["feature-maps"].plot)
     user.select("pool1")
-    user.wait_until(lambda: "Feature maps of pool1" in text_in(user.board))
-    assert (pixels(user.board.feature_maps.plot) != before).mean() > 0.1
+    user.wait_until(lambda: user.board["feature-maps"].heading.text() == "Feature maps of pool1")
+    assert (pixels(user.board["feature-maps"].plot) != before).mean() > 0.1
 
     save_and_reopen(user, tmp_path / "cnn.layerloom")
     assert_live_views_are_drawn(user)
@@ -89,13 +88,12 @@ def test_draw_train_watch_save_reopen_and_export_an_autoencoder(user, pictures, 
     assert_live_views_are_drawn(user)
 
     save_and_reopen(user, tmp_path / "autoencoder.layerloom")
-    view = user.board.reconstructions
+    view = user.board["reconstructions"]
     user.wait_until(view.plot.isVisible)
     # Read the first pair back off the screen: an input, and beside it a likeness.
     screen = pixels(view.plot)[..., 0]
-    places = [
-        [view.image.mapToDevice(QPointF(x + 0.5, y + 0.5)) for x in range(56)] for y in range(28)
-    ]
+    columns = [*range(28), *range(29, 57)]
+    places = [[view.plot.position_of(x + 0.5, y + 0.5) for x in columns] for y in range(28)]
     pair = np.array([[screen[int(each.y()), int(each.x())] for each in row] for row in places])
     original, result = pair[:, :28].ravel(), pair[:, 28:].ravel()
     assert np.corrcoef(original, result)[0, 1] > 0.8

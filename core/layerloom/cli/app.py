@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import layerloom
-from layerloom.cli import exchange, output, predicting, projects, training
+from layerloom.cli import exchange, output, predicting, projects, reviewing, training
 from layerloom.cli.options import AsJson
 from layerloom.runtime.errors import UserError, explain
 
@@ -53,6 +53,13 @@ app.command()(projects.templates)
 app.command()(projects.new)
 app.command("check")(projects.check_project)
 app.command()(training.train)
+app.command("continue")(training.continue_run)
+app.command("find-rate")(training.find_rate)
+app.command()(reviewing.results)
+app.command()(reviewing.view)
+app.command()(reviewing.threshold)
+app.command()(reviewing.runs)
+app.command()(reviewing.compare)
 app.command()(predicting.predict)
 app.command()(exchange.export)
 

@@ -20,7 +20,9 @@ _POLL_SECONDS = 0.25
 _MOST_LINES = 20
 
 
-def train_with_progress(project: Project, folder: Path, device: str) -> Run:
+def train_with_progress(
+    project: Project, folder: Path, device: str, earlier: Run | None = None
+) -> Run:
     monitor = Monitor()
     console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
     columns = BarColumn(), TextColumn("{task.description}")
@@ -29,7 +31,7 @@ def train_with_progress(project: Project, folder: Path, device: str) -> Run:
     stops = (signal.SIGINT, signal.SIGTERM)
     handlers = [signal.signal(each, lambda *_: monitor.stop()) for each in stops]
     with closing(Worker()) as worker:
-        job = worker.train(project, folder, device, monitor)
+        job = worker.train(project, folder, device, monitor, earlier)
         try:
             with bar:
                 task, finished = bar.add_task("Preparing", total=None), False

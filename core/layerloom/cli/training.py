@@ -1,16 +1,20 @@
-"""The command that trains."""
+"""The commands that train."""
 
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from layerloom.cli import output
-from layerloom.cli.options import AsJson, ProjectPath
+from layerloom.cli.options import AsJson, Force, ProjectPath, refuse_to_replace
 from layerloom.runtime.errors import UserError
 
 if TYPE_CHECKING:
-    from layerloom.runs.folder import Run
+    from layerloom.runs.folder import Report, Run
+
+RunPath = Annotated[Path, typer.Argument(metavar="RUN", help="The folder that train wrote.")]
+Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
 
 
 def train(
@@ -23,7 +27,7 @@ def train(
     learning_rate: Annotated[float | None, typer.Option(help="At its highest.")] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="For weights and sample order.")] = None,
     variant: Annotated[str | None, typer.Option(metavar="NAME", help="One of a lesson's.")] = None,
-    device: Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")] = "auto",
+    device: Device = "auto",
     as_json: AsJson = False,
 ) -> None:
     """Train a project. Ctrl+C stops and keeps the best weights so far."""
@@ -47,17 +51,75 @@ def train(
         run = train_with_progress(project.replace(recipe=recipe), folder, device)
     except UserError as error:
         raise UserError(f"{path}: {error}") from error
+    _print_run(run, as_json)
+
+
+def continue_run(
+    path: RunPath,
+    epochs: Annotated[int, typer.Option(min=1, help="How many more.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="RUN", help="[default: a new folder beside it]")
+    ] = None,
+    learning_rate: Annotated[float | None, typer.Option(help="At its highest.")] = None,
+    device: Device = "auto",
+    as_json: AsJson = False,
+) -> None:
+    """Train a run for more epochs, from its last weights, as a new run."""
+    from layerloom.cli.progress import train_with_progress
+    from layerloom.runs.folder import Run, next_run_folder
+
+    earlier = Run.open(path)
+    project = earlier.extended(epochs)
+    if learning_rate is not None:
+        project = project.replace(recipe=project.recipe.changed(learning_rate=learning_rate))
+    folder = out or next_run_folder(path.resolve().parent)
+    _print_run(train_with_progress(project, folder, device, earlier), as_json)
+
+
+def find_rate(
+    path: ProjectPath,
+    out: Annotated[Path | None, typer.Option(help="Save the curve, as .svg or .csv.")] = None,
+    device: Device = "auto",
+    force: Force = False,
+    as_json: AsJson = False,
+) -> None:
+    """Try ever higher learning rates for a few steps, and suggest one."""
+    from layerloom.figures.saving import save_figure
+    from layerloom.project.document import load_project
+    from layerloom.training.monitor import Monitor
+    from layerloom.workflows.worker import Worker
+
+    project = load_project(path)
+    if out:
+        refuse_to_replace(out, force)
+    with closing(Worker()) as worker:
+        rate, chart = worker.find_rate(project, device, Monitor()).result()
+    if out:
+        save_figure(chart, out)
     if as_json:
-        output.print_json({"run": str(run.folder), **run.report().model_dump(mode="json")})
+        (curve,) = chart.series
+        output.print_json(
+            {"suggested": rate, "rates": curve.x.tolist(), "losses": curve.y.tolist()}
+        )
     else:
-        _print_run(run)
-    if run.report().status == "stopped":
-        raise UserError(f"Stopped early. The best weights so far are in {run.folder}.")
+        print(f"Try a learning rate of {rate:g}; the project has {project.recipe.learning_rate:g}.")
 
 
-def _print_run(run: "Run") -> None:
+def print_findings(report: "Report") -> None:
+    for finding in report.findings:
+        print(f"Diagnosis: {finding}")
+
+
+def _print_run(run: "Run", as_json: bool) -> None:
     from layerloom.results.wording import effort, headline, score_table
 
     report = run.report()
-    output.print_table(score_table(report), numbers_from=1)
-    print(f"\n{headline(report)}\n{effort(report)}\nThe run is in {run.folder}.")
+    if as_json:
+        output.print_json({"run": str(run.folder), **report.model_dump(mode="json")})
+    else:
+        output.print_table(score_table(report), numbers_from=1)
+        print(f"\n{headline(report)}\n{effort(report)}")
+        print_findings(report)
+        print(f"The run is in {run.folder}.")
+    if report.status == "stopped":
+        raise UserError(f"Stopped early. The best weights so far are in {run.folder}.")

@@ -30,6 +30,12 @@ class _Use:
     inside: Analysis
 
 
+@dataclass(frozen=True)
+class _Written:
+    module: Module
+    lines: dict[str, list[int]]  # each node's, counted from the start of `__init__`'s body
+
+
 def every_step(steps: Sequence[Step]) -> Iterator[Step]:
     """These steps and those within their blocks, each after the steps that it contains."""
     seen: set[int] = set()
@@ -51,6 +57,8 @@ class BlockClasses:
         self.definitions: list[str] = []
         self.taken = [*taken, "Repeat"]
         self._calls: dict[int, str] = {}  # by the identity of the analysis of a block's inside
+        self._written: dict[int, _Written] = {}
+        self._classes: dict[int, str] = {}
         uses: dict[str, dict[int, _Use]] = defaultdict(dict)
         depths: dict[str, int] = defaultdict(int)
         for step in every_step(steps):
@@ -71,6 +79,21 @@ class BlockClasses:
             self.definitions.insert(0, _REPEAT)
         return f"{'Repeat' if companions(step.given) else 'nn.Sequential'}({', '.join(parts)})"
 
+    def module_of(self, inside: Analysis) -> Module:
+        return self._written[id(inside)].module
+
+    def lines(self, steps: Sequence[Step], text: str, prefix: str = "") -> dict[str, list[int]]:
+        """By path, the lines of `text` that belong to each node of the blocks' first repeats."""
+        found: dict[str, list[int]] = {}
+        for step in steps:
+            for inside in step.repeats[:1]:
+                path = f"{prefix}{step.node.id}/"
+                start = text.count("\n", 0, text.index(f"class {self._classes[id(inside)]}(")) + 2
+                own = self._written[id(inside)].lines
+                found |= {path + i: [start + n for n in lines] for i, lines in own.items()}
+                found |= self.lines(inside.network, text, path)
+        return found
+
     def _define(self, name: str, uses: list[_Use]) -> None:
         alike: dict[tuple[str, str], list[tuple[_Use, list[str]]]] = defaultdict(list)
         for use in uses:
@@ -88,6 +111,7 @@ class BlockClasses:
                 f"{init}\n\n{forward}\n"
             )
             for index, (use, _) in enumerate(members):
+                self._classes[id(use.inside)] = title
                 self._calls[id(use.inside)] = f"{title}({', '.join(c[index] for c in arguments)})"
 
     def _methods(self, inside: Analysis) -> tuple[str, str]:
@@ -103,7 +127,15 @@ class BlockClasses:
         arguments = ", ".join(f"{n}: Tensor" for n in ["inputs", *companions(entry.plan.output)])
         # One class serves several sizes, so its lines carry no shapes.
         body = [str(replace(each, shows_shape=False)) for each in statements]
-        init = ["super().__init__()", *(line for _, line in module.constructions())]
+        constructions = module.constructions()
+        init = ["super().__init__()", *(line for _, line in constructions)]
+        lines: dict[str, list[int]] = defaultdict(list)
+        for number, (node_id, _) in enumerate(constructions, 1):
+            lines[node_id].append(number)
+        for number, statement in enumerate(statements, len(init) + 2):
+            for operation in statement.operations:
+                lines[operation.step.node.id].append(number)
+        self._written[id(inside)] = _Written(module, lines)
         forward = _indented([*body, f"return {result}"])
         return _indented(init), f"    def forward(self, {arguments}) -> Tensor:\n{forward}"
 

@@ -79,13 +79,3 @@ def write_body(
             statements.append(statement)
         variables |= {own: "x"} if passing else operation.names
     return statements, [variables[socket] for socket in results]
-
-
-def write_taps(operations: Sequence[Operation], arguments: Mapping[Socket, str]) -> list[str]:
-    """The same calls, one to a line, with every value kept."""
-    variables = {**arguments, **{s: name for each in operations for s, name in each.names.items()}}
-    return [
-        f"{', '.join(each.names.values())} = "
-        + each.call.format(*(variables[socket] for socket in each.inputs))
-        for each in operations
-    ]

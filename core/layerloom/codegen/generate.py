@@ -1,14 +1,17 @@
 """The model's source file: the helpers and blocks that it needs, and its class."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
 
 from layerloom.analysis.result import Analysis, Step
 from layerloom.codegen.blocks import BlockClasses, every_step
-from layerloom.codegen.body import PENALTY, Operation, Socket, write_body, write_taps
+from layerloom.codegen.body import PENALTY, Operation, Socket, write_body
 from layerloom.codegen.listing import Listing
 from layerloom.codegen.module import Module
 from layerloom.codegen.names import Namer, class_name
+from layerloom.codegen.taps import Taps, TapWriter
 from layerloom.codegen.terminals import Terminals, scaled
 from layerloom.runtime.signature import Signature
 
@@ -25,9 +28,16 @@ class ModelSource:
     class_name: str
     signature: Signature
     attributes: dict[str, str]  # node id to the submodule that holds its weights
-    lines: dict[str, list[int]]  # node id to its lines of `text`, counted from 0
-    tapped: str  # defines taps(self, *inputs), which returns the output of each of `tapped_nodes`
-    tapped_nodes: list[str]
+    lines: dict[str, list[int]]  # a node's path to its lines of `text`, counted from 0
+    taps: Callable[[], Taps]  # written on first use, since only training needs them
+
+    @property
+    def tapped(self) -> str:
+        return self.taps().text
+
+    @property
+    def tapped_nodes(self) -> list[str]:
+        return self.taps().returned
 
 
 def generate(analysis: Analysis, title: str) -> ModelSource:
@@ -69,22 +79,42 @@ class _Writer:
         head = "\n".join([*definitions, f"\nclass {self.class_name}(nn.Module):\n"])
         head = f"{_imports(head + body)}\n{head}"
         offset = head.count("\n")
-        taps = {node_id: name for (node_id, _), name in arguments.items()}
-        taps |= {each.step.node.id: next(iter(each.names.values())) for each in operations}
-        tapped = [
-            *masks,
-            *write_taps(operations, arguments),
-            f"return [{', '.join(taps.values())}]",
-        ]
+        lines = {i: [offset + n for n in lines] for i, lines in self.listing.owners.items()}
         return ModelSource(
             text=head + body,
             class_name=self.class_name,
             signature=signature,
             attributes={i: module.names[i] for i, s in module.steps.items() if s.plan.parameters},
-            lines={i: [offset + n for n in lines] for i, lines in self.listing.owners.items()},
-            tapped="\n    ".join([f"def taps(self, {', '.join(signature.arguments)}):", *tapped]),
-            tapped_nodes=list(taps),
+            lines=lines | self.blocks.lines(list(module.steps.values()), head),
+            taps=cache(self._write_taps),
         )
+
+    def _write_taps(self) -> Taps:
+        terminals = self.terminals
+        inputs = {
+            node_id: scaled(each.name, each) if each.buffers else each.name
+            for node_id, each in terminals.inputs.items()
+        }
+        masks = [f"{name} = {source}" for name, source in self.mask_sources.items()]
+        outputs = {node_id: self._result(node_id) for node_id in terminals.outputs}
+        taps = TapWriter(self.blocks.module_of, self.masks).write(
+            self.module, terminals.signature.arguments, masks, inputs, outputs
+        )
+        terms = [
+            f"def loss_terms(self, {', '.join(terminals.loss_arguments)}):",
+            *terminals.loss_setup,
+            f"return [{', '.join(terminals.loss_terms.values())}]",
+        ]
+        return replace(taps, text=taps.text + "\n\n\n" + "\n    ".join(terms))
+
+    def _result(self, output: str) -> tuple[Socket, str]:
+        """What an Output takes, and the source that lays it out."""
+        step = self.module.steps[output]
+        view = step.views[0] + "[index]" * step.plan.output.per_node
+        if step.plan.binding and step.plan.binding.absorbs_feeder:
+            step = self.module.steps[step.wires[0].source]
+            view = step.views[0] + view
+        return (step.wires[0].source, step.wires[0].source_port), view
 
     def _operation(self, step: Step) -> Operation | None:
         if not step.plan.binding:
@@ -105,16 +135,8 @@ class _Writer:
     def _write_forward(
         self, operations: list[Operation], arguments: dict[Socket, str], masks: list[str]
     ) -> None:
-        steps, signature = self.module.steps, self.terminals.signature
-        results, views = [], []
-        for node_id in self.terminals.outputs:
-            step = steps[node_id]
-            view = step.views[0] + "[index]" * step.plan.output.per_node
-            if step.plan.binding and step.plan.binding.absorbs_feeder:
-                step = steps[step.wires[0].source]
-                view = step.views[0] + view
-            results.append((step.wires[0].source, step.wires[0].source_port))
-            views.append(view)
+        signature = self.terminals.signature
+        results, views = zip(*map(self._result, self.terminals.outputs), strict=True)
         read = {*results, *(socket for each in operations for socket in each.inputs)}
         needed = [each for each in operations if not read.isdisjoint(each.names)]
         statements, variables = write_body(needed, arguments, results)

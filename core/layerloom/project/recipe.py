@@ -25,6 +25,13 @@ class Recipe(Settings):
         "Stop after this many epochs without a better validation loss.",
         label="Early stopping",
     )
+    best_by: Literal["loss", "score"] = setting(
+        "loss",
+        "What makes an epoch the best on validation: the lowest loss or, for classes, the highest "
+        "accuracy (balanced, if they are imbalanced). Early stopping and plateau follow it too.",
+        label="Best epoch by",
+        advanced=True,
+    )
     weight_decay: float = setting(
         0.01, "An L2 penalty, which pulls weights towards zero.", low=0, high=10, advanced=True
     )

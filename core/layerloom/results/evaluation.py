@@ -1,79 +1,44 @@
 """The final scores, beside those of an answer that needs no learning."""
 
-from collections.abc import Callable
-
-import numpy as np
-import torch
-from torch import Tensor
-
-from layerloom.runs.history import Scores
-from layerloom.runtime.encoders import FutureEncoder, WindowEncoder
-from layerloom.runtime.scaling import chunks
-from layerloom.runtime.signature import Terminal
+from layerloom.results.guessing import trivial_answer
+from layerloom.results.wording import format_score, metric_label
+from layerloom.runs.findings import Finding
+from layerloom.runs.history import Scores, leading_metric
+from layerloom.runtime.source import Array
 from layerloom.training.scoring import Scorer
 from layerloom.training.session import Session
+from layerloom.training.traits import Traits
+
+# Shares of the baseline's error or loss: removing a little of both will do, or much of either.
+_LITTLE, _MUCH = 0.02, 0.2
+
+
+def scored_parts(session: Session) -> dict[str, Array]:
+    """Each held-out split, or the training rows if there is none. The last is the one reported."""
+    splits = session.dataset.splits
+    held_out = {"validation": splits.validation, "test": splits.test}
+    return {name: rows for name, rows in held_out.items() if len(rows)} or {"train": splits.train}
 
 
 def final_scores(session: Session) -> dict[str, Scores]:
-    """Each held-out split, or the training rows if there is none; the baseline is on the last."""
-    splits = session.dataset.splits
-    held_out = {"validation": splits.validation, "test": splits.test}
-    parts = {name: rows for name, rows in held_out.items() if len(rows)} or {"train": splits.train}
-    signature = session.network.signature
-    guesses = [_guesser(session, output) for output in signature.outputs]
-
-    def baseline(batch: list[Tensor]) -> list[Tensor]:
-        penalty = [torch.zeros((), device=session.device)] * signature.penalised
-        return [guess(batch) for guess in guesses] + penalty
-
-    scorer = Scorer(session)
+    scorer, parts = Scorer(session), scored_parts(session)
     scores = {name: scorer.evaluate(rows).scores() for name, rows in parts.items()}
-    return scores | {"baseline": scorer.evaluate(list(parts.values())[-1], baseline).scores()}
+    guessed = scorer.evaluate(list(parts.values())[-1], trivial_answer(session))
+    return scores | {"baseline": guessed.scores()}
 
 
-def baseline_name(session: Session) -> str:
-    first = session.network.signature.outputs[0]
-    if _last_values(session, first):
-        return "the last value"
-    return "the commonest class" if first.classes else "the mean"
-
-
-def _last_values(session: Session, output: Terminal) -> list[int]:
-    """For a forecast, where each value that it predicts is among a step's features."""
-    encoders = session.dataset.encoding.fields
-    past, future = encoders[session.network.signature.inputs[0].field], encoders[output.field]
-    if not (isinstance(past, WindowEncoder) and isinstance(future, FutureEncoder)):
+def against_baseline(scores: dict[str, Scores], guess: str, traits: Traits) -> list[Finding]:
+    *_, (part, ours), (_, theirs) = scores.items()
+    name = leading_metric(list(ours))
+    error, usual = (1 - s[name] if name.endswith("accuracy") else s[name] for s in (ours, theirs))
+    needed = _LITTLE if ours["loss"] < theirs["loss"] else _MUCH
+    has_lower_loss = ours["loss"] < theirs["loss"] - _MUCH * abs(theirs["loss"])
+    if has_lower_loss or error <= (1 - needed) * usual:
         return []
-    places = [past.feature_names().index(column.name) for column in future.columns]
-    return places * future.horizon * (not output.has_deviation)
-
-
-def _guesser(session: Session, output: Terminal) -> Callable[[list[Tensor]], Tensor]:
-    if places := _last_values(session, output):
-        return lambda batch: _raw(session, output, batch[0][:, -1, places])
-    constant = _constant(session, output)
-    if output.classes:
-        constant = constant.view(-1, *[1] * len(output.shape)).expand(-1, *output.shape)
-    return lambda batch: constant.expand(len(batch[-1]), *constant.shape)
-
-
-def _raw(session: Session, output: Terminal, values: Tensor) -> Tensor:
-    shift, scale = map(session.module.get_buffer, output.buffers)
-    scaled = (values - shift) / scale
-    return scaled.logit(eps=1e-6) if output.distribution == "bernoulli" else scaled
-
-
-def _constant(session: Session, output: Terminal) -> Tensor:
-    """The raw output that predicts the training class shares, or the training mean."""
-    values, rows = session.dataset.fields[output.field], session.dataset.splits.train
-    if output.classes:
-        shares = (
-            np.bincount(values[rows].ravel(), minlength=len(output.classes)) / values[rows].size
-        )
-        raw = torch.tensor(shares, dtype=torch.float32, device=session.device).clamp_min(1e-9).log()
-        return raw[1:] - raw[:1] if output.distribution == "bernoulli" else raw
-    if output.has_deviation:
-        # The target is standardised, so zeros stand for its mean and its deviation.
-        return torch.zeros(output.shape[0] * output.outputs_per_value, device=session.device)
-    mean = sum(chunk.sum(axis=0, dtype=np.float64) for chunk in chunks(values, rows)) / len(rows)
-    return _raw(session, output, torch.tensor(mean, dtype=torch.float32, device=session.device))
+    message = (
+        f"The network is hardly better than always guessing {guess}, if at all: {part} "
+        f"{metric_label(name)} is {format_score(name, ours[name])} against "
+        f"{format_score(name, theirs[name])}. It may need more epochs or more units, or the inputs "
+        "may say little about the target."
+    )
+    return [Finding(kind="no better than guessing", node=traits.outputs[0].path, message=message)]

@@ -1,5 +1,6 @@
 """The network of a run, rebuilt from its JSON and given its best weights."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from layerloom.runs.folder import Run
@@ -16,7 +17,12 @@ def load_network(run: Run) -> Network:
     load_weights(network.module, run.weights_path)
     network.module.eval()
     network.encoding, network.trained = run.encoding(), True
+    use_threshold(network, run.report().threshold)
     return network
+
+
+def use_threshold(network: Network, threshold: float | None) -> None:
+    network.source = replace(network.source, signature=network.signature.with_threshold(threshold))
 
 
 def predict(

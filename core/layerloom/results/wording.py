@@ -1,8 +1,10 @@
 """Scores and times as people read them, the same in the window and on the command line."""
 
 import math
+from collections.abc import Mapping
 
 from layerloom.runs.folder import Report, Run
+from layerloom.runs.history import leading_metric
 from layerloom.runtime.errors import UserError, counted
 from layerloom.training.monitor import Progress
 
@@ -21,14 +23,10 @@ def format_score(name: str, value: float | None) -> str:
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 
-def leading_metric(names: list[str]) -> str:
-    return next((name for name in names if name != "loss"), "loss")
-
-
 def headline(report: Report) -> str:
     if not report.metrics:
         return report.message or "This run did not finish."
-    part = _scored_part(report)
+    part = scored_part(report)
     scores = report.metrics[part]
     name = leading_metric(list(scores))
     return (
@@ -69,15 +67,20 @@ def effort(report: Report) -> str:
     best = (
         "" if report.best_epoch is None else f" Kept the weights of epoch {report.best_epoch:.4g}."
     )
+    if report.threshold is not None:
+        best += f" The decision threshold is {report.threshold:.3g}."
+    length = counted(report.epochs, "epoch")
+    if report.continues:
+        length = f"Continued {report.continues} to epoch {report.epochs:,}"
     return (
-        f"{counted(report.epochs, 'epoch')} in {format_duration(round(report.seconds, 1))} on "
+        f"{length} in {format_duration(round(report.seconds, 1))} on "
         f"{report.plan.device} ({report.samples_per_second:,.0f} samples/s).{best}"
     )
 
 
 def comparison_table(reports: dict[str, Report | None]) -> list[list[str]]:
     """A header, then each variant's scores on its last split. A run that failed has no report."""
-    scored = {name: r.metrics[_scored_part(r)] for name, r in reports.items() if r and r.metrics}
+    scored = {name: r.metrics[scored_part(r)] for name, r in reports.items() if r and r.metrics}
     names = list(next(iter(scored.values()), {}))
     rows = (
         [
@@ -92,15 +95,21 @@ def comparison_table(reports: dict[str, Report | None]) -> list[list[str]]:
     return [["", *map(metric_label, names)], *rows]
 
 
-def _scored_part(report: Report) -> str:
+def scored_part(report: Report) -> str:
     return [part for part in report.metrics if part != "baseline"][-1]
 
 
-def score_table(report: Report) -> list[list[str]]:
-    """A header, then one row for each metric."""
-    parts = report.metrics.values()
-    rows = [
-        [metric_label(name), *(format_score(name, scores[name]) for scores in parts)]
-        for name in next(iter(parts), {})
-    ]
-    return [["", *report.metrics], *rows]
+def score_table(
+    report: Report,
+    intervals: Mapping[str, tuple[float, float]] | None = None,
+    classical: Mapping[str, float | None] | None = None,
+) -> list[list[str]]:
+    """A header, then one row for each metric. The intervals are those of the last split."""
+    parts = {**report.metrics, **({"classical": classical} if classical else {})}
+    names = list(next(iter(parts.values()), {}))
+    columns = [["", *map(metric_label, names)]]
+    columns += [[p, *(format_score(n, each[n]) for n in names)] for p, each in parts.items()]
+    if intervals:
+        spans = (" – ".join(format_score(n, end) for end in intervals.get(n, ())) for n in names)
+        columns.insert(len(report.metrics), ["95% interval", *spans])
+    return list(map(list, zip(*columns, strict=True)))

@@ -1,6 +1,8 @@
 """Creating, finding and reading run folders."""
 
+import re
 import shutil
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -10,6 +12,7 @@ from pydantic import Field
 
 from layerloom.project.document import SUFFIX, Project, load_project, save_project
 from layerloom.project.settings import Frozen
+from layerloom.runs.findings import Finding
 from layerloom.runs.history import Record, read_history
 from layerloom.runtime.encoders import Encoding
 from layerloom.runtime.errors import UserError
@@ -36,11 +39,16 @@ class Report(Frozen):
     versions: dict[str, str]
     weight_names: dict[str, str]  # node id to the prefix of its tensors in the weights file
     baseline: str  # what the baseline always guesses
+    continues: str = ""  # the name of the run that it goes on from
     epochs: int = 0
+    epochs_begun: int = 0
     best_epoch: float | None = None
     seconds: float = 0
     samples_per_second: float = 0
     metrics: dict[str, dict[str, float | None]] = Field(default_factory=dict)
+    rate_changes: tuple[tuple[float, float], ...] = ()  # the epoch and the rate that the user set
+    findings: tuple[Finding, ...] = ()
+    threshold: float | None = None  # for the first Output of two classes
 
 
 @dataclass(frozen=True)
@@ -72,6 +80,15 @@ class Run:
         return self.folder / "weights.safetensors"
 
     @property
+    def last_weights_path(self) -> Path:
+        """It exists only if the last weights were not the best."""
+        return self.folder / "last.safetensors"
+
+    @property
+    def journey_path(self) -> Path:
+        return self.folder / "path.safetensors"
+
+    @property
     def history_path(self) -> Path:
         return self.folder / "history.jsonl"
 
@@ -90,8 +107,11 @@ class Run:
             raise UserError(f"{path} is damaged: {error}.") from error
 
     def history(self) -> list[Record]:
+        return list(self.records())
+
+    def records(self) -> Iterator[Record]:
         try:
-            return read_history(self.history_path)
+            yield from read_history(self.history_path)
         except (ValueError, KeyError, TypeError) as error:
             raise UserError(f"{self.history_path} is damaged: {error}.") from error
 
@@ -110,8 +130,32 @@ class Run:
     def write_report(self, report: Report) -> None:
         write_json(self.folder / _REPORT, report.model_dump(mode="json"))
 
+    def extended(self, epochs: int) -> Project:
+        """The project that goes on from this run for so many more epochs."""
+        project, report = self.project(), self.report()
+        if report.status in ("running", "failed"):
+            raise UserError(f"{self.folder} did not end well, so it cannot go on. Train afresh.")
+        rate = report.rate_changes[-1][1] if report.rate_changes else project.recipe.learning_rate
+        total = report.epochs_begun + epochs
+        recipe = project.recipe.changed(epochs=total, patience="off", learning_rate=rate)
+        return project.replace(recipe=recipe)
+
+    def renamed(self, name: str) -> "Run":
+        if not re.fullmatch(r'[^\\/:*?"<>|.\x00-\x1f ][^\\/:*?"<>|\x00-\x1f]{0,99}(?<![. ])', name):
+            raise UserError(
+                f"{name!r} cannot name a run, which is a folder: use up to 100 characters, without "
+                '\\ / : * ? " < > | or a dot at either end.'
+            )
+        folder = self.folder.with_name(name)
+        if folder.exists() and not folder.samefile(self.folder):
+            raise UserError(f"There is already a run called {name!r}.")
+        return Run(self.folder.rename(folder))
+
     def copied_into(self, runs: Path) -> "Run":
-        copy = Run(shutil.copytree(self.folder, next_run_folder(runs)))
+        is_named = not re.fullmatch(r"run-\d+", self.folder.name)
+        named = runs / self.folder.name
+        folder = named if is_named and not named.exists() else next_run_folder(runs)
+        copy = Run(shutil.copytree(self.folder, folder))
         save_project(self.project(), copy._project_path)  # its data path is relative
         return copy
 
@@ -126,8 +170,13 @@ def next_run_folder(runs: Path) -> Path:
     return runs / f"run-{number}"
 
 
+def all_runs(runs: Path) -> list[Run]:
+    """Newest first."""
+    found = (Run(path.parent) for path in runs.glob(f"*/{_REPORT}"))
+    whole = (run for run in found if run.history_path.exists())
+    return sorted(whole, key=lambda run: run.history_path.stat().st_mtime_ns, reverse=True)
+
+
 def trained_runs(runs: Path) -> list[Run]:
     """Those that have weights, newest first."""
-    found = [Run(path.parent) for path in runs.glob(f"*/{_REPORT}")]
-    trained = (run for run in found if run.weights_path.exists())
-    return sorted(trained, key=lambda run: run.history_path.stat().st_mtime_ns, reverse=True)
+    return [run for run in all_runs(runs) if run.weights_path.exists()]

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +11,14 @@ Scores = dict[str, float]
 
 @dataclass(frozen=True)
 class Record:
-    """`part` is "steps" for the mean loss of the latest steps, or a split scored after an epoch."""
+    """`part` says what the scores are.
+
+    steps: the mean loss of the latest steps, and their learning rate.
+    train, validation: that split's scores after an epoch.
+    gradients, updates, terms: by node, from a checkup.
+    best: this epoch is the best so far.
+    rate: the user changed the learning rate.
+    """
 
     part: str
     step: int
@@ -26,14 +33,17 @@ def append_history(path: Path, records: Iterable[Record]) -> None:
             file.write(json.dumps(line, ensure_ascii=False) + "\n")
 
 
-def read_history(path: Path) -> list[Record]:
-    records = []
-    # What follows the last line break is a write that a crash cut short.
-    for line in path.read_bytes().split(b"\n")[:-1]:
-        stored = json.loads(line)
-        scores = {name: math.nan if v is None else v for name, v in stored["scores"].items()}
-        records.append(Record(**{**stored, "scores": scores}))
-    return records
+def read_history(path: Path) -> Iterator[Record]:
+    with path.open("rb") as file:
+        for line in file:
+            if line.endswith(b"\n"):  # or it is a write that a crash cut short
+                stored = json.loads(line)
+                scores = {n: math.nan if v is None else v for n, v in stored["scores"].items()}
+                yield Record(stored["part"], stored["step"], stored["epoch"], scores)
+
+
+def leading_metric(names: list[str]) -> str:
+    return next((name for name in names if name != "loss"), "loss")
 
 
 def finite_or_none(scores: Scores) -> dict[str, float | None]:

@@ -30,6 +30,11 @@ class Optimiser:
         self._steps = torch.zeros((), device=device)
         self._moments = [[torch.zeros_like(p) for p in self.parameters] for _ in range(moments)]
 
+    @property
+    def state(self) -> list[Tensor]:
+        """Everything that it carries from one step to the next."""
+        return [self._steps, *(each for moments in self._moments for each in moments)]
+
     def minimise(self, loss: Tensor) -> None:
         """Take one step down the gradient of `loss`."""
         for parameter in self.parameters:

@@ -12,19 +12,21 @@ _PLATEAU_EPOCHS = 3
 class Schedule:
     def __init__(self, recipe: Mapping[str, Any], steps: int) -> None:
         self._kind: str = recipe["schedule"]
-        self._peak: float = recipe["learning_rate"]
+        self.peak: float = recipe["learning_rate"]
         self._patience = math.inf if recipe["patience"] == "off" else recipe["patience"]
         self._steps = steps
-        self._best = math.inf
+        self._by_score = recipe["best_by"] == "score"
+        self._best = (math.inf, math.inf)
         self._epochs_since_best = self._plateaus = 0
 
     def rate(self, step: int) -> float:
-        return self._peak * self._share(step / self._steps)
+        return self.peak * self._share(step / self._steps)
 
-    def improves(self, loss: float) -> bool:
-        """Take note of an epoch's validation loss, and say whether it is the best yet."""
-        if loss < self._best:
-            self._best, self._epochs_since_best = loss, 0
+    def improves(self, loss: float, accuracy: float = 0.0) -> bool:
+        """Take note of an epoch's validation scores, and say whether they are the best yet."""
+        standing = (-accuracy * self._by_score, loss)
+        if math.isfinite(loss) and standing < self._best:
+            self._best, self._epochs_since_best = standing, 0
             return True
         self._epochs_since_best += 1
         self._plateaus += self._epochs_since_best % _PLATEAU_EPOCHS == 0

@@ -1,6 +1,6 @@
 """How a generated model is called: the fields that go in and the fields that it predicts."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal, TypeVar, cast
 
 Scaling = Literal["standard", "range", "none"]
@@ -69,6 +69,16 @@ class Signature:
     def fields(self) -> list[str]:
         """The field of each input, then of each output."""
         return [terminal.field for terminal in (*self.inputs, *self.outputs)]
+
+    @property
+    def two_classes(self) -> Terminal | None:
+        """The first output that answers yes or no, and so can have a threshold."""
+        return next((o for o in self.outputs if len(o.classes) == 2 and not o.shape), None)
+
+    def with_threshold(self, threshold: float | None) -> "Signature":
+        chosen = self.two_classes
+        outputs = [replace(o, threshold=threshold) if o is chosen else o for o in self.outputs]
+        return replace(self, outputs=outputs)
 
     def reconstructs(self, output: Terminal) -> bool:
         return any(output.field == terminal.field for terminal in self.inputs)

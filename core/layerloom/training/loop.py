@@ -2,160 +2,221 @@
 
 import math
 import time
+from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 
-import numpy as np
-import torch
 from torch import Tensor
 
 from layerloom.runs.folder import Run
-from layerloom.runs.history import Record, append_history
+from layerloom.runs.history import Scores, leading_metric
 from layerloom.runtime.errors import UserError
 from layerloom.runtime.models import save_weights
 from layerloom.runtime.optimisers import Optimiser
 from layerloom.runtime.sampling import batch_sizes, epoch_order
 from layerloom.runtime.schedules import Schedule
+from layerloom.training.checkups import Checkups
 from layerloom.training.monitor import Monitor, Progress
-from layerloom.training.probes import Prober
-from layerloom.training.scoring import Scorer
-from layerloom.training.session import Session
+from layerloom.training.probes.prober import Prober
+from layerloom.training.probes.subject import Subject
+from layerloom.training.recording import NotFinite, Recorder
+from layerloom.training.rewinding import Rewinder, not_a_number
+from layerloom.training.scoring import Answer, Scorer
+from layerloom.training.steering import Brake
 from layerloom.training.steps import make_step
 
 _REPORT_SECONDS = 0.05
 _SAVE_SECONDS = 5.0
-_POINTS_PER_EPOCH = 25
 _TRAINING_ROWS_SCORED = 1000
 
 
 @dataclass(frozen=True)
 class Best:
     epoch: float
+    scores: Scores
     weights: dict[str, Tensor]
 
 
 class Trainer:
-    def __init__(self, session: Session, run: Run, monitor: Monitor) -> None:
-        self._session, self._run, self._monitor = session, run, monitor
-        self._recipe = session.network.project.recipe
-        self._splits = session.dataset.splits
+    def __init__(
+        self,
+        subject: Subject,
+        run: Run,
+        monitor: Monitor,
+        guess: Answer,
+        first_epoch: int = 0,
+        best: Best | None = None,
+    ) -> None:
+        """`guess` answers without learning. To continue a run, give its length and its best."""
+        self._subject, self._run, self._monitor = subject, run, monitor
+        self._session = session = subject.session
+        self._recipe, self._splits = subject.recipe, session.dataset.splits
         count = len(self._splits.train)
         self._sizes = batch_sizes(count, self._recipe.batch_for(count))
-        self._total_steps = self._recipe.epochs * len(self._sizes)
+        self._first_epoch, self._first_step = first_epoch, first_epoch * len(self._sizes)
+        self._total_steps = self._recipe.epochs * len(self._sizes) - self._first_step
         self._schedule = Schedule(dict(self._recipe), self._total_steps)
         self._scored_rows = epoch_order(self._splits.train, 0, 0)
         if len(self._splits.validation):
             self._scored_rows = self._scored_rows[:_TRAINING_ROWS_SCORED]
-        self._scorer = Scorer(session)
-        self._losses: list[Tensor] = []
-        self._unreported = np.empty(0)
-        self._records: list[Record] = []
+        self._scorer, self._brake = Scorer(session), Brake(monitor)
+        work = session.network.analysis.multiply_adds * self._sizes[0]
+        self.recorder = Recorder(run, monitor, len(self._sizes), work)
+        self.recorder.steps = self._first_step
+        guessed = self._scorer.evaluate(self._scored_rows, guess, detailed=False)
+        self._checkups = Checkups(subject, self.recorder, guessed.loss)
+        self._optimiser = Optimiser(session.module.parameters(), dict(self._recipe))
+        self._step = make_step(session.network, self._optimiser, session.plan)
+        self._rewinder = Rewinder(subject, self._optimiser)
         self._saved: Best | None = None
         self._started = self._next_report = self._next_save = 0.0
-        self.prober = Prober(session, monitor)
-        self.best: Best | None = None
-        self.steps = self.samples = 0
-        self.seconds = 0.0
+        self._validated = -1
+        self.prober = Prober(subject, monitor)
+        self.best = best
+        self.samples, self.seconds = 0, 0.0
+        if best:
+            self._improves(best.scores)
 
     @property
     def epochs(self) -> float:
-        return self.steps / len(self._sizes)
+        return self.recorder.epochs
 
     @property
     def finished(self) -> bool:
-        return self.steps == self._total_steps or self._schedule.out_of_patience
+        return self._steps == self._total_steps or self._schedule.out_of_patience
+
+    @property
+    def _steps(self) -> int:
+        return self.recorder.steps - self._first_step
 
     def fit(self) -> None:
         """Train, leaving the best weights in the module and in the run, however it ends."""
-        self._started = time.perf_counter()
+        module, self._started = self._session.module, time.perf_counter()
         try:
             self._loop()
+            if self.best and self.best.epoch != self.epochs:
+                save_weights(module.state_dict(), self._run.last_weights_path)
+        except NotFinite as error:
+            raise self._explained(error.step) from None
         finally:
+            self._subject.upcoming, self._subject.rate = None, self._schedule.peak
+            self._subject.version += 1
             if self.best:
-                self._session.module.load_state_dict(self.best.weights)
+                module.load_state_dict(self.best.weights)
                 self._save()
 
     def _loop(self) -> None:
-        session, recipe = self._session, self._recipe
-        optimiser = Optimiser(session.module.parameters(), dict(recipe))
-        step = make_step(session.network, optimiser, session.plan)
-        for epoch in range(recipe.epochs):
-            session.module.train()
-            rows = epoch_order(self._splits.train, recipe.seed, epoch)
-            for batch in session.batches.each(rows, self._sizes):
-                optimiser.rate.fill_(self._schedule.rate(self.steps))
-                self._losses.append(step(batch))
-                self.steps += 1
-                self.samples += batch[-1].shape[0]
+        recorder, checkups, monitor = self.recorder, self._checkups, self._monitor
+        for epoch in range(self._first_epoch, self._recipe.epochs):
+            self._rewinder.mark(epoch, recorder.steps)
+            self._session.module.train()
+            for batch in self._batches(epoch):
                 if time.perf_counter() >= self._next_report:
-                    self._attend()
-                    if self._monitor.stopping:
+                    self._attend(batch)
+                    if monitor.stopping:
                         break
+                self._optimiser.rate.fill_(rate := self._schedule.rate(self._steps))
+                self._rewinder.rates.append(rate)
+                with checkups.around_step() if recorder.steps == checkups.due else nullcontext():
+                    recorder.add_step(self._step(batch), rate)
+                self.samples += batch[-1].shape[0]
             self._validate()
-            if self._monitor.stopping or self._schedule.out_of_patience:
+            if monitor.stopping or self._schedule.out_of_patience:
                 break
+        self._note_progress()
+        checkups.examine()
         self._report()
 
+    def _batches(self, epoch: int) -> Iterator[list[Tensor]]:
+        rows = epoch_order(self._splits.train, self._recipe.seed, epoch)
+        return self._session.batches.each(rows, self._sizes)
+
     def _validate(self) -> None:
-        self._collect_losses(everything=True)
-        parts = {"train": self._scored_rows, "validation": self._splits.validation}
-        for part, rows in parts.items():
+        if self._validated == self._steps:
+            return
+        self._validated, losses = self._steps, {}
+        self.recorder.collect(everything=True)
+        for part, rows in (("train", self._scored_rows), ("validation", self._splits.validation)):
             if len(rows):
                 scores = self._scorer.evaluate(rows, detailed=False).scores()
-                self._records.append(Record(part, self.steps, self.epochs, scores))
-        if self._schedule.improves(self._records[-1].scores["loss"]):
-            state = self._session.module.state_dict()
-            self.best = Best(self.epochs, {name: t.clone() for name, t in state.items()})
+                self.recorder.add(part, scores)
+                losses[part] = scores["loss"]
+        if is_best := self._improves(scores):
+            self._keep(scores)
+            self.recorder.add("best", {})
+        self._checkups.note_epoch(losses, is_best=is_best)
+        self._note_progress()
 
-    def _attend(self) -> None:
+    def _improves(self, scores: Scores) -> bool:
+        name = leading_metric(list(scores))
+        return self._schedule.improves(scores["loss"], scores[name] * name.endswith("accuracy"))
+
+    def _keep(self, scores: Scores) -> None:
+        state = self._session.module.state_dict()
+        self.best = Best(self.epochs, scores, {name: t.clone() for name, t in state.items()})
+
+    def _note_progress(self) -> None:
+        signs = self._checkups.signs
+        signs.steps, signs.progress = self._steps, self._steps / self._total_steps
+        signs.learning_rate = self._schedule.peak
+
+    def _attend(self, upcoming: list[Tensor]) -> None:
         """Everything that waits for the device or for the user, a few times a second."""
+        self._subject.upcoming = upcoming
+        self._subject.version += 1
+        self._take_rate()
         self._report()
         if time.perf_counter() >= self._next_save:
             self._save()
-        self.prober.serve(weights_changed=True)
-        if self._monitor.paused:
-            paused_at = time.perf_counter()
-            self.prober.serve_afresh()
-            while self._monitor.paused:
-                self._monitor.wait(_REPORT_SECONDS)
-                self.prober.serve(weights_changed=False)
-            self._started += time.perf_counter() - paused_at
+        self.prober.serve(hurried=True)
+        self._brake.wait(self._while_held)
+        self._take_rate()
         self._session.module.train()
-        self._next_report = time.perf_counter() + _REPORT_SECONDS
+        self._next_report = 0 if self._brake.is_on else time.perf_counter() + _REPORT_SECONDS
 
-    def _collect_losses(self, *, everything: bool) -> None:
-        if self._losses:
-            fetched = torch.stack(self._losses).cpu().numpy()
-            self._unreported = np.concatenate([self._unreported, fetched])
-            self._losses.clear()
-        if not np.isfinite(self._unreported).all():
-            raise UserError(
-                f"The loss stopped being a finite number in epoch {math.ceil(self.epochs)}. The "
-                f"learning rate of {self._recipe.learning_rate:g} is probably too high: try "
-                f"{self._recipe.learning_rate / 10:g}."
-            )
-        group = math.ceil(len(self._sizes) / _POINTS_PER_EPOCH)
-        while len(self._unreported) >= (1 if everything else group):
-            losses, self._unreported = self._unreported[:group], self._unreported[group:]
-            step = self.steps - len(self._unreported)
-            scores = {"loss": float(losses.sum()) / len(losses)}
-            self._records.append(Record("steps", step, step / len(self._sizes), scores))
+    def _while_held(self) -> None:
+        if self._take_rate():
+            self._subject.version += 1
+            self._report()
+        self.prober.serve(hurried=not self._monitor.paused)
+
+    def _take_rate(self) -> bool:
+        """Whether the user has changed it."""
+        wish = self._monitor.learning_rate or self._schedule.peak
+        if changed := wish != self._schedule.peak:
+            self._schedule.peak = wish
+            self.recorder.add_rate_change(wish)
+        self._subject.rate = self._schedule.rate(self._steps)
+        return changed
 
     def _report(self) -> None:
-        self._collect_losses(everything=False)
-        records, self._records = self._records, []
-        if records:
-            append_history(self._run.history_path, records)
-            self._monitor.records.extend(records)
-        self.seconds = time.perf_counter() - self._started
-        left = self.seconds * (self._total_steps / self.steps - 1) if self.steps > 3 else None
+        self.recorder.collect(everything=self._brake.is_on)
+        self.recorder.publish()
+        self.seconds, steps = time.perf_counter() - self._started - self._brake.seconds, self._steps
+        left = self.seconds * (self._total_steps / steps - 1) if steps > 3 else None
+        if left is not None and (pace := self._monitor.pace):
+            left = max(left, (self._total_steps - steps) / pace)
+        self._monitor.findings = self._checkups.findings()
         self._monitor.progress = Progress(
-            step=self.steps,
+            step=steps,
             steps=self._total_steps,
-            epoch=math.ceil(self.epochs),
+            epoch=max(math.ceil(self.epochs), self._first_epoch + 1),
             epochs=self._recipe.epochs,
             samples_per_second=self.samples / self.seconds,
             seconds_left=left,
+            learning_rate=self._subject.rate,
         )
+
+    def _explained(self, bad_step: int) -> UserError:
+        culprit = self._rewinder.investigate(bad_step, self._step, self._batches)
+        self.recorder.steps = bad_step
+        self.recorder.publish()
+        if self.best is None:
+            self._keep({})
+        finding = not_a_number(culprit, bad_step, int(self.epochs) + 1, self._schedule.peak)
+        exploding = [each for each in self._monitor.findings if each.kind == "exploding gradients"]
+        self._monitor.findings = [finding, *exploding]
+        return UserError(str(finding))
 
     def _save(self) -> None:
         if self.best and self.best is not self._saved:

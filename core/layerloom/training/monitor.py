@@ -1,11 +1,13 @@
 """The meeting point of the trainer and whoever watches it. It needs no torch and no Qt."""
 
-import threading
 from collections import deque
 from dataclasses import dataclass
 
+from layerloom.figures.kinds import Figure
+from layerloom.runs.findings import Finding
 from layerloom.runs.history import Record
 from layerloom.runtime.source import Array
+from layerloom.training.backpropagation import Walkthrough
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,7 @@ class Progress:
     epochs: int
     samples_per_second: float
     seconds_left: float | None
+    learning_rate: float  # of the next step
 
 
 @dataclass(frozen=True)
@@ -23,30 +26,18 @@ class Watch:
     """What is on screen. Nothing else is measured."""
 
     probes: frozenset[str] = frozenset()
-    node: str | None = None
-    sample: int = 0
+    node: str | None = None  # a path
+    sample: int = 0  # counted through the whole of the data
+    point: tuple[float, float] | None = None  # in the plane of the latent space
+    paths: frozenset[str] = frozenset()  # of the nodes that can be seen on the canvas
 
 
 @dataclass(frozen=True, eq=False)
-class Gradients:
-    layers: list[str]
-    sizes: Array
+class Overview:
+    """By path: a small RGBA picture of what each node gives, and its gradient from 0 to 1."""
 
-
-@dataclass(frozen=True, eq=False)
-class FeatureMaps:
-    node_name: str
-    shape: tuple[int, ...]
-    maps: Array  # maps × height × width; a flat layer gives one map of samples × units
-    sample_name: str
-
-
-@dataclass(frozen=True, eq=False)
-class Reconstructions:
-    """Samples × channels × height × width, or samples × features."""
-
-    originals: Array
-    results: Array
+    thumbnails: dict[str, Array]
+    gradients: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -54,38 +45,38 @@ class Unavailable:
     reason: str
 
 
-Reading = Gradients | FeatureMaps | Reconstructions | Unavailable
+Reading = Figure | Walkthrough | Overview | Unavailable
 
 
 class Monitor:
     """Each attribute has one writer and is replaced whole, so no lock is needed."""
 
     def __init__(self) -> None:
+        # The watcher writes these.
         self.watch = Watch()
+        self.paused = self.stopping = False
+        self.steps_allowed = 0  # each rise lets one batch through a pause
+        self.pace: float | None = None  # the most steps a second
+        self.learning_rate: float | None = None  # in place of the recipe's
+        # The trainer writes these.
         self.progress: Progress | None = None
         self.readings: dict[str, Reading] = {}
+        self.findings: list[Finding] = []
         self.records: deque[Record] = deque()
-        self.stopping = False
-        self._going = threading.Event()
-        self._going.set()
-
-    @property
-    def paused(self) -> bool:
-        return not self._going.is_set()
 
     def pause(self) -> None:
-        if not self.stopping:
-            self._going.clear()
+        self.paused = not self.stopping
 
     def resume(self) -> None:
-        self._going.set()
+        self.paused = False
+
+    def step(self) -> None:
+        """Train on one more batch, and pause."""
+        self.pause()
+        self.steps_allowed += 1
 
     def stop(self) -> None:
-        self.stopping = True
-        self._going.set()
-
-    def wait(self, seconds: float) -> None:
-        self._going.wait(seconds)
+        self.stopping, self.paused = True, False
 
     def take_records(self) -> list[Record]:
         return [self.records.popleft() for _ in range(len(self.records))]

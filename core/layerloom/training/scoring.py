@@ -66,7 +66,9 @@ class Scorer:
         session = self._session
         module, signature = session.module.eval(), session.network.signature
         sizes = batch_sizes(len(rows), len(rows) if signature.graph == "nodes" else self._size)
-        reported, losses = signature.reported, []
+        # A threshold is chosen for the network's probabilities, and means nothing for another's.
+        reported = (signature.with_threshold(None) if answer else signature).reported
+        losses = []
         parts: dict[int, list[list[Tensor]]] = defaultdict(list)
         for batch in session.batches.each(rows, sizes):
             inputs, targets = batch[: session.input_count], batch[session.input_count :]

@@ -8,62 +8,91 @@ import ctypes
 import importlib.util
 import os
 import sys
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
+from layerloom.figures.kinds import Chart
 from layerloom.project.document import Project
 from layerloom.runs.folder import Run
 from layerloom.training.monitor import Monitor
 
 if TYPE_CHECKING:
-    from layerloom.training.probes import Prober
+    from layerloom.results.assessment import Assessment
+    from layerloom.training.probes.prober import Prober
+
+Result = TypeVar("Result")
 
 
 class Worker:
+    """It keeps the latest run's network and data, to answer questions about it."""
+
     def __init__(self) -> None:
         self._thread = ThreadPoolExecutor(1, "layerloom-worker")
-        self._prober: Prober | None = None
+        self._latest: tuple[Assessment, Prober] | None = None
 
     def devices(self) -> Future[dict[str, str]]:
         def job() -> dict[str, str]:
-            _load_torch()
             from layerloom.training.devices import available_devices
 
             return available_devices()
 
-        return self._thread.submit(job)
+        return self._submit(job)
 
-    def train(self, project: Project, folder: Path, device: str, monitor: Monitor) -> Future[Run]:
+    def train(
+        self,
+        project: Project,
+        folder: Path,
+        device: str,
+        monitor: Monitor,
+        earlier: Run | None = None,
+    ) -> Future[Run]:
         def job() -> Run:
-            _load_torch()
             from layerloom.workflows.training import train
 
-            self._prober = None  # frees the last run's memory first
-            run, self._prober = train(project, folder, device, monitor)
-            return run
+            self._latest = None  # frees the last run's memory first
+            self._latest = train(project, folder, device, monitor, earlier)
+            return self._latest[0].run
 
-        return self._thread.submit(job)
+        return self._submit(job)
 
-    def reopen(self, run: Run, monitor: Monitor) -> Future[None]:
-        def job() -> None:
+    def find_rate(
+        self, project: Project, device: str, monitor: Monitor
+    ) -> Future[tuple[float, Chart]]:
+        def job() -> tuple[float, Chart]:
+            from layerloom.workflows.training import find_rate
+
+            return find_rate(project, device, monitor)
+
+        return self._submit(job)
+
+    def look(self, run: Run, monitor: Monitor) -> Future[None]:
+        """Serve the watch of a run that has ended."""
+        return self._submit(lambda: self._opened(run, monitor)[1].serve())
+
+    def ask(
+        self, run: Run, monitor: Monitor, question: Callable[["Assessment"], Result]
+    ) -> Future[Result]:
+        return self._submit(lambda: question(self._opened(run, monitor)[0]))
+
+    def _opened(self, run: Run, monitor: Monitor) -> tuple["Assessment", "Prober"]:
+        from layerloom.training.probes.prober import Prober
+        from layerloom.workflows.reviewing import reopen
+
+        if self._latest is None or self._latest[1].monitor is not monitor:
+            self._latest = None
+            assessment = reopen(run)
+            self._latest = assessment, Prober(assessment.subject, monitor)
+        self._latest[0].run = run  # It may have been renamed, or moved with its project.
+        return self._latest
+
+    def _submit(self, job: Callable[[], Result]) -> Future[Result]:
+        def with_torch() -> Result:
             _load_torch()
-            from layerloom.workflows.training import reopen
+            return job()
 
-            self._prober = None
-            self._prober = reopen(run, monitor)
-            self._prober.serve_afresh()
-
-        return self._thread.submit(job)
-
-    def look(self, monitor: Monitor) -> Future[None]:
-        """Serve the watch of a run that has ended, if it is still the latest."""
-
-        def job() -> None:
-            if self._prober and self._prober.monitor is monitor:
-                self._prober.serve(weights_changed=False)
-
-        return self._thread.submit(job)
+        return self._thread.submit(with_torch)
 
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)

@@ -1,56 +1,134 @@
-"""The final scores of the run on show, and what can be done with it."""
+"""How the run on show did: its scores beside the baselines, and the plots that explain them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt, QUrl
-from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import QGridLayout
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtWidgets import QStackedLayout, QWidget
+from superqt import QElidingLabel
 
+from layerloom.figures.kinds import Figure, Table
 from layerloom.results.wording import comparison_table, effort, headline, score_table
+from layerloom.runs.folder import Report
 from layerloom_gui import theme
 from layerloom_gui.state.training import Training
-from layerloom_gui.widgets import STRETCH, Scroller, button, column, label, row
+from layerloom_gui.views.card import WIDTH, Card
+from layerloom_gui.views.shelf import Shelf
+from layerloom_gui.widgets import column, holding, label, restyle, row, tooltip
+
+if TYPE_CHECKING:
+    from layerloom.results.assessment import Assessment
+
+_WIDTHS = {"confusion": 1.5, "threshold": 1.5, "importance": 1.3, "grad-cam": 1.4}
 
 
-class ResultsPanel(Scroller):
-    def __init__(
-        self, training: Training, predict: Callable[[], None], export: Callable[[], None]
-    ) -> None:
+class ResultsPanel(QWidget):
+    def __init__(self, training: Training, *unused: Callable[[], None]) -> None:
         super().__init__()
-        self._training, self._predict, self._export = training, predict, export
+        self._training = training
+        self._asked_about: Report | None = None
+        self._order: list[str] = []
+        self.cards: dict[str, Card] = {}
+        self.hint, self.title, self.effort = label(wrap=True), label(), QElidingLabel()
+        self.hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.hint.setMargin(16)
+        self.title.setFont(theme.font(13, bold=True))
+        self.title.setMinimumWidth(1)
+        self.effort.setTextFormat(Qt.TextFormat.PlainText)
+        self.effort.setObjectName("muted")
+        self.shelf = Shelf()
+        top = row(self.title, self.effort)
+        top.setContentsMargins(16, 6, 16, 0)
+        top.setStretch(1, 1)
+        self._pages = QStackedLayout(self)
+        self._pages.addWidget(self.hint)
+        self._pages.addWidget(holding(column(top, self.shelf, spacing=0)))
+        training.begun.connect(self._forget)
         training.changed.connect(self._refresh)
+        self._refresh()
+
+    def showEvent(self, event: QEvent) -> None:
+        self._refresh()
+
+    def _forget(self) -> None:
+        self._asked_about, self._order = None, []
+        self.shelf.show_cards([])
 
     def _refresh(self) -> None:
-        run, report = self._training.run, self._training.report
-        if not (run and report):
-            error = self._training.error
-            text = error or "The scores appear here when training ends."
-            hint = label(text, "error" if error else "muted", wrap=True)
-            hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
-            self.fill(column(hint, margin=16))
+        training, report = self._training, self._training.report
+        self._pages.setCurrentIndex(bool(report and report.metrics))
+        if not (report and report.metrics):
+            error = training.error or (report.message if report else "")
+            self.hint.setText(error or "The scores appear here when training ends.")
+            restyle(self.hint, "error" if error else "muted")
             return
-        variant, compared = self._training.variant, self._training.compared
-        title = label(f"{variant}: " * bool(variant) + headline(report), wrap=True)
-        title.setFont(theme.font(15, bold=True))
-        tables = [score_table(report), *[comparison_table(compared)] * bool(compared)]
-        scores = row(*(column(_grid(each), STRETCH) for each in tables), STRETCH, spacing=64)
-        folder = QUrl.fromLocalFile(run.folder)
-        actions = row(
-            button("Predict…", self._predict),
-            button("Export…", self._export),
-            button("Show the run's folder", lambda: QDesktopServices.openUrl(folder)),
-            STRETCH,
+        self.title.setText(f"{training.variant}: " * bool(training.variant) + headline(report))
+        self.effort.setText(effort(report))
+        self.effort.setToolTip(tooltip(effort(report)))
+        if self.isVisible() and report != self._asked_about and not training.active:
+            self._ask(report)
+
+    def _ask(self, report: Report) -> None:
+        """The stored scores at once, then the plots, and last what needs a model fitted."""
+        training, self._asked_about = self._training, report
+        header, *rows = score_table(report)
+        tables = {"scores": Table("Scores", "Fitting a classical model to compare…", header, rows)}
+        if training.compared:
+            header, *rows = comparison_table(training.compared)
+            tables = {"variants": Table("Variants", "", header, rows), **tables}
+        self._show(tables)
+        training.ask(lambda run: run.figures(), self._show, self._explain)
+        training.ask(lambda run: {"scores": run.scores()}, self._show, self._explain)
+
+    def _explain(self, message: str) -> None:
+        scores = self.cards["scores"].figure
+        assert isinstance(scores, Table)
+        self._show({"scores": Table("Scores", message, scores.header, scores.rows)})
+
+    def _show(self, figures: Mapping[str, Figure]) -> None:
+        self._order += [name for name in figures if name not in self._order]
+        for name, figure in figures.items():
+            self._card(name).show_figure(figure)
+        self.shelf.show_cards([self.cards[name] for name in self._order])
+
+    def _card(self, name: str) -> Card:
+        if name in self.cards:
+            return self.cards[name]
+        kind = name.rpartition(".")[2]
+        card = self.cards[name] = self.shelf.adopt(
+            Card(width=round(WIDTH * _WIDTHS.get(kind, 1.1)))
         )
-        details = label(effort(report), "muted", wrap=True)
-        self.fill(column(title, details, actions, scores, STRETCH, margin=12))
+        card.sample_chosen.connect(self._training.sample_wanted)
+        if kind == "confusion":
+            card.plot.setCursor(Qt.CursorShape.PointingHandCursor)
+            card.heading.setToolTip("Click a cell to see its samples.")
+            card.released.connect(partial(self._open_cell, name))
+        elif kind == "threshold":
+            card.plot.setCursor(Qt.CursorShape.SplitHCursor)
+            card.heading.setToolTip("Click the plot to set it. Predictions and exports keep it.")
+            card.released.connect(
+                lambda x, _: self._set_threshold(lambda run: min(max(round(x, 2), 0), 1))
+            )
+            card.add_tool("", "Reset", partial(self._set_threshold, lambda run: None))
+            best = card.add_tool(
+                "", "Best", partial(self._set_threshold, lambda run: run.best_threshold())
+            )
+            best.setToolTip("The threshold with the highest balanced accuracy here")
+        return card
 
+    def _open_cell(self, name: str, x: float, y: float) -> None:
+        def show(table: Table) -> None:
+            self._order = [each for each in self._order if each != "cell"]
+            self._order.insert(self._order.index(name) + 1, "cell")
+            self._show({"cell": table})
+            self.shelf.reveal(self.cards["cell"])
 
-def _grid(rows: list[list[str]]) -> QGridLayout:
-    grid = QGridLayout()
-    grid.setHorizontalSpacing(24)
-    grid.setVerticalSpacing(2)
-    for y, cells in enumerate(rows):
-        for x, text in enumerate(cells):
-            side = Qt.AlignmentFlag.AlignRight if x else Qt.AlignmentFlag.AlignLeft
-            grid.addWidget(label(text, "" if x and y else "muted"), y, x, side)
-    return grid
+        self._training.ask(lambda run: run.cell(name, round(y), round(x)), show, self._explain)
+
+    def _set_threshold(self, choose: Callable[["Assessment"], float | None]) -> None:
+        def changed(_: None) -> None:
+            self._order = [each for each in self._order if each != "cell"]
+            self._training.reread_report()
+
+        self._training.ask(lambda run: run.set_threshold(choose(run)), changed, self._explain)

@@ -1,1 +1,1 @@
-"""The live plots. Each shows either the history or the readings of one probe."""
+"""The live views, and the cards that draw any figure of the core's."""

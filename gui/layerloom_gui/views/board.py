@@ -1,42 +1,73 @@
-"""The live views side by side. It tells the trainer what is on screen, and hands readings out."""
+"""The live views. It tells the trainer what is on screen, and hands the readings out."""
 
-from PySide6.QtCore import QEvent
-from PySide6.QtWidgets import QWidget
+from functools import partial
 
-from layerloom.analysis.analyse import analyse
-from layerloom.project.graph import NOTE
-from layerloom.training.monitor import Reading, Unavailable, Watch
+from PySide6.QtCore import QEvent, Signal
+from PySide6.QtWidgets import QInputDialog, QMenu, QWidget
+
+from layerloom.results.history_charts import PARTS, history_chart, overlay
+from layerloom.training.catalogue import VIEWS, suitable, usual
+from layerloom.training.monitor import Overview, Unavailable
+from layerloom.training.traits import Traits
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.state.training import Training
-from layerloom_gui.views.curves import LossView, MetricView
-from layerloom_gui.views.feature_maps import FeatureMapView
-from layerloom_gui.views.gradients import GradientView
-from layerloom_gui.views.reconstructions import ReconstructionView
-from layerloom_gui.widgets import row
+from layerloom_gui.views.controls import Controls
+from layerloom_gui.views.findings import FindingList
+from layerloom_gui.views.live_card import LiveCard
+from layerloom_gui.views.shelf import Shelf
+from layerloom_gui.widgets import column
 
 
 class Board(QWidget):
+    wanted = Signal()  # It has something to show, so its tab should come up.
+
     def __init__(self, editor: Editor, training: Training) -> None:
         super().__init__()
         self._editor, self._training = editor, training
-        self._sample = 0
-        self._run_reconstructs = False
-        self._shown: dict[str, Reading] = {}
-        self.loss, self.score, self.gradients = LossView(), MetricView(), GradientView()
-        self.feature_maps, self.reconstructions = FeatureMapView(), ReconstructionView()
-        self.views = (
-            self.loss,
-            self.score,
-            self.gradients,
-            self.feature_maps,
-            self.reconstructions,
-        )
-        self.setLayout(row(*self.views, margin=8))
-        self.feature_maps.sample_stepped.connect(self._step_sample)
+        self._offered: list[str] = []
+        self._usual: list[str] = []
+        self._choices: dict[str, bool] = {}  # the views that the user opened or closed
+        self._cards: dict[str, LiveCard] = {}
+        self.shelf, self.findings = Shelf(), FindingList(editor, training)
+        self.menu = QMenu(self)
+        self.controls = Controls(self, editor, training, self.menu)
+        self.setLayout(column(self.findings, self.shelf, spacing=0))
+        self.menu.aboutToShow.connect(self._fill_menu)
+        self.shelf.sight_changed.connect(self._watch)
         editor.selection_changed.connect(self._watch)
-        editor.changed.connect(self._choose_views)
+        editor.opened.connect(self.reset_views)
+        editor.changed.connect(self._follow_edit)
         training.begun.connect(self._begin)
         training.ticked.connect(self._refresh)
+        training.sample_wanted.connect(self._show_sample)
+
+    def __getitem__(self, name: str) -> LiveCard:
+        if name not in self._cards:
+            card = self._cards[name] = LiveCard(VIEWS[name])
+            self.shelf.adopt(card)
+            card.menu.addAction("Close", partial(self.choose, name, False))
+            card.restyled.connect(self._refresh)
+            card.sample_stepped.connect(self._step_sample)
+            card.sample_wanted.connect(self._ask_for_sample)
+            if name == "latent":
+                card.pointed.connect(self._decode)
+        return self._cards[name]
+
+    @property
+    def opened(self) -> list[str]:
+        return [name for name in self._offered if self._choices.get(name, name in self._usual)]
+
+    def choose(self, name: str, shown: bool) -> None:
+        self._choices[name] = shown
+        self._show_cards()
+        if shown:
+            self.wanted.emit()
+            self.shelf.reveal(self[name])
+
+    def reset_views(self) -> None:
+        self._choices = {}
+        self._training.watch(sample=0, point=None)
+        self._show_cards()
 
     def showEvent(self, event: QEvent) -> None:
         self._watch()
@@ -45,42 +76,97 @@ class Board(QWidget):
         self._watch()
 
     def _begin(self) -> None:
-        self._shown = {}
+        for card in self._cards.values():
+            card.drawn_from = None
+            if not (self._training.compared and card.kind.recorded):
+                card.clear()
         project = self._training.project
-        self._run_reconstructs = bool(project and analyse(project).reconstructs)
-        for view in self.views:
-            if not self._training.compared:
-                view.clear()
-            view.begin(project, self._training.variant)
-        self._choose_views()
+        self._suit(Traits(project) if project else self._edited_traits())
 
-    def _choose_views(self) -> None:
-        has_run = self._training.project is not None
-        wanted = self._run_reconstructs if has_run else self._editor.analysis.reconstructs
-        self.reconstructions.setVisible(wanted)
-        self._watch()
+    def _follow_edit(self) -> None:
+        """Until there is a run, the views are those for the network being drawn."""
+        if self._training.project is None:
+            self._suit(self._edited_traits())
+
+    def _edited_traits(self) -> Traits:
+        return Traits(self._editor.project, self._editor.analysis)
+
+    def _suit(self, traits: Traits) -> None:
+        if (found := (suitable(traits), usual(traits))) != (self._offered, self._usual):
+            self._offered, self._usual = found
+            self._show_cards()
+
+    def _show_cards(self) -> None:
+        self.shelf.show_cards([self[name] for name in self.opened])
+
+    def _fill_menu(self) -> None:
+        self.menu.clear()
+        for group in dict.fromkeys(VIEWS[name].group for name in self._offered):
+            menu = self.menu.addMenu(group)
+            menu.setToolTipsVisible(True)
+            for kind in (VIEWS[name] for name in self._offered if VIEWS[name].group == group):
+                action = menu.addAction(kind.title)
+                action.setToolTip(kind.hint)
+                action.setCheckable(True)
+                action.setChecked(kind.name in self.opened)
+                action.toggled.connect(partial(self.choose, kind.name))
+        self.menu.addSeparator()
+        self.menu.addAction("The usual views", self.reset_views)
 
     def _step_sample(self, step: int) -> None:
-        self._sample += step
-        self._watch()
+        self._training.watch(sample=self._training.monitor.watch.sample + step)
+
+    def _ask_for_sample(self) -> None:
+        now, text = self._training.monitor.watch.sample, "Its number, counted through all the data:"
+        number, accepted = QInputDialog.getInt(self, "Choose a sample", text, max(now, 0) + 1, 1)
+        if accepted:
+            self._training.watch(sample=number - 1)
+
+    def _show_sample(self, sample: int) -> None:
+        self._training.watch(sample=sample)
+        following = (name for name in self.opened if "sample" in VIEWS[name].follows)
+        self.choose(next(following, "feature-maps"), True)
+
+    def _decode(self, x: float, y: float) -> None:
+        if "decoder" in self._offered:
+            self._training.watch(point=(x, y))
+            if "decoder" not in self.opened:
+                self.choose("decoder", True)
+
+    def _in_sight(self) -> list[LiveCard]:
+        return [self[name] for name in self.opened if self.shelf.can_see(self[name])]
 
     def _watch(self) -> None:
-        probes = frozenset(view.probe for view in self.views if view.probe and view.isVisible())
-        node = self._editor.selected_node
-        self._training.watch(
-            Watch(probes, node.id if node and node.type != NOTE else None, self._sample)
-        )
+        probes = [card.kind.name for card in self._in_sight() if not card.kind.recorded]
+        node = self._editor.selected_path
+        if node != self._training.monitor.watch.node:
+            self._training.watch(point=None)  # It was a place in another node's plane.
+        self._training.watch(probes=frozenset(probes), node=node)
+        self._refresh()
 
     def _refresh(self) -> None:
-        monitor = self._training.monitor
-        records, readings = monitor.take_records(), monitor.readings
-        for view in self.views:
-            view.add_records(records)
-            reading = readings.get(view.probe or "")
-            if reading is None or reading is self._shown.get(view.probe or ""):
-                continue
-            if isinstance(reading, Unavailable):
-                view.show_message(reading.reason)
-            else:
-                view.show_reading(reading)
-        self._shown = readings
+        training = self._training
+        for card in self._in_sight():
+            reading = training.monitor.readings.get(card.kind.name)
+            if card.kind.recorded:
+                self._draw_history(card)
+            elif isinstance(reading, Unavailable):
+                card.show_message(reading.reason)
+            elif reading and not isinstance(reading, Overview):
+                card.show_figure(reading)
+            elif training.out_of_reach:
+                card.show_message(training.out_of_reach)
+
+    def _draw_history(self, card: LiveCard) -> None:
+        training, name = self._training, card.kind.name
+        curves, project = training.curves, training.project
+        state = curves, training.active, [curves.counts.get(part) for part in PARTS[name]]
+        if project is None or state == card.drawn_from:
+            return
+        card.drawn_from, epochs = state, project.recipe.epochs if training.active else curves.epoch
+        if training.variant and name in ("loss", "score"):
+            chart = overlay(name, training.variant_curves, epochs, card.look)
+        else:
+            chart = history_chart(name, curves, epochs or 1, card.look)
+        if chart:
+            card.show_figure(chart)

@@ -9,17 +9,32 @@ from layerloom_gui import theme
 
 
 def make_plot(bottom: str = "", left: str = "") -> pg.PlotWidget:
-    plot = pg.PlotWidget(background=theme.colours.canvas, enableMenu=False)
+    plot = pg.PlotWidget(enableMenu=False)
+    dress(plot)
+    plot.getPlotItem().setContentsMargins(0, 4, 8, 0)
+    for side, text in (("bottom", bottom), ("left", left)):
+        label_axis(plot.getAxis(side), text)
+    return plot
+
+
+def dress(plot: pg.PlotWidget) -> None:
     plot.setFrameShape(QFrame.Shape.NoFrame)
     plot.setMouseEnabled(False, False)
     plot.hideButtons()
-    plot.getPlotItem().setContentsMargins(0, 4, 8, 0)
-    for side, text in (("bottom", bottom), ("left", left)):
-        axis = plot.getAxis(side)
-        axis.setPen(theme.colours.border)
-        axis.setTextPen(theme.colours.muted)
+    axes = [plot.getAxis(side) for side in ("bottom", "left")]
+    for axis in axes:
         axis.setStyle(tickFont=theme.font(10), maxTickLevel=1, tickLength=3)
         axis.enableAutoSIPrefix(False)
-        if text:
-            axis.setLabel(html.escape(text), **{"font-size": "10px", "color": theme.colours.muted})
-    return plot
+
+    def recolour() -> None:
+        plot.setBackground(theme.colours.canvas)
+        for axis in axes:
+            axis.setPen(theme.colours.border)
+            axis.setTextPen(theme.colours.muted)  # The label follows it.
+
+    theme.follow(plot, recolour)
+
+
+def label_axis(axis: pg.AxisItem, text: str) -> None:
+    if html.escape(text) != axis.labelText:
+        axis.setLabel(html.escape(text), **{"font-size": "10px", "color": theme.colours.muted})

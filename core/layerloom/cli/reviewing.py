@@ -1,0 +1,127 @@
+"""The commands that look back at runs."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from layerloom.cli import output
+from layerloom.cli.options import AsJson, Force, ProjectPath, refuse_to_replace
+from layerloom.cli.training import RunPath, print_findings
+from layerloom.runtime.errors import UserError
+
+if TYPE_CHECKING:
+    from layerloom.figures.kinds import Figure
+
+
+def results(path: RunPath, as_json: AsJson = False) -> None:
+    """Show a run's scores with intervals, both baselines, and what went wrong."""
+    from layerloom.runs.folder import Run
+
+    run = Run.open(path)
+    from layerloom.runs.history import finite_or_none
+    from layerloom.workflows.reviewing import reopen
+
+    assessment, report = reopen(run), run.report()
+    if as_json:
+        name, scores = assessment.classical
+        stored = report.model_dump(mode="json", include={"metrics", "findings", "threshold"})
+        stored["metrics"]["classical"] = finite_or_none(scores)
+        names = {"baseline": report.baseline, "classical": name}
+        output.print_json(stored | names | {"intervals": assessment.intervals})
+        return
+    figures = assessment.figures()
+    for figure in (assessment.scores(), *(f for n, f in figures.items() if n.endswith("classes"))):
+        _print(figure)
+        print()
+    print_findings(report)
+    print(f"`layerloom view` draws {', '.join(figures)}.")
+
+
+def view(
+    path: RunPath,
+    name: Annotated[str, typer.Argument(metavar="VIEW", help="Such as loss, filters or roc.")],
+    out: Annotated[
+        Path | None, typer.Option(help="An .svg or .csv file. [default: print the numbers]")
+    ] = None,
+    node: Annotated[str | None, typer.Option(help="A name; in a block, block/name.")] = None,
+    sample: Annotated[int, typer.Option(min=1, help="Counted through all of the data.")] = 1,
+    log: Annotated[bool, typer.Option("--log", help="Put a curve on a log scale.")] = False,
+    force: Force = False,
+) -> None:
+    """Draw any live view or result plot of a run, with its best weights."""
+    from layerloom.runs.folder import Run
+
+    run = Run.open(path)
+    if out:
+        refuse_to_replace(out, force)
+    from layerloom.figures.saving import save_figure
+    from layerloom.results.history_charts import Look
+    from layerloom.workflows.reviewing import look
+
+    figure = look(run, name, node, sample - 1, Look(log=log))
+    if out:
+        save_figure(figure, out)
+        print(f"Wrote {out}.")
+    else:
+        _print(figure)
+
+
+def threshold(
+    path: RunPath,
+    value: Annotated[
+        str, typer.Argument(help="A probability, best (on validation), or off.")
+    ] = "best",
+) -> None:
+    """Set the probability from which a two-class run answers with the second class."""
+    from layerloom.runs.folder import Run
+
+    run = Run.open(path)
+    try:
+        chosen = None if value in ("best", "off") else float(value)
+    except ValueError:
+        raise UserError(f"Give a probability, best or off, not {value!r}.") from None
+    from layerloom.results.wording import headline
+    from layerloom.workflows.reviewing import reopen
+
+    assessment = reopen(run)
+    chosen = assessment.best_threshold() if value == "best" else chosen
+    assessment.set_threshold(chosen)
+    shown = 0.5 if chosen is None else chosen
+    print(f"Predictions and exports now use a threshold of {shown:.4g}. {headline(run.report())}")
+
+
+def runs(path: ProjectPath, as_json: AsJson = False) -> None:
+    """List a project's runs, newest first."""
+    from layerloom.project.document import load_project
+    from layerloom.results.comparing import SUMMARY_HEADER, summarise
+    from layerloom.runs.folder import all_runs, runs_folder
+
+    load_project(path)
+    found = list(map(summarise, all_runs(runs_folder(path))))
+    if as_json:
+        output.print_json(
+            [vars(e) | {"started": e.started and e.started.isoformat()} for e in found]
+        )
+    else:
+        output.print_table([SUMMARY_HEADER, *(each.cells() for each in found)])
+
+
+def compare(first: RunPath, second: RunPath) -> None:
+    """Show what differs between two runs' networks, data and settings."""
+    from layerloom.results.comparing import differences
+    from layerloom.runs.folder import Run
+
+    _print(differences(Run.open(first), Run.open(second)))
+
+
+def _print(figure: "Figure") -> None:
+    from layerloom.figures.kinds import Passage
+    from layerloom.figures.saving import rows_of
+
+    if isinstance(figure, Passage):
+        print(figure.given + figure.text)
+        return
+    output.print_table([list(map(str, row)) for row in rows_of(figure)])
+    if figure.caption:
+        print(figure.caption)

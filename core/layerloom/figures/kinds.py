@@ -1,0 +1,103 @@
+"""The few kinds of figure that every view and result is one of. They hold the real numbers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from layerloom.runtime.source import Array
+
+# "links" joins its points in pairs, "bars" lie along x and "columns" stand on it.
+Style = Literal["line", "faint", "dashed", "marked", "points", "rings", "links", "bars", "columns"]
+# "image" is grey or RGB, "labels" is class numbers and "mixture" ends in an axis of class shares.
+Palette = Literal["sequential", "diverging", "image", "labels", "mixture"]
+
+MUTED, STRONG = -1, -2  # colours that follow the theme; the others count along CLASS_COLOURS
+
+
+@dataclass(frozen=True)
+class Axis:
+    label: str = ""
+    log: bool = False
+    percent: bool = False
+    names: Sequence[str] = ()  # of the places 0, 1, ...; on y they run downwards
+    limits: tuple[float, float] | None = None
+    whole: bool = False  # ticks stand at whole numbers only
+    hidden: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    name: str
+    x: Array
+    y: Array
+    style: Style = "line"
+    colour: int = 0
+    legend: str | None = None  # in place of the name; empty keeps it out of the legend
+
+    @property
+    def entry(self) -> str:
+        return self.name if self.legend is None else self.legend
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """Height × width values, or colours or class shares along a third axis."""
+
+    values: Array
+    palette: Palette = "sequential"
+    limits: tuple[float, float] | None = None  # of the colour scale, if not those of the values
+    label: str = ""
+    log: bool = False
+    under: "Picture | None" = None  # shows through
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    title: str
+    caption: str = ""
+    x: Axis = Axis()
+    y: Axis = Axis()
+    series: Sequence[Series] = ()
+    heat: Picture | None = None  # fills both axes, with its first row at the start of y
+    printed: bool = False  # each cell of the heat map shows its number
+    marks: Sequence[tuple[float, str, int]] = ()  # upright lines: x, legend and colour
+
+
+@dataclass(frozen=True, eq=False)
+class Tiles:
+    title: str
+    caption: str
+    pictures: Sequence[Picture]
+    group: int = 1  # so many stay side by side
+    columns: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    title: str
+    caption: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    pictures: Sequence[Picture] = ()  # one for each row
+    samples: Sequence[int] = ()  # the sample that each row is about
+
+
+@dataclass(frozen=True, eq=False)
+class Passage:
+    title: str
+    caption: str
+    given: str
+    text: str
+
+
+Figure = Chart | Tiles | Table | Passage
+
+
+def scatter(name: str, points: Array, colour: int, style: Style = "points") -> Series:
+    """From points × 2."""
+    return Series(name, points[:, 0], points[:, 1], style, colour)
+
+
+def format_number(value: float, digits: int = 3) -> str:
+    text = f"{value:,.0f}" if 1000 <= abs(value) < 1e7 else f"{value:.{digits}g}"
+    return text.replace("e-0", "e-").replace("e+0", "e").replace("e+", "e").replace("-", "−")

@@ -1,0 +1,134 @@
+"""Pictures as RGBA bytes, in colours that colour blindness does not confuse."""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from layerloom.figures.kinds import Picture, Tiles
+from layerloom.runtime.source import Array
+
+# Okabe and Ito's palette, and three more so that ten classes differ.
+CLASS_COLOURS = (
+    "#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#d55e00",
+    "#0072b2", "#d9c820", "#9467e0", "#999999", "#8c5a3c",
+)  # fmt: skip
+_RAMPS = {
+    "sequential": ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725"),
+    "diverging": ("#0b5fa5", "#74add1", "#f2f0eb", "#f4b15c", "#c2500a"),
+    "image": ("#000000", "#ffffff"),
+}
+_MIXTURE_OPACITY = 130
+
+
+def colour_limits(picture: Picture) -> tuple[float, float]:
+    if picture.limits or picture.palette == "image":
+        return picture.limits or (0, 1)
+    values = picture.values[np.isfinite(picture.values)]
+    values = values[values > 0] if picture.log else values
+    low, high = (float(values.min()), float(values.max())) if values.size else (1, 1)
+    reach = max(-low, high)
+    return (-reach, reach) if picture.palette == "diverging" else (low, high)
+
+
+def paint(picture: Picture) -> Array:
+    """Height × width × 4 bytes."""
+    values = picture.values
+    pixels = np.full((*values.shape[:2], 4), 255, np.uint8)
+    if picture.palette == "labels":
+        pixels[..., :3] = _class_colours(values)
+    elif picture.palette == "mixture":
+        values = np.nan_to_num(values)
+        lead = np.diff(np.sort(values, axis=-1)[..., -2:])[..., 0]
+        pixels[..., :3] = _class_colours(values.argmax(axis=-1))
+        pixels[..., 3] = _MIXTURE_OPACITY * np.sqrt(lead)
+    else:
+        levels = (255 * _shares(picture)).astype(np.uint8)
+        pixels[..., :3] = levels if levels.ndim == 3 else _ramp(picture.palette)[levels]
+    if picture.under:
+        pixels[..., :3] = pixels[..., :3] // 2 + paint(picture.under)[..., :3] // 2
+    return pixels
+
+
+def colour_bar(picture: Picture, count: int = 5) -> list[str]:
+    """Colours from the low end of its scale to the high end."""
+    levels = np.linspace(0, 255, count).astype(int)
+    return ["#{:02x}{:02x}{:02x}".format(*each) for each in _ramp(picture.palette)[levels]]
+
+
+def is_dark(pixel: Array) -> bool:
+    return bool(np.dot(pixel[:3], (0.3, 0.59, 0.11)) < 140)
+
+
+class Sheet:
+    """Tiles in the rows and columns that best fill some room."""
+
+    def __init__(self, tiles: Tiles, room_width: float, room_height: float) -> None:
+        self._tiles = tiles
+        height, width = tiles.pictures[0].values.shape[:2]
+        count, group = len(tiles.pictures), tiles.group
+        self._zoom = math.ceil(16 / max(height, width))  # or a gap would be as wide as a value
+        self._size = height * self._zoom, width * self._zoom
+        gap = max(1, self._size[1] // 24)
+        self._pitch = self._size[0] + gap, self._size[1] + gap
+        self._spacing = 4 * gap * (group > 1)
+
+        def fit(columns: int) -> float:
+            return min(
+                room_width / self._corner(columns, columns + 1)[1],
+                room_height / (math.ceil(count / columns) * self._pitch[0]),
+            )
+
+        self._columns = tiles.columns or max(range(group, count + 1, group), key=fit)
+
+    def paint(self) -> Array:
+        corners = [self._corner(n, self._columns) for n in range(len(self._tiles.pictures))]
+        height, width = self._size
+        sheet = np.zeros((*np.max(corners, axis=0) + self._size, 4), np.uint8)
+        for (top, left), picture in zip(corners, self._tiles.pictures, strict=True):
+            pixels = paint(picture)
+            if self._zoom > 1:
+                pixels = pixels.repeat(self._zoom, 0).repeat(self._zoom, 1)
+            sheet[top : top + height, left : left + width] = pixels
+        return sheet
+
+    def at(self, x: float, y: float) -> tuple[Picture, int, int] | None:
+        """The picture at this pixel of the sheet, and the row and column within it."""
+        for index, picture in enumerate(self._tiles.pictures):
+            top, left = self._corner(index, self._columns)
+            if 0 <= y - top < self._size[0] and 0 <= x - left < self._size[1]:
+                return picture, int(y - top) // self._zoom, int(x - left) // self._zoom
+        return None
+
+    def _corner(self, index: int, columns: int) -> tuple[int, int]:
+        row, column = divmod(index, columns)
+        left = column * self._pitch[1] + column // self._tiles.group * self._spacing
+        return row * self._pitch[0], left
+
+
+def _shares(picture: Picture) -> Array:
+    values, (low, high) = picture.values, colour_limits(picture)
+    if picture.log:
+        values, low, high = np.log(np.maximum(values, low)), math.log(low), math.log(high)
+    if high <= low:
+        return np.full(values.shape, 0.5 * (picture.palette == "diverging"))
+    shares: Array = np.fmin(np.fmax((values - low) / (high - low), 0), 1)  # NaN becomes 0
+    return shares
+
+
+def _rgb(colours: Sequence[str]) -> Array:
+    return np.array([list(bytes.fromhex(each[1:])) for each in colours], np.uint8)
+
+
+def _class_colours(classes: Array) -> Array:
+    colours: Array = _rgb(CLASS_COLOURS)[classes.astype(int) % len(CLASS_COLOURS)]
+    return colours
+
+
+@cache
+def _ramp(palette: str) -> Array:
+    stops = _rgb(_RAMPS[palette])
+    places = np.linspace(0, len(stops) - 1, 256)
+    ramp = [np.interp(places, range(len(stops)), channel) for channel in stops.T]
+    return np.stack(ramp, axis=1).round().astype(np.uint8)

@@ -1,0 +1,72 @@
+"""A figure as a file: a drawing, or its numbers."""
+
+import csv
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from layerloom.figures.kinds import Axis, Chart, Figure, Passage, Table, Tiles
+from layerloom.figures.scales import cell_centres, scales
+from layerloom.runtime.errors import UserError
+from layerloom.runtime.files import as_text, replacing
+
+
+def suffixes(figure: Figure) -> list[str]:
+    return [".svg", ".csv"] if isinstance(figure, Chart | Tiles) else [".csv"]
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    suffix = path.suffix.lower()
+    if suffix not in suffixes(figure):
+        raise UserError(f"Give {path} a name that ends in {' or '.join(suffixes(figure))}.")
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        if suffix == ".svg" and isinstance(figure, Chart | Tiles):
+            from layerloom.figures.svg import to_svg
+
+            file.write(to_svg(figure))
+        else:
+            csv.writer(file).writerows(map(_cell, row) for row in rows_of(figure))
+
+
+def rows_of(figure: Figure) -> Iterator[Sequence[object]]:
+    """A header, then the numbers."""
+    match figure:
+        case Table():
+            yield from (figure.header, *figure.rows)
+        case Passage():
+            yield from (["given", "generated"], [figure.given, figure.text])
+        case Tiles():
+            yield ["tile", "label", "row", "column", "channel", "value"]
+            for number, picture in enumerate(figure.pictures):
+                for place, value in np.ndenumerate(np.atleast_3d(picture.values)):
+                    yield [number, picture.label, *place, value]
+        case Chart():
+            yield from _chart_rows(figure)
+
+
+def _chart_rows(chart: Chart) -> Iterator[Sequence[object]]:
+    heat, extra = chart.heat, [""] * bool(chart.heat)
+    yield ["series", chart.x.label or "x", chart.y.label or "y", *["value"] * bool(heat)]
+    for series in chart.series:
+        for x, y in zip(series.x, series.y, strict=True):
+            yield [series.name, _named(chart.x, x), _named(chart.y, y), *extra]
+    for x, label, _ in chart.marks:
+        yield [label, x, "", *extra]
+    if heat:
+        counts = heat.values.shape[1], heat.values.shape[0]
+        across, up = (
+            cell_centres(s.low, s.high, n) for s, n in zip(scales(chart), counts, strict=True)
+        )
+        for (row, column, layer), value in np.ndenumerate(np.atleast_3d(heat.values)):
+            name = f"{heat.label} {layer}" if heat.values.ndim == 3 else heat.label
+            yield [name, _named(chart.x, across[column]), _named(chart.y, up[row]), value]
+
+
+def _named(axis: Axis, value: Any) -> object:
+    return axis.names[round(value)] if axis.names else value
+
+
+def _cell(value: object) -> object:
+    return as_text(value) if isinstance(value, str) else value

@@ -1,0 +1,125 @@
+"""Where an axis starts and ends, and its ticks. Round ends keep a live plot's axes still."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from layerloom.figures.kinds import Axis, Chart, Series, format_number
+from layerloom.runtime.source import Array
+
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_SMALLEST = 1e-20  # that a log scale shows
+_LONGEST_NAME = 16
+
+
+@dataclass(frozen=True)
+class Scale:
+    """`low` and `high` are places on the plot: powers of ten, for a log axis."""
+
+    axis: Axis
+    low: float
+    high: float
+
+    @property
+    def ground(self) -> float:
+        """Where bars start."""
+        return self.low if self.axis.log else 0.0
+
+    def place(self, values: Array) -> Array:
+        return _placed(self.axis, values)
+
+    def value(self, place: float) -> float:
+        return 10**place if self.axis.log else place
+
+    def describe(self, value: float) -> str:
+        names = self.axis.names
+        if names:
+            return names[min(max(round(value), 0), len(names) - 1)]
+        return f"{value:.1%}" if self.axis.percent else format_number(value, 4)
+
+    def ticks(self, most: int) -> list[tuple[float, str]]:
+        axis, span = self.axis, self.high - self.low
+        if axis.names:
+            places = range(0, len(axis.names), math.ceil(len(axis.names) / most))
+            return [(place, shortened(axis.names[place])) for place in places]
+        if axis.log and span < 1.5:
+            factors = (1, 2, 5) if span > 0.7 else range(1, 10)
+            powers = range(math.floor(self.low), math.ceil(self.high) + 1)
+            marks = [(math.log10(f) + p, format_number(f * 10**p)) for p in powers for f in factors]
+            marks = [each for each in marks if self.low <= each[0] <= self.high]
+            return marks[:: math.ceil(len(marks) / most) or 1]
+        step = round_step(span / most)
+        step = math.ceil(step) if axis.log or axis.whole else step
+        first, last = math.ceil(self.low / step - 1e-9), math.floor(self.high / step + 1e-9)
+        return [(n * step, self._tick(n * step)) for n in range(first, last + 1)]
+
+    def _tick(self, place: float) -> str:
+        if self.axis.log:
+            return "10" + str(round(place)).translate(_SUPERSCRIPTS)
+        if 1e4 <= abs(place) < 1e9 and place % 1000 == 0:
+            return format_number(place / 1000, 6) + "k"
+        return f"{100 * place:.4g}%" if self.axis.percent else format_number(place, 6)
+
+
+def scales(chart: Chart) -> tuple[Scale, Scale]:
+    styles = {series.style for series in chart.series}
+    return (
+        _fitted(chart.x, [series.x for series in chart.series], "bars" in styles),
+        _fitted(chart.y, [series.y for series in chart.series], "columns" in styles),
+    )
+
+
+def thickness(series: Series) -> float:
+    """Of its bars or columns."""
+    places = series.y if series.style == "bars" else series.x
+    pitch = float(places[1] - places[0]) if len(places) > 1 else 1.0
+    return 0.6 if series.style == "bars" else 0.85 * pitch
+
+
+def cell_centres(low: float, high: float, count: int) -> Array:
+    """Of a heat map that fills an axis."""
+    return low + (np.arange(count) + 0.5) * (high - low) / count
+
+
+def padded(values: Array) -> tuple[float, float]:
+    """Limits that leave a margin around these values."""
+    low, high = float(values.min()), float(values.max())
+    margin = 0.08 * (high - low) or 1
+    return low - margin, high + margin
+
+
+def round_step(least: float) -> float:
+    """1, 2 or 5 times a power of ten."""
+    power = 10.0 ** math.floor(math.log10(least))
+    return next(each * power for each in (1, 2, 5, 10) if each * power >= least * (1 - 1e-9))
+
+
+def shortened(name: str) -> str:
+    """A path keeps its end, which says most."""
+    if len(name) <= _LONGEST_NAME:
+        return name
+    return f"…{name[1 - _LONGEST_NAME :]}" if "/" in name else f"{name[: _LONGEST_NAME - 1]}…"
+
+
+def _placed(axis: Axis, values: Array) -> Array:
+    values = np.asarray(values, float)
+    return np.log10(np.maximum(values, _SMALLEST)) if axis.log else values
+
+
+def _fitted(axis: Axis, arrays: list[Array], grounded: bool) -> Scale:
+    if axis.names:
+        return Scale(axis, -0.5, len(axis.names) - 0.5)
+    places = _placed(axis, np.concatenate([axis.limits] if axis.limits else [[], *arrays]))
+    places = places[np.isfinite(places)]
+    low, high = (float(places.min()), float(places.max())) if len(places) else (0.0, 1.0)
+    if grounded and not axis.log:
+        low, high = min(low, 0), max(high, 0)
+    if high - low <= 1e-6 * abs(high):
+        low, high = low - (abs(low) / 10 or 0.5), high + (abs(high) / 10 or 0.5)
+    if axis.limits:
+        return Scale(axis, low, high)
+    step = round_step((high - low) / 8)
+    if axis.log and grounded:
+        low, step = low - 0.3, 1
+    return Scale(axis, math.floor(low / step) * step, math.ceil(high / step) * step)

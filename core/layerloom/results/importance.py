@@ -1,0 +1,52 @@
+"""Permutation importance: how much worse the loss gets when one column is shuffled."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+
+from layerloom.figures.kinds import Axis, Chart, Series
+from layerloom.runtime.encoders import ColumnsEncoder
+from layerloom.runtime.models import batch_loss
+from layerloom.runtime.sampling import epoch_order
+from layerloom.runtime.source import Array
+from layerloom.training.probes.subject import Subject
+
+_WORK = 20_000_000_000  # multiply-adds
+_FEWEST_ROWS, _MOST_ROWS, _REPEATS = 64, 2000, 3
+_MOST_COLUMNS, _MOST_SHOWN = 300, 12
+
+
+@torch.no_grad()
+def importance(subject: Subject, rows: Array) -> Chart | None:
+    """None unless the network reads a table of several columns."""
+    columns = list(_columns(subject))
+    if subject.signature.graph or not 1 < len(columns) <= _MOST_COLUMNS:
+        return None
+    count = subject.affordable(_WORK // (len(columns) * _REPEATS), _FEWEST_ROWS, _MOST_ROWS)
+    batch = subject.session.batch(epoch_order(rows, 0, 0)[:count])
+    module, inputs = subject.module.eval(), subject.session.input_count
+    orders = [epoch_order(np.arange(len(batch[0])), 0, repeat) for repeat in range(_REPEATS)]
+    intact, rises = batch_loss(module, batch, inputs).item(), np.zeros(len(columns))
+    for number, (_, index, span) in enumerate(columns):
+        for order in orders:
+            shuffled = batch[index].clone()
+            shuffled[..., span] = batch[index][..., span][order]
+            changed = [*batch[:index], shuffled, *batch[index + 1 :]]
+            rises[number] += (batch_loss(module, changed, inputs).item() - intact) / _REPEATS
+    first = np.argsort(-rises, kind="stable")[:_MOST_SHOWN]
+    return Chart(
+        "Permutation importance",
+        f"the first {len(first)} of {len(columns)} columns" * (len(columns) > len(first)),
+        Axis("rise in the loss when shuffled"),
+        Axis(names=tuple(columns[each][0] for each in first)),
+        [Series("rise", rises[first], np.arange(len(first)), "bars", legend="")],
+    )
+
+
+def _columns(subject: Subject) -> Iterator[tuple[str, int, slice]]:
+    """Each column's name, its input, and its features there, which are shuffled together."""
+    for index, terminal in enumerate(subject.signature.inputs):
+        encoder, start = subject.dataset.encoding.fields[terminal.field], 0
+        for column in encoder.columns if isinstance(encoder, ColumnsEncoder) else []:
+            yield column.name, index, slice(start, start := start + len(column.feature_names()))

@@ -1,0 +1,21 @@
+"""How a user can hand one sample to a model. No torch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Blank:
+    """A column to fill in."""
+
+    name: str
+    example: str
+    choices: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Prompt:
+    kind: Literal["drawing", "text", "row", "file"]
+    blanks: Sequence[Blank] = ()
+    is_dark: bool = False  # whether the training images have a dark background

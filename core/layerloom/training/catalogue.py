@@ -1,0 +1,113 @@
+"""Every live view: what it is called, which networks it suits, and what it follows. No torch."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from layerloom.training.traits import ATTENDING, RECURRENT, Traits
+
+OVERVIEW = "overview"  # the probe behind the canvas's thumbnails, which is not a view
+_MOST_OPEN = 5
+
+
+@dataclass(frozen=True)
+class ViewKind:
+    name: str
+    title: str
+    group: str
+    hint: str
+    suits: Callable[[Traits], object] = lambda traits: True
+    follows: tuple[str, ...] = ()  # what it uses of a Watch
+    recorded: bool = False  # drawn from the run's history, so it needs no probe
+    seconds: float = 1.0  # between its probe's readings, at least
+
+
+_NODE, _SAMPLE, _BOTH = ("node",), ("sample",), ("node", "sample")
+
+# fmt: off
+VIEWS = {each.name: each for each in (
+    ViewKind("loss", "Loss", "Curves", "Press Train to watch the loss fall.", recorded=True),
+    ViewKind("score", "Score", "Curves", "Accuracy or error appears here after each epoch.",
+             recorded=True),
+    ViewKind("terms", "Loss terms", "Curves", "What each Output and penalty adds to the loss.",
+             lambda t: t.term_count > 1, recorded=True),
+    ViewKind("rate", "Learning rate", "Curves", "The size of each step.", recorded=True),
+
+    ViewKind("gradients", "Gradients", "Health", "How strongly each layer is learning.",
+             seconds=0.18),
+    ViewKind("gradient-history", "Gradients over time", "Health",
+             "Each layer's gradient through the run.", recorded=True),
+    ViewKind("updates", "Update to weight ratio", "Health",
+             "How far one step moves each layer's weights.", recorded=True),
+    ViewKind("units", "Dead and saturated units", "Health",
+             "The share of each activation's units that no longer learn.", lambda t: t.gates),
+    ViewKind("time-gradients", "Gradient by time step", "Health",
+             "How much of the gradient reaches each step of the sequence.",
+             lambda t: t.of_kind(*RECURRENT)),
+    ViewKind("weight-histogram", "Weight histogram", "Health",
+             "The weights of the selected layer.", follows=_NODE),
+    ViewKind("gradient-histogram", "Gradient histogram", "Health",
+             "The gradients of the selected layer's weights.", follows=_NODE),
+    ViewKind("activation-histogram", "Activation histogram", "Health",
+             "The values that the selected node gives.", follows=_NODE),
+    ViewKind("surface", "Loss surface", "Health",
+             "The loss around the weights, and the path that led to them."),
+
+    ViewKind("boundary", "Decision boundary", "Predictions",
+             "What the network answers at each point of the plane.",
+             lambda t: t.dimensions == 2 and t.predicts_a_value, seconds=0.2),
+    ViewKind("fit", "Fitted curve", "Predictions", "The curve that the network draws.",
+             lambda t: t.dimensions == 1 and t.predicts_a_value, seconds=0.2),
+    ViewKind("forecast", "Forecast", "Predictions", "Forecasts beside what happened.",
+             lambda t: t.forecasts, seconds=0.5),
+    ViewKind("generated", "Generated text", "Predictions", "Text that the network writes.",
+             lambda t: t.project.data_schema.continues_text, _SAMPLE),
+    ViewKind("graph", "Graph", "Predictions", "The graph, coloured by prediction.",
+             lambda t: t.analysis.graph_task, _SAMPLE),
+    ViewKind("masks", "Masks", "Predictions", "True and predicted masks over their images.",
+             lambda t: t.segments, _SAMPLE),
+    ViewKind("reconstructions", "Reconstructions", "Predictions",
+             "Inputs, their reconstructions and the error.",
+             lambda t: t.analysis.reconstructs, _SAMPLE),
+
+    ViewKind("latent", "Latent space", "Inside", "Where samples lie in a hidden layer.",
+             lambda t: t.code, ("node", "point")),
+    ViewKind("decoder", "Decoder", "Inside", "Drag through the latent space to decode any point.",
+             lambda t: t.analysis.reconstructs, ("node", "point")),
+    ViewKind("responses", "Unit responses", "Inside", "What each unit gives over the plane.",
+             lambda t: t.dimensions == 2, _NODE, seconds=0.5),
+    ViewKind("states", "States and gates", "Inside", "A recurrent layer's insides, step by step.",
+             lambda t: t.of_kind(*RECURRENT), _BOTH),
+    ViewKind("attention", "Attention", "Inside", "Where each step looks.",
+             lambda t: t.of_kind(*ATTENDING), _BOTH),
+    ViewKind("feature-maps", "Feature maps", "Inside", "Select a node to see what it gives.",
+             follows=_BOTH),
+    ViewKind("filters", "Filters", "Inside", "The weights of the selected layer, as pictures.",
+             follows=_NODE),
+    ViewKind("grad-cam", "Grad-CAM", "Inside", "Which parts of an image decide its class.",
+             lambda t: t.reads_images and t.predicts_a_value and t.feature_maps, _BOTH),
+    ViewKind("neurons", "Neuron by neuron", "Inside",
+             "Backpropagation, one layer at a time, with the real numbers.",
+             lambda t: t.neurons, _SAMPLE, seconds=0.5),
+)}
+# fmt: on
+PROBED = {name: kind for name, kind in VIEWS.items() if not kind.recorded} | {
+    OVERVIEW: ViewKind(OVERVIEW, "", "", "", follows=("sample", "paths"))
+}
+
+_TELLING = (
+    "reconstructions", "decoder", "boundary", "responses", "fit", "forecast", "generated", "graph",
+    "masks", "attention", "time-gradients", "states",
+)  # fmt: skip
+
+
+def suitable(traits: Traits) -> list[str]:
+    return [name for name, kind in VIEWS.items() if kind.suits(traits)]
+
+
+def usual(traits: Traits) -> list[str]:
+    """The views that open by themselves."""
+    offered = suitable(traits)
+    telling = [name for name in _TELLING if name in offered][:2]
+    telling += ["latent"] * ("decoder" in telling)
+    chosen = ["loss", *telling, "gradients", "score", "feature-maps"][:_MOST_OPEN]
+    return [name for name in offered if name in chosen]

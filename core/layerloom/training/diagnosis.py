@@ -1,0 +1,203 @@
+"""From measurements to what is wrong, in plain words. No torch.
+
+Healthy networks also have idle units and small gradients. So unless it is extreme, such a sign
+counts only when the network is failing to learn.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from statistics import median
+
+from pydantic import JsonValue
+
+from layerloom.analysis.places import Place
+from layerloom.figures.kinds import format_number
+from layerloom.layers.weights import Affine
+from layerloom.runs.findings import Finding, Remedy
+from layerloom.training.traits import BOUNDS, Traits
+
+_STALLED = 0.75  # of the loss of guessing
+_PATIENCE_SHARE, _PATIENCE_STEPS = 0.4, 2000  # after either, a high loss is no longer a slow start
+_EXPLODED = 100.0
+_VANISHED, _FORGOTTEN = 1e-3, 1e-5
+_DEAD, _SATURATED = 0.7, 0.7
+_LARGE_UPDATE, _SMALL_UPDATE = 0.05, 1e-3
+_OVERFITTED = 1.3  # times the best validation loss
+
+
+@dataclass
+class Signs:
+    """What has been measured so far. Losses are NaN until they are known."""
+
+    guessing_loss: float
+    steps: int = 0
+    progress: float = 0.0
+    learning_rate: float = 0.0  # the recipe's, or the user's in its place
+    first_loss: float = float("nan")
+    loss: float = float("nan")
+    best: tuple[float, float, float] | None = None  # an epoch, its validation and training loss
+    latest: tuple[float, float, float] | None = None
+    gradients: dict[Place, float] = field(default_factory=dict)
+    idle: dict[Place, float] = field(default_factory=dict)
+    memory: dict[Place, float] = field(default_factory=dict)  # first step's gradient over largest
+    updates: list[float] = field(default_factory=list)  # the middle layer's, at each checkup
+
+    @property
+    def is_stalled(self) -> bool:
+        had_time = self.progress >= _PATIENCE_SHARE or self.steps >= _PATIENCE_STEPS
+        return had_time and self.loss > self.guessing_loss - (1 - _STALLED) * abs(
+            self.guessing_loss
+        )
+
+
+def diagnose(signs: Signs, traits: Traits) -> list[Finding]:
+    found = [*_exploding(signs, traits), *_too_fast(signs, traits)]
+    if signs.is_stalled:
+        found += list(_idle(signs, traits)) or list(_vanishing(signs, traits))
+        found = found or list(_too_slow(signs, traits))
+    return [*found, *_overfitting(signs, traits)]
+
+
+def slower(rate: float) -> Remedy:
+    return _rate_remedy(rate / 10)
+
+
+def _rate_remedy(rate: float) -> Remedy:
+    rate = min(max(float(f"{rate:.2g}"), 1e-9), 100)
+    return Remedy(label=f"Set the learning rate to {rate:g}", recipe={"learning_rate": rate})
+
+
+def _exploding(signs: Signs, traits: Traits) -> Iterator[Finding]:
+    place = max(signs.gradients, key=signs.gradients.__getitem__, default=None)
+    if place and signs.gradients[place] > _EXPLODED and not traits.project.recipe.clip_gradients:
+        yield Finding(
+            kind="exploding gradients",
+            node=place.path,
+            message=f"The gradients explode: those of {place.name} are about "
+            f"{format_number(signs.gradients[place], 2)}, where healthy ones are below 1.",
+            remedy=Remedy(label="Clip the gradients", recipe={"clip_gradients": 1.0}),
+        )
+
+
+def _too_fast(signs: Signs, traits: Traits) -> Iterator[Finding]:
+    start = max(signs.first_loss, signs.guessing_loss)
+    if signs.loss > start + abs(start) and len(signs.updates) > 2:
+        sign = f"the loss has risen from {format_number(signs.first_loss)} to "
+        sign += format_number(signs.loss)
+    elif signs.is_stalled and (update := median(signs.updates[1:6] or [0])) > _LARGE_UPDATE:
+        sign = f"single steps changed the weights by {update:.0%}, and the loss does not fall"
+    else:
+        return
+    yield Finding(
+        kind="rate too high",
+        node=traits.outputs[0].path,
+        message=f"The learning rate of {signs.learning_rate:g} looks too high: {sign}.",
+        remedy=slower(signs.learning_rate),
+    )
+
+
+def _too_slow(signs: Signs, traits: Traits) -> Iterator[Finding]:
+    if 0 < (update := max(signs.updates, default=0)) < _SMALL_UPDATE:
+        yield Finding(
+            kind="rate too low",
+            node=traits.outputs[0].path,
+            message=f"The learning rate of {signs.learning_rate:g} looks too low: a step changes "
+            f"the weights by only 1 part in {format_number(1 / update, 2)}, and the loss has "
+            "hardly fallen.",
+            remedy=_rate_remedy(signs.learning_rate * max(10, 3 * _SMALL_UPDATE / update)),
+        )
+
+
+def _idle(signs: Signs, traits: Traits) -> Iterator[Finding]:
+    """Only the first of each kind, since it starves those after it."""
+    bounded = traits.of_kind(*BOUNDS)
+    dead = [p for p, share in signs.idle.items() if p not in bounded and share >= _DEAD]
+    flat = [p for p, share in signs.idle.items() if p in bounded and share >= _SATURATED]
+    for place in dead[:1]:
+        relus = [each.path for each in traits.gates if each not in bounded]
+        yield Finding(
+            kind="dead units",
+            node=place.path,
+            message=f"{signs.idle[place]:.0%} of the units of {place.name} are dead: they give "
+            "zero for every sample, so no gradient can revive them.",
+            remedy=Remedy(
+                label="Use Leaky ReLU",
+                types=dict.fromkeys(relus, "leaky_relu"),
+                settings={path: {"slope": 0.2} for path in relus},
+            ),
+        )
+    for place in flat[:1]:
+        yield Finding(
+            kind="saturation",
+            node=place.path,
+            message=f"{place.name} is saturated: {signs.idle[place]:.0%} of its values lie on the "
+            "flat ends of its curve, where almost no gradient passes.",
+            remedy=_livelier(traits),
+        )
+
+
+def _vanishing(signs: Signs, traits: Traits) -> Iterator[Finding]:
+    for place, share in signs.memory.items():
+        if share < _FORGOTTEN:
+            settings: dict[str, JsonValue] = place.step.node.settings | {"memory_bias": 4.0}
+            kind = "lstm" if place.step.node.type == "rnn" else place.step.node.type
+            remedy = Remedy(
+                label=f"Use {'an LSTM' if kind == 'lstm' else 'a GRU'} that starts by remembering",
+                types={place.path: kind},
+                settings={place.path: settings},
+            )
+            yield Finding(
+                kind="vanishing gradients",
+                node=place.path,
+                message=f"The gradient vanishes over time in {place.name}: {_part(share)} of it "
+                "reaches the first step, so early steps cannot be learned from.",
+                remedy=None if settings == place.step.node.settings else remedy,
+            )
+            return
+    (first, size), largest = next(iter(signs.gradients.items())), max(signs.gradients.values())
+    if size < _VANISHED * largest:
+        yield Finding(
+            kind="vanishing gradients",
+            node=first.path,
+            message=f"The gradient vanishes on its way back: {_part(size / largest)} of it reaches "
+            f"{first.name}, which therefore hardly learns.",
+            remedy=_livelier(traits),
+        )
+
+
+def _part(share: float) -> str:
+    return f"only {format_number(share, 1)}" if share else "none"
+
+
+def _livelier(traits: Traits) -> Remedy | None:
+    """First weights that keep the signal's size, and activations that do not flatten it."""
+    squashing = [place.path for place in traits.gates if place.step.node.type in BOUNDS]
+    start: dict[str, JsonValue] = {"weights_start": "he", "bias_start": "default"}
+    settings = {
+        place.path: start
+        for place in traits.learning
+        if isinstance(layer := place.step.layer, Affine)
+        and (layer.weights_start, layer.bias_start) != tuple(start.values())
+    }
+    label = "Use " + "ReLU and " * bool(squashing) + "He's first weights"
+    remedy = Remedy(label=label, types=dict.fromkeys(squashing, "relu"), settings=settings)
+    return remedy if squashing or settings else None
+
+
+def _overfitting(signs: Signs, traits: Traits) -> Iterator[Finding]:
+    if not (signs.best and signs.latest):
+        return
+    (epoch, lowest, trained_then), (_, now, trained) = signs.best, signs.latest
+    has_risen = now > lowest + max((_OVERFITTED - 1) * abs(lowest), 0.25 * abs(signs.guessing_loss))
+    if has_risen and trained < trained_then:
+        recipe = traits.project.recipe
+        # AdamW's decay is not scaled by the gradient's size, so it needs to be far stronger.
+        decay = min(max(10 * recipe.weight_decay, 1 if recipe.optimiser == "adamw" else 0.03), 10)
+        yield Finding(
+            kind="overfitting",
+            node=max(traits.learning, key=lambda place: place.step.plan.parameters).path,
+            message=f"The network is overfitting: since epoch {epoch:.4g} the validation loss has "
+            f"risen from {format_number(lowest)} to {format_number(now)} while the training loss "
+            "fell. The run keeps that epoch's weights.",
+            remedy=Remedy(label=f"Set weight decay to {decay:g}", recipe={"weight_decay": decay}),
+        )

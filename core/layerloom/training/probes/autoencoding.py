@@ -1,0 +1,179 @@
+"""Reconstructions, the latent space, and decoding any point of it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from layerloom.analysis.places import Place
+from layerloom.figures.kinds import MUTED, STRONG, Axis, Chart, Picture, Series, Tiles, scatter
+from layerloom.figures.scales import padded
+from layerloom.runtime.errors import UserError
+from layerloom.runtime.models import decoded
+from layerloom.runtime.signature import Terminal
+from layerloom.runtime.source import Array
+from layerloom.training.monitor import Watch
+from layerloom.training.probes.samples import feature_names, groups_of, image_of
+from layerloom.training.probes.subject import Change, Subject, array
+from layerloom.training.traits import NOISE
+
+_RECONSTRUCTIONS = 8
+_LATENT_WORK, _FEWEST_POINTS, _MOST_POINTS = 400_000_000, 48, 400
+_DECODED_SIDE = 6
+
+
+def reconstructions(subject: Subject, watch: Watch) -> Chart | Tiles:
+    index, output = _reconstructed(subject)
+    rows = subject.rows(watch.sample, _RECONSTRUCTIONS)
+    inputs, parts = subject.inputs(rows), {"input": subject.dataset.fields[output.field][rows]}
+    changes: dict[str, Change] = {}
+    if noise := _corruption(subject):
+        with subject.rehearsal():
+            noisy = subject.trace(inputs)[noise.path]
+        changes[noise.path] = lambda _: noisy
+        given, corrupted = subject.signature.inputs[0], noisy.reshape(inputs[0].shape)
+        if given.buffers:
+            shift, scale = map(subject.module.get_buffer, given.buffers)
+            corrupted = corrupted * scale + shift
+        parts["corrupted"] = array(corrupted)
+    parts["reconstruction"] = _decoded(subject, inputs, changes, index)
+    error = np.abs(parts["reconstruction"] - parts["input"])
+    if len(output.shape) == 3:
+        pictures = []
+        for n, each in enumerate(error):
+            pictures += [image_of(values[n], name) for name, values in parts.items()]
+            pictures.append(Picture(each.mean(0), limits=(0, 255), label="error"))
+        return Tiles("Reconstructions", ", ".join([*parts, "error"]), pictures, len(parts) + 1)
+    lines = {name: values[0] for name, values in parts.items()}
+    return _lines(subject, output, "Reconstruction", subject.describe(watch.sample), lines)
+
+
+@dataclass(frozen=True, eq=False)
+class _Plane:
+    """The two directions in which the samples' codes vary most."""
+
+    place: Place
+    version: int
+    rows: Array
+    centre: Tensor
+    directions: Tensor  # 2 × the code's size
+    points: Array
+    series: list[Series]
+
+
+def latent(subject: Subject, watch: Watch) -> Chart:
+    plane = _plane(subject, watch)
+    size, series = plane.centre.numel(), list(plane.series)
+    if watch.point and subject.traits.analysis.reconstructs:
+        x, y = np.array(watch.point)[:, None]
+        series.append(Series("decoded point", x, y, "rings", STRONG, legend=""))
+    word = "component" if size > 2 else "value"
+    x_axis, y_axis = (Axis(f"{word} {n + 1}", limits=padded(plane.points[:, n])) for n in range(2))
+    return Chart(f"Latent space at {plane.place.name}", "", x_axis, y_axis, series)
+
+
+def decoder(subject: Subject, watch: Watch) -> Chart | Tiles:
+    plane, (index, output) = _plane(subject, watch), _reconstructed(subject)
+    is_image = len(output.shape) == 3
+    points = np.array([watch.point or (0, 0)])
+    caption = "at ({:.2f}, {:.2f}); drag in the latent space".format(*points[0])
+    if is_image and not watch.point:
+        across, up = np.quantile(plane.points, np.linspace(0.03, 0.97, _DECODED_SIDE), axis=0).T
+        points = np.array([(x, y) for y in up[::-1] for x in across])
+        caption = "across the latent space; drag there"
+    steps = torch.tensor(points).to(plane.centre) @ plane.directions
+    codes = plane.centre + steps.view(-1, *plane.centre.shape)
+    inputs = subject.inputs(plane.rows[:1].repeat(len(points)))
+    results = _decoded(subject, inputs, {plane.place.path: lambda _: codes}, index)
+    if not is_image:
+        return _lines(subject, output, "Decoder", caption, {"reconstruction": results[0]})
+    labels = ("({:.2f}, {:.2f})".format(*point) for point in points)
+    return Tiles("Decoder", caption, list(map(image_of, results, labels)), columns=_DECODED_SIDE)
+
+
+def _plane(subject: Subject, watch: Watch) -> _Plane:
+    traits = subject.traits
+    chosen = traits.places.get(watch.node or "")
+    place = chosen if chosen and chosen.step.wires and chosen.step.layer.outputs else traits.code
+    earlier: _Plane | None = subject.memory.get(_Plane)
+    assert place
+    if earlier and earlier.place is place and earlier.version == subject.version:
+        return earlier
+    rows = subject.held_out[: subject.affordable(_LATENT_WORK, _FEWEST_POINTS, _MOST_POINTS)]
+    codes = subject.trace(subject.inputs(rows))[place.path].float()
+    if place.step.plan.output.per_node:
+        if subject.signature.graph == "graphs":
+            raise UserError("Select a node after the pooling, where each graph has one code.")
+        codes = codes[rows]
+    centred = (codes - codes.mean(0)).flatten(1).nan_to_num(0, 0, 0).cpu()
+    if centred.shape[1] <= 2:
+        centre, directions = torch.zeros_like(codes[0]), torch.eye(2, centred.shape[1])
+        points = array(codes.flatten(1).cpu() @ directions.T)
+    else:
+        centre, directions = codes.mean(0), principal_directions(centred)
+        # A direction's sign is arbitrary, and the picture should not flip between readings.
+        if earlier and earlier.directions.shape == directions.shape:
+            agrees = (directions * earlier.directions.cpu()).sum(1, keepdim=True) >= 0
+            directions = torch.where(agrees, directions, -directions)
+        points = array(centred @ directions.T)
+    series = [
+        scatter(name, points[members], colour)
+        for colour, (name, members) in enumerate(groups_of(subject, rows).items())
+    ]
+    plane = _Plane(place, subject.version, rows, centre, directions.to(centre), points, series)
+    subject.memory[_Plane] = plane
+    return plane
+
+
+def principal_directions(rows: Tensor) -> Tensor:
+    """The two unit vectors along which the rows reach furthest from zero."""
+    rows = rows / rows.abs().max().clamp_min(1e-30)
+    if rows.shape[1] <= len(rows):
+        found: Tensor = torch.linalg.eigh(rows.T @ rows)[1].T.flip(0)[:2]
+    else:
+        found = torch.linalg.eigh(rows @ rows.T)[1].T.flip(0)[:2] @ rows
+    return torch.nn.functional.normalize(found[[0, -1]], dim=1)
+
+
+def _reconstructed(subject: Subject) -> tuple[int, Terminal]:
+    signature = subject.signature
+    return next(each for each in enumerate(signature.outputs) if signature.reconstructs(each[1]))
+
+
+def _corruption(subject: Subject) -> Place | None:
+    """The last noise that the input meets before anything else changes it."""
+    path, found = subject.traits.inputs[0].path, None
+    for place in subject.traits.places.values():
+        kind, wires = place.step.node.type, place.step.wires
+        if kind in (*NOISE, "flatten") and place.beside(wires[0].source) == path:
+            path, found = place.path, place if kind in NOISE else found
+    return found
+
+
+def _decoded(
+    subject: Subject, inputs: list[Tensor], changes: dict[str, Change], index: int
+) -> Array:
+    results = decoded(subject.module, subject.raw(subject.trace(inputs, changes)))[index]
+    return array(results[:, : subject.signature.outputs[index].shape[0]])
+
+
+def _lines(
+    subject: Subject, output: Terminal, title: str, caption: str, lines: dict[str, Array]
+) -> Chart:
+    """A series' first channel in its own units, or a row's features on the model's one scale."""
+    if len(output.shape) == 1:
+        shift, scale = (array(subject.module.get_buffer(name)) for name in output.buffers)
+        lines = {name: (values - shift) / scale for name, values in lines.items()}
+        x, y = Axis(names=tuple(feature_names(subject, output))), Axis("scaled value")
+    else:
+        steps_first = output.layout == "steps"
+        lines = {n: (v.T if steps_first else v)[0].ravel() for n, v in lines.items()}
+        x, y = Axis("step", whole=True), Axis(feature_names(subject, output)[0])
+    places = np.arange(len(lines["reconstruction"]))
+    colours = {"input": 0, "corrupted": MUTED, "reconstruction": 1}
+    series = [Series(name, places, each, colour=colours[name]) for name, each in lines.items()]
+    if "input" in lines:
+        error = np.abs(lines["reconstruction"] - lines["input"])
+        series.insert(0, Series("error", places, error, "columns", 3))
+    return Chart(title, caption, x, y, series)

@@ -1,0 +1,137 @@
+"""What a layer gives for one sample, and the weights that it has learned, as pictures."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from layerloom.analysis.places import Place
+from layerloom.figures.kinds import Axis, Chart, Palette, Picture, Series, Tiles
+from layerloom.project.schema import format_shape
+from layerloom.training.monitor import Watch
+from layerloom.training.probes.samples import image_of
+from layerloom.training.probes.subject import Subject, array, followed
+
+_MOST_MAPS = 64
+_MOST_UNITS = 256
+_MOST_SIDE = 128
+_EXPLAINED = 8
+
+
+def feature_maps(subject: Subject, watch: Watch) -> Chart | Tiles:
+    traits = subject.traits
+    giving = [place for place in traits.places.values() if place.step.layer.outputs]
+    place = subject.selected(watch.node, giving, traits.learning[0])
+    value = subject.trace(subject.inputs([subject.row(watch.sample)]))[place.path]
+    given, sample = place.step.plan.output, subject.describe(watch.sample)
+    title = f"Activations of {place.name}"
+    if given.per_node:
+        return _matrix(title, f"{len(value):,} nodes", value.flatten(1), "unit", "node")
+    maps = channels_first(place, value[0])
+    if maps.dim() == 1:
+        units = array(maps[:_MOST_UNITS])
+        columns = Series("value", np.arange(len(units)) + 1, units, "columns", legend="")
+        caption = f"{_part(len(units), given.size)} values · {sample}"
+        x = Axis("unit", whole=True, limits=(0.4, len(units) + 0.6))
+        return Chart(title, caption, x, Axis(), [columns])
+    if maps.dim() == 2:
+        return _matrix(title, f"{given} · {sample}", maps, "step", "unit")
+    shown = array(thinned(maps[:_MOST_MAPS]))
+    # Each map has its own scale, or the strongest would hide the rest.
+    pictures = [Picture(each, label=f"map {index}") for index, each in enumerate(shown, 1)]
+    caption = f"{_part(len(shown), given.width)}×{format_shape(given.spatial)} · {sample}"
+    return Tiles(f"Feature maps of {place.name}", caption, pictures)
+
+
+def filters(subject: Subject, watch: Watch) -> Chart | Tiles:
+    weighted = [p for p in subject.traits.places.values() if p.is_layer and p.step.plan.parameters]
+    place = subject.selected(watch.node, weighted)
+    name, found = max(subject.submodule(place).named_parameters(), key=lambda p: p[1].dim())
+    caption = f"{name}, {format_shape(found.shape)}"
+    image = _flattened_image(subject, place)
+    weights = found.view(len(found), *image) if image else found
+    weights = weights[:, :, weights.shape[2] // 2] if weights.dim() == 5 else weights
+    if weights.dim() < 4 or weights.shape[-2:] == (1, 1):
+        matrix = weights.flatten(1) if weights.dim() > 1 else weights[None]
+        return _matrix(f"Weights of {place.name}", caption, matrix, "input", "unit")
+    if weights.shape[1] == 3:
+        colours = array(thinned(weights[:_MOST_MAPS])).transpose(0, 2, 3, 1)
+        pictures = [
+            Picture(each, "image", (each.min(), each.max()), f"filter {index}")
+            for index, each in enumerate(colours, 1)
+        ]
+        return Tiles(f"Filters of {place.name}", caption, pictures)
+    inputs = min(weights.shape[1], 8)
+    kernels = array(thinned(weights[: _MOST_MAPS // inputs, :inputs].flatten(0, 1)))
+    reach = float(np.abs(kernels).max())
+    pictures = [
+        Picture(each, "diverging", (-reach, reach), f"filter {n // inputs + 1}.{n % inputs + 1}")
+        for n, each in enumerate(kernels)
+    ]
+    return Tiles(f"Filters of {place.name}", f"{caption}; blue is negative", pictures, inputs)
+
+
+def grad_cam(subject: Subject, watch: Watch) -> Tiles:
+    rows = subject.rows(watch.sample, _EXPLAINED)
+    place, pictures = class_activations(subject, subject.inputs(rows), watch.node)
+    caption = f"yellow speaks most for the answer · first is {subject.describe(watch.sample)}"
+    return Tiles(f"Grad-CAM at {place.name}", caption, pictures)
+
+
+def class_activations(
+    subject: Subject, inputs: list[Tensor], node: str | None = None
+) -> tuple[Place, list[Picture]]:
+    """Selvaraju and others' Grad-CAM for each sample's own answer, over its image."""
+    maps, output = subject.traits.feature_maps, subject.signature.outputs[0]
+    # The last few maps of a deep network are too coarse to say where.
+    usual = next((p for p in reversed(maps) if min(p.step.plan.output.spatial) >= 7), maps[0])
+    place = subject.selected(node, maps, usual)
+    with torch.enable_grad(), torch.backends.cudnn.flags(enabled=False):  # cuDNN's RNNs refuse
+        values = subject.trace(inputs, {place.path: followed})
+        raw = subject.raw(values)[0]
+        raw = torch.cat([-raw, raw], 1) if output.classes and raw.shape[1] == 1 else raw
+        chosen = output.decide(raw.softmax(1)) if output.classes else raw[:, :1].argmax(1)
+        score = raw.gather(1, chosen[:, None]).sum()
+        (slopes,) = torch.autograd.grad(score, values[place.path], materialize_grads=True)
+    heat = (slopes.mean((2, 3), keepdim=True) * values[place.path]).sum(1, keepdim=True).relu()
+    heat = torch.nn.functional.interpolate(heat, inputs[0].shape[2:], mode="bilinear")
+    names = [output.classes[each] if output.classes else "" for each in chosen.tolist()]
+    return place, [
+        Picture(each[0], label=name, under=image_of(image))
+        for each, name, image in zip(array(heat), names, array(inputs[0]), strict=True)
+    ]
+
+
+def channels_first(place: Place, value: Tensor) -> Tensor:
+    """One sample's values. A volume gives its middle slice."""
+    value = value.float()
+    if place.step.plan.output.layout == "steps":
+        return value.T if value.dim() == 2 else value[None]
+    return value[:, value.shape[1] // 2] if value.dim() == 4 else value
+
+
+def thinned(maps: Tensor, most: int = _MOST_SIDE) -> Tensor:
+    every = math.ceil(max(maps.shape[-2:]) / most)
+    return maps[..., ::every, ::every]
+
+
+def _flattened_image(subject: Subject, place: Place) -> tuple[int, ...]:
+    """The shape of the image that a Linear layer sees as a list, if it does."""
+    feeder = subject.traits.places[place.beside(place.step.wires[0].source)].step
+    shape = feeder.given.shape if feeder.node.type == "flatten" and feeder.given else ()
+    return shape if place.step.node.type == "linear" and len(shape) == 3 else ()
+
+
+def _matrix(title: str, caption: str, values: Tensor, across: str, up: str) -> Chart:
+    shown = array(values[:_MOST_UNITS, : 4 * _MOST_UNITS].float())
+    y, x = (
+        Axis(label, whole=True, limits=(0.5, size + 0.5))
+        for label, size in zip((up, across), shown.shape, strict=True)
+    )
+    palette: Palette = "diverging" if shown.min() < 0 else "sequential"
+    return Chart(title, caption, x, y, heat=Picture(shown, palette, label="value"))
+
+
+def _part(shown: int, whole: int) -> str:
+    return f"first {shown} of {whole:,}" if shown < whole else str(whole)

@@ -1,0 +1,63 @@
+"""The numbers for a walk through backpropagation."""
+
+import torch
+
+from layerloom.figures.kinds import format_number
+from layerloom.runtime.models import batch_loss, loss_of
+from layerloom.training.backpropagation import Neurons, Walkthrough
+from layerloom.training.monitor import Watch
+from layerloom.training.probes.samples import feature_names
+from layerloom.training.probes.subject import Subject, array, followed
+from layerloom.training.traits import binding_of
+
+
+def neurons(subject: Subject, watch: Watch) -> Walkthrough:
+    """For a sample of the batch that training will take next, or of a fixed one once it is over."""
+    traits, recipe, output = subject.traits, subject.recipe, subject.signature.outputs[0]
+    batch = subject.upcoming or subject.trained_on
+    index = watch.sample % len(batch[0])
+    given, target = (each[index : index + 1] for each in batch)
+    pairs = [(linear.path, (bend or linear).path) for linear, bend in traits.neurons]
+    with torch.enable_grad():
+        values = subject.trace([given], {path: followed for path, _ in pairs})
+        loss = loss_of(subject.module, subject.raw(values), [target])
+        slopes = torch.autograd.grad(loss, [values[path] for pair in pairs for path in pair])
+        whole = batch_loss(subject.module, batch, 1)
+        layers = []
+        for number, (place, bend) in enumerate(traits.neurons):
+            linear = subject.submodule(place)
+            assert isinstance(linear, torch.nn.Linear)
+            mean = torch.zeros_like(linear.weight)
+            if linear.weight.requires_grad:
+                (mean,) = torch.autograd.grad(whole, linear.weight, retain_graph=True)
+            sums, results = (array(values[path][0]) for path in pairs[number])
+            layers.append(
+                Neurons(
+                    name=place.name,
+                    activation=bend.step.layer.title if bend else "",
+                    weights=array(linear.weight),
+                    biases=0 * sums if linear.bias is None else array(linear.bias),
+                    sums=sums,
+                    values=results,
+                    value_gradients=array(slopes[2 * number + 1][0]),
+                    sum_gradients=array(slopes[2 * number][0]),
+                    batch_gradients=array(mean),
+                )
+            )
+    distribution = binding_of(traits.outputs[0]).distribution
+    assert distribution
+    extras = recipe.momentum, recipe.weight_decay, recipe.l1_penalty, recipe.clip_gradients
+    return Walkthrough(
+        sample=f"Sample {index + 1} of {'the next' if subject.upcoming else 'a training'} batch",
+        input_names=feature_names(subject, subject.signature.inputs[0]),
+        inputs=array(values[traits.inputs[0].path][0]),
+        layers=layers,
+        loss_name=distribution.loss_name,
+        target=output.classes[int(target)]
+        if output.classes
+        else ", ".join(map(format_number, target[0].tolist())) + " before scaling",
+        loss=loss.item(),
+        rate=subject.rate,
+        batch_size=len(batch[0]),
+        optimiser="optimiser" if recipe.optimiser != "sgd" or any(extras) else "",
+    )

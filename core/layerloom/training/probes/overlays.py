@@ -1,0 +1,69 @@
+"""Predictions drawn over their data: masks on images, and colours on a graph."""
+
+import numpy as np
+
+from layerloom.figures.kinds import MUTED, STRONG, Axis, Chart, Picture, Series, Tiles, scatter
+from layerloom.runtime.source import Array
+from layerloom.training.monitor import Watch
+from layerloom.training.probes.samples import image_of
+from layerloom.training.probes.subject import Subject, array
+
+_MASKS = 6
+_MOST_NODES = 150
+_LEVELS = 4
+
+
+def masks(subject: Subject, watch: Watch) -> Tiles:
+    output, rows = subject.signature.outputs[0], subject.rows(watch.sample, _MASKS)
+    inputs = subject.inputs(rows)
+    predicted = array(output.decide(subject.predict(inputs)[0]))
+    truth, pictures = subject.dataset.fields[output.field][rows], []
+    for pixels, *found in zip(array(inputs[0]), truth, predicted, strict=True):
+        image = image_of(pixels, "image")
+        pictures.append(image)
+        for label, mask in zip(("truth", "prediction"), found, strict=True):
+            pictures.append(Picture(mask, "labels", label=label, under=image))
+    return Tiles("Masks", "image, truth, prediction", pictures, 3)
+
+
+def graph(subject: Subject, watch: Watch) -> Chart:
+    output, row = subject.signature.outputs[0], subject.row(watch.sample)
+    of_nodes = subject.signature.graph == "nodes"
+    if subject.memory.get(graph, (None,))[0] != row:
+        edges = array(subject.inputs([row])[-2])
+        count = len(subject.inputs([row])[0])
+        subject.memory[graph] = row, *_laid_out(edges, count, row if of_nodes else None)
+    _, nodes, places, links = subject.memory[graph]
+    rows = nodes if of_nodes else np.full(len(nodes), row)
+    answers = subject.predict(subject.inputs(rows if of_nodes else [row]))[0]
+    if output.classes:
+        names, chosen = output.classes, np.resize(array(output.decide(answers)), len(nodes))
+        truth = subject.dataset.fields[output.field][rows]
+        wrong = [scatter("wrong", places[(truth >= 0) & (truth != chosen)], STRONG, "rings")]
+    else:
+        values = np.resize(array(answers[:, 0]), len(nodes))
+        levels = np.unique(np.quantile(values, np.linspace(0, 1, _LEVELS + 1))[1:])
+        names, chosen, wrong = [f"≤ {e:.3g}" for e in levels], np.searchsorted(levels, values), []
+    series = [scatter(n, places[chosen == i], i) for i, n in enumerate(names[:100])]
+    caption = f"{len(nodes)} nodes around " * of_nodes + subject.describe(row)
+    axis = Axis(limits=(-1.06, 1.06), hidden=True)
+    return Chart("Graph by prediction", caption, axis, axis, [links, *series, *wrong])
+
+
+def _laid_out(edges: Array, count: int, centre: int | None) -> tuple[Array, Array, Series]:
+    """The nodes nearest the centre, or the first ones; their places; the edges between them."""
+    import networkx
+
+    nodes = np.arange(min(count, _MOST_NODES)) if centre is None else np.array([centre])
+    while centre is not None and len(nodes) < _MOST_NODES:
+        further = np.setdiff1d(edges[1, np.isin(edges[0], nodes)], nodes)
+        if not len(further):
+            break
+        nodes = np.append(nodes, further)[:_MOST_NODES]
+    drawn = networkx.Graph()
+    drawn.add_nodes_from(nodes.tolist())
+    drawn.add_edges_from(edges[:, np.isin(edges, nodes).all(axis=0)].T.tolist())
+    found = networkx.spring_layout(drawn, seed=0, iterations=80)
+    ends = np.array([found[end] for edge in drawn.edges for end in edge]).reshape(-1, 2)
+    places = np.array([found[node] for node in nodes.tolist()])
+    return nodes, places, Series("edge", ends[:, 0], ends[:, 1], "links", MUTED, legend="")

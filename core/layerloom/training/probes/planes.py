@@ -1,0 +1,90 @@
+"""For data of one or two numbers, what the network does everywhere."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from layerloom.figures.kinds import STRONG, Axis, Chart, Picture, Series, Tiles, scatter
+from layerloom.figures.scales import cell_centres, padded
+from layerloom.runtime.sampling import epoch_order
+from layerloom.runtime.source import Array
+from layerloom.training.monitor import Watch
+from layerloom.training.probes.samples import feature_names, groups_of
+from layerloom.training.probes.sequences import deviation_band
+from layerloom.training.probes.subject import Subject, array
+
+_POINTS = 300
+_BOUNDARY_SIDE, _RESPONSE_SIDE, _CURVE_POINTS = 64, 32, 200
+_MOST_UNITS = 36
+
+
+def boundary(subject: Subject, watch: Watch) -> Chart:
+    output, side = subject.signature.outputs[0], _BOUNDARY_SIDE
+    answers = array(subject.predict([grid(subject, side)])[0]).reshape(side, side, -1)
+    if boundary not in subject.memory:
+        rows, given = _shown(subject)
+        subject.memory[boundary] = [
+            scatter(name, given[members], colour)
+            for colour, (name, members) in enumerate(groups_of(subject, rows).items())
+        ]
+    heat = Picture(answers[..., 0], label="prediction")
+    if output.classes:
+        heat = Picture(answers, "mixture", label="probability of class")
+    x, y = _axes(subject)
+    return Chart("Decision boundary", "", x, y, subject.memory[boundary], heat)
+
+
+def responses(subject: Subject, watch: Watch) -> Tiles:
+    traits, side = subject.traits, _RESPONSE_SIDE
+    giving = [place for place in traits.places.values() if place.step.layer.outputs]
+    place = subject.selected(watch.node, giving, next(iter([*traits.gates, *traits.learning])))
+    values = subject.trace([grid(subject, side)])[place.path].flatten(1)
+    pictures = unit_pictures(values[:, :_MOST_UNITS], side)
+    part = f"first {len(pictures)} of {values.shape[1]}; " * (values.shape[1] > len(pictures))
+    return Tiles(f"Each unit of {place.name}", f"{part}blue is negative", pictures)
+
+
+def fit(subject: Subject, watch: Watch) -> Chart:
+    output, (x,) = subject.signature.outputs[0], _axes(subject)
+    line = grid(subject, _CURVE_POINTS)
+    along, answers = array(line)[:, 0], array(subject.predict([line])[0])
+    rows, given = _shown(subject)
+    truth = subject.dataset.fields[output.field][rows].reshape(len(rows))
+    if output.classes:
+        curves = [Series(n, along, answers[:, i], colour=i) for i, n in enumerate(output.classes)]
+        marks = [Series(n, given[truth == i, 0], np.ones((truth == i).sum()), "points", i, "")
+                 for i, n in enumerate(output.classes)]  # fmt: skip
+        return Chart("Fitted curve", "", x, Axis("probability", limits=(0, 1.05)), curves + marks)
+    points = subject.memory.setdefault(fit, Series("samples", given[:, 0], truth, "points"))
+    curve = Series("prediction", along, answers[:, 0], colour=STRONG)
+    y = Axis(feature_names(subject, output)[0], limits=padded(truth))
+    return Chart("Fitted curve", "", x, y, [points, curve, *deviation_band(along, answers, 1)])
+
+
+def grid(subject: Subject, side: int) -> Tensor:
+    """The centres of even cells over the data, with the first number changing fastest."""
+    if (grid, side) not in subject.memory:
+        spans = (cell_centres(*padded(values), side) for values in _shown(subject)[1].T)
+        points = np.stack([each.ravel() for each in np.meshgrid(*spans)], axis=1)
+        subject.memory[grid, side] = torch.tensor(points).float().to(subject.session.device)
+    found: Tensor = subject.memory[grid, side]
+    return found
+
+
+def unit_pictures(values: Tensor, side: int) -> list[Picture]:
+    """From points × units. A picture's first row is its top, where the second number is highest."""
+    maps = array(values.T).reshape(-1, side, side)[:, ::-1]
+    return [Picture(each, "diverging", label=f"unit {n}") for n, each in enumerate(maps, 1)]
+
+
+def _shown(subject: Subject) -> tuple[Array, Array]:
+    if _shown not in subject.memory:
+        rows = epoch_order(subject.dataset.splits.train, 0, 0)[:_POINTS]
+        subject.memory[_shown] = rows, subject.dataset.fields[subject.signature.fields[0]][rows]
+    found: tuple[Array, Array] = subject.memory[_shown]
+    return found
+
+
+def _axes(subject: Subject) -> list[Axis]:
+    names = feature_names(subject, subject.signature.inputs[0])
+    return [Axis(n, limits=padded(v)) for n, v in zip(names, _shown(subject)[1].T, strict=True)]

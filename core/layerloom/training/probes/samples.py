@@ -1,0 +1,87 @@
+"""Samples as people know them: pictures, words and named numbers."""
+
+import math
+
+import numpy as np
+
+from layerloom.figures.kinds import Picture, format_number
+from layerloom.runtime.signature import Terminal
+from layerloom.runtime.source import Array
+from layerloom.runtime.texts import FIRST_TOKEN, PADDING
+from layerloom.training.probes.subject import Subject
+
+_QUANTILES = 4
+_MOST_VALUES = 12
+
+
+def image_of(pixels: Array, label: str = "") -> Picture:
+    """From channels × height × width, on the scale of 0 to 255 that images are read to."""
+    values = pixels[:3].transpose(1, 2, 0) if len(pixels) >= 3 else pixels[0]
+    return Picture(values, "image", (0, 255), label)
+
+
+def feature_names(subject: Subject, terminal: Terminal) -> list[str]:
+    named = getattr(subject.dataset.encoding.fields[terminal.field], "feature_names", None)
+    count = terminal.shape[-1 if terminal.layout == "steps" else 0]
+    names: list[str] = named() if named else []
+    return names if len(names) == count else [f"{terminal.field} {n + 1}" for n in range(count)]
+
+
+def tokens_of(subject: Subject, row: int, terminal: Terminal | None = None) -> list[str]:
+    """Empty unless the input is a text."""
+    terminal = terminal or subject.signature.inputs[0]
+    encoder = subject.dataset.encoding.fields[terminal.field]
+    if not (terminal.vocabulary and terminal.layout == "steps"):
+        return []
+    tokens = subject.dataset.fields[terminal.field][row]
+    if words := getattr(encoder, "vocabulary", None):
+        known = ["?"] * FIRST_TOKEN + words
+        return [known[each] for each in tokens if each != PADDING]
+    characters = getattr(encoder, "classes", None)
+    return [characters[each] if characters else str(each) for each in tokens]
+
+
+def summary_of(subject: Subject, row: int) -> str:
+    """The sample's text or first values, in one line."""
+    parts = []
+    for terminal in subject.signature.inputs if subject.signature.graph != "graphs" else []:
+        values = subject.dataset.fields[terminal.field][row]
+        if tokens := tokens_of(subject, row, terminal):
+            parts.append((" " if max(map(len, tokens)) > 1 else "").join(tokens))
+        elif len(terminal.shape) == 1 or terminal.layout == "steps":
+            latest = values[-1] if terminal.layout == "steps" else values
+            named = zip(feature_names(subject, terminal), latest.tolist(), strict=True)
+            # A category is a 0-or-1 feature named "column=value".
+            shown = [
+                n if "=" in n else f"{n} {format_number(v, 4)}"
+                for n, v in named
+                if v or "=" not in n
+            ]
+            parts.append(", ".join(shown[:_MOST_VALUES] + ["…"] * (len(shown) > _MOST_VALUES)))
+    return " · ".join(parts)
+
+
+def groups_of(subject: Subject, rows: Array) -> dict[str, Array]:
+    """Which of these rows have each label; a numeric target gives its quartiles."""
+    dataset = subject.dataset
+    for field in dataset.schema.fields:
+        if field.role == "target" and field.classes and not field.shape:
+            return _named(list(field.classes), dataset.fields[field.name][rows])
+        if field.role == "target" and not field.classes and len(field.shape) == 1:
+            values = dataset.fields[field.name][rows, 0]
+            edges = np.unique(np.quantile(values, np.linspace(0, 1, _QUANTILES + 1))[1:])
+            return _named([f"≤ {format_number(e)}" for e in edges], np.searchsorted(edges, values))
+    if dataset.tags:
+        return _named(dataset.tags.values, dataset.tags.codes[rows])
+    return {"": np.ones(len(rows), bool)}
+
+
+def squared(values: Array) -> Array:
+    """A list of values folded into a square, so that it can be a picture."""
+    side = math.ceil(math.sqrt(len(values)))
+    rows = math.ceil(len(values) / side)
+    return np.pad(values, (0, rows * side - len(values)), "minimum").reshape(rows, side)
+
+
+def _named(names: list[str], codes: Array) -> dict[str, Array]:
+    return {name: codes == index for index, name in enumerate(names[:100])}

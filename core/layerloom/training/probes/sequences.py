@@ -1,0 +1,151 @@
+"""Inside recurrent and attention layers, and what sequence models predict."""
+
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from layerloom.analysis.places import Place
+from layerloom.figures.kinds import MUTED, Axis, Chart, Passage, Picture, Series
+from layerloom.runtime.source import Array
+from layerloom.training.monitor import Watch
+from layerloom.training.probes.samples import feature_names, tokens_of
+from layerloom.training.probes.subject import Subject, array
+from layerloom.training.traits import ATTENDING, RECURRENT
+
+_UNITS_SHOWN = 16
+_MOST_HEADS, _MOST_STEPS = 8, 128
+_FORECASTS = 150
+_PROMPT, _GENERATED = 24, 160
+_TEMPERATURE = 0.8
+
+
+def states(subject: Subject, watch: Watch) -> Chart:
+    place = subject.selected(watch.node, subject.traits.of_kind(*RECURRENT))
+    layer, (given, *first), _ = _call_of(subject, place, nn.RNNBase, watch.sample)
+    found = _unrolled(layer, given[0, : _length(subject, place, watch.sample)], *first[:1])
+    bands = np.concatenate([array(each[:, :_UNITS_SHOWN]).T for each in found.values()])
+    stacked = " of the first layer" * (getattr(place.step.layer, "layers", 1) > 1)
+    return Chart(
+        f"States and gates of {place.name}",
+        f"{len(bands) // len(found)} units{stacked} · {subject.describe(watch.sample)}",
+        Axis("step", whole=True, limits=(0.5, bands.shape[1] + 0.5)),
+        Axis(names=tuple(found)),
+        heat=Picture(bands, "diverging", (-1, 1), "value"),
+    )
+
+
+def _unrolled(layer: Any, steps: Tensor, first: Any = None) -> dict[str, Tensor]:
+    """Steps × units of each state and gate, reading forwards. torch's kernel hides them."""
+    given = F.linear(steps, layer.weight_ih_l0, layer.bias_ih_l0)
+    hidden = cell = steps.new_zeros(layer.hidden_size)
+    if first is not None:
+        hidden = (first[0] if isinstance(first, tuple) else first)[0, 0]
+    moments = []
+    for now in given:
+        before = F.linear(hidden, layer.weight_hh_l0, layer.bias_hh_l0)
+        if isinstance(layer, nn.LSTM):
+            write, keep, new, read = (now + before).chunk(4)
+            write, keep, read = write.sigmoid(), keep.sigmoid(), read.sigmoid()
+            cell = keep * cell + write * new.tanh()
+            hidden = read * cell.tanh()
+            parts = {"cell": cell, "input gate": write, "forget gate": keep, "output gate": read}
+        elif isinstance(layer, nn.GRU):
+            reset, keep, _ = (now + before).sigmoid().chunk(3)
+            new = (now.chunk(3)[2] + reset * before.chunk(3)[2]).tanh()
+            hidden = keep * hidden + (1 - keep) * new
+            parts = {"reset gate": reset, "update gate": keep}
+        else:
+            hidden, parts = (now + before).tanh(), {}
+        moments.append({"hidden": hidden, **parts})
+    return {name: torch.stack([each[name] for each in moments]) for name in moments[0]}
+
+
+def attention(subject: Subject, watch: Watch) -> Chart:
+    place = subject.selected(watch.node, subject.traits.of_kind(*ATTENDING))
+    layer, arguments, options = _call_of(subject, place, nn.MultiheadAttention, watch.sample)
+    options |= {"need_weights": True, "average_attn_weights": False}
+    length = min(_length(subject, place, watch.sample), _MOST_STEPS)
+    heads = array(layer(*arguments, **options)[1][0, :_MOST_HEADS, :length, :length])
+    tokens = tokens_of(subject, subject.row(watch.sample))
+    steps = tokens if len(tokens) == length else [f"step {n + 1}" for n in range(length)]
+    return Chart(
+        f"Attention of {place.name}",
+        f"where each row looks · {subject.describe(watch.sample)}",
+        Axis(names=tuple(f"head {number + 1}" for number in range(len(heads)))),
+        Axis(names=tuple(steps)),
+        heat=Picture(np.concatenate(heads, axis=1), label="attention"),
+        marks=[(number + 0.5, "", MUTED) for number in range(len(heads) - 1)],
+    )
+
+
+def forecast(subject: Subject, watch: Watch) -> Chart:
+    output = subject.signature.outputs[0]
+    rows = np.sort(subject.held_out)[-_FORECASTS:]
+    predicted = array(subject.predict(subject.inputs(rows))[0])
+    truth, names = subject.dataset.fields[output.field][rows], feature_names(subject, output)
+    targets = subject.dataset.encoding.targets
+    horizon, times = targets.horizon, rows + targets.window + 1
+    series = [
+        Series("actual", times, truth[:, 0], colour=0),
+        Series("1 step ahead", times, predicted[:, 0], colour=1),
+    ]
+    if horizon > 1 and len(rows) > horizon:
+        last = predicted[: 1 - horizon, len(names) - len(names) // horizon]
+        series.append(Series(f"{horizon} ahead", times[horizon - 1 :], last, "dashed", 3))
+    series += deviation_band(times, predicted, len(names))
+    x = Axis("row", whole=True, limits=(times[0], times[-1]))
+    return Chart(f"Forecast of {names[0].rpartition('+')[0]}", "", x, Axis(), series)
+
+
+def deviation_band(x: Array, predicted: Array, width: int) -> list[Series]:
+    """For the first value, if the means are followed by deviations."""
+    if predicted.shape[1] == width:
+        return []
+    mean, deviation = predicted[:, 0], predicted[:, width]
+    return [
+        Series("mean + deviation", x, mean + deviation, "dashed", 1, "± deviation"),
+        Series("mean − deviation", x, mean - deviation, "dashed", 1, ""),
+    ]
+
+
+def generated(subject: Subject, watch: Watch) -> Passage:
+    row = subject.row(watch.sample)
+    prompt = "".join(tokens_of(subject, row)[-_PROMPT:])
+    text = continuation(subject, subject.inputs([row])[0])
+    return Passage("Generated text", f"continuing {subject.describe(row)}", prompt, text)
+
+
+@torch.no_grad()
+def continuation(subject: Subject, window: Tensor) -> str:
+    """Draws from a generator of its own, so the same weights always write the same text."""
+    random, classes = np.random.default_rng(0), subject.signature.outputs[0].classes
+    written = []
+    for _ in range(_GENERATED):
+        shares = array(subject.predict([window])[0][0, :, -1]).astype(float) ** (1 / _TEMPERATURE)
+        written.append(random.choice(len(classes), p=shares / shares.sum()))
+        window = torch.cat([window[:, 1:], window.new_tensor([written[-1:]])], dim=1)
+    return "".join(classes[each] for each in written)
+
+
+def _call_of(
+    subject: Subject, place: Place, kind: type[nn.Module], sample: int
+) -> tuple[nn.Module, tuple[Any, ...], dict[str, Any]]:
+    """The node's first module of this kind, and what it is called with for the sample."""
+    layer = next(each for each in subject.submodule(place).modules() if isinstance(each, kind))
+    calls = []
+    hook = layer.register_forward_pre_hook(lambda *call: calls.append(call), with_kwargs=True)
+    with hook:
+        subject.predict(subject.inputs([subject.row(sample)]))
+    return layer, calls[0][1], dict(calls[0][2])
+
+
+def _length(subject: Subject, place: Place, sample: int) -> int:
+    """How many steps come before any padding."""
+    given = place.step.given
+    assert given
+    if not given.padding:
+        return given.shape[0]
+    return int(np.count_nonzero(subject.dataset.fields[given.padding][subject.row(sample)]))

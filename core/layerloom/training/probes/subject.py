@@ -1,0 +1,178 @@
+"""The network under inspection, the samples that probes use, and safe ways to run it."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from layerloom.analysis.places import Place
+from layerloom.runtime.errors import UserError
+from layerloom.runtime.models import as_arguments, decoded, raw_outputs
+from layerloom.runtime.sampling import epoch_order
+from layerloom.runtime.signature import Signature
+from layerloom.runtime.source import Array
+from layerloom.training.session import Session
+from layerloom.training.traits import Traits
+from layerloom.training.weight_path import WeightPath
+
+Change = Callable[[Tensor], Tensor]
+
+_SURVEY_WORK = 64_000_000  # multiply-adds
+_FEWEST_SURVEYED, _MOST_SURVEYED = 8, 64
+
+
+class Subject:
+    def __init__(self, session: Session, path: WeightPath | None = None) -> None:
+        self.session, self.module, self.dataset = session, session.module, session.dataset
+        network = session.network
+        self.recipe = network.project.recipe
+        self.traits = Traits(network.project, network.analysis)
+        self._taps = network.source.taps()
+        self.path = path or WeightPath()
+        # While training waits, these describe the step that it will take next.
+        self.upcoming: list[Tensor] | None = None
+        self.rate = self.recipe.learning_rate
+        self.memory: dict[object, Any] = {}  # for what a probe can keep between readings
+        self.version = 0  # rises whenever the weights may have changed
+
+    @property
+    def signature(self) -> Signature:
+        return self.session.network.signature
+
+    @cached_property
+    def held_out(self) -> Array:
+        """Rows to show, in a fixed shuffled order."""
+        splits = self.dataset.splits
+        return epoch_order(splits.validation if len(splits.validation) else splits.train, 0, 0)
+
+    @cached_property
+    def trained_on(self) -> list[Tensor]:
+        """A fixed training batch, as large as is cheap."""
+        fewest = max(2, self.recipe.batch_for(_FEWEST_SURVEYED))
+        count = self.affordable(_SURVEY_WORK, fewest, _MOST_SURVEYED)
+        return self.session.batch(epoch_order(self.dataset.splits.train, 0, 0)[:count])
+
+    @cached_property
+    def layers(self) -> dict[Place, list[Tensor]]:
+        """The weights that each layer learns. Shared ones are listed once."""
+        owners = {self._taps.submodules[p.path]: p for p in reversed(self.traits.learning)}
+        found = {
+            place: [each for each in self.submodule(place).parameters() if each.requires_grad]
+            for place in self.traits.learning
+            if place in owners.values()
+        }
+        return {place: list(weights) for place, weights in found.items() if weights}
+
+    def affordable(self, work: int, fewest: int, most: int) -> int:
+        """How many samples go through in about this many multiply-adds."""
+        return min(max(work // max(1, self.traits.analysis.multiply_adds), fewest), most)
+
+    def submodule(self, place: Place) -> nn.Module:
+        return self.module.get_submodule(self._taps.submodules[place.path])
+
+    def row(self, sample: int) -> int:
+        return sample % len(self.dataset.fields[self.signature.outputs[0].field])
+
+    def rows(self, sample: int, count: int) -> Array:
+        """That sample, then held-out ones that change with it."""
+        others = np.roll(self.held_out, -self.row(sample) * count)
+        return np.append(self.row(sample), others[others != self.row(sample)][: count - 1])
+
+    def describe(self, sample: int) -> str:
+        name = self.dataset.class_name(self.row(sample))
+        return f"sample {self.row(sample) + 1:,}" + (f" ({name})" if name else "")
+
+    def inputs(self, rows: Sequence[int] | Array) -> list[Tensor]:
+        return self.session.batch(np.asarray(rows))[: self.session.input_count]
+
+    def selected(
+        self, path: str | None, among: Sequence[Place], usual: Place | None = None
+    ) -> Place:
+        """The node at `path` if it is among these, or else the last of them before it."""
+        if not among:
+            raise UserError("This network has no layer of that kind.")
+        if path is None:
+            return usual or among[0]
+        order = {each: index for index, each in enumerate(self.traits.places)}
+        if path not in order:
+            raise UserError("The selected node was not part of this run. Train again to see it.")
+        earlier = [place for place in among if order[place.path] <= order[path]]
+        return earlier[-1] if earlier else among[0]
+
+    def trace(
+        self,
+        inputs: Sequence[Tensor],
+        changes: Mapping[str, Change] | None = None,
+        penalties: dict[str, Tensor] | None = None,
+    ) -> dict[str, Tensor]:
+        """What each node gives, and what each Output takes. `changes` alters values on the way."""
+        values, places = {}, self._taps.places
+
+        def tap(index: int, value: Tensor) -> Tensor:
+            path = places[index].path
+            values[path] = changes[path](value) if changes and path in changes else value
+            return values[path]
+
+        def penalty(index: int, value: Tensor) -> None:
+            if penalties is not None:
+                penalties[places[index].path] = value
+
+        taps = self.session.network.namespace["taps"]
+        taps(self.module, *as_arguments(inputs), _tap=tap, _penalty=penalty)
+        return values
+
+    def raw(self, values: Mapping[str, Tensor]) -> list[Tensor]:
+        return [values[output.path] for output in self.traits.outputs]
+
+    def predict(self, inputs: Sequence[Tensor]) -> tuple[Tensor, ...]:
+        return decoded(self.module, raw_outputs(self.module, inputs))
+
+    @contextmanager
+    def rehearsal(self, *, seeded: bool = True) -> Iterator[None]:
+        """Training mode, with the random state and batch-norm statistics put back afterwards."""
+        buffers, was_training = list(self.module.buffers()), self.module.training
+        saved = [buffer.clone() for buffer in buffers]
+        state = random_state(self.session.device)
+        try:
+            if seeded:  # so that a reading changes only when the weights do
+                _generators(self.session.device)[-1].manual_seed(0)
+            self.module.train()
+            with torch.enable_grad():
+                yield
+        finally:
+            self.module.train(was_training)
+            set_random_state(self.session.device, state)
+            for buffer, value in zip(buffers, saved, strict=True):
+                buffer.copy_(value)
+
+
+def random_state(device: torch.device) -> list[Tensor]:
+    return [generator.get_state() for generator in _generators(device)]
+
+
+def set_random_state(device: torch.device, states: list[Tensor]) -> None:
+    for generator, state in zip(_generators(device), states, strict=True):
+        generator.set_state(state)
+
+
+def _generators(device: torch.device) -> list[torch.Generator]:
+    if device.type == "cuda":
+        return [torch.default_generator, torch.cuda.default_generators[device.index]]
+    if device.type == "mps":
+        return [torch.default_generator, torch.mps._get_default_mps_generator()]
+    return [torch.default_generator]
+
+
+def array(values: Tensor) -> Array:
+    """A copy, since training goes on changing the weights."""
+    return values.detach().to("cpu", copy=True).numpy()
+
+
+def followed(value: Tensor) -> Tensor:
+    """The same value, with its gradient to be had even if nothing before it learns."""
+    needs_help = value.is_floating_point() and not value.requires_grad
+    return value.detach().requires_grad_() if needs_help else value

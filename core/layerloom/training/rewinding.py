@@ -1,0 +1,85 @@
+"""Finds where a NaN came from. Losses are fetched late, so the steps before it are run again."""
+
+import time
+from array import array
+from collections.abc import Callable, Iterator
+from itertools import chain, count
+
+import torch
+from torch import Tensor
+
+from layerloom.runs.findings import Finding
+from layerloom.runtime.optimisers import Optimiser
+from layerloom.training.diagnosis import slower
+from layerloom.training.probes.subject import Subject, random_state, set_random_state
+from layerloom.training.steps import Step
+
+_KEEP_SECONDS = 1.0  # This decides only how far back a replay starts.
+
+
+class Rewinder:
+    def __init__(self, subject: Subject, optimiser: Optimiser) -> None:
+        self._subject, self._optimiser = subject, optimiser
+        self._state = [*subject.module.state_dict().values(), *optimiser.state]
+        self._kept: list[Tensor] = []
+        self._random: list[Tensor] = []
+        self._epoch = self._step = 0
+        self._next = 0.0
+        self.rates = array("d")  # of each step since
+
+    def mark(self, epoch: int, step: int) -> None:
+        """At the start of an epoch, when every loss so far is known to be finite."""
+        if time.perf_counter() >= self._next:
+            self._kept = [each.to("cpu", copy=True) for each in self._state]
+            self._random = random_state(self._subject.session.device)
+            self._epoch, self._step, self.rates = epoch, step, array("d")
+            self._next = time.perf_counter() + _KEEP_SECONDS
+
+    def investigate(
+        self, bad_step: int, step: Step, batches: Callable[[int], Iterator[list[Tensor]]]
+    ) -> tuple[str, str]:
+        """The path of the node at fault, and what it did. This leaves the last weights that gave
+        a finite loss, or the earliest there are, in the module."""
+        for each, kept in zip(self._state, self._kept, strict=True):
+            each.copy_(kept)
+        set_random_state(self._subject.session.device, self._random)
+        module = self._subject.module.train()
+        stream = chain.from_iterable(map(batches, count(self._epoch)))
+        good = self._kept[: len(module.state_dict())]
+        for number, rate in enumerate(self.rates[: bad_step - self._step], self._step + 1):
+            if number == bad_step:
+                good = [each.clone() for each in module.state_dict().values()]
+            self._optimiser.rate.fill_(rate)
+            step(next(stream))
+        culprit = self._culprit(next(stream))
+        module.load_state_dict(dict(zip(module.state_dict(), good, strict=True)))
+        return culprit
+
+    @torch.no_grad()
+    def _culprit(self, batch: list[Tensor]) -> tuple[str, str]:
+        subject, penalties = self._subject, dict[str, Tensor]()
+        values = subject.trace(batch[: subject.session.input_count], penalties=penalties)
+        for path, place in subject.traits.places.items():
+            if not all(each.isfinite().all() for each in subject.layers.get(place, [])):
+                return path, f"the weights of {place.name} were the first to overflow"
+            if not all(each[path].isfinite().all() for each in (values, penalties) if path in each):
+                return path, f"{place.name} was the first node to give infinity or NaN"
+        output = subject.traits.outputs[0]
+        return (
+            output.path,
+            f"every layer was still finite, and the loss at {output.name} overflowed",
+        )
+
+
+def not_a_number(culprit: tuple[str, str], step: int, epoch: int, rate: float) -> Finding:
+    path, what = culprit
+    cause = f"The learning rate of {rate:g} is probably too high."
+    if step == 0:
+        cause = "Nothing had been learned yet, so the data or the first weights are too large."
+    return Finding(
+        kind="not a number",
+        node=path,
+        message=f"The loss stopped being a finite number in step {step + 1:,} (epoch {epoch}): "
+        f"{what}. {cause}",
+        remedy=slower(rate) if step else None,
+    )

@@ -1,0 +1,80 @@
+"""Looking back at a run: its results, any view of it, and its report."""
+
+from pathlib import Path
+
+from layerloom.data.loading import load_dataset
+from layerloom.figures.kinds import Figure, Table
+from layerloom.results.assessment import Assessment
+from layerloom.results.history_charts import Look, history_chart
+from layerloom.results.report import report_page
+from layerloom.results.trained import load_network
+from layerloom.results.wording import score_table
+from layerloom.runs.curves import Curves
+from layerloom.runs.folder import Run
+from layerloom.runtime.errors import UserError, explain, listed
+from layerloom.runtime.files import replacing
+from layerloom.training.backpropagation import Walkthrough
+from layerloom.training.catalogue import VIEWS, suitable, usual
+from layerloom.training.devices import plan_run
+from layerloom.training.monitor import Overview, Unavailable, Watch
+from layerloom.training.probes.prober import read
+from layerloom.training.probes.subject import Subject
+from layerloom.training.session import Session
+from layerloom.training.traits import Traits
+from layerloom.training.weight_path import WeightPath
+
+
+def reopen(run: Run) -> Assessment:
+    """Make a finished run ready to be looked inside."""
+    network = load_network(run)
+    assert network.project.data
+    dataset = load_dataset(network.project.data)
+    if dataset.encoding != network.encoding:
+        raise UserError("The data has changed since this run. Train again to see inside it.")
+    session = Session(network, dataset, plan_run(network.analysis, 64, "cpu"))
+    return Assessment(Subject(session, WeightPath.load(run.journey_path)), run)
+
+
+def look(run: Run, name: str, node: str | None, sample: int, style: Look) -> Figure:
+    """A live view or a plot of the results. `node` is a name, or names joined by "/"."""
+    project = run.project()
+    traits = Traits(project)
+    if name in suitable(traits) and VIEWS[name].recorded:
+        curves = Curves(run.records())
+        if chart := history_chart(name, curves, curves.epoch, style):
+            return chart
+        raise UserError(f"{run.folder} recorded nothing for {name!r}.")
+    assessment = reopen(run)
+    if name in suitable(traits):
+        paths = {place.name: path for path, place in traits.places.items()}
+        if node and node not in paths:
+            raise UserError(f"There is no node {node!r}. The run has {listed(list(paths))}.")
+        return _figure(assessment.subject, name, Watch(node=paths.get(node or ""), sample=sample))
+    figures = assessment.figures()
+    if name not in figures:
+        names = ", ".join(dict.fromkeys([*suitable(traits), *figures]))
+        raise UserError(f"This run has no view {name!r}. Choose from {names}.")
+    return figures[name]
+
+
+def write_report(run: Run, out: Path) -> None:
+    """Without its data, a run's page still has its network, curves and scores."""
+    try:
+        assessment = reopen(run)
+    except (UserError, OSError) as error:
+        header, *rows = score_table(run.report())
+        remark = f"Some plots are left out. {explain(error)}"
+        page = report_page(run, [Table("Scores", "", header, rows)], remark)
+    else:
+        subject = assessment.subject
+        names = [name for name in usual(subject.traits) if VIEWS[name].group == "Predictions"]
+        shown = [_figure(subject, name, Watch(sample=int(subject.held_out[0]))) for name in names]
+        page = report_page(run, [assessment.scores(), *assessment.figures().values(), *shown])
+    with replacing(out) as draft:
+        draft.write_text(page, encoding="utf-8", newline="\n")
+
+
+def _figure(subject: Subject, name: str, watch: Watch) -> Figure:
+    reading = read(subject, name, watch)
+    assert not isinstance(reading, Overview | Unavailable)
+    return reading.transcript() if isinstance(reading, Walkthrough) else reading

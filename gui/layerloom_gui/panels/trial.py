@@ -1,0 +1,118 @@
+"""Try the run on show: drop a file, draw, or type a row or a sentence."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QStackedLayout, QWidget
+
+from layerloom.figures.kinds import Figure
+from layerloom.results.prompts import Prompt
+from layerloom.runtime.source import Array
+from layerloom_gui.choosing import choose_file
+from layerloom_gui.panels.trial_inputs import Entry, entry_for
+from layerloom_gui.state.training import Training
+from layerloom_gui.views.card import Card
+from layerloom_gui.views.shelf import Shelf
+from layerloom_gui.widgets import STRETCH, button, column, holding, label, row
+
+Given = Path | str | dict[str, str] | Array
+
+_HINTS = {
+    "drawing": "Draw something, or drop an image here.",
+    "text": "Type a sentence, or drop a file here.",
+    "row": "Change a value, or drop a table here.",
+    "file": "Drop a file or folder like the training data here.",
+}
+
+
+class TrialPanel(QWidget):
+    def __init__(self, training: Training, predict: Callable[[], None]) -> None:
+        super().__init__()
+        self._training = training
+        self._has_asked = self._is_busy = False
+        self._next: list[Given] = []  # the latest input, if it came while another was being tried
+        self.setAcceptDrops(True)
+        self.entry: Entry | None = None
+        self.hint, self.shelf = label(style="muted", wrap=True), Shelf()
+        self.hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.cards = [self.shelf.adopt(Card("Prediction"))]
+        whole = button("Predict to CSV…", predict)
+        whole.setToolTip("Predict every sample of a file or folder")
+        actions = column(button("Try a file…", self._choose), whole, STRETCH)
+        self._inputs = row(actions)
+        self._inputs.setContentsMargins(8, 8, 0, 8)
+        layout = row(self._inputs, self.shelf, spacing=0)
+        layout.setStretch(1, 1)
+        self._pages = QStackedLayout(self)
+        self._pages.addWidget(self.hint)
+        self._pages.addWidget(holding(layout))
+        training.begun.connect(self._forget)
+        training.changed.connect(self._prepare)
+        self._forget()
+
+    def showEvent(self, event: QEvent) -> None:
+        self._prepare()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        urls = event.mimeData().urls()
+        event.setAccepted(self._pages.currentIndex() == 1 and bool(urls) and urls[0].isLocalFile())
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        event.acceptProposedAction()
+        self._try(Path(event.mimeData().urls()[0].toLocalFile()))
+
+    def _forget(self) -> None:
+        self._has_asked = self._is_busy = False
+        self._next = []
+        self.hint.setText("Train a model, then try it here.")
+        self._pages.setCurrentIndex(0)
+
+    def _prepare(self) -> None:
+        training = self._training
+        if self.isVisible() and training.run and not (self._has_asked or training.active):
+            self._has_asked = True
+            self.hint.setText("Loading the model…")
+            training.ask(lambda run: run.prompt(), self._offer, self.hint.setText)
+
+    def _offer(self, prompt: Prompt) -> None:
+        if self.entry:
+            self.entry.hide()
+            self.entry.deleteLater()
+        self.cards[0].hint = _HINTS[prompt.kind]
+        self._show([])
+        self._pages.setCurrentIndex(1)
+        self.entry = entry_for(prompt)
+        if self.entry:
+            self._inputs.insertWidget(0, self.entry)
+            self.entry.given.connect(self._try)
+            self.entry.emptied.connect(lambda: self._show([]))
+            self.entry.announce()
+
+    def _choose(self) -> None:
+        if path := choose_file(self, "Choose a file to try"):
+            self._try(path)
+
+    def _try(self, given: Given) -> None:
+        if self._is_busy:
+            self._next = [given]
+            return
+        self._is_busy = True
+        self._training.ask(lambda run: run.try_input(given), self._answered, self._answered)
+
+    def _answered(self, answer: list[Figure] | str) -> None:
+        self._show([] if isinstance(answer, str) else answer)
+        if isinstance(answer, str):
+            self.cards[0].show_message(answer)
+        self._is_busy = False
+        if self._next:
+            self._try(self._next.pop())
+
+    def _show(self, figures: list[Figure]) -> None:
+        self.cards += [self.shelf.adopt(Card()) for _ in figures[len(self.cards) :]]
+        for card, figure in zip(self.cards, figures, strict=False):
+            card.show_figure(figure)
+        if not figures:
+            self.cards[0].clear()
+        self.shelf.show_cards(self.cards[: len(figures) or 1])

@@ -1,0 +1,188 @@
+"""The frame around any figure: a title, a legend, a menu, and a hint while it is empty."""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QContextMenuEvent, QMouseEvent
+from PySide6.QtWidgets import QDialog, QFrame, QMenu, QStackedLayout, QToolButton, QWidget
+from superqt import QElidingLabel
+
+from layerloom.figures.kinds import Figure, Passage, Table
+from layerloom.training.backpropagation import Walkthrough
+from layerloom_gui import theme
+from layerloom_gui.views.legend import Legend
+from layerloom_gui.views.neurons import NeuronView
+from layerloom_gui.views.saving import ask_and_save, suffixes_of
+from layerloom_gui.views.tables import PassageView, TableView
+from layerloom_gui.widgets import column, icon, label, row
+
+if TYPE_CHECKING:
+    from layerloom_gui.views.figure_plot import FigurePlot
+
+WIDTH = 256
+_WIDEST = 640
+_ENLARGED = QSize(900, 600)
+
+
+class Card(QFrame):
+    pointed = Signal(float, float)
+    released = Signal(float, float)
+    sample_chosen = Signal(int)
+    moved = Signal()  # out into a window of its own or back, or it wants another width
+
+    def __init__(self, title: str = "", hint: str = "", width: int = WIDTH) -> None:
+        super().__init__()
+        self.setObjectName("view")
+        self.title, self.hint, self.least_width = title, hint, width
+        self.figure: Figure | Walkthrough | None = None
+        self.heading = QElidingLabel()
+        self.heading.setTextFormat(Qt.TextFormat.PlainText)
+        self.heading.setObjectName("heading")
+        self.legend, self.message = Legend(), label(style="muted", wrap=True)
+        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._pages = QStackedLayout()
+        self._pages.addWidget(self.message)
+        self._header = row(self.heading, spacing=0)
+        self._header.setStretch(0, 1)
+        self.menu = QMenu(self)
+        self.menu.addAction("Enlarge", self.enlarge)
+        self._saves = {
+            suffix: self.menu.addAction(
+                f"Save as {suffix[1:].upper()}…", partial(ask_and_save, self, suffix)
+            )
+            for suffix in (".png", ".svg", ".csv")
+        }
+        self.menu.aboutToShow.connect(self._offer_saves)
+        self._more = self.add_tool("dots-vertical", "More", self._show_menu)
+        layout = column(self._header, self.legend, self._pages, margin=8, spacing=2)
+        layout.setContentsMargins(8, 6, 6, 4)
+        layout.setStretch(2, 1)
+        self.setLayout(layout)
+        self.clear()
+
+    # Each kind of content is built when it is first needed, since most cards never are.
+    @cached_property
+    def plot(self) -> "FigurePlot":
+        from layerloom_gui.views.figure_plot import FigurePlot
+
+        plot = FigurePlot()
+        plot.hovered.connect(self.legend.show_read_out)
+        plot.pointed.connect(self.pointed)
+        plot.released.connect(self.released)
+        self._pages.addWidget(plot)
+        return plot
+
+    @cached_property
+    def table(self) -> TableView:
+        self._pages.addWidget(table := TableView())
+        table.sample_chosen.connect(self.sample_chosen)
+        return table
+
+    @cached_property
+    def passage(self) -> PassageView:
+        self._pages.addWidget(passage := PassageView())
+        return passage
+
+    @cached_property
+    def neurons(self) -> NeuronView:
+        self._pages.addWidget(neurons := NeuronView())
+        return neurons
+
+    @property
+    def is_enlarged(self) -> bool:
+        return isinstance(self.parentWidget(), _Enlargement)
+
+    def add_tool(self, picture: str, name: str, action: Callable[[], object]) -> QToolButton:
+        """In the header, before those that are already there. Without a picture, its name shows."""
+        tool = tool_button(name, name, action)
+        tool.setFixedHeight(18)
+        tool.setStyleSheet(f"QToolButton {{ padding: 0 {1 if picture else 6}px; }}")
+        if picture:
+            tool.setIcon(icon(picture, theme.colours.muted))
+        self._header.insertWidget(1, tool)
+        return tool
+
+    def clear(self) -> None:
+        self.show_message(self.hint)
+
+    def show_message(self, text: str) -> None:
+        self.figure = None
+        self.message.setText(text)
+        self._present(self.title, None, self.message)
+
+    def show_figure(self, figure: Figure | Walkthrough) -> None:
+        if figure is self.figure:
+            return
+        self.figure = figure
+        match figure:
+            case Walkthrough():
+                self.neurons.show_walkthrough(figure)
+                self._present(self.title, None, self.neurons)
+            case Table():
+                self.table.show_table(figure)
+                self._present(figure.title, figure, self.table)
+                self.least_width = min(max(self.table.natural_width() + 32, WIDTH), _WIDEST)
+                self.moved.emit()
+            case Passage():
+                self.passage.show_passage(figure)
+                self._present(figure.title, figure, self.passage)
+            case _:
+                self._present(figure.title, figure, self.plot)
+                self.plot.show_figure(figure)
+
+    def enlarge(self) -> None:
+        if self.is_enlarged:
+            self.window().close()
+        elif home := self.parentWidget():
+            _Enlargement(self, home).show()
+            self.moved.emit()
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        self.enlarge()
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        self.menu.popup(event.globalPos())
+
+    def _present(self, title: str, figure: Figure | None, page: QWidget) -> None:
+        if title != self.heading.text():
+            self.heading.setText(title)
+            self.setAccessibleName(title)
+        self.legend.show_figure(figure)
+        has_legend = isinstance(figure, Table | Passage) and figure.caption
+        self.legend.setVisible(bool(has_legend or not isinstance(figure, Table | Passage | None)))
+        self._pages.setCurrentWidget(page)
+
+    def _show_menu(self) -> None:
+        self.menu.popup(self._more.mapToGlobal(self._more.rect().bottomLeft()))
+
+    def _offer_saves(self) -> None:
+        self.menu.actions()[0].setText("Put back" if self.is_enlarged else "Enlarge")
+        for suffix, action in self._saves.items():
+            action.setEnabled(suffix in suffixes_of(self.figure))
+
+
+def tool_button(text: str, hint: str, action: Callable[[], object]) -> QToolButton:
+    tool = QToolButton()
+    tool.setText(text)
+    tool.setToolTip(hint)
+    tool.clicked.connect(lambda: action())
+    return tool
+
+
+class _Enlargement(QDialog):
+    """Holds a card in a window of its own, and gives it back on closing."""
+
+    def __init__(self, card: Card, home: QWidget) -> None:
+        super().__init__(home.window())
+        self.setWindowTitle(card.title or card.heading.text())
+        self.resize(_ENLARGED.boundedTo(self.screen().availableSize() * 0.9))
+        self.setLayout(column(card, margin=8))
+        self._card, self._home = card, home
+
+    def done(self, result: int) -> None:
+        self._card.setParent(self._home)
+        super().done(result)
+        self._card.moved.emit()
+        self.deleteLater()

@@ -1,0 +1,102 @@
+"""Steering a run: its learning rate and speed, one batch at a time, and more epochs."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QInputDialog, QMenu, QToolButton, QWidget
+
+from layerloom_gui.panels.fields import Combo
+from layerloom_gui.state.editor import Editor
+from layerloom_gui.state.training import Training
+from layerloom_gui.views.card import tool_button
+from layerloom_gui.views.rate_finder import RateFinder
+from layerloom_gui.widgets import LineEdit, commit_typing, icon, label, row
+
+_PACES = {"Full speed": None, "30 steps/s": 30.0, "5 steps/s": 5.0, "1 step/s": 1.0}
+
+
+class Controls(QWidget):
+    def __init__(self, parent: QWidget, editor: Editor, training: Training, views: QMenu) -> None:
+        super().__init__(parent)
+        self._editor, self._training = editor, training
+        self.rate = LineEdit()
+        self.rate.setFixedWidth(72)
+        self.rate.setAccessibleName("Learning rate")
+        self.rate.setToolTip(
+            "<p>While training, this changes the run at once. A schedule goes on scaling it.</p>"
+        )
+        self.pace = Combo()
+        self.pace.setMinimumContentsLength(9)
+        self.pace.setAccessibleName("Speed")
+        self.pace.setToolTip("Slow training down to watch it. The result is the same.")
+        self.pace.offer(list(_PACES.items()), None)
+        self.pace.setCurrentIndex(0)
+        self.finder = _tool("Find", "magnify", "Try many rates, and suggest one", self.find_rate)
+        self.stepper = _tool("Step", "debug-step-over", "Train on one batch, and pause", self.step)
+        self.extender = _tool("More epochs", "plus", "Go on with the run on show", self.more_epochs)
+        self.views = _tool(
+            "Views",
+            "view-grid-plus-outline",
+            "Open or close live views",
+            lambda: views.popup(self.views.mapToGlobal(self.views.rect().bottomLeft())),
+        )
+        name = label("Learning rate", "muted")
+        parts = name, self.rate, self.finder, self.pace, self.stepper, self.extender, self.views
+        layout = row(*parts, spacing=6)
+        layout.setContentsMargins(0, 0, 8, 2)
+        self.setLayout(layout)
+        self.rate.editingFinished.connect(self._commit_rate)
+        self.pace.activated.connect(lambda: training.set_pace(self.pace.currentData()))
+        editor.changed.connect(self._refresh)
+        training.changed.connect(self._refresh)
+
+    @property
+    def can_start(self) -> bool:
+        editor = self._editor
+        return bool(editor.project.data) and not (editor.analysis.errors or self._training.active)
+
+    @property
+    def can_step(self) -> bool:
+        return self.can_start or (self._training.active and not self._training.monitor.stopping)
+
+    def step(self) -> None:
+        """With no run going, this starts one that waits before its first batch."""
+        commit_typing()
+        if self._training.active:
+            self._training.step()
+        else:
+            self._training.start(paused=True)
+
+    def more_epochs(self) -> None:
+        project = self._training.project
+        usual = project.recipe.epochs if project else 1
+        text = "How many more? The schedule starts again for them."
+        count, accepted = QInputDialog.getInt(self, "More epochs", text, usual, 1, 1_000_000)
+        if accepted and self._training.can_extend:
+            self._editor.attempt(lambda: self._training.extend(count))
+
+    def find_rate(self) -> None:
+        commit_typing()
+        RateFinder(self, self._editor, self._training).open()
+
+    def _commit_rate(self) -> None:
+        if not self.rate.isModified():
+            return
+        self.rate.setModified(False)
+        typed = self.rate.text().strip().replace(",", ".")
+        self._editor.attempt(lambda: self._training.set_rate(typed))
+        self._refresh()
+
+    def _refresh(self) -> None:
+        if not self.rate.isModified():
+            self.rate.setText(f"{self._training.learning_rate:g}")
+        self.finder.setEnabled(self.can_start)
+        self.stepper.setEnabled(self.can_step)
+        self.extender.setEnabled(self._training.can_extend)
+
+
+def _tool(text: str, picture: str, hint: str, action: Callable[[], object]) -> QToolButton:
+    tool = tool_button(text, hint, action)
+    tool.setIcon(icon(picture))
+    tool.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+    return tool

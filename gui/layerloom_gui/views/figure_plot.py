@@ -1,0 +1,192 @@
+"""Draws a chart or tiles with pyqtgraph, touching only what differs from the last figure."""
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QFontMetrics, QMouseEvent, QWheelEvent
+
+from layerloom.figures.kinds import Chart, Picture, Series, Tiles
+from layerloom.figures.pixels import Sheet, paint
+from layerloom.figures.reading_off import read_chart, read_tile
+from layerloom.figures.scales import Scale, scales
+from layerloom_gui import theme
+from layerloom_gui.views.items import CellNumbers, Drawn
+from layerloom_gui.views.plots import dress, label_axis
+
+_TICK_PITCH = {"bottom": 44, "left": 22}
+_NAME_PITCH = {"bottom": 24, "left": 11}
+_LETTER = 6
+
+
+class FigurePlot(pg.PlotWidget):  # type: ignore[misc]
+    hovered = Signal(str)
+    pointed = Signal(float, float)  # pressed or dragged to, in the axes' values
+    released = Signal(float, float)
+
+    def __init__(self) -> None:
+        super().__init__(enableMenu=False)
+        dress(self)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._metrics = QFontMetrics(theme.font(10))
+        for side in _TICK_PITCH:
+            self.getAxis(side).setStyle(hideOverlappingLabels=False)
+        self.box = self.getViewBox()
+        self.box.disableAutoRange()
+        self.image, self._numbers = pg.ImageItem(axisOrder="row-major"), CellNumbers()
+        self._spot = pg.ScatterPlotItem(size=11, brush=None)
+        for depth, item in ((-2, self.image), (-1, self._numbers), (10_000, self._spot)):
+            item.setZValue(depth)
+            self.box.addItem(item, ignoreBounds=True)
+        self.figure: Chart | Tiles | None = None
+        self._scales: tuple[Scale, Scale] | None = None
+        self._heat: Picture | None = None
+        self._sheet: Sheet | None = None
+        self._drawn: list[Drawn] = []
+        self.box.sigResized.connect(self._fit)
+        theme.follow(self, self._restyle)
+
+    def show_figure(self, figure: Chart | Tiles) -> None:
+        if type(figure) is not type(self.figure):
+            self._forget()
+        self.figure = figure
+        if isinstance(figure, Tiles):
+            self._show_tiles(figure)
+        else:
+            self._show_chart(figure)
+
+    def position_of(self, x: float, y: float) -> QPointF:
+        """Where these values of the axes are on the widget."""
+        if self._scales:
+            x, y = (float(s.place(np.array(v))) for s, v in zip(self._scales, (x, y), strict=True))
+        return QPointF(self.mapFromScene(self.box.mapViewToScene(QPointF(x, y))))
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton and (values := self._values_at(event)):
+            self.pointed.emit(*values)
+        else:
+            event.ignore()
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        self.mousePressEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if event.buttons() & Qt.MouseButton.LeftButton and (values := self._values_at(event)):
+            self.pointed.emit(*values)
+        place = self.box.mapSceneToView(self.mapToScene(event.position().toPoint()))
+        text, spot = "", None
+        if self._sheet:
+            text = read_tile(self._sheet, place.x(), place.y())
+        elif isinstance(self.figure, Chart) and self._scales:
+            pixel = self.box.viewPixelSize()
+            text, spot = read_chart(self.figure, self._scales, (place.x(), place.y()), pixel)
+        self._spot.setData(pos=[spot] if spot else [])
+        self.hovered.emit(text)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton and (values := self._values_at(event)):
+            self.released.emit(*values)
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self._spot.setData(pos=[])
+        self.hovered.emit("")
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()  # It scrolls the cards.
+
+    def _values_at(self, event: QMouseEvent) -> list[float]:
+        place = self.box.mapSceneToView(self.mapToScene(event.position().toPoint()))
+        pairs = zip(self._scales or (), (place.x(), place.y()), strict=False)
+        return [scale.value(min(max(at, scale.low), scale.high)) for scale, at in pairs]
+
+    def _show_tiles(self, tiles: Tiles) -> None:
+        if self._sheet is None:
+            self._show_axes(False)
+            self.box.invertY(True)
+            self.box.setAspectLocked(True)
+        self._sheet = Sheet(tiles, max(self.box.width(), 1), max(self.box.height(), 1))
+        pixels = self._sheet.paint()
+        is_same_size = self.image.image is not None and self.image.image.shape == pixels.shape
+        self.image.setImage(pixels, autoLevels=False)
+        if not is_same_size:
+            self.image.resetTransform()
+            self.box.setRange(self.image.boundingRect(), padding=0)
+
+    def _show_chart(self, chart: Chart) -> None:
+        earlier, (x, y) = self._scales, scales(chart)
+        if moved := (x, y) != earlier:
+            self._scales = x, y
+            if not earlier or earlier[0].axis.hidden != chart.x.hidden:
+                self._show_axes(not chart.x.hidden)
+                self.box.setAspectLocked(False)
+            self.box.invertY(bool(chart.y.names))
+            self.box.setRange(xRange=(x.low, x.high), yRange=(y.low, y.high), padding=0)
+            self._set_ticks(earlier)
+        area = QRectF(QPointF(x.low, y.low), QPointF(x.high, y.high))
+        if chart.heat is None and self._heat:
+            self.image.clear()
+        elif chart.heat and (moved or chart.heat is not self._heat):
+            self.image.setImage(paint(chart.heat), autoLevels=False)
+            self.image.setRect(area)
+        self._heat = chart.heat
+        self._numbers.show_cells(chart.heat if chart.printed else None, area)
+        ends = np.array([y.value(y.low), y.value(y.high)])
+        marks = [Series("", np.full(2, at), ends, "dashed", c) for at, _, c in chart.marks]
+        self._draw([*chart.series, *marks], x, y)
+
+    def _draw(self, series: list[Series], x: Scale, y: Scale) -> None:
+        looks = [(each.style, each.colour) for each in series]
+        kept = next(
+            (n for n, d in enumerate(self._drawn) if looks[n : n + 1] != [d.look]), len(self._drawn)
+        )
+        self._remove_from(kept)
+        self._drawn += [Drawn(self.box, look, n) for n, look in enumerate(looks[kept:], kept)]
+        for drawn, each in zip(self._drawn, series, strict=True):
+            drawn.show(each, x, y)
+
+    def _remove_from(self, index: int) -> None:
+        while len(self._drawn) > index:
+            self._drawn.pop().remove()
+
+    def _show_axes(self, shown: bool) -> None:
+        for side in _TICK_PITCH:
+            self.showAxis(side, shown)
+        self.getPlotItem().setContentsMargins(0, 6 if shown else 2, 12 * shown, 0)
+
+    def _set_ticks(self, earlier: tuple[Scale, Scale] | None = None) -> None:
+        lengths = self.box.width(), self.box.height()
+        for index, (side, scale) in enumerate(zip(_TICK_PITCH, self._scales or (), strict=False)):
+            if earlier and earlier[index] == scale:
+                continue
+            pitch = (_NAME_PITCH if scale.axis.names else _TICK_PITCH)[side]
+            ticks = scale.ticks(max(3, int(lengths[index] / pitch)))
+            if side == "bottom" and scale.axis.names:
+                room = max(2, int(lengths[0] / len(ticks) / _LETTER))
+                ticks = [(place, text[:room]) for place, text in ticks]
+            axis = self.getAxis(side)
+            axis.setTicks([ticks, []])
+            label_axis(axis, label := scale.axis.label)
+            # Fixed sizes spare a second layout and a second paint.
+            if side == "bottom":
+                axis.setHeight(30 if label else 18)
+            else:
+                widths = (self._metrics.horizontalAdvance(text) for _, text in ticks)
+                axis.setWidth(max([20, *widths]) + 8 + 12 * bool(label))
+
+    def _fit(self) -> None:
+        if isinstance(self.figure, Tiles):
+            self._show_tiles(self.figure)
+            self.box.setRange(self.image.boundingRect(), padding=0)
+        else:
+            self._set_ticks()
+
+    def _forget(self) -> None:
+        self._remove_from(0)
+        self.image.clear()
+        self._numbers.show_cells(None, QRectF())
+        self.figure = self._scales = self._heat = self._sheet = None
+
+    def _restyle(self) -> None:
+        self._spot.setPen(pg.mkPen(theme.colours.text))
+        if figure := self.figure:
+            self._forget()
+            self.show_figure(figure)

@@ -1,0 +1,74 @@
+"""Save what a card shows as a picture, a drawing or its numbers."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QPoint
+from PySide6.QtGui import QColor, QImage, QPainter
+from PySide6.QtSvg import QSvgGenerator
+from PySide6.QtWidgets import QToolButton
+
+from layerloom.figures.kinds import Figure
+from layerloom.figures.saving import save_figure, suffixes
+from layerloom.runtime.errors import UserError, explain
+from layerloom.runtime.files import replacing
+from layerloom.training.backpropagation import Walkthrough
+from layerloom_gui import theme
+from layerloom_gui.choosing import choose_destination, last_folder
+from layerloom_gui.widgets import confirm, show_error
+
+if TYPE_CHECKING:
+    from layerloom_gui.views.card import Card
+
+_SHARPNESS = 2
+
+
+def suffixes_of(figure: Figure | Walkthrough | None) -> list[str]:
+    if figure is None:
+        return []
+    return [".png", *([".svg", ".csv"] if isinstance(figure, Walkthrough) else suffixes(figure))]
+
+
+def ask_and_save(card: "Card", suffix: str) -> None:
+    stem = "-".join(re.findall(r"\w+", card.heading.text().lower())) or "plot"
+    kinds = f"{suffix[1:].upper()} (*{suffix})"
+    path = choose_destination(card, "Save the plot", last_folder() / f"{stem}{suffix}", kinds)
+    if path and path.suffix.lower() != suffix:
+        path = path.with_name(path.name + suffix)
+    if not path or (path.exists() and not confirm(card, f"{path} already exists. Replace it?")):
+        return
+    try:
+        _save(card, path, suffix)
+    except (UserError, OSError) as error:
+        show_error(card, f"Could not save the plot. {explain(error)}")
+
+
+def _save(card: "Card", path: Path, suffix: str) -> None:
+    figure = card.figure
+    if suffix == ".png":
+        _save_picture(card, path)
+    elif isinstance(figure, Walkthrough) and suffix == ".svg":
+        with replacing(path) as draft:
+            drawing, diagram = QSvgGenerator(), card.neurons.diagram
+            drawing.setFileName(str(draft))
+            drawing.setViewBox(diagram.rect())
+            with QPainter(drawing) as painter:
+                diagram.render(painter, QPoint())
+    elif figure:
+        save_figure(figure.transcript() if isinstance(figure, Walkthrough) else figure, path)
+
+
+def _save_picture(card: "Card", path: Path) -> None:
+    image = QImage(card.size() * _SHARPNESS, QImage.Format.Format_RGB32)
+    image.setDevicePixelRatio(_SHARPNESS)
+    image.fill(QColor(theme.colours.canvas))
+    tools = [each for each in card.findChildren(QToolButton) if each.isVisible()]
+    for tool in tools:
+        tool.hide()
+    card.render(image)
+    for tool in tools:
+        tool.show()
+    with replacing(path) as draft:
+        if not image.save(str(draft)):
+            raise UserError(f"{path} cannot be written.")

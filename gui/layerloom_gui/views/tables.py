@@ -1,0 +1,84 @@
+"""Shows a table or a passage of text."""
+
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QColor, QIcon, QImage, QPixmap, QTextCharFormat
+from PySide6.QtWidgets import QFrame, QPlainTextEdit, QTreeWidget, QTreeWidgetItem
+
+from layerloom.figures.kinds import Passage, Table
+from layerloom.figures.pixels import paint
+from layerloom.runtime.source import Array
+from layerloom_gui import theme
+from layerloom_gui.widgets import tooltip
+
+_PICTURE, _WIDEST_COLUMN, _LONG_CELL = 40, 420, 40
+_STYLE = """
+QTreeView, QPlainTextEdit, QHeaderView, QHeaderView::section { background: transparent; }
+QHeaderView::section { border-right: 0; padding: 2px 4px; }
+QTreeView::item { padding: 1px 4px; }
+"""
+
+
+class TableView(QTreeWidget):
+    sample_chosen = Signal(int)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setStyleSheet(_STYLE)
+        self.setFont(theme.font(12))
+        self.setRootIsDecorated(False)
+        self.setUniformRowHeights(True)
+        self.setIconSize(QSize(_PICTURE, _PICTURE))
+        self.setHorizontalScrollMode(QTreeWidget.ScrollMode.ScrollPerPixel)
+        self._samples: list[int] = []
+        self.itemActivated.connect(self._choose)
+
+    def show_table(self, table: Table) -> None:
+        self.clear()
+        self._samples = list(table.samples)
+        self.setAccessibleName(table.title)
+        self.setColumnCount(len(table.header))
+        self.setHeaderLabels(list(table.header))
+        for index, cells in enumerate(table.rows):
+            item = QTreeWidgetItem(self, list(cells))
+            for column, cell in enumerate(cells):
+                hint = "Double-click to follow this sample in the live views." * bool(table.samples)
+                item.setToolTip(column, tooltip(cell if len(cell) > _LONG_CELL else hint))
+            if table.pictures:
+                image = to_image(paint(table.pictures[index]))
+                sized = image.scaled(self.iconSize() * 2, Qt.AspectRatioMode.KeepAspectRatio)
+                item.setIcon(0, QIcon(QPixmap.fromImage(sized)))
+        for column in range(self.columnCount()):
+            self.resizeColumnToContents(column)
+            self.setColumnWidth(column, min(self.columnWidth(column), _WIDEST_COLUMN))
+
+    def natural_width(self) -> int:
+        last = self.columnCount() - 1
+        widths = [self.columnWidth(column) for column in range(last)]
+        return sum(widths) + max(self.sizeHintForColumn(last), self.header().sectionSizeHint(last))
+
+    def _choose(self, item: QTreeWidgetItem) -> None:
+        if self._samples:
+            self.sample_chosen.emit(self._samples[self.indexOfTopLevelItem(item)])
+
+
+class PassageView(QPlainTextEdit):
+    def __init__(self) -> None:
+        super().__init__(readOnly=True)
+        self.setStyleSheet(_STYLE)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setFont(theme.code_font())
+
+    def show_passage(self, passage: Passage) -> None:
+        self.clear()
+        self.setAccessibleName(passage.title)
+        given, cursor = QTextCharFormat(), self.textCursor()
+        given.setForeground(QColor(theme.colours.accent))
+        cursor.insertText(passage.given, given)
+        cursor.insertText(passage.text, QTextCharFormat())
+        self.verticalScrollBar().setValue(0)
+
+
+def to_image(pixels: Array) -> QImage:
+    """From height × width × RGBA bytes."""
+    height, width, _ = pixels.shape
+    return QImage(pixels.tobytes(), width, height, 4 * width, QImage.Format.Format_RGBA8888).copy()
