@@ -3,9 +3,20 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QPoint, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QPainter
+from PySide6.QtCore import (
+    QEvent,
+    QModelIndex,
+    QObject,
+    QPersistentModelIndex,
+    QPoint,
+    QRectF,
+    QSize,
+    Qt,
+    Signal,
+)
+from PySide6.QtGui import QCloseEvent, QColor, QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import (
+    QApplication,
     QFrame,
     QLineEdit,
     QListWidget,
@@ -14,6 +25,7 @@ from PySide6.QtWidgets import (
     QStyleOptionViewItem,
     QWidget,
 )
+from shiboken6 import isValid
 
 from layerloom_gui import theme
 from layerloom_gui.widgets import column, label, restyle
@@ -52,14 +64,17 @@ def among(choices: Sequence[Choice]) -> Source:
 
 
 class Picker(QFrame):
+    """It lies within the window. A popup window would depend on the system's rules for focus."""
+
     chosen = Signal(object)  # the choice's `run`
 
     def __init__(self, parent: QWidget, prompt: str, source: Source) -> None:
-        super().__init__(parent, Qt.WindowType.Popup)
+        super().__init__(parent.window())
+        self._window, self._came_from = parent.window(), parent.window().focusWidget()
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setObjectName("picker")
         self.setFixedWidth(_WIDTH)
-        self._source = source
+        self._source, self._watched = source, QApplication.instance() or self
         self.choices: Sequence[Choice] = []
         self.line = QLineEdit(placeholderText=prompt)
         self.line.setAccessibleName(prompt)
@@ -86,22 +101,45 @@ class Picker(QFrame):
     def pop_up(self, corner: QPoint) -> None:
         """As near to this point of the screen as keeps it within the window."""
         self.adjustSize()
-        parent = self.parentWidget()
-        assert parent
-        room = parent.window().geometry()
-        x = max(room.left(), min(corner.x(), room.right() - self.width()))
-        self.move(x, max(room.top(), min(corner.y(), room.bottom() - self.height())))
+        corner, room = self._window.mapFromGlobal(corner), self._window.size() - self.size()
+        self.move(
+            max(0, min(corner.x(), room.width() - 8)), max(0, min(corner.y(), room.height() - 8))
+        )
         self.show()
+        self.raise_()
         self.line.setFocus()
+        self._watched.installEventFilter(self)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key = Qt.Key(event.key())
-        if key in _STEPS and self.choices:
-            self.list.setCurrentRow((self.list.currentRow() + _STEPS[key]) % len(self.choices))
+        if key in _STEPS:
+            self._step(_STEPS[key])
         elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             self._choose()
-        else:
-            super().keyPressEvent(event)
+        elif key == Qt.Key.Key_Escape:
+            self.close()
+
+    def focusNextPrevChild(self, forwards: bool) -> bool:
+        self._step(1 if forwards else -1)
+        return True
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.ShortcutOverride and self.line.hasFocus():
+            event.accept()  # Nothing behind it should change while it is open.
+        elif event.type() == QEvent.Type.MouseButtonPress and isinstance(event, QMouseEvent):
+            inside = self.rect().contains(self.mapFromGlobal(event.globalPosition().toPoint()))
+            if not (inside or QApplication.activePopupWidget()):
+                self.close()
+        return False
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self._watched.removeEventFilter(self)
+        if self.line.hasFocus() and self._came_from and isValid(self._came_from):
+            self._came_from.setFocus()
+
+    def _step(self, rows: int) -> None:
+        if self.choices:
+            self.list.setCurrentRow((self.list.currentRow() + rows) % len(self.choices))
 
     def _search(self, text: str) -> None:
         self.list.clear()

@@ -123,7 +123,7 @@ QLabel[remark="true"] {{ background: {raised}; border: 1px solid; border-color: 
     border-radius: 4px; padding: 6px; }}
 QLabel[remark="true"]#warning {{ border-color: {warning}; }}
 #floating {{ background: {window}; border: 1px solid {border}; border-radius: 6px; }}
-#picker {{ background: {window}; border: 1px solid {wire}; }}
+#picker {{ background: {window}; border: 1px solid {wire}; border-radius: 6px; }}
 #picker QListWidget {{ background: {window}; }}
 #inPlace {{ background: {canvas}; border: 1px solid {accent}; border-radius: 3px; }}
 #muted {{ color: {muted}; }}

@@ -40,3 +40,9 @@ def user(application, qtbot, tmp_path, monkeypatch):
     window.deleteLater()
     qtbot.wait(1)
     assert not [each for each in threading.enumerate() if each.name.startswith("layerloom")]
+
+
+@pytest.fixture
+def xor(user):
+    user.open_template("xor")
+    return user

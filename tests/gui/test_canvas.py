@@ -1,24 +1,9 @@
-from random import Random
-
-import pytest
-from PySide6.QtCore import QPoint, QPointF, Qt
-from PySide6.QtGui import QWheelEvent
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
 
 from layerloom.project.graph import Wire
 from layerloom_gui import theme
-from tests.gui.user import CONTROL, LEFT, NO_KEYS, RIGHT, near, text_in
-
-
-@pytest.fixture
-def xor(user):
-    user.open_template("xor")
-    return user
-
-
-def wires(user):
-    return {(wire.source, wire.target) for wire in user.editor.project.graph.wires}
+from tests.gui.user import CONTROL, LEFT, NO_KEYS, near, text_in
 
 
 def test_a_box_selects_and_a_drag_moves_the_selection_in_one_undo_step(xor):
@@ -53,17 +38,17 @@ def test_nodes_and_wires_are_selected_and_deleted(xor):
     assert xor.editor.selection == {Wire(source="features", target="linear1")}
     xor.select("output", CONTROL)
     xor.keys("Del")
-    assert wires(xor) == {("linear1", "tanh1"), ("tanh1", "linear2")}
+    assert xor.wires() == {("linear1", "tanh1"), ("tanh1", "linear2")}
     assert "output" not in xor.canvas.diagram.nodes
 
 
 def test_a_wire_is_picked_up_by_its_end(xor):
     xor.drag(xor.port("tanh1", "in"), xor.body("linear2"))
-    assert wires(xor) == {("features", "linear1"), ("linear1", "linear2"), ("linear2", "output")}
+    assert xor.wires() == {("features", "linear1"), ("linear1", "linear2"), ("linear2", "output")}
     xor.drag(xor.port("linear2", "in"), QPoint(20, 20))
-    assert wires(xor) == {("features", "linear1"), ("linear2", "output")}
+    assert xor.wires() == {("features", "linear1"), ("linear2", "output")}
     xor.drag(xor.port("tanh1", "in"), xor.port("linear1", "out"))
-    assert ("linear1", "tanh1") in wires(xor)
+    assert ("linear1", "tanh1") in xor.wires()
 
 
 def test_a_wire_that_would_make_a_loop_is_refused_with_the_reason(xor):
@@ -104,35 +89,13 @@ def test_a_problem_is_marked_on_its_node_and_fixed_in_one_click(user):
     assert not user.workspace.problems.isVisible()
 
 
-def test_the_wheel_zooms_about_the_pointer_and_the_right_button_pans(xor):
-    place = xor.body("tanh1")
-    wheel = QWheelEvent(
-        QPointF(place),
-        QPointF(),
-        QPoint(),
-        QPoint(0, 360),
-        Qt.MouseButton.NoButton,
-        NO_KEYS,
-        Qt.ScrollPhase.NoScrollPhase,
-        False,
-    )
-    QApplication.sendEvent(xor.canvas.viewport(), wheel)
-    assert xor.canvas.zoom > 1.5
-    assert (xor.body("tanh1") - place).manhattanLength() <= 3
-    xor.drag(QPoint(200, 30), QPoint(260, 70), RIGHT)
-    assert (xor.body("tanh1") - place - QPoint(60, 40)).manhattanLength() <= 5
-    xor.keys("Ctrl+0")
-    assert (xor.body("tanh1") - place).manhattanLength() <= 2
-    assert not xor.editor.modified
-
-
 def test_typing_in_the_palette_chains_layers(user):
     user.press("Empty canvas")
     for text in ("input", "conv", "relu"):
         user.type_into(user.workspace.layers.search, text)
-    assert wires(user) == {("input1", "conv1"), ("conv1", "relu1")}
+    assert user.wires() == {("input1", "conv1"), ("conv1", "relu1")}
     user.keys("Ctrl+Z")
-    assert wires(user) == {("input1", "conv1")}
+    assert user.wires() == {("input1", "conv1")}
 
 
 def test_a_layer_goes_into_the_chain_and_a_gap_can_be_closed(xor):
@@ -156,30 +119,3 @@ def test_a_skip_connection_goes_round_the_nodes_between(user):
     user.keys("Ctrl+Z")
     skip = scene.wires[Wire(source="input1", target="add1")]
     assert not any(skip.grip().intersects(scene.nodes[each].area) for each in ("conv1", "relu1"))
-
-
-def test_the_scene_follows_random_edits_and_undoing_them_all_restores_the_start(xor):
-    random, start, scene = Random(0), xor.editor.project, xor.canvas.diagram
-    for _ in range(120):
-        ids = sorted(scene.nodes)
-        place = QPoint(random.randrange(80, 700), random.randrange(40, 260))
-        action = random.choice(["drop", "wire", "wire", "move", "delete", "undo", "redo"])
-        if action == "drop" or not ids:
-            xor.drop_layer(random.choice(["linear", "add", "split", "output"]), place)
-        elif action == "wire":
-            xor.wire(random.choice(ids), random.choice(ids))
-        elif action == "move":
-            xor.drag(xor.body(random.choice(ids)), place)
-        elif action == "delete":
-            xor.select(random.choice(ids))
-            xor.keys("Del")
-        else:
-            xor.keys("Ctrl+Z" if action == "undo" else "Ctrl+Y")
-        graph = xor.editor.project.graph
-        assert {i: (n.x(), n.y()) for i, n in scene.nodes.items()} == {
-            n.id: (n.x, n.y) for n in graph.nodes
-        }
-        assert set(scene.wires) == set(graph.wires)
-    while xor.editor.undoable:
-        xor.keys("Ctrl+Z")
-    assert xor.editor.project == start

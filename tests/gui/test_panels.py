@@ -13,12 +13,7 @@ from PySide6.QtWidgets import (
 from layerloom.layers import LAYERS
 from layerloom_gui import theme
 from layerloom_gui.panels.sketch import TypedShape
-from tests.gui.user import near, shades, text_in
-
-
-def visible(within, kind):
-    QApplication.processEvents()
-    return [each for each in within.findChildren(kind) if each.isVisible()]
+from tests.gui.user import near, shades, text_in, visible
 
 
 def test_every_layer_has_a_form_that_fits_the_inspector(user):

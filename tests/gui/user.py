@@ -10,6 +10,7 @@ from PySide6.QtGui import (
     QDropEvent,
     QHelpEvent,
     QImage,
+    QMouseEvent,
 )
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
@@ -24,6 +25,7 @@ from PySide6.QtWidgets import (
 from layerloom_gui.canvas.node_item import HEIGHT, WIDTH
 from layerloom_gui.dialogs.command import CommandDialog
 from layerloom_gui.panels import palette
+from layerloom_gui.picker import Picker
 
 LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
 NO_KEYS, CONTROL = Qt.KeyboardModifier.NoModifier, Qt.KeyboardModifier.ControlModifier
@@ -45,6 +47,11 @@ def shades(widget):
     return len(np.unique(pixels(widget).reshape(-1, 3), axis=0))
 
 
+def visible(within, kind):
+    QApplication.processEvents()
+    return [each for each in within.findChildren(kind) if each.isVisible()]
+
+
 def text_in(widget):
     return "\n".join(each.text() for each in widget.findChildren(QLabel) if each.isVisible())
 
@@ -54,7 +61,7 @@ class User:
         self.window, self.qtbot, self._monkeypatch = window, qtbot, monkeypatch
         self.editor, self.workspace = window.editor, window.workspace
         self.canvas, self.board = window.workspace.canvas, window.workspace.board
-        self.told = []
+        self.told, self.keystrokes = [], 0
         self.answers = []  # to questions: the first of these that is on offer, or else Cancel
 
         def answer(box):
@@ -84,9 +91,15 @@ class User:
         self.click(button)
 
     def keys(self, sequence):
-        self.window.activateWindow()
-        self.wait_until(self.window.isActiveWindow)
-        QTest.keySequence(QApplication.focusWidget() or self.window, sequence)
+        self.keystrokes += 1
+        QTest.keySequence(self.focused(), sequence)
+
+    def focused(self):
+        QApplication.processEvents()
+        if not self.window.isActiveWindow():
+            self.window.activateWindow()
+            self.wait_until(self.window.isActiveWindow)
+        return QApplication.focusWidget() or self.window
 
     def type_into(self, widget, text, enter=True):
         widget.setFocus()
@@ -120,13 +133,53 @@ class User:
         self.click(self.window.welcome.cards[name])
         self.settle()
 
-    def drag(self, start, end, button=LEFT, widget=None, release=True):
+    def drag(self, start, end, button=LEFT, widget=None, release=True, keys=NO_KEYS):
         widget = widget or self.canvas.viewport()
-        QTest.mousePress(widget, button, NO_KEYS, start)
+        QTest.mousePress(widget, button, keys, start)
         for share in (0.3, 0.6, 1):
-            QTest.mouseMove(widget, start + (end - start) * share)
+            place = QPointF(start + (end - start) * share)
+            where = place, place, widget.mapToGlobal(place)
+            move = QMouseEvent(QEvent.Type.MouseMove, *where, Qt.MouseButton.NoButton, button, keys)
+            QApplication.sendEvent(widget, move)
         if release:
-            QTest.mouseRelease(widget, button, NO_KEYS, end)
+            QTest.mouseRelease(widget, button, keys, end)
+
+    def double_click(self, place):
+        QTest.mouseClick(self.canvas.viewport(), LEFT, NO_KEYS, place)
+        QTest.mouseDClick(self.canvas.viewport(), LEFT, NO_KEYS, place)
+
+    def write(self, text):
+        """Each character is one keystroke, sent to wherever the focus then is."""
+        keys = {"\t": Qt.Key.Key_Tab, "\n": Qt.Key.Key_Return}
+        for character in text:
+            self.keystrokes += 1
+            QTest.keyClick(self.focused(), keys.get(character, character))
+        QApplication.processEvents()
+
+    def picker(self):
+        return next(iter(visible(self.window, Picker)), None)
+
+    def offered(self):
+        return [choice.title for choice in self.picker().choices]
+
+    def pick_from_menu(self, text):
+        menu = QApplication.activePopupWidget()
+        (action,) = (each for each in menu.actions() if each.text().replace("&", "") == text)
+        QTest.mouseClick(menu, LEFT, pos=menu.actionGeometry(action).center())
+        QApplication.processEvents()
+
+    def command(self, text):
+        self.keys("Ctrl+K")
+        self.write(f"{text}\n")
+
+    def wires(self):
+        return {(wire.source, wire.target) for wire in self.editor.shown.graph.wires}
+
+    def order(self):
+        return [step.node.id for step in self.editor.shown_analysis.network]
+
+    def between(self, source, target):
+        return (self.port(source, "out") + self.port(target, "in")) / 2
 
     def drop_layer(self, key, place):
         """Drag from the palette. Only the window system's part, QDrag.exec, is played here."""

@@ -266,9 +266,15 @@ class _Analyser:
         feeding = {wire.source for wire in self.graph.wires}
         ends = [i for i in self.nodes if i not in self.used and i not in feeding]
         for node_id in (each for each in ends if each in self.steps):
-            remove = partial(_remove_branch, end=node_id)
+            # One that a bypass cuts off is wanted again when the bypass ends.
+            is_cut_off = any(wire.source == node_id for wire in self.project.graph.wires)
+            fix = (
+                None
+                if is_cut_off
+                else Fix("Remove the branch", partial(_remove_branch, end=node_id))
+            )
             message = "reaches no Output, so it is left out of the model."
-            self._report(self.nodes[node_id], message, Fix("Remove the branch", remove))
+            self._report(self.nodes[node_id], message, fix)
 
     def _check_fields(self) -> None:
         bindings = [b for i in self.used if (b := self.steps[i].plan.binding)]
