@@ -34,7 +34,7 @@ Table = dict[str, list[Action | None]]  # each menu's actions; None is a separat
 
 def action_table(window: Window) -> Table:
     editor, files, training = window.editor, window.files, window.training
-    workspace = window.workspace
+    workspace, controls = window.workspace, window.workspace.board.controls
 
     def steerable() -> bool:
         return training.active and not training.monitor.stopping
@@ -62,6 +62,12 @@ def action_table(window: Window) -> Table:
                    lambda: not training.active),
             Action("pause", "&Pause", training.toggle_pause, "F6", "pause", steerable),
             Action("stop", "&Stop", training.stop, "Shift+F5", "stop", steerable),
+            Action("step", "Step one &batch", controls.step, "F7",
+                   enabled=lambda: controls.can_step),
+            Action("more", "Train &more epochs…", controls.more_epochs,
+                   enabled=lambda: training.can_extend),
+            Action("find_rate", "&Find a learning rate…", controls.find_rate,
+                   enabled=lambda: controls.can_start),
             None,
             Action("keep_variant", "&Keep present settings as a variant", workspace.keep_variant),
             Action("compare", "&Compare variants", lambda: window.train(variants=True), "Ctrl+F5",

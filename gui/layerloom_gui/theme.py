@@ -11,6 +11,7 @@ from PySide6.QtGui import QColor, QFont, QFontDatabase, QPalette
 from PySide6.QtWidgets import QApplication
 
 import layerloom_resources
+from layerloom.figures.pixels import CLASS_COLOURS
 from layerloom.layers.base import Family
 
 Choice = Literal["system", "light", "dark"]
@@ -59,8 +60,7 @@ FAMILY_HUES = {
     Family.SHAPE: "#c4b454",
     Family.MERGE: "#d98672",
 }
-# From Okabe and Ito's palette, which stays distinct under colour blindness.
-SERIES = ("#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#0072b2", "#f0e442")
+SERIES = CLASS_COLOURS
 
 colours = DARK
 

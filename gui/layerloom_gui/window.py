@@ -45,7 +45,7 @@ class Window(QMainWindow):
         self.files = Files(self, self.editor, self.data, self.training)
         self.has_project = self.has_runs = False
         self.welcome = Welcome(self.files)
-        self.workspace = Workspace(self.editor, self.data, self.training, self.predict, self.export)
+        self.workspace = Workspace(self.editor, self.data, self.training, self.predict)
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self.workspace)

@@ -14,11 +14,14 @@ from layerloom_gui.panels.palette import Palette
 from layerloom_gui.panels.problems import ProblemList
 from layerloom_gui.panels.recipe import RecipePanel
 from layerloom_gui.panels.results import ResultsPanel
+from layerloom_gui.panels.runs import RunsPanel
 from layerloom_gui.panels.summary import SummaryPanel
+from layerloom_gui.panels.trial import TrialPanel
 from layerloom_gui.state.data import DataState
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.state.training import Training
 from layerloom_gui.views.board import Board
+from layerloom_gui.views.marks import CanvasMarks
 from layerloom_gui.widgets import column, holding
 
 _PALETTE_WIDTH, _SIDE_WIDTH, _WIDE_SIDE_WIDTH = 200, 304, 560
@@ -32,7 +35,6 @@ class Workspace(QSplitter):
         data: DataState,
         training: Training,
         predict: Callable[[], None],
-        export: Callable[[], None],
     ) -> None:
         super().__init__(Qt.Orientation.Vertical)
         self._editor = editor
@@ -41,13 +43,23 @@ class Workspace(QSplitter):
         self.inspector, self.recipe = Inspector(editor), RecipePanel(editor)
         self.summary, self.code = SummaryPanel(editor), CodePanel(editor)
         self.data = DataPanel(editor, data)
-        self.board, self.results = Board(editor, training), ResultsPanel(training, predict, export)
+        self.board, self.results = Board(editor, training), ResultsPanel(training)
+        self.trial, self.runs = TrialPanel(training, predict), RunsPanel(editor, training)
+        self.marks = CanvasMarks(self.canvas, training)
         self.panels: dict[str, QWidget] = {}
         self.side = self._tabs(
             "Settings",
             Layer=self.inspector, Training=self.recipe, Summary=self.summary, Code=self.code,
         )  # fmt: skip
-        self.below = self._tabs("Views", Live=self.board, Data=self.data, Results=self.results)
+        self.below = self._tabs(
+            "Views",
+            Live=self.board,
+            Data=self.data,
+            Results=self.results,
+            Try=self.trial,
+            Runs=self.runs,
+        )
+        self.below.setCornerWidget(self.board.controls)
         self.side.setMinimumWidth(_SIDE_WIDTH)
         self.below.setMinimumHeight(_LEAST_BELOW)
         self._upper = QSplitter()
@@ -65,6 +77,8 @@ class Workspace(QSplitter):
         self.problems.fixed.connect(self.canvas.setFocus)
         self.problems.fixed.connect(self.canvas.keep_in_view)
         self.problems.data_wanted.connect(lambda: self.bring_up(self.data))
+        self.board.wanted.connect(lambda: self.bring_up(self.board))
+        self.board.findings.node_chosen.connect(self.canvas.reveal)
         self.side.currentChanged.connect(self._fit_side)
         editor.selection_changed.connect(self._show_selected_layer)
 

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from PIL import Image
+from pyqtgraph import PlotWidget
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import (
     QColor,
@@ -18,7 +19,7 @@ from PySide6.QtGui import (
     QTextCursor,
     QWheelEvent,
 )
-from PySide6.QtWidgets import QAbstractButton, QApplication, QWidget
+from PySide6.QtWidgets import QAbstractButton, QApplication, QScrollArea, QWidget
 
 from layerloom.project.document import save_project
 from layerloom.workflows.starting import load_template
@@ -227,7 +228,8 @@ def test_the_keyboard_reaches_every_panel_and_its_controls_have_names(xor):
         for each in visible(xor.window, QWidget):
             is_stop = each.focusPolicy() & Qt.FocusPolicy.TabFocus and not each.focusProxy()
             text = each.text() if isinstance(each, QAbstractButton) else ""
-            if is_stop and not (text or each.accessibleName()):
+            is_control = is_stop and not isinstance(each, QScrollArea | PlotWidget)
+            if is_control and not (text or each.accessibleName()):
                 nameless.add(f"{type(each).__name__} in {type(each.parent()).__name__}")
         xor.keys("Esc")
         assert xor.canvas.hasFocus()

@@ -148,7 +148,7 @@ class NodeItem(QGraphicsRectItem):
             painter.drawRect(_THUMBNAIL)
         if self.mark.badge:
             metrics = _metrics(10, bold=True)
-            text = metrics.elidedText(self.mark.badge, Qt.TextElideMode.ElideRight, WIDTH - 14)
+            text = metrics.elidedText(self.mark.badge, Qt.TextElideMode.ElideRight, WIDTH + 24)
             size = QSizeF(metrics.horizontalAdvance(text) + 14, 16)
             box = QRectF(QPointF((WIDTH - size.width()) / 2, HEIGHT - 4), size)
             _draw_pill(painter, box, theme.colours.warning, text, 10)

@@ -24,7 +24,7 @@ _WIDTHS = {"confusion": 1.5, "threshold": 1.5, "importance": 1.3, "grad-cam": 1.
 
 
 class ResultsPanel(QWidget):
-    def __init__(self, training: Training, *unused: Callable[[], None]) -> None:
+    def __init__(self, training: Training) -> None:
         super().__init__()
         self._training = training
         self._asked_about: Report | None = None
