@@ -11,6 +11,11 @@ from tests.helpers import SAMPLE, plants, read_idx, write_csv, write_pngs
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _own_cache(tmp_path_factory):
+    os.environ["LAYERLOOM_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
 @dataclass
 class Outcome:
     status: int

@@ -7,7 +7,7 @@ import pytest
 
 from layerloom.data.loading import load_dataset
 from layerloom.runtime.errors import UserError
-from layerloom.runtime.tables import Table
+from layerloom.runtime.table_files import read_table
 from tests.helpers import data_at, plants, shared, write_csv
 
 
@@ -178,5 +178,5 @@ def test_a_changed_file_is_read_again(tmp_path):
     ],
 )
 def test_real_tables_have_all_their_rows(name, rows, columns):
-    table = Table.read(shared(name))
+    table = read_table(shared(name))
     assert (table.count, len(table.columns)) == (rows, columns)

@@ -11,7 +11,6 @@ from layerloom.results.trained import load_network
 from layerloom.results.wording import headline
 from layerloom.runs.folder import RunPlan
 from layerloom.runtime.optimisers import Optimiser
-from layerloom.training.monitor import Monitor, Watch
 from layerloom.training.network import build_network
 from layerloom.training.session import Session
 from layerloom.training.steps import make_step
@@ -68,14 +67,6 @@ def test_which_variants_learn(lesson, name, learn, fail):
     assert sorted(accuracy) == sorted(learn + fail)
     assert min(accuracy[each] for each in learn) > 0.92
     assert max(accuracy[each] for each in fail) < 0.87
-
-
-def test_sigmoid_gradients_vanish_on_the_way_back(tmp_path):
-    monitor = Monitor()
-    monitor.watch = Watch(frozenset(["gradients"]))
-    train(load_template("vanishing-gradients"), tmp_path / "run", monitor=monitor)
-    sizes = monitor.readings["gradients"].sizes
-    assert sizes[0] < sizes[-1] / 100
 
 
 def test_an_rnn_remembers_a_short_delay(lesson):

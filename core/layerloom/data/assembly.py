@@ -1,90 +1,133 @@
-"""The steps that every kind of data shares: split it, encode it and describe it."""
+"""The step that every kind of data ends with: encode it and describe it."""
+
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from layerloom.data.dataset import ColumnReading, Dataset, Kind
-from layerloom.project.data_settings import DataSettings
+from layerloom.data.checks import find_flaws
+from layerloom.data.dataset import ColumnReading, Dataset, FileFacts, Kind
+from layerloom.data.summaries import first_rows, summarised
+from layerloom.project.data_settings import Augmentation, DataSettings, Rows
 from layerloom.project.schema import DataField, Role, SampleCounts, Schema
 from layerloom.runtime import encoders
 from layerloom.runtime.batching import EDGES, MEMBERS, encode_fields
+from layerloom.runtime.choices import Choices
 from layerloom.runtime.encoders import Encoder, Encoding
-from layerloom.runtime.errors import UserError, counted, listed
-from layerloom.runtime.images import ImageSource
-from layerloom.runtime.sampling import Splits, Targets, split_source
-from layerloom.runtime.source import TEST, VALIDATION, Array, Labels, Source
+from layerloom.runtime.errors import listed
+from layerloom.runtime.images import ImageArray, ImageFiles, ImageSource
+from layerloom.runtime.sampling import Splits, Targets
+from layerloom.runtime.source import TEST, VALIDATION, Labels, Source
+from layerloom.runtime.tables import Table
 from layerloom.runtime.texts import FIRST_TOKEN
 
-
-def split(source: Source, targets: Targets, settings: DataSettings) -> Splits:
-    splits = split_source(source, targets, **settings.split.model_dump())
-    if not len(splits.train):
-        short = f"is too short for windows of {targets.window}"
-        raise UserError(
-            f"{source.path} {short if targets.window else 'has no samples with a target'}."
-        )
-    unused = np.setdiff1d(np.arange(source.count), np.concatenate(splits))
-    if len(unused) and not targets.window:
-        lack = "a target" if source.parts is None else "a target or a split"
-        names = f": {listed([source.files[n] for n in unused], 3)}" if source.files else ""
-        source.notes.append(f"Left out {counted(len(unused), 'sample')} without {lack}{names}.")
-    return splits
+_DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "spaces": " "}
 
 
-def assemble(
-    kind: Kind,
-    source: Source,
-    splits: Splits,
-    targets: Targets,
-    inputs: dict[str, Encoder],
-    outputs: dict[str, Encoder],
-    columns: list[ColumnReading] | None = None,
-    first_rows: list[list[str]] | None = None,
-) -> Dataset:
-    inputs = {f"{name} in" if name in outputs else name: each for name, each in inputs.items()}
-    names = [each.name for each in columns or []]
-    encoding = Encoding({**inputs, **outputs}, names, targets)
+@dataclass(frozen=True)
+class Draft:
+    kind: Kind
+    source: Source
+    splits: Splits
+    targets: Targets
+    inputs: dict[str, Encoder]
+    outputs: dict[str, Encoder]
+    table: Table | None = None
+    columns: list[ColumnReading] = field(default_factory=list)
+    rows: Rows = "auto"
+
+
+def choices_of(settings: DataSettings) -> Choices:
+    options = settings.file
+    return Choices(
+        sheet=options.sheet,
+        delimiter=_DELIMITERS.get(options.delimiter, ""),
+        header={"yes": True, "no": False}.get(options.header),
+        decimal={"point": ".", "comma": ","}.get(options.decimal, ""),
+        encoding=options.encoding,
+        day_first={"day first": True, "month first": False}.get(options.dates),
+        axes=options.axes.upper(),
+        image_column=next((name for name, role in settings.roles.items() if role == "image"), ""),
+        image_folder=options.image_folder,
+    )
+
+
+def assemble(draft: Draft, settings: DataSettings) -> Dataset:
+    source, table = draft.source, draft.table
+    encoding = _encoding(draft, settings)
     fields = encode_fields(encoding, source, encoding.fields)
     described = []
-    for name, encoder in encoding.fields.items():
-        _check_finite(source, name, fields[name])
-        role: Role = "input" if name in inputs else "target"
+    for index, (name, encoder) in enumerate(encoding.fields.items()):
+        role: Role = "input" if index < len(draft.inputs) else "target"
         per_node = EDGES in fields and (role == "input" or MEMBERS not in fields)
-        field = _describe(name, role, encoder, fields[name].shape[1:])
-        described.append(field.replace(layout="nodes") if per_node else field)
-    counts = SampleCounts(**{name: len(rows) for name, rows in splits._asdict().items()})
-    parts = {"validation": VALIDATION, "test": TEST}
-    given = [n for n, part in parts.items() if source.parts is not None and part in source.parts]
-    schema = Schema(fields=tuple(described), samples=counts)
-    return Dataset(
-        kind,
-        schema,
-        fields,
-        splits,
-        encoding,
-        source.notes,
-        given,
-        columns or [],
-        first_rows or [],
-        _tags(source, columns or []),
-        source.files or source.ids,
+        each = _describe(name, role, encoder, fields[name].shape[1:])
+        described.append(each.replace(layout="nodes") if per_node else each)
+    counts = SampleCounts(**{name: len(rows) for name, rows in draft.splits._asdict().items()})
+    keeps = draft.targets.keeps_parts and settings.split.folds == "off" and not draft.targets.window
+    own = source.parts if keeps and source.parts is not None else ()
+    dataset = Dataset(
+        kind=draft.kind,
+        schema=Schema(fields=tuple(described), samples=counts),
+        fields=fields,
+        splits=draft.splits,
+        encoding=encoding,
+        notes=list(dict.fromkeys(source.notes + _unused_columns(draft.columns))),
+        given_parts=[
+            name
+            for name, part in (("validation", VALIDATION), ("test", TEST))
+            if part in own and (np.asarray(own)[getattr(draft.splits, name)] == part).all()
+        ],
+        columns=summarised(table, draft.columns) if table else [],
+        first_rows=first_rows(table) if table else [],
+        tags=_tags(source, draft.columns),
+        sample_names=source.files or source.ids,
+        facts=_facts(draft),
     )
+    flaws = find_flaws(dataset, source)
+    remedies = {note: remedy for note, remedy in flaws.items() if remedy}
+    return replace(dataset, notes=[*dataset.notes, *flaws], remedies=remedies)
+
+
+def _encoding(draft: Draft, settings: DataSettings) -> Encoding:
+    table, facts, choices = draft.table, _facts(draft), choices_of(settings)
+    inputs = {f"{n} in" if n in draft.outputs else n: each for n, each in draft.inputs.items()}
+    dated = [table.dates(c.name).day_first for c in draft.columns if table and c.role == "date"]
+    varies = draft.kind == "images" and settings.augmentation != Augmentation()
+    return Encoding(
+        fields={**inputs, **draft.outputs},
+        columns=[name for name in table.columns if name not in table.added] if table else [],
+        targets=draft.targets,
+        input_count=len(inputs),
+        choices=replace(
+            choices,
+            sheet=next(iter(facts.sheets), ""),
+            axes=facts.axes or choices.axes,
+            day_first=next((each for each in dated if each is not None), choices.day_first),
+            image_column=draft.source.image_column if isinstance(draft.source, ImageFiles) else "",
+        ),
+        identifier=next((each.name for each in draft.columns if each.role == "identifier"), ""),
+        augmentation=dict(settings.augmentation) if varies else {},
+    )
+
+
+def _facts(draft: Draft) -> FileFacts:
+    if table := draft.table:
+        return FileFacts(table.is_text, tuple(table.sheets), table.axes, draft.rows)
+    return FileFacts(axes=draft.source.axes if isinstance(draft.source, ImageArray) else "")
+
+
+def _unused_columns(columns: list[ColumnReading]) -> list[str]:
+    by_reason: dict[str, list[str]] = {}
+    for each in columns:
+        if reason := "it is an identifier" if each.role == "identifier" else each.reason:
+            by_reason.setdefault(reason, []).append(each.name)
+    return [f"Not used: {listed(names, 6)}, since {why}." for why, names in by_reason.items()]
 
 
 def _tags(source: Source, columns: list[ColumnReading]) -> Labels | None:
     if named := [each.name for each in columns if each.role == "category" and not each.is_target]:
         return source.labels(named[-1])
-    return (
-        source.label_column
-        if isinstance(source, ImageSource) and source.label_column.values
-        else None
-    )
-
-
-def _check_finite(source: Source, name: str, values: Array) -> None:
-    if values.dtype.kind == "f" and not np.isfinite(values).all():
-        row = int(np.argmin(np.isfinite(values).reshape(len(values), -1).all(axis=1)))
-        place = source.files[row] if source.files else f"sample {row + 1}"
-        raise UserError(f"{source.path}, {place}: {name!r} has values that are not finite.")
+    has_classes = isinstance(source, ImageSource) and source.label_column.values
+    return source.label_column if has_classes and isinstance(source, ImageSource) else None
 
 
 def _describe(name: str, role: Role, encoder: Encoder, shape: tuple[int, ...]) -> DataField:
@@ -93,10 +136,12 @@ def _describe(name: str, role: Role, encoder: Encoder, shape: tuple[int, ...]) -
         case encoders.TextEncoder():
             count = FIRST_TOKEN + len(encoder.vocabulary)
             return plain.replace(layout="steps", vocabulary=count, padded=True)
+        case encoders.EmbeddedEncoder():
+            return plain.replace(layout="steps", vocabulary=sum(encoder.sizes))
         case encoders.CharactersEncoder() if role == "input":
             return plain.replace(layout="steps", vocabulary=len(encoder.classes))
         case encoders.ClassEncoder() | encoders.CharactersEncoder() | encoders.MaskEncoder():
             return plain.replace(shape=shape, classes=tuple(encoder.classes))
-        case encoders.WindowEncoder():
+        case encoders.WindowEncoder() | encoders.RecordingEncoder() | encoders.RowSeriesEncoder():
             return plain.replace(layout="steps")
     return plain

@@ -10,14 +10,17 @@ from layerloom.runtime.errors import UserError, listed
 from layerloom.runtime.source import Array, Labels, Source
 
 
-def distinct_labels(labels: Labels, rows: Array | slice, *, merge: bool = True) -> list[str]:
+def distinct_labels(
+    labels: Labels, rows: Array | slice, *, merge: bool = True, least: int = 1
+) -> list[str]:
     """Sorted. With `merge`, each label is given once, in its commonest spelling."""
     counts = np.bincount(labels.codes[rows] + 1, minlength=len(labels.values) + 1)[1:]
+    counts[counts < least] = 0
     spellings: dict[str, str] = {}
     for index in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
         label = labels.values[index]
         key = label_key(label) if merge else label
-        spellings.setdefault(key, key if _is_number(key) else label)
+        spellings.setdefault(key, key if _is_number(key) and not label.isdigit() else label)
     return sorted(spellings.values(), key=_natural)
 
 
@@ -34,6 +37,11 @@ def target_classes(source: Source, column: str, *, merge: bool = True) -> list[s
     if len(classes) > 20 and all(map(_is_number, classes)) and source.count < 10 * len(classes):
         source.notes.append(f"{column!r} gives {len(classes):,} classes; should it be regressed?")
     return classes
+
+
+def is_imbalanced(counts: Array) -> bool:
+    present = counts[counts > 0]
+    return bool(len(present) and present.max() >= 3 * present.min())
 
 
 def _is_number(text: str) -> bool:

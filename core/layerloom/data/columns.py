@@ -1,150 +1,167 @@
-"""What each column of a table means, and its encoder fitted to the training rows."""
+"""The encoders of a table's columns, fitted to the training rows."""
 
-import re
+from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
-from layerloom.data.classes import distinct_labels
+from layerloom.data.classes import distinct_labels, target_classes
 from layerloom.data.dataset import ColumnReading
-from layerloom.project.data_settings import ColumnRole, DataSettings, Task
-from layerloom.runtime.encoders import Column
+from layerloom.data.roles import unreadable_words
+from layerloom.project.data_settings import TextOptions
+from layerloom.runtime import dates
+from layerloom.runtime.encoders import (
+    ClassEncoder,
+    Column,
+    ColumnsEncoder,
+    EmbeddedEncoder,
+    Encoder,
+    TextEncoder,
+)
 from layerloom.runtime.errors import UserError, counted, listed
 from layerloom.runtime.source import Array
 from layerloom.runtime.tables import Table
+from layerloom.runtime.texts import tokenise
 
-MAX_CATEGORIES = 1000
-_USUAL_CATEGORIES = 100
-_MOST_NUMBERED_CLASSES = 12
-_IDENTIFIER = re.compile(
-    r"(?i:(row)?id|index|idx|no\.?|nr|#|row|unnamed: 0|.*[ _.]id)|.*[a-z]I[dD]"
-)
+MAX_CATEGORIES, MAX_EMBEDDED = 1000, 1_000_000
+_MOST_TOKENS = 20_000
+_MEDIAN_ROWS = 100_000
+_TELLING_GAPS = 0.02  # From this share on, that a value is missing may itself mean something.
 
 
-def read_columns(table: Table, settings: DataSettings) -> list[ColumnReading]:
-    chosen = {name: role for name, role in settings.roles.items() if name in table.columns}
-    readings = [_read_column(table, name, chosen.get(name)) for name in table.columns]
-    if settings.task == "reconstruct":
-        targets = []
-    elif settings.targets:
-        targets = [_find(table, name) for name in settings.targets]
-    else:
-        usable = ("number",) if settings.task == "forecast" else ("number", "category")
-        targets = [each.name for each in readings if each.role in usable][-1:]
-        if not targets:
-            raise UserError(f"{table.path} has no column to predict among {listed(table.columns)}.")
-    readings = [
-        ColumnReading(each.name, _target_role(table, each.name, settings), True, each.missing)
-        if each.name in targets
-        else each
+def fit_inputs(
+    table: Table, readings: list[ColumnReading], rows: Array, text: TextOptions
+) -> dict[str, Encoder]:
+    """A field for each text, one for the embedded categories, and one for the other columns."""
+    inputs: dict[str, Encoder] = {
+        each.name: _fit_text(table, each.name, rows, text)
         for each in readings
-    ]
-    prose = [each.name for each in readings if each.is_prose]
-    has_input = any(each.is_feature or each.role == "text" for each in readings)
-    if prose and not has_input and settings.task != "forecast":
-        return [ColumnReading(r.name, "text") if r.name == prose[0] else r for r in readings]
-    return readings
+        if each.role == "text"
+    }
+    embedded = [each for each in readings if each.role == "embedded"]
+    if plain := [each for each in readings if each.is_feature and each not in embedded]:
+        name = "columns" if "features" in inputs else "features"
+        inputs[name] = ColumnsEncoder(fit_features(table, plain, rows, flags_gaps=True))
+    if embedded:
+        name = "embedded" if "categories" in inputs else "categories"
+        inputs[name] = EmbeddedEncoder([_fit_embedded(table, each.name, rows) for each in embedded])
+    return inputs
 
 
-def only_task(table: Table, settings: DataSettings) -> Task:
-    """With nothing to predict it from, a column of numbers is a series, and lines are a text."""
-    readings = [_read_column(table, name, settings.roles.get(name)) for name in table.columns]
-    usable = [each.role for each in readings if each.role != "ignore" or each.is_prose]
-    if usable == ["number"]:
-        return "forecast"
-    return "generate" if len(readings) == 1 and table.path.suffix.lower() == ".txt" else "auto"
+def fit_features(
+    table: Table,
+    readings: list[ColumnReading],
+    rows: Array,
+    *,
+    flags_gaps: bool = False,
+    trend: bool = True,
+) -> list[Column]:
+    require_inputs(table, readings)
+    if gaps := sum(each.missing for each in readings):
+        table.notes.append(
+            f"{counted(gaps, 'missing value')}: a number takes the training median, and a "
+            "category counts as none of them."
+        )
+    columns = []
+    for each in readings:
+        if each.role in ("category", "embedded"):
+            columns.append(_fit_category(table, each.name, rows))
+            continue
+        is_date = each.role == "date"
+        values = (table.dates(each.name).seconds if is_date else table.numbers(each.name).values)[
+            rows[:: 1 + len(rows) // _MEDIAN_ROWS]
+        ]
+        known = values[~np.isnan(values)]
+        column = Column(
+            each.name,
+            fill=float(np.median(known)) if len(known) else 0.0,
+            gap_words=_gap_words(table, each.name, is_date),
+            flags_gaps=flags_gaps and len(known) < (1 - _TELLING_GAPS) * len(values),
+        )
+        if not is_date:
+            columns.append(column)
+        elif parts := [dates.TREND] * trend + _cycles(known):
+            columns.append(replace(column, date_parts=parts))
+    return columns
 
 
-def fit_column(table: Table, reading: ColumnReading, rows: Array) -> Column:
-    name = reading.name
-    if reading.role == "category":
-        categories = distinct_labels(table.labels(name), rows)
-        if len(categories) > MAX_CATEGORIES:
-            raise UserError(
-                f"{table.path}: {name!r} has {len(categories):,} categories, and the limit is "
-                f"{MAX_CATEGORIES:,}. Ignore the column, or group its values."
-            )
-        return Column(name, categories=categories)
-    numbers = table.numbers(name)
-    words = _unreadable_words(table, name)
-    if words:
-        cells = counted(int(numbers.unreadable.sum()), "cell")
-        table.notes.append(f"{name!r} has text in {cells} ({listed(words, 3)}), read as missing.")
-    known = numbers.values[rows][~np.isnan(numbers.values[rows])]
-    return Column(name, fill=float(np.median(known)) if len(known) else 0.0, gap_words=words)
+def fit_outputs(table: Table, readings: list[ColumnReading]) -> dict[str, Encoder]:
+    targets = [each for each in readings if each.is_target]
+    outputs: dict[str, Encoder] = {
+        each.name: ClassEncoder(each.name, target_classes(table, each.name))
+        for each in targets
+        if each.role == "category"
+    }
+    if names := [each.name for each in targets if each.role == "number"]:
+        columns = [Column(name, gap_words=_gap_words(table, name, False)) for name in names]
+        outputs[", ".join(names)] = ColumnsEncoder(columns)
+    return outputs
 
 
-def _find(table: Table, column: str) -> str:
-    """A column is given by its name or its number, counted from 1."""
-    if column not in table.columns and column.isdecimal() and 0 < int(column) <= len(table.columns):
-        return table.columns[int(column) - 1]
-    return table.find(column)
+def require_inputs(table: Table, inputs: list[ColumnReading]) -> None:
+    if not inputs:
+        raise UserError(
+            f"{table.path} has no column to learn from, besides the target. Its columns are "
+            f"{listed(table.columns)}. If it labels images, give the folder that holds both."
+        )
 
 
-def _unreadable_words(table: Table, name: str) -> list[str]:
-    unreadable = table.numbers(name).unreadable
-    if not unreadable.any():
+def _cycles(seconds: Array) -> list[str]:
+    """Those that the dates go through more than once, and are close enough together to show."""
+    moments = np.unique(seconds)
+    if len(moments) < 3:
         return []
-    return distinct_labels(table.labels(name), unreadable, merge=False)
+    step, span = np.median(np.diff(moments)), np.ptp(moments)
+    cycles = [name for name, period in dates.PERIODS.items() if step < period / 2 < span / 3]
+    # Scattered days still have their weekday, and scattered times their hour.
+    is_scattered = np.diff(moments).max() > 3 * np.diff(moments).min()
+    if is_scattered and span > 3 * dates.PERIODS["week"]:
+        cycles += ["week", *["day"] * (len(np.unique(moments % dates.DAY)) > 2)]
+    return list(dict.fromkeys(cycles))
 
 
-def _known_numbers(table: Table, name: str) -> Array | None:
-    """The column's numbers, if it is a column of numbers with at most a few slips."""
-    numbers = table.numbers(name)
-    known: Array = numbers.values[~np.isnan(numbers.values)]
-    slips = int(numbers.unreadable.sum())
-    if slips <= 0.1 * len(known):
-        return known if len(known) else None
-    # Many gaps all marked with the same word, beside what are clearly measurements.
-    return known if len(np.unique(known)) > 20 and len(_unreadable_words(table, name)) < 3 else None
+def _gap_words(table: Table, name: str, is_date: bool) -> list[str]:
+    if is_date:
+        unread = np.isnan(table.dates(name).seconds) & (table.labels(name).codes >= 0)
+        words = distinct_labels(table.labels(name), unread, merge=False)
+    else:
+        unread, words = table.numbers(name).unreadable, unreadable_words(table, name)
+    if words:
+        cells = counted(int(unread.sum()), "cell")
+        table.notes.append(f"{name!r} has text in {cells} ({listed(words, 3)}), read as missing.")
+    return words
 
 
-def _read_column(table: Table, name: str, chosen: ColumnRole | None) -> ColumnReading:
-    known = _known_numbers(table, name)
-    if chosen == "number" or (known is not None and chosen is None):
-        missing = int(np.isnan(table.numbers(name).values).sum())
-        if missing == table.count:
-            raise UserError(f"{table.path}: {name!r} cannot be a number, as it holds none.")
-        if not chosen and known is not None and _is_identifier(table, name, known):
-            return ColumnReading(name, "ignore", reason="it numbers the rows")
-        return ColumnReading(name, "number", missing=missing)
+def _fit_category(table: Table, name: str, rows: Array) -> Column:
+    _check_count(table, name, MAX_CATEGORIES, "Embed the column or ignore it")
+    return Column(name, categories=distinct_labels(table.labels(name), rows) or [""])
+
+
+def _fit_embedded(table: Table, name: str, rows: Array) -> Column:
+    _check_count(table, name, MAX_EMBEDDED, "Ignore the column")
+    # Values seen once are left unknown, so that training learns what to do with unknown ones.
+    return Column(name, categories=distinct_labels(table.labels(name), rows, least=2))
+
+
+def _check_count(table: Table, name: str, most: int, advice: str) -> None:
+    if (count := len(table.labels(name).values)) > most:
+        raise UserError(
+            f"{table.path}: {name!r} has {count:,} categories, and the limit is {most:,}. {advice}."
+        )
+
+
+def _fit_text(table: Table, name: str, rows: Array, options: TextOptions) -> TextEncoder:
     labels = table.labels(name)
-    missing = int((labels.codes < 0).sum())
-    filled, distinct = table.count - missing, len(labels.values)
-    if chosen:
-        return ColumnReading(name, chosen, missing=missing)
-    if not filled:
-        return ColumnReading(name, "ignore", reason="it is empty")
-    if distinct > max(10, min(filled / 2, max(_USUAL_CATEGORIES, filled / 50), MAX_CATEGORIES)):
-        reason = f"its {distinct:,} different values look like names, dates or free text"
-        is_prose = sum(" " in value for value in labels.values) > distinct / 2
-        return ColumnReading(name, "ignore", reason=reason, is_prose=is_prose)
-    return ColumnReading(name, "category", missing=missing)
-
-
-def _is_identifier(table: Table, name: str, values: Array) -> bool:
-    if len(values) < 10 or (values != values.round()).any():
-        return False
-    counts_rows = name == table.columns[0] and len(table.columns) > 2
-    if counts_rows and values[0] in (0, 1) and (np.diff(values) == 1).all():
-        return True
-    unnamed = name == "column 1" and len(table.columns) > 2
-    named_so = unnamed or _IDENTIFIER.fullmatch(name)
-    return bool(named_so) and len(np.unique(values)) == len(values)
-
-
-def _target_role(table: Table, name: str, settings: DataSettings) -> ColumnRole:
-    known = _known_numbers(table, name)
-    if settings.task == "auto" and (chosen := settings.roles.get(name)) in ("number", "category"):
-        return chosen
-    if settings.task in ("regress", "forecast"):
-        if known is None:
-            words = listed(_unreadable_words(table, name), 3) or "no values"
-            raise UserError(
-                f"{table.path}: to {settings.task} needs numbers, but {name!r} has {words}."
-            )
-        return "number"
-    if settings.task == "classify" or known is None:
-        return "category"
-    distinct = len(np.unique(known))
-    numbered = not (known % 1).any() and distinct <= min(_MOST_NUMBERED_CLASSES, len(known) / 2)
-    return "category" if numbered or distinct == 2 else "number"
+    texts = [
+        tokenise(labels.values[code], options.unit) for code in labels.codes[rows] if code >= 0
+    ]
+    counts = Counter(token for text in texts for token in text).most_common(_MOST_TOKENS)
+    # Words seen once are left unknown, so that training learns what to do with unknown words.
+    vocabulary = [token for token, count in counts if count > 1 or options.unit == "character"]
+    lengths = np.array([len(text) for text in texts] or [1])
+    length = int(np.quantile(lengths, 0.99)) if options.length == "auto" else options.length
+    if cut := int((lengths > length).sum()):
+        table.notes.append(
+            f"{name!r}: {counted(cut, 'training text')} cut to {length} {options.unit}s."
+        )
+    return TextEncoder(name, options.unit, vocabulary, max(1, length))

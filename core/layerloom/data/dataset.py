@@ -1,15 +1,17 @@
 """Data that is ready to train on, with what the user should know about how it was read."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
-from layerloom.project.data_settings import ColumnRole, DataSettings
+from layerloom.project.data_settings import ColumnRole, DataSettings, Rows
 from layerloom.project.schema import Schema
 from layerloom.runtime.encoders import Encoding
 from layerloom.runtime.sampling import Splits
 from layerloom.runtime.source import Array, Labels
 
-Kind = Literal["table", "series", "graph", "images", "text"]
+Kind = Literal["table", "series", "recordings", "graph", "images", "text"]
+
+FEATURE_ROLES = ("number", "category", "embedded", "date")
 
 
 @dataclass(frozen=True)
@@ -18,12 +20,37 @@ class ColumnReading:
     role: ColumnRole
     is_target: bool = False
     missing: int = 0
-    reason: str = ""  # why it is ignored, unless the user said so
+    reason: str = ""  # why it is not used, unless the user said so
     is_prose: bool = False
+    repeats: bool = False  # for an identifier, whether several rows share one
+    bars: tuple[int, ...] = ()  # a histogram, or the counts of the commonest values
+    summary: str = ""
 
     @property
     def is_feature(self) -> bool:
-        return self.role in ("number", "category") and not self.is_target
+        return self.role in FEATURE_ROLES and not self.is_target
+
+    @property
+    def is_input(self) -> bool:
+        return self.is_feature or self.role in ("text", "image")
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """For a note: changes to the data's settings or, with none, to weigh the classes."""
+
+    label: str
+    changes: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class FileFacts:
+    """Which of the choices about a file apply to this one."""
+
+    is_text: bool = False
+    sheets: tuple[str, ...] = ()  # with the one that was read first
+    axes: str = ""
+    rows: Rows = "auto"  # what a table's rows were taken as, if they could be anything else
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +66,8 @@ class Dataset:
     first_rows: list[list[str]]
     tags: Labels | None = None  # a label for each sample that the data has but does not predict
     sample_names: list[str] | None = None
+    remedies: dict[str, Remedy] = field(default_factory=dict)  # by note
+    facts: FileFacts = FileFacts()
 
     def class_name(self, row: int) -> str | None:
         for each in self.schema.fields:
@@ -51,4 +80,7 @@ def pinned(settings: DataSettings, dataset: Dataset) -> DataSettings:
     """With what was guessed written down, so that a column added later cannot change it."""
     targets = tuple(each.name for each in dataset.columns if each.is_target)
     task = {"series": "forecast", "text": "generate"}.get(dataset.kind, settings.task)
-    return settings.replace(targets=targets or settings.targets, task=task)
+    sheet = dataset.facts.sheets[0] if dataset.facts.sheets[1:] else settings.file.sheet
+    return settings.replace(
+        targets=targets or settings.targets, task=task, file=settings.file.replace(sheet=sheet)
+    )

@@ -1,150 +1,81 @@
-"""Tables: plain, with text, as a series in time, or as the nodes of graphs."""
+"""Tables whose rows are samples, or the nodes of graphs."""
 
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 
-from layerloom.data.assembly import assemble, split
-from layerloom.data.classes import target_classes
-from layerloom.data.columns import fit_column, read_columns
-from layerloom.data.dataset import ColumnReading, Dataset
-from layerloom.project.data_settings import ColumnRole, DataSettings, TextOptions
-from layerloom.runtime import encoders
-from layerloom.runtime.encoders import ClassEncoder, Column, ColumnsEncoder, Encoder, TextEncoder
-from layerloom.runtime.errors import UserError, counted, listed
+from layerloom.data.assembly import Draft
+from layerloom.data.columns import fit_features, fit_inputs, fit_outputs, require_inputs
+from layerloom.data.dataset import ColumnReading
+from layerloom.data.leaks import without_leaks
+from layerloom.data.roles import infer_roles
+from layerloom.data.splitting import split, targets_of, with_rule
+from layerloom.data.targets import with_targets
+from layerloom.project.data_settings import ColumnRole, DataSettings
+from layerloom.runtime.encoders import Encoder, NodesEncoder
+from layerloom.runtime.errors import UserError, counted
 from layerloom.runtime.graphs import STRUCTURE_COLUMNS, Graphs
-from layerloom.runtime.sampling import Targets
-from layerloom.runtime.source import Array
 from layerloom.runtime.tables import Table
-from layerloom.runtime.texts import tokenise
-
-_PREVIEW_ROWS = 100
-_MOST_TOKENS = 20_000
-_USUAL_TARGETS = ("label", "class", "target", "y")
 
 
-def from_table(table: Table, settings: DataSettings) -> Dataset:
-    readings = read_columns(table, settings)
-    targets = _targets(readings)
+def from_table(table: Table, readings: list[ColumnReading], settings: DataSettings) -> Draft:
+    readings = worth_reading(table, readings, settings)
+    require_inputs(table, [each for each in readings if each.is_input])
+    targets = with_rule(targets_of(readings), table, readings, settings)
     splits = split(table, targets, settings)
-    inputs: dict[str, Encoder] = {
-        each.name: _fit_text(table, each.name, splits.train, settings.text)
-        for each in readings
-        if each.role == "text"
-    }
-    features = [each for each in readings if each.is_feature]
-    if features or not inputs:
-        name = "columns" if "features" in inputs else "features"
-        inputs[name] = ColumnsEncoder(_fit_features(table, features, splits.train))
-    outputs = _fit_targets(table, readings, splits.train)
-    _note_ignored(table, readings)
-    return assemble(
-        "table", table, splits, targets, inputs, outputs, readings, table.head(_PREVIEW_ROWS)
-    )
+    inputs = fit_inputs(table, readings, splits.train, settings.text)
+    outputs = fit_outputs(table, readings)
+    return Draft("table", table, splits, targets, inputs, outputs, table, readings, "samples")
 
 
-def from_series(table: Table, settings: DataSettings) -> Dataset:
-    readings = read_columns(table, settings)
-    window, horizon = settings.series.window, settings.series.horizon
-    targets = replace(_targets(readings), window=window, horizon=horizon)
-    splits = split(table, targets, settings)
-    seen = np.arange(splits.train[-1] + window)
-    # A target's own past is an input too.
-    past = _fit_features(table, [r for r in readings if r.is_feature or r.is_target], seen)
-    future = [column for column in past if column.name in targets.numbers]
-    inputs: dict[str, Encoder] = {"past": encoders.WindowEncoder(past, window)}
-    outputs: dict[str, Encoder] = {
-        ", ".join(targets.numbers): encoders.FutureEncoder(future, window, horizon)
-    }
-    _note_ignored(table, readings)
-    table.notes.append("The rows are taken as equal steps in time, oldest first.")
-    return assemble(
-        "series", table, splits, targets, inputs, outputs, readings, table.head(_PREVIEW_ROWS)
-    )
+def worth_reading(
+    table: Table, readings: list[ColumnReading], settings: DataSettings
+) -> list[ColumnReading]:
+    """Without constants and giveaways; and with short texts, if there is nothing else to read."""
+    chosen = {table.find(name) for name in settings.roles if table.has(name)}
+    constant = {r.name for r in readings if r.is_feature and _is_constant(table, r)} - chosen
+    if any(each.is_input or each.is_prose for each in readings if each.name not in constant):
+        readings = [
+            replace(each, role="ignore", reason="it never varies")
+            if each.name in constant
+            else each
+            for each in readings
+        ]
+    readings = without_leaks(table, readings, chosen)
+    prose = [each.name for each in readings if each.is_prose]
+    if prose and not any(each.is_input for each in readings):
+        return [ColumnReading(r.name, "text") if r.name == prose[0] else r for r in readings]
+    return readings
 
 
-def from_graphs(graphs: Graphs, settings: DataSettings) -> Dataset:
+def _is_constant(table: Table, reading: ColumnReading) -> bool:
+    if reading.missing:
+        return False
+    if reading.role != "number":
+        return len(table.labels(reading.name).values) == 1
+    values = table.numbers(reading.name).values
+    return bool(values[0] == values[-1] and (values == values[0]).all())
+
+
+def from_graphs(graphs: Graphs, settings: DataSettings) -> Draft:
     if settings.task in ("reconstruct", "forecast"):
         raise UserError(f"{graphs.path} holds a graph, which can be classified or regressed.")
-    samples, nodes = graphs.samples, graphs.nodes
+    samples, nodes, members = graphs.samples, graphs.nodes, graphs.members
     structure: dict[str, ColumnRole] = dict.fromkeys(STRUCTURE_COLUMNS, "ignore")
-    usual = tuple(name for name in samples.columns if name.lower() in _USUAL_TARGETS)[:1]
-    settings = settings.replace(roles=settings.roles | structure, targets=settings.targets or usual)
-    readings = read_columns(samples, settings)
-    of_nodes = (
-        readings if samples is nodes else read_columns(nodes, settings.replace(task="reconstruct"))
-    )
-    targets = _targets(readings)
+    settings = settings.replace(roles=settings.roles | structure)
+    readings = with_targets(samples, infer_roles(samples, settings), settings)
+    of_nodes = readings if samples is nodes else infer_roles(nodes, settings)
+    targets = with_rule(targets_of(readings), samples, readings, settings)
     splits = split(graphs, targets, settings)
-    members = graphs.members
     # In one graph, training sees the features of every node through its edges.
-    seen = (
-        np.arange(nodes.count)
-        if members is None
-        else np.flatnonzero(np.isin(members, splits.train))
-    )
-    features = _fit_features(nodes, [each for each in of_nodes if each.is_feature], seen)
-    outputs = _fit_targets(samples, readings, splits.train)
+    seen = np.ones(nodes.count, bool) if members is None else np.isin(members, splits.train)
+    features = fit_features(nodes, [r for r in of_nodes if r.is_feature], np.flatnonzero(seen))
+    outputs = fit_outputs(samples, readings)
     edges = counted(graphs.edges.shape[1] // 2, "edge")
     graphs.notes += [
         f"{counted(nodes.count, 'node')} and {edges}, taken as undirected.",
         *nodes.notes,
+        *samples.notes,
     ]
-    inputs: dict[str, Encoder] = {"nodes": encoders.NodesEncoder(features)}
-    return assemble(
-        "graph", graphs, splits, targets, inputs, outputs, readings, samples.head(_PREVIEW_ROWS)
-    )
-
-
-def _targets(readings: list[ColumnReading]) -> Targets:
-    chosen = [each for each in readings if each.is_target]
-    classes, numbers = (
-        [c.name for c in chosen if c.role == role] for role in ("category", "number")
-    )
-    return Targets(classes, numbers)
-
-
-def _fit_features(table: Table, readings: list[ColumnReading], rows: Array) -> list[Column]:
-    if not readings:
-        raise UserError(
-            f"{table.path} has no column to learn from, besides the target. Its columns are "
-            f"{listed(table.columns)}."
-        )
-    if gaps := sum(each.missing for each in readings):
-        table.notes.append(
-            f"{counted(gaps, 'missing value')}: a number takes the training median, and a "
-            "category counts as none of them."
-        )
-    return [fit_column(table, each, rows) for each in readings]
-
-
-def _fit_targets(table: Table, readings: list[ColumnReading], rows: Array) -> dict[str, Encoder]:
-    targets = _targets(readings)
-    outputs: dict[str, Encoder] = {
-        n: ClassEncoder(n, target_classes(table, n)) for n in targets.classes
-    }
-    if numbers := [fit_column(table, r, rows) for r in readings if r.name in targets.numbers]:
-        outputs[", ".join(targets.numbers)] = ColumnsEncoder(numbers)
-    return outputs
-
-
-def _fit_text(table: Table, name: str, rows: Array, options: TextOptions) -> TextEncoder:
-    labels = table.labels(name)
-    texts = [
-        tokenise(labels.values[code], options.unit) for code in labels.codes[rows] if code >= 0
-    ]
-    counts = Counter(token for text in texts for token in text).most_common(_MOST_TOKENS)
-    # Words seen once are left unknown, so that training learns what to do with unknown words.
-    vocabulary = [token for token, count in counts if count > 1 or options.unit == "character"]
-    lengths = np.array([len(text) for text in texts] or [1])
-    length = int(np.quantile(lengths, 0.99)) if options.length == "auto" else options.length
-    if cut := int((lengths > length).sum()):
-        table.notes.append(
-            f"{name!r}: {counted(cut, 'training text')} cut to {length} {options.unit}s."
-        )
-    return TextEncoder(name, options.unit, vocabulary, max(1, length))
-
-
-def _note_ignored(table: Table, readings: list[ColumnReading]) -> None:
-    table.notes += (f"{each.name!r} is ignored: {each.reason}." for each in readings if each.reason)
+    inputs: dict[str, Encoder] = {"nodes": NodesEncoder(features)}
+    return Draft("graph", graphs, splits, targets, inputs, outputs, samples, readings)

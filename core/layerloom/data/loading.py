@@ -1,19 +1,25 @@
 """Read the data that a project names, split it, and fit its encoders on the training part."""
 
-import os
+from dataclasses import replace
 from pathlib import Path
 
-from layerloom.data.assembly import assemble, split
-from layerloom.data.columns import only_task
+from layerloom.data import from_series
+from layerloom.data.assembly import Draft, assemble, choices_of
+from layerloom.data.caches import cache_folder, trim_image_cache
 from layerloom.data.dataset import Dataset, pinned
 from layerloom.data.from_images import from_images
-from layerloom.data.from_tables import from_graphs, from_series, from_table
-from layerloom.data.origins import located
+from layerloom.data.from_tables import from_graphs, from_table
+from layerloom.data.origins import is_kept, located
+from layerloom.data.roles import infer_roles
+from layerloom.data.splitting import split
+from layerloom.data.targets import only_task, with_targets
 from layerloom.project.data_settings import DataSettings, FileOrigin
 from layerloom.runtime.encoders import CharactersEncoder
+from layerloom.runtime.errors import UserError
+from layerloom.runtime.folders import file_states, list_files
 from layerloom.runtime.graphs import Graphs
-from layerloom.runtime.images import ImageSource
-from layerloom.runtime.reading import open_plain_text, open_source
+from layerloom.runtime.images import ImageFiles, ImageSource
+from layerloom.runtime.reading import Request, open_path, open_plain_text
 from layerloom.runtime.sampling import Targets
 from layerloom.runtime.tables import Table
 from layerloom.runtime.texts import PlainText
@@ -21,52 +27,88 @@ from layerloom.runtime.texts import PlainText
 _USUAL_CONTEXT = 64
 _PREVIEW_CHARACTERS = 4000
 
-_latest: tuple[DataSettings, int, Dataset] | None = None
+_latest: tuple[DataSettings, bytes, Dataset] | None = None
 
 
 def load_dataset(settings: DataSettings) -> Dataset:
     """The last data set is kept, and read again only if its settings or files have changed."""
     global _latest
-    origin = settings.origin
-    stamp = _stamp(Path(origin.path)) if isinstance(origin, FileOrigin) else 0
     if latest := _latest:
-        loaded_with, loaded_stamp, dataset = latest
-        if loaded_stamp == stamp and settings in (loaded_with, pinned(loaded_with, dataset)):
+        loaded_with, stamp, dataset = latest
+        if settings in (loaded_with, pinned(loaded_with, dataset)) and stamp == _stamp(settings):
             return dataset
-    dataset = _load(settings)
-    _latest = settings, stamp, dataset
+    _latest = latest = None  # frees its memory first
+    try:
+        with located(settings.origin) as path:
+            stamp = _stamp(settings) if path.is_file() else b""
+            draft = _read(path, settings)
+            dataset = _assembled(draft, settings)
+    except MemoryError as error:
+        raise UserError("The data does not fit in this computer's memory.") from error
+    if isinstance(draft.source, ImageFiles) and draft.source.cache:
+        trim_image_cache()  # That cache looks for changed files by itself.
+    else:
+        _latest = settings, stamp or _stamp(settings), dataset
     return dataset
 
 
-def _load(settings: DataSettings) -> Dataset:
-    with located(settings.origin) as path:
-        if settings.task == "generate":
-            return _from_plain_text(open_plain_text(path), settings)
-        source = open_source(path)
-        if isinstance(source, Table):
-            task = only_task(source, settings) if settings.task == "auto" else settings.task
-            if task == "generate":
-                return _from_plain_text(open_plain_text(path), settings)
-            settings = settings.replace(task=task)
-            return (from_series if task == "forecast" else from_table)(source, settings)
-        if isinstance(source, Graphs):
-            return from_graphs(source, settings)
-        assert isinstance(source, ImageSource)
-        return from_images(source, settings)
+def _read(path: Path, settings: DataSettings) -> Draft:
+    if settings.task == "generate":
+        return _from_plain_text(path, settings)
+    request = Request(choices_of(settings), finds_images=settings.task != "forecast")
+    source = open_path(path, request)
+    named = source.image_column if isinstance(source, ImageFiles) else ""
+    if named and settings.roles.get(named, "image") != "image" and not request.choices.image_column:
+        # The user has turned down the images that the table names.
+        source = open_path(source.path, replace(request, finds_images=False))
+    if isinstance(source, Table):
+        return _from_any_table(source, settings)
+    if isinstance(source, Graphs):
+        return from_graphs(source, settings)
+    assert isinstance(source, ImageSource)
+    if isinstance(source, ImageFiles) and is_kept(settings.origin):
+        source.cache = cache_folder("images")
+    return from_images(source, settings)
 
 
-def _stamp(path: Path) -> int:
-    walk = os.walk(path, followlinks=True)
-    files = [os.path.join(folder, name) for folder, _, names in walk for name in names]
-    states = ((file, os.stat(file)) for file in files or [str(path)] if os.path.exists(file))
-    return hash(tuple((file, state.st_size, state.st_mtime_ns) for file, state in states))
+def _from_any_table(table: Table, settings: DataSettings) -> Draft:
+    readings = infer_roles(table, settings)
+    if settings.task == "auto" and table.recording_column:
+        has_labels = settings.targets or table.usual_targets or not table.axes
+        settings = settings.replace(task="auto" if has_labels else "reconstruct")
+    elif settings.task == "auto":
+        settings = settings.replace(task=only_task(table, readings))
+    if settings.task == "generate":
+        return _from_plain_text(table.path, settings)
+    readings = with_targets(table, readings, settings)
+    if settings.task == "forecast":
+        return from_series.to_forecast(table, readings, settings)
+    rows = from_series.rows_of(table, readings) if settings.rows == "auto" else settings.rows
+    read = {"recordings": from_series.from_recordings, "series": from_series.from_row_series}
+    return read.get(rows, from_table)(table, readings, settings)
 
 
-def _from_plain_text(source: PlainText, settings: DataSettings) -> Dataset:
+def _from_plain_text(path: Path, settings: DataSettings) -> Draft:
+    source = open_plain_text(path, encoding=settings.file.encoding)
     length = _USUAL_CONTEXT if settings.text.length == "auto" else settings.text.length
     targets = Targets([], [], window=length, horizon=1, stride=length)
     now, following = (
         CharactersEncoder(sorted(set(source.text)), length, shift) for shift in (0, 1)
     )
-    splits, start = split(source, targets, settings), [[source.text[:_PREVIEW_CHARACTERS]]]
-    return assemble("text", source, splits, targets, {"text": now}, {"next": following}, [], start)
+    splits = split(source, targets, settings)
+    return Draft("text", source, splits, targets, {"text": now}, {"next": following})
+
+
+def _assembled(draft: Draft, settings: DataSettings) -> Dataset:
+    dataset = assemble(draft, settings)
+    if isinstance(draft.source, PlainText):
+        return replace(dataset, first_rows=[[draft.source.text[:_PREVIEW_CHARACTERS]]])
+    return dataset
+
+
+def _stamp(settings: DataSettings) -> bytes:
+    if not isinstance(settings.origin, FileOrigin):
+        return b""
+    path = Path(settings.origin.path)
+    names = [f"{path.name}/{name}" for name in list_files(path)] if path.is_dir() else [path.name]
+    return repr(names).encode() + file_states(path.parent, names).tobytes()

@@ -8,7 +8,11 @@ from layerloom.project.settings import Frozen, Settings, setting
 
 LARGEST_SMALL_SIDE = 128  # of an image, in pixels
 
-ColumnRole = Literal["number", "category", "text", "ignore"]
+ColumnRole = Literal[
+    "number", "category", "embedded", "date", "text", "image", "identifier", "ignore"
+]
+Rows = Literal["auto", "samples", "series", "recordings"]
+SplitMethod = Literal["auto", "stratified", "random", "time", "group"]
 Task = Literal["auto", "classify", "regress", "forecast", "reconstruct", "generate"]
 
 
@@ -60,10 +64,46 @@ class Split(Settings):
         0, "Another seed gives another split.", label="Split seed", low=0, high=2**31 - 1,
         advanced=True,
     )  # fmt: skip
+    folds: int | Literal["off"] = setting(
+        "off", "Cut all the samples into this many parts, of which one is the test part.", low=2,
+        high=100, advanced=True,
+    )  # fmt: skip
+    fold: int = setting(1, "Which of the folds is the test part.", high=100, advanced=True)
+
+
+class SplitRule(Frozen):
+    """Auto keeps the data's own parts, and is by group if an identifier repeats."""
+
+    method: SplitMethod = "auto"
+    columns: tuple[str, ...] = ()  # the time or the group; by time without one is by row
+
+
+class FileOptions(Settings):
+    delimiter: Literal["auto", "comma", "semicolon", "tab", "bar", "spaces"] = setting(
+        "auto", "What separates the values of a row.", advanced=True
+    )
+    header: Literal["auto", "yes", "no"] = setting(
+        "auto", "Whether the table's first row names its columns.", advanced=True
+    )
+    decimal: Literal["auto", "point", "comma"] = setting(
+        "auto", "The mark before a number's decimals.", label="Decimal mark", advanced=True
+    )
+    dates: Literal["auto", "day first", "month first"] = setting(
+        "auto", "How to read 01/02/2026 when no other date shows it.", advanced=True
+    )
+    sheet: str = ""
+    encoding: str = ""
+    axes: str = ""
+    image_folder: str = ""  # relative to the table's folder
 
 
 class SeriesOptions(Settings):
-    window: int = setting(30, "How many past rows a forecast sees.", high=10_000)
+    window: int | Literal["auto"] = setting(
+        "auto",
+        "How many rows the network sees at once. Auto is 30 for a forecast, and follows the length "
+        "of recordings.",
+        high=100_000,
+    )
     horizon: int = setting(1, "How many rows ahead it predicts.", high=10_000)
 
 
@@ -84,7 +124,28 @@ class ImageOptions(Settings):
         label="Image size",
         high=2048,
     )
-    colour: Literal["auto", "grey", "rgb"] = setting("auto", "One channel or three.")
+    colour: Literal["auto", "grey", "rgb"] = setting(
+        "auto", "One channel or three. Auto keeps all the channels of a TIFF."
+    )
+    fit: Literal["stretch", "crop", "pad"] = setting(
+        "stretch", "How an image of another shape is made to fit.", label="Resize"
+    )
+    intensity: Literal["as stored", "full range", "clip 1%", "logarithm"] = setting(
+        "as stored",
+        "Full range stretches each channel of each image from its darkest to its brightest pixel; "
+        "clip 1% ignores the extremes in doing so. A logarithm brings out faint detail.",
+    )
+
+
+class Augmentation(Settings):
+    flip: Literal["none", "horizontal", "both"] = setting("none", "Mirror half of the images.")
+    crop: float = setting(0.0, "The largest share of each side to cut away.", low=0, high=0.8)
+    rotate: float = setting(0.0, "The largest turn either way, in degrees.", low=0, high=180)
+    colour: float = setting(
+        0.0, "How far brightness, contrast and saturation may change.", label="Recolour", low=0,
+        high=0.9,
+    )  # fmt: skip
+    erase: float = setting(0.0, "The share of images that lose a patch.", low=0, high=1)
 
 
 class DataSettings(Frozen):
@@ -92,7 +153,11 @@ class DataSettings(Frozen):
     task: Task = "auto"
     targets: tuple[str, ...] = ()
     roles: dict[str, ColumnRole] = Field(default_factory=dict)  # only those the user has set
+    rows: Rows = "auto"  # each a sample, each a whole series, or each a step of a recording
+    file: FileOptions = FileOptions()
     images: ImageOptions = ImageOptions()
+    augmentation: Augmentation = Augmentation()
     series: SeriesOptions = SeriesOptions()
     text: TextOptions = TextOptions()
     split: Split = Split()
+    split_by: SplitRule = SplitRule()

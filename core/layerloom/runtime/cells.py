@@ -1,5 +1,6 @@
 """What the text in a table's cell means: missing, a number in some spelling, or a label."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -12,29 +13,41 @@ MISSING_NUMBERS = (
     *("none", "-", "--", "–", "—", ".", "<na>", "n.a.", "missing"),
     *("#div/0!", "#value!", "#num!", "#ref!"),
 )
-# Units and digit grouping that leave the value as it is.
-DECORATION = "[$€£¥%'\u2019 \u00a0\u202f]"
-# The true minus sign and full-width forms, and what each stands for.
-UNUSUAL_CHARACTERS = "−" + "".join(chr(ord(each) + 0xFEE0) for each in "0123456789.,-")
-USUAL_CHARACTERS = "-0123456789.,-"
-_TO_ASCII = str.maketrans(UNUSUAL_CHARACTERS, USUAL_CHARACTERS)
-
-
-def number_pattern(decimal: str) -> str:
-    """A regular expression, for Python and DuckDB alike, for numbers with this decimal mark."""
-    group = "," if decimal == "." else "."
-    whole = rf"([1-9]\d{{0,2}}([{group}]\d{{3}})+|\d+)"
-    return rf"[+-]?({whole}([{decimal}]\d*)?|[{decimal}]\d+)([eE][+-]?\d+)?"
-
-
-_PATTERNS = {mark: re.compile(number_pattern(mark)) for mark in ".,"}
+# Units and digit grouping leave the value as it is; other forms of a character become plain.
+_TO_PLAIN = str.maketrans(
+    "−" + "".join(chr(ord(each) + 0xFEE0) for each in "0123456789.,-"),
+    "-0123456789.,-",
+    "$€£¥%'\u2019 \u00a0\u202f",
+)
+_PATTERNS = {
+    mark: re.compile(
+        rf"[+-]?(([1-9]\d{{0,2}}([{group}]\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?"
+    )
+    for mark, group in (".,", ",.")
+}
 
 
 @lru_cache(maxsize=4096)
 def fitting_marks(cell: str) -> str:
     """The decimal marks under which the cell is a number: "", ".", "," or both."""
-    bare = re.sub(DECORATION, "", cell).translate(_TO_ASCII)
+    bare = cell.translate(_TO_PLAIN)
     return "".join(mark for mark, pattern in _PATTERNS.items() if pattern.fullmatch(bare))
+
+
+def number_in(cell: str, mark: str) -> float:
+    """NaN unless it is a number with this decimal mark, or else with a point."""
+    bare = cell.translate(_TO_PLAIN)
+    if mark == "," and _PATTERNS[","].fullmatch(bare):
+        return float(bare.replace(".", "").replace(",", "."))
+    return float(bare.replace(",", "")) if _PATTERNS["."].fullmatch(bare) else math.nan
+
+
+def is_numeric(cells: list[str]) -> bool:
+    return sum(bool(fitting_marks(cell)) for cell in cells[:30]) > 0.8 * len(cells[:30])
+
+
+def has_value(cell: str) -> bool:
+    return cell.lower() not in MISSING_NUMBERS
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
@@ -52,6 +65,8 @@ def label_key(label: str) -> str:
     label = unicodedata.normalize("NFKC", label).rstrip(".") or label
     if re.fullmatch(r"[+-]?\d+[.,]\d*([eE][+-]?\d+)?", label):
         return f"{float(label.replace(',', '.')):.15g}"
+    if label.isascii() and label.isdigit():
+        return label.lstrip("0") or "0"  # Spreadsheets drop the zeros of 007.
     folded = label.casefold()
     # In very short labels case is the meaning: the letters a and A, the genotypes Aa and aa.
     return folded if len(label) > 2 or folded == "no" else label

@@ -1,17 +1,26 @@
 """The first stage of preprocessing: files to arrays, with fitted state that is plain JSON."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from tempfile import TemporaryFile
 from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from .cells import label_key
+from .cells import has_value, label_key
+from .choices import Choices
+from .dates import expand, part_names
 from .errors import UserError, listed
-from .images import COLOUR_FLAG, ImagesWithMasks
+from .masks import ImagesWithMasks
+from .pictures import COLOUR_FLAG
+from .progress import report
+from .recordings import Recordings
 from .sampling import Targets
-from .source import Array, Labels, Source
+from .source import Array, ImageForm, Labels, Source
 from .texts import FIRST_TOKEN, PADDING, UNKNOWN, PlainText, tokenise
+
+_BLOCK_VALUES = 2**18
+_MOST_IN_MEMORY = 2**25  # values
 
 
 def match_labels(labels: Labels, known: list[str]) -> Array:
@@ -23,38 +32,70 @@ def match_labels(labels: Labels, known: list[str]) -> Array:
 
 @dataclass(frozen=True)
 class Column:
-    """A number, with `fill` for gaps, or else one 0-or-1 value for each of `categories`."""
+    """A number or the parts of a date, with `fill` for gaps; or a 0 or 1 for each category."""
 
     name: str
     fill: float = 0.0
     categories: list[str] | None = None
     gap_words: list[str] = field(default_factory=list)  # text that stood for a gap in training
+    flags_gaps: bool = False  # A further value is 1 where the number is missing.
+    date_parts: list[str] | None = None
 
     def feature_names(self) -> list[str]:
-        if self.categories is None:
-            return [self.name]
-        return [f"{self.name}={category}" for category in self.categories]
-
-    def encode(self, source: Source) -> Array:
         if self.categories is not None:
-            labels = source.labels(self.name)
-            codes = match_labels(labels, self.categories)
-            if len(unseen := np.unique(labels.codes[(codes < 0) & (labels.codes >= 0)])):
-                source.notes.append(
-                    f"{self.name!r} has values that training never saw, which count as missing: "
-                    f"{listed([labels.values[code] for code in unseen], 3)}."
-                )
-            return np.equal.outer(codes, np.arange(len(self.categories)))
+            return [f"{self.name}={category}" for category in self.categories]
+        parts = [f"{self.name}: {part}" for part in part_names(self.date_parts or [])]
+        return (parts or [self.name]) + [f"{self.name} is missing"] * self.flags_gaps
+
+    def one_hot(self) -> list[bool]:
+        count = len(self.feature_names()) - self.flags_gaps
+        return [self.categories is not None] * count + [True] * self.flags_gaps
+
+    def codes(self, source: Source) -> Array:
+        """Each row's place among the categories, or -1."""
+        labels = source.labels(self.name)
+        codes = match_labels(labels, self.categories or [])
+        if len(unseen := np.unique(labels.codes[(codes < 0) & (labels.codes >= 0)])):
+            source.notes.append(
+                f"{self.name!r} has values that training never learned, which count as missing: "
+                f"{listed([labels.values[code] for code in unseen], 3)}."
+            )
+        return codes
+
+    def encode(self, source: Source) -> list[Array]:
+        """One array for each feature."""
+        if self.categories is not None:
+            codes = self.codes(source).astype(np.int16)
+            return [codes == index for index in range(len(self.categories))]
+        values = self._numbers(source) if self.date_parts is None else self._seconds(source)
+        gaps = np.isnan(values)
+        values = np.where(gaps, self.fill, values) if gaps.any() else values
+        features = [values] if self.date_parts is None else expand(values, self.date_parts)
+        return features + [gaps] * self.flags_gaps
+
+    def _numbers(self, source: Source) -> Array:
         numbers = source.numbers(self.name)
-        if numbers.unreadable.any():
-            labels = source.labels(self.name)
-            for row in np.flatnonzero(numbers.unreadable & (labels.codes >= 0)):
-                if (text := labels.values[labels.codes[row]]) not in self.gap_words:
-                    raise UserError(
-                        f"{source.path}, row {row + 1} of the data: {text!r} in the column "
-                        f"{self.name!r} is not a number. Correct it or leave the cell empty."
-                    )
-        return np.where(np.isnan(numbers.values), self.fill, numbers.values)[:, None]
+        self._refuse_text(source, numbers.unreadable, "a number")
+        return numbers.values
+
+    def _seconds(self, source: Source) -> Array:
+        dates = source.dates(self.name)
+        if dates.doubt:
+            raise UserError(
+                f"{source.path}: in the column {self.name!r}, {dates.doubt} could have the day or "
+                "the month first. Write the dates as year-month-day."
+            )
+        self._refuse_text(source, np.isnan(dates.seconds), "a date")
+        return dates.seconds
+
+    def _refuse_text(self, source: Source, unreadable: Array, kind: str) -> None:
+        for row in np.flatnonzero(unreadable).tolist():
+            text = source.labels(self.name).at(row)
+            if has_value(text) and text not in self.gap_words:
+                raise UserError(
+                    f"{source.path}, row {row + 1} of the data: {text!r} in the column "
+                    f"{self.name!r} is not {kind}. Correct it or leave the cell empty."
+                )
 
 
 @dataclass(frozen=True)
@@ -65,12 +106,64 @@ class ColumnsEncoder:
         return [name for column in self.columns for name in column.feature_names()]
 
     def one_hot(self) -> Array:
-        """Which features stand for a category."""
-        return np.array([c.categories is not None for c in self.columns for _ in c.feature_names()])
+        """Which features are only ever 0 or 1."""
+        return np.array([each for column in self.columns for each in column.one_hot()])
 
     def encode(self, source: Source) -> Array:
-        blocks = [column.encode(source).astype(np.float32) for column in self.columns]
-        return np.concatenate(blocks, axis=1)
+        features = [each for column in self.columns for each in column.encode(source)]
+        rows = np.empty((source.count, len(features)), np.float32)
+        # A block at a time stays in the processor's cache while it is transposed.
+        size = max(4096, _BLOCK_VALUES // len(features))
+        for start in range(0, source.count, size):
+            report("Encoding the columns", start / source.count)
+            block = np.array([each[start : start + size] for each in features], np.float32)
+            rows[start : start + size] = block.T
+        return rows
+
+
+@dataclass(frozen=True)
+class EmbeddedEncoder(ColumnsEncoder):
+    """One token for each column. A column's first token stands for a gap or an unknown value."""
+
+    @property
+    def sizes(self) -> list[int]:
+        return [1 + len(column.categories or []) for column in self.columns]
+
+    def feature_names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def encode(self, source: Source) -> Array:
+        codes = np.stack([column.codes(source) for column in self.columns], axis=1)
+        tokens: Array = codes + 1 + np.cumsum([0, *self.sizes[:-1]])
+        return tokens
+
+
+@dataclass(frozen=True)
+class RowSeriesEncoder(ColumnsEncoder):
+    """The columns as the steps of one series."""
+
+    def feature_names(self) -> list[str]:
+        return ["value"]
+
+    def one_hot(self) -> Array:
+        return np.zeros(1, bool)
+
+    def encode(self, source: Source) -> Array:
+        return super().encode(source)[..., None]
+
+
+@dataclass(frozen=True)
+class RecordingEncoder(ColumnsEncoder):
+    """Windows of the recordings that the columns `by` tell apart, as steps × channels."""
+
+    window: int
+    by: list[str]
+    labels_change: bool  # within a recording, so that each window has its own prediction
+
+    def encode(self, source: Source) -> Array:
+        if not isinstance(source, Recordings):
+            raise UserError(f"The model reads recordings, and {source.path} holds none.")
+        return super().encode(source.table).take(source.rows, axis=0)
 
 
 @dataclass(frozen=True)
@@ -83,13 +176,9 @@ class ClassEncoder:
 
 
 @dataclass(frozen=True)
-class ImageEncoder:
-    channels: int
-    height: int
-    width: int
-
+class ImageEncoder(ImageForm):
     def encode(self, source: Source) -> Array:
-        return source.images((self.channels, self.height, self.width))
+        return source.images(ImageForm(**asdict(self)))
 
 
 @dataclass(frozen=True)
@@ -97,6 +186,7 @@ class MaskEncoder:
     height: int
     width: int
     values: list[int]
+    fit: str = "stretch"
 
     @property
     def classes(self) -> list[str]:
@@ -105,10 +195,16 @@ class MaskEncoder:
     def encode(self, source: Source) -> Array:
         if not isinstance(source, ImagesWithMasks):
             raise UserError(f"{source.path} lacks the folders images and masks.")
-        masks = source.masks((self.height, self.width))
-        if not np.isin(masks, self.values).all():
-            raise UserError(f"{source.path}: the masks have values that training never saw.")
-        return np.searchsorted(self.values, masks)
+        masks = source.masks(ImageForm(1, self.height, self.width, self.fit))
+        classes = _room_for(masks.shape)
+        for row, mask in enumerate(masks):
+            if row not in source.lost:
+                if not np.isin(mask, self.values).all():
+                    raise UserError(
+                        f"{source.path}: the masks have values that training never saw."
+                    )
+                classes[row] = np.searchsorted(self.values, mask)
+        return classes
 
     def paint(self, probabilities: Array) -> Array:
         """The likeliest class of each pixel, in the colour that the masks gave it."""
@@ -157,16 +253,11 @@ class WindowEncoder(ColumnsEncoder):
     window: int
 
     def encode(self, source: Source) -> Array:
-        source.require_oldest_first()
         if source.count < self.window:
             raise UserError(
                 f"{source.path} has {source.count} rows; a forecast needs {self.window}."
             )
-        return (
-            sliding_window_view(super().encode(source), self.window, axis=0)
-            .transpose(0, 2, 1)
-            .copy()
-        )
+        return sliding_window_view(super().encode(source), self.window, axis=0).transpose(0, 2, 1)
 
 
 @dataclass(frozen=True)
@@ -204,6 +295,9 @@ Encoder = (
 
 _KINDS: dict[str, type[Encoder]] = {
     "columns": ColumnsEncoder,
+    "embedded": EmbeddedEncoder,
+    "row series": RowSeriesEncoder,
+    "recording": RecordingEncoder,
     "class": ClassEncoder,
     "image": ImageEncoder,
     "mask": MaskEncoder,
@@ -222,6 +316,14 @@ class Encoding:
     fields: dict[str, Encoder]
     columns: list[str]  # of the training table, in order
     targets: Targets
+    input_count: int = 1  # The inputs come first among the fields.
+    choices: Choices = field(default_factory=Choices)
+    identifier: str = ""  # the column that predictions repeat, to say which row is which
+    augmentation: dict[str, Any] = field(default_factory=dict)  # empty if there is none
+
+    @property
+    def inputs(self) -> list[Encoder]:
+        return list(self.fields.values())[: self.input_count]
 
     def columns_for(self, fields: list[str]) -> list[str]:
         tabular = (each for name in fields if isinstance(each := self.fields[name], ColumnsEncoder))
@@ -230,12 +332,21 @@ class Encoding:
     def to_json(self) -> dict[str, Any]:
         kinds = {encoder: kind for kind, encoder in _KINDS.items()}
         fields = {name: {"kind": kinds[type(e)], **asdict(e)} for name, e in self.fields.items()}
-        return {"fields": fields, "columns": self.columns, "targets": asdict(self.targets)}
+        return asdict(replace(self, fields={})) | {"fields": fields}
 
     @classmethod
     def from_json(cls, state: dict[str, Any]) -> "Encoding":
         fields = {name: _encoder(**each) for name, each in state["fields"].items()}
-        return cls(fields, state["columns"], Targets(**state["targets"]))
+        targets, choices = Targets(**state["targets"]), Choices(**state["choices"])
+        state = state | {"fields": fields, "targets": targets, "choices": choices}
+        return cls(**state)
+
+
+def _room_for(shape: tuple[int, ...]) -> Array:
+    if np.prod(shape) <= _MOST_IN_MEMORY:
+        return np.zeros(shape, np.int64)
+    with TemporaryFile() as scratch:
+        return np.asarray(np.memmap(scratch, np.int64, "w+", shape=shape))
 
 
 def _encoder(kind: str, **state: Any) -> Encoder:

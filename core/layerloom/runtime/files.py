@@ -27,11 +27,19 @@ def read_bytes(path: Path) -> bytes:
         raise UserError(f"{path} is damaged or cut short: {error}.") from error
 
 
-def read_text(path: Path, kind: str) -> str:
+def read_text(path: Path, kind: str, encoding: str = "") -> str:
     """With its lines ending in \\n. `kind` says what the file should be."""
     import charset_normalizer
 
-    found = charset_normalizer.from_bytes(read_bytes(path), cp_isolation=_ENCODINGS).best()
+    content = read_bytes(path)
+    try:
+        found = (
+            content.decode(encoding).removeprefix("\ufeff")
+            if encoding
+            else charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS).best()
+        )
+    except (LookupError, UnicodeError) as error:
+        raise UserError(f"{path} cannot be read in the encoding {encoding!r}: {error}.") from error
     if found is None or "\0" in str(found):
         raise UserError(f"{path} is not {kind}.")
     return str(found).replace("\r\n", "\n").replace("\r", "\n")

@@ -1,25 +1,28 @@
-"""Graphs: a folder with nodes.csv and edges.csv, and graphs.csv if there are many; or TU files."""
+"""Graphs: nodes.csv and edges.csv, with graphs.csv if there are many; TU files; or arrays."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
 from .encoders import match_labels
 from .errors import UserError
-from .source import PART_NAMES, Array, Labels, Numbers, Source
+from .files import read_text
+from .source import Array, Dates, Labels, Numbers, Source
+from .stored import Stored
 from .tables import Table
 
 STRUCTURE_COLUMNS = ("id", "graph", "split")
+_ENDS, _PARTS = ("source", "target"), ("train", "val", "test")
 
 
 class Graphs(Source):
     """A sample is a row of `graphs` if there is that table, and otherwise a row of `nodes`."""
 
-    def __init__(self, path: Path) -> None:
-        nodes, edges, graphs = _read_tu(path) if any(path.glob("*_A.txt")) else _read_csv(path)
+    def __init__(self, path: Path, nodes: Table, edges: Table, graphs: Table | None) -> None:
         self.nodes, self.samples = nodes, graphs or nodes
         super().__init__(path, self.samples.count)
-        ends = np.stack([_rows_named(edges, end, nodes) for end in ("source", "target")])
+        ends = np.stack([_rows_named(edges, end, nodes) for end in _ENDS])
         # Undirected, each edge once in each direction, and sorted by source.
         self.edges: Array = np.unique(np.concatenate([ends, ends[::-1]], axis=1), axis=1)
         self.ids = self.samples.labels("id").values
@@ -30,15 +33,16 @@ class Graphs(Source):
                 raise UserError(f"{path}: list each graph's nodes together, in the graphs' order.")
             if (self.members[ends[0]] != self.members[ends[1]]).any():
                 raise UserError(f"{edges.path} has an edge between two different graphs.")
-        if "split" in self.samples.columns:
-            parts = self.samples.labels("split")
-            self.parts = parts.recoded([PART_NAMES.get(name.lower(), -1) for name in parts.values])
+        self.parts = self.samples.parts
 
     def labels(self, column: str) -> Labels:
         return self.samples.labels(column)
 
     def numbers(self, column: str) -> Numbers:
         return self.samples.numbers(column)
+
+    def dates(self, column: str) -> Dates:
+        return self.samples.dates(column)
 
 
 def _rows_named(table: Table, column: str, owner: Table) -> Array:
@@ -55,40 +59,85 @@ def _rows_named(table: Table, column: str, owner: Table) -> Array:
     return rows
 
 
-def _read_csv(folder: Path) -> tuple[Table, Table, Table | None]:
-    graphs = folder / "graphs.csv"
-    nodes = Table.read(folder / "nodes.csv", ["id"])
-    edges = Table.read(folder / "edges.csv", ["source", "target"])
-    return nodes, edges, Table.read(graphs, ["id"]) if graphs.exists() else None
+def is_graph_folder(path: Path) -> bool:
+    return (path / "edges.csv").exists() or (
+        any(path.glob("*_A.txt")) and any(path.glob("*_graph_indicator.txt"))
+    )
 
 
-def _read_tu(folder: Path) -> tuple[Table, Table, Table]:
-    edges = next(folder.glob("*_A.txt"))
+def read_graphs(folder: Path) -> Graphs:
+    from .table_files import read_table
 
-    def lines(part: str) -> list[str]:
-        path = edges.with_name(edges.name.replace("_A.txt", f"_{part}.txt"))
-        optional = part != "graph_indicator"
-        return [] if optional and not path.exists() else path.read_text("utf-8-sig").split("\n")
+    if not (folder / "edges.csv").exists():
+        return _read_tu(folder)
+    nodes, edges = read_table(folder / "nodes.csv", ["id"]), read_table(folder / "edges.csv", _ENDS)
+    graphs = read_table(folder / "graphs.csv", ["id"]) if (folder / "graphs.csv").exists() else None
+    return Graphs(folder, nodes, edges, graphs)
 
-    def table(name: str, columns: dict[str, list[str]]) -> Table:
-        filled = {
-            title: [each for each in cells if each.strip()] for title, cells in columns.items()
-        }
-        present = {title: cells for title, cells in filled.items() if cells}
-        if len({len(cells) for cells in present.values()}) > 1:
-            raise UserError(f"{folder}: the files about {name} differ in their number of lines.")
-        rows = (
-            ",".join([str(n), *row]) for n, row in enumerate(zip(*present.values(), strict=True), 1)
-        )
-        return Table(folder / name, "\n".join([",".join(["id", *present]), *rows]), ["id"])
 
-    attributes = lines("node_attributes")
-    names = ",".join(f"x{n}" for n in range(attributes[0].count(",") + 1)) if attributes else "x"
-    members = lines("graph_indicator")
-    kinds = [f"kind {each}" for each in lines("node_labels") if each.strip()]
-    constant = {} if kinds or attributes else {"one": ["1" for each in members if each.strip()]}
-    nodes = table("nodes", {"graph": members, "kind": kinds, names: attributes, **constant})
-    labels = lines("graph_labels") or lines("graph_attributes")
-    if not labels:
-        labels = ["?"] * len(nodes.labels("graph").values)
-    return nodes, Table.read(edges, ["source", "target"]), table("graphs", {"label": labels})
+def graphs_of_arrays(path: Path, arrays: Mapping[str, Array]) -> Graphs | None:
+    """With the names of torch_geometric. None if the arrays hold no edges."""
+    if (edges := arrays.get("edge_index", arrays.get("edges"))) is None:
+        return None
+    features, members = arrays.get("x", arrays.get("features")), arrays.get("batch")
+    if features is None or edges.ndim != 2 or 2 not in edges.shape:
+        raise UserError(f"{path} needs x, with a row for each node, and edge_index, 2×edges.")
+    count = len(features) if members is None else int(members.max()) + 1
+    about = {} if (labels := arrays.get("y", arrays.get("labels"))) is None else {"label": labels}
+    if masks := {part: arrays[name] for part in _PARTS if (name := f"{part}_mask") in arrays}:
+        about["split"] = np.select([each.astype(bool) for each in masks.values()], list(masks), "")
+    for name, values in about.items():
+        if values.size != count:
+            raise UserError(f"{path} has {count:,} samples but {values.size:,} values for {name}.")
+    nodes = _numbered("x", features) | ({} if members is None else {"graph": members})
+    ends = dict(zip(_ENDS, edges if len(edges) == 2 else edges.T, strict=True))
+    if members is None:
+        return Graphs(path, _table(path, nodes | about, 0), _table(path, ends, 0), None)
+    graphs = _table(path, {"id": np.arange(count), **about}, 0)
+    return Graphs(path, _table(path, nodes, 0), _table(path, ends, 0), graphs)
+
+
+def _numbered(stem: str, values: Array) -> dict[str, Array]:
+    return {f"{stem}{n}": each for n, each in enumerate(values.reshape(len(values), -1).T)}
+
+
+def _table(path: Path, columns: Mapping[str, Array], first_id: int) -> Table:
+    counts = {each.size for each in columns.values()}
+    if len(counts) > 1:
+        raise UserError(f"{path}: {', '.join(list(columns)[:4])} differ in their number of values.")
+    columns = {"id": np.arange(counts.pop()) + first_id, **columns}
+    return Table(path, {name: Stored.of_array(each.ravel()) for name, each in columns.items()})
+
+
+def _read_tu(folder: Path) -> Graphs:
+    stem = next(folder.glob("*_A.txt")).name.removesuffix("A.txt")
+
+    def read(part: str, kind: type = np.int64) -> Array | None:
+        if not (path := folder / f"{stem}{part}.txt").exists():
+            return None
+        try:
+            return np.loadtxt(read_text(path, "text").split("\n"), kind, delimiter=",", ndmin=2)
+        except ValueError as error:
+            raise UserError(f"{path} is damaged: {error}") from error
+
+    edges, members = read("A"), read("graph_indicator")
+    assert edges is not None and members is not None
+    nodes = {"graph": members}
+    if (kinds := read("node_labels")) is not None:
+        nodes["kind"] = np.char.add("kind ", kinds[:, 0].astype(str))
+    if (attributes := read("node_attributes", float)) is not None:
+        nodes |= _numbered("x", attributes)
+    if (bonds := read("edge_labels")) is not None and len(bonds) == len(edges):
+        # The layers take no edge features, so a node is told how many edges it has of each kind.
+        for bond in np.unique(bonds[:, 0]):
+            counts = np.bincount(edges[bonds[:, 0] == bond, 0].clip(0), minlength=len(members) + 1)
+            nodes[f"edges of kind {bond}"] = counts[1 : len(members) + 1]
+    if len(nodes) == 1:
+        nodes["one"] = np.ones(len(members))
+    labels = read("graph_labels")
+    labels = read("graph_attributes", float) if labels is None else labels
+    about = {"label": np.full(members.max(), np.nan) if labels is None else labels[:, 0]}
+    tables = (
+        _table(folder, each, 1) for each in (nodes, dict(zip(_ENDS, edges.T, strict=False)), about)
+    )
+    return Graphs(folder, *tables)

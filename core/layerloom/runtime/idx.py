@@ -5,11 +5,10 @@ import re
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from .errors import UserError
 from .files import read_bytes
-from .images import ImageSource, fit_image
+from .images import ImageArray
 from .source import TEST, TRAIN, Array, Labels
 
 _NAME = re.compile(r"(?!\.).*?(train|t10k|test)[-_.](images|labels)[-_.]idx[13][-_.]ubyte(\.gz)?")
@@ -25,37 +24,24 @@ def is_idx(path: Path) -> bool:
     return bool(_find_files(path) if path.is_dir() else _NAME.fullmatch(path.name))
 
 
-class IdxFiles(ImageSource):
+def read_idx(path: Path) -> ImageArray:
     """An optional classes.txt beside the files names the classes, one to a line."""
-
-    def __init__(self, path: Path) -> None:
-        if path.is_file():
-            self._pixels = _read_array(path, dimensions=3)
-            super().__init__(path, len(self._pixels))
-            self.label_column = Labels([], np.full(self.count, -1))
-            return
-        files = _find_files(path)
-        for key, name in _USUAL_NAMES.items():
-            if key not in files:
-                raise UserError(f"{path} lacks {name} (gzipped or not), one of the four IDX files.")
-        (train, train_labels), (test, test_labels) = (
-            _read_pair(files[part, "images"], files[part, "labels"]) for part in (TRAIN, TEST)
-        )
-        if train.shape[1:] != test.shape[1:]:
-            raise UserError(f"{path}: the training and test images differ in size.")
-        self._pixels = np.concatenate([train, test])
-        super().__init__(path, len(self._pixels))
-        self.parts = np.repeat([TRAIN, TEST], [len(train), len(test)])
-        numbers, codes = np.unique(np.concatenate([train_labels, test_labels]), return_inverse=True)
-        self.label_column = Labels(_class_names(path, numbers.tolist()), codes)
-
-    def native_shapes(self, rows: Array) -> list[tuple[int, int, int]]:
-        return [(1, self._pixels.shape[1], self._pixels.shape[2])] * len(rows)
-
-    def images(self, shape: tuple[int, int, int]) -> Array:
-        if shape == (1, *self._pixels.shape[1:]):
-            return self._pixels[:, None]
-        return np.stack([fit_image(Image.fromarray(each), shape) for each in self._pixels])
+    if path.is_file():
+        return ImageArray(path, _read_array(path, dimensions=3)[:, None])
+    files = _find_files(path)
+    for key, name in _USUAL_NAMES.items():
+        if key not in files:
+            raise UserError(f"{path} lacks {name} (gzipped or not), one of the four IDX files.")
+    (train, train_labels), (test, test_labels) = (
+        _read_pair(files[part, "images"], files[part, "labels"]) for part in (TRAIN, TEST)
+    )
+    if train.shape[1:] != test.shape[1:]:
+        raise UserError(f"{path}: the training and test images differ in size.")
+    images = ImageArray(path, np.concatenate([train, test])[:, None])
+    images.parts = np.repeat([TRAIN, TEST], [len(train), len(test)])
+    numbers, codes = np.unique(np.concatenate([train_labels, test_labels]), return_inverse=True)
+    images.label_column = Labels(_class_names(path, numbers.tolist()), codes)
+    return images
 
 
 def _find_files(folder: Path) -> dict[tuple[int, str], Path]:

@@ -16,19 +16,19 @@ from .encoders import (
     ColumnsEncoder,
     Encoder,
     Encoding,
-    FutureEncoder,
     ImageEncoder,
     MaskEncoder,
 )
 from .errors import UserError
 from .files import as_text, replacing
-from .images import to_image
 from .models import decoded, raw_outputs, use_channels_last
+from .pictures import to_image
 from .reading import open_source
 from .signature import Signature, Terminal
 from .source import Array
 
 _BATCH_VALUES = 200_000
+_KEYS = ("file", "id", "after", "after_row", "from_row")
 
 
 def predict_file(
@@ -54,23 +54,27 @@ def predict_file(
     fields = encode_fields(encoding, source, [each.field for each in signature.inputs])
     with replacing(out) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
-        for rows, outputs in _batches(model, signature, fields):
-            keys = {"file": source.files, "id": source.ids}
+        batches, count = _batches(model, signature, fields), 0
+        for rows, outputs in batches if source.pools is None else _pooled(batches, source.pools):
+            keys = {"file": source.files, "id": source.ids, **source.keys}
             columns = {
                 key: [as_text(names[r]) for r in rows] for key, names in keys.items() if names
             }
-            if any(isinstance(each, FutureEncoder) for each in encoders.values()):
-                columns["after_row"] = list(map(str, rows + encoding.targets.window))
+            lost = np.flatnonzero(np.isin(rows, list(source.lost)))
             for index, output in reported.items():
                 original = fields[output.field][rows] if output.field in fields else None
                 suffix = f"_{output.name}" if len(reported) > 1 else ""
-                columns |= _columns(output, encoders[index], outputs[index], original, suffix)
+                answers = _columns(output, encoders[index], outputs[index], original, suffix)
+                for cells, row in product(answers.values(), lost):
+                    cells[row] = ""
+                columns |= answers
             if rows[0] == 0:
                 writer.writerow(columns)
             writer.writerows(zip(*columns.values(), strict=True))
+            count += len(rows)
             if images:
                 _save_images(encoders[drawn[0]], outputs[drawn[0]], rows, source.files, images)
-    return sample_count(signature, fields), source.notes
+    return count, source.notes
 
 
 def _check_destinations(
@@ -95,7 +99,7 @@ def _is_replaceable(path: Path) -> bool:
     """Whether it is empty, or has only the columns that are written here."""
     with path.open(encoding="utf-8", errors="replace", newline="") as file:
         names = next(csv.reader(io.StringIO(file.read(100_000), newline="")), [])
-    answers = [name for name in names if name not in ("file", "id", "after_row")]
+    answers = [name for name in names if name not in _KEYS]
     ours = r"(?s)(p|share)_.*|(prediction|deviation|reconstruction_error)(_.*)?"
     is_ours = bool(answers) and all(re.fullmatch(ours, name) for name in answers)
     return is_ours or not path.stat().st_size
@@ -113,6 +117,15 @@ def _batches(
             inputs = list(map(torch.from_numpy, take_inputs(signature, fields, rows)))
             outputs = [each.numpy() for each in decoded(model, raw_outputs(model, inputs))]
         yield rows, outputs
+
+
+def _pooled(
+    batches: Iterator[tuple[Array, list[Array]]], pools: Array
+) -> Iterator[tuple[Array, list[Array]]]:
+    """The mean answer over the windows of each recording."""
+    _, firsts, sizes = np.unique(pools, return_index=True, return_counts=True)
+    answers = map(np.concatenate, zip(*(outputs for _, outputs in batches), strict=True))
+    yield firsts, [(np.add.reduceat(each, firsts).T / sizes).T for each in answers]
 
 
 def _columns(

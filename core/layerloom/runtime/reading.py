@@ -1,46 +1,194 @@
 """Choose the reader for a path. Those that need DuckDB are imported only when they are chosen."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from .encoders import CharactersEncoder, Encoding, TextEncoder
-from .errors import UserError
+from .arrays import ARRAY_SUFFIXES, load_arrays, open_arrays
+from .choices import Choices
+from .encoders import CharactersEncoder, Encoding, ImageEncoder, RecordingEncoder, TextEncoder
+from .errors import UserError, counted, listed
 from .files import read_text
-from .idx import IdxFiles, is_idx
-from .images import IMAGE_SUFFIXES, ImageFiles, ImagesWithMasks
+from .folders import ending_in, list_files
+from .graphs import graphs_of_arrays, is_graph_folder, read_graphs
+from .idx import is_idx, read_idx
+from .images import ImageFiles
+from .label_sheets import labelled_images, with_images
+from .masks import ImagesWithMasks, pair_with_masks
+from .pictures import IMAGE_SUFFIXES
+from .recordings import Recordings
 from .source import Source
+from .stored import Stored
+from .tables import Table
 from .texts import PlainText
 
+TABLE_SUFFIXES = (
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".dat",
+    ".data",
+    ".gz",
+    ".parquet",
+    ".xlsx",
+    ".xls",
+    ".ods",
+)
+# Named when they are skipped, since people expect them to be read.
+_OTHER_PICTURES = (".heic", ".heif", ".avif", ".svg", ".dng", ".cr2", ".nef", ".dcm")
+_ABOUT = ("readme", "license", "licence", "classes.", "citation")
+_MOST_SHEETS = 6
+_MOST_ARRAYS = 8
+_MOST_FIGURES = 10
 
-def open_source(path: Path, encoding: Encoding | None = None, *, prompts: bool = False) -> Source:
-    """`encoding` tells what a model was trained on. With `prompts`, a text's lines are samples."""
-    if not path.exists():
-        raise UserError(f"The data is missing: there is no file or folder at {path}.")
-    if encoding and any(isinstance(each, CharactersEncoder) for each in encoding.fields.values()):
+
+@dataclass(frozen=True)
+class Request:
+    choices: Choices
+    known: Sequence[str] = ()  # the columns that a model was trained on
+    targets: Sequence[str] = ()  # those of them that may be absent
+    finds_sheet: bool = True  # whether images in a folder are looked up in a table beside them
+    finds_images: bool = True  # whether a table's file names are followed
+
+
+def open_source(path: Path, encoding: Encoding, *, prompts: bool = False) -> Source:
+    """The data as the model takes it. With `prompts` it is to be predicted, and not trained on."""
+    targets = encoding.targets
+    inputs = encoding.inputs
+    _require(path)
+    if any(isinstance(each, CharactersEncoder) for each in inputs):
         return open_plain_text(path, prompts=prompts)
-    if is_idx(path):
-        return IdxFiles(path)
-    if (path / "edges.csv").exists() or any(path.glob("*_A.txt")):
-        from .graphs import Graphs
-
-        return Graphs(path)
-    if (path / "images").is_dir() and (path / "masks").is_dir():
-        return ImagesWithMasks(path)
-    if path.is_dir() or path.suffix.lower() in IMAGE_SUFFIXES:
-        return ImageFiles(path)
-    from .tables import Table
-
-    inputs = (
-        [e for n, e in encoding.fields.items() if n not in encoding.targets.columns]
-        if encoding and prompts
-        else []
-    )
-    if len(inputs) == 1 and isinstance(inputs[0], TextEncoder) and path.suffix.lower() != ".csv":
+    is_lines = prompts and path.is_file() and path.suffix.lower() in ("", ".txt", ".text")
+    if is_lines and len(inputs) == 1 and isinstance(inputs[0], TextEncoder):
         text = read_text(path, "text")
         if "\t" not in text:
-            return Table.of_lines(path, inputs[0].column, text)
-    known, targets = (encoding.columns, encoding.targets.columns) if encoding else ((), ())
-    return Table.read(path, known, targets)
+            return Table(path, {inputs[0].column: Stored.of_cells(text.splitlines())})
+    needs_columns = not all(isinstance(each, ImageEncoder) for each in inputs)
+    source = open_path(
+        path,
+        Request(
+            encoding.choices.for_other_files() if prompts else encoding.choices,
+            encoding.columns,
+            targets.columns,
+            finds_sheet=needs_columns or (not prompts and bool(encoding.columns)),
+            finds_images=any(isinstance(each, ImageEncoder) for each in inputs),
+        ),
+    )
+    if not isinstance(source, Table):
+        return source
+    if recorded := next((each for each in inputs if isinstance(each, RecordingEncoder)), None):
+        by = [source.recording_column] if source.recording_column else recorded.by
+        windows = Recordings(source, by, recorded.window, [] if prompts else targets.classes)
+        if recorded.labels_change:
+            windows.pools, windows.keys["from_row"] = None, list(map(str, windows.firsts + 1))
+        return windows
+    if targets.window:
+        if dated := [name for name in targets.by if source.has(name)]:
+            source = source.oldest_first(dated[0])
+            source.keys["after"] = source.labels(dated[0]).texts()[targets.window - 1 :]
+        source.keys["after_row"] = list(map(str, range(targets.window, source.count + 1)))
+    elif prompts and encoding.identifier and source.has(encoding.identifier):
+        source.ids = source.labels(encoding.identifier).texts()
+    return source
 
 
-def open_plain_text(path: Path, *, prompts: bool = False) -> PlainText:
-    return PlainText(path, read_text(path, "text"), prompts=prompts)
+def packages_for(encoding: Encoding) -> list[str]:
+    """What the readers may need for data like this."""
+    has_images = any(isinstance(each, ImageEncoder) for each in encoding.inputs)
+    of_tables = ["duckdb", "python-calamine"] * bool(encoding.columns)
+    return ["pillow", "charset-normalizer", *of_tables, *["tifffile", "imagecodecs"] * has_images]
+
+
+def open_plain_text(path: Path, *, prompts: bool = False, encoding: str = "") -> PlainText:
+    _require(path)
+    return PlainText(path, read_text(path, "text", encoding), prompts=prompts)
+
+
+def open_path(path: Path, request: Request) -> Source:
+    _require(path)
+    if is_idx(path):
+        return read_idx(path)
+    if path.is_dir():
+        return read_graphs(path) if is_graph_folder(path) else _open_folder(path, request)
+    if path.suffix.lower() in IMAGE_SUFFIXES:
+        return ImageFiles(path, path.parent, [path.name])
+    if path.suffix.lower() in ARRAY_SUFFIXES:
+        return _open_arrays(path, [path], request)
+    table = _read_table(path, request)
+    if not request.finds_images:
+        return table
+    return with_images(table, request.choices, needed=bool(request.known))
+
+
+def _require(path: Path) -> None:
+    if not path.exists():
+        raise UserError(f"The data is missing: there is no file or folder at {path}.")
+
+
+def _read_table(path: Path, request: Request) -> Table:
+    from .table_files import read_table
+
+    return read_table(path, request.known, request.targets, request.choices)
+
+
+def _open_arrays(path: Path, files: list[Path], request: Request) -> Source:
+    arrays = {name: values for file in files for name, values in load_arrays(file).items()}
+    return graphs_of_arrays(path, arrays) or open_arrays(path, arrays, request.choices)
+
+
+def _open_folder(folder: Path, request: Request) -> Source:
+    names = list_files(folder)
+    images = ending_in(names, IMAGE_SUFFIXES)
+    others = sorted(set(names) - set(images)) if len(images) < len(names) else []
+    others = [name for name in others if not name.rpartition("/")[2].lower().startswith(_ABOUT)]
+    tables, arrays = ending_in(others, TABLE_SUFFIXES), ending_in(others, ARRAY_SUFFIXES)
+    if images and len(images) >= len(tables) + len(arrays):
+        source = _open_images(folder, images, tables * request.finds_sheet, request)
+        # A few pictures beside a table are its figures.
+        is_figures = len(images) <= _MOST_FIGURES and not (
+            source.table or source.label_column.values
+        )
+        if len(tables) == 1 and is_figures and not request.known and request.finds_sheet:
+            return _read_table(folder / tables[0], request)
+        if skipped := ending_in(others, _OTHER_PICTURES):
+            source.notes.append(
+                f"Skipped {counted(len(skipped), 'picture')} in a format that cannot be read "
+                f"({listed(skipped, 3)}). Convert them to JPEG or PNG."
+            )
+        return source
+    if not tables and not arrays:
+        raise UserError(
+            f"{folder} holds no images ({', '.join(sorted(IMAGE_SUFFIXES))}), tables, arrays, IDX "
+            "files or graphs."
+        )
+    if arrays and len(arrays) <= _MOST_ARRAYS and any(n.lower()[0] in "xy" for n in arrays):
+        return _open_arrays(folder, [folder / name for name in arrays], request)
+    from .file_each import read_each
+    from .table_files import parts_among, stack_parts
+
+    if parts := parts_among(tables):
+        return stack_parts(folder, {p: _read_table(folder / n, request) for p, n in parts.items()})
+    if len(tables + arrays) == 1 and not request.known:
+        return open_path(folder / (tables + arrays)[0], request)
+    return read_each(folder, sorted(tables + arrays), request.known, request.choices)
+
+
+def _open_images(
+    folder: Path, images: list[str], tables: list[str], request: Request
+) -> ImageFiles:
+    if pairs := pair_with_masks(images):
+        return ImagesWithMasks(folder, pairs)
+    plain, found = ImageFiles(folder, folder, images), []
+    for name in tables if len(tables) <= _MOST_SHEETS else ():
+        try:
+            table = _read_table(folder / name, request)
+        except UserError as error:
+            plain.notes.append(f"No labels were taken from this table: {error}")
+            continue
+        if "submission" not in name.lower() and table.columns[1:]:
+            column = request.choices.image_column
+            if labelled := labelled_images(table, folder, images, column * table.has(column)):
+                found.append(labelled)
+            else:
+                plain.notes.append(f"No column of {name} matches the images' names.")
+    return max(found, key=lambda each: each.count - len(each.lost), default=plain)

@@ -1,12 +1,11 @@
 """Which samples train, validate and test, and the order in which they are visited."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from .cells import label_key
-from .source import TEST, TRAIN, VALIDATION, Array, Labels, Source
+from .source import TEST, TRAIN, VALIDATION, Array, Source
 
 
 class Splits(NamedTuple):
@@ -17,13 +16,16 @@ class Splits(NamedTuple):
 
 @dataclass(frozen=True)
 class Targets:
-    """The columns to predict. With a `window`, samples are stretches of rows, split in order."""
+    """What to predict and how to split. With a `window`, a sample is a stretch of rows."""
 
     classes: list[str]
     numbers: list[str]
     window: int = 0
     horizon: int = 0
     stride: int = 1
+    method: str = "stratified"  # or random, time or group
+    by: list[str] = field(default_factory=list)  # the columns that give the time or the group
+    keeps_parts: bool = True  # whether a part that the data itself defines stands
 
     @property
     def columns(self) -> list[str]:
@@ -31,27 +33,69 @@ class Targets:
 
 
 def split_source(
-    source: Source, targets: Targets, *, validation: float, test: float, seed: int
+    source: Source,
+    targets: Targets,
+    *,
+    validation: float,
+    test: float,
+    seed: int,
+    folds: int | str = "off",
+    fold: int = 1,
 ) -> Splits:
-    """Split the samples that have every target, keeping any part that the data itself defines."""
+    """Split the samples that have every target. With `folds`, one fold is the test part."""
     if targets.window:
         return _split_in_order(source, targets, validation, test)
-    parts = np.full(source.count, TRAIN) if source.parts is None else source.parts.copy()
+    in_folds = isinstance(folds, int) and targets.method != "time"
+    keeps = source.parts is not None and targets.keeps_parts and not in_folds
+    parts = (
+        np.full(source.count, TRAIN) if source.parts is None or not keeps else source.parts.copy()
+    )
     strata = np.zeros(source.count, np.int64)
     for column in reversed(targets.classes):
-        labels = source.labels(column)
-        strata = labels.recoded(Labels.of(map(label_key, labels.values)).codes.tolist())
+        strata = source.labels(column).merged_codes()
         parts[strata < 0] = -1
     for column in targets.numbers:
         parts[np.isnan(source.numbers(column).values)] = -1
+    parts[list(source.lost)] = -1
     pool = np.flatnonzero(parts == TRAIN)
-    spare = _spare_rows(pool, strata[pool], seed)
-    for part, share in ((TEST, test), (VALIDATION, validation)):
-        if share and not (parts == part).any():
-            count = max(1, round(share * len(pool)))
-            parts[spare[:count]] = part
-            spare = spare[count:]
+    units, order, spare = _units(source, targets, pool, strata[pool], seed)
+    sizes, of_units = np.bincount(units), np.full(len(order), TRAIN)
+    if in_folds:
+        middles = sizes[order].cumsum() - sizes[order] / 2
+        of_units[order[middles * int(folds) // len(pool) == fold - 1]] = TEST
+    for part, share in ((TEST, test * (not in_folds)), (VALIDATION, validation)):
+        free = order[spare[order] & (of_units[order] == TRAIN)]
+        if share and len(free) and not (parts == part).any():
+            count = 1 + np.abs(sizes[free].cumsum() - round(share * len(pool))).argmin()
+            of_units[free[: min(count, np.count_nonzero(of_units == TRAIN) - 1)]] = part
+    parts[pool] = of_units[units]
     return Splits(*(np.flatnonzero(parts == part) for part in (TRAIN, VALIDATION, TEST)))
+
+
+def _units(
+    source: Source, targets: Targets, pool: Array, strata: Array, seed: int
+) -> tuple[Array, Array, Array]:
+    """What stays together: each sample's unit, the order to hold units out, and which may be."""
+    units = np.arange(len(pool))
+    if targets.method == "time":
+        if targets.by:
+            _, units = np.unique(_moments(source, targets.by[0])[pool], return_inverse=True)
+        order = np.arange(units.max(initial=-1) + 1)[::-1]
+        return units, order, order[::-1] > 0
+    groups = source.groups(targets.by) if targets.method == "group" else source.pools
+    if groups is not None:
+        _, firsts, units = np.unique(groups[pool], return_index=True, return_inverse=True)
+        is_pure = (strata[firsts][units] == strata).all()
+        strata = strata[firsts] * is_pure
+    return units, *_interleaved(strata * (targets.method != "random"), seed)
+
+
+def _moments(source: Source, column: str) -> Array:
+    """A sample without one counts as the earliest, so it trains."""
+    values = source.numbers(column).values
+    if np.isnan(values).mean() > 0.5:
+        values = source.dates(column).seconds
+    return np.nan_to_num(values, nan=-np.inf)
 
 
 def _split_in_order(source: Source, targets: Targets, validation: float, test: float) -> Splits:
@@ -68,15 +112,15 @@ def _split_in_order(source: Source, targets: Targets, validation: float, test: f
     return Splits(*(start + np.flatnonzero(complete[start:end]) for start, end in ends))
 
 
-def _spare_rows(rows: Array, strata: Array, seed: int) -> Array:
-    """Shuffled so that any stretch holds the classes in proportion, less one row of each class."""
-    shuffle = np.random.default_rng(seed).permutation(len(rows))
+def _interleaved(strata: Array, seed: int) -> tuple[Array, Array]:
+    """Shuffled so that any stretch holds the classes in proportion; one of each is not spare."""
+    shuffle = np.random.default_rng(seed).permutation(len(strata))
     grouped = shuffle[np.argsort(strata[shuffle], kind="stable")]
     _, starts, sizes = np.unique(strata[grouped], return_index=True, return_counts=True)
-    rank = np.arange(len(rows)) - np.repeat(starts, sizes)
-    order = np.argsort(-(rank + 0.5) / np.repeat(sizes, sizes), kind="stable")
-    spare: Array = rows[grouped[order[rank[order] > 0]]]
-    return spare
+    rank = np.arange(len(strata)) - np.repeat(starts, sizes)
+    spare = np.ones(len(strata), bool)
+    spare[grouped[starts]] = False
+    return grouped[np.argsort(-(rank + 0.5) / np.repeat(sizes, sizes), kind="stable")], spare
 
 
 def epoch_order(rows: Array, seed: int, epoch: int) -> Array:

@@ -10,6 +10,7 @@ from .signature import Signature
 from .source import Array
 
 _CHUNK_VALUES = 250_000
+_MOST_VALUES = 100_000_000  # Evenly spaced samples stand for a larger set.
 
 
 def fit_scaling(
@@ -29,7 +30,10 @@ def fit_scaling(
         measure = _mean_and_deviation if terminal.scaling == "standard" else _minimum_and_range
         values = fields[terminal.field]
         values = values.transpose(0, 2, 1) if terminal.layout == "steps" else values
-        shift, scale = measure(values, rows_of(terminal, fields, rows))
+        measured = rows_of(terminal, fields, rows)
+        shift, scale = measure(
+            values, measured[:: 1 + len(measured) * values[0].size // _MOST_VALUES]
+        )
         scale[scale <= 1e-7 * np.abs(shift)] = 1  # a constant column
         encoder = encoding.fields[terminal.field]
         if isinstance(encoder, ColumnsEncoder):

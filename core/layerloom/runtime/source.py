@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .cells import label_key
 from .errors import UserError
 
 Array = NDArray[Any]
@@ -30,9 +31,24 @@ class Labels:
 
     @classmethod
     def of(cls, cells: Iterable[str]) -> "Labels":
-        index = {"": -1}
-        codes = np.array([index.setdefault(cell, len(index) - 1) for cell in cells], np.int64)
-        return cls(list(index)[1:], codes)
+        cells = list(cells)
+        values = [each for each in dict.fromkeys(cells) if each]
+        index = dict(zip(["", *values], range(-1, len(values)), strict=True))
+        return cls(values, np.fromiter(map(index.__getitem__, cells), np.int64, len(cells)))
+
+    def take(self, rows: Array) -> "Labels":
+        return Labels(self.values, self.codes[rows])
+
+    def at(self, row: int) -> str:
+        return self.values[code] if (code := self.codes[row]) >= 0 else ""
+
+    def texts(self) -> list[str]:
+        values = [*self.values, ""]
+        return [values[code] for code in self.codes.tolist()]
+
+    def merged_codes(self) -> Array:
+        """With one code for all the spellings of a label."""
+        return self.recoded(Labels.of(map(label_key, self.values)).codes.tolist())
 
     def recoded(self, new_codes: list[int]) -> Array:
         """Each row's entry of `new_codes`, which has one entry for each value."""
@@ -46,6 +62,33 @@ class Numbers:
     values: Array
     unreadable: Array
 
+    def take(self, rows: Array) -> "Numbers":
+        return Numbers(self.values[rows], self.unreadable[rows])
+
+
+@dataclass(frozen=True)
+class ImageForm:
+    """What every image is made into."""
+
+    channels: int
+    height: int
+    width: int
+    fit: str = "stretch"
+    intensity: str = "as stored"
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.channels, self.height, self.width
+
+
+@dataclass(frozen=True)
+class Dates:
+    """A column as seconds since 1970: NaN where a cell is missing or is no date."""
+
+    seconds: Array
+    day_first: bool | None = None  # None if no cell depends on it
+    doubt: str = ""  # a cell that can be read both ways, if nothing settles which
+
 
 class Source:
     """A reader overrides the methods for what it holds; the others explain the mismatch."""
@@ -57,12 +100,12 @@ class Source:
         self.ids: list[str] | None = None
         self.parts: Array | None = None  # TRAIN, VALIDATION or TEST, where the data says so
         self.notes: list[str] = []
+        self.keys: dict[str, list[str]] = {}  # further columns that say what each sample is
+        self.lost: dict[int, str] = {}  # samples that could not be read, and why
+        self.pools: Array | None = None  # samples with the same number share one prediction
 
     def require(self, columns: Sequence[str]) -> None:
         """Name all of these columns that are absent, if any are."""
-
-    def require_oldest_first(self) -> None:
-        """Refuse rows whose dates run backwards."""
 
     def labels(self, column: str) -> Labels:
         raise self._not_a_table(column)
@@ -70,8 +113,23 @@ class Source:
     def numbers(self, column: str) -> Numbers:
         raise self._not_a_table(column)
 
-    def images(self, shape: tuple[int, int, int]) -> Array:
-        """N × channels × height × width, from 0 to 255."""
+    def dates(self, column: str) -> Dates:
+        raise self._not_a_table(column)
+
+    def groups(self, columns: Sequence[str], *, gaps_apart: bool = True) -> Array:
+        """A number for each sample, equal where these columns are, in order of first appearance."""
+        groups = np.zeros(self.count, np.int64)
+        for column in columns:
+            codes = self.labels(column).merged_codes()
+            if gaps_apart and len(columns) == 1:
+                codes = np.where(codes < 0, codes.max() + 1 + np.arange(self.count), codes)
+            combined = groups * (codes.max() + 2) + codes + 1
+            _, firsts, groups = np.unique(combined, return_index=True, return_inverse=True)
+            groups = np.argsort(np.argsort(firsts))[groups]
+        return groups
+
+    def images(self, form: ImageForm) -> Array:
+        """N × channels × height × width. The full range of an integer type is 0 to 255."""
         raise UserError(f"The model reads images, and {self.path} holds none.")
 
     def _not_a_table(self, column: str) -> UserError:

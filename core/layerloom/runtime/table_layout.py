@@ -2,16 +2,20 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .cells import MISSING_NUMBERS, fitting_marks, name_key, tidy
+from .cells import fitting_marks, has_value, is_numeric, name_key, tidy
 
 # Rarest inside a value first, so that it wins a tie: 1,5;2,5 is split on the semicolon.
 _DELIMITERS = "\t;|,"
-_HEAD_ROWS = 200
-_HEAD_CHARACTERS = 4_000_000
+_HEAD_ROWS, _HEAD_CELLS = 200, 40_000
+HEAD_CHARACTERS = 4_000_000
+_PLAIN_NUMBER = re.compile(r"[+-]?\d*[.,]?\d+([eE][+-]?\d+)?")
+
+csv.field_size_limit(2**31 - 1)  # Under a wrong delimiter, a whole wide row is one field.
 
 
 @dataclass(frozen=True)
@@ -35,10 +39,12 @@ class _Row:
         return sum(map(bool, self.cells))
 
 
-def find_layout(text: str, expected: Sequence[str] = ()) -> Layout | None:
+def find_layout(
+    text: str, expected: Sequence[str] = (), delimiter: str = "", header: bool | None = None
+) -> Layout | None:
     """None if the text has no rows. `expected` names columns that a header would hold."""
     wanted = {name_key(name) for name in expected}
-    readings = {delimiter: _head(text, delimiter) for delimiter in _DELIMITERS}
+    readings = {each: _head(text, each) for each in delimiter or _DELIMITERS}
     if not all(readings.values()):
         return None
     delimiter = max(readings, key=lambda each: _fitness(readings[each], wanted))
@@ -48,6 +54,7 @@ def find_layout(text: str, expected: Sequence[str] = ()) -> Layout | None:
     if not has_header:
         start = _first_table_row(rows)
         has_header = _is_header(rows[start].cells, [row.cells for row in rows[start + 1 :]])
+    has_header = has_header if header is None else header
     first, body = rows[start], rows[start + has_header :]
     has_units = has_header and _is_units([row.cells for row in body])
     above_body = body.pop(0) if has_units else first
@@ -61,17 +68,41 @@ def find_layout(text: str, expected: Sequence[str] = ()) -> Layout | None:
     )
 
 
+def is_spaced(text: str, layout: Layout) -> bool:
+    """Whether runs of spaces split the rows better than the layout's delimiter does."""
+    lines = text[:HEAD_CHARACTERS].split("\n", _HEAD_ROWS)[:_HEAD_ROWS]
+    rows = [words for line in lines[-20:] if (words := _words(line))]
+    widths = list(map(len, rows))
+    if not rows or _usual(widths) < 2 or widths.count(_usual(widths)) < 0.7 * len(rows):
+        return False
+    return _numeric_share(rows) > max(_numeric_share(layout.sample[-20:]), 0.5 * (layout.width > 1))
+
+
+def spaces_as_tabs(text: str) -> str:
+    return "\n".join("\t".join(_words(line)) for line in text.split("\n"))
+
+
+def _words(line: str) -> list[str]:
+    return re.findall(r'"[^"]*"|\S+', line) if '"' in line else line.split()
+
+
+def _numeric_share(rows: list[list[str]]) -> float:
+    filled = [cell for row in rows for cell in row[:100] if has_value(cell)]
+    return sum(bool(_PLAIN_NUMBER.fullmatch(cell)) for cell in filled) / max(1, len(filled))
+
+
 def _head(text: str, delimiter: str) -> list[_Row]:
-    stream = io.StringIO(text[:_HEAD_CHARACTERS])
+    stream = io.StringIO(text[:HEAD_CHARACTERS])
     rows: list[_Row] = []
-    offset = 0
+    offset = count = 0
     try:
         for cells in csv.reader(stream, delimiter=delimiter, skipinitialspace=True):
             row = _Row([tidy(cell) for cell in cells], offset, stream.tell())
             offset = row.end
             if row.filled:
                 rows.append(row)
-            if len(rows) == _HEAD_ROWS:
+            count += len(cells)
+            if len(rows) == _HEAD_ROWS or (count > _HEAD_CELLS and len(rows) >= 10):
                 break
     except csv.Error:
         pass  # A quote that never closes; the full read reports its line.
@@ -112,23 +143,15 @@ def _first_table_row(rows: list[_Row]) -> int:
 def _columns(first: list[str], body: list[list[str]]) -> list[tuple[str, list[str]]]:
     """Each cell of the first row that has a value, with the values below it."""
     pairs = [
-        (cell, [row[index] for row in body if index < len(row) and _has_value(row[index])])
+        (cell, [row[index] for row in body if index < len(row) and has_value(row[index])])
         for index, cell in enumerate(first)
-        if _has_value(cell)
+        if has_value(cell)
     ]
     return [(cell, below) for cell, below in pairs if below]
 
 
-def _has_value(cell: str) -> bool:
-    return cell.lower() not in MISSING_NUMBERS
-
-
-def _is_numeric(cells: list[str]) -> bool:
-    return sum(bool(fitting_marks(cell)) for cell in cells[:30]) > 0.8 * len(cells[:30])
-
-
 def _names_numbers(first: list[str], body: list[list[str]]) -> bool:
-    return any(not fitting_marks(cell) and _is_numeric(b) for cell, b in _columns(first, body))
+    return any(not fitting_marks(cell) and is_numeric(b) for cell, b in _columns(first, body))
 
 
 def _is_units(body: list[list[str]]) -> bool:
@@ -145,6 +168,6 @@ def _is_header(first: list[str], body: list[list[str]]) -> bool:
     if _names_numbers(first, body) or (len(first) > 2 and first == counting):
         return True
     columns = _columns(first, body)
-    text = [(cell, below) for cell, below in columns if not _is_numeric(below)]
+    text = [(cell, below) for cell, below in columns if not is_numeric(below)]
     recurs = [cell in below for cell, below in text if len(set(below)) <= len(below) / 4]
     return not any(recurs) if recurs else bool(text) and len(text) == len(columns)

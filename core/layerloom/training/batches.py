@@ -7,40 +7,61 @@ import torch
 from torch import Tensor
 
 from layerloom.data.dataset import Dataset
+from layerloom.runtime.augmenting import augment
 from layerloom.runtime.batching import take
 from layerloom.runtime.signature import Signature
 from layerloom.runtime.source import Array
+
+Seeds = Sequence[int]
 
 _RESIDENT_SHARE = 0.4  # of the device's free memory
 _GATHER_BYTES = {"cpu": 2**20, "cuda": 2**26, "mps": 2**24}
 
 
 class _Rows:
-    def __init__(self, dataset: Dataset, fields: Sequence[str], device: torch.device) -> None:
-        self._fields, self._device = fields, device
+    def __init__(self, dataset: Dataset, signature: Signature, device: torch.device) -> None:
+        self._signature, self._encoding, self._device = signature, dataset.encoding, device
+        fields = self._fields = signature.fields
         size = sum(dataset.fields[name].nbytes for name in set(fields))
-        self._home = (
-            device if size <= _RESIDENT_SHARE * _free_bytes(device) else torch.device("cpu")
-        )
-        self._arrays = {n: torch.from_numpy(dataset.fields[n]).to(self._home) for n in set(fields)}
+        arrays = {name: dataset.fields[name] for name in set(fields)}
+        # An array that cannot be written is mapped from a file, or is a view of windows.
+        fits = size <= _RESIDENT_SHARE * _free_bytes(device)
+        self._arrays: dict[str, Tensor | Array] = {
+            name: torch.from_numpy(array if array.flags.writeable else array.copy()).to(device)
+            if fits and (array.flags.writeable or device.type != "cpu")
+            else array
+            for name, array in arrays.items()
+        }
         self._sample_bytes = max(1, size // len(dataset.fields[fields[0]]))
 
-    def each(self, rows: Array, sizes: Sequence[int]) -> Iterator[list[Tensor]]:
-        """Consecutive batches of `rows`, one tensor for each field."""
-        index = torch.from_numpy(rows).to(self._home)
+    def each(self, rows: Array, sizes: Sequence[int], varied: Seeds = ()) -> Iterator[list[Tensor]]:
+        """Consecutive batches of `rows`, one tensor for each field; augmented if `varied`."""
+        batches = self._plain(rows, sizes)
+        if not (varied and self._encoding.augmentation):
+            return batches
+        return (
+            augment(batch, self._signature, self._encoding, (*varied, number))
+            for number, batch in enumerate(batches)
+        )
+
+    def _plain(self, rows: Array, sizes: Sequence[int]) -> Iterator[list[Tensor]]:
+        index = torch.from_numpy(rows).to(self._device)
         # One gather serves many small batches, which are then only views.
         together = max(1, _GATHER_BYTES[self._device.type] // (self._sample_bytes * sizes[0]))
         start = 0
         for first in range(0, len(sizes), together):
             group = list(sizes[first : first + together])
-            chosen = index[start : (start := start + sum(group))]
-            parts = {n: self._gather(a, chosen).split(group) for n, a in self._arrays.items()}
+            span = slice(start, start := start + sum(group))
+            parts = {
+                name: self._gather(array, rows[span], index[span]).split(group)
+                for name, array in self._arrays.items()
+            }
             yield from map(list, zip(*(parts[name] for name in self._fields), strict=True))
 
-    def _gather(self, array: Tensor, index: Tensor) -> Tensor:
-        gathered = array.index_select(0, index)
-        if self._home == self._device:
-            return gathered
+    def _gather(self, array: Tensor | Array, rows: Array, index: Tensor) -> Tensor:
+        if isinstance(array, Tensor):
+            return array.index_select(0, index)
+        gathered = torch.from_numpy(np.ascontiguousarray(array[rows]))
         if self._device.type == "cuda":
             return gathered.pin_memory().to(self._device, non_blocking=True)
         return gathered.to(self._device)
@@ -53,7 +74,7 @@ class _Graphs:
         whole = dataset.fields.values() if signature.graph == "nodes" else ()
         self._resident = {id(each): torch.from_numpy(each).to(device) for each in whole}
 
-    def each(self, rows: Array, sizes: Sequence[int]) -> Iterator[list[Tensor]]:
+    def each(self, rows: Array, sizes: Sequence[int], varied: Seeds = ()) -> Iterator[list[Tensor]]:
         for part in np.split(rows, np.cumsum(sizes)[:-1]):
             yield list(map(self._placed, take(self._signature, self._fields, part)))
 
@@ -65,7 +86,7 @@ class _Graphs:
 def batches_for(dataset: Dataset, signature: Signature, device: torch.device) -> _Rows | _Graphs:
     if signature.graph:
         return _Graphs(dataset, signature, device)
-    return _Rows(dataset, signature.fields, device)
+    return _Rows(dataset, signature, device)
 
 
 def _free_bytes(device: torch.device) -> float:

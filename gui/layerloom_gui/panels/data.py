@@ -81,16 +81,16 @@ class DataPanel(QWidget):
         patterns = GeneratedOrigin.described()["pattern"].words
         origins += [GeneratedOrigin.checked({"pattern": pattern}) for pattern in patterns]
         for origin in origins:
-            menu.addAction(describe_origin(origin), partial(self._use, origin))
+            menu.addAction(describe_origin(origin), partial(self.use, origin))
         widget = QPushButton("Built in")
         widget.setMenu(menu)
         return widget
 
     def _use_path(self, path: Path | None) -> None:
         if path:
-            self._use(file_origin(path))
+            self.use(file_origin(path))
 
-    def _use(self, origin: Origin) -> None:
+    def use(self, origin: Origin) -> None:
         settings = data_at(origin, self._editor.project)
         self._guessed = isinstance(origin, FileOrigin) and not settings.targets
         self._data.change(settings)

@@ -1,0 +1,148 @@
+"""What each column of a table holds."""
+
+import re
+
+import numpy as np
+
+from layerloom.data.classes import distinct_labels
+from layerloom.data.dataset import ColumnReading
+from layerloom.project.data_settings import ColumnRole, DataSettings
+from layerloom.runtime.cells import name_key
+from layerloom.runtime.errors import UserError
+from layerloom.runtime.progress import report
+from layerloom.runtime.source import Array
+from layerloom.runtime.tables import Table
+
+USUAL_CATEGORIES = 50  # More are embedded.
+_SAMPLE_ROWS = 20_000
+_SENTENCE_WORDS = 6
+_IDENTIFIER = re.compile(
+    r"(?i:(row|uu|gu)?id|index|idx|no\.?|nr|#|row|unnamed: 0|__index_level_0__|.*[ _.-]id"
+    r"|id[ _.-].*)|.*[a-z]I[dD]"
+)
+_NUMBERED = r"s?[ .-]?(id|no\.?|nr|num|number|code|#)?"
+INDIVIDUAL = re.compile(
+    "(patient|subject|participant|person|individual|volunteer|donor|speaker|user|customer|student"
+    f"|animal|mouse|rat|specimen){_NUMBERED}"
+)
+_OCCASION = re.compile(f"(recording|session|trial|run|sequence|series|slide|file){_NUMBERED}")
+
+
+def infer_roles(table: Table, settings: DataSettings) -> list[ColumnReading]:
+    chosen = {table.find(name): role for name, role in settings.roles.items() if table.has(name)}
+    readings = []
+    for number, name in enumerate(table.columns):
+        report("Looking at the columns", number / len(table.columns))
+        readings.append(read_column(table, name, chosen.get(name)))
+    return readings
+
+
+def read_column(table: Table, name: str, chosen: ColumnRole | None) -> ColumnReading:
+    if chosen:
+        return _as_chosen(table, name, chosen)
+    if name == table.parts_column:
+        return ColumnReading(name, "ignore", reason="it gives the split")
+    if name == table.recording_column or (name in table.added and name == "file"):
+        return _as_chosen(table, name, "identifier")
+    if table.holds_dates(name) or _is_compact_date(table, name):
+        if doubt := table.dates(name).doubt:
+            reason = f"{doubt} could have the day or the month first; the setting Dates says which"
+            return ColumnReading(name, "ignore", reason=reason)
+        return _as_chosen(table, name, "date")
+    if holds_numbers(table, name):
+        if _is_numbered_identifier(table, name):
+            return _as_chosen(table, name, "identifier")
+        return _as_chosen(table, name, "number")
+    return _read_text(table, name)
+
+
+def holds_numbers(table: Table, name: str) -> bool:
+    """Whether it is a column of numbers, with at most a few slips."""
+    numbers = table.numbers(name)
+    known, slips = table.count - np.isnan(numbers.values).sum(), numbers.unreadable.sum()
+    if slips <= 0.1 * known:
+        return bool(known)
+    # Many gaps all marked with the same word, beside what are clearly measurements.
+    return len(np.unique(some_numbers(table, name))) > 20 and len(unreadable_words(table, name)) < 3
+
+
+def some_numbers(table: Table, name: str) -> Array:
+    """All the known values of a short column, and an even sample of a long one's."""
+    values = table.numbers(name).values
+    values = values[~np.isnan(values)] if np.isnan(values).any() else values
+    return values.take(np.linspace(0, len(values) - 1, min(len(values), _SAMPLE_ROWS)).astype(int))
+
+
+def unreadable_words(table: Table, name: str) -> list[str]:
+    unreadable = table.numbers(name).unreadable
+    if not unreadable.any():
+        return []
+    text = table.stored[table.find(name)].text
+    is_text = text is not None and (text.codes[unreadable] >= 0).all()
+    return distinct_labels(
+        text if text and is_text else table.labels(name), unreadable, merge=False
+    )
+
+
+def _as_chosen(table: Table, name: str, role: ColumnRole) -> ColumnReading:
+    if role in ("number", "date"):
+        values = table.numbers(name).values if role == "number" else table.dates(name).seconds
+        if (missing := int(np.isnan(values).sum())) == table.count:
+            raise UserError(f"{table.path}: {name!r} cannot be a {role}, as it holds none.")
+        return ColumnReading(name, role, missing=missing)
+    if role == "ignore":
+        return ColumnReading(name, role)
+    labels = table.labels(name)
+    missing = int((labels.codes < 0).sum())
+    repeats = role == "identifier" and len(labels.values) < table.count - missing
+    return ColumnReading(name, role, missing=missing, repeats=repeats)
+
+
+def _read_text(table: Table, name: str) -> ColumnReading:
+    labels = table.labels(name)
+    filled, distinct = int((labels.codes >= 0).sum()), len(labels.values)
+    if not filled:
+        return ColumnReading(name, "ignore", reason="it is empty")
+    sample = labels.values[:: max(1, distinct // 500)]
+    words = float(np.mean([each.count(" ") + 1 for each in sample]))
+    is_few = distinct <= max(10, min(filled / 2, USUAL_CATEGORIES))
+    if words >= _SENTENCE_WORDS and not is_few:
+        return ColumnReading(name, "text", missing=table.count - filled, is_prose=True)
+    has_digits = all(any(map(str.isdigit, each)) for each in sample)
+    if _is_named_as_identifier(name, distinct, is_code=has_digits):
+        return _as_chosen(table, name, "identifier")
+    if is_few or distinct <= filled / 4:
+        return _as_chosen(table, name, "category" if is_few else "embedded")
+    if distinct == filled and words < 1.1:
+        return _as_chosen(table, name, "identifier")
+    reason = f"its {distinct:,} different values look like names or codes"
+    return ColumnReading(name, "ignore", reason=reason, is_prose=words > 1.5)
+
+
+def _is_named_as_identifier(name: str, distinct: int, *, is_code: bool) -> bool:
+    """A few values under such a name are more likely kinds: a subject at school, a type id."""
+    if INDIVIDUAL.fullmatch(name_key(name)) or _OCCASION.fullmatch(name_key(name)):
+        return distinct >= (4 if is_code else 10)
+    return bool(_IDENTIFIER.fullmatch(name)) and distinct >= 10
+
+
+def _is_numbered_identifier(table: Table, name: str) -> bool:
+    is_first = name == table.columns[0] and len(table.columns) > 2
+    if not is_first and not _is_named_as_identifier(name, 10, is_code=True):
+        return False
+    values = table.numbers(name).values
+    values = values[~np.isnan(values)]
+    if len(values) < 10 or (values != values.round()).any():
+        return False
+    if is_first and values[0] in (0, 1) and (np.diff(values) == 1).all():
+        return True
+    distinct = len(np.unique(values))
+    is_unnamed_key = name == "column 1" and distinct >= 0.9 * len(values) and values.min() >= 1000
+    return is_unnamed_key or _is_named_as_identifier(name, distinct, is_code=True)
+
+
+def _is_compact_date(table: Table, name: str) -> bool:
+    if "date" not in name.lower() or not len(values := some_numbers(table, name)):
+        return False
+    in_range = values.min() >= 1800_01_01 and values.max() <= 2200_01_01
+    return bool(in_range and np.isnan(table.dates(name).seconds).mean() < 0.5)

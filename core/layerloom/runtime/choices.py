@@ -1,0 +1,20 @@
+"""The guesses about a file that a user can overrule. An empty value leaves one to the reader."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Choices:
+    sheet: str = ""
+    delimiter: str = ""
+    header: bool | None = None
+    decimal: str = ""
+    encoding: str = ""
+    day_first: bool | None = None
+    axes: str = ""  # of an array, such as NCT or NHWC
+    image_column: str = ""
+    image_folder: str = ""  # relative to the table's folder
+
+    def for_other_files(self) -> "Choices":
+        """Those that say what the data means, and not how one file happens to be saved."""
+        return Choices(day_first=self.day_first, axes=self.axes, image_column=self.image_column)

@@ -1,0 +1,60 @@
+"""Recordings of several channels, held in one long table and cut into windows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .source import Array, Dates, Labels, Numbers, Source
+from .tables import Table
+
+FILE = "file"
+
+
+def segments(table: Table, by: Sequence[str], breaks: Sequence[str] = ()) -> tuple[Array, Array]:
+    """The rows with each recording's together, and where among them each segment starts.
+
+    The columns `by` tell recordings apart. A segment also ends where one of `breaks` changes.
+    """
+    owners = table.groups([name for name in by if table.has(name)], gaps_apart=False)
+    order = np.argsort(owners, kind="stable")
+    changes = np.diff(owners[order]) != 0
+    for name in breaks:
+        changes |= np.diff(table.labels(name).codes[order]) != 0
+    return order, np.flatnonzero(np.append(True, changes))
+
+
+class Recordings(Source):
+    """A sample is a window. Its value in any other column is that of its first row."""
+
+    def __init__(
+        self, table: Table, by: Sequence[str], window: int, breaks: Sequence[str] = ()
+    ) -> None:
+        order, starts = segments(table, by, breaks)
+        lengths = np.diff(starts, append=table.count)
+        stride = max(1, window // 2)
+        counts = -(-np.maximum(lengths - window, 0) // stride) + 1
+        owners = np.repeat(np.arange(len(starts)), counts)
+        ranks = np.arange(len(owners)) - np.repeat(counts.cumsum() - counts, counts)
+        # The last window ends with its recording, and a short recording repeats its last row.
+        offsets = np.minimum(ranks * stride, np.maximum(lengths - window, 0)[owners])
+        steps = np.minimum(offsets[:, None] + np.arange(window), lengths[owners, None] - 1)
+        super().__init__(table.path, len(owners))
+        self.table, self.notes, self.lengths = table, table.notes, lengths
+        self.rows: Array = order[starts[owners, None] + steps]
+        self.firsts, self.pools = self.rows[:, 0], owners
+        self.parts = None if table.parts is None else table.parts[self.firsts]
+        if named := [self.labels(name).texts() for name in by if table.has(name)]:
+            names = [" ".join(each) for each in zip(*named, strict=True)]
+            self.files, self.ids = (names, None) if list(by) == [FILE] else (None, names)
+
+    def require(self, columns: Sequence[str]) -> None:
+        self.table.require(columns)
+
+    def labels(self, column: str) -> Labels:
+        return self.table.labels(column).take(self.firsts)
+
+    def numbers(self, column: str) -> Numbers:
+        return self.table.numbers(column).take(self.firsts)
+
+    def dates(self, column: str) -> Dates:
+        return Dates(self.table.dates(column).seconds[self.firsts])
