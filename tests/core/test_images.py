@@ -4,12 +4,18 @@ from PIL import Image
 
 from layerloom.data.loading import load_dataset
 from layerloom.project.data_settings import BundledOrigin, DataSettings, GeneratedOrigin
+from layerloom.runtime.choices import Choices
 from layerloom.runtime.errors import UserError
-from layerloom.runtime.reading import open_source
+from layerloom.runtime.reading import Request, open_path
+from layerloom.runtime.source import ImageForm
 from tests.helpers import SAMPLE, data_at, read_idx, shared, write_idx, write_pngs
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (20, 6, 8), np.uint8)
 LABELS = np.arange(20, dtype=np.uint8) % 2
+
+
+def pixels_of(path, *form):
+    return open_path(path, Request(Choices())).images(ImageForm(*form))
 
 
 def test_a_folder_for_each_class_without_the_clutter_of_an_archive(tmp_path):
@@ -43,23 +49,27 @@ def test_one_picture_saved_in_several_ways_reads_the_same(tmp_path):
     exif = Image.Exif()
     exif[0x0112] = 6  # to be turned a quarter clockwise
     picture.rotate(90, expand=True).save(tmp_path / "turned.png", exif=exif)
-    assert (open_source(tmp_path).images((1, 6, 8)) == PIXELS[0]).all()
+    assert (pixels_of(tmp_path, 1, 6, 8) == PIXELS[0]).all()
 
 
 def test_sixteen_bits_stay_distinct_and_transparency_is_white(tmp_path):
     Image.fromarray(np.array([[0, 300, 30000, 65535]], np.uint16)).save(tmp_path / "deep.png")
     assert np.allclose(
-        open_source(tmp_path / "deep.png").images((1, 1, 4)).ravel() * 257, [0, 300, 30000, 65535]
+        pixels_of(tmp_path / "deep.png", 1, 1, 4).ravel() * 257, [0, 300, 30000, 65535]
     )
     Image.new("RGBA", (2, 2)).save(tmp_path / "clear.png")
-    assert (open_source(tmp_path / "clear.png").images((3, 2, 2)) == 255).all()
+    assert (pixels_of(tmp_path / "clear.png", 3, 2, 2) == 255).all()
 
 
-def test_a_damaged_image_is_named(tmp_path):
+def test_a_damaged_image_is_named_and_left_out(tmp_path):
     damaged = write_pngs(tmp_path, PIXELS, LABELS) / "1" / "00003.png"
     damaged.write_bytes(damaged.read_bytes()[:60])
+    dataset = load_dataset(data_at(tmp_path))
+    assert "Left out 1 unreadable image. '1/00003.png': image file is truncated" in dataset.notes[0]
+    used = {dataset.sample_names[row] for row in np.concatenate(dataset.splits)}
+    assert len(used) == 19 and "1/00003.png" not in used
     with pytest.raises(UserError, match=r"00003\.png cannot be read as an image"):
-        load_dataset(data_at(tmp_path))
+        load_dataset(data_at(damaged))
 
 
 @pytest.mark.parametrize("suffix", ["", ".gz"])

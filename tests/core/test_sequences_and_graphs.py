@@ -64,11 +64,11 @@ def test_a_forecast_beats_the_last_value_and_reaches_past_the_end(cli, tmp_path)
     assert float(checked["prediction"]) == pytest.approx(values[-1], abs=2.5)
 
 
-@pytest.mark.parametrize("date", ["{year}-01-05", "5/1/{year}"])
-def test_a_series_that_runs_backwards_is_refused(tmp_path, date):
+@pytest.mark.parametrize("date", ["{year}-01-05", "25/1/{year}"])
+def test_a_series_saved_newest_first_is_read_oldest_first(tmp_path, date):
     rows = [[date.format(year=2000 - n), n / 3] for n in range(99)]
-    with pytest.raises(UserError, match="'when' runs backwards"):
-        load_dataset(data_at(write_csv(tmp_path / "t.csv", [["when", "level"], *rows])))
+    dataset = load_dataset(data_at(write_csv(tmp_path / "t.csv", [["when", "level"], *rows])))
+    assert dataset.fields["past"][0, :2, -1].tolist() == pytest.approx([98 / 3, 97 / 3])
 
 
 @pytest.mark.parametrize("key", INNER_LAYERS)
@@ -151,7 +151,7 @@ def test_predicted_masks_have_the_colours_of_the_training_masks(cli, tmp_path):
     assert (drawn == wanted).all(axis=2).mean() > 0.97
     assert float(read_csv("out.csv")[3]["share_#ff0009"]) == pytest.approx(drawn.any(axis=2).mean())
     (folder / "masks/00003.png").unlink()
-    assert "no mask for the image 00003.png" in cli("check", "p.layerloom", status=1).err
+    assert "1 image without a mask: 'images/00003.png'" in cli("check", "p.layerloom").out
 
 
 def test_graphs_are_batched_as_torch_geometric_batches_them(tmp_path):

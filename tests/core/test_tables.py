@@ -93,7 +93,7 @@ def test_rows_without_a_target_are_counted_and_left_out(tmp_path):
     rows[1][4], rows[2][4] = "", "NA"
     dataset = load(tmp_path, rows)
     assert sorted(np.concatenate(dataset.splits)) == list(range(2, 90))
-    assert "Left out 2 samples without a target." in dataset.notes
+    assert "Left out 2 samples without a target: rows 1, 2." in dataset.notes
 
 
 def test_splits_are_stratified_and_a_lone_sample_trains(tmp_path):
@@ -146,7 +146,7 @@ def test_column_names_stay_text_in_queries(tmp_path):
     [
         (b"", {}, "is empty"),
         (b"a,b\n", {}, "no rows"),
-        (b"PK\x03\x04" + bytes(range(256)) * 4, {}, "not a text table"),
+        (b"PK\x03\x04" + bytes(range(256)) * 4, {}, "cannot be read as a spreadsheet"),
         (CLEAN.encode() + b"1,2,3,4,5,6,7\n", {}, "line 92: it has 7 values where the table has 5"),
         (CLEAN.encode(), {"targets": ("colour",)}, "no column 'colour'. Its columns are 'height'"),
         (CLEAN.encode(), {"task": "regress"}, "to regress needs numbers, but 'kind' has 'fern'"),

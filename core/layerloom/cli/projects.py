@@ -1,6 +1,7 @@
 """The commands that make and check projects."""
 
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +9,7 @@ import typer
 
 from layerloom.cli import output
 from layerloom.cli.options import AsJson, Force, ProjectPath, refuse_to_replace
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.errors import UserError, listed
 
 
 class Task(StrEnum):
@@ -21,7 +22,7 @@ class Task(StrEnum):
 
 def templates(as_json: AsJson = False) -> None:
     """List the templates."""
-    from layerloom.workflows.starting import TEMPLATES, load_template
+    from layerloom.workflows.templates import TEMPLATES, load_template
 
     found = {name: load_template(name) for name in TEMPLATES}
     if as_json:
@@ -37,25 +38,59 @@ def new(
     template: Annotated[str | None, typer.Option(metavar="NAME", help="Start from this.")] = None,
     data: Annotated[
         Path | None,
-        typer.Option(help="A table, a text, or a folder of images, IDX or graph files."),
+        typer.Option(
+            help="A file or a folder; or the name of built-in data, such as iris or mnist."
+        ),
     ] = None,
     target: Annotated[
         list[str] | None,
         typer.Option(
             metavar="COLUMN",
-            help="A column to predict, by name or number; may be repeated. [default: the last]",
+            help="A column to predict, by name or number; may be repeated. [default: a guess]",
         ),
     ] = None,
     task: Annotated[Task | None, typer.Option(help="[default: follows from the target]")] = None,
+    role: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN=ROLE",
+            help="number, category, embedded, date, text, image, identifier or ignore.",
+        ),
+    ] = None,
+    sheet: Annotated[
+        str | None, typer.Option(metavar="NAME", help="[default: the largest]")
+    ] = None,
+    split_by: Annotated[
+        str | None,
+        typer.Option(
+            metavar="METHOD", help="stratified, random, time, time:COLUMN or group:COLUMN."
+        ),
+    ] = None,
+    changes: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set", metavar="NAME=VALUE", help="Any other data setting, such as series.horizon=7."
+        ),
+    ] = None,
     force: Force = False,
 ) -> None:
     """Write a project from a template, from data, or from both."""
+    from layerloom.cli.reading import showing_progress
     from layerloom.project.document import save_project
+    from layerloom.project.typed_settings import with_typed
     from layerloom.workflows.checking import check
     from layerloom.workflows.starting import new_project
 
     refuse_to_replace(path, force)
-    project = new_project(template, data, target or (), task.value if task else None)
+    typed = [
+        *(f"roles.{each}" for each in role or ()),
+        *([f"file.sheet={sheet}"] if sheet else []),
+        *([f"split_by={split_by}"] if split_by else []),
+        *(changes or ()),
+    ]
+    adjust = partial(with_typed, typed=typed) if typed else None
+    with showing_progress():
+        project = new_project(template, data, target or (), task.value if task else None, adjust)
     save_project(project, path)
     if data:
         output.print_data(check(project))
@@ -66,13 +101,43 @@ def new(
 
 def check_project(path: ProjectPath, as_json: AsJson = False) -> None:
     """Show shapes, counts and problems. The exit status is 1 if there is an error."""
+    from layerloom.cli.reading import showing_progress
     from layerloom.project.document import load_project
     from layerloom.workflows.checking import check
 
-    checked = check(load_project(path))
+    with showing_progress():
+        checked = check(load_project(path))
     if as_json:
         output.print_json(output.check_as_json(checked))
     else:
         output.print_check(checked)
     if checked.analysis.errors:
         raise UserError(f"{path}: {' '.join(map(str, checked.analysis.errors))}")
+
+
+def download(
+    name: Annotated[str | None, typer.Argument(help="Without one, the sets are listed.")] = None,
+) -> None:
+    """Fetch a well-known data set, to use as --data NAME."""
+    from layerloom.cli.reading import showing_progress
+    from layerloom.data import downloads
+
+    if name is None:
+        output.print_table(
+            [
+                [
+                    key,
+                    each.title,
+                    "downloaded" if downloads.downloaded(key) else f"{each.megabytes} MB",
+                ]
+                for key, each in downloads.DOWNLOADS.items()
+            ]
+        )
+        return
+    if name not in downloads.DOWNLOADS:
+        raise UserError(
+            f"There is no {name!r} to download, only {listed(list(downloads.DOWNLOADS))}."
+        )
+    with showing_progress():
+        downloads.download(name)
+    print(f"{downloads.DOWNLOADS[name].title} is in {downloads.downloaded(name)}.")

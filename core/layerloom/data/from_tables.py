@@ -8,7 +8,7 @@ from layerloom.data.assembly import Draft
 from layerloom.data.columns import fit_features, fit_inputs, fit_outputs, require_inputs
 from layerloom.data.dataset import ColumnReading
 from layerloom.data.leaks import without_leaks
-from layerloom.data.roles import infer_roles
+from layerloom.data.roles import chosen_roles, infer_roles
 from layerloom.data.splitting import split, targets_of, with_rule
 from layerloom.data.targets import with_targets
 from layerloom.project.data_settings import ColumnRole, DataSettings
@@ -32,7 +32,7 @@ def worth_reading(
     table: Table, readings: list[ColumnReading], settings: DataSettings
 ) -> list[ColumnReading]:
     """Without constants and giveaways; and with short texts, if there is nothing else to read."""
-    chosen = {table.find(name) for name in settings.roles if table.has(name)}
+    chosen = set(chosen_roles(table, settings))
     constant = {r.name for r in readings if r.is_feature and _is_constant(table, r)} - chosen
     if any(each.is_input or each.is_prose for each in readings if each.name not in constant):
         readings = [

@@ -29,12 +29,18 @@ _OCCASION = re.compile(f"(recording|session|trial|run|sequence|series|slide|file
 
 
 def infer_roles(table: Table, settings: DataSettings) -> list[ColumnReading]:
-    chosen = {table.find(name): role for name, role in settings.roles.items() if table.has(name)}
+    chosen = chosen_roles(table, settings)
     readings = []
     for number, name in enumerate(table.columns):
         report("Looking at the columns", number / len(table.columns))
         readings.append(read_column(table, name, chosen.get(name)))
     return readings
+
+
+def chosen_roles(table: Table, settings: DataSettings) -> dict[str, ColumnRole]:
+    """A role may outlive its column, when the file changes."""
+    names = {name: table.numbered(name) for name in settings.roles}
+    return {table.find(names[n]): role for n, role in settings.roles.items() if table.has(names[n])}
 
 
 def read_column(table: Table, name: str, chosen: ColumnRole | None) -> ColumnReading:

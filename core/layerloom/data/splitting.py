@@ -6,7 +6,6 @@ import numpy as np
 
 from layerloom.data.dataset import ColumnReading
 from layerloom.data.roles import INDIVIDUAL
-from layerloom.data.targets import find_column
 from layerloom.project.data_settings import DataSettings
 from layerloom.runtime.cells import name_key
 from layerloom.runtime.errors import UserError, counted, listed
@@ -27,7 +26,7 @@ def with_rule(
     rule = settings.split_by
     if rule.columns and table is None:
         raise UserError(f"To split by {listed(rule.columns)} needs a table, and there is none.")
-    by = [find_column(table, name) for name in rule.columns] if table else []
+    by = [table.find(table.numbered(name)) for name in rule.columns] if table else []
     if rule.method == "time":
         by = by or [each.name for each in readings if each.role == "date"][:1]
         if table and by and not _is_ordered(table, by[0]):

@@ -5,7 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from layerloom.data.dataset import ColumnReading
-from layerloom.data.roles import holds_numbers, read_column, some_numbers, unreadable_words
+from layerloom.data.roles import (
+    chosen_roles,
+    holds_numbers,
+    read_column,
+    some_numbers,
+    unreadable_words,
+)
 from layerloom.project.data_settings import ColumnRole, DataSettings, Task
 from layerloom.runtime.cells import name_key
 from layerloom.runtime.errors import UserError, listed
@@ -20,7 +26,7 @@ def with_targets(
 ) -> list[ColumnReading]:
     if settings.task == "reconstruct":
         return readings
-    names = [find_column(table, name) for name in settings.targets]
+    names = [table.find(table.numbered(name)) for name in settings.targets]
     names = names or _likeliest(table, readings, settings.task)
     return [
         replace(read_column(table, each.name, _role(table, each.name, settings)), is_target=True)
@@ -38,15 +44,8 @@ def only_task(table: Table, readings: list[ColumnReading]) -> Task:
     return "generate" if len(readings) == 1 and table.path.suffix.lower() == ".txt" else "auto"
 
 
-def find_column(table: Table, column: str) -> str:
-    """A column is given by its name or its number, counted from 1."""
-    if column not in table.columns and column.isdecimal() and 0 < int(column) <= len(table.columns):
-        return table.columns[int(column) - 1]
-    return table.find(column)
-
-
 def _likeliest(table: Table, readings: list[ColumnReading], task: Task) -> list[str]:
-    roles = ("number",) if task in ("forecast", "regress") else ("number", "category", "embedded")
+    roles = ("number",) if task == "forecast" else ("number", "category", "embedded")
     usable = [each.name for each in readings if each.role in roles]
     # Beside a column x, y is as likely to be a coordinate.
     named = [
@@ -75,7 +74,10 @@ def _holds_classes(table: Table, name: str) -> bool:
 
 
 def _role(table: Table, name: str, settings: DataSettings) -> ColumnRole:
-    if settings.task == "auto" and (chosen := settings.roles.get(name)) in ("number", "category"):
+    if settings.task == "auto" and (chosen := chosen_roles(table, settings).get(name)) in (
+        "number",
+        "category",
+    ):
         return chosen
     if settings.task in ("regress", "forecast"):
         if not holds_numbers(table, name):

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+from PIL import Image
 
 from .errors import UserError, counted, listed
 from .folders import read_subfolders
@@ -110,3 +111,8 @@ class ImageFiles(ImageSource):
                 f"Left out {counted(len(lost), 'unreadable image')}. {names[row]!r}: {why}.{others}"
             )
         return decoded
+
+
+def to_image(pixels: Array) -> Image.Image:
+    stored = pixels.round().clip(0, 255).astype(np.uint8)
+    return Image.fromarray(stored[0] if len(stored) < 3 else stored[:3].transpose(1, 2, 0))

@@ -86,11 +86,6 @@ def on_one_scale(pixels: Array) -> Array:
     return np.nan_to_num(pixels.astype(np.float32) / scale, nan=0, posinf=0, neginf=0)
 
 
-def to_image(pixels: Array) -> Image.Image:
-    stored = pixels.round().clip(0, 255).astype(np.uint8)
-    return Image.fromarray(stored[0] if len(stored) < 3 else stored[:3].transpose(1, 2, 0))
-
-
 def _resized(
     image: Image.Image, form: ImageForm, method: Image.Resampling = Image.Resampling.BILINEAR
 ) -> Array:

@@ -21,8 +21,8 @@ from .encoders import (
 )
 from .errors import UserError
 from .files import as_text, replacing
+from .images import to_image
 from .models import decoded, raw_outputs, use_channels_last
-from .pictures import to_image
 from .reading import open_source
 from .signature import Signature, Terminal
 from .source import Array

@@ -50,7 +50,7 @@ def fetch(
     numbers: Mapping[int, str],
     marks: Sequence[str],
 ) -> list[Stored]:
-    """`numbers` has SQL for the plain numbers among a column's text; other columns keep their type."""
+    """`numbers` has SQL for the plain numbers among a text column's cells."""
     selected = (
         f"{numbers[i]} AS v{i}, CASE WHEN v{i} IS NULL THEN c{i}::VARCHAR END AS c{i}"
         if i in numbers

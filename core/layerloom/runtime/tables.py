@@ -60,6 +60,15 @@ class Table(Source):
         self.require([column])
         return self._spellings[cells.name_key(column)]
 
+    def numbered(self, column: str) -> str:
+        """A user may give a column by its number, counted from 1."""
+        is_number = column not in self.stored and column.isdecimal()
+        return (
+            self.columns[int(column) - 1]
+            if is_number and 0 < int(column) <= len(self.columns)
+            else column
+        )
+
     def labels(self, column: str) -> Labels:
         return self.stored[self.find(column)].labels
 

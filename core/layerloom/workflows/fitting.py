@@ -4,22 +4,49 @@ from pathlib import Path
 
 from layerloom.analysis import wiring
 from layerloom.analysis.analyse import analyse
-from layerloom.data.origins import describe_origin, usual_settings
-from layerloom.layers.terminals import Input, Output
+from layerloom.data.downloads import DOWNLOADS
+from layerloom.data.origins import BUNDLED, describe_origin, usual_settings
+from layerloom.layers.terminals import Output
 from layerloom.project import edits
-from layerloom.project.data_settings import LARGEST_SMALL_SIDE, DataSettings, FileOrigin, Origin
+from layerloom.project.data_settings import (
+    LARGEST_SMALL_SIDE,
+    BundledOrigin,
+    DataSettings,
+    FileOrigin,
+    ImageOptions,
+    Origin,
+)
 from layerloom.project.document import Project
 from layerloom.project.graph import Wire
 from layerloom.project.schema import DataField, Schema
+from layerloom.workflows.branches import rebind_inputs, with_branches
 
 
 def file_origin(path: Path) -> FileOrigin:
     return FileOrigin(path=str(path.resolve()))
 
 
+def origin_named(name: Path) -> Origin:
+    """A file or folder; or, if there is none of that name, built-in data."""
+    is_built_in = not name.exists() and str(name).lower() in (*BUNDLED, *DOWNLOADS)
+    return BundledOrigin(name=str(name).lower()) if is_built_in else file_origin(name)
+
+
+def with_balanced_classes(project: Project) -> Project:
+    for step in analyse(project).network:
+        if step.node.type == Output.key and step.plan.binding and step.plan.binding.field.classes:
+            project = edits.set_settings(project, step.node.id, {"balance": True})
+    return project
+
+
 def data_at(origin: Origin, project: Project | None) -> DataSettings:
     """Settings for newly chosen data, keeping what still applies from `project`."""
     old, new = project.data if project else None, usual_settings(origin)
+    first = project.data_schema.fields[0].shape if project and project.start_from else ()
+    if len(first) == 3 and first[0] in (1, 3):  # Weights that exist fit only such images.
+        new = new.replace(
+            images=ImageOptions(size=first[1:], colour="grey" if first[0] == 1 else "rgb")
+        )
     if old is None:
         return new
     if describe_origin(old.origin) == describe_origin(origin):
@@ -41,22 +68,12 @@ def with_data(project: Project, settings: DataSettings, schema: Schema) -> Proje
         project = edits.apply_variant(project, sizing.large if _is_large(schema) else sizing.small)
     if project.data and describe_origin(project.data.origin) != describe_origin(settings.origin):
         project = project.replace(description="")  # It spoke of the other data.
-    project = _rebind_inputs(_rebind_outputs(project, schema), schema)
-    return _with_heads(project.replace(data=settings, data_schema=schema), old)
+    project = rebind_inputs(_rebind_outputs(project, schema), schema)
+    return _with_heads(with_branches(project.replace(data=settings, data_schema=schema), old), old)
 
 
 def _is_large(schema: Schema) -> bool:
     return min(schema.fields[0].shape[1:], default=0) > LARGEST_SMALL_SIDE
-
-
-def _rebind_inputs(project: Project, schema: Schema) -> Project:
-    for node in (each for each in project.graph.nodes if each.type == Input.key):
-        field = project.data_schema.find(str(node.settings.get("field", "")), "input")
-        if not (field and _kept(field, schema)):
-            project = edits.set_settings(project, node.id, {"field": None})
-            if field and node.name == field.name:
-                project = edits.rename(project, node.id, schema.fields[0].name)
-    return project
 
 
 def _rebind_outputs(project: Project, schema: Schema) -> Project:

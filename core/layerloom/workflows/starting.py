@@ -1,53 +1,39 @@
-"""New projects: templates, and a network that suits the user's data."""
+"""New projects: a template, a network that suits the user's data, or a template fitted to it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-import layerloom_resources
 from layerloom.analysis.analyse import analyse
 from layerloom.data.dataset import Dataset, pinned
-from layerloom.project import edits
-from layerloom.project.data_settings import DataSettings, Task
-from layerloom.project.document import SUFFIX, Project, load_project
-from layerloom.project.graph import NOTE, Wire
+from layerloom.data.downloads import download
+from layerloom.data.origins import describe_origin, download_of
+from layerloom.project.data_settings import Augmentation, DataSettings, FileOrigin, Task
+from layerloom.project.document import Project
 from layerloom.project.schema import Schema
-from layerloom.runtime.errors import UserError
-from layerloom.workflows.fitting import data_at, file_origin, with_data
+from layerloom.runtime.cells import name_key
+from layerloom.runtime.errors import UserError, listed
+from layerloom.workflows.fitting import data_at, origin_named, with_data
+from layerloom.workflows.suggesting import suggest, wants_augmentation
+from layerloom.workflows.templates import TEMPLATE_GROUPS, TEMPLATES, load_template, without_notes
 
-# fmt: off
-TEMPLATE_GROUPS = {
-    "Start here": ("xor", "tabular-mlp", "mlp", "lenet5", "small-cnn", "conv-autoencoder"),
-    "Basics": ("logistic-regression", "spirals", "regression"),
-    "Images": ("alexnet", "vgg16", "googlenet", "resnet18", "unet"),
-    "Sequences": ("rnn", "lstm", "gru", "forecast-lstm", "text-lstm", "char-rnn", "transformer"),
-    "Autoencoders": ("autoencoder", "sparse-autoencoder", "denoising-autoencoder", "vae"),
-    "Graphs": ("gcn", "gat", "graphsage", "gin"),
-    "Lessons": (
-        "vanishing-gradients", "overfitting", "optimisers", "dying-relu", "initialisation",
-        "mse-or-cross-entropy", "mean-median-mixture", "fixed-or-learned-features",
-        "width-or-depth", "shifts", "overcomplete-autoencoder", "long-memory",
-    ),
-}
-# fmt: on
-TEMPLATES = tuple(name for names in TEMPLATE_GROUPS.values() for name in names)
+__all__ = ["TEMPLATES", "TEMPLATE_GROUPS", "load_template", "new_project", "suggested_project"]
+
 _MOST_FIXES = 12
 
 
-def load_template(name: str) -> Project:
-    if name not in TEMPLATES:
-        raise UserError(f"There is no template {name!r}. Choose from {', '.join(TEMPLATES)}.")
-    return load_project(layerloom_resources.FOLDER / "templates" / f"{name}{SUFFIX}")
-
-
 def new_project(
-    template: str | None, data: Path | None, targets: Sequence[str] = (), task: Task | None = None
+    template: str | None,
+    data: Path | None,
+    targets: Sequence[str] = (),
+    task: Task | None = None,
+    adjust: Callable[[DataSettings], DataSettings] | None = None,
 ) -> Project:
     project = load_template(template) if template else None
     if data:
-        settings = data_at(file_origin(data), project)
-    elif targets or task:
+        settings = data_at(origin_named(data), project)
+    elif targets or task or adjust:
         if not (project and project.data):
-            raise UserError("A target or a task needs data. Give --data or --template as well.")
+            raise UserError("That option needs data. Give --data or --template as well.")
         settings = project.data
     else:
         return project or Project()
@@ -56,18 +42,29 @@ def new_project(
     settings = settings.replace(
         targets=tuple(targets) or settings.targets, task=task or settings.task
     )
-    settings, dataset = _loaded(settings, project)
-    if project and _kind(project.data_schema) != _kind(dataset.schema):
+    if name := download_of(settings.origin):
+        download(name)
+    settings, dataset = _loaded(adjust(settings) if adjust else settings, project)
+    if adjust:
+        _require_columns(settings, dataset)
+    if project is None:
+        return suggested_project(settings)
+    if _kind(project.data_schema) != _kind(dataset.schema):
         raise _misfit(
             project, f"it reads {_kind(project.data_schema)}, not {_kind(dataset.schema)}."
         )
-    if project is None:
-        project = _suitable_network(dataset)
-        project = project.replace(title=data.resolve().stem if data else project.title)
-    if data:
-        # The notes are about the template's own data.
-        notes = [node.id for node in project.graph.nodes if node.type == NOTE]
-        project = edits.remove(project, notes)
+    project = without_notes(project) if data else project
+    return _repaired(with_data(project, pinned(settings, dataset), dataset.schema))
+
+
+def suggested_project(settings: DataSettings) -> Project:
+    """A network and a recipe of our choosing."""
+    settings, dataset = _loaded(settings, None)
+    if wants_augmentation(dataset) and settings.augmentation == Augmentation():
+        settings = settings.replace(augmentation=Augmentation(flip="horizontal", crop=0.3))
+    title = describe_origin(settings.origin)
+    title = Path(title).stem if isinstance(settings.origin, FileOrigin) else title
+    project = suggest(dataset).replace(title=title)
     return _repaired(with_data(project, pinned(settings, dataset), dataset.schema))
 
 
@@ -82,35 +79,20 @@ def _loaded(settings: DataSettings, project: Project | None) -> tuple[DataSettin
     return settings, dataset
 
 
+def _require_columns(settings: DataSettings, dataset: Dataset) -> None:
+    names = [each.name for each in dataset.columns]
+    known = {*map(name_key, names), *(str(n + 1) for n in range(len(names)))}
+    if absent := [name for name in settings.roles if name_key(name) not in known]:
+        raise UserError(f"There is no column {listed(absent)}. The columns are {listed(names)}.")
+
+
 def _kind(schema: Schema) -> str:
     if schema.graph_task:
         return "a graph"
-    if schema.fields[0].vocabulary:
+    if schema.continues_text or schema.fields[0].padded:
         return "a text to continue" if schema.continues_text else "text"
     has_masks = any(field.classes and field.shape for field in schema.fields)
     return "images with masks" if has_masks else "numbers or images"
-
-
-def _suitable_network(dataset: Dataset) -> Project:
-    schema = dataset.schema
-    features, target = schema.fields[0], schema.find("", "target")
-    if dataset.kind == "images":
-        return load_template(
-            ("unet" if target.shape else "small-cnn") if target else "conv-autoencoder"
-        )
-    if dataset.kind == "graph":
-        return load_template("gcn" if schema.graph_task == "nodes" else "gin")
-    if dataset.kind != "table" or features.vocabulary:
-        names = {"series": "forecast-lstm", "text": "char-rnn"}
-        return load_template(names.get(dataset.kind, "text-lstm"))
-    project = load_template("tabular-mlp")
-    if target:
-        return project
-    # Without a narrow layer, an autoencoder only copies its input.
-    code = {"units": max(1, min(16, features.shape[0] // 3))}
-    return edits.insert_on_wire(
-        project, Wire(source="relu1", target="linear2"), "linear", "code", code
-    )
 
 
 def _repaired(project: Project) -> Project:

@@ -1,0 +1,132 @@
+"""Keep a network's Inputs in step with the data: a branch for each field, joined before the head."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from layerloom.analysis import wiring
+from layerloom.analysis.analyse import analyse
+from layerloom.layers import LAYERS
+from layerloom.layers.terminals import Input
+from layerloom.project import edits
+from layerloom.project.document import Project
+from layerloom.project.graph import Node, Wire
+from layerloom.project.schema import DataField, Schema
+
+Part = str | tuple[str, dict[str, Any]]  # a layer's type, with any settings
+
+_JOIN = "concatenate"
+
+
+def add_chain(
+    project: Project, parts: Sequence[Part], x: int, y: int
+) -> tuple[Project, list[Node]]:
+    nodes: list[Node] = []
+    for number, part in enumerate(parts):
+        key, settings = (part, {}) if isinstance(part, str) else part
+        place = x + number * edits.COLUMN_PITCH, y
+        node = edits.new_node(project, key, LAYERS[key].stem, *place, settings)
+        project = edits.add_node(project, node)
+        if nodes:
+            project = wiring.connect(project, Wire(source=nodes[-1].id, target=node.id))
+        nodes.append(node)
+    return project, nodes
+
+
+def convolutions(widths: Sequence[int], kernel: int, side: int) -> list[Part]:
+    """Stages that halve an image or a signal while there is enough of it, and then its mean."""
+    parts: list[Part] = []
+    for number, channels in enumerate(widths):
+        parts += ["max_pool"] * (number > 0 and side >> number >= 4)
+        settings = {"channels": channels, "kernel": kernel, "bias": False}
+        parts += [("conv", settings), "batch_norm", "relu"]
+    return [*parts, "global_pool"]
+
+
+def summary_of(field: DataField) -> list[Part]:
+    """Layers that turn the field into one list of numbers."""
+    if field.padded:
+        return ["embedding", "global_pool"]
+    if field.vocabulary:
+        return [("embedding", {"features": 8}), "flatten"]
+    if field.layout == "steps":
+        return convolutions((32, 64, 64), 7, field.shape[0])
+    return convolutions((16, 32, 64, 128), 3, min(field.shape[1:])) if field.shape[1:] else []
+
+
+def rebind_inputs(project: Project, schema: Schema) -> Project:
+    """Each Input keeps its field, or takes the likest free one, or goes with its branch."""
+    nodes = [node for node in project.graph.nodes if node.type == Input.key]
+    fields = [each for each in schema.fields if each.role == "input"]
+    olds = [project.data_schema.find(str(n.settings.get("field", "")), "input") for n in nodes]
+    names = {each.name for each in fields}
+    taken = {old.name: old.name for old in olds if old and old.name in names}
+    for node, old in zip(nodes, olds, strict=True):
+        name = old.name if old else node.id
+        free = [each for each in fields if each.name not in taken.values()]
+        alike = [each for each in free if old and _form(each) == _form(old)]
+        if name not in taken and (found := alike or free * (not taken)):
+            taken[name] = found[0].name
+        if name not in taken:
+            project = _without_branch(project, node)
+            continue
+        chosen = taken[name] if taken[name] != fields[0].name else None
+        project = edits.set_settings(project, node.id, {"field": chosen})
+        if old and node.name == old.name:
+            project = edits.rename(project, node.id, taken[name])
+    return project
+
+
+def with_branches(project: Project, old: Schema) -> Project:
+    """Give each new input field that no Input reads a branch of its own."""
+    for field in project.data_schema.fields:
+        analysis = analyse(project)
+        read = {step.plan.binding.field.name for step in analysis.network if step.plan.binding}
+        is_new = field.role == "input" and not old.find(field.name, "input")
+        heads = [
+            step
+            for step in analysis.network
+            if step.node.type == "linear" and not step.plan.output.spatial
+        ]
+        if is_new and field.name not in read and heads and not analysis.reconstructs:
+            project = _joined(project, field, heads[0].wires[0])
+    return project
+
+
+def _joined(project: Project, field: DataField, into_head: Wire) -> Project:
+    nodes = project.graph.nodes
+    x, y = min(node.x for node in nodes), max(node.y for node in nodes) + edits.ROW_PITCH
+    join = into_head.source
+    if project.graph.by_id()[join].type != _JOIN:
+        project = edits.insert_on_wire(project, into_head, _JOIN, LAYERS[_JOIN].stem, {})
+        join = project.graph.nodes[-1].id
+        port = LAYERS[_JOIN].inputs[0].name
+        wires = (
+            w.replace(target_port=port) if w.target == join else w for w in project.graph.wires
+        )
+        project = edits.with_parts(project, wires=wires)
+    project, branch = add_chain(
+        project, [("input", {"field": field.name}), *summary_of(field)], x, y
+    )
+    project = edits.rename(project, branch[0].id, field.name)
+    port = LAYERS[_JOIN].inputs[-1].name
+    return wiring.connect(project, Wire(source=branch[-1].id, target=join, target_port=port))
+
+
+def _without_branch(project: Project, start: Node) -> Project:
+    gone, graph = {start.id}, project.graph
+    while True:
+        fed = {wire.target for wire in graph.wires if wire.source in gone}
+        lost = fed - gone - {wire.target for wire in graph.wires if wire.source not in gone}
+        if not lost:
+            break
+        gone |= lost
+    project = edits.remove(project, gone)
+    for node_id in fed - gone:
+        is_join = graph.by_id()[node_id].type == _JOIN
+        if is_join and sum(wire.target == node_id for wire in project.graph.wires) == 1:
+            project = edits.dissolve(project, node_id)
+    return project
+
+
+def _form(field: DataField) -> tuple[int, bool, bool]:
+    return len(field.shape), bool(field.vocabulary), field.padded

@@ -1,0 +1,35 @@
+"""The networks and lessons that come with Layerloom."""
+
+import layerloom_resources
+from layerloom.project import edits
+from layerloom.project.document import SUFFIX, Project, load_project
+from layerloom.project.graph import NOTE
+from layerloom.runtime.errors import UserError
+
+# fmt: off
+TEMPLATE_GROUPS = {
+    "Start here": ("xor", "tabular-mlp", "mlp", "lenet5", "small-cnn", "conv-autoencoder"),
+    "Basics": ("logistic-regression", "spirals", "regression"),
+    "Images": ("alexnet", "vgg16", "googlenet", "resnet18", "unet"),
+    "Sequences": ("rnn", "lstm", "gru", "forecast-lstm", "text-lstm", "char-rnn", "transformer"),
+    "Autoencoders": ("autoencoder", "sparse-autoencoder", "denoising-autoencoder", "vae"),
+    "Graphs": ("gcn", "gat", "graphsage", "gin"),
+    "Lessons": (
+        "vanishing-gradients", "overfitting", "optimisers", "dying-relu", "initialisation",
+        "mse-or-cross-entropy", "mean-median-mixture", "fixed-or-learned-features",
+        "width-or-depth", "shifts", "overcomplete-autoencoder", "long-memory",
+    ),
+}
+# fmt: on
+TEMPLATES = tuple(name for names in TEMPLATE_GROUPS.values() for name in names)
+
+
+def load_template(name: str) -> Project:
+    if name not in TEMPLATES:
+        raise UserError(f"There is no template {name!r}. Choose from {', '.join(TEMPLATES)}.")
+    return load_project(layerloom_resources.FOLDER / "templates" / f"{name}{SUFFIX}")
+
+
+def without_notes(project: Project) -> Project:
+    """A template's notes are about its own data."""
+    return edits.remove(project, [node.id for node in project.graph.nodes if node.type == NOTE])
