@@ -38,9 +38,7 @@ def new(
     template: Annotated[str | None, typer.Option(metavar="NAME", help="Start from this.")] = None,
     data: Annotated[
         Path | None,
-        typer.Option(
-            help="A file or a folder; or the name of built-in data, such as iris or mnist."
-        ),
+        typer.Option(help="A file or a folder; or built-in data, such as iris or mnist."),
     ] = None,
     target: Annotated[
         list[str] | None,

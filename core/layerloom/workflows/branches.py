@@ -1,4 +1,4 @@
-"""Keep a network's Inputs in step with the data: a branch for each field, joined before the head."""
+"""Keep the Inputs in step with the data: a branch for each field, joined before the head."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -35,6 +35,7 @@ _SIDE_WIDTH = 304
 _OF_FILES = ("classify", "regress", "forecast", "reconstruct", "generate")
 _TASKS = {
     **dict.fromkeys(("table", "series"), _OF_FILES),
+    "recordings": ("classify", "regress", "reconstruct"),
     "text": ("generate",),
     "graph": ("classify", "regress"),
     "images": ("classify", "reconstruct"),
@@ -66,6 +67,12 @@ class DataPanel(QWidget):
     def mark_target(self, *, guessed: bool) -> None:
         self._guessed = guessed
 
+    def built_in(self) -> dict[str, Origin]:
+        origins: list[Origin] = [BundledOrigin(name=name) for name in BUNDLED]
+        patterns = GeneratedOrigin.described()["pattern"].words
+        origins += [GeneratedOrigin.checked({"pattern": pattern}) for pattern in patterns]
+        return {describe_origin(origin): origin for origin in origins}
+
     def showEvent(self, event: QShowEvent) -> None:
         if self._stale:
             self._rebuild()
@@ -77,11 +84,8 @@ class DataPanel(QWidget):
 
     def _built_in_button(self) -> QPushButton:
         menu = QMenu(self)
-        origins: list[Origin] = [BundledOrigin(name=name) for name in BUNDLED]
-        patterns = GeneratedOrigin.described()["pattern"].words
-        origins += [GeneratedOrigin.checked({"pattern": pattern}) for pattern in patterns]
-        for origin in origins:
-            menu.addAction(describe_origin(origin), partial(self.use, origin))
+        for title, origin in self.built_in().items():
+            menu.addAction(title, partial(self.use, origin))
         widget = QPushButton("Built in")
         widget.setMenu(menu)
         return widget
