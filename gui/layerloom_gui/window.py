@@ -250,7 +250,8 @@ class Window(QMainWindow):
         editor = self.editor
         name = editor.path.name if editor.path else editor.project.title
         self.setWindowTitle(f"{name}[*] – Layerloom" if self.has_project else "Layerloom[*]")
-        self.setWindowModified(editor.modified)
+        if (modified := editor.modified) != self.isWindowModified():
+            self.setWindowModified(modified)  # This waits for the window system.
         self.toolbar.setVisible(self.has_project)
         self.commands["compare"].setVisible(bool(editor.project.variants))
         self.commands.refresh()

@@ -32,7 +32,9 @@ def residual_network(count):
         layers += [("add", {}), ("relu", {})]
     layers += [("dropout", {})] * (count - len(layers) - 3)
     layers += [("global_pool", {}), ("linear", {"units": "auto"}), ("output", {})]
-    nodes = [Node(id=f"n{i}", type=t, name=f"{t}{i}", settings=s) for i, (t, s) in enumerate(layers)]
+    nodes = [
+        Node(id=f"n{i}", type=t, name=f"{t}{i}", settings=s) for i, (t, s) in enumerate(layers)
+    ]
     pairs = [*((i, i + 1) for i in range(count - 1)), *skips]
     wires = [Wire(source=f"n{a}", target=f"n{b}") for a, b in pairs]
     return Project(graph=layout.tidy(Graph(nodes=tuple(nodes), wires=tuple(wires))))
@@ -62,7 +64,7 @@ def panning(view):
 
     viewport, button, paints = view.viewport(), Qt.MouseButton.MiddleButton, Paints()
     viewport.installEventFilter(paints)
-    start = viewport.rect().center()
+    start = QPoint(3, 3)  # NodeGraphQt does not pan from a node.
     before = view.mapToScene(start)
     QTest.mousePress(viewport, button, pos=start)
     places = [start + QPoint(6 + 2 * (n % 4), 2 * (n % 3)) for n in range(FRAMES)]
@@ -178,7 +180,9 @@ def measured(*arguments):
 
 
 def medians(rounds):
-    return {key: round(median(each[key] for each in rounds), 2) for key in rounds[0] if key != "size"}
+    return {
+        key: round(median(each[key] for each in rounds), 2) for key in rounds[0] if key != "size"
+    }
 
 
 def main():

@@ -216,10 +216,10 @@ class _Analyser:
 
     def _incoming(self, wire: Wire) -> Incoming:
         feeder = self.steps.get(wire.source)
-        if feeder is None or wire.source_port not in feeder.outputs:
+        if feeder is None or (given := feeder.outputs.get(wire.source_port)) is None:
             name = self.graph.by_id()[wire.source].name
             raise Fault(f"is wired to {wire.source_port!r}, which {name} does not give.")
-        return Incoming(feeder.outputs[wire.source_port], feeder.node.name, feeder.layer)
+        return Incoming(given, feeder.node.name, feeder.layer)
 
     def _rounding_before(self, node: Node) -> str:
         upstream = self.graph.upstream([node.id])

@@ -52,6 +52,6 @@ def _check(layer: Layer, given: Incoming, first: Incoming, index: int) -> None:
             f"needs a fixed length, but the texts in {given} differ in length. Sum them up first.",
             Insert("global_pool", wire=index),
         )
-    other_length = given.type.spatial and given.type.padding != first.type.padding
+    other_length = given.type.padding != first.type.padding and given.type.spatial
     if other_length or given.type.per_node != first.type.per_node:
         raise Fault(f"cannot combine {first} with {given}, which are not over the same items.")

@@ -1,5 +1,6 @@
 """What a network costs to run and to train, and how much of its input each layer sees."""
 
+import itertools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -75,22 +76,26 @@ def _kept(step: Step) -> int:
     return 0 if step.node.type in _VIEWS else step.plan.output.size
 
 
-def receptive_fields(analysis: Analysis, entered: tuple[str, ...] = ()) -> dict[str, Reach]:
-    """For the steps at the top, or within these blocks. One that sees everything is left out."""
-    fields = _fields(analysis, None)
-    for node_id in entered:
+def receptive_fields(
+    analysis: Analysis, entered: tuple[str, ...] = (), last: str = ""
+) -> dict[str, Reach]:
+    """At the top or within these blocks, up to `last`. A step that sees all is left out."""
+    fields = _fields(analysis, None, (*entered, last)[0])
+    for node_id, stop in itertools.pairwise((*entered, last)):
         if (step := analysis.steps.get(node_id)) is None:
             return {}
         analysis = step.repeats[0]
-        fields = _fields(analysis, fields.get(step.wires[0].source))
+        fields = _fields(analysis, fields.get(step.wires[0].source), stop)
     return fields
 
 
-def _fields(analysis: Analysis, arriving: Reach | None) -> dict[str, Reach]:
+def _fields(analysis: Analysis, arriving: Reach | None, last: str = "") -> dict[str, Reach]:
     fields: dict[str, Reach] = {}
     for node_id, step in analysis.steps.items():
         if reach := arriving if step.node.type == ENTRY else _reach(step, fields):
             fields[node_id] = reach
+        if node_id == last:
+            break
     return fields
 
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from layerloom.layers.base import Layer, Plan
 from layerloom.layers.blocks import BlockUse
@@ -36,8 +35,7 @@ class Problem:
         return f"{self.message} Fix: {self.fix.label}." if self.fix else self.message
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(NamedTuple):
     """A node that works where it stands."""
 
     node: Node
@@ -57,8 +55,10 @@ class Step:
     def learns(self) -> bool:
         return bool(self.plan.parameters) and not self.plan.frozen
 
-    @cached_property
+    @property
     def outputs(self) -> dict[str, TensorType]:
+        if not self.plan.further_outputs:  # the usual case, for speed
+            return {port.name: self.plan.output for port in self.layer.outputs[:1]}
         types = (self.plan.output, *self.plan.further_outputs)
         return {port.name: each for port, each in zip(self.layer.outputs, types, strict=False)}
 

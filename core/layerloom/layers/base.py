@@ -44,7 +44,8 @@ class Port:
         return 2 if self.merges else int(not self.optional)
 
 
-@dataclass(frozen=True)
+# This, Site and Plan are made for every node at each edit; frozen ones are slow to make.
+@dataclass(slots=True)
 class Incoming:
     type: TensorType
     name: str
@@ -54,7 +55,7 @@ class Incoming:
         return f"{self.type} (from {self.name})"
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Site:
     inputs: tuple[Incoming, ...]
     wanted: TensorType | None  # what an Output or a Reshape downstream needs from this node
@@ -115,7 +116,7 @@ class Binding:
     smoothing: float = 0.0
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Plan:
     """A layer worked out for its site: its shapes, its cost and its PyTorch source."""
 

@@ -1,6 +1,6 @@
 """One node as it is drawn."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPainterPath, QPen
@@ -110,7 +110,7 @@ class NodeItem(QGraphicsRectItem):
                     lines = shape.replace("×", "×\n", 1).replace(" ", "\n").split("\n", 1)
                 bottom = self._port_offset(port.name, True)[1] - 3
                 for number, line in enumerate(reversed(lines), 1):
-                    shown = _metrics(9).elidedText(line, Qt.TextElideMode.ElideRight, GAP - 2)
+                    shown = _elided(line, GAP - 2, 9, False)
                     painter.drawText(QRectF(WIDTH, bottom - 11 * number, GAP, 11), _CENTRE, shown)
 
     def _draw_text(self, painter: QPainter, covered: float) -> None:
@@ -118,9 +118,7 @@ class NodeItem(QGraphicsRectItem):
         room = WIDTH - 2 * _INSET
 
         def write(text: str, top: int, colour: str, side: Qt.AlignmentFlag, width: float) -> None:
-            shown = QFontMetricsF(painter.font()).elidedText(
-                text, Qt.TextElideMode.ElideRight, width
-            )
+            shown = _elided(text, width, *((12, True) if top < HEADER else (11, False)))
             painter.setPen(QColor(colour))
             flags = side | Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine
             painter.drawText(QRectF(_INSET, top, room, 20), flags, shown)
@@ -166,6 +164,11 @@ def _draw_pill(painter: QPainter, box: QRectF, colour: str, text: str, pixels: i
 @cache
 def _metrics(pixels: int, *, bold: bool = False) -> QFontMetricsF:
     return QFontMetricsF(theme.font(pixels, bold=bold))
+
+
+@lru_cache(4096)
+def _elided(text: str, width: float, pixels: int, bold: bool) -> str:
+    return _metrics(pixels, bold=bold).elidedText(text, Qt.TextElideMode.ElideRight, width)
 
 
 @cache

@@ -27,7 +27,7 @@ class CodePanel(QPlainTextEdit):
         self.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
         self.setPlaceholderText("The PyTorch code appears here once the network has no errors.")
         self.cursorPositionChanged.connect(self._select_nodes)
-        editor.changed.connect(self._refresh)
+        editor.settled.connect(self._refresh)
         editor.selection_changed.connect(self._mark_selection)
         theme.follow(self, self._refresh)
 

@@ -76,7 +76,7 @@ class LayerPage(Page):
         if plan.parameters or plan.multiply_adds:
             lines.append(f"{counted(plan.parameters, 'parameter')} · {brief(flops(step))} FLOPs")
         if step.wires and plan.output.spatial:
-            fields = receptive_fields(editor.analysis, editor.entered)
+            fields = receptive_fields(editor.analysis, editor.entered, step.node.id)
             lines.append(f"Receptive field: {fields.get(step.node.id, 'the whole input')}")
         return "\n".join(lines)
 

@@ -41,7 +41,7 @@ class SummaryPanel(QWidget):
         )
         self._rows: dict[str, QTreeWidgetItem] = {}
         self.table.itemSelectionChanged.connect(self._select_nodes)
-        editor.changed.connect(self._refresh)
+        editor.settled.connect(self._refresh)
         editor.place_changed.connect(self._refresh)
         editor.selection_changed.connect(self._mark_selection)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from layerloom.analysis.analyse import analyse, analyse_use
 from layerloom.analysis.memo import Memo
@@ -16,6 +16,9 @@ from layerloom.project.document import Project
 from layerloom.project.graph import BLOCK_PREFIX, NOTE, Node, Wire
 from layerloom.runtime.errors import UserError, explain
 from layerloom_gui.state.library import Library
+
+_MOST_NODES_AT_ONCE = 100
+_SETTLE_MILLISECONDS = 60
 
 Selectable = str | Wire  # a node's id, or a wire
 
@@ -34,6 +37,7 @@ class Editor(QObject):
 
     opened = Signal()
     changed = Signal()
+    settled = Signal()  # after `changed`, for slow work: in a large network, once it is painted
     place_changed = Signal()  # a block was entered or left
     selection_changed = Signal()
     said = Signal(str)
@@ -53,6 +57,8 @@ class Editor(QObject):
         self.undoable: list[Moment] = []
         self.redoable: list[Moment] = []
         self._look_inside(())
+        self._settling = QTimer(self, singleShot=True, interval=_SETTLE_MILLISECONDS)
+        self._settling.timeout.connect(self.settled)
 
     @property
     def modified(self) -> bool:
@@ -198,6 +204,8 @@ class Editor(QObject):
         )
         if project:
             self.changed.emit()
+            is_large = len(project.graph.nodes) > _MOST_NODES_AT_ONCE
+            (self._settling.start if is_large else self.settled.emit)()
         if self.entered != place_before:
             self.place_changed.emit()
         if (self.entered, self.selection) != (place_before, selection_before):
