@@ -45,7 +45,7 @@ class Port:
 
 
 # This, Site and Plan are made for every node at each edit; frozen ones are slow to make.
-@dataclass(slots=True)
+@dataclass
 class Incoming:
     type: TensorType
     name: str
@@ -55,7 +55,7 @@ class Incoming:
         return f"{self.type} (from {self.name})"
 
 
-@dataclass(slots=True)
+@dataclass
 class Site:
     inputs: tuple[Incoming, ...]
     wanted: TensorType | None  # what an Output or a Reshape downstream needs from this node
@@ -116,7 +116,7 @@ class Binding:
     smoothing: float = 0.0
 
 
-@dataclass(slots=True)
+@dataclass
 class Plan:
     """A layer worked out for its site: its shapes, its cost and its PyTorch source."""
 
