@@ -34,7 +34,7 @@ class Welcome(Scroller):
     def __init__(self, files: Files) -> None:
         super().__init__()
         self._files = files
-        self.cards = {name: TemplateCard(load_template(name)) for name in TEMPLATES}
+        self.cards = {name: TemplateCard(name) for name in TEMPLATES}
         gallery = column(spacing=12)
         for title, names in TEMPLATE_GROUPS.items():
             grid = QGridLayout()
@@ -83,18 +83,24 @@ def _masthead() -> QWidget:
 class TemplateCard(QAbstractButton):
     """Its picture is the network's own layers, each as tall as its output is large."""
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, name: str) -> None:
         super().__init__()
-        self._project = project
-        self.setText(project.title)
-        self.setAccessibleDescription(project.description)
+        self._name = name
+        self.setText(name)
         self.setFixedSize(_CARD)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
 
     @cached_property
-    def _steps(self) -> list[Step]:
+    def _project(self) -> Project:
         """Most cards are out of sight at first, so this waits until one is painted."""
+        project = load_template(self._name)
+        self.setAccessibleName(project.title)
+        self.setAccessibleDescription(project.description)
+        return project
+
+    @cached_property
+    def _steps(self) -> list[Step]:
         return analyse(self._project).network
 
     def paintEvent(self, event: QPaintEvent) -> None:

@@ -102,6 +102,7 @@ class User:
         return QApplication.focusWidget() or self.window
 
     def type_into(self, widget, text, enter=True):
+        self.focused()
         widget.setFocus()
         QTest.keyClick(widget, Qt.Key.Key_A, CONTROL)
         QTest.keyClicks(widget, text)

@@ -168,7 +168,7 @@ class Scene(QGraphicsScene):
                 kind = NoteItem if node.type == NOTE else NodeItem
                 self.nodes[node_id], moved = kind(face, self._detail), True
                 continue
-            if (before := shown.face) != face:
+            if (before := shown.face).plan is not face.plan or before != face:
                 shown.show_face(face)
                 moved |= before.layer is not layer or node.type == NOTE
                 recoloured |= (before.problem, before.node.bypassed) != (problem, node.bypassed)
