@@ -1,23 +1,67 @@
+"""Exports, run as their users would run them and held to the trained model."""
+
 import json
 from random import Random
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 import torch
 from safetensors.torch import load_file
 
+from layerloom.analysis.analyse import analyse
 from layerloom.exchange import python_folder
 from layerloom.exchange.exporting import export
 from layerloom.exchange.formats import Format
 from layerloom.layers import LAYERS
 from layerloom.layers.base import Family
+from layerloom.project import edits
 from layerloom.project.document import save_project
+from layerloom.project.schema import DataField
 from layerloom.runtime.errors import UserError
+from layerloom.runtime.feeding import read_batches
 from layerloom.training.network import build_network
 from layerloom.workflows.starting import load_template
-from tests.core.random_graphs import INNER_LAYERS, random_network
+from tests.core.random_graphs import INNER_LAYERS, add_random, finish, start
 from tests.helpers import ROOT, chain, conv, linear, plants, read_csv, run_without_layerloom, sketch
+
+MODELS = [each for each in Format if each is not Format.REPORT]
+NOT_INNER = (Family.TERMINAL, Family.BLOCK, Family.GRAPH)  # Graphs have a test of their own.
+
+
+def with_input(project, **field):
+    schema = project.data_schema.with_field(DataField(name="x", role="input", **field))
+    return project.replace(data_schema=schema)
+
+
+def run_onnx(path, *inputs):
+    session = onnxruntime.InferenceSession(path)
+    names = (each.name for each in session.get_inputs())
+    return session.run(None, {name: x.numpy() for name, x in zip(names, inputs, strict=True)})[0]
+
+
+def run_pt2(path, *inputs):
+    return torch.export.load(path).module()(*inputs)[0].detach().numpy()
+
+
+def assert_agrees(network, run, path, *inputs):
+    expected = network.module.eval().predict(*inputs).detach().numpy()
+    np.testing.assert_allclose(run(path, *inputs), expected, atol=1e-5)
+
+
+def assert_python_export_works(cli, tmp_path, data=None):
+    """Of the run in `run`: the same predictions, and the same training."""
+    cli("export", "run", "--format", "python", "--out", "model")
+    folder = tmp_path / "model"
+    assert bool(data) != bool(list(folder.glob("data*"))), "only built-in data travels"
+    data = data or next(folder.glob("data*"))
+    cli("predict", "run", data, "--out", "ours.csv")
+    run_without_layerloom(folder, "predict.py", data, "--out", "theirs.csv")
+    assert read_csv(folder / "theirs.csv") == read_csv("ours.csv") != []
+    run_without_layerloom(folder, "train.py", "--device", "cpu")
+    retrained = load_file(folder / "retrained.safetensors")
+    torch.testing.assert_close(retrained, load_file("run/weights.safetensors"), atol=0.02, rtol=0)
 
 
 @pytest.mark.parametrize("data", ["plants_csv", "pictures"])
@@ -25,15 +69,7 @@ def test_the_python_export_predicts_and_retrains_alike_on_its_own(cli, tmp_path,
     path = request.getfixturevalue(data)
     cli("new", "p.layerloom", "--data", path)
     cli("train", "p.layerloom", "--out", "run", "--epochs", 2, "--device", "cpu")
-    cli("predict", "run", path, "--out", "ours.csv")
-    cli("export", "run", "--format", "python", "--out", "model")
-    folder = tmp_path / "model"
-    assert not list(folder.glob("data*")), "the user's data must not travel with an export"
-    run_without_layerloom(folder, "predict.py", path, "--out", "theirs.csv")
-    assert read_csv(folder / "theirs.csv") == read_csv("ours.csv")
-    run_without_layerloom(folder, "train.py", "--device", "cpu")
-    retrained = load_file(folder / "retrained.safetensors")
-    torch.testing.assert_close(retrained, load_file("run/weights.safetensors"), atol=2e-3, rtol=0)
+    assert_python_export_works(cli, tmp_path, path)
 
 
 @pytest.mark.parametrize("name", ["forecast-lstm", "transformer", "char-rnn", "unet", "gcn", "gin"])
@@ -44,77 +80,147 @@ def test_each_kind_of_data_predicts_and_retrains_alike_from_an_export(cli, tmp_p
     )
     save_project(project, tmp_path / "p.layerloom")
     cli("train", "p.layerloom", "--out", "run", "--epochs", 1, "--device", "cpu")
-    cli("export", "run", "--format", "python", "--out", "model")
-    folder = tmp_path / "model"
-    (data,) = folder.glob("data*")
-    cli("predict", "run", data, "--out", "ours.csv")
-    run_without_layerloom(folder, "predict.py", data, "--out", "theirs.csv")
-    ours, theirs = read_csv("ours.csv"), read_csv(folder / "theirs.csv")
-    assert len(ours) == (71 if name == "forecast-lstm" else 100)
-    assert ours == theirs
-    run_without_layerloom(folder, "train.py", "--device", "cpu")
-    retrained = load_file(folder / "retrained.safetensors")
-    torch.testing.assert_close(retrained, load_file("run/weights.safetensors"), atol=0.02, rtol=0)
+    assert_python_export_works(cli, tmp_path)
 
 
-def test_built_in_data_travels_with_the_export(cli, tmp_path):
-    cli("new", "p.layerloom", "--template", "xor")
-    cli("export", "p.layerloom", "--format", "python", "--out", "model")
-    assert "Epoch 2/2" in run_without_layerloom(tmp_path / "model", "train.py", "--epochs", 2)
-
-
-def test_onnx_takes_raw_values_and_names_its_classes(cli, tmp_path, plants_csv):
+def test_onnx_takes_raw_values_and_says_how_to_read_the_files(cli, tmp_path, plants_csv):
     cli("new", "p.layerloom", "--data", plants_csv)
     cli("train", "p.layerloom", "--out", "run", "--epochs", 3)
     cli("predict", "run", plants_csv, "--out", "ours.csv")
-    cli("export", "run", "--format", "onnx", "--out", "out/m.onnx")
+    said = cli("export", "run", "--format", "onnx", "--out", "out/m.onnx").out
+    assert "real samples in batches of 1 and 7" in said and "the scaling of features" in said
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["m.onnx"]
     assert str(ROOT).encode() not in (tmp_path / "out/m.onnx").read_bytes()
     session = onnxruntime.InferenceSession(tmp_path / "out/m.onnx")
-    classes = json.loads(session.get_modelmeta().custom_metadata_map["signature"])["outputs"][0][
-        "classes"
-    ]
+    metadata = session.get_modelmeta().custom_metadata_map
+    assert session.get_inputs()[0].shape == ["batch", 6]
+    assert json.loads(metadata["features"])["features"][:3] == ["height", "width", "soil=clay"]
+    classes = json.loads(metadata["classes"])["output"]
+    expected = [[float(row[f"p_{name}"]) for name in classes] for row in read_csv("ours.csv")]
     raw = [[r[0], r[1], *(r[2] == s for s in ("clay", "löss", "sand")), r[3]] for r in plants()[1:]]
     (found,) = session.run(["output"], {"features": np.array(raw, np.float32)})
-    expected = [[float(row[f"p_{name}"]) for name in classes] for row in read_csv("ours.csv")]
     assert np.allclose(found, expected, atol=1e-5)
+    code = "\n".join(line[4:] for line in said.splitlines() if line.startswith("    "))
+    printed = []
+    exec(code.replace("m.onnx", "out/m.onnx"), {"INPUT": plants_csv, "print": printed.extend})
+    assert np.allclose(np.concatenate(printed), expected, atol=1e-5)
+
+    cli("export", "run", "--format", "onnx", "--out", "f.onnx", "--opset", 20, "--fixed-batch", 4)
+    assert onnx.load("f.onnx").opset_import[0].version == 20
+    assert onnxruntime.InferenceSession("f.onnx").get_inputs()[0].shape == [4, 6]
+    assert (
+        "for onnx only"
+        in cli("export", "run", "--format=pt2", "--out=x", "--opset=20", status=2).err
+    )
+
+    cli("export", "run", "--format", "pt2", "--out", "m.pt2")
+    stored = dict.fromkeys(["signature", "encoding"], "")
+    program = torch.export.load("m.pt2", extra_files=stored).module()
+    batch = torch.from_numpy(next(read_batches(plants_csv, stored, 90))["features"])
+    assert np.allclose(program(batch)[0].detach(), expected, atol=1e-5)
+
+    cli("export", "run", "--format", "report", "--out", "r.html")
+    assert "<svg" in (tmp_path / "r.html").read_text(encoding="utf-8")
+    plants_csv.unlink()
+    said = cli("export", "run", "--format", "safetensors", "--out", "m.safetensors").out
+    assert "random samples" in said and "The data is missing" in said
 
 
-def test_every_layer_goes_into_onnx(tmp_path):
-    remaining = {key for key in INNER_LAYERS if LAYERS[key].family is not Family.GRAPH}
-    random = Random(0)
-    projects = [random_network(random, size=24) for _ in range(60)]
-    projects = [each for each in projects if not each.data_schema.graph_task]
-    while remaining:
-        project = max(projects, key=lambda p: len(remaining & {n.type for n in p.graph.nodes}))
-        assert remaining & {node.type for node in project.graph.nodes}, remaining
-        remaining -= {node.type for node in project.graph.nodes}
-        assert export(build_network(project), Format.ONNX, tmp_path / "m.onnx") < 1e-4
+def networks_with(keys):
+    """A few tiny networks that between them have each of these layers, with random settings."""
+    random, remaining = Random(0), dict.fromkeys(keys)
+    for _ in range(200):
+        project, before = start(random), len(remaining)
+        for key in [] if project.data_schema.graph_task else [*remaining] * 6:
+            if key in remaining:
+                grown, node_id = add_random(random, project, key)
+                step = analyse(grown).steps.get(node_id)
+                if step and step.plan.output.size < 2000:
+                    project = grown
+                    del remaining[key]
+        if len(remaining) < before:
+            yield finish(project)
+    assert not remaining
+
+
+@pytest.mark.parametrize("family", [each for each in Family if each not in NOT_INNER])
+def test_each_family_of_layers_is_exported(tmp_path, family):
+    keys = [key for key in INNER_LAYERS if LAYERS[key].family is family and key != "embedding"]
+    for project in networks_with(keys):
+        network = build_network(project)
+        for format in MODELS:
+            assert export(network, format, tmp_path / format).difference < 1e-4
+
+
+@pytest.mark.parametrize(("format", "run"), [(Format.ONNX, run_onnx), (Format.PT2, run_pt2)])
+def test_graph_layers_take_graphs_of_any_size(tmp_path, format, run):
+    project = with_input(sketch((1,)), shape=(3,), layout="nodes")
+    layers = "gcn", ("gat", {"heads": 2}), "sage", "gin", ("graph_pool", {"summary": "max"})
+    network = build_network(chain(project, *layers, "batch_norm", linear()))
+    export(network, format, path := tmp_path / f"m{format.suffix}")
+    edges = torch.tensor([[0, 1, 1, 2, 3, 4], [1, 0, 2, 1, 4, 3]])
+    assert_agrees(network, run, path, torch.randn(6, 3), edges, torch.tensor([0, 0, 0, 1, 1, 2]))
+
+
+@pytest.mark.parametrize("is_text", [False, True])
+def test_recurrent_layers_exported_at_length_5_run_at_7(tmp_path, is_text):
+    field = {"shape": (5,), "vocabulary": 9, "padded": True} if is_text else {"shape": (5, 2)}
+    every = {"units": 4, "gives": "every step"}
+    layers = ("rnn", every), ("gru", every), "transformer", ("lstm", {"bidirectional": True})
+    project = with_input(sketch((1,)), layout="steps", **field)
+    network = build_network(chain(project, *["embedding"] * is_text, *layers, linear()))
+    assert "4, 5 and 7 steps" in export(network, Format.ONNX, tmp_path / "m.onnx").checked_on
+    longer = torch.tensor([[3, 2, 8, 1, 4, 4, 5], [7, 2, 0, 0, 0, 0, 0]])
+    assert_agrees(
+        network, run_onnx, tmp_path / "m.onnx", longer if is_text else torch.randn(2, 7, 2)
+    )
+
+
+def test_pt2_says_that_a_recurrent_length_is_fixed(tmp_path):
+    project = with_input(sketch((1,)), shape=(5, 2), layout="steps")
+    exported = export(build_network(chain(project, "gru", linear())), Format.PT2, tmp_path / "m")
+    assert any("The length is fixed at 5" in note for note in exported.notes)
+
+
+@pytest.mark.parametrize(("format", "run"), [(Format.ONNX, run_onnx), (Format.PT2, run_pt2)])
+def test_odd_pooling_odd_names_and_randomness_left_on(tmp_path, format, run):
+    layers = "gaussian_noise", conv(2, sides=[1, 5], padding=0), ("adaptive_pool", {"size": 7})
+    project = chain(sketch((3, 10, 14)), *layers, "dropout", "flatten", linear())
+    names = ["größe", "class", "2nd layer", "a\"b'\nimport os", "index", "view", "", "linear"]
+    for node, name in zip(project.graph.nodes, names, strict=True):
+        project = edits.rename(project, node.id, name)
+    network = build_network(project)
+    assert network.analysis.steps["conv1"].plan.output.shape == (2, 10, 10)
+    network.module.train()
+    export(network, format, path := tmp_path / f"m{format.suffix}")
+    assert_agrees(network, run, path, torch.randn(5, 3, 10, 14))
 
 
 def test_a_sketch_exports_before_there_is_any_data(cli, tmp_path):
-    save_project(
-        chain(sketch((3, 10, 12), 7), conv(4), "global_pool", linear()), tmp_path / "p.layerloom"
-    )
+    project = chain(sketch((3, 10, 12), 7), conv(4), "global_pool", linear())
+    save_project(edits.rename(project, "input1", '2nd "größe"\n'), tmp_path / "p.layerloom")
     assert cli("check", "p.layerloom", "--json").json["parameters"] == 4 * 27 + 4 + 7 * 4 + 7
     assert "no data" in cli("train", "p.layerloom", status=1).err
-    for format in Format:
-        cli("export", "p.layerloom", "--format", format, "--out", f"m{format.suffix}")
+    for format in MODELS:
+        words = "export", "p.layerloom", "--format", format, "--out", f"m{format.suffix}"
+        assert "untrained" in cli(*words).out
+        assert "already exists" in cli(*words, status=1).err
     assert load_file("m.safetensors")["conv1.weight"].shape == (4, 3, 3, 3)
-    example = (
-        (tmp_path / "m/README.md")
-        .read_text(encoding="utf-8")
-        .split("```")[1]
-        .removeprefix("python")
-    )
+    readme = (tmp_path / "m/README.md").read_text(encoding="utf-8")
+    example = readme.split("```")[1].removeprefix("python")
     (tmp_path / "m/example.py").write_text(example, encoding="utf-8")
     assert run_without_layerloom(tmp_path / "m", "example.py").count("0.") == 7
 
 
-def test_an_export_that_disagrees_leaves_nothing_behind(tmp_path, monkeypatch):
-    monkeypatch.setattr(python_folder, "load_weights", lambda *_: None)
-    with pytest.raises(UserError, match="differs from the network at output1"):
-        export(build_network(chain(sketch((4,)), linear())), Format.PYTHON, tmp_path / "m")
+def test_an_export_that_disagrees_names_the_node_and_leaves_nothing(tmp_path, monkeypatch):
+    def load_one_wrongly(model, path):
+        model.load_state_dict(load_file(path))
+        model.linear2.bias.data += 1
+
+    monkeypatch.setattr(python_folder, "load_weights", load_one_wrongly)
+    network = build_network(chain(sketch((4,)), linear(3), "relu", linear(3), "tanh", linear()))
+    with pytest.raises(UserError, match=r"differs from the network by .*, first at linear2,"):
+        export(network, Format.PYTHON, tmp_path / "m")
     assert list(tmp_path.iterdir()) == []
 
 

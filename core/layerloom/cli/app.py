@@ -8,7 +8,7 @@ import typer
 
 import layerloom
 from layerloom.cli import exchange, output, predicting, projects, reviewing, training
-from layerloom.cli.options import AsJson
+from layerloom.cli.options import AsJson, runs_models
 from layerloom.runtime.errors import UserError, explain
 
 app = typer.Typer(
@@ -51,17 +51,18 @@ def _options(
 
 app.command()(projects.templates)
 app.command()(projects.new)
-app.command("check")(projects.check_project)
-app.command()(training.train)
-app.command("continue")(training.continue_run)
-app.command("find-rate")(training.find_rate)
-app.command()(reviewing.results)
-app.command()(reviewing.view)
-app.command()(reviewing.threshold)
+app.command("check")(runs_models(projects.check_project))
+app.command()(runs_models(training.train))
+app.command("continue")(runs_models(training.continue_run))
+app.command("find-rate")(runs_models(training.find_rate))
+app.command()(runs_models(reviewing.results))
+app.command()(runs_models(reviewing.view))
+app.command()(runs_models(reviewing.threshold))
 app.command()(reviewing.runs)
 app.command()(reviewing.compare)
-app.command()(predicting.predict)
-app.command()(exchange.export)
+app.command()(runs_models(predicting.predict))
+app.command()(runs_models(exchange.export))
+app.command("import")(exchange.import_model)
 
 
 @app.command()

@@ -27,6 +27,12 @@ def train(
     learning_rate: Annotated[float | None, typer.Option(help="At its highest.")] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="For weights and sample order.")] = None,
     variant: Annotated[str | None, typer.Option(metavar="NAME", help="One of a lesson's.")] = None,
+    start_from: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="RUN", help="Or a safetensors file. Every layer that fits takes its weights."
+        ),
+    ] = None,
     device: Device = "auto",
     as_json: AsJson = False,
 ) -> None:
@@ -37,6 +43,8 @@ def train(
     from layerloom.runs.folder import next_run_folder, runs_folder
 
     project = load_project(path)
+    if start_from:
+        project = project.replace(start_from=str(start_from.resolve()))
     given = {
         "epochs": epochs,
         "patience": "off" if epochs else None,

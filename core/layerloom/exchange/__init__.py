@@ -1,1 +1,1 @@
-"""Exports. Each is loaded back and compared with the network before it takes its place."""
+"""Models out and in. Each export and import is compared with its original before it is saved."""

@@ -1,21 +1,43 @@
-"""What travels with the weights in every export, and the samples that prove it."""
+"""What travels with the weights in every export, and how the export explains itself."""
 
+import json
 from typing import Any
 
 import numpy as np
-import torch
 
-from layerloom.runtime.errors import UserError
-from layerloom.runtime.models import decoded, raw_outputs
+from layerloom.project.schema import format_shape
+from layerloom.runtime.encoders import ColumnsEncoder, ImageEncoder
+from layerloom.runtime.signature import Terminal
 from layerloom.runtime.source import Array
 from layerloom.training.network import Network
 
-_TOLERANCE = 1e-4
+_EDGES = "`edges` is 2×edges: the two nodes of each edge, once in each direction."
+_GRAPH_ARGUMENTS = {
+    None: [],
+    "nodes": [_EDGES, "`index` lists the nodes to answer for."],
+    "graphs": [_EDGES, "`index` gives each node's graph, counted from 0 and in order."],
+}
 
 
 def describe(network: Network) -> dict[str, Any]:
-    encoding = {"encoding": network.encoding.to_json()} if network.encoding else {}
-    return {"signature": network.signature.to_json(), **encoding}
+    signature, encoding = network.signature, network.encoding
+    description = {
+        "signature": signature.to_json(),
+        "classes": {each.name: each.classes for each in signature.outputs if each.classes},
+    }
+    if encoding:
+        encoders = {t.name: encoding.fields[t.field] for t in signature.inputs + signature.outputs}
+        description["encoding"] = encoding.to_json()
+        description["features"] = {
+            name: each.feature_names()
+            for name, each in encoders.items()
+            if isinstance(each, ColumnsEncoder)
+        }
+    return description
+
+
+def metadata(network: Network) -> dict[str, str]:
+    return {name: json.dumps(value) for name, value in describe(network).items()}
 
 
 def example_inputs(network: Network, count: int) -> list[Array]:
@@ -40,22 +62,33 @@ def example_inputs(network: Network, count: int) -> list[Array]:
     return examples + [triangles, nodes // 3 if graph == "graphs" else nodes[::3]] * bool(graph)
 
 
-@torch.no_grad()
-def predictions(module: torch.nn.Module, inputs: list[Array]) -> list[Array]:
-    raw = raw_outputs(module.eval(), [torch.from_numpy(each) for each in inputs])
-    return [each.numpy() for each in decoded(module, raw)]
+def explain_arguments(network: Network) -> list[str]:
+    signature = network.signature
+    return [
+        *(_explain_input(network, each) for each in signature.inputs),
+        *_GRAPH_ARGUMENTS[signature.graph],
+        *map(_explain_output, signature.outputs),
+    ]
 
 
-def compare(network: Network, inputs: list[Array], exported: list[Array]) -> float:
-    """The largest difference from the network, relative to its largest value if that exceeds 1."""
-    largest = 0.0
-    expected = predictions(network.module, inputs)
-    for output, ours, theirs in zip(network.signature.outputs, expected, exported, strict=True):
-        difference = float(np.abs(ours - theirs).max() / max(1, np.abs(ours).max()))
-        if not difference <= _TOLERANCE:
-            raise UserError(
-                f"The export differs from the network at {output.name} by {difference:.2g}, so it "
-                "was not saved."
-            )
-        largest = max(largest, difference)
-    return largest
+def _explain_input(network: Network, terminal: Terminal) -> str:
+    encoder = network.encoding.fields[terminal.field] if network.encoding else None
+    holds = "float32 values in the data's own units"
+    if terminal.vocabulary:
+        holds = "int64 numbers of tokens or categories"
+    elif isinstance(encoder, ImageEncoder):
+        holds = "float32 pixels from 0 to 255"
+    elif isinstance(encoder, ColumnsEncoder):
+        holds += ", in the order of `features`, with gaps filled and categories as 0 or 1"
+    rows = "nodes" if terminal.layout == "nodes" else "N"
+    return f"`{terminal.name}` is {rows}×{format_shape(terminal.shape)}: {holds}."
+
+
+def _explain_output(terminal: Terminal) -> str:
+    holds = "means and then deviations" if terminal.has_deviation else "values"
+    holds += " in the data's own units"
+    if terminal.classes:
+        holds = "probabilities, in the order of `classes`"
+    if terminal.threshold is not None:
+        holds += f". Answer the second class from {terminal.threshold:g} upwards"
+    return f"`{terminal.name}` gives {holds}."

@@ -1,38 +1,66 @@
 """Write an export in place of nothing, or of what the user agreed to replace."""
 
-import json
+from collections.abc import Sequence
 from pathlib import Path
 
-from layerloom.exchange.description import compare, describe, example_inputs, predictions
-from layerloom.exchange.formats import Format
+from torch import nn
+
+from layerloom.exchange.description import metadata
+from layerloom.exchange.formats import Exported, Format, Options
+from layerloom.exchange.proof import eagerly, prove
+from layerloom.exchange.pt2_file import write_pt2
 from layerloom.exchange.python_folder import write_python
-from layerloom.runtime.errors import UserError
+from layerloom.exchange.samples import Samples, time_axes
+from layerloom.exchange.tracing import BATCH_SIZES, Proven, other_lengths
 from layerloom.runtime.files import replacing
 from layerloom.runtime.models import load_weights, save_weights
-from layerloom.training.network import Network, build_network
+from layerloom.training.network import Network
+
+_USUAL = Options()
 
 
-def export(network: Network, format: Format, out: Path) -> float:
-    """Return the largest difference between the export's predictions and the network's."""
-    if out.exists() and out.is_dir() != (format is Format.PYTHON):
-        made, found = ("file", "folder") if out.is_dir() else ("folder", "file")
-        raise UserError(f"{out} is a {found}, but a {format} export is a {made}.")
+def export(network: Network, format: Format, out: Path, options: Options = _USUAL) -> Exported:
+    samples = Samples.of(network)
     with replacing(out) as draft:
-        match format:
-            case Format.PYTHON:
-                return write_python(network, draft)
-            case Format.SAFETENSORS:
-                return _write_safetensors(network, draft)
-            case Format.ONNX:
-                from layerloom.exchange.onnx_file import write_onnx
-
-                return write_onnx(network, draft)
+        proven = _write(samples, format, draft, options)
+    notes = [f"{samples.why_random} Random samples stood in."] * bool(samples.why_random)
+    return Exported(proven.difference, _checked_on(samples, proven), notes + proven.notes)
 
 
-def _write_safetensors(network: Network, path: Path) -> float:
-    metadata = {name: json.dumps(value) for name, value in describe(network).items()}
-    save_weights(network.module.state_dict(), path, metadata)
-    loaded = build_network(network.project).module
+def _write(samples: Samples, format: Format, path: Path, options: Options) -> Proven:
+    network = samples.network
+    match format:
+        case Format.ONNX:
+            from layerloom.exchange.onnx_file import write_onnx
+
+            return write_onnx(samples, path, options)
+        case Format.PT2:
+            return write_pt2(samples, path, options)
+        case Format.PYTHON:
+            return _prove_loaded(samples, format, *write_python(network, path))
+    save_weights(network.module.state_dict(), path, metadata(network))
+    loaded = network.namespace[network.source.class_name]()
     load_weights(loaded, path)
-    inputs = example_inputs(network, 7)
-    return compare(network, inputs, predictions(loaded, inputs))
+    return _prove_loaded(samples, format, loaded, [])
+
+
+def _prove_loaded(samples: Samples, format: Format, loaded: nn.Module, notes: list[str]) -> Proven:
+    batches = [samples.batch(size) for size in BATCH_SIZES]
+    batches += other_lengths(samples.network, batches[-1])
+    found = prove(samples.network, batches, lambda wrap: eagerly(wrap(loaded).eval()), format.label)
+    return Proven(found, batches, notes)
+
+
+def _checked_on(samples: Samples, proven: Proven) -> str:
+    network, batches = samples.network, proven.batches
+    sizes = BATCH_SIZES if batches[1:] else [len(batches[0][0])]
+    text = f"{'random' if samples.why_random else 'real'} samples in batches of {_joined(sizes)}"
+    for index, axis in list(time_axes(network).items())[:1]:
+        lengths = sorted({batch[index].shape[axis] for batch in batches})
+        text += f", at {_joined(lengths)} steps"
+    return text
+
+
+def _joined(numbers: Sequence[int]) -> str:
+    *first, last = map(str, numbers)
+    return f"{', '.join(first)} and {last}" if first else last

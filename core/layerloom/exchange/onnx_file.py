@@ -1,57 +1,99 @@
-"""One ONNX file: raw values in, probabilities or original units out, at any batch size."""
+"""One ONNX file: raw values in, probabilities or original units out."""
 
-import json
-import logging
-import warnings
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import onnxruntime
 import torch
-from torch import Tensor, nn
+from onnxscript import ir
 
-from layerloom.exchange.description import compare, describe, example_inputs
+from layerloom.exchange.description import explain_arguments, metadata
+from layerloom.exchange.formats import Options
+from layerloom.exchange.onnx_recurrent import with_onnx_recurrence
+from layerloom.exchange.proof import Predictor, Runner, Wrap
+from layerloom.exchange.samples import Samples
+from layerloom.exchange.tracing import Proven, Shapes, trace_and_prove
 from layerloom.runtime.errors import UserError
-from layerloom.runtime.models import decoded, raw_outputs
 from layerloom.training.network import Network
 
+SCOPES = "pkg.torch.onnx.name_scopes", "pkg.torch.onnx.class_hierarchy"
 
-class _Predictor(nn.Module):
-    def __init__(self, model: nn.Module) -> None:
-        super().__init__()
-        self.model = model
+_READING = """Reading the files is not inside. This does it as in training, from the metadata:
 
-    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
-        return decoded(self.model, raw_outputs(self.model, inputs))
+    import onnxruntime
+    from layerloom.runtime.feeding import read_batches  # or runtime/ of a Python export
+
+    session = onnxruntime.InferenceSession({name!r})
+    for batch in read_batches(INPUT, session.get_modelmeta().custom_metadata_map{size}):
+        print(session.run(None, batch))"""
 
 
-def write_onnx(network: Network, path: Path) -> float:
-    if network.signature.graph:
-        raise UserError("A graph network cannot be exported as ONNX. Export it as Python instead.")
-    names = network.signature.arguments
-    examples = tuple(map(torch.from_numpy, example_inputs(network, 2)))
-    batch = torch.export.Dim("batch")
-    # The exporter's warnings concern its own internals and packages that we do not use.
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            program = torch.onnx.export(
-                _Predictor(network.module).eval(),
-                examples,
-                input_names=names,
-                output_names=[terminal.name for terminal in network.signature.outputs],
-                dynamic_shapes={"inputs": tuple({0: batch} for _ in names)},
-                verbose=False,
-            )
-    except torch.onnx.OnnxExporterError as error:
-        cause = str(error.__cause__ or error).splitlines()[0]
-        raise UserError(f"This network cannot be written as ONNX: {cause}") from error
-    assert program
-    for node in program.model.graph.all_nodes():
-        node.metadata_props.clear()  # stack traces, with the paths of this machine
-    program.model.metadata_props.update({k: json.dumps(v) for k, v in describe(network).items()})
-    program.save(path, external_data=False)
-    loaded = onnxruntime.InferenceSession(path.read_bytes(), providers=["CPUExecutionProvider"])
-    return max(
-        compare(network, inputs, loaded.run(None, dict(zip(names, inputs, strict=True))))
-        for inputs in (example_inputs(network, 1), example_inputs(network, 7))
+def write_onnx(samples: Samples, path: Path, options: Options) -> Proven:
+    network = samples.network
+    scaled = [each.name for each in network.signature.inputs if each.buffers]
+    inside = f"the scaling of {', '.join(scaled)}, " * bool(scaled)
+    manual = [
+        *explain_arguments(network),
+        f"Inside are {inside}the network, and the decoding of its answers.",
+    ]
+    if network.encoding:
+        size = f", {options.fixed_batch}" if options.fixed_batch else ""
+        manual.append(_READING.format(name=path.name, size=size))
+    convert = partial(_convert, network, path, options.opset, "\n".join(manual))
+    proven = trace_and_prove(samples, convert, "ONNX", options.fixed_batch)
+    return replace(proven, notes=proven.notes + manual)
+
+
+def open_session(model: Path | bytes) -> onnxruntime.InferenceSession:
+    settings = onnxruntime.SessionOptions()
+    settings.log_severity_level = 4  # Its failures are raised as well.
+    return onnxruntime.InferenceSession(model, settings, providers=["CPUExecutionProvider"])
+
+
+def _name_ends(graph: ir.Graph, names: list[str]) -> None:
+    """The exporter does not make way for them, though it too calls values index or linear."""
+    for value in (each for node in graph.all_nodes() for each in node.outputs):
+        if value.name in names:
+            value.name = f"{value.name}.inner"
+    for value, name in zip([*graph.inputs, *graph.outputs], names, strict=False):
+        value.name = name
+
+
+def _convert(
+    network: Network, path: Path, opset: int, manual: str, shapes: Shapes, wrap: Wrap
+) -> Runner:
+    signature = network.signature
+    program = torch.onnx.export(
+        wrap(with_onnx_recurrence(network.module)).eval(),
+        shapes.examples,
+        dynamic_shapes=shapes.dynamic,
+        opset_version=opset,
+        verbose=False,
     )
+    assert program
+    model = program.model
+    if model.opset_imports[""] != opset:
+        raise UserError(f"This network cannot be written in opset {opset}. Choose another.")
+    outputs = [each.name for each in signature.outputs] if wrap is Predictor else []
+    _name_ends(model.graph, signature.arguments + outputs)
+    inputs = zip(model.graph.inputs, shapes.free, strict=True)
+    program.rename_axes(
+        {
+            symbol: name
+            for value, free in inputs
+            for axis, name in free.items()
+            if value.shape and (symbol := str(value.shape[axis])).isidentifier()
+        }
+    )
+    for node in model.graph.all_nodes():
+        # The others include stack traces, with the paths of this machine.
+        for key in node.metadata_props.keys() - set(SCOPES):
+            del node.metadata_props[key]
+    model.metadata_props.update(metadata(network))
+    model.doc_string = manual
+    program.save(path, external_data=False)
+    if any(each != path for each in path.parent.iterdir()):
+        raise UserError("The weights exceed the 2 GB that one ONNX file can hold.")
+    loaded = open_session(path.read_bytes())
+    return lambda batch: loaded.run(None, dict(zip(signature.arguments, batch, strict=True)))

@@ -1,49 +1,79 @@
 """A folder of plain Python: the model's source, its weights and a copy of the runtime."""
 
+import ast
 import runpy
 import shutil
-from importlib.metadata import version
+import sys
+from functools import cache
+from importlib.metadata import packages_distributions, version
 from pathlib import Path
 
 import torch
+from torch import nn
 
 import layerloom_resources
 from layerloom import runtime
 from layerloom.data.origins import write_built_in
-from layerloom.exchange.description import compare, describe, example_inputs, predictions
+from layerloom.exchange.description import describe, example_inputs, explain_arguments
 from layerloom.project.data_settings import DataSettings, FileOrigin
-from layerloom.project.schema import format_shape
+from layerloom.runtime.errors import UserError, explain
 from layerloom.runtime.files import write_json
 from layerloom.runtime.models import load_weights, save_weights
-from layerloom.runtime.signature import Terminal
+from layerloom.training.custom_package import custom_classes, importing_from, write_package
 from layerloom.training.network import Network
+from layerloom.training.starting_weights import starting_weights
 
 _SCRIPTS = layerloom_resources.FOLDER / "export"
-_EDGES = "- `edges` is 2×edges: the two nodes of each edge, once in each direction."
-_GRAPH_ARGUMENTS = {
-    None: [],
-    "nodes": [_EDGES, "- `index` lists the nodes to answer for."],
-    "graphs": [_EDGES, "- `index` gives each node's graph, counted from 0."],
-}
+_WEIGHTS = "weights.safetensors"
+_distributions = cache(packages_distributions)
 
 
-def write_python(network: Network, folder: Path) -> float:
+def write_python(network: Network, folder: Path) -> tuple[nn.Module, list[str]]:
+    """The model as loaded back from the folder, and anything that the user should know."""
     folder.mkdir()
     _write_text(folder / "model.py", network.source.text)
-    save_weights(network.module.state_dict(), folder / "weights.safetensors")
-    readme, packages = _readme(network), ["torch", "safetensors", "numpy"]
+    save_weights(network.module.state_dict(), folder / _WEIGHTS)
+    if classes := custom_classes(network.analysis):
+        write_package(classes, folder)
+    readme, notes = _readme(network), []
     if network.encoding and network.project.data:
         _write_scripts(network, network.project.data, folder)
+        notes = _write_first_weights(network, folder / "start.safetensors")
         readme += (_SCRIPTS / "scripts.md").read_text(encoding="utf-8")
-        packages += ["pillow", "charset-normalizer", *["duckdb"] * bool(network.encoding.columns)]
-    packages += ["torch_geometric"] * ("import torch_geometric" in network.source.text)
     _write_text(folder / "README.md", readme)
-    lines = (f"{name}>={'.'.join(version(name).split('.')[:2])}\n" for name in packages)
-    _write_text(folder / "requirements.txt", "".join(lines))
-    loaded = runpy.run_path(str(folder / "model.py"))[network.source.class_name]()
-    load_weights(loaded, folder / "weights.safetensors")
-    inputs = example_inputs(network, 7)
-    return compare(network, inputs, predictions(loaded, inputs))
+    _write_text(folder / "requirements.txt", _requirements(folder))
+    with importing_from(folder):
+        loaded = runpy.run_path(str(folder / "model.py"))[network.source.class_name]()
+    load_weights(loaded, folder / _WEIGHTS)
+    return loaded, notes
+
+
+def _write_first_weights(network: Network, path: Path) -> list[str]:
+    if not (start_from := network.project.start_from):
+        return []
+    try:
+        save_weights(starting_weights(start_from, network.source, network.module).weights, path)
+    except (UserError, OSError) as error:
+        save_weights(network.module.state_dict(), path)
+        return [f"{explain(error)} So train.py starts from the exported weights."]
+    return []
+
+
+def _requirements(folder: Path) -> str:
+    """The installed packages that any file in the folder imports."""
+    modules: set[str] = set()
+    for file in folder.rglob("*.py"):
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.Import):
+                modules.update(alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                modules.add(node.module)
+    own = {file.stem for file in folder.rglob("*")}
+    tops = {name.partition(".")[0] for name in modules} - own - sys.stdlib_module_names
+    installed = _distributions()
+    names = {"safetensors", "numpy", *(name for top in tops for name in installed.get(top, ()))}
+    lines = (f"{name}>={'.'.join(version(name).split('.')[:2])}\n" for name in names)
+    return "".join(sorted(lines, key=str.lower))
 
 
 def _write_scripts(network: Network, data: DataSettings, folder: Path) -> None:
@@ -66,8 +96,7 @@ def _write_scripts(network: Network, data: DataSettings, folder: Path) -> None:
 
 
 def _readme(network: Network) -> str:
-    name, inputs = network.source.class_name, network.signature.inputs
-    shapes = "\n".join([*map(_explain, inputs), *_GRAPH_ARGUMENTS[network.signature.graph]])
+    shapes = "\n".join(f"- {line}" for line in explain_arguments(network))
     examples = ", ".join(
         f"torch.ones({', '.join(map(str, each.shape))}, dtype={torch.from_numpy(each).dtype})"
         if not network.signature.graph or each.dtype.kind == "f"
@@ -76,21 +105,11 @@ def _readme(network: Network) -> str:
     )
     template = (_SCRIPTS / "README.md").read_text(encoding="utf-8")
     return template.format(
-        state="trained" if network.trained else "untrained",
-        name=name,
+        state="trained" if network.trained else "its first" if network.start else "untrained",
+        name=network.source.class_name,
         shapes=shapes,
         examples=examples,
     )
-
-
-def _explain(terminal: Terminal) -> str:
-    rows = "nodes" if terminal.layout == "nodes" else "N"
-    holds = "values in the data's own units"
-    if terminal.vocabulary:
-        holds = "token numbers, as `runtime/encoders.py` makes them from `model.json`"
-    elif len(terminal.shape) == 3:
-        holds = "pixels from 0 to 255"
-    return f"- `{terminal.name}` is {rows}×{format_shape(terminal.shape)}: {holds}."
 
 
 def _write_text(path: Path, text: str) -> None:

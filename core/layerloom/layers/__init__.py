@@ -4,6 +4,7 @@ from layerloom.layers import (  # noqa: F401
     activations,
     arithmetic,
     convolutions,
+    custom,
     dense,
     graphs,
     merging,

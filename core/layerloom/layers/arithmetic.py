@@ -30,11 +30,11 @@ class Function(_EachValue):
 
     function: Literal[
         "mish", "selu", "hardswish", "hardsigmoid", "softsign", "logsigmoid", "tanh gelu",
-        "exp", "abs", "square", "sin", "cos",
+        "exp", "erf", "abs", "square", "sin", "cos",
     ] = setting("mish", "Named as in PyTorch. Tanh GELU approximates GELU.")  # fmt: skip
 
     def plan(self, site: Site) -> Plan:
-        owner = "torch" if self.function in ("exp", "abs", "square", "sin", "cos") else "F"
+        owner = "torch" if self.function in ("exp", "erf", "abs", "square", "sin", "cos") else "F"
         call = f"{owner}.{self.function}({{0}})"
         if self.function == "tanh gelu":
             call = 'F.gelu({0}, approximate="tanh")'

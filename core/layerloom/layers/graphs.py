@@ -95,6 +95,15 @@ class GIN(_Passing):
         return self._plan(module, features, units, (features + units) * units, 2 * units)
 
 
+_COUNT = '''
+def graph_count(index: Tensor) -> int:
+    """Stated so that torch.export can leave it open."""
+    count = index[-1].item() + 1
+    torch._check(count > 0)
+    return count
+'''
+
+
 class GraphPool(Layer):
     """Reduces the nodes of each graph to one list of values. It leads from graph layers to an
     answer about the whole graph."""
@@ -112,5 +121,12 @@ class GraphPool(Layer):
         features = _node_features(site)
         if site.schema.graph_task == "nodes":
             raise Fault("gives one answer for the graph, but the targets are nodes.", Dissolve())
-        call = f"gnn.global_{self.summary.replace('sum', 'add')}_pool({{0}}, {{index}})"
-        return Plan(TensorType((features,)), call=call, summary=self.summary, pools_nodes=True)
+        pool = f"gnn.global_{self.summary.replace('sum', 'add')}_pool"
+        call = code(pool, "{0}", "{index}", "size=graph_count({index})")
+        return Plan(
+            TensorType((features,)),
+            call=call,
+            definition=_COUNT,
+            summary=self.summary,
+            pools_nodes=True,
+        )

@@ -105,13 +105,23 @@ class Attention(_Attending):
     title = "Multi-head attention"
     formula = "y = softmax(Q Kᵀ / √d) V"
 
+    dropout: float = setting(
+        0.0, "The share of attention to zero in training.", low=0, high=0.99, advanced=True
+    )
+
     def plan(self, site: Site) -> Plan:
         given = self._checked_input(site)
         steps, width = given.shape
         masks = self._masks(given, "attn_mask", "key_padding_mask")
         return Plan(
             given,
-            code("nn.MultiheadAttention", width, self.heads, batch_first=(True, False)),
+            code(
+                "nn.MultiheadAttention",
+                width,
+                self.heads,
+                dropout=(self.dropout, 0),
+                batch_first=(True, False),
+            ),
             code("{module}", "{0}", "{0}", "{0}", *masks, "need_weights=False") + "[0]",
             definition=_LATER if self.causal else None,
             parameters=4 * width * (width + 1),
@@ -135,6 +145,9 @@ class TransformerLayer(_Attending):
     norm_first: bool = setting(
         True, "Normalise before each part. The original transformer does so after.", advanced=True
     )
+    epsilon: float = setting(
+        1e-5, "Added to the variance in its norms.", low=1e-12, high=1, advanced=True
+    )
 
     def plan(self, site: Site) -> Plan:
         given = self._checked_input(site)
@@ -149,6 +162,7 @@ class TransformerLayer(_Attending):
                 self.hidden,
                 dropout=(self.dropout, 0.1),
                 activation=(f'"{self.activation}"', '"relu"'),
+                layer_norm_eps=(self.epsilon, 1e-5),
                 batch_first=(True, False),
                 norm_first=(self.norm_first, False),
             ),

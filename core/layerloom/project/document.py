@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import Field, ValidationError
 
 from layerloom.project.data_settings import DataSettings, FileOrigin
-from layerloom.project.graph import CUSTOM, Block, Graph
+from layerloom.project.graph import CUSTOM, Block, Graph, Node
 from layerloom.project.recipe import Recipe
 from layerloom.project.schema import Schema
 from layerloom.project.settings import Frozen
@@ -64,20 +64,25 @@ def save_project(project: Project, path: Path) -> None:
     write_json(path, {"format": FORMAT, **stored.model_dump(mode="json")})
 
 
+def with_each_node(project: Project, change: Callable[[Node], Node]) -> Project:
+    """Those inside blocks too."""
+
+    def changed(graph: Graph) -> Graph:
+        return graph.replace(nodes=tuple(map(change, graph.nodes)))
+
+    blocks = {name: b.replace(graph=changed(b.graph)) for name, b in project.blocks.items()}
+    return project.replace(graph=changed(project.graph), blocks=blocks)
+
+
 def _with_paths(project: Project, convert: Callable[[str], str]) -> Project:
     """Paths are absolute in memory, and relative to the project in its file."""
 
-    def with_files(graph: Graph) -> Graph:
-        nodes = (
-            node.replace(settings={**node.settings, "file": convert(file)})
-            if node.type == CUSTOM and isinstance(file := node.settings.get("file"), str) and file
-            else node
-            for node in graph.nodes
-        )
-        return graph.replace(nodes=tuple(nodes))
+    def with_file(node: Node) -> Node:
+        if node.type == CUSTOM and isinstance(file := node.settings.get("file"), str) and file:
+            return node.replace(settings={**node.settings, "file": convert(file)})
+        return node
 
-    blocks = {name: b.replace(graph=with_files(b.graph)) for name, b in project.blocks.items()}
-    project = project.replace(graph=with_files(project.graph), blocks=blocks)
+    project = with_each_node(project, with_file)
     if project.start_from and not project.start_from.startswith(HUB):
         project = project.replace(start_from=convert(project.start_from))
     data = project.data

@@ -13,7 +13,7 @@ from layerloom.training.network import Network, build_network
 def load_network(run: Run) -> Network:
     if not run.weights_path.exists():
         raise UserError(f"{run.folder} has no weights: it did not complete an epoch.")
-    network = build_network(run.project())
+    network = build_network(run.project(), blank=True)
     load_weights(network.module, run.weights_path)
     network.module.eval()
     network.encoding, network.trained = run.encoding(), True

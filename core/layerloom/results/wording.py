@@ -69,6 +69,7 @@ def effort(report: Report) -> str:
     )
     if report.threshold is not None:
         best += f" The decision threshold is {report.threshold:.3g}."
+    best += f" {report.start}" * bool(report.start)
     length = counted(report.epochs, "epoch")
     if report.continues:
         length = f"Continued {report.continues} to epoch {report.epochs:,}"

@@ -39,6 +39,7 @@ class Report(Frozen):
     versions: dict[str, str]
     weight_names: dict[str, str]  # node id to the prefix of its tensors in the weights file
     baseline: str  # what the baseline always guesses
+    start: str = ""  # what it took from the project's first weights, in words
     continues: str = ""  # the name of the run that it goes on from
     epochs: int = 0
     epochs_begun: int = 0

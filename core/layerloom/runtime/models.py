@@ -58,9 +58,16 @@ def save_weights(
         draft.write_bytes(safetensors.torch.save(tensors, metadata))
 
 
-def load_weights(model: nn.Module, path: Path) -> None:
+def read_weights(path: Path) -> dict[str, Tensor]:
     try:
-        model.load_state_dict(safetensors.torch.load(path.read_bytes()))
-    except (safetensors.SafetensorError, RuntimeError) as error:
+        return safetensors.torch.load(path.read_bytes())
+    except safetensors.SafetensorError as error:
+        raise UserError(f"{path} is damaged or is not a safetensors file: {error}") from error
+
+
+def load_weights(model: nn.Module, path: Path, *, strict: bool = True) -> None:
+    try:
+        model.load_state_dict(read_weights(path), strict)
+    except RuntimeError as error:
         cause = " ".join(str(error).split())
-        raise UserError(f"{path} is damaged or belongs to another network: {cause}") from error
+        raise UserError(f"{path} belongs to another network: {cause}") from error

@@ -6,6 +6,8 @@ from typing import Literal
 import torch
 
 from layerloom.analysis.result import Analysis
+from layerloom.codegen.blocks import every_step
+from layerloom.project.graph import CUSTOM
 from layerloom.runs.folder import RunPlan
 from layerloom.runtime.errors import UserError
 from layerloom.training.allocator import keep_freed_memory
@@ -61,6 +63,8 @@ def plan_run(analysis: Analysis, batch_rows: int, device: str) -> RunPlan:
     graphed = device.startswith("cuda") and work < _LARGEST_GRAPHED_WORK
     # The layers for graph data work out their sizes from the edges, which capture cannot follow.
     graphed &= analysis.graph_task is None
+    # A user's own module may wait for the device.
+    graphed &= all(step.node.type != CUSTOM for step in every_step(analysis.network))
     step: Literal["plain", "cuda-graph"] = "cuda-graph" if graphed else "plain"
     return RunPlan(device=device, threads=threads, step=step)
 

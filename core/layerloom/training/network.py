@@ -16,6 +16,8 @@ from layerloom.runtime.encoders import Encoding
 from layerloom.runtime.models import as_arguments, set_buffers
 from layerloom.runtime.scaling import fit_scaling
 from layerloom.runtime.signature import Signature
+from layerloom.training.custom_package import custom_classes, custom_package
+from layerloom.training.starting_weights import Start, starting_weights
 
 
 @dataclass
@@ -27,6 +29,7 @@ class Network:
     namespace: dict[str, Any]
     encoding: Encoding | None = None  # None for a sketch, which has no data
     trained: bool = False
+    start: Start | None = None  # what it took from the project's first weights
 
     @property
     def signature(self) -> Signature:
@@ -38,8 +41,13 @@ class Network:
         return dict(zip(self.source.tapped_nodes, values, strict=True))
 
 
-def build_network(project: Project, dataset: Dataset | None = None) -> Network:
-    """The untrained network, seeded by the recipe, with its scaling fitted to the data."""
+def build_network(
+    project: Project, dataset: Dataset | None = None, *, blank: bool = False
+) -> Network:
+    """The network before training, seeded by the recipe, with its scaling fitted to the data.
+
+    `blank` leaves out the project's first weights, for a caller that has others.
+    """
     if dataset:
         project = project.replace(data_schema=dataset.schema)
     analysis = analyse(project)
@@ -48,13 +56,17 @@ def build_network(project: Project, dataset: Dataset | None = None) -> Network:
     # Lets a traceback show the generated line.
     linecache.cache[filename] = (len(text), None, text.splitlines(keepends=True), filename)
     namespace: dict[str, Any] = {"__name__": "model"}
-    exec(compile(text, filename, "exec"), namespace)
-    torch.manual_seed(project.recipe.seed)
-    network = Network(project, analysis, source, namespace[source.class_name](), namespace)
+    with custom_package(custom_classes(analysis)):
+        exec(compile(text, filename, "exec"), namespace)
+        torch.manual_seed(project.recipe.seed)
+        network = Network(project, analysis, source, namespace[source.class_name](), namespace)
     if dataset:
         network.encoding = dataset.encoding
         scaling = fit_scaling(
             source.signature, dataset.encoding, dataset.fields, dataset.splits.train
         )
         set_buffers(network.module, scaling)
+    if project.start_from and not blank:
+        network.start = starting_weights(project.start_from, source, network.module)
+        network.module.load_state_dict(network.start.weights, strict=False)
     return network

@@ -9,10 +9,11 @@ import torch
 from torch import Tensor
 
 from layerloom.runs.history import Scores
-from layerloom.runtime.models import decoded, loss_of, raw_outputs
+from layerloom.runtime.models import decoded, loss_of
 from layerloom.runtime.sampling import batch_sizes
 from layerloom.runtime.signature import Terminal
 from layerloom.runtime.source import Array
+from layerloom.training.frozen import outputs_for
 from layerloom.training.metrics import Classified, Estimated, Outcome, Segmented, is_imbalanced
 from layerloom.training.session import Session
 
@@ -71,8 +72,8 @@ class Scorer:
         losses = []
         parts: dict[int, list[list[Tensor]]] = defaultdict(list)
         for batch in session.batches.each(rows, sizes):
-            inputs, targets = batch[: session.input_count], batch[session.input_count :]
-            raw = answer(batch) if answer else raw_outputs(module, inputs)
+            targets = batch[session.input_count :]
+            raw = answer(batch) if answer else outputs_for(module, batch, session.input_count)
             losses.append(loss_of(module, raw, targets))
             results = decoded(module, raw)
             for index, output in reported.items():

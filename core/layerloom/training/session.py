@@ -1,5 +1,9 @@
 """A network and its data, together on a device."""
 
+from collections.abc import Iterator, Sequence
+from typing import Protocol
+
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -9,7 +13,22 @@ from layerloom.runtime.models import use_channels_last
 from layerloom.runtime.source import Array
 from layerloom.training.batches import batches_for
 from layerloom.training.devices import adopt
+from layerloom.training.frozen import FrozenFront, KnownRows
 from layerloom.training.network import Network
+
+
+class Batches(Protocol):
+    def each(self, rows: Array, sizes: Sequence[int]) -> Iterator[list[Tensor]]: ...
+
+
+class _WithRows:
+    def __init__(self, batches: Batches, front: FrozenFront) -> None:
+        self._batches, self._front = batches, front
+
+    def each(self, rows: Array, sizes: Sequence[int]) -> Iterator[list[Tensor]]:
+        parts = np.split(rows, np.cumsum(sizes)[:-1])
+        for part, batch in zip(parts, self._batches.each(rows, sizes), strict=True):
+            yield KnownRows(batch, part, self._front)
 
 
 class Session:
@@ -19,7 +38,9 @@ class Session:
         self.module = network.module.to(self.device)
         if self.device.type != "mps":
             use_channels_last(self.module)
-        self.batches = batches_for(dataset, network.signature, self.device)
+        self.batches: Batches = batches_for(dataset, network.signature, self.device)
+        if front := FrozenFront.of(network, dataset):
+            self.batches = _WithRows(self.batches, front)
         self.input_count = len(network.signature.arguments)
 
     def batch(self, rows: Array) -> list[Tensor]:

@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Callable
+from functools import cache
 
 import torch
 from torch import Tensor
 
 from layerloom.runs.folder import RunPlan
-from layerloom.runtime.models import batch_loss
+from layerloom.runtime.models import loss_of, raw_outputs
 from layerloom.runtime.optimisers import Optimiser
+from layerloom.training.frozen import FrozenFront, KnownRows
 from layerloom.training.network import Network
 
 Step = Callable[[list[Tensor]], Tensor]
@@ -17,14 +19,25 @@ _WARM_UP_STEPS = 2
 
 
 def make_step(network: Network, optimiser: Optimiser, plan: RunPlan) -> Step:
-    module, input_count = network.module, len(network.signature.arguments)
+    module, targets = network.module, len(network.signature.outputs)
 
-    def plain(batch: list[Tensor]) -> Tensor:
-        loss = batch_loss(module, batch, input_count)
-        optimiser.minimise(loss)
-        return loss.detach()
+    @cache
+    def step_after(front: FrozenFront | None) -> Step:
+        def plain(batch: list[Tensor]) -> Tensor:
+            inputs = batch[:-targets]
+            raw = front.rest(inputs) if front else raw_outputs(module, inputs)
+            loss = loss_of(module, raw, batch[-targets:])
+            optimiser.minimise(loss)
+            return loss.detach()
 
-    return _Graphed(plain) if plan.step == "cuda-graph" else plain
+        return _Graphed(plain) if plan.step == "cuda-graph" else plain
+
+    def step(batch: list[Tensor]) -> Tensor:
+        if not isinstance(batch, KnownRows):
+            return step_after(None)(batch)
+        return step_after(batch.front)(batch.front.arguments(batch.rows, batch) + batch[-targets:])
+
+    return step
 
 
 class _Graphed:

@@ -1,19 +1,19 @@
-"""Export a run, or a project's untrained network."""
+"""Export a run, or a project's network as it is before training."""
 
 from pathlib import Path
 
 from layerloom.data.loading import load_dataset
-from layerloom.exchange.exporting import export
-from layerloom.exchange.formats import Format
 from layerloom.project.document import load_project
 from layerloom.results.trained import load_network
 from layerloom.runs.folder import Run
-from layerloom.training.network import build_network
+from layerloom.training.network import Network, build_network
+from layerloom.workflows.custom_nodes import measured
 
 
-def export_path(source: Path, format: Format, out: Path) -> float:
+def network_at(source: Path) -> Network:
     if source.is_dir():
-        return export(load_network(Run.open(source)), format, out)
+        return load_network(Run.open(source))
     project = load_project(source)
-    network = build_network(project, load_dataset(project.data) if project.data else None)
-    return export(network, format, out)
+    dataset = load_dataset(project.data) if project.data else None
+    project = project.replace(data_schema=dataset.schema) if dataset else project
+    return build_network(measured(project), dataset)

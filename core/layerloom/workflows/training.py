@@ -31,6 +31,7 @@ from layerloom.training.probes.prober import Prober
 from layerloom.training.probes.subject import Subject
 from layerloom.training.session import Session
 from layerloom.training.weight_path import WeightPath
+from layerloom.workflows.custom_nodes import measured
 
 
 def train(
@@ -39,7 +40,7 @@ def train(
     """With an `earlier` run, go on from its last weights up to the project's number of epochs."""
     if is_occupied(folder):
         raise UserError(f"{folder} already exists. Choose a new folder for the run.")
-    session = _session(project, device)
+    session = _session(project, device, continues=earlier is not None)
     first_epoch, best = _take_over(session, earlier) if earlier else (0, None)
     report = Report(
         started=datetime.now().astimezone(),
@@ -47,6 +48,7 @@ def train(
         versions={"layerloom": layerloom.__version__, "torch": str(torch.__version__)},
         baseline=trivial_name(session),
         weight_names=session.network.source.attributes,
+        start=str(session.network.start or ""),
         continues=earlier.folder.name if earlier else "",
         rate_changes=earlier.report().rate_changes if earlier else (),
     )
@@ -90,14 +92,17 @@ def find_rate(project: Project, device: str, monitor: Monitor) -> tuple[float, C
         return rate_finder.find_rate(session, monitor)
 
 
-def _session(project: Project, device: str) -> Session:
+def _session(project: Project, device: str, *, continues: bool = False) -> Session:
     if project.data is None:
         raise UserError("The project has no data to train on. Choose a file or folder for it.")
     device = choose_device(device)
     dataset = load_dataset(project.data)
     batch = dataset.splits.train[: project.recipe.batch_for(len(dataset.splits.train))]
-    with _memory_explained(project.replace(data_schema=dataset.schema)):
-        network = build_network(project, dataset)
+    project = project.replace(data_schema=dataset.schema)
+    with _memory_explained(project):
+        network = build_network(
+            project if continues else measured(project), dataset, blank=continues
+        )
         # For graphs, the network works on nodes and not on samples.
         rows = len(take_inputs(network.signature, dataset.fields, batch)[0])
         return Session(network, dataset, plan_run(network.analysis, rows, device))

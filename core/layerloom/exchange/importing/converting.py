@@ -1,0 +1,167 @@
+"""From a recording to a project with its weights, held to the original's results."""
+
+import tempfile
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from layerloom.analysis.analyse import analyse
+from layerloom.exchange.importing.building import build
+from layerloom.exchange.importing.drafts import Draft, Unsupported
+from layerloom.exchange.importing.ends import End, add_output, answers, input_fields
+from layerloom.exchange.importing.nesting import as_graph, define_blocks, every_draft, nested
+from layerloom.exchange.importing.recording import Recording
+from layerloom.exchange.importing.simplifying import last_width, simplified
+from layerloom.exchange.proof import TOLERANCE, difference
+from layerloom.layers import LAYERS
+from layerloom.project.document import Project
+from layerloom.project.recipe import Recipe
+from layerloom.project.schema import Schema
+from layerloom.runtime.errors import UserError, listed
+from layerloom.runtime.models import decoded, raw_outputs, save_weights
+from layerloom.training.network import build_network
+from layerloom.training.starting_weights import scaling_keys
+
+_GENTLE_RATE = 0.001
+
+
+@dataclass(frozen=True)
+class Imported:
+    project: Project
+    weights: dict[str, Tensor]
+    notes: list[str]
+    gaps: list[str]  # what could not be converted
+    difference: float | None  # from the original; unknown while there are gaps
+
+
+class Unconvertible(UserError):
+    def __init__(self, title: str, gaps: list[str], advice: str = "") -> None:
+        super().__init__(
+            f"{title} was not imported. These cannot be converted: {'; '.join(gaps)}.{advice}"
+        )
+
+
+@dataclass(frozen=True)
+class _Drawn:
+    project: Project
+    drafts: list[Draft]
+    ends: list[End]
+    gaps: list[str]
+
+
+def convert(recording: Recording, task: str | None = None) -> Imported:
+    task = task or recording.task
+    # A guessed kind of target, or a width that follows it, may not suit the network.
+    for each_task, follows in ((task, True), (task, False), (task or "regress", False)):
+        drawn = _draw(recording, each_task, follows)
+        if not (errors := [] if drawn.gaps else analyse(drawn.project).errors):
+            break
+    else:
+        raise UserError(f"{recording.title} was not imported: {errors[0].message}")
+    notes = [*recording.notes, *_notes(recording, drawn)]
+    weights = _weights(drawn)
+    found = None if drawn.gaps else _compare(recording, drawn, weights)
+    return Imported(drawn.project, weights, notes, drawn.gaps, found)
+
+
+def _draw(recording: Recording, task: str | None, follows_target: bool) -> _Drawn:
+    built = build(recording)
+    fields, ends = input_fields(built, recording), []
+    results = {name: each for name, each in built.results.items() if each}
+    if len(results) < len(built.results):
+        raise Unconvertible(recording.title, built.gaps or ["its result, which is a mask or noise"])
+    for name, value in (kept := answers(results)).items():
+        label = name if len(kept) > 1 else "output"
+        classes = recording.classes.get(name, [])
+        try:
+            end = add_output(built.builder, name, value, fields[0], task, classes)
+        except (Unsupported, ValueError) as reason:
+            cause = reason if isinstance(reason, Unsupported) else "has too many axes"
+            raise Unconvertible(recording.title, [*built.gaps, f"{name}: it {cause}"]) from reason
+        end.draft.name = label
+        ends.append(end)
+        if end.field.role == "target":
+            end.draft.settings["target"] = name if len(kept) > 1 else ""
+            fields.append(end.field)
+    drafts = simplified(built.builder.drafts, [e.draft for e in ends if not e.field.classes])
+    if all(
+        "frozen" in each.settings
+        for each in drafts
+        if each.tensors and each.type not in ("input", "output")
+    ):
+        for each in drafts:
+            each.settings.pop("frozen", None)
+    for end in ends if follows_target else ():
+        if (last := last_width(end.draft)) and last.gives.width == end.draft.gives.width > 1 - (
+            not end.field.classes
+        ):
+            last.settings[str(LAYERS[last.type].width_setting)] = "auto"
+    drafts = nested(drafts)
+    blocks = define_blocks(drafts)
+    project = Project(
+        title=recording.title,
+        data_schema=Schema(fields=tuple(fields)),
+        recipe=Recipe(learning_rate=_GENTLE_RATE),
+        graph=as_graph(drafts),
+        blocks=blocks,
+    )
+    return _Drawn(project, drafts, ends, built.gaps)
+
+
+def _weights(drawn: _Drawn) -> dict[str, Tensor]:
+    weights: dict[str, Tensor] = {}
+    steps = analyse(drawn.project).steps
+    for key, draft in every_draft(drawn.drafts):
+        tensors = {f"{key}.{name}": each for name, each in draft.tensors.items()}
+        if tensors and "shift" in draft.tensors:
+            binding = steps[key].plan.binding if key in steps else None
+            keys = scaling_keys(key, binding.scaling if binding else "standard")
+            tensors = dict(zip(keys, tensors.values(), strict=True))
+        weights |= {name: each.detach().float().clone() for name, each in tensors.items()}
+    return weights
+
+
+def _notes(recording: Recording, drawn: _Drawn) -> list[str]:
+    notes = []
+    if left := [name for name in recording.results if all(name != e.result for e in drawn.ends)]:
+        notes.append(
+            f"No Output is needed for the inner values that it also returns: {listed(left)}."
+        )
+    users = defaultdict(dict)  # type: ignore[var-annotated]
+    for key, draft in every_draft(drawn.drafts):
+        for tensor in draft.tensors.values():
+            if tensor.requires_grad:
+                users[tensor.data_ptr()][key] = None
+    for keys in {tuple(each) for each in users.values() if len(each) > 1}:
+        notes.append(f"{listed(keys)} shared weights, and now each has a copy.")
+    if any(each.padded for each in drawn.project.data_schema.fields):
+        notes.append("Token 0 marks the padding after each text, which the network ignores.")
+    return notes
+
+
+@torch.no_grad()
+def _compare(recording: Recording, drawn: _Drawn, weights: dict[str, Tensor]) -> float:
+    with tempfile.TemporaryDirectory() as scratch:
+        save_weights(weights, path := Path(scratch) / "imported.safetensors")
+        network = build_network(drawn.project.replace(start_from=str(path)))
+    module, signature = network.module.eval(), network.signature
+    fields = [each.name for each in drawn.project.data_schema.fields]
+    examples = [each.example() for each in recording.arguments]
+    expected = dict(zip(recording.results, recording.original(examples), strict=True))
+    inputs = [examples[fields.index(each.field)] for each in signature.inputs]
+    values, taps = decoded(module, raw_outputs(module, inputs)), network.tap(inputs)
+    largest = 0.0
+    for end, decoded_value in zip(drawn.ends, values, strict=True):
+        found = taps[end.draft.sources[0].name] if end.field.classes else decoded_value
+        wanted = end.expected(expected[end.result].float())
+        largest = max(difference(wanted.flatten().numpy(), found.flatten().numpy()), largest)
+        if not largest <= TOLERANCE:
+            raise UserError(
+                f"{recording.title} was not imported: converted, its {end.result} differs by "
+                f"{largest:.2g}. It may keep a state between calls, draw random numbers, or change "
+                "a part of a tensor in place. A Custom node can run it as it is."
+            )
+    return largest

@@ -1,0 +1,101 @@
+"""Nodes in the making, and how a traced tensor relates to the wire that carries its values."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from layerloom.analysis.arrival import arrange
+from layerloom.exchange.importing.recording import BATCH, Call
+from layerloom.layers import LAYERS
+from layerloom.layers.base import Incoming, Site
+from layerloom.layers.faults import Fault
+from layerloom.layers.tensor_type import TensorType
+from layerloom.project.schema import Schema
+from layerloom.runtime.errors import UserError
+
+
+class Unsupported(Exception):
+    """Its message continues "it ..."."""
+
+
+@dataclass(eq=False)
+class Draft:
+    type: str
+    settings: dict[str, Any]
+    sources: list["Draft"]
+    gives: TensorType
+    calls: tuple[Call, ...] = ()
+    tensors: dict[str, Tensor] = field(default_factory=dict)
+    name: str = ""
+    inside: list["Draft"] = field(default_factory=list)  # of a block, from its entry to its exit
+    shares: "Draft | None" = None
+
+
+@dataclass(frozen=True, eq=False)
+class Value:
+    """A traced tensor. `index` has its shape, and says where on the wire each element is.
+
+    Views only rearrange the index. Nodes for them are added once a layer needs a certain layout,
+    and often none is needed. An element that no wire carries is -1.
+    """
+
+    draft: Draft
+    index: Tensor
+
+    @classmethod
+    def of(cls, draft: Draft) -> "Value":
+        return cls(draft, torch.arange(BATCH * draft.gives.size).view(BATCH, *draft.gives.shape))
+
+    def viewed(self, index: Tensor) -> "Value":
+        return Value(self.draft, index)
+
+
+class Builder:
+    def __init__(self) -> None:
+        self.drafts: list[Draft] = []
+        self.calls: tuple[Call, ...] = ()
+        self.shape: tuple[int, ...] = ()  # of the result of the operation in hand
+        self.masks_padding = False
+
+    def add(
+        self, type: str, *sources: Draft, tensors: dict[str, Any] | None = None, **settings: Any
+    ) -> Draft:
+        weights = {name: each for name, each in (tensors or {}).items() if each is not None}
+        if not all(isinstance(each, Tensor) for each in weights.values()):
+            raise Unsupported("takes its weights from another layer's result")
+        if weights and not any(each.requires_grad for each in weights.values()):
+            settings["frozen"] = True
+        try:
+            layer = LAYERS[type].checked(settings)
+            given = [Incoming(each.gives, each.name or each.type, layer) for each in sources]
+            inputs, _ = arrange(layer, given, Schema())
+            gives = layer.planned(Site(inputs, None, Schema(), BATCH)).output
+        except Fault as fault:
+            raise Unsupported(str(fault).rstrip(".")) from fault
+        except UserError as error:
+            raise Unsupported(f"has a setting out of range: {error}") from error
+        self.drafts.append(Draft(type, settings, list(sources), gives, self.calls, weights))
+        return self.drafts[-1]
+
+    def adapter(self, type: str, source: Draft, **settings: Any) -> Draft:
+        """A node that only rearranges. It belongs to no layer, and serves any that needs it."""
+        calls = tuple(each for each in self.calls if not each.is_layer)
+        for draft in self.drafts[self.drafts.index(source) :]:
+            if (draft.type, draft.sources, draft.settings, draft.calls) == (
+                (type, [source], settings, calls)
+            ):
+                return draft
+        draft = self.add(type, source, **settings)
+        draft.calls = calls
+        return draft
+
+
+def upstream(drafts: list[Draft]) -> set[Draft]:
+    found, pending = set(), list(drafts)
+    while pending:
+        if (draft := pending.pop()) not in found:
+            found.add(draft)
+            pending += draft.sources
+    return found

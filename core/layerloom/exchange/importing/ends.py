@@ -1,0 +1,123 @@
+"""The Inputs and Outputs of an imported network, and the schema that they imply."""
+
+import math
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from layerloom.exchange.importing.arranging import covering, fronted, wire_for
+from layerloom.exchange.importing.building import Built
+from layerloom.exchange.importing.drafts import Builder, Draft, Value, upstream
+from layerloom.exchange.importing.recording import BATCH, Recording
+from layerloom.layers import LAYERS
+from layerloom.layers.base import Family
+from layerloom.layers.terminals import Output
+from layerloom.project.schema import MAX_CLASSES, DataField
+
+_NO_NAMES = ("x", "X", "xb", "input", "inputs", "data", "src", "args")
+
+
+@dataclass(frozen=True)
+class End:
+    draft: Draft
+    field: DataField
+    result: str
+    index: Tensor  # of the original's result
+    wanted: Tensor  # the same elements, as the Output has them
+
+    def expected(self, result: Tensor) -> Tensor:
+        by_index = result.new_zeros(int(self.index.max()) + 1)
+        by_index[self.index] = result
+        return by_index[self.wanted]
+
+
+def input_fields(built: Built, recording: Recording) -> list[DataField]:
+    fields: list[DataField] = []
+    padded = recording.recorder.packs or built.builder.masks_padding
+    for draft in built.inputs:
+        given = draft.gives
+        if draft.name in _NO_NAMES and not built.inputs[1:]:
+            usual = {1: "features", 3: "image"}.get(len(given.shape), "values")
+            draft.name = "text" if given.vocabulary else usual
+        draft.settings["field"] = draft.name if fields else ""
+        if recording.is_trained and len(given.shape) != 3:
+            draft.settings["scaling"] = "none"  # Its weights were made for the values as they are.
+        fields.append(
+            DataField(
+                name=draft.name,
+                role="input",
+                shape=given.shape,
+                layout="steps" if given.layout == "steps" else "grid",
+                vocabulary=given.vocabulary,
+                padded=bool(given.vocabulary and padded),
+            )
+        )
+    return fields
+
+
+def answers(results: dict[str, Value]) -> dict[str, Value]:
+    """Not the codes and hidden states that a model returns beside its answer."""
+    carried = {name: each for name, each in results.items() if (each.index >= 0).all()} or results
+    inner = upstream([source for each in carried.values() for source in each.draft.sources])
+    firsts = {each.draft: name for name, each in reversed(carried.items())}
+    return {
+        n: each
+        for n, each in carried.items()
+        if firsts[each.draft] == n and each.draft not in inner
+    }
+
+
+def add_output(
+    builder: Builder,
+    name: str,
+    value: Value,
+    first: DataField,
+    task: str | None,
+    classes: list[str],
+) -> End:
+    builder.calls = ()
+    value = covering(builder, value)
+    front, last = fronted(value)[0], value.draft
+    index = front.index if front.index.dim() > 1 else front.index[:, None]
+    size, shape = index[0].numel(), tuple(index.shape[1:])
+    gives_shares = last.type in ("softmax", "log_softmax")
+    is_yes_or_no = size == 1 and (last.type == "sigmoid" or task == "classify")
+    has_input_shape = shape == first.shape or (
+        size == first.shape[0] * _positions(first) and 1 in (len(shape), len(first.shape))
+    )
+    settings = {}
+    if LAYERS[last.type].family is Family.ACTIVATION:
+        last.calls = last.calls[-1:] * any(each.is_layer for each in last.calls)  # out of any block
+    if task in (None, "reconstruct") and has_input_shape and not (gives_shares or first.vocabulary):
+        field, index = first, index.reshape(BATCH, *first.shape)
+        settings["target"] = first.name
+        last = wire_for(builder, front.viewed(index), steps=first.layout == "steps")
+    elif task != "regress" and (gives_shares or is_yes_or_no or _scores(last, first, task)):
+        count = max(2, last.gives.width)
+        names = classes if len(classes) == count else map(str, range(count))
+        spatial = last.gives.spatial if size > last.gives.width else ()
+        field = DataField(name=name, role="target", shape=spatial, classes=tuple(names))
+        index = Value.of(last).index
+        if last.gives.spatial and not spatial:
+            last = builder.adapter("flatten", last)
+    else:
+        field = DataField(name=name, role="target", shape=shape)
+        last = wire_for(builder, front.viewed(index))
+    builder.drafts.append(Draft(Output.key, settings, [last], last.gives))
+    return End(builder.drafts[-1], field, name, value.index, index)
+
+
+def _positions(field: DataField) -> int:
+    return math.prod(field.shape[1:])
+
+
+def _scores(last: Draft, first: DataField, task: str | None) -> bool:
+    """Whether it looks like a score for each class, of a sample or of each step of a text."""
+    given = last.gives
+    if not 2 <= given.width <= MAX_CLASSES or last.type == "sigmoid":
+        return False
+    if task == "classify":
+        return True
+    by_step = first.vocabulary and given.layout == "steps"
+    is_bounded = LAYERS[last.type].family is Family.ACTIVATION
+    return not is_bounded and (given.size == given.width or bool(by_step))

@@ -1,0 +1,43 @@
+"""A torch.export program: raw values in, probabilities or original units out."""
+
+import copy
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from layerloom.exchange.description import explain_arguments, metadata
+from layerloom.exchange.formats import Options
+from layerloom.exchange.proof import Runner, Wrap, eagerly
+from layerloom.exchange.samples import Samples
+from layerloom.exchange.tracing import Proven, Shapes, trace_and_prove
+from layerloom.training.network import Network
+
+
+def write_pt2(samples: Samples, path: Path, options: Options) -> Proven:
+    network = samples.network
+    recurrent = any(isinstance(each, nn.RNNBase) for each in network.module.modules())
+    reason = "torch.export cannot leave it open for a recurrent layer" * recurrent
+    convert = partial(_convert, network, path)
+    proven = trace_and_prove(samples, convert, "pt2", options.fixed_batch, reason)
+    signature = network.signature
+    call = (
+        f"{', '.join(each.name for each in signature.outputs)}{',' * (len(signature.outputs) == 1)}"
+        f" = torch.export.load({path.name!r}).module()({', '.join(signature.arguments)})"
+    )
+    return replace(proven, notes=[*proven.notes, *explain_arguments(network), f"    {call}"])
+
+
+def _convert(network: Network, path: Path, shapes: Shapes, wrap: Wrap) -> Runner:
+    module = wrap(copy.deepcopy(network.module)).eval()
+    for tensor in (*module.parameters(), *module.buffers()):
+        tensor.data = tensor.data.contiguous()  # or the file would not load
+    program = torch.export.export(module, shapes.examples, dynamic_shapes=shapes.dynamic)
+    for node in program.graph.nodes:
+        node.meta.pop("stack_trace", None)  # It has the paths of this machine.
+    with path.open("wb") as file:
+        torch.export.save(program, file, extra_files=metadata(network))
+    with path.open("rb") as file:
+        return eagerly(torch.export.load(file).module())

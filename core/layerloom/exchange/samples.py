@@ -1,0 +1,67 @@
+"""The inputs that an export is traced with, and those that prove it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from layerloom.data.origins import located
+from layerloom.exchange.description import example_inputs
+from layerloom.runtime.batching import Fields, encode_fields, sample_count
+from layerloom.runtime.encoders import ColumnsEncoder
+from layerloom.runtime.errors import UserError, explain
+from layerloom.runtime.feeding import arguments_for
+from layerloom.runtime.reading import open_source
+from layerloom.runtime.source import Array
+from layerloom.training.network import Network
+
+Batch = list[Array]
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Real ones from the raw files, or random ones if those cannot be had."""
+
+    network: Network
+    fields: Fields | None
+    why_random: str = ""
+
+    @classmethod
+    def of(cls, network: Network) -> "Samples":
+        data, encoding = network.project.data, network.encoding
+        if not (data and encoding):
+            return cls(network, None, "There is no data yet.")
+        names = [each.field for each in network.signature.inputs]
+        try:
+            with located(data.origin) as path:
+                return cls(network, encode_fields(encoding, open_source(path, encoding), names))
+        except (UserError, OSError) as error:
+            return cls(network, None, explain(error))
+
+    def batch(self, size: int) -> Batch:
+        if self.fields is None:
+            return example_inputs(self.network, size)
+        signature = self.network.signature
+        rows = np.linspace(0, sample_count(signature, self.fields) - 1, size).astype(np.int64)
+        return arguments_for(signature, self.fields, rows)
+
+
+def time_axes(network: Network) -> dict[int, int]:
+    """For each input that is a sequence or a signal, the axis of its steps."""
+    encoders = network.encoding.fields if network.encoding else {}
+    inputs = [
+        (index, each)
+        for index, each in enumerate(network.signature.inputs)
+        if not (each.vocabulary and isinstance(encoders.get(each.field), ColumnsEncoder))
+    ]
+    axes = {i: 1 if t.layout == "steps" else 2 * (len(t.shape) == 2) for i, t in inputs}
+    return {index: axis for index, axis in axes.items() if axis}
+
+
+def with_length(batch: Batch, axes: dict[int, int], change: int) -> Batch:
+    """Cut short, or with its first step repeated, which leaves any padding at the end."""
+    changed = list(batch)
+    for index, axis in axes.items():
+        length = batch[index].shape[axis]
+        steps = np.arange(-change, length).clip(0) if change > 0 else np.arange(length + change)
+        changed[index] = batch[index].take(steps, axis)
+    return changed

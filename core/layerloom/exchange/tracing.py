@@ -1,0 +1,108 @@
+"""What ONNX and pt2 share: which sizes stay free, and the batches that prove it."""
+
+import io
+import logging
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stderr, suppress
+from dataclasses import dataclass
+from functools import partial
+
+import torch
+from torch import Tensor
+from torch.export import Dim
+
+from layerloom.exchange.description import example_inputs
+from layerloom.exchange.proof import Predictor, Runner, Wrap, compare, eagerly, prove
+from layerloom.exchange.samples import Batch, Samples, time_axes, with_length
+from layerloom.runtime.errors import UserError
+from layerloom.training.network import Network
+
+BATCH_SIZES = (1, 7)
+_TRACED_BATCH = 3  # torch takes a size of 1 to be fixed
+
+
+@dataclass(frozen=True)
+class Shapes:
+    examples: tuple[Tensor, ...]  # random, since a file may keep them
+    free: list[dict[int, str]]  # for each argument, the name of each axis that may vary
+
+    @property
+    def dynamic(self) -> dict[str, object]:
+        # Graph layers ask whether there are any nodes.
+        sizes = {"nodes": Dim("nodes", min=1)}
+        each = ({a: sizes.get(name, Dim.DYNAMIC) for a, name in axes.items()} for axes in self.free)
+        return {"inputs": tuple(each)}
+
+
+@dataclass(frozen=True)
+class Proven:
+    difference: float
+    batches: list[Batch]
+    notes: list[str]
+
+
+def trace_and_prove(
+    samples: Samples,
+    convert: Callable[[Shapes, Wrap], Runner],
+    kind: str,
+    fixed_batch: int | None,
+    why_length_is_fixed: str = "",
+) -> Proven:
+    network = samples.network
+    if fixed_batch and network.signature.graph:
+        raise UserError("A graph network cannot have fixed shapes, since graphs differ in size.")
+    examples = tuple(map(torch.from_numpy, example_inputs(network, fixed_batch or _TRACED_BATCH)))
+    batches = [samples.batch(size) for size in ([fixed_batch] if fixed_batch else BATCH_SIZES)]
+    free = [{} for _ in examples] if fixed_batch else _free_sizes(network)
+    notes = [f"Every size is fixed, with a batch of {fixed_batch}."] if fixed_batch else []
+    axes = {} if fixed_batch else time_axes(network)
+    with _quietly():
+        others = other_lengths(network, batches[-1]) if axes else []
+        if others and not why_length_is_fixed:
+            timed = [f | ({axes[i]: "steps"} if i in axes else {}) for i, f in enumerate(free)]
+            with suppress(Exception):  # It is tried again at one length, and that is reported.
+                found = compare(
+                    network, batches + others, partial(convert, Shapes(examples, timed))
+                )
+                return Proven(found, batches + others, notes)
+            why_length_is_fixed = "one of its layers cannot be exported for any length"
+        for index, axis in list(axes.items())[:1]:
+            reason = why_length_is_fixed if others else "the network takes no other"
+            notes.append(f"The length is fixed at {examples[index].shape[axis]}: {reason}.")
+        found = prove(network, batches, partial(convert, Shapes(examples, free)), kind)
+    return Proven(found, batches, notes)
+
+
+def other_lengths(network: Network, batch: Batch) -> list[Batch]:
+    """The batch made longer and shorter, if the network takes that."""
+    axes, run = time_axes(network), eagerly(Predictor(network.module).eval())
+    found = []
+    for change in (2, -1) if axes else ():
+        with suppress(RuntimeError, IndexError, ValueError):
+            other = with_length(batch, axes, change)
+            if len(run(other)[0]) == len(batch[0]):
+                found.append(other)
+                continue
+        break
+    return found
+
+
+def _free_sizes(network: Network) -> list[dict[int, str]]:
+    signature = network.signature
+    if not signature.graph:
+        return [{0: "batch"} for _ in signature.inputs]
+    index = {0: "nodes" if signature.graph == "graphs" else "answers"}
+    return [*({0: "nodes"} for _ in signature.inputs), {1: "edges"}, index]
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """The exporters' warnings concern their own internals, and they print graphs on failure."""
+    before = logging.root.manager.disable
+    logging.disable(logging.CRITICAL)
+    try:
+        with warnings.catch_warnings(action="ignore"), redirect_stderr(io.StringIO()):
+            yield
+    finally:
+        logging.disable(before)

@@ -1,0 +1,32 @@
+"""From raw files to the arrays that an exported model takes. It needs no torch."""
+
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from .batching import Fields, encode_fields, sample_count, take_inputs
+from .encoders import Encoding
+from .reading import open_source
+from .signature import Signature
+from .source import Array
+
+
+def arguments_for(signature: Signature, fields: Fields, rows: Array) -> list[Array]:
+    """Pixels are stored as bytes, but a model takes them as float32."""
+    arrays = take_inputs(signature, fields, rows)
+    return [np.asarray(each, np.float32 if each.dtype == np.uint8 else None) for each in arrays]
+
+
+def read_batches(
+    path: str | Path, metadata: Mapping[str, str], size: int = 64
+) -> Iterator[dict[str, Array]]:
+    """The model's inputs by name, given the metadata of its ONNX, pt2 or safetensors file."""
+    signature = Signature.from_json(json.loads(metadata["signature"]))
+    encoding = Encoding.from_json(json.loads(metadata["encoding"]))
+    source = open_source(Path(path), encoding, prompts=True)
+    fields = encode_fields(encoding, source, [each.field for each in signature.inputs])
+    count = sample_count(signature, fields)
+    for rows in np.split(np.arange(count), range(size, count, size)):
+        yield dict(zip(signature.arguments, arguments_for(signature, fields, rows), strict=True))

@@ -1,0 +1,99 @@
+"""Make a project of an existing model, with its weights in a file beside it."""
+
+import itertools
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from layerloom.analysis.analyse import analyse
+from layerloom.data.dataset import pinned
+from layerloom.data.loading import load_dataset
+from layerloom.exchange.importing.converting import Imported, Unconvertible
+from layerloom.project.data_settings import Task
+from layerloom.project.document import Project, save_project
+from layerloom.project.pretrained import PRETRAINED, locate_weights
+from layerloom.runtime.errors import UserError, counted
+from layerloom.runtime.models import save_weights
+from layerloom.training.network import build_network
+from layerloom.workflows.fitting import data_at, file_origin, with_data
+from layerloom.workflows.pretrained import pretrained_network
+
+
+@dataclass(frozen=True)
+class Request:
+    source: str
+    shapes: Sequence[tuple[int, ...]] = ()
+    weights: Path | None = None
+    task: Task | None = None
+    partial: bool = False
+    data: Path | None = None
+    targets: Sequence[str] = field(default_factory=tuple)
+
+
+def import_model(request: Request, path: Path) -> Imported:
+    imported = _read(request)
+    if imported.gaps and not request.partial:
+        advice = " With --partial, each becomes an empty Custom node for you to fill or replace."
+        raise Unconvertible(imported.project.title, imported.gaps, advice)
+    project = imported.project
+    if imported.weights:
+        project = project.replace(start_from=str(weights := _free_name(path.resolve())))
+    if request.data:
+        project = _on_data(project, request, request.data)
+    if imported.weights:
+        save_weights(imported.weights, weights)
+    save_project(project, path)
+    notes = [f"{problem}" for problem in analyse(project).errors if not imported.gaps]
+    return Imported(
+        project, imported.weights, imported.notes + notes, imported.gaps, imported.difference
+    )
+
+
+def _read(request: Request) -> Imported:
+    source = request.source
+    if python := re.fullmatch(r"(.+?\.py)(?::(.*))?", source, re.DOTALL):
+        from layerloom.exchange.importing.from_python import import_python
+
+        file, wanted = Path(python[1]), python[2] or ""
+        return import_python(file, wanted, request.shapes, request.weights, request.task)
+    if source in (*PRETRAINED, *PRETRAINED.values()):
+        return _pretrained(request)
+    if not source.lower().endswith(".onnx"):
+        raise UserError(
+            f"{source} cannot be imported. Give file.py:ClassName (with any weights as --weights), "
+            f"file.onnx, {' or '.join(PRETRAINED)}."
+        )
+    if request.weights:
+        raise UserError("An ONNX file holds its own weights, so leave out --weights.")
+    from layerloom.exchange.importing.from_onnx import import_onnx
+
+    return import_onnx(Path(source), request.shapes, request.task)
+
+
+def _pretrained(request: Request) -> Imported:
+    project = pretrained_network(request.source, request.weights)
+    for shape in request.shapes:
+        image = project.data_schema.fields[0].replace(shape=shape)
+        project = project.replace(data_schema=project.data_schema.with_field(image))
+    found = locate_weights(project.start_from)
+    start = build_network(project).start
+    if start and start.fresh[1:]:
+        lacking = counted(len(start.fresh) - 1, "layer")
+        raise UserError(f"{found} is not a {request.source}: it has no weights for {lacking}.")
+    return Imported(project, {}, [str(start)], [], None)
+
+
+def _on_data(project: Project, request: Request, path: Path) -> Project:
+    settings = data_at(file_origin(path), project)
+    task = request.task or ("reconstruct" if analyse(project).reconstructs else settings.task)
+    settings = settings.replace(targets=tuple(request.targets), task=task)
+    dataset = load_dataset(settings)
+    return with_data(project, pinned(settings, dataset), dataset.schema)
+
+
+def _free_name(project: Path) -> Path:
+    """Earlier weights stay, since runs may have started from them."""
+    marks = itertools.chain([""], (f"-{n}" for n in itertools.count(2)))
+    names = (project.with_name(f"{project.stem}-imported{mark}.safetensors") for mark in marks)
+    return next(each for each in names if not each.exists())
