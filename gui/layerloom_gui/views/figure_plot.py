@@ -170,7 +170,7 @@ class FigurePlot(pg.PlotWidget):  # type: ignore[misc]
                 axis.setHeight(30 if label else 18)
             else:
                 widths = (self._metrics.horizontalAdvance(text) for _, text in ticks)
-                axis.setWidth(max([20, *widths]) + 8 + 12 * bool(label))
+                axis.setWidth(max([16, *widths]) + 12 + 12 * bool(label))
 
     def _fit(self) -> None:
         if isinstance(self.figure, Tiles):
