@@ -8,6 +8,7 @@ import shutil
 import sys
 import tempfile
 import time
+from collections import Counter
 from itertools import pairwise
 from pathlib import Path
 from statistics import median
@@ -15,46 +16,70 @@ from statistics import median
 from tests.benchmarks.common import layerloom, parser, python
 
 
-def drive(path, started):
-    """Open the project, wait for torch, train, and print what a user would have felt."""
-    from PySide6.QtCore import QSettings, Qt, QTimer
+def open_window(settings_folder):
+    from PySide6.QtCore import QSettings
     from PySide6.QtWidgets import QApplication
 
     from layerloom_gui.application import configure
     from layerloom_gui.window import Window
 
     application = QApplication([])
-    configure(application)
     QSettings.setDefaultFormat(QSettings.Format.IniFormat)
-    QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(path.parent))
+    QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(settings_folder))
+    configure(application)
     QSettings().setValue("device", "cpu")
     window = Window()
     window.show()
     application.processEvents()
+    return window
+
+
+def longest_stall(until):
+    """Run the event loop until then, and return its longest gap in milliseconds."""
+    from PySide6.QtCore import QEventLoop, Qt, QTimer
+
+    ticks, loop = [time.perf_counter()], QEventLoop()
+    timer = QTimer(interval=20, timerType=Qt.TimerType.PreciseTimer)
+    timer.timeout.connect(lambda: ticks.append(time.perf_counter()) or (until() and loop.exit()))
+    timer.start()
+    loop.exec()
+    timer.stop()
+    return 1000 * max(later - earlier for earlier, later in pairwise(ticks))
+
+
+def drive(path, started):
+    """Open the project, wait for torch, train, and print what a user would have felt."""
+    window = open_window(path.parent)
     found = {"seconds to open": time.time() - started}
-
-    def longest_stall(until):
-        ticks = [time.perf_counter()]
-        timer = QTimer(interval=10, timerType=Qt.TimerType.PreciseTimer)
-        timer.timeout.connect(
-            lambda: ticks.append(time.perf_counter()) or (until() and application.exit())
-        )
-        timer.start()
-        application.exec()
-        timer.stop()
-        return 1000 * max(later - earlier for earlier, later in pairwise(ticks))
-
-    found["longest stall loading torch, ms"] = longest_stall(lambda: window.training.devices)
+    training, board = window.training, window.workspace.board
+    found["longest stall loading torch, ms"] = longest_stall(lambda: training.devices)
     window.files.open_path(path)
     longest_stall(lambda: not window.data.loading)
+    shown, changes = {}, Counter()
+
+    def count_changes():
+        figures = {name: board[name].figure for name in board.opened}
+        for name, figure in (
+            figures | {"canvas": training.monitor.readings.get("overview")}
+        ).items():
+            changes[name] += figure is not shown.get(name)
+            shown[name] = figure
+
+    training.ticked.connect(count_changes)
     pressed = time.perf_counter()
     window.train()
-    stall = longest_stall(window.workspace.board["loss"].plot.isVisible)
-    found["seconds from Train to the first point"] = time.perf_counter() - pressed
-    found["longest stall training, ms"] = max(
-        stall, longest_stall(lambda: not window.training.active)
-    )
-    found["samples/s"] = window.training.report.samples_per_second
+    stall = longest_stall(lambda: board["loss"].figure)
+    first_point, busy = time.perf_counter(), time.thread_time()
+    changes.clear()
+    stall = max(stall, longest_stall(lambda: not training.active))
+    seconds = time.perf_counter() - first_point
+    found |= {
+        "seconds from Train to the first point": first_point - pressed,
+        "longest stall training, ms": stall,
+        "GUI thread busy, %": 100 * (time.thread_time() - busy) / seconds,
+        **{f"{name} per second": count / seconds for name, count in changes.items()},
+        "samples/s": training.report.samples_per_second,
+    }
     print(json.dumps(found))
     window.close()
 
@@ -62,16 +87,19 @@ def drive(path, started):
 def main():
     from tests.benchmarks.speed import write_table
 
+    epochs = {"tabular-mlp": 8, "lenet5": 2, "small-cnn": 1}
     options = parser(__doc__)
+    options.add_argument("templates", nargs="*", default=list(epochs))
     options.add_argument("--rounds", type=int, default=3)
     options = options.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        table = write_table(Path(scratch) / "table.csv", 100_000)
-        for name, data, epochs in [("tabular-mlp", table, 6), ("lenet5", options.fashion_mnist, 2)]:
-            path = Path(scratch) / f"{name}.layerloom"
+        for name in options.templates:
+            path, data = Path(scratch) / f"{name}.layerloom", options.fashion_mnist
+            if name == "tabular-mlp":
+                data = write_table(Path(scratch) / "table.csv", 100_000)
             layerloom("new", path, "--template", name, "--data", data)
             stored = json.loads(path.read_text())
-            stored["recipe"]["epochs"] = epochs
+            stored["recipe"] |= {"epochs": epochs[name], "patience": "off"}
             path.write_text(json.dumps(stored))
             rounds = []
             for _ in range(options.rounds):
@@ -81,7 +109,11 @@ def main():
                 headless = layerloom("train", path, "--device", "cpu", "--json")
                 rounds.append(found | {"headless samples/s": headless["samples_per_second"]})
                 shutil.rmtree(path.with_suffix(".runs"))
-            print(name, {key: round(median(each[key] for each in rounds), 2) for key in rounds[0]})
+            medians = {key: median(each[key] for each in rounds) for key in rounds[0]}
+            medians["share of headless speed"] = (
+                medians["samples/s"] / medians["headless samples/s"]
+            )
+            print(name, {key: round(value, 2) for key, value in medians.items()}, flush=True)
 
 
 if __name__ == "__main__":

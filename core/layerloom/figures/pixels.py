@@ -70,7 +70,7 @@ class Sheet:
         count, group = len(tiles.pictures), tiles.group
         self._zoom = math.ceil(16 / max(height, width))  # or a gap would be as wide as a value
         self._size = height * self._zoom, width * self._zoom
-        gap = max(1, self._size[1] // 24)
+        gap = max(1, self._size[1] // 24, self._zoom // 2)
         self._pitch = self._size[0] + gap, self._size[1] + gap
         self._spacing = 4 * gap * (group > 1)
 

@@ -96,10 +96,12 @@ def round_step(least: float) -> float:
 
 
 def shortened(name: str) -> str:
-    """A path keeps its end, which says most."""
+    """Each part of a path keeps its start and its last two letters, which often number it."""
     if len(name) <= _LONGEST_NAME:
         return name
-    return f"…{name[1 - _LONGEST_NAME :]}" if "/" in name else f"{name[: _LONGEST_NAME - 1]}…"
+    parts = name.split("/")[-2:]
+    room = _LONGEST_NAME // len(parts)
+    return "/".join(p if len(p) <= room else f"{p[: room - 3]}…{p[-2:]}" for p in parts)
 
 
 def _placed(axis: Axis, values: Array) -> Array:

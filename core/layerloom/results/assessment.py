@@ -14,7 +14,7 @@ from layerloom.results.importance import importance
 from layerloom.results.intervals import intervals
 from layerloom.results.prompts import Prompt
 from layerloom.results.trained import use_threshold
-from layerloom.results.wording import score_table
+from layerloom.results.wording import effort, score_table
 from layerloom.runs.folder import Run
 from layerloom.runs.history import Scores, finite_or_none
 from layerloom.runtime.errors import UserError
@@ -56,7 +56,7 @@ class Assessment:
         if not report.metrics:  # It failed, and kept earlier weights.
             report = report.replace(metrics=self._metrics())
         header, *rows = score_table(report, self.intervals, finite_or_none(classical))
-        caption = f"The baseline always guesses {report.baseline}. Classical is {name}."
+        caption = f"{effort(report)} Baseline: {report.baseline}. Classical: {name}."
         return Table("Scores", caption, header, rows)
 
     @torch.no_grad()

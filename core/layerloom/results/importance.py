@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from layerloom.figures.kinds import Axis, Chart, Series
-from layerloom.runtime.encoders import ColumnsEncoder
+from layerloom.runtime.encoders import ColumnsEncoder, RowSeriesEncoder
 from layerloom.runtime.models import batch_loss
 from layerloom.runtime.sampling import epoch_order
 from layerloom.runtime.source import Array
@@ -48,5 +48,7 @@ def _columns(subject: Subject) -> Iterator[tuple[str, int, slice]]:
     """Each column's name, its input, and its features there, which are shuffled together."""
     for index, terminal in enumerate(subject.signature.inputs):
         encoder, start = subject.dataset.encoding.fields[terminal.field], 0
-        for column in encoder.columns if isinstance(encoder, ColumnsEncoder) else []:
-            yield column.name, index, slice(start, start := start + len(column.feature_names()))
+        if isinstance(encoder, ColumnsEncoder) and not isinstance(encoder, RowSeriesEncoder):
+            for column in encoder.columns:
+                width = 1 if terminal.vocabulary else len(column.feature_names())
+                yield column.name, index, slice(start, start := start + width)

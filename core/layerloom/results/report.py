@@ -11,7 +11,7 @@ from layerloom.layers.blocks import BlockUse
 from layerloom.project.document import Project
 from layerloom.results.diagram import diagram
 from layerloom.results.history_charts import PARTS, Look, history_chart
-from layerloom.results.wording import effort, headline
+from layerloom.results.wording import headline
 from layerloom.runs.curves import Curves
 from layerloom.runs.folder import Report, Run
 from layerloom.runtime.errors import counted
@@ -34,7 +34,7 @@ td img {{ height: 48px; image-rendering: pixelated; display: block; }}
 def report_page(run: Run, results: Iterable[Figure], remark: str = "") -> str:
     project, report, curves = run.project(), run.report(), Curves(run.records())
     charts = (history_chart(name, curves, curves.epoch or 1, Look()) for name in PARTS)
-    remarks = [project.description, headline(report), effort(report), remark]
+    remarks = [project.description, headline(report), remark]
     sections = {
         "Diagnosis": [f"<p>{escaped(str(each))}</p>" for each in report.findings],
         "Network": _network(project),

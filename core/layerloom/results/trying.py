@@ -93,16 +93,28 @@ def _try_file(subject: Subject, path: Path) -> list[Figure]:
     source.require(encoding.columns_for(names))
     fields = encode_fields(encoding, source, names)
     count = sample_count(signature, fields)
-    # Of a series' windows, the last is the one that looks past the end of the file.
-    rows = np.array([count - 1]) if subject.traits.forecasts else np.arange(min(count, _MOST_ROWS))
-    arrays = take_inputs(signature, fields, rows)
-    inputs = [torch.from_numpy(each).to(subject.session.device) for each in arrays]
+    readable = np.setdiff1d(np.arange(count), list(source.lost))
+    if not len(readable):
+        raise UserError(f"{path} cannot be read: {next(iter(source.lost.values()), 'it is empty')}")
+    # The windows of one recording share an answer.
+    pools = readable if source.pools is None else source.pools[readable]
+    _, firsts = np.unique(pools, return_index=True)
+    rows = readable[: firsts[_MOST_ROWS]] if len(firsts) > _MOST_ROWS else readable
+    count, firsts = len(firsts), firsts[:_MOST_ROWS]
+    if subject.traits.forecasts:  # The last window is the one that looks past the end of the file.
+        rows, firsts = readable[-1:], firsts[:1]
+    device = subject.session.device
+    inputs = [torch.tensor(each, device=device) for each in take_inputs(signature, fields, rows)]
     subject.module.eval()
     note = " ".join(source.notes)
     if subject.dataset.kind == "text":
         start = source.text.splitlines()[0] if isinstance(source, PlainText) else ""
         return [Passage("Continuation", "", start, continuation(subject, inputs[0][:1]))]
-    answers = [array(each) for each in subject.predict(inputs)]
+    answers = [
+        np.stack([pool.mean(axis=0) for pool in np.split(array(each), firsts[1:])])
+        for each in subject.predict(inputs)
+    ]
+    rows = rows[firsts]
     figures = []
     for index, output in signature.reported.items():
         if len(output.shape) > 1:
@@ -110,7 +122,8 @@ def _try_file(subject: Subject, path: Path) -> list[Figure]:
         elif len(rows) == 1:
             figures.append(_answer(subject, output, answers[index], note))
         else:
-            labels = source.files or source.ids or [str(row + 1) for row in rows]
+            known = source.files or source.ids
+            labels = [known[row] if known else str(row + 1) for row in rows]
             part = f"The first {len(rows)} of {counted(count, 'sample')}. " * (count > len(rows))
             figures.append(_listing(subject, output, answers[index], labels, part + note))
     if VIEWS["grad-cam"].suits(subject.traits):
@@ -129,7 +142,7 @@ def _answer(subject: Subject, output: Terminal, values: Array, note: str) -> Fig
     order = np.argsort(-values[0], kind="stable")[:_MOST_CLASSES]
     chosen = int(output.decide(values)[0])
     return Chart(
-        f"{output.classes[chosen]} ({values[0, chosen]:.1%})",
+        f"{output.field}: {output.classes[chosen]} ({values[0, chosen]:.1%})",
         note,
         Axis("probability", percent=True, limits=(0, 1)),
         Axis(names=tuple(output.classes[each] for each in order)),

@@ -33,7 +33,7 @@ VIEWS = {each.name: each for each in (
     ViewKind("rate", "Learning rate", "Curves", "The size of each step.", recorded=True),
 
     ViewKind("gradients", "Gradients", "Health", "How strongly each layer is learning.",
-             seconds=0.18),
+             seconds=0.17),
     ViewKind("gradient-history", "Gradients over time", "Health",
              "Each layer's gradient through the run.", recorded=True),
     ViewKind("updates", "Update to weight ratio", "Health",

@@ -41,8 +41,11 @@ class Checkups:
         yield
         with torch.no_grad():
             moves = list(map(torch._foreach_sub, layers.values(), before))
-        sizes = zip(layers, root_mean_squares(moves), root_mean_squares(before), strict=True)
-        ratios = {place: move / size for place, move, size in sizes if size}
+        # A layer whose weights are all zero has no ratio, however its biases move.
+        sizes = zip(
+            layers, root_mean_squares(moves), root_mean_squares(before), before, strict=True
+        )
+        ratios = {place: move / size for place, move, size, layer in sizes if layer[0].any()}
         recorder.add("updates", _named(ratios))
         self.signs.updates.append(median(ratios.values() or [0]))
         self.due += max(self._least_gap, (self.due - self._first) // _GROWTH)

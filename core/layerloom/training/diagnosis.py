@@ -6,7 +6,6 @@ counts only when the network is failing to learn.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from statistics import median
 
 from pydantic import JsonValue
 
@@ -21,7 +20,7 @@ _PATIENCE_SHARE, _PATIENCE_STEPS = 0.4, 2000  # after either, a high loss is no 
 _EXPLODED = 100.0
 _VANISHED, _FORGOTTEN = 1e-3, 1e-5
 _DEAD, _SATURATED = 0.7, 0.7
-_LARGE_UPDATE, _SMALL_UPDATE = 0.05, 1e-3
+_LARGE_UPDATE, _GOOD_UPDATE, _SMALL_UPDATE = 0.15, 0.01, 1e-3
 _OVERFITTED = 1.3  # times the best validation loss
 
 
@@ -84,8 +83,8 @@ def _too_fast(signs: Signs, traits: Traits) -> Iterator[Finding]:
     if signs.loss > start + abs(start) and len(signs.updates) > 2:
         sign = f"the loss has risen from {format_number(signs.first_loss)} to "
         sign += format_number(signs.loss)
-    elif signs.is_stalled and (update := median(signs.updates[1:6] or [0])) > _LARGE_UPDATE:
-        sign = f"single steps changed the weights by {update:.0%}, and the loss does not fall"
+    elif signs.is_stalled and (update := max(signs.updates, default=0)) > _LARGE_UPDATE:
+        sign = f"a single step changed the weights by {update:.0%}, and the loss does not fall"
     else:
         return
     yield Finding(
@@ -104,7 +103,7 @@ def _too_slow(signs: Signs, traits: Traits) -> Iterator[Finding]:
             message=f"The learning rate of {signs.learning_rate:g} looks too low: a step changes "
             f"the weights by only 1 part in {format_number(1 / update, 2)}, and the loss has "
             "hardly fallen.",
-            remedy=_rate_remedy(signs.learning_rate * max(10, 3 * _SMALL_UPDATE / update)),
+            remedy=_rate_remedy(signs.learning_rate * _GOOD_UPDATE / update),
         )
 
 
@@ -127,12 +126,16 @@ def _idle(signs: Signs, traits: Traits) -> Iterator[Finding]:
             ),
         )
     for place in flat[:1]:
+        remedy = _livelier(traits)
+        if (output := traits.output_after(place)) and place.step.node.type == "sigmoid":
+            settings: dict[str, JsonValue] = {"distribution": "bernoulli"}
+            remedy = Remedy(label="Use cross-entropy as the loss", settings={output.path: settings})
         yield Finding(
             kind="saturation",
             node=place.path,
             message=f"{place.name} is saturated: {signs.idle[place]:.0%} of its values lie on the "
             "flat ends of its curve, where almost no gradient passes.",
-            remedy=_livelier(traits),
+            remedy=remedy,
         )
 
 
@@ -171,7 +174,7 @@ def _part(share: float) -> str:
 
 def _livelier(traits: Traits) -> Remedy | None:
     """First weights that keep the signal's size, and activations that do not flatten it."""
-    squashing = [place.path for place in traits.gates if place.step.node.type in BOUNDS]
+    squashing = [place.path for place in traits.of_kind(*BOUNDS) if not traits.output_after(place)]
     start: dict[str, JsonValue] = {"weights_start": "he", "bias_start": "default"}
     settings = {
         place.path: start

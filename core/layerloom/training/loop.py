@@ -129,7 +129,7 @@ class Trainer:
 
     def _batches(self, epoch: int) -> Iterator[list[Tensor]]:
         rows = epoch_order(self._splits.train, self._recipe.seed, epoch)
-        return self._session.batches.each(rows, self._sizes)
+        return self._session.batches.each(rows, self._sizes, (self._recipe.seed, epoch))
 
     def _validate(self) -> None:
         if self._validated == self._steps:

@@ -22,7 +22,8 @@ def find_rate(session: Session, monitor: Monitor) -> tuple[float, Chart]:
     """A learning rate to try, and the losses that suggest it."""
     recipe, rows = session.network.project.recipe, session.dataset.splits.train
     sizes = batch_sizes(len(rows), recipe.batch_for(len(rows)))
-    epochs = (session.batches.each(epoch_order(rows, recipe.seed, n), sizes) for n in count())
+    seeds = ((recipe.seed, epoch) for epoch in count())
+    epochs = (session.batches.each(epoch_order(rows, *each), sizes, each) for each in seeds)
     optimiser = Optimiser(session.module.train().parameters(), dict(recipe))
     step = make_step(session.network, optimiser, session.plan)
     losses: list[float] = []

@@ -36,9 +36,12 @@ class Traits:
 
     @cached_property
     def gates(self) -> list[Place]:
-        """The hidden activations whose units can die or saturate."""
-        last = {wire.source for output in self.outputs for wire in output.step.wires}
-        return [place for place in self.of_kind("relu", *BOUNDS) if place.path not in last]
+        """The activations whose units can die or saturate, unlike one that is part of the loss."""
+        absorbed = [o.step.wires[0].source for o in self.outputs if binding_of(o).absorbs_feeder]
+        return [place for place in self.of_kind("relu", *BOUNDS) if place.path not in absorbed]
+
+    def output_after(self, place: Place) -> Place | None:
+        return next((o for o in self.outputs if o.step.wires[0].source == place.path), None)
 
     @property
     def given(self) -> DataField | None:

@@ -8,7 +8,7 @@ from layerloom.results.assessment import Assessment
 from layerloom.results.history_charts import Look, history_chart
 from layerloom.results.report import report_page
 from layerloom.results.trained import load_network
-from layerloom.results.wording import score_table
+from layerloom.results.wording import effort, score_table
 from layerloom.runs.curves import Curves
 from layerloom.runs.folder import Run
 from layerloom.runtime.errors import UserError, explain, listed
@@ -64,7 +64,7 @@ def write_report(run: Run, out: Path) -> None:
     except (UserError, OSError) as error:
         header, *rows = score_table(run.report())
         remark = f"Some plots are left out. {explain(error)}"
-        page = report_page(run, [Table("Scores", "", header, rows)], remark)
+        page = report_page(run, [Table("Scores", effort(run.report()), header, rows)], remark)
     else:
         subject = assessment.subject
         names = [name for name in usual(subject.traits) if VIEWS[name].group == "Predictions"]

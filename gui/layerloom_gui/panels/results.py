@@ -1,26 +1,25 @@
 """How the run on show did: its scores beside the baselines, and the plots that explain them."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import QStackedLayout, QWidget
-from superqt import QElidingLabel
 
 from layerloom.figures.kinds import Figure, Table
-from layerloom.results.wording import comparison_table, effort, headline, score_table
+from layerloom.results.wording import comparison_table, effort, score_table
 from layerloom.runs.folder import Report
-from layerloom_gui import theme
 from layerloom_gui.state.training import Training
 from layerloom_gui.views.card import WIDTH, Card
 from layerloom_gui.views.shelf import Shelf
-from layerloom_gui.widgets import column, holding, label, restyle, row, tooltip
+from layerloom_gui.widgets import label, restyle
 
 if TYPE_CHECKING:
     from layerloom.results.assessment import Assessment
 
-_WIDTHS = {"confusion": 1.5, "threshold": 1.5, "importance": 1.3, "grad-cam": 1.4}
+_WIDTHS = {"confusion": 1.6, "roc": 1.5, "precision-recall": 1.5, "threshold": 1.5}
 
 
 class ResultsPanel(QWidget):
@@ -30,20 +29,12 @@ class ResultsPanel(QWidget):
         self._asked_about: Report | None = None
         self._order: list[str] = []
         self.cards: dict[str, Card] = {}
-        self.hint, self.title, self.effort = label(wrap=True), label(), QElidingLabel()
+        self.hint, self.shelf = label(wrap=True), Shelf()
         self.hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.hint.setMargin(16)
-        self.title.setFont(theme.font(13, bold=True))
-        self.title.setMinimumWidth(1)
-        self.effort.setTextFormat(Qt.TextFormat.PlainText)
-        self.effort.setObjectName("muted")
-        self.shelf = Shelf()
-        top = row(self.title, self.effort)
-        top.setContentsMargins(16, 6, 16, 0)
-        top.setStretch(1, 1)
         self._pages = QStackedLayout(self)
         self._pages.addWidget(self.hint)
-        self._pages.addWidget(holding(column(top, self.shelf, spacing=0)))
+        self._pages.addWidget(self.shelf)
         training.begun.connect(self._forget)
         training.changed.connect(self._refresh)
         self._refresh()
@@ -63,9 +54,6 @@ class ResultsPanel(QWidget):
             self.hint.setText(error or "The scores appear here when training ends.")
             restyle(self.hint, "error" if error else "muted")
             return
-        self.title.setText(f"{training.variant}: " * bool(training.variant) + headline(report))
-        self.effort.setText(effort(report))
-        self.effort.setToolTip(tooltip(effort(report)))
         if self.isVisible() and report != self._asked_about and not training.active:
             self._ask(report)
 
@@ -73,7 +61,9 @@ class ResultsPanel(QWidget):
         """The stored scores at once, then the plots, and last what needs a model fitted."""
         training, self._asked_about = self._training, report
         header, *rows = score_table(report)
-        tables = {"scores": Table("Scores", "Fitting a classical model to compare…", header, rows)}
+        tables = {
+            "scores": Table("Scores", f"{effort(report)} Fitting a classical model…", header, rows)
+        }
         if training.compared:
             header, *rows = comparison_table(training.compared)
             tables = {"variants": Table("Variants", "", header, rows), **tables}
@@ -84,7 +74,7 @@ class ResultsPanel(QWidget):
     def _explain(self, message: str) -> None:
         scores = self.cards["scores"].figure
         assert isinstance(scores, Table)
-        self._show({"scores": Table("Scores", message, scores.header, scores.rows)})
+        self._show({"scores": replace(scores, caption=message)})
 
     def _show(self, figures: Mapping[str, Figure]) -> None:
         self._order += [name for name in figures if name not in self._order]
@@ -97,15 +87,15 @@ class ResultsPanel(QWidget):
             return self.cards[name]
         kind = name.rpartition(".")[2]
         card = self.cards[name] = self.shelf.adopt(
-            Card(width=round(WIDTH * _WIDTHS.get(kind, 1.1)))
+            Card(width=round(WIDTH * _WIDTHS.get(kind, 1.3)))
         )
         card.sample_chosen.connect(self._training.sample_wanted)
         if kind == "confusion":
-            card.plot.setCursor(Qt.CursorShape.PointingHandCursor)
+            card.setCursor(Qt.CursorShape.PointingHandCursor)
             card.heading.setToolTip("Click a cell to see its samples.")
             card.released.connect(partial(self._open_cell, name))
         elif kind == "threshold":
-            card.plot.setCursor(Qt.CursorShape.SplitHCursor)
+            card.setCursor(Qt.CursorShape.SplitHCursor)
             card.heading.setToolTip("Click the plot to set it. Predictions and exports keep it.")
             card.released.connect(
                 lambda x, _: self._set_threshold(lambda run: min(max(round(x, 2), 0), 1))

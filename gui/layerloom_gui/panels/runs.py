@@ -62,7 +62,7 @@ class RunsPanel(QSplitter):
         self.addWidget(self.shelf)
         self.setChildrenCollapsible(False)
         self.setHandleWidth(1)
-        self.setSizes([4200, 5800])
+        self.setSizes([4800, 5200])
         self.list.itemSelectionChanged.connect(self._compare)
         self.list.itemActivated.connect(self.buttons["show"].click)
         training.changed.connect(self._refresh)

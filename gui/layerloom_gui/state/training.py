@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 # Painting takes time from training, so views refresh only a few times a second, unless it waits.
-_REFRESH_MILLISECONDS, _HELD_MILLISECONDS = 235, 50
+_REFRESH_MILLISECONDS, _HELD_MILLISECONDS = 220, 50
 
 
 class Training(QObject):

@@ -36,7 +36,7 @@ class Board(QWidget):
         self.shelf.sight_changed.connect(self._watch)
         editor.selection_changed.connect(self._watch)
         editor.opened.connect(self.reset_views)
-        editor.changed.connect(self._follow_edit)
+        editor.settled.connect(self._follow_edit)
         training.begun.connect(self._begin)
         training.ticked.connect(self._refresh)
         training.sample_wanted.connect(self._show_sample)

@@ -1,15 +1,16 @@
 """The frame around any figure: a title, a legend, a menu, and a hint while it is empty."""
 
+import time
 from collections.abc import Callable
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtCore import QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QContextMenuEvent, QMouseEvent
 from PySide6.QtWidgets import QDialog, QFrame, QMenu, QStackedLayout, QToolButton, QWidget
 from superqt import QElidingLabel
 
-from layerloom.figures.kinds import Figure, Passage, Table
+from layerloom.figures.kinds import Chart, Figure, Passage, Table, Tiles
 from layerloom.training.backpropagation import Walkthrough
 from layerloom_gui import theme
 from layerloom_gui.views.legend import Legend
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 WIDTH = 256
 _WIDEST = 640
+_BUILD_GAP = 0.04  # seconds
 _ENLARGED = QSize(900, 600)
 
 
@@ -31,6 +33,8 @@ class Card(QFrame):
     released = Signal(float, float)
     sample_chosen = Signal(int)
     moved = Signal()  # out into a window of its own or back, or it wants another width
+
+    _next_build = 0.0
 
     def __init__(self, title: str = "", hint: str = "", width: int = WIDTH) -> None:
         super().__init__()
@@ -43,7 +47,6 @@ class Card(QFrame):
         self.legend, self.message = Legend(), label(style="muted", wrap=True)
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._pages = QStackedLayout()
-        self._pages.addWidget(self.message)
         self._header = row(self.heading, spacing=0)
         self._header.setStretch(0, 1)
         self.menu = QMenu(self)
@@ -60,6 +63,7 @@ class Card(QFrame):
         layout.setContentsMargins(8, 6, 6, 4)
         layout.setStretch(2, 1)
         self.setLayout(layout)
+        self._pages.addWidget(self.message)
         self.clear()
 
     # Each kind of content is built when it is first needed, since most cards never are.
@@ -68,10 +72,11 @@ class Card(QFrame):
         from layerloom_gui.views.figure_plot import FigurePlot
 
         plot = FigurePlot()
-        plot.hovered.connect(self.legend.show_read_out)
+        plot.hovered.connect(self._read_out)
         plot.pointed.connect(self.pointed)
         plot.released.connect(self.released)
         self._pages.addWidget(plot)
+        Card._next_build = time.perf_counter() + _BUILD_GAP
         return plot
 
     @cached_property
@@ -116,6 +121,15 @@ class Card(QFrame):
         if figure is self.figure:
             return
         self.figure = figure
+        self._draw()
+
+    def _draw(self) -> None:
+        figure = self.figure
+        # Several new plots in one go would hold the window up, so they take turns.
+        is_first_plot = isinstance(figure, Chart | Tiles) and "plot" not in vars(self)
+        if is_first_plot and time.perf_counter() < Card._next_build:
+            QTimer.singleShot(round(1000 * _BUILD_GAP), self, self._draw)
+            return
         match figure:
             case Walkthrough():
                 self.neurons.show_walkthrough(figure)
@@ -128,7 +142,7 @@ class Card(QFrame):
             case Passage():
                 self.passage.show_passage(figure)
                 self._present(figure.title, figure, self.passage)
-            case _:
+            case Chart() | Tiles():
                 self._present(figure.title, figure, self.plot)
                 self.plot.show_figure(figure)
 
@@ -146,13 +160,16 @@ class Card(QFrame):
         self.menu.popup(event.globalPos())
 
     def _present(self, title: str, figure: Figure | None, page: QWidget) -> None:
-        if title != self.heading.text():
+        if title != self.accessibleName():
             self.heading.setText(title)
             self.setAccessibleName(title)
         self.legend.show_figure(figure)
-        has_legend = isinstance(figure, Table | Passage) and figure.caption
-        self.legend.setVisible(bool(has_legend or not isinstance(figure, Table | Passage | None)))
+        self.legend.setVisible(not self.legend.is_empty)
         self._pages.setCurrentWidget(page)
+
+    def _read_out(self, text: str) -> None:
+        self.legend.show_read_out(text)
+        self.heading.setText(text if text and self.legend.is_empty else self.accessibleName())
 
     def _show_menu(self) -> None:
         self.menu.popup(self._more.mapToGlobal(self._more.rect().bottomLeft()))
@@ -176,7 +193,7 @@ class _Enlargement(QDialog):
 
     def __init__(self, card: Card, home: QWidget) -> None:
         super().__init__(home.window())
-        self.setWindowTitle(card.title or card.heading.text())
+        self.setWindowTitle(card.title or card.accessibleName())
         self.resize(_ENLARGED.boundedTo(self.screen().availableSize() * 0.9))
         self.setLayout(column(card, margin=8))
         self._card, self._home = card, home

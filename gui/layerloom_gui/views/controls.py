@@ -42,8 +42,10 @@ class Controls(QWidget):
         )
         name = label("Learning rate", "muted")
         parts = name, self.rate, self.finder, self.pace, self.stepper, self.extender, self.views
+        for part in parts:
+            part.setFixedHeight(24)
         layout = row(*parts, spacing=6)
-        layout.setContentsMargins(0, 0, 8, 2)
+        layout.setContentsMargins(0, 3, 8, 3)
         self.setLayout(layout)
         self.rate.editingFinished.connect(self._commit_rate)
         self.pace.activated.connect(lambda: training.set_pace(self.pace.currentData()))

@@ -14,7 +14,7 @@ from layerloom_gui.views.items import CellNumbers, Drawn
 from layerloom_gui.views.plots import dress, label_axis
 
 _TICK_PITCH = {"bottom": 44, "left": 22}
-_NAME_PITCH = {"bottom": 24, "left": 11}
+_NAME_PITCH = {"bottom": 22, "left": 9.5}
 _LETTER = 6
 
 
@@ -150,7 +150,7 @@ class FigurePlot(pg.PlotWidget):  # type: ignore[misc]
     def _show_axes(self, shown: bool) -> None:
         for side in _TICK_PITCH:
             self.showAxis(side, shown)
-        self.getPlotItem().setContentsMargins(0, 6 if shown else 2, 12 * shown, 0)
+        self.getPlotItem().setContentsMargins(0, 6 if shown else 2, 16 * shown, 0)
 
     def _set_ticks(self, earlier: tuple[Scale, Scale] | None = None) -> None:
         lengths = self.box.width(), self.box.height()

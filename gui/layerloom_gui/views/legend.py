@@ -24,6 +24,10 @@ class Legend(QWidget):
         self.read_out = ""
         theme.follow(self, lambda: self.show_figure(self._figure))
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._entries
+
     def text(self) -> str:
         return "  ".join("".join(text for text, _ in entry) for entry in self._entries)
 

@@ -31,7 +31,7 @@ def suffixes_of(figure: Figure | Walkthrough | None) -> list[str]:
 
 
 def ask_and_save(card: "Card", suffix: str) -> None:
-    stem = "-".join(re.findall(r"\w+", card.heading.text().lower())) or "plot"
+    stem = "-".join(re.findall(r"\w+", card.accessibleName().lower())) or "plot"
     kinds = f"{suffix[1:].upper()} (*{suffix})"
     path = choose_destination(card, "Save the plot", last_folder() / f"{stem}{suffix}", kinds)
     if path and path.suffix.lower() != suffix:

@@ -25,6 +25,7 @@ class Shelf(QScrollArea):
 
     def adopt(self, card: Card) -> Card:
         card.setParent(self._body)
+        card.hide()
         card.moved.connect(self._arrange)
         return card
 

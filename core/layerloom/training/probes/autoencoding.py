@@ -25,10 +25,11 @@ _DECODED_SIDE = 6
 
 def reconstructions(subject: Subject, watch: Watch) -> Chart | Tiles:
     index, output = _reconstructed(subject)
-    rows = subject.rows(watch.sample, _RECONSTRUCTIONS)
+    noise = _corruption(subject)
+    rows = subject.rows(watch.sample, _RECONSTRUCTIONS // (2 if noise else 1))
     inputs, parts = subject.inputs(rows), {"input": subject.dataset.fields[output.field][rows]}
     changes: dict[str, Change] = {}
-    if noise := _corruption(subject):
+    if noise:
         with subject.rehearsal():
             noisy = subject.trace(inputs)[noise.path]
         changes[noise.path] = lambda _: noisy

@@ -36,6 +36,7 @@ def feature_maps(subject: Subject, watch: Watch) -> Chart | Tiles:
         x = Axis("unit", whole=True, limits=(0.4, len(units) + 0.6))
         return Chart(title, caption, x, Axis(), [columns])
     if maps.dim() == 2:
+        maps = maps[:, : subject.length(given, watch.sample) if given.padding else None]
         return _matrix(title, f"{given} · {sample}", maps, "step", "unit")
     shown = array(thinned(maps[:_MOST_MAPS]))
     # Each map has its own scale, or the strongest would hide the rest.

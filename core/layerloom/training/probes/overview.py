@@ -25,7 +25,7 @@ def overview(subject: Subject, watch: Watch) -> Overview:
     inputs = [grid(subject, _SIDE)] if is_plane else subject.inputs([subject.row(watch.sample)])
     values = subject.trace(inputs)
     thumbnails = {
-        place.path: _together(unit_pictures(values[place.path].flatten(1)[:, :4], _SIDE))
+        place.path: _together(unit_pictures(_some_units(values[place.path].flatten(1)), _SIDE))
         if is_plane
         else _thumbnail(place, values[place.path])
         for place in places
@@ -54,6 +54,11 @@ def _thumbnail(place: Place, value: Tensor) -> Array:
     if maps.dim() == 2:
         return paint(Picture(array(thinned(maps, 2 * _SIDE))))
     return _together([Picture(each) for each in array(thinned(maps[:4], _SIDE))])
+
+
+def _some_units(values: Tensor) -> Tensor:
+    """As many as make a square."""
+    return values[:, :4] if values.shape[1] >= 4 else values[:, -1:]
 
 
 def _together(pictures: list[Picture]) -> Array:

@@ -5,6 +5,12 @@ import math
 import numpy as np
 
 from layerloom.figures.kinds import Picture, format_number
+from layerloom.runtime.encoders import (
+    CharactersEncoder,
+    ColumnsEncoder,
+    EmbeddedEncoder,
+    TextEncoder,
+)
 from layerloom.runtime.signature import Terminal
 from layerloom.runtime.source import Array
 from layerloom.runtime.texts import FIRST_TOKEN, PADDING
@@ -21,24 +27,27 @@ def image_of(pixels: Array, label: str = "") -> Picture:
 
 
 def feature_names(subject: Subject, terminal: Terminal) -> list[str]:
-    named = getattr(subject.dataset.encoding.fields[terminal.field], "feature_names", None)
+    encoder = subject.dataset.encoding.fields[terminal.field]
     count = terminal.shape[-1 if terminal.layout == "steps" else 0]
-    names: list[str] = named() if named else []
+    names = encoder.feature_names() if isinstance(encoder, ColumnsEncoder) else []
     return names if len(names) == count else [f"{terminal.field} {n + 1}" for n in range(count)]
 
 
 def tokens_of(subject: Subject, row: int, terminal: Terminal | None = None) -> list[str]:
-    """Empty unless the input is a text."""
+    """Empty unless the input is a text or embedded categories."""
     terminal = terminal or subject.signature.inputs[0]
     encoder = subject.dataset.encoding.fields[terminal.field]
-    if not (terminal.vocabulary and terminal.layout == "steps"):
-        return []
     tokens = subject.dataset.fields[terminal.field][row]
-    if words := getattr(encoder, "vocabulary", None):
-        known = ["?"] * FIRST_TOKEN + words
-        return [known[each] for each in tokens if each != PADDING]
-    characters = getattr(encoder, "classes", None)
-    return [characters[each] if characters else str(each) for each in tokens]
+    match encoder:
+        case TextEncoder():
+            known, tokens = ["?"] * FIRST_TOKEN + encoder.vocabulary, tokens[tokens != PADDING]
+        case CharactersEncoder():
+            known = encoder.classes
+        case EmbeddedEncoder():
+            known = [n for c in encoder.columns for n in (f"{c.name}=?", *c.feature_names())]
+        case _:
+            return []
+    return [known[each] for each in tokens]
 
 
 def summary_of(subject: Subject, row: int) -> str:
@@ -51,11 +60,12 @@ def summary_of(subject: Subject, row: int) -> str:
         elif len(terminal.shape) == 1 or terminal.layout == "steps":
             latest = values[-1] if terminal.layout == "steps" else values
             named = zip(feature_names(subject, terminal), latest.tolist(), strict=True)
-            # A category is a 0-or-1 feature named "column=value".
+            encoder = subject.dataset.encoding.fields[terminal.field]
+            flags = encoder.one_hot() if isinstance(encoder, ColumnsEncoder) else 0 * latest
             shown = [
-                n if "=" in n else f"{n} {format_number(v, 4)}"
-                for n, v in named
-                if v or "=" not in n
+                name if is_flag else f"{name} {format_number(value, 4)}"
+                for (name, value), is_flag in zip(named, flags, strict=False)
+                if value or not is_flag
             ]
             parts.append(", ".join(shown[:_MOST_VALUES] + ["…"] * (len(shown) > _MOST_VALUES)))
     return " · ".join(parts)

@@ -25,7 +25,7 @@ _TEMPERATURE = 0.8
 def states(subject: Subject, watch: Watch) -> Chart:
     place = subject.selected(watch.node, subject.traits.of_kind(*RECURRENT))
     layer, (given, *first), _ = _call_of(subject, place, nn.RNNBase, watch.sample)
-    found = _unrolled(layer, given[0, : _length(subject, place, watch.sample)], *first[:1])
+    found = _unrolled(layer, given[0, : subject.length(place.step.given, watch.sample)], *first[:1])
     bands = np.concatenate([array(each[:, :_UNITS_SHOWN]).T for each in found.values()])
     stacked = " of the first layer" * (getattr(place.step.layer, "layers", 1) > 1)
     return Chart(
@@ -67,7 +67,7 @@ def attention(subject: Subject, watch: Watch) -> Chart:
     place = subject.selected(watch.node, subject.traits.of_kind(*ATTENDING))
     layer, arguments, options = _call_of(subject, place, nn.MultiheadAttention, watch.sample)
     options |= {"need_weights": True, "average_attn_weights": False}
-    length = min(_length(subject, place, watch.sample), _MOST_STEPS)
+    length = min(subject.length(place.step.given, watch.sample), _MOST_STEPS)
     heads = array(layer(*arguments, **options)[1][0, :_MOST_HEADS, :length, :length])
     tokens = tokens_of(subject, subject.row(watch.sample))
     steps = tokens if len(tokens) == length else [f"step {n + 1}" for n in range(length)]
@@ -140,12 +140,3 @@ def _call_of(
     with hook:
         subject.predict(subject.inputs([subject.row(sample)]))
     return layer, calls[0][1], dict(calls[0][2])
-
-
-def _length(subject: Subject, place: Place, sample: int) -> int:
-    """How many steps come before any padding."""
-    given = place.step.given
-    assert given
-    if not given.padding:
-        return given.shape[0]
-    return int(np.count_nonzero(subject.dataset.fields[given.padding][subject.row(sample)]))

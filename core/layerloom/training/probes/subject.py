@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from layerloom.analysis.places import Place
+from layerloom.layers.tensor_type import TensorType
 from layerloom.runtime.errors import UserError
 from layerloom.runtime.models import as_arguments, decoded, raw_outputs
 from layerloom.runtime.sampling import epoch_order
@@ -85,6 +86,13 @@ class Subject:
     def describe(self, sample: int) -> str:
         name = self.dataset.class_name(self.row(sample))
         return f"sample {self.row(sample) + 1:,}" + (f" ({name})" if name else "")
+
+    def length(self, given: TensorType | None, sample: int) -> int:
+        """How many of a sequence's steps come before any padding."""
+        assert given
+        if not given.padding:
+            return given.spatial[0]
+        return int(np.count_nonzero(self.dataset.fields[given.padding][self.row(sample)]))
 
     def inputs(self, rows: Sequence[int] | Array) -> list[Tensor]:
         return self.session.batch(np.asarray(rows))[: self.session.input_count]
