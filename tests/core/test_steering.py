@@ -125,7 +125,7 @@ def test_the_rate_finder_matches_a_loop_by_hand_and_suggests_a_rate_that_learns(
 
 def test_the_best_epoch_can_follow_the_score_with_ties_going_to_the_loss(tmp_path):
     project = with_recipe(edits.as_variant(load_template("overfitting"), "No remedy"), epochs=30)
-    run = train(with_recipe(project, best_by="score"), tmp_path / "run")
+    run = train(with_recipe(project, best_by="accuracy"), tmp_path / "run")
     history = [record for record in run.history() if record.part == "validation"]
     best = max(history, key=lambda record: (record.scores["accuracy"], -record.scores["loss"]))
     assert run.report().best_epoch == best.epoch == Curves(run.records()).best_epoch

@@ -158,4 +158,5 @@ _DOCS = {
 
 def _imports(code: str) -> str:
     used = (line for name, line in _IMPORTS.items() if re.search(rf"\b{name}\.", code))
-    return "\n".join([*used, "from torch import Tensor, nn\n"])
+    own = ["import custom\n"] * bool(re.search(r"= custom\.", code))  # for Custom nodes
+    return "\n".join([*used, "from torch import Tensor, nn\n", *own])

@@ -25,10 +25,10 @@ class Recipe(Settings):
         "Stop after this many epochs without a better validation loss.",
         label="Early stopping",
     )
-    best_by: Literal["loss", "score"] = setting(
+    best_by: Literal["loss", "accuracy", "balanced accuracy"] = setting(
         "loss",
-        "What makes an epoch the best on validation: the lowest loss or, for classes, the highest "
-        "accuracy (balanced, if they are imbalanced). Early stopping and plateau follow it too.",
+        "The validation score that decides which epoch's weights are kept; without classes, always "
+        "the loss. Early stopping and plateau follow it too.",
         label="Best epoch by",
         advanced=True,
     )

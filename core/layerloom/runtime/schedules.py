@@ -15,7 +15,7 @@ class Schedule:
         self.peak: float = recipe["learning_rate"]
         self._patience = math.inf if recipe["patience"] == "off" else recipe["patience"]
         self._steps = steps
-        self._by_score = recipe["best_by"] == "score"
+        self._by_score = recipe["best_by"] != "loss"
         self._best = (math.inf, math.inf)
         self._epochs_since_best = self._plateaus = 0
 
@@ -23,7 +23,10 @@ class Schedule:
         return self.peak * self._share(step / self._steps)
 
     def improves(self, loss: float, accuracy: float = 0.0) -> bool:
-        """Take note of an epoch's validation scores, and say whether they are the best yet."""
+        """Take note of an epoch's validation scores, and say whether they are the best yet.
+
+        `accuracy` is of the kind that the recipe's `best_by` names.
+        """
         standing = (-accuracy * self._by_score, loss)
         if math.isfinite(loss) and standing < self._best:
             self._best, self._epochs_since_best = standing, 0

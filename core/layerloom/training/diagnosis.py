@@ -57,8 +57,9 @@ def diagnose(signs: Signs, traits: Traits) -> list[Finding]:
     return [*found, *_overfitting(signs, traits)]
 
 
-def slower(rate: float) -> Remedy:
-    return _rate_remedy(rate / 10)
+def slower(rate: float, optimiser: str) -> Remedy:
+    """The adaptive optimisers move each weight by about the rate, whatever its gradient."""
+    return _rate_remedy(rate / 10 if optimiser == "sgd" else min(rate / 10, _GOOD_UPDATE))
 
 
 def _rate_remedy(rate: float) -> Remedy:
@@ -91,7 +92,7 @@ def _too_fast(signs: Signs, traits: Traits) -> Iterator[Finding]:
         kind="rate too high",
         node=traits.outputs[0].path,
         message=f"The learning rate of {signs.learning_rate:g} looks too high: {sign}.",
-        remedy=slower(signs.learning_rate),
+        remedy=slower(signs.learning_rate, traits.project.recipe.optimiser),
     )
 
 

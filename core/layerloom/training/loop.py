@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from torch import Tensor
 
 from layerloom.runs.folder import Run
-from layerloom.runs.history import Scores, leading_metric
+from layerloom.runs.history import Scores
 from layerloom.runtime.errors import UserError
 from layerloom.runtime.models import save_weights
 from layerloom.runtime.optimisers import Optimiser
@@ -148,8 +148,9 @@ class Trainer:
         self._note_progress()
 
     def _improves(self, scores: Scores) -> bool:
-        name = leading_metric(list(scores))
-        return self._schedule.improves(scores["loss"], scores[name] * name.endswith("accuracy"))
+        wanted = self._recipe.best_by.replace(" ", "_")
+        found = (value for name, value in scores.items() if name.rpartition(".")[2] == wanted)
+        return self._schedule.improves(scores["loss"], next(found, 0.0))
 
     def _keep(self, scores: Scores) -> None:
         state = self._session.module.state_dict()
@@ -213,7 +214,8 @@ class Trainer:
         self.recorder.publish()
         if self.best is None:
             self._keep({})
-        finding = not_a_number(culprit, bad_step, int(self.epochs) + 1, self._schedule.peak)
+        epoch, rate = int(self.epochs) + 1, self._schedule.peak
+        finding = not_a_number(culprit, bad_step, epoch, rate, self._recipe.optimiser)
         exploding = [each for each in self._monitor.findings if each.kind == "exploding gradients"]
         self._monitor.findings = [finding, *exploding]
         return UserError(str(finding))

@@ -13,13 +13,6 @@ import numpy as np
 from layerloom.runs.history import Scores
 from layerloom.runtime.source import Array
 
-_IMBALANCE = 3  # times as many of the commonest class as of the rarest
-
-
-def is_imbalanced(labels: Array) -> bool:
-    counts = np.bincount(labels)
-    return bool(counts.max() >= _IMBALANCE * counts[counts > 0].min())
-
 
 @dataclass(frozen=True, eq=False)
 class Tally:

@@ -71,7 +71,9 @@ class Rewinder:
         )
 
 
-def not_a_number(culprit: tuple[str, str], step: int, epoch: int, rate: float) -> Finding:
+def not_a_number(
+    culprit: tuple[str, str], step: int, epoch: int, rate: float, optimiser: str
+) -> Finding:
     path, what = culprit
     cause = f"The learning rate of {rate:g} is probably too high."
     if step == 0:
@@ -81,5 +83,5 @@ def not_a_number(culprit: tuple[str, str], step: int, epoch: int, rate: float) -
         node=path,
         message=f"The loss stopped being a finite number in step {step + 1:,} (epoch {epoch}): "
         f"{what}. {cause}",
-        remedy=slower(rate) if step else None,
+        remedy=slower(rate, optimiser) if step else None,
     )

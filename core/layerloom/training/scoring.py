@@ -8,13 +8,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from layerloom.data.classes import is_imbalanced
 from layerloom.runs.history import Scores
 from layerloom.runtime.models import decoded, loss_of
 from layerloom.runtime.sampling import batch_sizes
 from layerloom.runtime.signature import Terminal
 from layerloom.runtime.source import Array
 from layerloom.training.frozen import outputs_for
-from layerloom.training.metrics import Classified, Estimated, Outcome, Segmented, is_imbalanced
+from layerloom.training.metrics import Classified, Estimated, Outcome, Segmented
 from layerloom.training.session import Session
 
 # Gives raw outputs for a batch in place of the network, as a baseline does.
@@ -56,7 +57,7 @@ class Scorer:
         self._imbalanced = frozenset(
             each.name
             for each in labelled
-            if is_imbalanced(dataset.fields[each.field][dataset.splits.train])
+            if is_imbalanced(np.bincount(dataset.fields[each.field][dataset.splits.train]))
         )
 
     @torch.no_grad()
