@@ -181,7 +181,7 @@ def _viewing(window: Window) -> list[Action | None]:
     # fmt: off
     return [
         Action("fit", "&Fit the network", canvas.fit, "Ctrl+0", "fit-to-screen-outline"),
-        Action("frame", "Fit the &selection", canvas.frame_selection, "F; .; Home", on_canvas=True),
+        Action("frame", "Fit the &selection", canvas.frame_selection, "F; Home; .", on_canvas=True),
         Action("zoom_in", "Zoom &in", lambda: canvas.zoom_by(1.25), "Ctrl++; Ctrl+="),
         Action("zoom_out", "Zoom &out", lambda: canvas.zoom_by(0.8), "Ctrl+-"),
         switch("snap", "S&nap while moving"),

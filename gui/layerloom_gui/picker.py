@@ -84,7 +84,6 @@ class Picker(QFrame):
         self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.list.setFrameShape(QFrame.Shape.NoFrame)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.list.setFixedHeight(_ROW * _ROWS)
         self.list.setMouseTracking(True)
         self.help = label(style="muted", wrap=True)
         self.help.setFont(theme.font(11))
@@ -100,7 +99,6 @@ class Picker(QFrame):
 
     def pop_up(self, corner: QPoint) -> None:
         """As near to this point of the screen as keeps it within the window."""
-        self.adjustSize()
         corner, room = self._window.mapFromGlobal(corner), self._window.size() - self.size()
         self.move(
             max(0, min(corner.x(), room.width() - 8)), max(0, min(corner.y(), room.height() - 8))
@@ -146,6 +144,8 @@ class Picker(QFrame):
         self.choices = self._source(text)[:_MOST_SHOWN]
         self.list.addItems([each.title for each in self.choices] or ["Nothing matches"])
         self.list.setCurrentRow(0 if self.choices else -1)
+        self.list.setFixedHeight(_ROW * min(_ROWS, self.list.count()))
+        self.adjustSize()
 
     def _explain(self, row: int) -> None:
         choice = self.choices[row] if 0 <= row < len(self.choices) else None

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from functools import cache
+from string import Template
 from typing import Literal
 
 from PySide6.QtCore import QObject, QSettings, Qt, Signal
@@ -63,77 +64,6 @@ FAMILY_HUES = {
 SERIES = CLASS_COLOURS
 
 colours = DARK
-
-_STYLE_SHEET = """
-QToolBar {{ border: 0; border-bottom: 1px solid {border}; padding: 4px 8px; spacing: 4px;
-    background: {window}; }}
-QToolBar::separator {{ background: {border}; width: 1px; margin: 6px; }}
-QToolButton {{ border: 0; border-radius: 4px; padding: 4px 6px; }}
-QToolButton:hover {{ background: {raised}; }}
-QToolButton#primary, QPushButton#primary {{ background: {accent}; color: white; font-weight: 600;
-    border: 0; border-radius: 4px; padding: 6px 16px; }}
-QToolButton#primary:disabled, QPushButton#primary:disabled {{ background: {raised};
-    color: {muted}; }}
-QPushButton {{ background: {raised}; border: 1px solid {border}; border-radius: 4px;
-    padding: 5px 12px; }}
-QPushButton:hover, QPushButton:focus {{ border-color: {accent}; }}
-QPushButton::menu-indicator {{ subcontrol-position: right center; right: 2px; }}
-QPushButton#fold {{ border: 0; background: transparent; padding: 4px 0; color: {muted};
-    text-align: left; }}
-QPushButton#fold:focus, QPushButton#fold:hover {{ color: {text}; }}
-QCheckBox::indicator:focus {{ border-color: {accent}; }}
-QCheckBox::indicator:indeterminate {{ background: {wire}; }}
-QLineEdit {{ background: {canvas}; border: 1px solid {border}; border-radius: 3px; padding: 3px; }}
-QLineEdit:focus {{ border-color: {accent}; }}
-QSplitter::handle {{ background: {border}; }}
-QTabWidget::pane {{ border: 0; border-top: 1px solid {border}; }}
-QTabBar::tab {{ background: transparent; color: {muted}; padding: 7px 12px;
-    border-bottom: 2px solid transparent; }}
-QTabBar::tab:selected {{ color: {text}; border-bottom-color: {accent}; }}
-QTreeView {{ background: {window}; border: 0; }}
-QTreeView::item {{ padding: 3px 0; }}
-QHeaderView::section {{ background: {window}; border: 0; border-right: 1px solid {border};
-    border-bottom: 1px solid {border}; padding: 3px 8px; }}
-QTableView {{ gridline-color: {window}; border: 1px solid {border}; }}
-QProgressBar {{ background: {raised}; border: 0; border-radius: 3px; max-height: 6px; }}
-QProgressBar::chunk {{ background: {accent}; border-radius: 3px; }}
-QScrollBar {{ background: transparent; }}
-QScrollBar:vertical {{ width: 10px; }}
-QScrollBar:horizontal {{ height: 10px; }}
-QScrollBar::handle {{ background: {border}; border-radius: 3px; margin: 2px; min-height: 24px;
-    min-width: 24px; }}
-QScrollBar::add-line, QScrollBar::sub-line {{ width: 0; height: 0; }}
-QScrollBar::add-page, QScrollBar::sub-page {{ background: transparent; }}
-QStatusBar {{ border-top: 1px solid {border}; }}
-QStatusBar::item {{ border: 0; }}
-QToolTip {{ background: {raised}; color: {text}; border: 1px solid {border}; padding: 4px; }}
-QCheckBox::indicator {{ background: {canvas}; border: 1px solid {wire}; border-radius: 2px;
-    width: 12px; height: 12px; }}
-QCheckBox::indicator:checked {{ background: {accent}; border-color: {accent};
-    image: url("{tick}"); }}
-QDialogButtonBox {{ dialogbuttonbox-buttons-have-icons: 0; }}
-QToolButton#small {{ padding: 2px; }}
-QToolButton:focus, QTabBar::tab:focus {{ background: {raised}; }}
-QMenu {{ background: {window}; border: 1px solid {border}; padding: 4px; }}
-QMenu::item {{ padding: 3px 16px 3px 8px; border-radius: 3px; }}
-QMenu::item:selected {{ background: {accent}; color: white; }}
-QMenu::item:disabled {{ color: {wire}; }}
-QMenu::separator {{ height: 1px; background: {border}; margin: 4px 8px; }}
-QLabel[remark="true"] {{ background: {raised}; border: 1px solid; border-color: {error};
-    border-radius: 4px; padding: 6px; }}
-QLabel[remark="true"]#warning {{ border-color: {warning}; }}
-#floating {{ background: {window}; border: 1px solid {border}; border-radius: 6px; }}
-#picker {{ background: {window}; border: 1px solid {wire}; border-radius: 6px; }}
-#picker QListWidget {{ background: {window}; }}
-#inPlace {{ background: {canvas}; border: 1px solid {accent}; border-radius: 3px; }}
-#muted {{ color: {muted}; }}
-#error {{ color: {error}; }}
-#warning {{ color: {warning}; }}
-#heading {{ font-weight: 600; }}
-#formula {{ background: {canvas}; border-radius: 4px; padding: 8px; }}
-#view {{ background: {canvas}; border-radius: 6px; }}
-#problems {{ border: 0; border-top: 1px solid {border}; }}
-"""
 
 
 class _Changes(QObject):
@@ -229,8 +159,9 @@ def _apply(wanted: Colours) -> None:
     }.items():
         palette.setColor(each, QColor(colour))
     application.setPalette(palette)
-    tick = (layerloom_resources.FOLDER / "tick.svg").as_posix()
-    application.setStyleSheet(_STYLE_SHEET.format(**asdict(colours), tick=tick))
+    folder = layerloom_resources.FOLDER
+    sheet = Template((folder / "window.qss").read_text(encoding="utf-8"))
+    application.setStyleSheet(sheet.substitute(asdict(colours), folder=folder.as_posix()))
     _changes.happened.emit()
 
 

@@ -95,6 +95,7 @@ def test_the_plotted_curve_is_what_the_layer_computes(key):
         (skip(conv(8)), "error", "8 and 4 channels", "Insert Convolution"),
         (skip(conv(4, stride=2)), "error", "4×4×4", "Insert Resize"),
         (chain(sketch((1, 1, 1)), "max_pool", "flatten", linear()), "error", "1, less", "Remove"),
+        (edits.remove(chain(sketch((5,)), linear(3)), ["output1"]), "error", "no Output", "Add"),
         (chain(sketch((5,)), linear(7), "dropout", linear()), "warning", "no activation", "ReLU"),
         (chain(sketch((5,)), linear(), "relu"), "warning", "limits them", "Remove relu1"),
         (chain(sketch((5,), (1,)), linear(), "relu"), "warning", "no gradient", "Remove relu1"),

@@ -7,7 +7,7 @@ from functools import partial
 from layerloom.analysis.arrival import arrange, with_companions
 from layerloom.analysis.blocks import InnerFault, check_sharing, lifted, plan_block, specialised
 from layerloom.analysis.design import design_flaws
-from layerloom.analysis.fixes import to_fix
+from layerloom.analysis.fixes import output_fix, remove_branch, to_fix
 from layerloom.analysis.memo import Memo, Planned
 from layerloom.analysis.result import Analysis, Fix, Problem, Step
 from layerloom.analysis.wiring import loose_end, trace_wiring, wires_by_port
@@ -236,9 +236,9 @@ class _Analyser:
         elif not self.nodes:
             self.problems.append(Problem("The canvas is empty. Start with an Input."))
         elif not self.outputs:
-            self.problems.append(
-                Problem("The network has no Output. Add one after its last layer.")
-            )
+            fix = output_fix(self.project.replace(graph=self.graph))
+            message = "The network has no Output. Add one after its last layer."
+            self.problems.append(Problem(message, fix=fix))
         if any(problem.severity == "error" for problem in self.problems):
             return
         for step in self.steps.values():
@@ -271,7 +271,7 @@ class _Analyser:
             fix = (
                 None
                 if is_cut_off
-                else Fix("Remove the branch", partial(_remove_branch, end=node_id))
+                else Fix("Remove the branch", partial(remove_branch, end=node_id))
             )
             message = "reaches no Output, so it is left out of the model."
             self._report(self.nodes[node_id], message, fix)
@@ -285,14 +285,6 @@ class _Analyser:
                 reconstructs and each.role == "target"
             ):
                 self.problems.append(Problem(f"No {end} {each.name!r}.", severity="warning"))
-
-
-def _remove_branch(project: Project, end: str) -> Project:
-    """The node, and those that feed nothing else."""
-    graph = project.graph
-    branch = graph.upstream([end])
-    others = (node.id for node in graph.nodes if node.id not in branch or node.type == ENTRY)
-    return edits.remove(project, branch - graph.upstream(others))
 
 
 def _without_bypassed(graph: Graph) -> tuple[Graph, dict[Wire, Wire]]:

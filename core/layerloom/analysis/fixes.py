@@ -4,10 +4,13 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from layerloom.analysis.result import Fix, Step
+from layerloom.analysis.wiring import free_outputs
 from layerloom.layers import LAYERS
 from layerloom.layers.faults import Change, Dissolve, Insert, MatchTarget, Remedy
+from layerloom.layers.terminals import Output
 from layerloom.project import edits
-from layerloom.project.graph import Node, Wire
+from layerloom.project.document import Project
+from layerloom.project.graph import ENTRY, Node, Wire
 
 
 def to_fix(
@@ -51,3 +54,27 @@ def to_fix(
                 return insertion(Insert("conv", {"channels": "auto", "kernel": 1}))
             return insertion(Insert("linear", {"units": "auto"}))
     return None
+
+
+def remove_branch(project: Project, end: str) -> Project:
+    """The node, and those that feed nothing else."""
+    graph = project.graph
+    branch = graph.upstream([end])
+    others = (node.id for node in graph.nodes if node.id not in branch or node.type == ENTRY)
+    return edits.remove(project, branch - graph.upstream(others))
+
+
+def output_fix(project: Project) -> Fix | None:
+    """An Output after the last layer, if only one could be meant."""
+    free = free_outputs(project)
+    if len(free) != 1:
+        return None
+    ((last, port),) = free
+
+    def add(project: Project) -> Project:
+        place = edits.free_place(project, last.x + edits.COLUMN_PITCH, last.y)
+        node = edits.new_node(project, Output.key, Output.stem, *place)
+        wire = Wire(source=last.id, source_port=port, target=node.id)
+        return edits.connect(edits.add_node(project, node), wire)
+
+    return Fix(f"Add an Output after {last.name}", add)

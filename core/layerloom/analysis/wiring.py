@@ -87,18 +87,21 @@ def is_fully_wired(project: Project, node_id: str) -> bool:
     return all(entering.count(port.name) >= port.wires_needed for port in inputs)
 
 
+def free_outputs(project: Project) -> list[tuple[Node, str]]:
+    """Each node that could feed another and feeds none, with its first port."""
+    layers, wired = specs_of(project, inside=True), {wire.source for wire in project.graph.wires}
+    free = (node for node in project.graph.nodes if node.id not in wired and node.type in layers)
+    return [(node, port.name) for node in free for port in layers[node.type].outputs[:1]]
+
+
 def loose_end(project: Project, node: Node, port: str) -> Wire | None:
     """A wire into this port from the only output that is free and would make no loop."""
-    graph, layers = project.graph, specs_of(project, inside=True)
-    wired = {wire.source for wire in graph.wires}
-    free = [
-        n for n in graph.nodes if n.id not in wired and n.type in layers and layers[n.type].outputs
-    ]
-    before = [n for n in free[:_MOST_LOOSE_ENDS] if node.id not in graph.upstream([n.id])]
+    free = free_outputs(project)[:_MOST_LOOSE_ENDS]
+    before = [each for each in free if node.id not in project.graph.upstream([each[0].id])]
     if len(before) != 1:
         return None
-    source_port = layers[before[0].type].outputs[0].name
-    return Wire(source=before[0].id, source_port=source_port, target=node.id, target_port=port)
+    ((source, source_port),) = before
+    return Wire(source=source.id, source_port=source_port, target=node.id, target_port=port)
 
 
 def connect(project: Project, wire: Wire) -> Project:

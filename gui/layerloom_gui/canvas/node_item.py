@@ -106,7 +106,8 @@ class NodeItem(QGraphicsRectItem):
         for port, shape in zip(face.outputs, face.shapes, strict=False):
             if port.name in face.leaving:
                 lines = [shape]
-                if _metrics(9).horizontalAdvance(shape) > GAP - 6 and not face.outputs[1:]:
+                is_long = shape.count("×") > 1 or _metrics(9).horizontalAdvance(shape) > GAP - 6
+                if is_long and not face.outputs[1:]:
                     lines = shape.replace("×", "×\n", 1).replace(" ", "\n").split("\n", 1)
                 bottom = self._port_offset(port.name, True)[1] - 3
                 for number, line in enumerate(reversed(lines), 1):

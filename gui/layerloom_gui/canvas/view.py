@@ -24,9 +24,8 @@ from layerloom_gui.state.editor import Editor
 LAYER_MIME = "application/x-layerloom-layer"
 _ADD_PROMPT = "Add a layer, such as conv 32 3 or dense 128"
 _HINT = (
-    "Press Tab or double-click here, and type input.\n"
-    "Then add layers the same way, such as conv 32 3, relu or dense 128, and end with output.\n\n"
-    "You can also drag layers from the palette, or drop a data file here."
+    "Start with “input”, go on with layers such as “conv 32 3” or “dense 128”, and end with "
+    "“output”.\n\nYou can also drag layers from the palette, or drop a data file here."
 )
 _ARROWS = {
     Qt.Key.Key_Left: (-1, 0), Qt.Key.Key_Right: (1, 0),
@@ -177,10 +176,14 @@ class Canvas(PointerView):
     def drawForeground(self, painter: QPainter, rect: QRectF | QRect) -> None:
         if not self.diagram.nodes:
             painter.resetTransform()
+            area = self.viewport().rect().adjusted(32, self.height() // 2 - 56, -32, 0)
+            flags = Qt.AlignmentFlag.AlignHCenter | Qt.TextFlag.TextWordWrap
+            painter.setPen(QColor(theme.colours.text))
+            painter.setFont(theme.font(17, bold=True))
+            painter.drawText(area, flags, "Press Tab to add a layer")
             painter.setPen(QColor(theme.colours.muted))
-            painter.setFont(theme.font(14))
-            flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
-            painter.drawText(self.viewport().rect().adjusted(32, 0, -32, 0), flags, _HINT)
+            painter.setFont(theme.font(13))
+            painter.drawText(area.adjusted(0, 36, 0, 0), flags, _HINT)
 
     def _spot(self) -> QPointF:
         """Under the pointer, or else near the top left corner of the view."""
@@ -215,6 +218,7 @@ class Canvas(PointerView):
             place = self.rect().center()
         self.setFocus()
         picker = Picker(self, prompt, source)
+        place.setX(max(0, min(place.x(), self.width() - picker.width() - 8)))
         picker.chosen.connect(self._run)
         picker.pop_up(self.mapToGlobal(place))
 

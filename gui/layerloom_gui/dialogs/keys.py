@@ -12,11 +12,11 @@ _ON_THE_CANVAS = {
     "Add a layer that fits": "Drag a wire to nowhere",
     "Insert a node": "Drop it on a wire",
     "Rewire": "Drag a wire's end",
-    "Cut wires": "Ctrl+right-drag, Alt+drag",
-    "Select several": "Drag a box, Shift+click",
+    "Cut wires": "Ctrl+right-drag or Alt+drag",
+    "Select several": "Drag a box or Shift+click",
     "Pan": "Right-, middle- or Space+drag",
     "Pan on a trackpad": "Two fingers",
-    "Zoom": "Wheel, pinch",
+    "Zoom": "Wheel or pinch",
     "Select the next node": "Arrows",
     "Select it as well": "Shift+arrows",
     "Move the selection": "Ctrl+arrows",
@@ -34,7 +34,7 @@ class KeySheet(QDialog):
         sections = {"On the canvas": _ON_THE_CANVAS}
         for title, actions in table.items():
             sections[title.replace("&", "")] = {
-                each.text.replace("&", "").rstrip("…"): ", ".join(shown_keys(each)[:2])
+                each.text.replace("&", "").rstrip("…"): " or ".join(shown_keys(each)[:2])
                 for each in actions
                 if each and each.keys
             }
