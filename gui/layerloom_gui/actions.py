@@ -51,6 +51,7 @@ def action_table(window: Window) -> Table:
             Action("save_as", "Save &as…", files.save_as, "Ctrl+Shift+S"),
             Action("save_picture", "Save the &diagram…", window.save_picture, "Ctrl+Shift+E",
                    enabled=lambda: editor.nodes),
+            Action("import", "&Import a model…", window.import_model, "Ctrl+I", on_welcome=True),
             Action("export", "&Export…", window.export, "Ctrl+E", "export-variant"),
             None,
             Action("quit", "&Quit", window.close, "Ctrl+Q", on_welcome=True),

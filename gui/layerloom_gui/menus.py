@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QPointF, Qt
+from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu
 
@@ -13,7 +13,8 @@ from layerloom.layers.base import Family
 from layerloom.layers.search import Match
 from layerloom_gui.actions import Action, action_table
 from layerloom_gui.canvas import adding
-from layerloom_gui.picker import Choice
+from layerloom_gui.files import recent_files
+from layerloom_gui.picker import Choice, Picker, among
 from layerloom_gui.widgets import icon, literal
 
 if TYPE_CHECKING:
@@ -60,13 +61,37 @@ class Actions:
             self["pause"].setText(text)
             self["pause"].setIcon(icon("play-pause" if paused else "pause"))
 
-    def choices(self) -> list[Choice]:
+    def show_palette(self) -> None:
+        """Every action that applies now, the templates and the built-in data."""
+        window = self._window
         self.refresh()
-        return [
+        choices = [
             Choice(made.iconText(), made.trigger, "".join(shown_keys(action)[:1]))
             for action, made in self._made.values()
             if made.isEnabled() and action.name != "commands"
         ]
+        data = window.workspace.data
+        for title, origin in data.built_in().items() if window.is_editing else ():
+            choices.append(Choice(f"Use the data: {title}", partial(data.use, origin)))
+        for name in window.welcome.cards:
+            run = partial(window.files.open_template, name)
+            choices.append(Choice(f"Open the template {name}", run))
+        picker = Picker(window, "Type a command", among(choices), window.editor.attempt)
+        picker.pop_up(window.mapToGlobal(QPoint((window.width() - picker.width()) // 2, 72)))
+
+    def add_recent_menu(self) -> QMenu:
+        file_menu, menu = self.menus["&File"], QMenu("Open &recent", self._window)
+        following = file_menu.actions().index(self["open"]) + 1
+        file_menu.insertMenu(file_menu.actions()[following], menu)
+
+        def fill() -> None:
+            menu.clear()
+            for path in recent_files():
+                menu.addAction(literal(str(path)), partial(self._window.files.open_path, path))
+            menu.setEnabled(not menu.isEmpty())
+
+        file_menu.aboutToShow.connect(fill)
+        return menu
 
     def _make(self, action: Action, menu: QMenu) -> QAction:
         made = menu.addAction(action.text)

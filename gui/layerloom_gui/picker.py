@@ -12,7 +12,6 @@ from PySide6.QtCore import (
     QRectF,
     QSize,
     Qt,
-    Signal,
 )
 from PySide6.QtGui import QCloseEvent, QColor, QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import (
@@ -66,15 +65,21 @@ def among(choices: Sequence[Choice]) -> Source:
 class Picker(QFrame):
     """It lies within the window. A popup window would depend on the system's rules for focus."""
 
-    chosen = Signal(object)  # the choice's `run`
-
-    def __init__(self, parent: QWidget, prompt: str, source: Source) -> None:
+    def __init__(
+        self,
+        parent: QWidget,
+        prompt: str,
+        source: Source,
+        attempt: Callable[[Callable[[], object]], object],
+    ) -> None:
+        """`attempt` is given the `run` of what is chosen."""
         super().__init__(parent.window())
         self._window, self._came_from = parent.window(), parent.window().focusWidget()
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setObjectName("picker")
         self.setFixedWidth(_WIDTH)
         self._source, self._watched = source, QApplication.instance() or self
+        self._attempt = attempt
         self.choices: Sequence[Choice] = []
         self.line = QLineEdit(placeholderText=prompt)
         self.line.setAccessibleName(prompt)
@@ -155,7 +160,7 @@ class Picker(QFrame):
     def _choose(self) -> None:
         if self.choices and (run := self.choices[self.list.currentRow()].run):
             self.close()
-            self.chosen.emit(run)
+            self._attempt(run)
 
 
 class _Row(QStyledItemDelegate):

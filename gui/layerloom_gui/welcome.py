@@ -1,5 +1,6 @@
 """The first page: templates, the user's own data, and recent projects."""
 
+from collections.abc import Callable
 from functools import cached_property, partial
 
 from PySide6.QtCore import QRectF, QSize, Qt
@@ -31,7 +32,7 @@ _RECENT_SHOWN = 4
 
 
 class Welcome(Scroller):
-    def __init__(self, files: Files) -> None:
+    def __init__(self, files: Files, import_model: Callable[[], None]) -> None:
         super().__init__()
         self._files = files
         self.cards = {name: TemplateCard(name) for name in TEMPLATES}
@@ -49,6 +50,7 @@ class Welcome(Scroller):
             ("Start from a folder…", "folder-outline", files.start_from_folder),
             ("Empty canvas", "plus", files.new),
             ("Open a project…", "folder-open-outline", files.open),
+            ("Import a model…", "import", import_model),
         ):
             starts.addWidget(start := button(f" {text}", action))
             start.setIcon(icon(picture))

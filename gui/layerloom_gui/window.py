@@ -4,32 +4,30 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QEvent, QPoint, QSettings, QSize, Qt, QTimer
+from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import (
     QMainWindow,
-    QMenu,
     QMessageBox,
-    QPushButton,
     QStackedWidget,
-    QToolBar,
-    QToolButton,
 )
 
 import layerloom
-from layerloom.project.document import SUFFIX
 from layerloom_gui.dialogs.export import ExportDialog
+from layerloom_gui.dialogs.importing import ImportDialog
 from layerloom_gui.dialogs.keys import KeySheet
 from layerloom_gui.dialogs.predict import PredictDialog
-from layerloom_gui.files import Files, recent_files
+from layerloom_gui.dropping import take_dropped
+from layerloom_gui.files import Files
 from layerloom_gui.menus import Actions
-from layerloom_gui.picker import Choice, Picker, among
+from layerloom_gui.state.custom_code import CustomCode
 from layerloom_gui.state.data import DataState
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.state.training import Training
 from layerloom_gui.status import RunStatus, StatusBar
+from layerloom_gui.toolbar import Toolbar
 from layerloom_gui.welcome import Welcome
-from layerloom_gui.widgets import commit_typing, literal, show_error
+from layerloom_gui.widgets import commit_typing, show_error
 from layerloom_gui.workspace import Workspace
 
 # Lets the first frame be painted before torch's import competes for the interpreter.
@@ -43,8 +41,9 @@ class Window(QMainWindow):
         self.editor = Editor(self)
         self.data, self.training = DataState(self.editor), Training(self.editor)
         self.files = Files(self, self.editor, self.data, self.training)
+        self.custom_code = CustomCode(self, self.editor)
         self.has_project = self.has_runs = False
-        self.welcome = Welcome(self.files)
+        self.welcome = Welcome(self.files, self.import_model)
         self.workspace = Workspace(self.editor, self.data, self.training, self.predict)
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
@@ -55,9 +54,10 @@ class Window(QMainWindow):
         self.status = StatusBar(self.editor, self.data, self.training)
         self.setStatusBar(self.status)
         self.commands = Actions(self)
-        self.recent_menu = self._add_recent_menu()
+        self.recent_menu = self.commands.add_recent_menu()
         self.run_status = RunStatus(self.training)
-        self.toolbar = self._add_toolbar()
+        self.toolbar = Toolbar(self.commands, self.run_status)
+        self.addToolBar(self.toolbar)
         self.editor.opened.connect(self._opened)
         self.editor.changed.connect(self._refresh)
         self.editor.selection_changed.connect(self._refresh)
@@ -95,14 +95,14 @@ class Window(QMainWindow):
         elif self.editor.project.data is None:
             workspace.bring_up(workspace.data)
             show_error(self, "There is no data to train on. Choose some in the Data tab below.")
-        elif self._network_is_sound("train"):
+        elif self._network_is_sound("train", partial(self.train, variants=variants)):
             workspace.bring_up(workspace.board)
             self.training.start(variants=variants)
 
     def export(self) -> None:
         commit_typing()
         runs = self.training.runs()
-        if runs or self._network_is_sound("be exported"):
+        if runs or self._network_is_sound("be exported", self.export):
             ExportDialog(self, self.editor.project, runs, self.files.stem).open()
 
     def predict(self) -> None:
@@ -111,19 +111,13 @@ class Window(QMainWindow):
     def save_picture(self) -> None:
         self.files.save_picture(self.workspace.canvas.diagram)
 
+    def import_model(self, file: Path | None = None) -> None:
+        dialog = ImportDialog(self, file)
+        dialog.imported.connect(self.files.open_path)
+        dialog.open()
+
     def find_command(self) -> None:
-        choices = self.commands.choices() + [
-            Choice(f"Open the template {name}", partial(self.files.open_template, name))
-            for name in self.welcome.cards
-        ]
-        if self.is_editing:
-            choices += [
-                Choice(f"Use the data: {title}", use)
-                for title, use in self._built_in_data().items()
-            ]
-        picker = Picker(self, "Type a command", among(choices))
-        picker.chosen.connect(lambda run: run())
-        picker.pop_up(self.mapToGlobal(QPoint((self.width() - picker.width()) // 2, 72)))
+        self.commands.show_palette()
 
     def show_keys(self) -> None:
         KeySheet(self, self.commands.table).show()
@@ -144,7 +138,7 @@ class Window(QMainWindow):
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
         event.acceptProposedAction()
         # A question asked now would hold up the program that the files came from.
-        QTimer.singleShot(0, self, partial(self._take_dropped, paths))
+        QTimer.singleShot(0, self, partial(take_dropped, self, paths))
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow():
@@ -163,8 +157,12 @@ class Window(QMainWindow):
         self._warm_up.stop()
         self.training.close()
         self.data.close()
+        self.custom_code.close()
 
-    def _network_is_sound(self, verb: str) -> bool:
+    def _network_is_sound(self, verb: str, again: Callable[[], None]) -> bool:
+        """`again` is called if the answer has to wait for the user's own code to be measured."""
+        if not self.custom_code.is_ready(again):
+            return False
         errors = self.editor.analysis.errors
         if errors and errors[0].path:
             self.workspace.canvas.reveal(errors[0].path)
@@ -180,51 +178,6 @@ class Window(QMainWindow):
         if self._waiting_to_train is not None and not self.data.loading:
             variants, self._waiting_to_train = self._waiting_to_train, None
             self.train(variants=variants)
-
-    def _built_in_data(self) -> dict[str, Callable[[], None]]:
-        buttons = self.workspace.data.findChildren(QPushButton)
-        return {a.text(): a.trigger for b in buttons if b.menu() for a in b.menu().actions()}
-
-    def _take_dropped(self, paths: list[Path]) -> None:
-        if len(paths) > 1:
-            show_error(self, "Drop one file, or the folder that holds them all.")
-        elif paths[0].suffix == SUFFIX:
-            self.files.open_path(paths[0])
-        else:
-            self.files.start_from(paths[0])
-
-    def _add_recent_menu(self) -> QMenu:
-        menu = QMenu("Open &recent", self)
-        file_menu = self.commands.menus["&File"]
-        following = file_menu.actions().index(self.commands["open"]) + 1
-        file_menu.insertMenu(file_menu.actions()[following], menu)
-
-        def fill() -> None:
-            menu.clear()
-            for path in recent_files():
-                menu.addAction(literal(str(path)), partial(self.files.open_path, path))
-            menu.setEnabled(not menu.isEmpty())
-
-        file_menu.aboutToShow.connect(fill)
-        return menu
-
-    def _add_toolbar(self) -> QToolBar:
-        toolbar = self.addToolBar("Tools")
-        toolbar.setMovable(False)
-        toolbar.setIconSize(QSize(20, 20))
-        toolbar.toggleViewAction().setVisible(False)
-        for group in (("welcome", "open", "save"), ("undo", "redo"), ("add", "tidy", "fit")):
-            toolbar.addActions([self.commands[name] for name in group])
-            toolbar.addSeparator()
-        for name in ("train", "compare", "pause", "stop", "predict", "export"):
-            if name == "predict":
-                toolbar.addWidget(self.run_status)
-            toolbar.addAction(self.commands[name])
-            tool = toolbar.widgetForAction(self.commands[name])
-            assert isinstance(tool, QToolButton)
-            tool.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-            tool.setObjectName("primary" if name == "train" else "")
-        return toolbar
 
     def _opened(self) -> None:
         self.has_project, self._waiting_to_train = True, None

@@ -40,7 +40,7 @@ class Workspace(QSplitter):
         self._editor = editor
         self.layers, self.canvas = Palette(editor), Canvas(editor)
         self.problems = ProblemList(editor, data)
-        self.inspector, self.recipe = Inspector(editor), RecipePanel(editor)
+        self.inspector, self.recipe = Inspector(editor), RecipePanel(editor, training)
         self.summary, self.code = SummaryPanel(editor), CodePanel(editor)
         self.data = DataPanel(editor, data)
         self.board, self.results = Board(editor, training), ResultsPanel(training)

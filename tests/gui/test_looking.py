@@ -19,7 +19,7 @@ from PySide6.QtGui import (
     QTextCursor,
     QWheelEvent,
 )
-from PySide6.QtWidgets import QAbstractButton, QApplication, QScrollArea, QWidget
+from PySide6.QtWidgets import QAbstractButton, QApplication, QMessageBox, QScrollArea, QWidget
 
 from layerloom.project.document import save_project
 from layerloom.workflows.starting import load_template
@@ -207,6 +207,11 @@ def test_projects_and_data_can_be_dropped_on_the_window(user, tmp_path, plants_c
     user.settle()
     drop(user.canvas.viewport(), path)
     user.wait_until(lambda: user.editor.path == path)
+    user.settle()
+    user.answers = [QMessageBox.StandardButton.Yes]
+    drop(user.canvas.viewport(), plants_csv)
+    user.wait_until(lambda: user.editor.modified)
+    assert user.editor.path == path and user.editor.project.data.origin.path == str(plants_csv)
 
 
 def test_no_two_actions_share_a_key_and_the_sheet_lists_them(xor):

@@ -95,7 +95,7 @@ class NodeItem(QGraphicsRectItem):
 
     def _draw_wire_labels(self, painter: QPainter) -> None:
         """Above each wire that leaves, its shape; where a side has several ports, their names."""
-        face = self.face
+        face, backing = self.face, theme.translucent(theme.colours.canvas, 0.9)
         painter.setFont(theme.font(9))
         painter.setPen(QColor(theme.colours.muted))
         for output, ports in ((False, face.inputs), (True, face.outputs)):
@@ -112,7 +112,10 @@ class NodeItem(QGraphicsRectItem):
                 bottom = self._port_offset(port.name, True)[1] - 3
                 for number, line in enumerate(reversed(lines), 1):
                     shown = _elided(line, GAP - 2, 9, False)
-                    painter.drawText(QRectF(WIDTH, bottom - 11 * number, GAP, 11), _CENTRE, shown)
+                    box = QRectF(WIDTH + 2, bottom - 11 * number, GAP - 2, 11)
+                    spare = (box.width() - _metrics(9).horizontalAdvance(shown)) / 2
+                    painter.fillRect(box.adjusted(spare, 0, -spare, 0), backing)
+                    painter.drawText(box, _CENTRE, shown)
 
     def _draw_text(self, painter: QPainter, covered: float) -> None:
         colours, face = theme.colours, self.face

@@ -1,6 +1,6 @@
 """The canvas widget: the pickers, keys and drops that act on the diagram."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 
 from PySide6.QtCore import QEvent, QPoint, QPointF, QRect, QRectF, Qt, Signal
@@ -217,13 +217,9 @@ class Canvas(PointerView):
         if not self.rect().contains(place):
             place = self.rect().center()
         self.setFocus()
-        picker = Picker(self, prompt, source)
+        picker = Picker(self, prompt, source, self.editor.attempt)
         place.setX(max(0, min(place.x(), self.width() - picker.width() - 8)))
-        picker.chosen.connect(self._run)
         picker.pop_up(self.mapToGlobal(place))
-
-    def _run(self, choice: Callable[[], object]) -> None:
-        self.editor.attempt(choice)
 
     def _double_clicked(self, point: QPointF) -> None:
         if isinstance(self.diagram.at(point), str):

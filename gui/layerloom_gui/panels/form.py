@@ -41,8 +41,10 @@ class Form(QWidget):
         self,
         kind: type[Settings],
         options: Mapping[str, Sequence[tuple[str, object]]] | None = None,
+        last: Collection[str] = (),
     ) -> None:
-        """`options` lists the choices for each kind of setting that depends on the data."""
+        """`options` lists the choices for each kind of setting that depends on the data, and
+        `last` names the settings that come after the others."""
         super().__init__()
         self._kind = kind
         self._values: Mapping[str, Any] = {}
@@ -51,7 +53,7 @@ class Form(QWidget):
         self.complaint = label(style="error", wrap=True)
         self.complaint.hide()
         usual, advanced = self._layouts = form_layout(), form_layout()
-        for name, setting in kind.described().items():
+        for name, setting in sorted(kind.described().items(), key=lambda e: e[0] in last):
             field = self.fields[name] = make_field(setting, (options or {}).get(setting.kind, ()))
             field.edited.connect(partial(self._check, name))
             add_row(advanced if setting.advanced else usual, setting.label, field, setting.help)

@@ -24,12 +24,10 @@ class LayerForm(Form):
     def __init__(
         self, editor: Editor, layer: type[Layer], options: Options, ids: Sequence[str] = ()
     ) -> None:
-        super().__init__(layer, options)
+        super().__init__(layer, options, last=("repeat", "shares"))
         self._editor, self._layer, self.ids = editor, layer, ids
         self._shown: dict[str, Any] = {}
-        self._unoffered = {
-            n for n, s in layer.described().items() if s.kind == "twin" and "twin" not in options
-        }
+        self._has_twins = len(options.get("twin", ())) > 1
         self.links: dict[str, QToolButton] = {}
         for name, field in self.fields.items():
             if editor.block and field.setting.kind in ("integer", "number"):
@@ -56,7 +54,10 @@ class LayerForm(Form):
             self._shown[name] = value
         self.show_values(self._shown)
         idle = [set(step.plan.idle_settings if step else ()) for step in steps]
-        self.hide_settings(set.intersection(*idle) | self._unoffered)
+        lone = (
+            set() if self._has_twins or self._shown.get("shares") not in ("", MIXED) else {"shares"}
+        )
+        self.hide_settings(set.intersection(*idle) | lone)
 
     @property
     def _exposed(self) -> dict[str, float]:

@@ -1,21 +1,31 @@
 """The training settings."""
 
 from layerloom.project.recipe import Recipe
+from layerloom_gui.panels.first_weights import FirstWeights
 from layerloom_gui.panels.form import Form
 from layerloom_gui.panels.variants import VariantList
 from layerloom_gui.state.editor import Editor
+from layerloom_gui.state.training import Training
 from layerloom_gui.widgets import STRETCH, Scroller, column, label
 
 
 class RecipePanel(Scroller):
-    def __init__(self, editor: Editor) -> None:
+    def __init__(self, editor: Editor, training: Training) -> None:
         super().__init__()
         self._editor = editor
         self.form = Form(Recipe)
         note = "Changes apply to the next run. Each run keeps the weights of its best epoch."
+        self.first_weights = FirstWeights(editor, training)
         self.variants = VariantList(editor)
         self.fill(
-            column(self.form, label(note, "muted", wrap=True), self.variants, STRETCH, margin=12)
+            column(
+                self.form,
+                self.first_weights,
+                label(note, "muted", wrap=True),
+                self.variants,
+                STRETCH,
+                margin=12,
+            )
         )
         self.form.edited.connect(self._set)
         editor.changed.connect(self._refresh)

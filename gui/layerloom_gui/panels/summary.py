@@ -32,6 +32,9 @@ class SummaryPanel(QWidget):
         self.table.setHeaderLabels(list(_COLUMNS))
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
         self.table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        self.table.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self.table.header().setStretchLastSection(False)
+        self.table.setObjectName("summary")
         for index, help in enumerate(_COLUMNS.values()):
             self.table.headerItem().setToolTip(index, tooltip(help))
         _align(self.table.headerItem())

@@ -13,7 +13,7 @@ from layerloom.layers.base import Family, Layer
 from layerloom.layers.blocks import layers_of, specs_of
 from layerloom.project import inside
 from layerloom.project.document import Project
-from layerloom.project.graph import BLOCK_PREFIX, NOTE, Node, Wire
+from layerloom.project.graph import BLOCK_PREFIX, CUSTOM, NOTE, Node, Wire
 from layerloom.runtime.errors import UserError, explain
 from layerloom_gui.state.library import Library
 
@@ -100,11 +100,13 @@ class Editor(QObject):
     def addable(self) -> list[type[Layer]]:
         """Inside a block, neither the blocks around it nor an Input or an Output."""
         around = {BLOCK_PREFIX + name for name in self.blocks}
-        return [
+        layers = (
             layer
             for key, layer in layers_of(self.with_library()).items()
             if key not in around and not (around and layer.family is Family.TERMINAL)
-        ]
+        )
+        families = list(Family)
+        return sorted(layers, key=lambda each: (families.index(each.family), each.key == CUSTOM))
 
     def preview(self, shown: Project) -> Analysis:
         """What `shown_analysis` would be after this edit."""
