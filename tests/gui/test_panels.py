@@ -90,10 +90,10 @@ def test_a_table_is_previewed_and_its_target_and_roles_can_be_changed(user, plan
     (ignore,) = (action for action in menu.actions() if action.text() == "Ignore")
     QTest.mouseClick(menu, Qt.MouseButton.LeftButton, pos=menu.actionGeometry(ignore).center())
     user.settle()
-    assert user.canvas.diagram.nodes["features"].face.shape == "3"
+    assert user.canvas.diagram.nodes[user.order()[0]].face.shape == "3"
     user.choose(visible(user.workspace.data, QComboBox)[0], "weight")
     user.settle()
-    assert user.canvas.diagram.nodes["output"].face.description == "weight · squared error"
+    assert user.canvas.diagram.nodes[user.order()[-1]].face.description == "weight · squared error"
     user.keys("Ctrl+Z")
     user.settle()
     assert "Target kind: 3 classes" in text_in(user.workspace.data)
