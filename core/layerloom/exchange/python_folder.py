@@ -4,7 +4,6 @@ import ast
 import runpy
 import shutil
 import sys
-from functools import cache
 from importlib.metadata import packages_distributions, version
 from pathlib import Path
 
@@ -19,13 +18,13 @@ from layerloom.project.data_settings import DataSettings, FileOrigin
 from layerloom.runtime.errors import UserError, explain
 from layerloom.runtime.files import write_json
 from layerloom.runtime.models import load_weights, save_weights
+from layerloom.runtime.reading import packages_for
 from layerloom.training.custom_package import custom_classes, importing_from, write_package
 from layerloom.training.network import Network
 from layerloom.training.starting_weights import starting_weights
 
 _SCRIPTS = layerloom_resources.FOLDER / "export"
 _WEIGHTS = "weights.safetensors"
-_distributions = cache(packages_distributions)
 
 
 def write_python(network: Network, folder: Path) -> tuple[nn.Module, list[str]]:
@@ -41,7 +40,7 @@ def write_python(network: Network, folder: Path) -> tuple[nn.Module, list[str]]:
         notes = _write_first_weights(network, folder / "start.safetensors")
         readme += (_SCRIPTS / "scripts.md").read_text(encoding="utf-8")
     _write_text(folder / "README.md", readme)
-    _write_text(folder / "requirements.txt", _requirements(folder))
+    _write_text(folder / "requirements.txt", _requirements(network, folder))
     with importing_from(folder):
         loaded = runpy.run_path(str(folder / "model.py"))[network.source.class_name]()
     load_weights(loaded, folder / _WEIGHTS)
@@ -59,19 +58,23 @@ def _write_first_weights(network: Network, path: Path) -> list[str]:
     return []
 
 
-def _requirements(folder: Path) -> str:
-    """The installed packages that any file in the folder imports."""
-    modules: set[str] = set()
-    for file in folder.rglob("*.py"):
-        for node in ast.walk(ast.parse(file.read_bytes())):
-            if isinstance(node, ast.Import):
-                modules.update(alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-                modules.add(node.module)
-    own = {file.stem for file in folder.rglob("*")}
-    tops = {name.partition(".")[0] for name in modules} - own - sys.stdlib_module_names
-    installed = _distributions()
-    names = {"safetensors", "numpy", *(name for top in tops for name in installed.get(top, ()))}
+def _requirements(network: Network, folder: Path) -> str:
+    """What the readers need, and the installed packages that the model's own files import."""
+    files, modules = [folder / "model.py", *folder.glob("custom/**/*.py")], set[str]()
+    for node in (each for file in files for each in ast.walk(ast.parse(file.read_bytes()))):
+        if isinstance(node, ast.Import):
+            modules.update(alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            modules.add(node.module)
+    own = {"custom", *(each.stem for each in folder.glob("custom/*")), *sys.stdlib_module_names}
+    names = {
+        "torch",
+        "safetensors",
+        "numpy",
+        *(packages_for(network.encoding) if network.encoding else ()),
+    }
+    for top in {name.partition(".")[0] for name in modules} - own - names:
+        names.update(packages_distributions().get(top, ()))
     lines = (f"{name}>={'.'.join(version(name).split('.')[:2])}\n" for name in names)
     return "".join(sorted(lines, key=str.lower))
 

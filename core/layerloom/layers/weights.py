@@ -49,4 +49,6 @@ class Affine(Learned):
         if self.bias and self.bias_start != "default":
             setup.append(f"nn.init.constant_({{module}}.bias, {self.bias_start})")
         idle = () if self.bias else ("bias_start",)
+        if not (setup or idle):
+            return plan
         return replace(plan, setup=(*setup, *plan.setup), idle_settings=idle)

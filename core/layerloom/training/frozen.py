@@ -49,7 +49,7 @@ class FrozenFront:
     @classmethod
     def of(cls, network: Network, dataset: Dataset) -> "FrozenFront | None":
         analysis, inputs = network.analysis, network.signature.inputs
-        if network.signature.graph or getattr(dataset.encoding, "augmentation", None):
+        if network.signature.graph:
             return None
         front, ends = _front(analysis)
         size = sum(analysis.steps[end].plan.output.size for end in ends)

@@ -11,24 +11,28 @@ from layerloom.data.dataset import Dataset
 from layerloom.runs.folder import RunPlan
 from layerloom.runtime.models import use_channels_last
 from layerloom.runtime.source import Array
-from layerloom.training.batches import batches_for
+from layerloom.training.batches import Seeds, batches_for
 from layerloom.training.devices import adopt
 from layerloom.training.frozen import FrozenFront, KnownRows
 from layerloom.training.network import Network
 
 
 class Batches(Protocol):
-    def each(self, rows: Array, sizes: Sequence[int]) -> Iterator[list[Tensor]]: ...
+    def each(
+        self, rows: Array, sizes: Sequence[int], varied: Seeds = ()
+    ) -> Iterator[list[Tensor]]: ...
 
 
 class _WithRows:
-    def __init__(self, batches: Batches, front: FrozenFront) -> None:
-        self._batches, self._front = batches, front
+    def __init__(self, batches: Batches, front: FrozenFront, augments: bool) -> None:
+        self._batches, self._front, self._augments = batches, front, augments
 
-    def each(self, rows: Array, sizes: Sequence[int]) -> Iterator[list[Tensor]]:
-        parts = np.split(rows, np.cumsum(sizes)[:-1])
-        for part, batch in zip(parts, self._batches.each(rows, sizes), strict=True):
-            yield KnownRows(batch, part, self._front)
+    def each(self, rows: Array, sizes: Sequence[int], varied: Seeds = ()) -> Iterator[list[Tensor]]:
+        batches = self._batches.each(rows, sizes, varied)
+        if varied and self._augments:
+            return batches
+        pairs = zip(batches, np.split(rows, np.cumsum(sizes)[:-1]), strict=True)
+        return (KnownRows(batch, part, self._front) for batch, part in pairs)
 
 
 class Session:
@@ -40,7 +44,7 @@ class Session:
             use_channels_last(self.module)
         self.batches: Batches = batches_for(dataset, network.signature, self.device)
         if front := FrozenFront.of(network, dataset):
-            self.batches = _WithRows(self.batches, front)
+            self.batches = _WithRows(self.batches, front, bool(dataset.encoding.augmentation))
         self.input_count = len(network.signature.arguments)
 
     def batch(self, rows: Array) -> list[Tensor]:

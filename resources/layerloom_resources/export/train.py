@@ -1,4 +1,4 @@
-"""Train the model afresh with the recipe in model.json, keeping the best weights."""
+"""Train the model again with the recipe in model.json, keeping the best weights."""
 
 import argparse
 import sys
@@ -7,11 +7,20 @@ from pathlib import Path
 import numpy as np
 import torch
 from model import Model
+from runtime.augmenting import augment
 from runtime.batching import encode_fields, take
 from runtime.encoders import Encoding
 from runtime.errors import UserError, explain
 from runtime.files import read_json
-from runtime.models import batch_loss, save_weights, set_buffers, use_channels_last
+from runtime.models import (
+    decoded,
+    load_weights,
+    loss_of,
+    raw_outputs,
+    save_weights,
+    set_buffers,
+    use_channels_last,
+)
 from runtime.optimisers import Optimiser
 from runtime.reading import open_source
 from runtime.sampling import batch_sizes, epoch_order, split_source
@@ -30,6 +39,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=HERE / "retrained.safetensors")
     parser.add_argument("--epochs", type=int, default=recipe["epochs"])
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
+    parser.add_argument("--losses", type=int, default=0, metavar="N", help="print the first N")
     options = parser.parse_args()
 
     signature = Signature.from_json(stored["signature"])
@@ -41,29 +51,47 @@ def main() -> None:
     torch.manual_seed(recipe["seed"])
     model = Model()
     set_buffers(model, fit_scaling(signature, encoding, fields, splits.train))
+    if (HERE / "start.safetensors").exists():
+        load_weights(model, HERE / "start.safetensors", strict=False)
     use_channels_last(model.to(options.device))
     optimiser = Optimiser(model.parameters(), recipe)
     size = len(splits.train) if recipe["batch_size"] == "all" else recipe["batch_size"]
     schedule = Schedule(recipe, options.epochs * len(batch_sizes(len(splits.train), size)))
+    inputs = len(signature.arguments)
 
-    def losses(rows):
+    def batches(rows):
         for part in np.split(rows, np.cumsum(batch_sizes(len(rows), size))[:-1]):
-            batch = [torch.from_numpy(a).to(options.device) for a in take(signature, fields, part)]
-            yield batch_loss(model, batch, len(signature.arguments)), len(part) / len(rows)
+            yield [torch.from_numpy(a).to(options.device) for a in take(signature, fields, part)]
 
-    held_out = splits.validation if len(splits.validation) else splits.train
+    @torch.no_grad()
+    def validate(rows):
+        """The loss, and the first Output's accuracy if it has classes."""
+        loss, hits, first = 0.0, [], signature.outputs[0]
+        for batch in batches(rows):
+            raw = raw_outputs(model.eval(), batch[:inputs])
+            loss += loss_of(model, raw, batch[inputs:]).item() * len(batch[-1]) / len(rows)
+            if first.classes:
+                hits.append((decoded(model, raw)[0].argmax(1) == batch[inputs]).cpu().numpy())
+        if not hits:
+            return loss, 0.0
+        hits, truth = np.concatenate(hits), fields[first.field][rows]
+        by_class = False
+        groups = [hits[truth == each] for each in np.unique(truth)] if by_class else [hits]
+        return loss, float(np.mean([each.mean() for each in groups]))
+
     step = 0
     for epoch in range(options.epochs):
         model.train()
-        for loss, _ in losses(epoch_order(splits.train, recipe["seed"], epoch)):
+        for number, batch in enumerate(batches(epoch_order(splits.train, recipe["seed"], epoch))):
+            batch = augment(batch, signature, encoding, (recipe["seed"], epoch, number))
             optimiser.rate.fill_(schedule.rate(step))
+            loss = loss_of(model, raw_outputs(model, batch[:inputs]), batch[inputs:])
             optimiser.minimise(loss)
-            step += 1
-        model.eval()
-        with torch.no_grad():
-            validation = float(sum(loss * share for loss, share in losses(held_out)))
-        print(f"Epoch {epoch + 1}/{options.epochs}: validation loss {validation:.6g}")
-        if schedule.improves(validation):
+            if (step := step + 1) <= options.losses:
+                print(f"Step {step}: loss {loss.item():.8g}")
+        loss, accuracy = validate(splits.validation if len(splits.validation) else splits.train)
+        print(f"Epoch {epoch + 1}/{options.epochs}: validation loss {loss:.6g}")
+        if schedule.improves(loss, accuracy):
             save_weights(model.state_dict(), options.out)
         if schedule.out_of_patience:
             break

@@ -1,0 +1,69 @@
+"""A few photos teach little, so a network for them starts from one that was trained on many."""
+
+import statistics
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from layerloom.data.dataset import Dataset, pinned
+from layerloom.project import edits
+from layerloom.project.data_settings import DataSettings, FileOrigin
+from layerloom.project.document import Project
+from layerloom.project.graph import NOTE
+from layerloom.project.layout import tidy
+from layerloom.project.pretrained import locate_weights
+from layerloom.runtime.errors import UserError
+from layerloom.workflows.fitting import with_data
+from layerloom.workflows.pretrained import SIDE, pretrained_network
+
+# The most photos for each, which take a processor a few minutes.
+_CHOICES = {"resnet50": 1500, "resnet18": 10_000}
+_SMALLEST_PHOTO = 80  # pixels along its shorter side
+_MEASURED = 15
+
+
+def pretrained_or(
+    otherwise: Callable[[], Project], settings: DataSettings, dataset: Dataset
+) -> Project:
+    """A pretrained network if the data is a small set of photos in classes."""
+    from layerloom.data.loading import load_dataset  # The window opens without DuckDB.
+
+    count, problem = sum(map(len, dataset.splits)), None
+    names = [name for name, most in _CHOICES.items() if count <= most]
+    for name in names if names and _are_photos(settings, dataset) else ():
+        project = pretrained_network(name)
+        try:
+            locate_weights(project.start_from)
+        except UserError as error:
+            problem = problem or error
+            continue
+        size = settings.images.size
+        size = (SIDE, SIDE) if isinstance(size, str) else size
+        settings = settings.replace(images=settings.images.replace(size=size))
+        dataset = load_dataset(settings)
+        remark = f"{project.title}, frozen, with a new head that learns your classes."
+        return _saying(remark, with_data(project, pinned(settings, dataset), dataset.schema))
+    if problem is None:
+        return otherwise()
+    return _saying(f"A small CNN, which learns less from few photos. {problem}", otherwise())
+
+
+def _are_photos(settings: DataSettings, dataset: Dataset) -> bool:
+    from layerloom.runtime.images import ImageSource
+    from layerloom.runtime.reading import open_source
+
+    image, *others = dataset.schema.fields
+    is_classified = len(others) == 1 and others[0].classes and not others[0].shape
+    is_colour = dataset.kind == "images" and image.shape[0] == 3
+    if not (is_classified and is_colour and isinstance(settings.origin, FileOrigin)):
+        return False
+    source = open_source(Path(settings.origin.path), dataset.encoding)
+    rows = np.linspace(0, source.count - 1, _MEASURED).astype(int)
+    shapes = source.stored_shapes(rows) if isinstance(source, ImageSource) else []
+    return statistics.median([min(each[1:]) for each in shapes] or [0]) >= _SMALLEST_PHOTO
+
+
+def _saying(remark: str, project: Project) -> Project:
+    project = edits.add_node(project, edits.new_node(project, NOTE, NOTE, 0, 0, {"text": remark}))
+    return project.replace(description=remark, graph=tidy(project.graph))
