@@ -52,6 +52,7 @@ def _options(
 app.command()(projects.templates)
 app.command()(projects.new)
 app.command("check")(runs_models(projects.check_project))
+app.command()(projects.download)
 app.command()(runs_models(training.train))
 app.command("continue")(runs_models(training.continue_run))
 app.command("find-rate")(runs_models(training.find_rate))

@@ -15,6 +15,7 @@ from layerloom.layers import (  # noqa: F401
     regularisation,
     sequences,
     shaping,
+    tabular,
     terminals,
 )
 from layerloom.layers.base import LAYERS
