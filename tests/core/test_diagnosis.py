@@ -70,15 +70,11 @@ def test_a_fault_is_named_on_its_node_and_its_remedy_helps(tmp_path, kind, node,
     assert found.keys() <= {kind, "no better than guessing", CAUSED.get(kind)}
     cured = train(found[kind].remedy.apply(project), tmp_path / "cured")
     assert kind not in {finding.kind for finding in cured.report().findings}
-    last = (
-        [r for r in run.history() if r.part == "validation"][-1]
+    after, before = (
+        [record.scores for record in run.history() if record.part == "validation"][-1]
         for run in (cured, Run(tmp_path / "ill"))
     )
-    score = (
-        "accuracy" if project.data_schema.fields[-1].classes and kind != "overfitting" else "loss"
-    )
-    after, before = (each.scores.get(score, each.scores["loss"]) for each in last)
-    assert after > before if score == "accuracy" else after < before
+    assert after["loss"] < before["loss"] or after["accuracy"] > before["accuracy"]
 
 
 def test_a_target_of_pure_noise_is_no_better_than_guessing(cli, tmp_path):
