@@ -186,7 +186,7 @@ def _viewing(window: Window) -> list[Action | None]:
         Action("zoom_in", "Zoom &in", lambda: canvas.zoom_by(1.25), "Ctrl++; Ctrl+="),
         Action("zoom_out", "Zoom &out", lambda: canvas.zoom_by(0.8), "Ctrl+-"),
         switch("snap", "S&nap while moving"),
-        switch("minimap", "&Minimap", "M"),
+        switch("minimap", "&Minimap", "Alt+M"),
         None,
         *(
             Action(f"go_{number}", f"Go to {title}", partial(workspace.focus, panel),

@@ -32,7 +32,7 @@ from layerloom_gui.workspace import Workspace
 
 # Lets the first frame be painted before torch's import competes for the interpreter.
 _WARM_UP_MILLISECONDS = 150
-_FIRST_SIZE = QSize(1440, 900)
+_FIRST_SIZE = QSize(1680, 1000)
 
 
 class Window(QMainWindow):
@@ -52,6 +52,7 @@ class Window(QMainWindow):
         self.setAcceptDrops(True)
         self._waiting_to_train: bool | None = None  # for the data; if so, whether the variants
         self.status = StatusBar(self.editor, self.data, self.training)
+        self.status.setContentsMargins(4, 0, 6, 0)
         self.setStatusBar(self.status)
         self.commands = Actions(self)
         self.recent_menu = self.commands.add_recent_menu()

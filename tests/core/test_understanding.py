@@ -10,6 +10,7 @@ from layerloom.analysis import costs, grouping
 from layerloom.analysis.analyse import analyse
 from layerloom.layers import LAYERS
 from layerloom.project import edits
+from layerloom.project.graph import Block, Wire
 from layerloom.project.inside import within
 from layerloom.runtime.errors import UserError
 from layerloom.training.network import build_network
@@ -119,6 +120,16 @@ def test_only_the_cause_is_marked_and_its_fix_leaves_no_problem(project, severit
 def test_an_autoencoder_that_is_narrow_noisy_or_penalised_gets_no_warning(cure):
     project = chain(sketch((5,)), linear(9), "tanh", cure, "tanh", linear(), COPIES)
     assert analyse(project).problems == ()
+
+
+def test_a_skip_in_a_block_is_matched_on_the_skip_and_for_every_use():
+    inside = line("block_input", linear("$units"), "add", "block_output")
+    inside = inside.replace(wires=(Wire(source="n0", target="n2"), *inside.wires))
+    uses = [("block:Skip", {"units": units}) for units in (6, 9)]
+    project = using(*uses, "tanh", Skip=Block(settings={"units": 4}, graph=inside))
+    (problem,) = analyse(project).problems
+    assert problem.fix.label == "Insert Linear after n0"
+    assert analyse(problem.fix.apply(project)).problems == ()
 
 
 def broken(random, project):

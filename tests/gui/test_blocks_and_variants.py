@@ -67,7 +67,7 @@ def test_a_block_in_the_library_serves_another_project_until_it_is_removed(xor):
     xor.answers = [QMessageBox.StandardButton.Discard]
     xor.keys("Ctrl+N")
     xor.write("\tin\n\tflat\n\tblock\n")
-    assert xor.editor.project.blocks == kept and "block_11" in xor.order()
+    assert xor.editor.project.blocks == kept and "block1" in xor.order()
     xor.keys("Ctrl+Z")
     palette = xor.workspace.layers
     palette.tree.scrollToItem(entry := palette.entries["block:Block 1"])
@@ -111,3 +111,18 @@ def test_variants_are_kept_renamed_used_and_removed(xor):
     assert text_in(variants.rows[1]) == "the present settings"
     xor.press("Remove the variant", variants.rows[0])
     assert [each.name for each in editor.project.variants] == ["Straight"]
+
+
+def test_links_to_exposed_settings_survive_grouping_and_are_resolved_by_pasting_outside(user):
+    user.open_template("vgg16")
+    editor, before = user.editor, user.editor.analysis.parameters
+    user.double_click(user.body("stage1"))
+    (linked,) = (node for node in editor.nodes.values() if node.links())
+    default = editor.exposed[linked.links()["channels"]]
+    user.select(linked.id)
+    for keys in ("Ctrl+C", "Ctrl+G", "Ctrl+Shift+G"):
+        user.keys(keys)
+        assert (editor.analysis.parameters, editor.analysis.problems) == (before, ())
+    user.keys("Alt+Up")
+    user.keys("Ctrl+V")
+    assert editor.selected_node.settings["channels"] == default

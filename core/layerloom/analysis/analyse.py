@@ -35,7 +35,7 @@ def analyse(project: Project, memo: Memo | None = None) -> Analysis:
 
 def analyse_use(project: Project, type: str, given: Incoming | None = None) -> Analysis:
     """The inside of a block at its defaults. Given nothing, it has problems but no shapes."""
-    use = layers_of(project)[type].checked({})
+    use = layers_of(project)[type].model_construct()
     assert isinstance(use, BlockUse)
     return _Analyser(specialised(project, use), _Place(Memo(), (use.block_name,), given)).run()
 
@@ -58,6 +58,7 @@ class _Analyser:
         self.specs = specs_of(project, inside=bool(place.blocks))
         self.nodes = {node.id: node for node in graph.nodes if node.type != NOTE}
         self.wiring = trace_wiring(graph)
+        self.turns = {node_id: turn for turn, node_id in enumerate(self.wiring.order)}
         last = EXIT if place.blocks else Output.key
         self.outputs = [node.id for node in graph.nodes if node.type == last]
         self.used = frozenset(graph.upstream(self.outputs) or self.nodes)
@@ -219,7 +220,7 @@ class _Analyser:
         if feeder is None or (given := feeder.outputs.get(wire.source_port)) is None:
             name = self.graph.by_id()[wire.source].name
             raise Fault(f"is wired to {wire.source_port!r}, which {name} does not give.")
-        return Incoming(given, feeder.node.name, feeder.layer)
+        return Incoming(given, feeder.node.name, feeder.layer, self.turns[wire.source])
 
     def _rounding_before(self, node: Node) -> str:
         upstream = self.graph.upstream([node.id])

@@ -1,29 +1,34 @@
 """Plan a use of a block from the analysis of the block's own graph."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from layerloom.analysis.result import Analysis, Fix, Problem, Step
 from layerloom.layers.base import Incoming, Layer, Plan
 from layerloom.layers.blocks import BlockUse, layers_of
 from layerloom.layers.faults import Change, Fault
 from layerloom.layers.weights import Learned
+from layerloom.project import edits
 from layerloom.project.document import Project
 from layerloom.project.graph import EXIT
 from layerloom.project.inside import within
 
+_WIDTHS = ("channels", "units")
 
-def specialised(project: Project, use: BlockUse) -> Project:
-    """The block opened, with this use's `channels` in place of each setting of "$channels"."""
+
+def specialised(project: Project, use: BlockUse, links: Mapping[str, str] | None = None) -> Project:
+    """The block opened, with this use's values, or else these links, for its exposed settings."""
     graph, layers = project.blocks[use.block_name].graph, layers_of(project)
-    marks = {f"${name}": value for name, value in use.values().items()}
+    values: dict[str, Any] = {
+        **use.values(),
+        **{key: f"${name}" for key, name in (links or {}).items()},
+    }
     nodes = []
-    for node in graph.nodes:
-        settings = {name: marks.get(str(value), value) for name, value in node.settings.items()}
-        if use.frozen and issubclass(layers.get(node.type, Layer), Learned):
-            settings["frozen"] = True
-        nodes.append(node.replace(settings=settings))
+    for node in (each.with_links_resolved(values) for each in graph.nodes):
+        freezes = use.frozen and issubclass(layers.get(node.type, Layer), Learned)
+        nodes.append(node.replace(settings={**node.settings, "frozen": True}) if freezes else node)
     return project.replace(graph=graph.replace(nodes=tuple(nodes)))
 
 
@@ -37,9 +42,23 @@ class InnerFault(Fault):
 
 def lifted(problem: Problem, message: str, use_id: str, use: BlockUse) -> Problem:
     """A problem inside a block, as one of the node that uses the block."""
-    fix = problem.fix and Fix(problem.fix.label, partial(within, use.block_name, problem.fix.apply))
+    fix = problem.fix and Fix(
+        problem.fix.label, partial(within, use.block_name, partial(_for_any_use, problem.fix, use))
+    )
     inner = (problem.node, *problem.inner) if problem.node else ()
     return Problem(message, use_id, problem.severity, fix, inner)
+
+
+def _for_any_use(fix: Fix, use: BlockUse, project: Project) -> Project:
+    """A layer that it adds follows the exposed width that it equals, so as to suit other uses."""
+    before, fixed = project.graph.by_id(), fix.apply(project)
+    followed = {n.links().get(key, "") for n in before.values() for key in _WIDTHS}
+    links = {value: f"${name}" for name, value in use.values().items() if name in followed}
+    for node in (each for each in fixed.graph.nodes if each.id not in before):
+        widths = ((key, node.settings.get(key)) for key in _WIDTHS)
+        changes = {key: links[n] for key, n in widths if isinstance(n, int) and n in links}
+        fixed = edits.set_settings(fixed, node.id, changes)
+    return fixed
 
 
 def plan_block(

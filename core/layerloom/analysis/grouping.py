@@ -1,7 +1,7 @@
 """Making a block from nodes, and nodes from a block."""
 
 import itertools
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from layerloom.analysis.blocks import specialised
 from layerloom.analysis.result import Analysis
@@ -17,8 +17,16 @@ from layerloom.runtime.errors import UserError, listed
 Socket = tuple[str, str]  # a node's id and one of its ports
 
 
-def group(project: Project, analysis: Analysis, ids: Collection[str]) -> tuple[Project, str]:
-    """Replace these nodes by a use of a new block, and give that use's id."""
+def group(
+    project: Project,
+    analysis: Analysis,
+    ids: Collection[str],
+    exposed: Mapping[str, float] | None = None,
+) -> tuple[Project, str]:
+    """Replace these nodes by a use of a new block, and give that use's id.
+
+    `exposed` are the settings of the block around them, which the new one passes on.
+    """
     graph, part = project.graph, project.graph.part(ids)
     _check_members(project, analysis, part)
     entering = [w for w in graph.wires if w.target in ids and w.source not in ids]
@@ -35,10 +43,14 @@ def group(project: Project, analysis: Analysis, ids: Collection[str]) -> tuple[P
         raise UserError("A block has one input and one output. Wire these nodes together first.")
     names = (f"Block {n}" for n in itertools.count(1))
     name = next(each for each in names if each not in project.blocks)
-    block = Block(graph=_between_ends(part, firsts, lasts[0]))
+    followed = {each for node in part.nodes for each in node.links().values()}
+    passed = {key: value for key, value in (exposed or {}).items() if key in followed}
+    block = Block(settings=passed, graph=_between_ends(part, firsts, lasts[0]))
     rest = edits.remove(project, ids).replace(blocks={**project.blocks, name: block})
     first = part.by_id()[firsts[0][0]]
-    use = edits.new_node(rest, BLOCK_PREFIX + name, "block", first.x, first.y)
+    use = edits.new_node(
+        rest, BLOCK_PREFIX + name, "block", first.x, first.y, {key: f"${key}" for key in passed}
+    )
     # Each wire keeps its place in the list, which orders the inputs of a merge.
     outside = (
         wire.replace(source=use.id, source_port="out") if wire in leaving else wire
@@ -51,11 +63,14 @@ def group(project: Project, analysis: Analysis, ids: Collection[str]) -> tuple[P
 
 def ungroup(project: Project, node: Node) -> tuple[Project, list[str]]:
     """Replace a use of a block by its nodes, once for each repeat, and give their ids."""
-    use = layers_of(project)[node.type].checked(node.settings)
+    if "repeat" in (links := node.links()):
+        raise UserError(f"{node.name} needs a fixed repeat count before it can be ungrouped.")
+    fixed = {key: value for key, value in node.settings.items() if key not in links}
+    use = layers_of(project)[node.type].checked(fixed)
     assert isinstance(use, BlockUse)
     if use.shares or any(each.settings.get("shares") == node.id for each in project.graph.nodes):
         raise UserError(f"{node.name} shares its weights, which only a block can do.")
-    inner = specialised(project, use)
+    inner = specialised(project, use, links)
     entries, exits = ([n.id for n in inner.graph.nodes if n.type == end] for end in (ENTRY, EXIT))
     fragment = fragments.copied(inner, inner.graph.by_id())
     if len(entries) != 1 or len(exits) != 1:

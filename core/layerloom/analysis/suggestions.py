@@ -22,7 +22,9 @@ def fitting_after(
 ) -> list[type[Layer]]:
     """Those that work, with their default settings, on what leaves this port."""
     given = Incoming(step.outputs[port], step.node.name, step.layer)
-    return [each for each in layers if each.inputs and _fits(project, each.checked({}), given)]
+    return [
+        each for each in layers if each.inputs and _fits(project, each.model_construct(), given)
+    ]
 
 
 def _fits(project: Project, layer: Layer, given: Incoming) -> bool:
@@ -76,7 +78,7 @@ def swap(project: Project, node: Node, layer: type[Layer], typed: Mapping[str, A
 
 
 def _suits(layer: type[Layer], name: str, value: object) -> bool:
-    if str(value).startswith("$"):
+    if isinstance(value, str) and value.startswith("$"):
         return name in layer.described()
     try:
         layer.checked({name: value})

@@ -50,6 +50,7 @@ class Incoming:
     type: TensorType
     name: str
     layer: "Layer"
+    turn: int = 0  # when it is computed; of a skip connection and its branch, the branch is later
 
     def __str__(self) -> str:
         return f"{self.type} (from {self.name})"

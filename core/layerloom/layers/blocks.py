@@ -1,5 +1,6 @@
 """A project's blocks as layers, and the two nodes that stand for a block's ends inside it."""
 
+import re
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, ClassVar
@@ -16,6 +17,7 @@ from layerloom.project.settings import setting
 __all__ = ["ENTRY", "EXIT", "BlockUse", "Entry", "Exit", "is_taken", "layers_of", "specs_of"]
 
 MAX_REPEAT = 256
+_MOST = 1_000_000
 
 
 class Entry(Layer):
@@ -84,12 +86,23 @@ def specs_of(project: Project, *, inside: bool) -> Mapping[str, type[Layer]]:
 def _block_layer(name: str, description: str, /, **exposed: float) -> type[BlockUse]:
     usable = {key: value for key, value in exposed.items() if not is_taken(key)}
     fields: dict[str, Any] = {
-        key: (type(default), setting(default, "A setting that this block exposes.", low=0))
+        key: (
+            type(default),
+            setting(
+                default,
+                "A setting that this block exposes.",
+                low=-_MOST * isinstance(default, float),
+                high=_MOST,
+            ),
+        )
         for key, default in usable.items()
     }
     layer = create_model("Block", __base__=BlockUse, __doc__=description or name, **fields)
     layer.key, layer.title, layer.block_name = BLOCK_PREFIX + name, name, name
-    layer.stem, layer.exposed = name.lower().replace(" ", "_"), tuple(usable)
+    layer.stem, layer.exposed = (
+        re.sub(r"\W+", "_", name.lower()).rstrip("_0123456789") or "block",
+        tuple(usable),
+    )
     return layer
 
 

@@ -35,7 +35,7 @@ class _Elementwise(Layer):
 
     def plan(self, site: Site) -> Plan:
         _check_positions(site, self.key)
-        first = site.inputs[0]
+        first = max(site.inputs, key=lambda each: each.turn)  # The skip is the one to adapt.
         for index, other in enumerate(site.inputs):
             if other.type.shape != first.type.shape:
                 width = first.type.width
@@ -46,7 +46,7 @@ class _Elementwise(Layer):
                     if first.type.spatial
                     else Insert("linear", {"units": width}, index),
                 )
-        return Plan(first.type, call=f" {self.operator} ".join(_placeholders(site)))
+        return Plan(site.input, call=f" {self.operator} ".join(_placeholders(site)))
 
 
 class Add(_Elementwise):

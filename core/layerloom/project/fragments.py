@@ -18,6 +18,13 @@ class Fragment(Frozen):
     layerloom_nodes: Literal[1]  # marks the JSON as ours, and gives its format
     graph: Graph = Graph()
     blocks: dict[str, Block] = Field(default_factory=dict)
+    exposed: dict[str, int | float] = Field(default_factory=dict)  # by the block they come from
+
+    def for_place(self, exposed: Collection[str]) -> "Fragment":
+        """A setting follows what is exposed there too, and otherwise takes the default."""
+        lost = {name: value for name, value in self.exposed.items() if name not in exposed}
+        nodes = tuple(node.with_links_resolved(lost) for node in self.graph.nodes)
+        return self.replace(graph=self.graph.replace(nodes=nodes))
 
 
 def copied(project: Project, ids: Collection[str]) -> Fragment:

@@ -32,6 +32,15 @@ class Node(Frozen):
     settings: dict[str, JsonValue] = Field(default_factory=dict)
     bypassed: bool = False  # what comes in by its first wire goes straight on
 
+    def links(self) -> dict[str, str]:
+        """Inside a block, the exposed setting that each of its settings follows, as in "$width"."""
+        values = self.settings.items()
+        return {key: v[1:] for key, v in values if isinstance(v, str) and v.startswith("$")}
+
+    def with_links_resolved(self, values: Mapping[str, JsonValue]) -> "Node":
+        known = {key: values[name] for key, name in self.links().items() if name in values}
+        return self.replace(settings=self.settings | known) if known else self
+
     @model_serializer(mode="wrap")
     def _briefly(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
         return {key: value for key, value in dump(self).items() if key != "bypassed" or value}

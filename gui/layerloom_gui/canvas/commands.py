@@ -98,7 +98,7 @@ def duplicate(editor: Editor) -> None:
 
 def group(editor: Editor) -> None:
     ids = {node.id for node in editor.selected_nodes}
-    project, use = grouping.group(editor.shown, editor.shown_analysis, ids)
+    project, use = grouping.group(editor.shown, editor.shown_analysis, ids, editor.exposed)
     editor.edit("group", project, [use])
     editor.said.emit("Made a block. Double-click it to name it and to expose settings.")
 
@@ -130,10 +130,12 @@ def keep_in_library(editor: Editor, name: str | None = None) -> None:
 
 
 def _fragment(editor: Editor) -> Fragment:
-    return fragments.copied(editor.shown, {node.id for node in editor.selected_nodes})
+    return fragments.copied(editor.shown, {node.id for node in editor.selected_nodes}).replace(
+        exposed=editor.exposed
+    )
 
 
 def _place(editor: Editor, name: str, fragment: Fragment, x: int, y: int) -> None:
     place = edits.free_place(editor.shown, x, y, fragment.graph.nodes)
-    project, ids = fragments.pasted(editor.shown, fragment, *place)
+    project, ids = fragments.pasted(editor.shown, fragment.for_place(editor.exposed), *place)
     editor.edit(name, project, ids.values())

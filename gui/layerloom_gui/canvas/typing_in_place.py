@@ -1,6 +1,6 @@
 """Typing a node's name, or a note's text, where it stands."""
 
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QFocusEvent, QKeyEvent
 from PySide6.QtWidgets import QPlainTextEdit
 
@@ -24,19 +24,12 @@ class InPlaceEditor(QPlainTextEdit):
         self.setAccessibleName("Text of the note" if is_note else "Name of the node")
         self.setFont(theme.font(12, bold=not is_note))
         self.setTabChangesFocus(True)
-        area = view.diagram.nodes[node.id].area
-        box = QRectF(
-            area.x(), area.y(), *((NOTE_WIDTH, area.height()) if is_note else (WIDTH, HEADER))
-        )
-        place = view.mapFromScene(box).boundingRect()
-        place.setWidth(max(place.width(), WIDTH))
-        place.setHeight(max(place.height(), 80 if is_note else HEADER + 4))
-        self.setGeometry(place)
         if not is_note:
             self.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
             self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
             self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        view.moved.connect(self._keep)
+        view.moved.connect(self._cover_node)
+        self._cover_node()
         self.selectAll()
         self.show()
         self.setFocus()
@@ -57,6 +50,14 @@ class InPlaceEditor(QPlainTextEdit):
         super().focusOutEvent(event)
         if event.reason() != Qt.FocusReason.PopupFocusReason:
             self._keep()
+
+    def _cover_node(self) -> None:
+        if item := self._view.diagram.nodes.get(self._node.id):
+            is_note, area = self._node.type == NOTE, item.area
+            size = (NOTE_WIDTH, area.height()) if is_note else (WIDTH, HEADER)
+            place = self._view.mapFromScene(QRectF(area.x(), area.y(), *size)).boundingRect()
+            place.setSize(place.size().expandedTo(QSize(WIDTH, 80 if is_note else HEADER + 4)))
+            self.setGeometry(place)
 
     def _keep(self) -> None:
         editor, node, text = self._view.diagram.editor, self._node, self.toPlainText()

@@ -49,7 +49,9 @@ class LayerForm(Form):
                 self._show_link(name, followed)
                 if followed:  # What this use of the block makes it.
                     value = (
-                        getattr(steps[0].layer, name) if steps[0] else self._exposed.get(followed)
+                        getattr(steps[0].layer, name)
+                        if steps[0]
+                        else self._editor.exposed.get(followed)
                     )
             self._shown[name] = value
         self.show_values(self._shown)
@@ -58,10 +60,6 @@ class LayerForm(Form):
             set() if self._has_twins or self._shown.get("shares") not in ("", MIXED) else {"shares"}
         )
         self.hide_settings(set.intersection(*idle) | lone)
-
-    @property
-    def _exposed(self) -> dict[str, float]:
-        return self._editor.project.blocks[self._editor.block or ""].settings
 
     def _show_link(self, name: str, followed: str | None) -> None:
         self.fields[name].set_editable(followed is None)
@@ -79,7 +77,7 @@ class LayerForm(Form):
         candidates = (self._shown[setting.name], setting.default, setting.low)
         value = kind(next(each for each in candidates if isinstance(each, int | float)))
         menu.addAction("Expose as a new setting", partial(self._expose, setting, value))
-        for name, default in self._exposed.items():
+        for name, default in self._editor.exposed.items():
             if isinstance(default, kind):
                 follow = partial(self._set, setting.name, f"${name}")
                 menu.addAction(literal(f"Follow {name}"), follow)

@@ -119,7 +119,7 @@ def _types(editor: Editor) -> list[str]:
 
 def _at_defaults(editor: Editor, node: Node) -> Layer | None:
     layer = editor.layers.get(node.type)
-    return layer.checked({}) if layer else None
+    return layer.model_construct() if layer else None
 
 
 def _options(editor: Editor, node: Node) -> Options:

@@ -70,6 +70,11 @@ class Editor(QObject):
         return self.blocks[-1] if self.blocks else None
 
     @property
+    def exposed(self) -> dict[str, float]:
+        """The settings of the block on show, with their defaults."""
+        return self.project.blocks[self.block].settings if self.block else {}
+
+    @property
     def selected_nodes(self) -> list[Node]:
         return [node for node in self.nodes.values() if node.id in self.selection]
 
