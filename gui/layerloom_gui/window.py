@@ -207,5 +207,7 @@ class Window(QMainWindow):
         if (modified := editor.modified) != self.isWindowModified():
             self.setWindowModified(modified)  # This waits for the window system.
         self.toolbar.setVisible(self.has_project)
-        self.commands["compare"].setVisible(bool(editor.project.variants))
+        self.commands["compare"].setVisible(
+            bool(editor.project.variants) and not self.training.active
+        )
         self.commands.refresh()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QByteArray, QSettings, Qt
+from PySide6.QtCore import QByteArray, QSettings, Qt, QTimer
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
 
@@ -105,6 +105,7 @@ class Workspace(QSplitter):
     def keep_variant(self) -> None:
         self.bring_up(self.recipe)
         self.recipe.variants.keep()
+        QTimer.singleShot(0, self, lambda: self.recipe.ensureWidgetVisible(self.focusWidget()))
 
     def reset_layout(self) -> None:
         for part in self._hideable().values():

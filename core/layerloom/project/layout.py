@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections import Counter, defaultdict
+from typing import NamedTuple
 
 import fast_sugiyama
 
@@ -13,6 +14,11 @@ Cells = dict[int, tuple[int, int]]  # the column and row of each node, by its nu
 Edges = list[tuple[int, int]]
 
 _FEWEST_COLUMNS = 5
+
+
+class _Wrapping(NamedTuple):
+    cells: Cells
+    tangles: int  # the wires that go back to the left, besides one for each band
 
 
 def tidy(graph: Graph, aspect: float = 2.2) -> Graph:
@@ -83,14 +89,20 @@ def _best_wrapping(cells: Cells, edges: Edges, aspect: float) -> Cells:
     most = min(columns, math.ceil(1.5 * math.sqrt(columns * rows * shape)))
     widths = range(max(_FEWEST_COLUMNS, most // 3), max(_FEWEST_COLUMNS, most) + 1)
     options = (_wrapped(cells, crossings, width) for width in widths)
-    return min(options, key=lambda each: max(_extent(each)[0], _extent(each)[1] * shape))
+    return min(options, key=lambda each: _size(each.cells, shape) + each.tangles).cells
 
 
-def _wrapped(cells: Cells, crossings: Counter[int], width: int) -> Cells:
+def _size(cells: Cells, shape: float) -> float:
+    """The columns that a view needs to show them, if it has `shape` columns to a row."""
+    columns, rows = _extent(cells)
+    return max(columns, rows * shape)
+
+
+def _wrapped(cells: Cells, crossings: Counter[int], width: int) -> _Wrapping:
     """Each band ends where the fewest wires have to go back to the left."""
     ordered = sorted(cells, key=cells.__getitem__, reverse=True)
     wrapped: Cells = {}
-    start = top = 0
+    start = top = tangles = 0
     while ordered:
         end = min(range(start + width, start + width // 2, -1), key=crossings.__getitem__)
         band = []
@@ -99,7 +111,8 @@ def _wrapped(cells: Cells, crossings: Counter[int], width: int) -> Cells:
         lanes = sorted({cells[n][1] for n in band})
         wrapped |= {n: (cells[n][0] - start, top + lanes.index(cells[n][1])) for n in band}
         start, top = end, top + len(lanes)
-    return wrapped
+        tangles += max(0, crossings[end] - 1)
+    return _Wrapping(wrapped, tangles)
 
 
 def _extent(cells: Cells) -> tuple[int, int]:

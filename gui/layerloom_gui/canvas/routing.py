@@ -61,7 +61,9 @@ def _detour(start: Place, end: Place) -> QPainterPath:
     else:
         lane = end[1] + (-_TO_GAP_ABOVE if drop > 0 else _TO_GAP_BELOW)
     lane -= _LANE * (end[0] > start[0])
-    right, left = start[0] + _TURN, end[0] - _TURN
+    # One that passes other rows swings wider, by an amount that differs from row to row.
+    swing = _TURN + (abs(drop) > 1.5 * ROW_PITCH) * (24 - 8 * (start[1] // ROW_PITCH % 3))
+    right, left = start[0] + swing, end[0] - _TURN
     points = [start, (right, start[1]), (right, lane), (left, lane), (left, end[1]), end]
     for before, corner, after in zip(points, points[1:], points[2:], strict=False):
         path.lineTo(*_towards(corner, before))

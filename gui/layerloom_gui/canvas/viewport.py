@@ -125,7 +125,10 @@ class Viewport(QGraphicsView):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
-        if self.keeps_fit:
+        before = self.mapToScene(QRect(QPoint(), event.oldSize())).boundingRect()
+        bounds, is_narrower = self.diagram.bounds, event.size().width() < event.oldSize().width()
+        is_cut_off = before.contains(bounds) and not self.shown_area.contains(bounds)
+        if self.keeps_fit or (is_narrower and is_cut_off):
             self.fit()
         self.moved.emit()
 
