@@ -31,7 +31,7 @@ def biased(units, bias):
     return "linear", {"units": units, "bias_start": bias}
 
 
-CAUSED = {"rate too high": "saturation", "exploding gradients": "rate too high"}
+CAUSED = {"rate too high": "saturation"}
 FAULTS = [
     ("vanishing gradients", "linear1", lambda: lesson("vanishing-gradients", "Sigmoid")),
     ("vanishing gradients", "linear1", lambda: lesson("initialisation", "Zeros")),
@@ -45,19 +45,6 @@ FAULTS = [
         "rate too high",
         "output1",
         lambda: on("regression", *[linear(32), "tanh"] * 2, linear(), learning_rate=1.5, epochs=10),
-    ),
-    (
-        "exploding gradients",
-        "linear2",
-        lambda: on(
-            "regression",
-            biased(64, 50),
-            linear(),
-            optimiser="sgd",
-            learning_rate=6e-6,
-            momentum=0,
-            epochs=3,
-        ),
     ),
 ]
 
@@ -75,6 +62,15 @@ def test_a_fault_is_named_on_its_node_and_its_remedy_helps(tmp_path, kind, node,
         for run in (cured, Run(tmp_path / "ill"))
     )
     assert after["loss"] < before["loss"] or after["accuracy"] > before["accuracy"]
+
+
+def test_exploding_gradients_are_named_beside_the_nan_they_cause_and_clipping_cures_both(tmp_path):
+    project = on("regression", biased(64, 50), linear(), optimiser="sgd", epochs=3)
+    with pytest.raises(UserError, match="finite number"):
+        train(project, tmp_path / "ill")
+    _, finding = Run(tmp_path / "ill").report().findings
+    assert (finding.kind, finding.node) == ("exploding gradients", "linear2")
+    assert finding.kind not in findings(finding.remedy.apply(project), tmp_path / "cured")
 
 
 def test_a_target_of_pure_noise_is_no_better_than_guessing(cli, tmp_path):

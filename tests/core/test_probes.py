@@ -1,5 +1,8 @@
 """Each probe's numbers, against the same thing computed with plain torch from the weights file."""
 
+from itertools import cycle
+from xml.etree import ElementTree
+
 import numpy as np
 import pytest
 import torch
@@ -9,7 +12,9 @@ from sklearn.decomposition import PCA
 from torch import nn
 
 from layerloom.data.loading import load_dataset
+from layerloom.figures.svg import to_svg
 from layerloom.project.document import Project
+from layerloom.runs.folder import RunPlan
 from layerloom.runtime.batching import take_inputs
 from layerloom.runtime.errors import UserError
 from layerloom.runtime.models import raw_outputs
@@ -18,6 +23,8 @@ from layerloom.training.catalogue import OVERVIEW, PROBED
 from layerloom.training.monitor import Monitor, Unavailable, Watch
 from layerloom.training.network import build_network
 from layerloom.training.probes.prober import PROBES, Prober, read
+from layerloom.training.probes.subject import Subject
+from layerloom.training.session import Session
 from layerloom.workflows.reviewing import reopen
 from layerloom.workflows.starting import load_template
 from tests.helpers import chain, conv, data_at, linear, train, with_recipe
@@ -387,6 +394,20 @@ def test_recorded_gradients_and_updates_are_those_of_a_step_by_hand(tmp_path):
         moves = [new - old for new, old in zip(made.layer(name), before, strict=True)]
         close(first["gradients"][name], size(*(each.grad for each in before)), 0)
         close(first["updates"][name], size(*moves) / size(*before), 0)
+
+
+@pytest.mark.parametrize("name", ["char-rnn", "unet", "gcn", "gin", "vae", "transformer"])
+def test_every_view_can_be_pointed_at_every_node(name):
+    project = load_template(name)
+    dataset, plan = load_dataset(project.data), RunPlan(device="cpu", threads=1, step="plain")
+    subject = Subject(Session(build_network(project, dataset), dataset, plan))
+    paths = list(subject.traits.places)
+    for path, view in zip(paths, cycle(["filters", "activation-histogram", "latent"])):
+        for each in {"feature-maps", view} - {
+            "latent" * (name == "gin")
+        }:  # It has codes per graph.
+            ElementTree.fromstring(to_svg(read(subject, each, Watch(node=path))))
+    assert read(subject, OVERVIEW, Watch(paths=frozenset(paths))).thumbnails.keys() == set(paths)
 
 
 @pytest.mark.parametrize("name", ["unet", "gin", "transformer", "googlenet"])

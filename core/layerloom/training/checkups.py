@@ -54,9 +54,10 @@ class Checkups:
         subject, signs, recorder = self._subject, self.signs, self._recorder
         found = survey(subject)
         sizes = root_mean_squares(list(found.weight_gradients.values()))
-        signs.gradients = dict(zip(found.weight_gradients, sizes, strict=True))
-        signs.idle = idle_shares(subject, found.values)
-        recorder.add("gradients", _named(signs.gradients))
+        if all(map(math.isfinite, sizes)):  # or else the run is about to fail, and say why
+            signs.gradients = dict(zip(found.weight_gradients, sizes, strict=True))
+            signs.idle = idle_shares(subject, found.values)
+            recorder.add("gradients", _named(signs.gradients))
         if len(found.terms) > 1:
             terms = {subject.traits.places[path]: term.item() for path, term in found.terms.items()}
             recorder.add("terms", _named(terms))
@@ -72,8 +73,7 @@ class Checkups:
             self.signs.best = self.signs.latest if is_best else self.signs.best
 
     def findings(self) -> list[Finding]:
-        is_finite = all(map(math.isfinite, self.signs.gradients.values()))
-        return diagnose(self.signs, self._subject.traits) if is_finite else []
+        return diagnose(self.signs, self._subject.traits) if self.signs.gradients else []
 
 
 def _named(values: dict[Place, float]) -> Scores:

@@ -216,7 +216,7 @@ class Trainer:
             self._keep({})
         epoch, rate = int(self.epochs) + 1, self._schedule.peak
         finding = not_a_number(culprit, bad_step, epoch, rate, self._recipe.optimiser)
-        exploding = [each for each in self._monitor.findings if each.kind == "exploding gradients"]
+        exploding = [f for f in self._checkups.findings() if f.kind == "exploding gradients"]
         self._monitor.findings = [finding, *exploding]
         return UserError(str(finding))
 

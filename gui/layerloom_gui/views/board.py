@@ -24,7 +24,7 @@ class Board(QWidget):
     def __init__(self, editor: Editor, training: Training) -> None:
         super().__init__()
         self._editor, self._training = editor, training
-        self._offered: list[str] = []
+        self.offered: list[str] = []
         self._usual: list[str] = []
         self._choices: dict[str, bool] = {}  # the views that the user opened or closed
         self._cards: dict[str, LiveCard] = {}
@@ -55,7 +55,7 @@ class Board(QWidget):
 
     @property
     def opened(self) -> list[str]:
-        return [name for name in self._offered if self._choices.get(name, name in self._usual)]
+        return [name for name in self.offered if self._choices.get(name, name in self._usual)]
 
     def choose(self, name: str, shown: bool) -> None:
         self._choices[name] = shown
@@ -92,8 +92,8 @@ class Board(QWidget):
         return Traits(self._editor.project, self._editor.analysis)
 
     def _suit(self, traits: Traits) -> None:
-        if (found := (suitable(traits), usual(traits))) != (self._offered, self._usual):
-            self._offered, self._usual = found
+        if (found := (suitable(traits), usual(traits))) != (self.offered, self._usual):
+            self.offered, self._usual = found
             self._show_cards()
 
     def _show_cards(self) -> None:
@@ -101,10 +101,10 @@ class Board(QWidget):
 
     def _fill_menu(self) -> None:
         self.menu.clear()
-        for group in dict.fromkeys(VIEWS[name].group for name in self._offered):
+        for group in dict.fromkeys(VIEWS[name].group for name in self.offered):
             menu = self.menu.addMenu(group)
             menu.setToolTipsVisible(True)
-            for kind in (VIEWS[name] for name in self._offered if VIEWS[name].group == group):
+            for kind in (VIEWS[name] for name in self.offered if VIEWS[name].group == group):
                 action = menu.addAction(kind.title)
                 action.setToolTip(kind.hint)
                 action.setCheckable(True)
@@ -128,7 +128,7 @@ class Board(QWidget):
         self.choose(next(following, "feature-maps"), True)
 
     def _decode(self, x: float, y: float) -> None:
-        if "decoder" in self._offered:
+        if "decoder" in self.offered:
             self._training.watch(point=(x, y))
             if "decoder" not in self.opened:
                 self.choose("decoder", True)

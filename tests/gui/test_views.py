@@ -1,0 +1,305 @@
+"""The live views, read back off the screen."""
+
+import csv
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from PIL import Image
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QColor, QMouseEvent
+from PySide6.QtWidgets import QApplication, QInputDialog, QToolButton
+
+from layerloom.figures.kinds import Chart, Passage, Table, Tiles
+from layerloom.figures.legend import colour_of
+from layerloom.figures.pixels import Sheet, paint
+from layerloom.figures.scales import cell_centres, scales
+from layerloom.project import edits
+from layerloom.training.catalogue import VIEWS
+from layerloom.workflows.starting import load_template
+from layerloom_gui import theme
+from layerloom_gui.views.rate_finder import RateFinder
+from tests.gui.user import NO_KEYS, near, pixels, shades, text_in, visible
+from tests.helpers import train, with_recipe
+
+# Between them, these have every view.
+SHOWN_ON = {
+    "xor": [
+        "loss", "score", "rate", "gradients", "gradient-history", "updates", "units", "surface",
+        "weight-histogram", "gradient-histogram", "activation-histogram", "boundary", "responses",
+        "neurons",
+    ],
+    "regression": ["fit"],
+    "vae": ["terms", "reconstructions", "latent", "decoder", "filters"],
+    "shifts": ["feature-maps", "grad-cam"],
+    "forecast-lstm": ["forecast", "states", "time-gradients"],
+    "char-rnn": ["generated"],
+    "transformer": ["attention"],
+    "gcn": ["graph"],
+    "unet": ["masks"],
+}  # fmt: skip
+
+
+def begin(user, name, **recipe):
+    project = load_template(name) if isinstance(name, str) else name
+    user.editor.open(with_recipe(project, **recipe), None)
+    user.settle()
+
+
+def drawn(user, card):
+    user.wait_until(lambda: card.figure and not card.message.isVisible())
+    QApplication.processEvents()
+    return card
+
+
+def opened(user, name):
+    user.board.choose(name, True)
+    return drawn(user, user.board[name])
+
+
+def assert_on_screen(card):
+    """The figure's own numbers say where which colours must be."""
+    figure = card.figure
+    if not isinstance(figure, Chart | Tiles):
+        content = {Table: "table", Passage: "passage"}.get(type(figure), "neurons")
+        assert getattr(card, content).isVisible() and shades(getattr(card, content)) > 20
+        return
+    plot, screen = card.plot, pixels(card.plot)
+
+    def around(x, y, reach=1):
+        place = plot.position_of(x, y).toPoint()
+        assert plot.rect().contains(place), card.title
+        top, left = max(place.y() - reach, 0), max(place.x() - reach, 0)
+        return screen[top : place.y() + reach + 1, left : place.x() + reach + 1].reshape(-1, 3)
+
+    def share_matching(picture, xs, ys):
+        ground = np.array(QColor(theme.colours.canvas).getRgb()[:3])
+        colours = ground + (picture[..., :3] - ground) * (picture[..., 3:] / 255)
+        cells = np.random.default_rng(0).integers(0, picture.shape[:2], (60, 2))
+        misses = [np.abs(around(xs[c], ys[r]) - colours[r, c]).sum(1).min() for r, c in cells]
+        assert np.ptp(colours.reshape(-1, 3), axis=0).max() > 40, card.title
+        return np.mean(np.array(misses) < 40)
+
+    if isinstance(figure, Tiles):
+        sheet = Sheet(figure, plot.box.width(), plot.box.height()).paint()
+        assert share_matching(sheet, *(np.arange(n) + 0.5 for n in sheet.shape[1::-1])) > 0.7, (
+            card.title
+        )
+        return
+    if figure.heat:
+        counts = figure.heat.values.shape[1::-1]
+        places = (
+            cell_centres(s.low, s.high, n) for s, n in zip(scales(figure), counts, strict=True)
+        )
+        assert share_matching(paint(figure.heat), *places) > 0.6, card.title
+    # One series may cover another, so any of their colours will do.
+    inks = (colour_of(s.colour, theme.colours.muted, theme.colours.text) for s in figure.series)
+    inks, found = np.array([QColor(each).getRgb()[:3] for each in inks]), []
+    for series in (each for each in figure.series if each.style not in ("faint", "links", "rings")):
+        for x, y in list(zip(series.x, series.y, strict=True))[:: len(series.x) // 12 + 1]:
+            if (x if series.style == "bars" else y if series.style == "columns" else 1) != 0:
+                found.append(np.abs(around(x, y, 3)[:, None] - inks).sum(2).min() < 150)
+    assert np.mean(found) > 0.7 if found else figure.heat, figure.title
+
+
+def hover(plot, x, y):
+    place = plot.position_of(x, y)
+    none = Qt.MouseButton.NoButton
+    QApplication.sendEvent(
+        plot.viewport(), QMouseEvent(QEvent.Type.MouseMove, place, place, none, none, NO_KEYS)
+    )
+
+
+def click_at(user, card, x, y):
+    user.click(card.plot.viewport(), card.plot.position_of(x, y).toPoint())
+
+
+def from_menu(user, card, *path):
+    user.click(next(each for each in card.findChildren(QToolButton) if each.text() == "More"))
+    actions = card.menu.actions()
+    for text in path:
+        (action,) = (each for each in actions if each.text() == text)
+        actions = action.menu().actions() if action.menu() else []
+    card.menu.close()
+    assert action.isEnabled()
+    action.trigger()
+
+
+def test_the_list_above_has_every_view():
+    assert sorted(name for names in SHOWN_ON.values() for name in names) == sorted(VIEWS)
+
+
+@pytest.mark.parametrize("template", SHOWN_ON)
+def test_each_view_puts_its_numbers_on_the_screen(user, template):
+    begin(user, template, epochs=8 if template in ("xor", "gcn") else 1)
+    user.train()
+    for name in SHOWN_ON[template]:
+        assert_on_screen(opened(user, name))
+
+
+@pytest.mark.parametrize(
+    ("template", "views"),
+    [
+        ("lenet5", "loss score gradients feature-maps"),
+        ("spirals", "loss score gradients boundary responses"),
+        ("vae", "loss gradients reconstructions latent decoder"),
+        ("long-memory", "loss score gradients time-gradients states"),
+    ],
+)
+def test_the_views_that_suit_a_network_open_by_themselves_and_fit(user, template, views):
+    begin(user, template)
+    assert user.board.opened == views.split()
+    assert not user.board.shelf.horizontalScrollBar().isVisible()
+
+
+def test_weights_are_the_same_with_every_view_with_none_and_headless(user, tmp_path):
+    project = edits.as_variant(load_template("overfitting"), "Batch norm")
+    begin(user, edits.set_settings(project, "dropout1", {"rate": 0.3}), epochs=40)
+    expected = train(user.editor.project, tmp_path / "headless").weights_path.read_bytes()
+    user.window.resize(6000, 768)
+    for shown in (True, False):
+        for name in user.board.offered:
+            user.board.choose(name, shown)
+        user.train()
+        assert ("surface" in user.window.training.monitor.readings) == shown
+        assert user.window.training.run.weights_path.read_bytes() == expected
+
+
+def test_a_curve_reads_out_smooths_goes_log_enlarges_and_saves(user, tmp_path):
+    begin(user, "xor", epochs=12)
+    user.train()
+    card, report = drawn(user, user.board["loss"]), user.window.training.report
+    training, validation = card.figure.series
+    assert f"best at {report.best_epoch:g}" in card.legend.text()
+    hover(card.plot, 12, validation.y[-1])
+    assert card.legend.read_out.startswith(("validation: epoch 12, ", "training: epoch 1"))
+    from_menu(user, card, "Smoothing", "Strong")
+    assert np.abs(np.diff(card.figure.series[1].y)).sum() < np.abs(np.diff(training.y)).sum() / 2
+    from_menu(user, card, "Log scale")
+    assert card.figure.y.log
+    assert_on_screen(card)
+    for suffix in ("png", "svg", "csv"):
+        user.will_pick(tmp_path / "loss")
+        from_menu(user, card, f"Save as {suffix.upper()}…")
+    assert Image.open(tmp_path / "loss.png").size == (2 * card.width(), 2 * card.height())
+    assert "validation" in "".join(ElementTree.parse(tmp_path / "loss.svg").getroot().itertext())
+    with open(tmp_path / "loss.csv", newline="") as file:
+        saved = [float(row[2]) for row in csv.reader(file) if row[0] == "validation"]
+    assert saved == validation.y.tolist()
+    from_menu(user, card, "Enlarge")
+    user.wait_until(lambda: card.width() > 600)
+    assert_on_screen(card)
+    card.window().close()
+    assert card.isVisible() and card.window() is user.window
+    from_menu(user, card, "Close")
+    assert not card.isVisible()
+
+
+def test_views_follow_a_node_inside_a_block_and_the_chosen_sample(user, monkeypatch):
+    begin(user, "unet", epochs=1)
+    user.train()
+    card = opened(user, "feature-maps")
+    user.canvas.reveal("down1/conv1")
+    user.wait_until(lambda: card.figure.title == "Feature maps of down1/conv1")
+    user.wait_until(
+        lambda: "down1/conv1" in user.window.training.monitor.readings["overview"].thumbnails
+    )
+    before = pixels(card.plot)
+    user.press("Next sample", card)
+    user.wait_until(lambda: card.figure.caption.endswith("sample 2"))
+    assert (pixels(card.plot) != before).mean() > 0.1
+    monkeypatch.setattr(QInputDialog, "getInt", lambda *_: (77, True))
+    from_menu(user, card, "Choose a sample…")
+    user.wait_until(lambda: card.figure.caption.endswith("sample 77"))
+
+
+def test_dragging_through_the_latent_space_moves_the_decoder(user):
+    begin(user, "autoencoder", epochs=1)
+    user.train()
+    latent, decoder = drawn(user, user.board["latent"]), drawn(user, user.board["decoder"])
+    assert "Trouser" in latent.legend.text() and len(decoder.figure.pictures) == 36
+    seen = []
+    for x in latent.figure.x.limits:
+        start, end = (latent.plot.position_of(at, 0).toPoint() for at in (0, 0.8 * x))
+        user.drag(start, end, widget=latent.plot.viewport())
+        point = user.window.training.monitor.watch.point
+        assert point[0] == pytest.approx(0.8 * x, rel=0.1)
+        user.wait_until(lambda point=point: f"at ({point[0]:.2f}" in decoder.figure.caption)
+        seen.append(pixels(decoder.plot))
+    assert np.abs(seen[0] - seen[1]).mean() > 5
+
+
+def test_step_change_the_rate_slow_down_and_train_more(user, monkeypatch):
+    begin(user, "xor", epochs=2)
+    training, controls = user.window.training, user.board.controls
+    user.press("Step", controls)
+    neurons = opened(user, "neurons").neurons
+    assert training.monitor.progress.step == 0
+    for _ in range(4):
+        user.click(neurons.next)
+    assert "Back through linear2" in neurons.heading.text()
+    assert near(neurons.diagram, theme.SERIES[2]).any()
+    user.click(neurons.diagram, neurons.diagram.centres()[1][2].toPoint())
+    assert neurons.heading.text().endswith("Back through linear1, unit 3")
+    arithmetic = neurons.arithmetic.text()
+    assert "slope of Tanh" in arithmetic
+    user.keys("F7")
+    user.wait_until(lambda: neurons.arithmetic.text() != arithmetic)
+    user.wait_until(lambda: user.window.run_status.text.text().endswith("after 1 step"))
+    user.type_into(controls.rate, "fast")
+    assert controls.rate.text() == "0.03"
+    user.type_into(controls.rate, "0,01")
+    user.choose(controls.pace, "30 steps/s")
+    user.press("Resume")
+    user.wait_until(lambda: not training.active)
+    assert training.report.rate_changes[0][1] == 0.01
+    assert user.editor.project.recipe.learning_rate == 0.03
+    assert "rate changed" in opened(user, "loss").legend.text()
+    assert near(user.board["loss"].plot, theme.SERIES[3]).any()
+    user.choose(controls.pace, "Full speed")
+    monkeypatch.setattr(QInputDialog, "getInt", lambda *_: (3, True))
+    user.press("More epochs")
+    user.wait_until(lambda: not training.active)
+    assert training.project.recipe.learning_rate == 0.01
+    assert user.board["loss"].figure.series[1].x.tolist() == [1, 2, 3, 4, 5]
+
+
+def test_the_finder_sets_the_projects_rate(user):
+    begin(user, "xor", learning_rate=1e-5)
+    user.press("Find", user.board.controls)
+    (finder,) = visible(user.window, RateFinder)
+    assert_on_screen(drawn(user, finder.card))
+    suggested = finder.card.figure.marks[0][0]
+    user.click(finder.use)
+    assert 0.003 < user.editor.project.recipe.learning_rate == suggested < 1
+
+
+def test_a_diagnosis_marks_its_node_and_its_remedy_is_one_click(user):
+    begin(user, edits.as_variant(load_template("vanishing-gradients"), "Sigmoid"))
+    bare = pixels(user.canvas.viewport())
+    user.train()
+    training = user.window.training
+    user.wait_until(lambda: "overview" in training.monitor.readings)
+    user.qtbot.wait(50)
+    assert "vanishes on its way back" in text_in(user.board.findings)
+    assert "vanishes on its way back" in user.tip_of("linear1")
+    tints = training.monitor.readings["overview"].gradients
+    assert tints["linear1"] < 0.2 < 0.8 < tints["act8"]
+    assert (pixels(user.canvas.viewport()) != bare).any(axis=2).mean() > 0.02
+    user.press("Use ReLU and He's first weights")
+    assert user.editor.project.graph.by_id()["act1"].type == "relu"
+    user.train()
+    assert not user.board.findings.isVisible()
+
+
+def test_a_nan_is_shown_on_its_node_and_the_kept_weights_can_be_looked_at(user):
+    project = edits.dissolve(load_template("regression"), "tanh1", "tanh2")
+    begin(user, project, optimiser="sgd", learning_rate=50)
+    user.press("Train")
+    user.wait_until(lambda: not user.window.training.active)
+    (finding, *_) = user.window.training.findings
+    assert "stopped being a finite number" in text_in(user.board.findings)
+    assert "stopped being a finite number" in user.tip_of(finding.node)
+    assert drawn(user, user.board["fit"]) and not user.board.controls.extender.isEnabled()
+    user.press("Set the learning rate to 5")
+    assert user.editor.project.recipe.learning_rate == 5
