@@ -45,6 +45,7 @@ class Window(QMainWindow):
         self.has_project = self.has_runs = False
         self.welcome = Welcome(self.files, self.import_model)
         self.workspace = Workspace(self.editor, self.data, self.training, self.predict)
+        self.workspace.board.controls.is_ready = self.custom_code.is_ready
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self.workspace)

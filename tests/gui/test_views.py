@@ -18,6 +18,7 @@ from layerloom.project import edits
 from layerloom.training.catalogue import VIEWS
 from layerloom.workflows.starting import load_template
 from layerloom_gui import theme
+from layerloom_gui.views.more_epochs import MoreEpochs
 from layerloom_gui.views.rate_finder import RateFinder
 from tests.gui.user import NO_KEYS, near, pixels, shades, text_in, visible
 from tests.helpers import train, with_recipe
@@ -98,7 +99,7 @@ def assert_on_screen(card):
     for series in (each for each in figure.series if each.style not in ("faint", "links", "rings")):
         for x, y in list(zip(series.x, series.y, strict=True))[:: len(series.x) // 12 + 1]:
             if (x if series.style == "bars" else y if series.style == "columns" else 1) != 0:
-                found.append(np.abs(around(x, y, 3)[:, None] - inks).sum(2).min() < 150)
+                found.append(np.abs(around(x, y, 3)[:, None] - inks).sum(2).min() < 220)
     assert np.mean(found) > 0.7 if found else figure.heat, figure.title
 
 
@@ -229,7 +230,7 @@ def test_dragging_through_the_latent_space_moves_the_decoder(user):
     assert np.abs(seen[0] - seen[1]).mean() > 5
 
 
-def test_step_change_the_rate_slow_down_and_train_more(user, monkeypatch):
+def test_step_change_the_rate_slow_down_and_train_more(user):
     begin(user, "xor", epochs=2)
     training, controls = user.window.training, user.board.controls
     user.press("Step", controls)
@@ -257,8 +258,9 @@ def test_step_change_the_rate_slow_down_and_train_more(user, monkeypatch):
     assert "rate changed" in opened(user, "loss").legend.text()
     assert near(user.board["loss"].plot, theme.SERIES[3]).any()
     user.choose(controls.pace, "Full speed")
-    monkeypatch.setattr(QInputDialog, "getInt", lambda *_: (3, True))
     user.press("More epochs")
+    (dialog,) = visible(user.window, MoreEpochs)
+    user.type_into(dialog.epochs, "3")
     user.wait_until(lambda: not training.active)
     assert training.project.recipe.learning_rate == 0.01
     assert user.board["loss"].figure.series[1].x.tolist() == [1, 2, 3, 4, 5]

@@ -47,6 +47,7 @@ def view(
     node: Annotated[str | None, typer.Option(help="A name; in a block, block/name.")] = None,
     sample: Annotated[int, typer.Option(min=1, help="Counted through all of the data.")] = 1,
     log: Annotated[bool, typer.Option("--log", help="Put a curve on a log scale.")] = False,
+    metric: Annotated[str, typer.Option(help="For the view score, such as mae.")] = "",
     force: Force = False,
 ) -> None:
     """Draw any live view or result plot of a run, with its best weights."""
@@ -59,7 +60,7 @@ def view(
     from layerloom.results.history_charts import Look
     from layerloom.workflows.reviewing import look
 
-    figure = look(run, name, node, sample - 1, Look(log=log))
+    figure = look(run, name, node, sample - 1, Look(log=log, metric=metric))
     if out:
         save_figure(figure, out)
         print(f"Wrote {out}.")

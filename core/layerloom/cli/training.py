@@ -77,9 +77,7 @@ def continue_run(
     from layerloom.runs.folder import Run, next_run_folder
 
     earlier = Run.open(path)
-    project = earlier.extended(epochs)
-    if learning_rate is not None:
-        project = project.replace(recipe=project.recipe.changed(learning_rate=learning_rate))
+    project = earlier.extended(epochs, learning_rate)
     folder = out or next_run_folder(path.resolve().parent)
     _print_run(train_with_progress(project, folder, device, earlier), as_json)
 

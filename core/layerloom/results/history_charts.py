@@ -31,6 +31,7 @@ _RATE_COLOUR = 3
 class Look:
     smoothing: float = 0.0  # the share of the curve that each point is averaged over
     log: bool = False
+    metric: str = ""  # in place of the leading one
 
 
 def history_chart(name: str, curves: Curves, epochs: float, look: Look) -> Chart | None:
@@ -43,7 +44,7 @@ def history_chart(name: str, curves: Curves, epochs: float, look: Look) -> Chart
     changes = [(epoch, "rate changed", _RATE_COLOUR) for epoch, _ in curves.rate_changes]
     match name:
         case "loss" | "score":
-            score = "loss" if name == "loss" else leading_metric(list(traces))
+            score = _score(name, list(traces), look)
             series = _lines("training", traces[score], score, 0, look, name == "score")
             if held_out := curves.parts.get("validation"):
                 series += _lines("validation", held_out[score], score, 1, look, True)
@@ -73,7 +74,7 @@ def overlay(name: str, runs: Mapping[str, Curves], epochs: float, look: Look) ->
     scored = {label: curves.parts[part] for label, curves in runs.items() if part in curves.parts}
     if not scored:
         return None
-    score = "loss" if name == "loss" else leading_metric(list(next(iter(scored.values()))))
+    score = _score(name, list(next(iter(scored.values()))), look)
     series = [
         line
         for colour, label in enumerate(runs)
@@ -91,6 +92,12 @@ def smoothed(values: Array, share: float) -> Array:
     total, weight = (np.convolve(each, bell) for each in (values, np.ones(len(values))))
     means: Array = (total / weight)[reach : reach + len(values)]
     return means
+
+
+def _score(view: str, recorded: list[str], look: Look) -> str:
+    if view == "loss":
+        return "loss"
+    return look.metric if look.metric in recorded else leading_metric(recorded)
 
 
 def _lines(

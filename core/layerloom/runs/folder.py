@@ -41,6 +41,7 @@ class Report(Frozen):
     baseline: str  # what the baseline always guesses
     start: str = ""  # what it took from the project's first weights, in words
     continues: str = ""  # the name of the run that it goes on from
+    first_epoch: int = 0
     epochs: int = 0
     epochs_begun: int = 0
     best_epoch: float | None = None
@@ -50,6 +51,12 @@ class Report(Frozen):
     rate_changes: tuple[tuple[float, float], ...] = ()  # the epoch and the rate that the user set
     findings: tuple[Finding, ...] = ()
     threshold: float | None = None  # for the first Output of two classes
+
+    @property
+    def last_rate(self) -> float | None:
+        """The learning rate that the user last set in this run itself, if they set any."""
+        own = [rate for epoch, rate in self.rate_changes if epoch >= self.first_epoch]
+        return own[-1] if own else None
 
 
 @dataclass(frozen=True)
@@ -131,12 +138,12 @@ class Run:
     def write_report(self, report: Report) -> None:
         write_json(self.folder / _REPORT, report.model_dump(mode="json"))
 
-    def extended(self, epochs: int) -> Project:
+    def extended(self, epochs: int, rate: object = None) -> Project:
         """The project that goes on from this run for so many more epochs."""
         project, report = self.project(), self.report()
         if report.status in ("running", "failed"):
             raise UserError(f"{self.folder} did not end well, so it cannot go on. Train afresh.")
-        rate = report.rate_changes[-1][1] if report.rate_changes else project.recipe.learning_rate
+        rate = (report.last_rate or project.recipe.learning_rate) if rate is None else rate
         total = report.epochs_begun + epochs
         recipe = project.recipe.changed(epochs=total, patience="off", learning_rate=rate)
         return project.replace(recipe=recipe)

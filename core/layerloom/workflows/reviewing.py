@@ -41,6 +41,8 @@ def look(run: Run, name: str, node: str | None, sample: int, style: Look) -> Fig
     traits = Traits(project)
     if name in suitable(traits) and VIEWS[name].recorded:
         curves = Curves(run.records())
+        if style.metric and style.metric not in (known := list(curves.parts.get("train", {}))):
+            raise UserError(f"There is no metric {style.metric!r}. The run has {listed(known)}.")
         if chart := history_chart(name, curves, curves.epoch, style):
             return chart
         raise UserError(f"{run.folder} recorded nothing for {name!r}.")

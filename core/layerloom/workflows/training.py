@@ -50,6 +50,7 @@ def train(
         weight_names=session.network.source.attributes,
         start=str(session.network.start or ""),
         continues=earlier.folder.name if earlier else "",
+        first_epoch=first_epoch,
         rate_changes=earlier.report().rate_changes if earlier else (),
     )
     subject = Subject(session, WeightPath.load(earlier.journey_path) if earlier else None)

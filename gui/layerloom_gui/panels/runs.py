@@ -101,7 +101,7 @@ class RunsPanel(QSplitter):
         self._curves = {run: self._curves[run] for run in runs if run in self._curves}
         for run in runs:
             if run not in self._curves:
-                training.read_curves(run, partial(self._take, run), self.loss.show_message)
+                training.histories.read(run, partial(self._take, run), self.loss.show_message)
         if len(runs) == 2:
             try:
                 self.differences.show_figure(differences(*runs))

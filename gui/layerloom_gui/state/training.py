@@ -1,76 +1,42 @@
-"""The run on show: starting it, steering it, and passing on what the worker publishes."""
+"""Starting and steering runs, and where they are kept."""
 
 import gc
 import shutil
 import uuid
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, wait
 from contextlib import suppress
-from dataclasses import replace
-from functools import partial
-from itertools import takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
 
 import platformdirs
-from PySide6.QtCore import QEventLoop, QObject, QSettings, Qt, QTimer, Signal
+from PySide6.QtCore import QEventLoop, QSettings, Qt, QTimer, Signal
 from PySide6.QtWidgets import QApplication
 
 from layerloom.project import edits
 from layerloom.project.document import Project
-from layerloom.runs.curves import Curves
-from layerloom.runs.findings import Finding
-from layerloom.runs.folder import Report, Run, all_runs, next_run_folder, runs_folder, trained_runs
+from layerloom.runs.folder import Run, all_runs, next_run_folder, runs_folder, trained_runs
 from layerloom.runtime.errors import UserError, explain
-from layerloom.training.catalogue import OVERVIEW
-from layerloom.training.monitor import Monitor
-from layerloom.workflows.worker import Worker
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.state.jobs import Jobs
-
-if TYPE_CHECKING:
-    from layerloom.results.assessment import Assessment
-
-Result = TypeVar("Result")
+from layerloom_gui.state.shown_run import ShownRun
 
 # Painting takes time from training, so views refresh only a few times a second, unless it waits.
 _REFRESH_MILLISECONDS, _HELD_MILLISECONDS = 220, 50
 
 
-class Training(QObject):
-    begun = Signal()  # another run, or none, is now on show
-    changed = Signal()
-    ticked = Signal()
+class Training(ShownRun):
     devices_found = Signal()
-    sample_wanted = Signal(int)  # in the live views
 
     def __init__(self, editor: Editor) -> None:
         super().__init__(editor)
-        self._editor = editor
-        self.worker = Worker()
-        self._reader = ThreadPoolExecutor(1, "layerloom-history")
-        self._is_open = True
-        # The first are about the run on show, and are forgotten with it.
-        self._jobs, self._lasting_jobs = Jobs(self), Jobs(self)
         self._job: Future[Run] | None = None
+        self._waiting: list[tuple[str, Project]] = []
         self._scratch = _scratch_folder()
         self._timer = QTimer(self, interval=_REFRESH_MILLISECONDS)
         self._timer.setTimerType(Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
-        self.monitor, self.curves = Monitor(), Curves()
-        self.out_of_reach = ""  # why the run on show cannot be looked inside, if it cannot
-        self.project: Project | None = None  # as it was when the run on show began
         self.folder: Path | None = None  # of the run in progress
-        self.run: Run | None = None
-        self.report: Report | None = None
-        self.error: str | None = None
-        self.variant = ""  # the name of the run on show, if it is one of several
-        self.compared: dict[str, Report | None] = {}  # the outcome of each variant so far
-        self.variant_curves: dict[str, Curves] = {}
-        self._waiting: list[tuple[str, Project]] = []
-        self._rate_at_end = 0.0  # the project's, when the run on show ended or was opened
         self.devices: dict[str, str] = {}
-        self._asked_for_devices = False
+        self._device_jobs, self._asked_for_devices = Jobs(self), False
         editor.opened.connect(self._show_latest_run)
 
     @property
@@ -82,20 +48,11 @@ class Training(QObject):
         return bool(self.report and self.report.metrics) and not self.active
 
     @property
-    def findings(self) -> list[Finding]:
-        return list(self.report.findings) if self.report else self.monitor.findings
-
-    @property
     def learning_rate(self) -> float:
         """That of the run in progress, or else of the next one."""
         if self.active and self.project:
             return self.monitor.learning_rate or self.project.recipe.learning_rate
         return self._editor.project.recipe.learning_rate
-
-    @property
-    def is_outdated(self) -> bool:
-        """Whether the run on show was trained on other data than the project now has."""
-        return self.project is not None and self.project.data != self._editor.project.data
 
     @property
     def device(self) -> str:
@@ -127,7 +84,7 @@ class Training(QObject):
             self.devices = devices
             self.devices_found.emit()
 
-        self._lasting_jobs.follow(self.worker.devices(), found, self._failed)
+        self._device_jobs.follow(self.worker.devices(), found, self._failed)
 
     def start(self, *, variants: bool = False, paused: bool = False) -> None:
         """Train the project, or each of its variants in turn."""
@@ -140,17 +97,13 @@ class Training(QObject):
         ]
         self._start_next(paused=paused)
 
-    def extend(self, epochs: int) -> None:
+    def extend(self, epochs: int, rate: object) -> None:
         """Go on from the run on show, as a new run."""
-        earlier, curves = self.run, self.curves
+        earlier = self.run
         assert earlier
-        project = earlier.extended(epochs)
-        if self.learning_rate != self._rate_at_end:  # The user has changed it since.
-            project = project.replace(
-                recipe=project.recipe.changed(learning_rate=self.learning_rate)
-            )
+        project = earlier.extended(epochs, rate)
         self.compared, self.variant_curves = {}, {}
-        self._begin(project, curves=curves)
+        self._begin(project, curves=self.curves)
         self._launch(project, earlier)
 
     def toggle_pause(self) -> None:
@@ -192,56 +145,6 @@ class Training(QObject):
             QApplication.processEvents(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
             self._jobs.poll()
 
-    def watch(self, **changes: Any) -> None:
-        """Change some of what is asked of the probes."""
-        watch = replace(self.monitor.watch, **changes)
-        probes = watch.probes | {OVERVIEW} if watch.paths else watch.probes - {OVERVIEW}
-        watch = replace(watch, probes=probes)
-        if watch != self.monitor.watch:
-            self.monitor.watch = watch
-            self._look()
-
-    def ask(
-        self,
-        question: Callable[["Assessment"], Result],
-        done: Callable[[Result], None],
-        failed: Callable[[str], None],
-    ) -> None:
-        """About the run on show, which has ended. Nothing comes back once another is shown."""
-        assert self.run
-        self._jobs.follow(self.worker.ask(self.run, self.monitor, question), done, failed)
-
-    def reread_report(self) -> None:
-        assert self.run
-        self.report = self.run.report()
-        self.changed.emit()
-
-    def read_curves(
-        self, run: Run, done: Callable[[Curves], None], failed: Callable[[str], None]
-    ) -> None:
-        """A long history takes seconds to read, so that has a thread of its own."""
-        records = takewhile(lambda _: self._is_open, run.records())
-        self._lasting_jobs.follow(self._reader.submit(Curves, records), done, failed)
-
-    def show_run(self, run: Run | None) -> None:
-        """Put a run that has ended on show, or none."""
-        self.compared, self.variant_curves = {}, {}
-        try:
-            project, report = (run.project(), run.report()) if run else (None, None)
-        except (UserError, OSError) as error:
-            self._begin(None)
-            self.error = explain(error)
-        else:
-            self._begin(project)
-            self.run, self.report, self._rate_at_end = run, report, self.learning_rate
-        if self.run:
-            self.read_curves(
-                self.run, partial(self._take_curves, self.monitor), self._editor.said.emit
-            )
-            self._look()
-        self._tick()
-        self.changed.emit()
-
     def rename(self, run: Run, name: str) -> None:
         renamed = run.renamed(name)
         self.run = renamed if run == self.run else self.run
@@ -272,10 +175,9 @@ class Training(QObject):
     def close(self) -> None:
         self.stop_and_wait()
         self._jobs.forget()
-        self._lasting_jobs.forget()
+        self._device_jobs.forget()
         self.worker.close()
-        self._is_open = False
-        self._reader.shutdown(cancel_futures=True)
+        self.histories.close()
 
     def _runs_folder(self) -> Path:
         return runs_folder(self._editor.path) if self._editor.path else self._scratch
@@ -293,18 +195,6 @@ class Training(QObject):
         self._timer.start()
         self._steered()
 
-    def _begin(
-        self, project: Project | None, variant: str = "", curves: Curves | None = None
-    ) -> None:
-        self.variant, self.curves, self.out_of_reach = variant, curves or Curves(), ""
-        if variant:
-            self.variant_curves[variant] = self.curves
-        self._jobs.forget()
-        earlier, self.monitor = self.monitor, Monitor()
-        self.monitor.watch, self.monitor.pace = earlier.watch, earlier.pace
-        self.project, self.run, self.report, self.error = project, None, None, None
-        self.begun.emit()
-
     def _steered(self) -> None:
         is_held = self.monitor.paused or self.monitor.pace
         self._timer.setInterval(_HELD_MILLISECONDS if is_held else _REFRESH_MILLISECONDS)
@@ -313,24 +203,6 @@ class Training(QObject):
     def _show_latest_run(self) -> None:
         self._scratch = _scratch_folder()
         self.show_run(next(iter(self.runs()), None))
-
-    def _take_curves(self, monitor: Monitor, curves: Curves) -> None:
-        if monitor is self.monitor:
-            self.curves = curves
-            self._tick()
-
-    def _tick(self) -> None:
-        self.curves.add(self.monitor.take_records())
-        self.ticked.emit()
-
-    def _look(self) -> None:
-        if self.run and not self.active and self.monitor.watch.probes:
-            job = self.worker.look(self.run, self.monitor)
-            self._jobs.follow(job, lambda _: self._tick(), self._look_failed)
-
-    def _look_failed(self, message: str) -> None:
-        self.out_of_reach = message
-        self._tick()
 
     def _finished(self, run: Run) -> None:
         self.run, self.report = run, run.report()
@@ -350,7 +222,6 @@ class Training(QObject):
     def _end(self) -> None:
         self._job = self.folder = None
         self._timer.stop()
-        self._rate_at_end = self.learning_rate
         if self.variant:
             self.compared[self.variant] = self.report
         if self._waiting:

@@ -111,6 +111,10 @@ class Board(QWidget):
                 action.setChecked(kind.name in self.opened)
                 action.toggled.connect(partial(self.choose, kind.name))
         self.menu.addSeparator()
+        marks = self.menu.addAction("Thumbnails and tints on the canvas")
+        marks.setCheckable(True)
+        marks.setChecked(self._training.marks_canvas)
+        marks.toggled.connect(self._training.mark_canvas)
         self.menu.addAction("The usual views", self.reset_views)
 
     def _step_sample(self, step: int) -> None:
@@ -164,6 +168,8 @@ class Board(QWidget):
         if project is None or state == card.drawn_from:
             return
         card.drawn_from, epochs = state, project.recipe.epochs if training.active else curves.epoch
+        if name == "score":
+            card.offer_metrics(list(curves.parts.get("train", {})))
         if training.variant and name in ("loss", "score"):
             chart = overlay(name, training.variant_curves, epochs, card.look)
         else:

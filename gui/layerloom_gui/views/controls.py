@@ -3,12 +3,13 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QInputDialog, QMenu, QToolButton, QWidget
+from PySide6.QtWidgets import QMenu, QToolButton, QWidget
 
 from layerloom_gui.panels.fields import Combo
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.state.training import Training
 from layerloom_gui.views.card import tool_button
+from layerloom_gui.views.more_epochs import MoreEpochs
 from layerloom_gui.views.rate_finder import RateFinder
 from layerloom_gui.widgets import LineEdit, commit_typing, icon, label, row
 
@@ -19,6 +20,8 @@ class Controls(QWidget):
     def __init__(self, parent: QWidget, editor: Editor, training: Training, views: QMenu) -> None:
         super().__init__(parent)
         self._editor, self._training = editor, training
+        # Whether the network may be built. If it has to ask first, it calls its argument after.
+        self.is_ready: Callable[[Callable[[], object]], bool] = lambda again: True
         self.rate = LineEdit()
         self.rate.setFixedWidth(72)
         self.rate.setAccessibleName("Learning rate")
@@ -66,20 +69,16 @@ class Controls(QWidget):
         commit_typing()
         if self._training.active:
             self._training.step()
-        else:
+        elif self.is_ready(self.step):
             self._training.start(paused=True)
 
     def more_epochs(self) -> None:
-        project = self._training.project
-        usual = project.recipe.epochs if project else 1
-        text = "How many more? The schedule starts again for them."
-        count, accepted = QInputDialog.getInt(self, "More epochs", text, usual, 1, 1_000_000)
-        if accepted and self._training.can_extend:
-            self._editor.attempt(lambda: self._training.extend(count))
+        MoreEpochs(self, self._training).open()
 
     def find_rate(self) -> None:
         commit_typing()
-        RateFinder(self, self._editor, self._training).open()
+        if self.is_ready(self.find_rate):
+            RateFinder(self, self._editor, self._training).open()
 
     def _commit_rate(self) -> None:
         if not self.rate.isModified():

@@ -1,15 +1,20 @@
 """One live view: a card with the options that its kind has."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QActionGroup
+from PySide6.QtWidgets import QMenu
 
 from layerloom.results.history_charts import Look
+from layerloom.results.wording import metric_label
+from layerloom.runs.history import leading_metric
 from layerloom.training.catalogue import ViewKind
 from layerloom_gui.views.card import WIDTH, Card
+from layerloom_gui.widgets import literal
 
 _SMOOTHING = {"None": 0.0, "Light": 0.015, "Strong": 0.06}
 _SMOOTHED, _LOGGED = ("loss", "score", "terms"), ("loss", "score", "terms", "rate")
@@ -27,13 +32,9 @@ class LiveCard(Card):
         self.drawn_from: object = None  # the state of the history that it shows
         self.menu.addSeparator()
         if kind.name in _SMOOTHED:
-            menu = self.menu.addMenu("Smoothing")
-            group = QActionGroup(menu)
-            for name, share in _SMOOTHING.items():
-                action = menu.addAction(name, partial(self._restyle, smoothing=share))
-                action.setCheckable(True)
-                action.setChecked(not share)
-                group.addAction(action)
+            self._fill(self.menu.addMenu("Smoothing"), "smoothing", _SMOOTHING, 0.0)
+        if kind.name == "score":
+            self._metrics = self.menu.addMenu("Metric")
         if kind.name in _LOGGED:
             action = self.menu.addAction("Log scale")
             action.setCheckable(True)
@@ -42,6 +43,21 @@ class LiveCard(Card):
             self.menu.addAction("Choose a sample…", self.sample_wanted.emit)
             self.add_tool("chevron-right", "Next sample", lambda: self.sample_stepped.emit(1))
             self.add_tool("chevron-left", "Previous sample", lambda: self.sample_stepped.emit(-1))
+
+    def offer_metrics(self, names: list[str]) -> None:
+        options = {literal(metric_label(name)): name for name in names if name != "loss"}
+        if options and list(options) != [action.text() for action in self._metrics.actions()]:
+            self._metrics.clear()
+            self._fill(self._metrics, "metric", options, leading_metric(names))
+            self.look = replace(self.look, metric="")
+
+    def _fill(self, menu: QMenu, setting: str, options: Mapping[str, object], now: object) -> None:
+        group = QActionGroup(menu)
+        for text, value in options.items():
+            action = menu.addAction(text, partial(self._restyle, **{setting: value}))
+            action.setCheckable(True)
+            action.setChecked(value == now)
+            group.addAction(action)
 
     def _restyle(self, **changes: Any) -> None:
         self.look, self.drawn_from = replace(self.look, **changes), None

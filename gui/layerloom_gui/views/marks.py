@@ -31,7 +31,8 @@ class CanvasMarks(QObject):
 
     def _refresh(self) -> None:
         training = self._training
-        reading, findings = training.monitor.readings.get(OVERVIEW), training.findings
+        reading = training.monitor.readings.get(OVERVIEW) if training.marks_canvas else None
+        findings = training.findings
         if (reading, findings) == self._shown:
             return
         if reading is not self._shown[0]:
