@@ -8,7 +8,10 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 from layerloom.project.document import SUFFIX
 
 PROJECTS = f"Layerloom projects (*{SUFFIX})"
-_TABLES = "Tables and texts (*.csv *.tsv *.txt *.data *.gz);;All files (*)"
+_TABLES = (
+    "Tables, arrays and texts (*.csv *.tsv *.txt *.dat *.data *.gz *.xlsx *.xls *.ods *.parquet "
+    "*.npy *.npz);;All files (*)"
+)
 
 
 def last_folder() -> Path:
@@ -28,7 +31,7 @@ def choose_file(parent: QWidget, title: str, kinds: str = "") -> Path | None:
 
 
 def choose_folder(parent: QWidget) -> Path | None:
-    title = "Choose a folder of images, IDX files or graphs"
+    title = "Choose a folder of images, recordings, texts or graphs"
     return _remembered(QFileDialog.getExistingDirectory(parent, title, str(last_folder())))
 
 

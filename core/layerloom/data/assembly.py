@@ -13,7 +13,7 @@ from layerloom.runtime import encoders
 from layerloom.runtime.batching import EDGES, MEMBERS, encode_fields
 from layerloom.runtime.choices import Choices
 from layerloom.runtime.encoders import Encoder, Encoding
-from layerloom.runtime.errors import listed
+from layerloom.runtime.errors import Caution, listed
 from layerloom.runtime.images import ImageArray, ImageFiles, ImageSource
 from layerloom.runtime.sampling import Splits, Targets
 from layerloom.runtime.source import TEST, VALIDATION, Labels, Source
@@ -82,9 +82,10 @@ def assemble(draft: Draft, settings: DataSettings) -> Dataset:
         sample_names=source.files or source.ids,
         facts=_facts(draft),
     )
-    flaws = find_flaws(dataset, source)
-    remedies = {note: remedy for note, remedy in flaws.items() if remedy}
-    return replace(dataset, notes=[*dataset.notes, *flaws], remedies=remedies)
+    found = find_flaws(dataset, source)
+    leaks = _unused_columns([each for each in draft.columns if each.gives_away])
+    flaws = dict.fromkeys([*leaks, *(n for n in dataset.notes if isinstance(n, Caution))]) | found
+    return replace(dataset, notes=[*dataset.notes, *found], flaws=flaws)
 
 
 def _encoding(draft: Draft, settings: DataSettings) -> Encoding:

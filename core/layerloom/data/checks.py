@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from layerloom.data.classes import is_imbalanced
+from layerloom.data.classes import class_counts, is_imbalanced
 from layerloom.data.dataset import Dataset, Remedy
 from layerloom.project.data_settings import SplitRule
 from layerloom.runtime.errors import counted, listed
@@ -14,11 +14,6 @@ _RARE = 5  # training samples
 
 def find_flaws(dataset: Dataset, source: Source) -> dict[str, Remedy | None]:
     return _copies(dataset, source) | _shared_groups(dataset, source) | _class_sizes(dataset)
-
-
-def class_counts(dataset: Dataset, name: str, rows: Array) -> Array:
-    classes = next(each.classes for each in dataset.schema.fields if each.name == name)
-    return np.bincount(dataset.fields[name][rows].ravel(), minlength=len(classes))
 
 
 def _class_sizes(dataset: Dataset) -> dict[str, Remedy | None]:

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from layerloom.data.dataset import Dataset
 from layerloom.project.schema import MAX_CLASSES
 from layerloom.runtime.cells import label_key
 from layerloom.runtime.errors import UserError, listed
@@ -37,6 +38,11 @@ def target_classes(source: Source, column: str, *, merge: bool = True) -> list[s
     if len(classes) > 20 and all(map(_is_number, classes)) and source.count < 10 * len(classes):
         source.notes.append(f"{column!r} gives {len(classes):,} classes; should it be regressed?")
     return classes
+
+
+def class_counts(dataset: Dataset, name: str, rows: Array) -> Array:
+    classes = next(each.classes for each in dataset.schema.fields if each.name == name)
+    return np.bincount(dataset.fields[name][rows].ravel(), minlength=len(classes))
 
 
 def is_imbalanced(counts: Array) -> bool:

@@ -21,6 +21,7 @@ class ColumnReading:
     is_target: bool = False
     missing: int = 0
     reason: str = ""  # why it is not used, unless the user said so
+    gives_away: bool = False  # whether that reason is that it gives the target away
     is_prose: bool = False
     repeats: bool = False  # for an identifier, whether several rows share one
     bars: tuple[int, ...] = ()  # a histogram, or the counts of the commonest values
@@ -66,7 +67,8 @@ class Dataset:
     first_rows: list[list[str]]
     tags: Labels | None = None  # a label for each sample that the data has but does not predict
     sample_names: list[str] | None = None
-    remedies: dict[str, Remedy] = field(default_factory=dict)  # by note
+    # Those of the notes that could spoil a result.
+    flaws: dict[str, Remedy | None] = field(default_factory=dict)
     facts: FileFacts = FileFacts()
 
     def class_name(self, row: int) -> str | None:

@@ -8,7 +8,7 @@ from layerloom.data.assembly import Draft
 from layerloom.data.columns import fit_features, fit_inputs, fit_outputs, require_inputs
 from layerloom.data.dataset import ColumnReading
 from layerloom.data.leaks import without_leaks
-from layerloom.data.roles import chosen_roles, infer_roles
+from layerloom.data.roles import chosen_roles, infer_roles, is_constant
 from layerloom.data.splitting import split, targets_of, with_rule
 from layerloom.data.targets import with_targets
 from layerloom.project.data_settings import ColumnRole, DataSettings
@@ -33,7 +33,7 @@ def worth_reading(
 ) -> list[ColumnReading]:
     """Without constants and giveaways; and with short texts, if there is nothing else to read."""
     chosen = set(chosen_roles(table, settings))
-    constant = {r.name for r in readings if r.is_feature and _is_constant(table, r)} - chosen
+    constant = {r.name for r in readings if r.is_feature and is_constant(table, r.name)} - chosen
     if any(each.is_input or each.is_prose for each in readings if each.name not in constant):
         readings = [
             replace(each, role="ignore", reason="it never varies")
@@ -46,15 +46,6 @@ def worth_reading(
     if prose and not any(each.is_input for each in readings):
         return [ColumnReading(r.name, "text") if r.name == prose[0] else r for r in readings]
     return readings
-
-
-def _is_constant(table: Table, reading: ColumnReading) -> bool:
-    if reading.missing:
-        return False
-    if reading.role != "number":
-        return len(table.labels(reading.name).values) == 1
-    values = table.numbers(reading.name).values
-    return bool(values[0] == values[-1] and (values == values[0]).all())
 
 
 def from_graphs(graphs: Graphs, settings: DataSettings) -> Draft:

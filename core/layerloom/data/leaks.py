@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from layerloom.data.dataset import ColumnReading
-from layerloom.runtime.errors import listed
+from layerloom.runtime.errors import Caution, listed
 from layerloom.runtime.source import Array, Labels
 from layerloom.runtime.tables import Table
 
@@ -31,12 +31,16 @@ def without_leaks(
             others = [each for each in readings if each.is_input and each.name not in names]
             if is_certain and others and not kept.intersection(names):
                 readings = [
-                    replace(each, role="ignore", reason=reason) if each.name in names else each
+                    replace(each, role="ignore", reason=reason, gives_away=True)
+                    if each.name in names
+                    else each
                     for each in readings
                 ]
             elif others:
                 table.notes.append(
-                    f"Check {listed(names)}: {reason}. If that is only known afterwards, ignore it."
+                    Caution(
+                        f"Check {listed(names)}: {reason}. If that is only known afterwards, ignore it."
+                    )
                 )
     return readings
 

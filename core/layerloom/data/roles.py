@@ -72,6 +72,13 @@ def holds_numbers(table: Table, name: str) -> bool:
     return len(np.unique(some_numbers(table, name))) > 20 and len(unreadable_words(table, name)) < 3
 
 
+def is_constant(table: Table, name: str) -> bool:
+    """A column with gaps is not, since it varies in whether it has a value."""
+    stored = table.stored[name]
+    values = stored.labels.codes if stored.text else stored.values
+    return bool(values[0] == values[-1] and (values == values[0]).all())
+
+
 def some_numbers(table: Table, name: str) -> Array:
     """All the known values of a short column, and an even sample of a long one's."""
     values = table.numbers(name).values

@@ -8,7 +8,7 @@ from layerloom.data.dataset import ColumnReading
 from layerloom.data.roles import INDIVIDUAL
 from layerloom.project.data_settings import DataSettings
 from layerloom.runtime.cells import name_key
-from layerloom.runtime.errors import UserError, counted, listed
+from layerloom.runtime.errors import Caution, UserError, counted, listed
 from layerloom.runtime.sampling import Splits, Targets, split_source
 from layerloom.runtime.source import Source
 from layerloom.runtime.tables import Table
@@ -64,7 +64,9 @@ def _note_unused(source: Source, splits: Splits) -> None:
         if isinstance(source, Table):
             rows = ", ".join(map(str, source.file_rows[unused[:5]] + 1))
             names = f": {'rows' if unused[1:].size else 'row'} {rows}{', …' * (len(unused) > 5)}"
-        source.notes.append(f"Left out {counted(len(unused), 'sample')} without {lack}{names}.")
+        source.notes.append(
+            Caution(f"Left out {counted(len(unused), 'sample')} without {lack}{names}.")
+        )
 
 
 def _note_method(source: Source, targets: Targets) -> None:

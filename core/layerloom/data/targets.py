@@ -8,6 +8,7 @@ from layerloom.data.dataset import ColumnReading
 from layerloom.data.roles import (
     chosen_roles,
     holds_numbers,
+    is_constant,
     read_column,
     some_numbers,
     unreadable_words,
@@ -47,6 +48,8 @@ def only_task(table: Table, readings: list[ColumnReading]) -> Task:
 def _likeliest(table: Table, readings: list[ColumnReading], task: Task) -> list[str]:
     roles = ("number",) if task == "forecast" else ("number", "category", "embedded")
     usable = [each.name for each in readings if each.role in roles]
+    while usable[1:] and is_constant(table, usable[-1]):
+        usable.pop()
     # Beside a column x, y is as likely to be a coordinate.
     named = [
         n

@@ -80,16 +80,16 @@ class SplitRule(Frozen):
 
 class FileOptions(Settings):
     delimiter: Literal["auto", "comma", "semicolon", "tab", "bar", "spaces"] = setting(
-        "auto", "What separates the values of a row.", advanced=True
+        "auto", "What separates the values of a row."
     )
     header: Literal["auto", "yes", "no"] = setting(
-        "auto", "Whether the table's first row names its columns.", advanced=True
+        "auto", "Whether the table's first row names its columns."
     )
     decimal: Literal["auto", "point", "comma"] = setting(
-        "auto", "The mark before a number's decimals.", label="Decimal mark", advanced=True
+        "auto", "The mark before a number's decimals.", label="Decimal mark"
     )
     dates: Literal["auto", "day first", "month first"] = setting(
-        "auto", "How to read 01/02/2026 when no other date shows it.", advanced=True
+        "auto", "How to read 01/02/2026 when no other date shows it."
     )
     sheet: str = ""
     encoding: str = ""

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .choices import Choices
+from .choices import AXES, Choices
 from .errors import UserError, listed
 from .images import ImageArray
 from .source import PART_NAMES, Array
@@ -16,7 +16,6 @@ from .stored import Stored
 from .tables import MAX_COLUMNS, Table
 
 ARRAY_SUFFIXES = (".npy", ".npz")
-AXES = {3: ("NCT", "NTC", "CTN", "TCN", "CNT", "TNC", "NHW"), 4: ("NHWC", "NCHW")}
 RECORDING = "recording"
 _TARGET_NAMES = ("y", "label", "labels", "target", "targets", "class", "classes", "arr_1")
 

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+AXES = {3: ("NCT", "NTC", "CTN", "TCN", "CNT", "TNC", "NHW"), 4: ("NHWC", "NCHW")}
+
 
 @dataclass(frozen=True)
 class Choices:

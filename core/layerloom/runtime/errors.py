@@ -7,6 +7,10 @@ class UserError(Exception):
     """Its message names the file, the place and the cause, and is shown without a traceback."""
 
 
+class Caution(str):
+    """A note about something that could spoil a result."""
+
+
 def explain(error: UserError | OSError) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image
 
-from .errors import UserError, counted, listed
+from .errors import Caution, UserError, counted, listed
 from .folders import read_subfolders
 from .image_store import Decoded, Reader, decode_all
 from .pictures import DAMAGE, fit_picture, on_one_scale, read_picture, stored_shape
@@ -108,7 +108,9 @@ class ImageFiles(ImageSource):
                 raise UserError(f"{self.root / names[row]} cannot be read as an image: {why}.")
             others = f" Others: {listed([names[n] for n in lost][1:], 10)}." * (len(lost) > 1)
             self.notes.append(
-                f"Left out {counted(len(lost), 'unreadable image')}. {names[row]!r}: {why}.{others}"
+                Caution(
+                    f"Left out {counted(len(lost), 'unreadable image')}. {names[row]!r}: {why}.{others}"
+                )
             )
         return decoded
 

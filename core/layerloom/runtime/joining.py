@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .errors import counted, listed
+from .errors import Caution, counted, listed
 from .source import Array
 from .tables import Table
 
@@ -31,7 +31,7 @@ class Join:
         lone = [cells.at(row) for row, name in zip(self.rows, self.files, strict=True) if not name]
         spare = sorted(set(names) - set(self.files))
         return [
-            f"Left out {counted(len(unmatched), noun)} {reason}: {listed(unmatched, 10)}."
+            Caution(f"Left out {counted(len(unmatched), noun)} {reason}: {listed(unmatched, 10)}.")
             for unmatched, noun, reason in (
                 (lone, "row", f"whose {self.column!r} matches no file, or several"),
                 (spare, "file", f"that no row of {table.path.name} names"),

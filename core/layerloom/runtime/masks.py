@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .errors import counted, listed
+from .errors import Caution, counted, listed
 from .images import ImageFiles
 from .pictures import read_mask
 from .source import Array, ImageForm, Labels
@@ -35,7 +35,7 @@ class ImagesWithMasks(ImageFiles):
                 self.lost |= dict.fromkeys(lone, "it has no mask")
                 names = listed(list(lone.values()), 10)
                 self.notes.append(
-                    f"Left out {counted(len(lone), 'image')} without a mask: {names}."
+                    Caution(f"Left out {counted(len(lone), 'image')} without a mask: {names}.")
                 )
             masks, read = (
                 [mask or "" for mask in self._pairs.values()],

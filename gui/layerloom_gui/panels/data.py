@@ -1,16 +1,15 @@
 """Choose the data, see how it was read, and change that."""
 
-from collections.abc import Collection
 from functools import partial
 from pathlib import Path
-from typing import Any, get_args
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QCursor, QShowEvent
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QShowEvent
 from PySide6.QtWidgets import QLayout, QMenu, QPushButton, QWidget
 
-from layerloom.data.dataset import Dataset
-from layerloom.data.origins import BUNDLED, describe_origin
+from layerloom.data.dataset import ColumnReading, Dataset
+from layerloom.data.downloads import DOWNLOADS
+from layerloom.data.origins import BUNDLED, describe_origin, download_of
 from layerloom.project.data_settings import (
     BundledOrigin,
     ColumnRole,
@@ -19,12 +18,12 @@ from layerloom.project.data_settings import (
     GeneratedOrigin,
     Origin,
 )
-from layerloom.project.settings import Settings
-from layerloom.runtime.errors import counted
+from layerloom.project.document import SUFFIX
 from layerloom.workflows.fitting import data_at, file_origin
+from layerloom_gui import theme
 from layerloom_gui.choosing import choose_folder, choose_table
-from layerloom_gui.panels.fields import Combo
-from layerloom_gui.panels.form import Form, add_row, form_layout
+from layerloom_gui.panels.data_options import DataOptions, retargeted
+from layerloom_gui.panels.data_summary import download_title, summary
 from layerloom_gui.panels.preview import Preview
 from layerloom_gui.panels.sketch import TypedShape
 from layerloom_gui.state.data import DataState
@@ -32,13 +31,15 @@ from layerloom_gui.state.editor import Editor
 from layerloom_gui.widgets import STRETCH, Scroller, button, column, label, row
 
 _SIDE_WIDTH = 304
-_OF_FILES = ("classify", "regress", "forecast", "reconstruct", "generate")
-_TASKS = {
-    **dict.fromkeys(("table", "series"), _OF_FILES),
-    "recordings": ("classify", "regress", "reconstruct"),
-    "text": ("generate",),
-    "graph": ("classify", "regress"),
-    "images": ("classify", "reconstruct"),
+_ROLES: dict[ColumnRole, str] = {
+    "number": "Number",
+    "category": "Category",
+    "embedded": "Category, embedded",
+    "date": "Date",
+    "text": "Text",
+    "image": "Image file",
+    "identifier": "Identifier",
+    "ignore": "Ignore",
 }
 
 
@@ -46,7 +47,7 @@ class DataPanel(QWidget):
     def __init__(self, editor: Editor, data: DataState) -> None:
         super().__init__()
         self._editor, self._data = editor, data
-        self._stale, self._guessed = True, False
+        self._stale, self._guessed, self._page = True, False, "Task"
         self.summary, self.preview, self.options = Scroller(), Scroller(), Scroller()
         sources = row(
             button("File…", lambda: self._use_path(choose_table(self))),
@@ -61,21 +62,39 @@ class DataPanel(QWidget):
         layout.setStretch(1, 1)
         self.setLayout(layout)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.setAcceptDrops(True)
         data.changed.connect(self._invalidate)
         editor.opened.connect(partial(self.mark_target, guessed=False))
+        theme.follow(self, self._invalidate)
 
     def mark_target(self, *, guessed: bool) -> None:
         self._guessed = guessed
 
     def built_in(self) -> dict[str, Origin]:
-        origins: list[Origin] = [BundledOrigin(name=name) for name in BUNDLED]
         patterns = GeneratedOrigin.described()["pattern"].words
-        origins += [GeneratedOrigin.checked({"pattern": pattern}) for pattern in patterns]
-        return {describe_origin(origin): origin for origin in origins}
+        offline: list[Origin] = [BundledOrigin(name=name) for name in BUNDLED]
+        offline += [GeneratedOrigin.checked({"pattern": pattern}) for pattern in patterns]
+        online = {download_title(name): BundledOrigin(name=name) for name in DOWNLOADS}
+        return {describe_origin(origin): origin for origin in offline} | online
+
+    def use(self, origin: Origin) -> None:
+        settings = data_at(origin, self._editor.project)
+        self._guessed = isinstance(origin, FileOrigin) and not settings.targets
+        self._page = "Task"
+        self._data.change(settings)
 
     def showEvent(self, event: QShowEvent) -> None:
         if self._stale:
             self._rebuild()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        urls = event.mimeData().urls()
+        is_data = len(urls) == 1 and urls[0].isLocalFile() and not urls[0].path().endswith(SUFFIX)
+        event.setAccepted(is_data)
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        event.acceptProposedAction()
+        self._use_path(Path(event.mimeData().urls()[0].toLocalFile()))
 
     def _invalidate(self) -> None:
         self._stale = True
@@ -84,8 +103,18 @@ class DataPanel(QWidget):
 
     def _built_in_button(self) -> QPushButton:
         menu = QMenu(self)
-        for title, origin in self.built_in().items():
-            menu.addAction(title, partial(self.use, origin))
+
+        def fill() -> None:
+            menu.clear()
+            generated, online = QMenu("Generated", menu), QMenu("From the internet", menu)
+            for title, origin in self.built_in().items():
+                within = online if download_of(origin) else menu
+                within = generated if isinstance(origin, GeneratedOrigin) else within
+                within.addAction(title.removeprefix("Generated: "), partial(self.use, origin))
+            menu.addMenu(generated)
+            menu.addMenu(online)
+
+        menu.aboutToShow.connect(fill)
         widget = QPushButton("Built in")
         widget.setMenu(menu)
         return widget
@@ -94,32 +123,42 @@ class DataPanel(QWidget):
         if path:
             self.use(file_origin(path))
 
-    def use(self, origin: Origin) -> None:
-        settings = data_at(origin, self._editor.project)
-        self._guessed = isinstance(origin, FileOrigin) and not settings.targets
-        self._data.change(settings)
-
-    def _change(self, **changes: Any) -> None:
+    def _change(self, settings: DataSettings) -> None:
         self.setFocus()  # The options are about to be rebuilt, and the focus would stray.
-        if settings := self._data.settings:
-            self._data.change(settings.replace(**changes))
+        self._guessed &= (
+            self._data.settings is None or settings.targets == self._data.settings.targets
+        )
+        self._data.change(settings)
 
     def _rebuild(self) -> None:
         self._stale = False
         data, settings = self._data, self._data.settings
-        self.options.setEnabled(not data.loading)
+        for part in (self.summary, self.preview, self.options):
+            part.setEnabled(not data.loading)
         if data.loading:
-            self.summary.fill(column(label("Reading the data…", "muted"), STRETCH))
-            self.preview.fill(column())
+            if not data.dataset:
+                self.summary.fill(column(label("Reading the data…", "muted"), STRETCH))
+                self.preview.fill(column())
+                self.options.fill(column())
+        elif data.attempt:
+            attempt, message = data.attempt
+            self.summary.fill(
+                column(label(describe_origin(attempt.origin), "heading", wrap=True), STRETCH)
+            )
+            self._show_failure(attempt, message, button("Go back", data.give_up))
         elif settings is None:
             self._show_sketch()
         else:
-            self.summary.fill(self._summary(settings))
-            self.preview.fill(self._preview(data.dataset))
-            self.options.fill(self._options(settings, data.dataset))
+            self.summary.fill(summary(self._editor, data, settings, guessed=self._guessed))
+            if data.dataset:
+                self._show_dataset(settings, data.dataset)
+            else:
+                self._show_failure(settings, f"{data.error}\n\nChoose it again, or other data.")
 
     def _show_sketch(self) -> None:
-        advice = "Choose a CSV table, a text, or a folder of images, IDX files or graphs."
+        advice = (
+            "Drop a spreadsheet, a text, or a folder of images or recordings here, or choose one."
+        )
         self.summary.fill(
             column(label("No data yet", "heading"), label(advice, "muted", wrap=True), STRETCH)
         )
@@ -131,106 +170,64 @@ class DataPanel(QWidget):
         note = "Until there is data, the network is checked and exported with these shapes."
         self.options.fill(column(*shapes, label(note, "muted", wrap=True), STRETCH))
 
-    def _summary(self, settings: DataSettings) -> QLayout:
-        layout = column(label(describe_origin(settings.origin), "heading", wrap=True), spacing=4)
-        if dataset := self._data.dataset:
-            schema = dataset.schema
-            lines = [f"{f.role.capitalize()} {f.name}: {f.describe()}" for f in schema.fields]
-            lines.append(", ".join(f"{count:,} {part}" for part, count in schema.samples))
-            total = counted(sum(count for _, count in schema.samples), "sample")
-            layout.addWidget(label("\n".join([total, *lines]), wrap=True))
-            guess = "The target is a guess. Check Predict, on the right."
-            for note in [guess] * (self._guessed and bool(dataset.columns)) + dataset.notes:
-                layout.addWidget(label(note, "warning", wrap=True))
-        layout.addStretch(1)
-        return layout
+    def _show_dataset(self, settings: DataSettings, dataset: Dataset) -> None:
+        preview = Preview(dataset, self._data.pictures)
+        if preview.table:
+            preview.table.column_chosen.connect(partial(self._show_column_menu, settings, dataset))
+        self.preview.fill(column(preview))
+        self._show_options(settings, dataset)
 
-    def _preview(self, dataset: Dataset | None) -> QLayout:
-        if dataset is None:
-            layout = _centred(f"{self._data.error}\n\nChoose it again, or other data.", "error")
-            layout.addItem(row(STRETCH, button("Read again", self._data.reload), STRETCH))
-            return layout
-        preview = Preview(dataset)
-        preview.column_clicked.connect(self._show_column_menu)
-        return column(preview)
+    def _show_failure(self, settings: DataSettings, message: str, *others: QWidget) -> None:
+        is_own = settings == self._data.settings
+        again = button(
+            "Read again", self._data.reload if is_own else partial(self._change, settings)
+        )
+        if download_of(settings.origin):
+            again = button("Download", partial(self._change, settings))
+        layout = _centred(message, "error")
+        layout.addItem(row(STRETCH, again, *others, STRETCH))
+        self.preview.fill(layout)
+        self._show_options(settings, None)
 
-    def _options(self, settings: DataSettings, dataset: Dataset | None) -> QLayout:
-        choices = form_layout()
-        layout = column(choices, spacing=6)
-        if dataset and dataset.columns:
-            targets = [each.name for each in dataset.columns if each.is_target]
-            target = Combo()
-            target.setPlaceholderText(", ".join(targets) or "the inputs")
-            names = [(each.name, each.name) for each in dataset.columns]
-            target.offer(names, targets[0] if len(targets) == 1 else None)
-            target.activated.connect(lambda: self._predict([target.currentData()]))
-            add_row(choices, "Predict", target, "The column that the network learns to predict.")
-        if dataset:
-            tasks = ["auto", *_TASKS[dataset.kind]]
-            task = Combo()
-            task.offer([(each, each) for each in tasks], settings.task)
-            task.activated.connect(lambda: self._change(task=task.currentData()))
-            add_row(
-                choices,
-                "Task",
-                task,
-                "Predict classes, numbers or later rows; redraw the input; or continue a text.",
-            )
-        if isinstance(origin := settings.origin, GeneratedOrigin):
-            layout.addWidget(self._form("origin", origin, ["pattern", *origin.idle_settings]))
-        kind = dataset.kind if dataset else None
-        if kind == "images":
-            layout.addWidget(self._form("images", settings.images))
-        if kind == "series":
-            layout.addWidget(self._form("series", settings.series))
-        if dataset and dataset.schema.fields[0].vocabulary:
-            layout.addWidget(self._form("text", settings.text, ["unit"] * (kind == "text")))
-        idle = (dataset.given_parts if dataset else []) + ["seed"] * (kind in ("series", "text"))
-        layout.addWidget(self._form("split", settings.split, idle))
-        layout.addStretch(1)
-        return layout
+    def _show_options(self, settings: DataSettings, dataset: Dataset | None) -> None:
+        options = DataOptions(settings, dataset)
+        titles = [options.tabText(index) for index in range(options.count())]
+        options.setCurrentIndex(titles.index(self._page) if self._page in titles else 0)
+        options.currentChanged.connect(lambda index: setattr(self, "_page", titles[index]))
+        options.edited.connect(self._change)
+        self.options.fill(column(options))
 
-    def _form(self, part: str, values: Settings, idle: Collection[str] = ()) -> Form:
-        form = Form(type(values))
-        form.show_values(dict(values))
-        form.hide_settings(idle)
-        form.edited.connect(lambda name, v: self._change(**{part: values.changed(**{name: v})}))
-        return form
-
-    def _predict(self, targets: list[str]) -> None:
-        self._guessed = False
-        settings = self._data.settings
-        task = "forecast" if settings and settings.task == "forecast" else "auto"
-        self._change(targets=tuple(targets), task=task)
-
-    def _show_column_menu(self, index: int) -> None:
-        dataset, settings = self._data.dataset, self._data.settings
-        if not (dataset and settings):
-            return
-        chosen = dataset.columns[index]
+    def _show_column_menu(
+        self, settings: DataSettings, dataset: Dataset, chosen: ColumnReading, place: QPoint
+    ) -> None:
         others = [each.name for each in dataset.columns if each.is_target and each is not chosen]
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+
+        def offer(text: str, targets: list[str]) -> None:
+            menu.addAction(text, partial(self._change, retargeted(settings, targets)))
+
         if not chosen.is_target:
-            menu.addAction("Predict this column", partial(self._predict, [chosen.name]))
+            offer("Predict this column", [chosen.name])
             if others:
-                menu.addAction("Predict it as well", partial(self._predict, [*others, chosen.name]))
-            menu.addSeparator()
+                offer("Predict it as well", [*others, chosen.name])
         elif others:
-            menu.addAction("Stop predicting it", partial(self._predict, others))
-        for role in get_args(ColumnRole):
-            if (role in ("text", "ignore") and chosen.is_target) or (
-                role == "text" and dataset.kind != "table"
-            ):
-                continue
-            roles = {**settings.roles, chosen.name: role}
+            offer("Stop predicting it", others)
+        menu.addSeparator()
+        for role in _roles_for(dataset, chosen):
             task = "auto" if chosen.is_target else settings.task
-            action = menu.addAction(
-                role.capitalize(), partial(self._change, roles=roles, task=task)
-            )
+            changed = settings.replace(roles={**settings.roles, chosen.name: role}, task=task)
+            action = menu.addAction(_ROLES[role], partial(self._change, changed))
             action.setCheckable(True)
             action.setChecked(role == chosen.role)
-        menu.popup(QCursor.pos())
+        menu.popup(place)
+
+
+def _roles_for(dataset: Dataset, chosen: ColumnReading) -> list[ColumnRole]:
+    if chosen.is_target:
+        return ["number"] if dataset.kind == "series" else ["number", "category"]
+    takes_any = dataset.kind in ("table", "images")
+    return [role for role in _ROLES if takes_any or role not in ("embedded", "text", "image")]
 
 
 def _centred(text: str, style: str) -> QLayout:

@@ -1,17 +1,45 @@
 """The project's data, loaded on a thread of its own whenever its settings change."""
 
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
 from layerloom.data.dataset import Dataset, pinned
+from layerloom.data.downloads import download
+from layerloom.data.origins import download_of
 from layerloom.project.data_settings import DataSettings
 from layerloom.project.document import Project
+from layerloom.runtime.progress import Cancelled, reporting_to
 from layerloom.workflows.fitting import with_data
+from layerloom.workflows.previewing import Thumbnail, thumbnails
+from layerloom.workflows.starting import suggested_project
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.state.jobs import Jobs
+
+
+@dataclass
+class Load:
+    """Shared with the thread that reads. Each attribute has one writer."""
+
+    doing: str = "Reading the data"
+    share: float | None = None
+    is_cancelled: bool = False
+
+    def hear(self, doing: str, share: float | None) -> None:
+        self.doing, self.share = doing, share
+        if self.is_cancelled:
+            raise Cancelled
+
+
+@dataclass(frozen=True)
+class _Read:
+    dataset: Dataset
+    pictures: tuple[list[Thumbnail], str] = field(default_factory=lambda: ([], ""))
+    suggestion: Project | None = None
 
 
 class DataState(QObject):
@@ -23,61 +51,121 @@ class DataState(QObject):
         self._editor = editor
         self._thread = ThreadPoolExecutor(1, "layerloom-data")
         self._jobs = Jobs(self)
+        self._suggested: Project | None = None
         self.settings: DataSettings | None = None
         self.dataset: Dataset | None = None
+        self.pictures: tuple[list[Thumbnail], str] = [], ""
         self.error: str | None = None
-        self.loading = False
+        # While there is none, data that could not be read, and why.
+        self.attempt: tuple[DataSettings, str] | None = None
+        self.load: Load | None = None
         editor.changed.connect(self._follow_project)
         editor.opened.connect(self.reload)
 
-    def change(self, settings: DataSettings) -> None:
-        """The project changes, in one undo step, only if the data can be read this way."""
+    @property
+    def loading(self) -> bool:
+        return self.load is not None
 
-        def commit(dataset: Dataset) -> None:
-            self.settings = pinned(settings, dataset)
-            self._settle(dataset, None)
-            project = with_data(self._editor.project, self.settings, dataset.schema)
-            self._editor.apply("change data", project)
+    @property
+    def is_suggested(self) -> bool:
+        """Whether the network and the recipe are still just as Layerloom chose them."""
+        ours, now = self._suggested, self._editor.project
+        return ours is not None and (ours.graph, ours.recipe) == (now.graph, now.recipe)
 
-        self._start(self._thread.submit(_load, settings), commit, self._refuse)
+    def change(self, settings: DataSettings, *, suggest: bool = False) -> None:
+        """The project changes, in one undo step, only if the data can be read this way.
+
+        A suggested network that the user has left alone is chosen afresh if the data needs it.
+        """
+        before = self.dataset if self.is_suggested else None
+
+        def read() -> _Read:
+            if name := download_of(settings.origin):
+                download(name)
+            found = _read(settings)
+            if suggest or (before and _needs_another_network(before, found.dataset)):
+                project = suggested_project(settings)
+                assert project.data
+                found = _read(project.data)
+                return _Read(found.dataset, found.pictures, project)
+            return found
+
+        def commit(found: _Read) -> None:
+            project = self._editor.project
+            if chosen := found.suggestion:
+                is_same = project.data and project.data.origin == settings.origin
+                project = self._suggested = (
+                    chosen.replace(title=project.title) if is_same else chosen
+                )
+            else:
+                project = with_data(project, pinned(settings, found.dataset), found.dataset.schema)
+            self.settings, self.attempt, self.pictures = project.data, None, found.pictures
+            self._editor.apply("suggest a network" if suggest else "change data", project)
+            self._settle(found.dataset, None)
+
+        def refuse(message: str) -> None:
+            if not self.dataset and settings != self.settings:
+                self.attempt = settings, message
+            self._refuse(message)
+
+        self._start(read, commit, refuse)
 
     def make_project(self, make: Callable[[], Project], done: Callable[[Project], None]) -> None:
         def made(project: Project) -> None:
             self._resume()
+            self._suggested = project
             done(project)
 
-        self._start(self._thread.submit(make), made, self._refuse)
+        self._start(make, made, self._refuse)
 
     def reload(self) -> None:
-        self.settings, self.dataset, self.error = self._editor.project.data, None, None
+        self.settings, self.attempt = self._editor.project.data, None
+        self.dataset = self.error = None
         if self.settings:
-            job = self._thread.submit(_load, self.settings)
-            self._start(job, self._loaded, lambda message: self._settle(None, message))
+            self._start(partial(_read, self.settings), self._loaded, partial(self._settle, None))
         else:
-            self._jobs.forget()
+            self._abandon()
             self._settle(None, None)
 
+    def give_up(self) -> None:
+        """Stop any load, and go back to the data that the project has."""
+        self._abandon()
+        self.attempt = None
+        was_own = self.settings and not (self.dataset or self.error)
+        self._settle(self.dataset, "Reading was cancelled." if was_own else self.error)
+
     def close(self) -> None:
-        self._jobs.forget()
+        self._abandon()
         self._thread.shutdown()
 
     def _follow_project(self) -> None:
         project = self._editor.project
         if project.data != self.settings:
             self.reload()
-        elif self.dataset and self.dataset.schema != project.data_schema:
+        elif self.dataset and not self.load and self.dataset.schema != project.data_schema:
             self._editor.refresh(project.replace(data_schema=self.dataset.schema))
 
     def _start(
-        self, job: Future[Any], done: Callable[[Any], None], failed: Callable[[str], None]
+        self, work: Callable[[], Any], done: Callable[[Any], None], failed: Callable[[str], None]
     ) -> None:
-        self._jobs.forget()
-        self._jobs.follow(job, done, failed)
-        self.loading = True
+        self._abandon()
+        load = self.load = Load()
+
+        def watched() -> Any:
+            with reporting_to(load.hear):
+                return work()
+
+        self._jobs.follow(self._thread.submit(watched), done, failed)
         self.changed.emit()
 
-    def _loaded(self, dataset: Dataset) -> None:
-        self._settle(dataset, None)
+    def _abandon(self) -> None:
+        if self.load:
+            self.load.is_cancelled = True
+        self._jobs.forget()
+
+    def _loaded(self, found: _Read) -> None:
+        self.pictures = found.pictures
+        self._settle(found.dataset, None)
         self._follow_project()
 
     def _refuse(self, message: str) -> None:
@@ -85,17 +173,25 @@ class DataState(QObject):
         self.refused.emit(message)
 
     def _resume(self) -> None:
-        if self.dataset or self.error:
+        if self.dataset or self.error or not self.settings:
             self._settle(self.dataset, self.error)
         else:
             self.reload()  # The other request had displaced the project's own load.
 
     def _settle(self, dataset: Dataset | None, error: str | None) -> None:
-        self.dataset, self.error, self.loading = dataset, error, False
+        self.dataset, self.error, self.load = dataset, error, None
         self.changed.emit()
 
 
-def _load(settings: DataSettings) -> Dataset:
+def _read(settings: DataSettings) -> _Read:
     from layerloom.data.loading import load_dataset
 
-    return load_dataset(settings)
+    dataset = load_dataset(settings)
+    return _Read(dataset, thumbnails(dataset)) if dataset.kind == "images" else _Read(dataset)
+
+
+def _needs_another_network(old: Dataset, new: Dataset) -> bool:
+    """A network for images takes another size or other classes as it is."""
+    if old.kind == new.kind == "images":
+        return len(old.schema.fields) != len(new.schema.fields)
+    return old.kind != new.kind or old.schema.fields != new.schema.fields

@@ -1,0 +1,56 @@
+"""What the Data tab shows of a set of images."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from layerloom.data.dataset import Dataset
+from layerloom.runtime.sampling import epoch_order
+from layerloom.runtime.source import Array
+
+_IMAGES = 60
+
+
+@dataclass(frozen=True)
+class Thumbnail:
+    pixels: Array  # height × width × 3 bytes: the image, then any augmented copy, then any mask
+    caption: str
+    name: str
+
+
+def thumbnails(dataset: Dataset) -> tuple[list[Thumbnail], str]:
+    """Some training images as the network gets them, and a line that says what is shown."""
+    rows = epoch_order(dataset.splits.train, 0, 0)[:_IMAGES]
+    images = dataset.fields[dataset.schema.fields[0].name][rows]
+    low, high = (0, 255) if images.dtype == np.uint8 else (images.min(), images.max())
+    panels, shown = (
+        [images],
+        [f"As read, with values from {images.min():.4g} to {images.max():.4g}"],
+    )
+    if dataset.encoding.augmentation:
+        import torch
+
+        from layerloom.runtime.augmenting import Changes
+
+        changes = Changes(dataset.encoding.augmentation, len(rows), [0])
+        panels.append(changes.of_images(torch.from_numpy(images)).numpy())
+        shown.append("augmented")
+    panels = [(each - low) * (255 / ((high - low) or 1)) for each in panels]
+    for field in (each for each in dataset.schema.fields if each.classes and each.shape):
+        panels.append(dataset.fields[field.name][rows][:, None] * (255 / (len(field.classes) - 1)))
+        shown.append("the mask")
+    if images.shape[1] > 3:
+        shown[0] += f" (the first 3 of {images.shape[1]} channels)"
+    strips = np.concatenate(list(map(_as_colour, panels)), axis=2)
+    names = dataset.sample_names
+    made = [
+        Thumbnail(strip, dataset.class_name(row) or "", names[row] if names else "")
+        for row, strip in zip(rows, strips, strict=True)
+    ]
+    return made, "; then ".join(shown) + "."
+
+
+def _as_colour(images: Array) -> Array:
+    channels = [0, 1, 0] if images.shape[1] == 2 else np.arange(3) % images.shape[1]
+    colour: Array = images[:, channels].clip(0, 255).astype(np.uint8).transpose(0, 2, 3, 1)
+    return colour

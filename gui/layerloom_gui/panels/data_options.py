@@ -1,0 +1,218 @@
+"""Every guess about the data, as a control that overrules it."""
+
+import os
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFormLayout, QLayout, QTabWidget
+
+from layerloom.data.dataset import Dataset, FileFacts
+from layerloom.project.data_settings import DataSettings, FileOrigin, GeneratedOrigin, SplitRule
+from layerloom.project.settings import Settings
+from layerloom.runtime.choices import AXES
+from layerloom.runtime.errors import listed
+from layerloom_gui.choosing import choose_folder
+from layerloom_gui.panels.fields import Combo
+from layerloom_gui.panels.form import Form, add_row, form_layout
+from layerloom_gui.widgets import STRETCH, LineEdit, Scroller, button, column
+
+_OF_TABLES = ("classify", "regress", "forecast", "reconstruct", "generate")
+_TASKS = {
+    "text": ("generate",),
+    "graph": ("classify", "regress"),
+    "recordings": ("classify", "regress", "reconstruct"),
+}
+_ROWS = [
+    ("a sample", "samples"),
+    ("a whole series", "series"),
+    ("a recording's step", "recordings"),
+]
+_MOST_COLUMNS = 2000
+
+
+def retargeted(settings: DataSettings, targets: Sequence[str]) -> DataSettings:
+    task = "forecast" if settings.task == "forecast" else "auto"
+    return settings.replace(targets=tuple(targets), task=task)
+
+
+class DataOptions(QTabWidget):
+    edited = Signal(object)
+
+    def __init__(self, settings: DataSettings, dataset: Dataset | None) -> None:
+        """Without a `dataset`, it offers whatever might make the data readable."""
+        super().__init__()
+        self._settings, self._dataset = settings, dataset
+        self.setAccessibleName("How the data is read")
+        self.setUsesScrollButtons(False)
+        self.setStyleSheet("QTabBar::tab { padding: 5px 7px; }")
+        pages = {"Task": self._task(), "Split": self._split()}
+        if dataset and dataset.kind == "images":
+            pages["Images"] = column(self._form("images", settings.images))
+            pages["Augment"] = column(self._form("augmentation", settings.augmentation))
+        if isinstance(settings.origin, FileOrigin) and (page := self._file(settings.origin)):
+            pages["File"] = page
+        for title, layout in pages.items():
+            scroller = Scroller()
+            scroller.fill(column(layout, STRETCH, margin=4))
+            self.addTab(scroller, title)
+
+    def _task(self) -> QLayout:
+        settings, dataset, rows = self._settings, self._dataset, form_layout()
+        layout, kind = column(rows, spacing=6), dataset.kind if dataset else "table"
+        if dataset and dataset.columns:
+            targets = [each.name for each in dataset.columns if each.is_target]
+            names = dict.fromkeys([each.name for each in dataset.columns[:_MOST_COLUMNS]] + targets)
+            target = self._combo(
+                rows, "Predict", "The column that the network learns to predict.",
+                [(name, name) for name in names], targets[0] if len(targets) == 1 else None,
+                lambda name: retargeted(settings, [name]),
+            )  # fmt: skip
+            target.setPlaceholderText(", ".join(targets) or "the inputs")
+            target.setCurrentIndex(target.findData(targets[0]) if len(targets) == 1 else -1)
+        tasks = _TASKS.get(kind, _OF_TABLES)
+        if dataset and kind == "images":
+            tasks = ("classify", *["regress"] * bool(dataset.columns), "reconstruct")
+        self._combo(
+            rows, "Task", "Predict classes, numbers or later rows; redraw; or write on.",
+            [(each, each) for each in ("auto", *tasks)], settings.task,
+            lambda task: settings.replace(task=task),
+        )  # fmt: skip
+        if isinstance(settings.origin, FileOrigin) and (
+            not dataset or dataset.facts.rows != "auto"
+        ):
+            self._combo(
+                rows, "Each row is", "A recording's rows share an identifier, oldest first.",
+                _ROWS, dataset.facts.rows if dataset else settings.rows,
+                lambda each: settings.replace(rows=each),
+            )  # fmt: skip
+        if isinstance(origin := settings.origin, GeneratedOrigin):
+            layout.addWidget(self._form("origin", origin, ["pattern", *origin.idle_settings]))
+        is_windowed = kind == "recordings" and dataset and dataset.facts.rows != "series"
+        if kind == "series" or is_windowed or (not dataset and settings.task == "forecast"):
+            layout.addWidget(self._form("series", settings.series, ["horizon"] * bool(is_windowed)))
+        if dataset and (kind == "text" or any(each.padded for each in dataset.schema.fields)):
+            layout.addWidget(self._form("text", settings.text, ["unit"] * (kind == "text")))
+        return layout
+
+    def _split(self) -> QLayout:
+        settings, dataset, rows = self._settings, self._dataset, form_layout()
+        is_in_order = dataset is not None and dataset.kind in ("series", "text")
+        if not is_in_order:
+            rules = self._rules()
+            self._combo(
+                rows, "Split", "Samples of one group stay in one part. By time, the latest test.",
+                [(title, title) for title in rules],
+                next(title for title, rule in rules.items() if rule == settings.split_by),
+                lambda title: settings.replace(split_by=rules[title]),
+            )  # fmt: skip
+        idle = list(dataset.given_parts) if dataset else []
+        if is_in_order or settings.split_by.method == "time":
+            idle += ["seed", "folds", "fold"]
+        else:
+            idle.append("fold" if settings.split.folds == "off" else "test")
+        return column(rows, self._form("split", settings.split, idle), spacing=6)
+
+    def _rules(self) -> dict[str, SplitRule]:
+        dataset, chosen = self._dataset, self._settings.split_by
+        auto = "auto"
+        if dataset and chosen.method == "auto":
+            targets = dataset.encoding.targets
+            how = f"by {listed(targets.by)}" if targets.by else targets.method
+            auto = f"auto: {'as given' if dataset.given_parts else how}"
+        rules = {
+            auto: SplitRule(),
+            "stratified": SplitRule(method="stratified"),
+            "at random": SplitRule(method="random"),
+        }
+        columns = [each for each in (dataset.columns if dataset else []) if not each.is_target][
+            :200
+        ]
+        if not any(each.role == "date" for each in columns):
+            rules["in order"] = SplitRule(method="time")
+        for method, roles in (
+            ("time", ("date",)),
+            ("group", ("identifier", "category", "embedded")),
+            ("time", ("number",)),
+            ("group", ("number", "ignore")),
+        ):
+            for each in (each for each in columns if each.role in roles):
+                rules[f"by {method}: {each.name}"] = SplitRule().replace(
+                    method=method, columns=(each.name,)
+                )
+        if chosen not in rules.values():
+            rules[f"by {chosen.method}: {listed(chosen.columns, 2)}"] = chosen
+        return rules
+
+    def _file(self, origin: FileOrigin) -> QLayout | None:
+        settings, dataset, rows = self._settings, self._dataset, form_layout()
+        options, facts = settings.file, dataset.facts if dataset else FileFacts(is_text=True)
+
+        def with_option(name: str) -> Callable[[Any], DataSettings]:
+            return lambda value: settings.replace(file=options.replace(**{name: value}))
+
+        if facts.sheets[1:]:
+            self._combo(
+                rows, "Sheet", "The sheet that holds the table.",
+                [(each, each) for each in sorted(facts.sheets)], facts.sheets[0],
+                lambda sheet: DataSettings(origin=origin, file=options.replace(sheet=sheet)),
+            )  # fmt: skip
+        if facts.axes:
+            self._combo(
+                rows, "Axes", "N is samples, C channels, T time, H and W an image's sides.",
+                [(each, each) for each in AXES[len(facts.axes)]], facts.axes, with_option("axes"),
+            )  # fmt: skip
+        if facts.is_text or (dataset and dataset.kind == "text"):
+            encoding = LineEdit(options.encoding, placeholderText="auto")
+            encoding.returnPressed.connect(
+                lambda: self.edited.emit(with_option("encoding")(encoding.text().strip()))
+            )
+            add_row(
+                rows,
+                "Encoding",
+                encoding,
+                "If letters look wrong, type one such as cp1251 or shift_jis, and press Enter.",
+            )
+        layout = column(rows, spacing=6)
+        if facts.is_text or facts.sheets:
+            layout.addWidget(self._form("file", options, ["delimiter"] * (not facts.is_text)))
+            if os.path.isfile(origin.path):
+                layout.addWidget(
+                    button("Join with images…", lambda: self._join_images(Path(origin.path)))
+                )
+        return layout if rows.rowCount() or layout.count() > 1 else None
+
+    def _join_images(self, table: Path) -> None:
+        if folder := choose_folder(self):
+            is_near = folder.anchor == table.anchor
+            place = Path(os.path.relpath(folder, table.parent) if is_near else folder).as_posix()
+            self.edited.emit(
+                self._settings.replace(file=self._settings.file.replace(image_folder=place))
+            )
+
+    def _combo(
+        self,
+        rows: QFormLayout,
+        title: str,
+        help: str,
+        options: Sequence[tuple[str, object]],
+        current: object,
+        changed: Callable[[Any], DataSettings],
+    ) -> Combo:
+        combo = Combo()
+        combo.offer(options, current)
+        combo.activated.connect(lambda: self.edited.emit(changed(combo.currentData())))
+        add_row(rows, title, combo, help)
+        return combo
+
+    def _form(self, part: str, values: Settings, idle: Collection[str] = ()) -> Form:
+        form = Form(type(values))
+        form.show_values(dict(values))
+        form.hide_settings(idle)
+        form.edited.connect(
+            lambda name, value: self.edited.emit(
+                self._settings.replace(**{part: values.changed(**{name: value})})
+            )
+        )
+        return form

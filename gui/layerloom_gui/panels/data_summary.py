@@ -1,0 +1,83 @@
+"""What the data holds, what was done to it, and what could spoil a result."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QLayout, QPushButton
+
+from layerloom.data.classes import class_counts
+from layerloom.data.dataset import Dataset, Remedy
+from layerloom.data.downloads import DOWNLOADS, downloaded
+from layerloom.data.origins import describe_origin, real_set
+from layerloom.project.data_settings import BundledOrigin, DataSettings
+from layerloom.runtime.errors import counted
+from layerloom.workflows.fitting import data_at, with_balanced_classes
+from layerloom_gui import theme
+from layerloom_gui.panels.shares import ShareBar
+from layerloom_gui.state.data import DataState
+from layerloom_gui.state.editor import Editor
+from layerloom_gui.widgets import STRETCH, button, column, label, row, tooltip
+
+
+def download_title(name: str) -> str:
+    size = "" if downloaded(name) else f" (download {DOWNLOADS[name].megabytes} MB)"
+    return DOWNLOADS[name].title + size
+
+
+def summary(editor: Editor, data: DataState, settings: DataSettings, *, guessed: bool) -> QLayout:
+    layout = column(label(describe_origin(settings.origin), "heading", wrap=True), spacing=4)
+    if dataset := data.dataset:
+        _add_contents(layout, dataset)
+        if guessed and dataset.columns:
+            layout.addWidget(
+                label("The target is a guess. Check Predict, on the right.", "warning", wrap=True)
+            )
+        # Flaws come last among the notes, and matter most.
+        for note in sorted(dataset.notes, key=lambda each: each not in dataset.flaws):
+            layout.addWidget(
+                label(note, "warning" if note in dataset.flaws else "muted", wrap=True)
+            )
+            if (remedy := dataset.flaws.get(note)) and (
+                offer := _offer(editor, data, settings, remedy)
+            ):
+                layout.addLayout(row(offer, STRETCH))
+        if not data.is_suggested:
+            suggest = button("Suggest a network", partial(data.change, settings, suggest=True))
+            suggest.setToolTip(
+                tooltip("Replace the network and recipe with ones that suit this data.")
+            )
+            layout.insertLayout(1 if not editor.project.graph.nodes else -1, row(suggest, STRETCH))
+    if name := real_set(settings.origin):
+        real = data_at(BundledOrigin(name=name), editor.project)
+        layout.addLayout(
+            row(button(f"Use {download_title(name)}", partial(data.change, real)), STRETCH)
+        )
+    layout.addStretch(1)
+    return layout
+
+
+def _add_contents(layout: QLayout, dataset: Dataset) -> None:
+    schema = dataset.schema
+    total = counted(sum(count for _, count in schema.samples), "sample")
+    lines = [f"{each.role.capitalize()} {each.name}: {each.describe()}" for each in schema.fields]
+    layout.addWidget(label("\n".join([total, *lines]), wrap=True))
+    hues = [theme.colours.wire, theme.NOTE_HUE, theme.GRADIENT_HUE]
+    layout.addWidget(ShareBar("The split", list(schema.samples), hues))
+    for field in (each for each in schema.fields if each.classes and not each.shape):
+        counts = class_counts(dataset, field.name, dataset.splits.train).tolist()
+        shares = list(zip(field.classes, counts, strict=True))
+        layout.addWidget(ShareBar(f"Training samples of each {field.name}", shares, theme.SERIES))
+
+
+def _offer(
+    editor: Editor, data: DataState, settings: DataSettings, remedy: Remedy
+) -> QPushButton | None:
+    if remedy.changes:
+        return button(remedy.label, partial(data.change, settings.replace(**remedy.changes)))
+    if with_balanced_classes(editor.project) == editor.project:
+        return None
+
+    def weigh() -> None:
+        editor.apply("weigh the classes", with_balanced_classes(editor.project))
+        data.changed.emit()
+
+    return button(remedy.label, weigh)
