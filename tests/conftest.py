@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pytest
 
 from layerloom.cli.app import main
-from tests.helpers import SAMPLE, plants, read_idx, write_csv, write_pngs
+from tests.helpers import SAMPLE, plants, read_csv, read_idx, write_csv, write_pngs
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
@@ -39,6 +39,27 @@ def cli(capsys, monkeypatch, tmp_path):
         outcome = Outcome(ended.value.code or 0, *capsys.readouterr())
         assert outcome.status == status, outcome.err
         return outcome
+
+    return run
+
+
+@pytest.fixture
+def fit(cli):
+    """Make p.layerloom from the data, train it into `run`, and give the scores."""
+
+    def run(path, *options, epochs):
+        cli("new", "p.layerloom", "--data", path, *options)
+        trained = cli("train", "p.layerloom", "--out", "run", "--epochs", epochs, "--json")
+        return trained.json["metrics"]
+
+    return run
+
+
+@pytest.fixture
+def predicted(cli):
+    def run(path):
+        cli("predict", "run", path, "--out", "out.csv")
+        return read_csv("out.csv")
 
     return run
 

@@ -14,6 +14,7 @@ import pytest
 from PIL import Image
 
 import layerloom_resources
+from layerloom.data.loading import load_dataset
 from layerloom.layers import LAYERS
 from layerloom.project import edits
 from layerloom.project.data_settings import DataSettings, FileOrigin
@@ -104,6 +105,10 @@ def train(project, folder, device="cpu", monitor=None):
 def read_csv(path):
     with open(path, encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
+
+
+def loaded(folder, rows, **settings):
+    return load_dataset(data_at(write_csv(folder / "t.csv", rows), **settings))
 
 
 def write_csv(path, rows, **dialect):

@@ -27,11 +27,6 @@ def generated(folder, pattern, samples):
     return write_built_in(GeneratedOrigin(pattern=pattern, samples=samples), folder)
 
 
-def fit(cli, path, *options, epochs):
-    cli("new", "p.layerloom", "--data", path, *options)
-    return cli("train", "p.layerloom", "--out", "run", "--epochs", epochs, "--json").json["metrics"]
-
-
 def test_windows_are_split_by_time_and_share_no_target(tmp_path):
     rows = [["day", "level"], *([f"day {n}", n + 0.5] for n in range(100))]
     rows[41][1] = ""
@@ -49,9 +44,9 @@ def test_windows_are_split_by_time_and_share_no_target(tmp_path):
     assert (np.diff(train) == 1).all()  # no window predicts the gap's filling
 
 
-def test_a_forecast_beats_the_last_value_and_reaches_past_the_end(cli, tmp_path):
+def test_a_forecast_beats_the_last_value_and_reaches_past_the_end(cli, fit, tmp_path):
     path = generated(tmp_path, "seasons", 800)
-    scores = fit(cli, path, epochs=25)
+    scores = fit(path, epochs=25)
     values = np.array([float(row["demand"]) for row in read_csv(path)])
     tested = len(load_dataset(data_at(path, task="forecast")).splits.test)
     assert scores["baseline"]["mae"] == pytest.approx(
@@ -88,8 +83,8 @@ def test_nothing_that_checks_can_see_the_next_character(key):
     assert [problem.node for problem in analyse(both_ways).errors] == ["lstm1"]
 
 
-def test_texts_are_classified_with_unknown_words_and_empty_ones(cli, tmp_path):
-    assert fit(cli, generated(tmp_path, "reviews", 1500), epochs=6)["test"]["accuracy"] > 0.95
+def test_texts_are_classified_with_unknown_words_and_empty_ones(cli, fit, tmp_path):
+    assert fit(generated(tmp_path, "reviews", 1500), epochs=6)["test"]["accuracy"] > 0.95
     texts = ["THE FILM was not awful", "zzz qqq the food was dull", ""]
     write_csv(tmp_path / "new.csv", [["n", "review"], *enumerate(texts)])
     cli("predict", "run", "new.csv", "--out", "out.csv")
@@ -127,9 +122,9 @@ def test_the_vocabulary_comes_from_the_training_texts_alone(tmp_path):
     assert set(dataset.encoding.fields["text"].vocabulary) == expected
 
 
-def test_a_text_is_continued_by_one_character(cli, tmp_path):
+def test_a_text_is_continued_by_one_character(cli, fit, tmp_path):
     (tmp_path / "t.txt").write_text("abcdefg\n" * 3000)
-    assert fit(cli, "t.txt", epochs=4)["test"]["accuracy"] > 0.95
+    assert fit("t.txt", epochs=4)["test"]["accuracy"] > 0.95
     (tmp_path / "new.txt").write_text("abc\nabcde\n")
     cli("predict", "run", "new.txt", "--out", "out.csv")
     assert [row["prediction"] for row in read_csv("out.csv")] == ["d", "f"]
@@ -137,13 +132,13 @@ def test_a_text_is_continued_by_one_character(cli, tmp_path):
     assert "'z'" in cli("predict", "run", "new.txt", "--out", "out.csv", status=1).err
 
 
-def test_predicted_masks_have_the_colours_of_the_training_masks(cli, tmp_path):
+def test_predicted_masks_have_the_colours_of_the_training_masks(cli, fit, tmp_path):
     folder = generated(tmp_path, "masks", 60)
     for path in (folder / "masks").iterdir():
         Image.fromarray((np.asarray(Image.open(path))[..., None] > 0) * np.uint8([255, 0, 9])).save(
             path
         )
-    fit(cli, folder, epochs=25)
+    fit(folder, epochs=25)
     cli("predict", "run", folder, "--out", "out.csv", "--images", "drawn")
     drawn, wanted = (
         np.asarray(Image.open(f / "00003.png")) for f in (tmp_path / "drawn", folder / "masks")
@@ -176,14 +171,14 @@ def test_graphs_are_batched_as_torch_geometric_batches_them(tmp_path):
 @pytest.mark.parametrize(
     ("pattern", "table"), [("communities", "nodes.csv"), ("molecules", "graphs.csv")]
 )
-def test_nodes_and_graphs_can_be_regressed(cli, tmp_path, pattern, table):
+def test_nodes_and_graphs_can_be_regressed(cli, fit, tmp_path, pattern, table):
     folder = generated(tmp_path, pattern, 200)
     rows = [list(row.values()) for row in read_csv(folder / table)]
     header = [*list(read_csv(folder / table)[0])[:-1], "amount"]
     write_csv(
         folder / table, [header, *([*r[:-1], 100.5 + 9 * (r[-1] in ("A", "active"))] for r in rows)]
     )
-    scores = fit(cli, folder, "--task", "regress", epochs=150)
+    scores = fit(folder, "--task", "regress", epochs=150)
     assert scores["test"]["rmse"] < 0.8 * scores["baseline"]["rmse"]
     cli("predict", "run", folder, "--out", "out.csv")
     assert [row["id"] for row in read_csv("out.csv")] == [row[0] for row in rows]

@@ -1,14 +1,19 @@
 import csv
 import gzip
 import io
+import zipfile
 
+import duckdb
 import numpy as np
+import openpyxl
 import pytest
 
 from layerloom.data.loading import load_dataset
+from layerloom.project.data_settings import FileOptions
+from layerloom.runtime import delimited
 from layerloom.runtime.errors import UserError
 from layerloom.runtime.table_files import read_table
-from tests.helpers import data_at, plants, shared, write_csv
+from tests.helpers import data_at, loaded, plants, shared, write_csv
 
 
 def text_of(rows, **dialect):
@@ -51,12 +56,27 @@ AS_SAVED = {
     "markdown fence": f"```csv\n{CLEAN}```\n".encode(),
     "full width": CLEAN.replace("1", "\uff11", 9).replace("clay", "\uff43lay", 1).encode(),
     "full stops": CLEAN.replace("moss", "moss.", 2).encode(),
+    "spaces": "".join(f"  {'   '.join(map(str, row))}\n" for row in plants()).encode(),
+    "spaces and decimal commas": text_of(
+        respelled(lambda n: str(n).replace(".", ",")), delimiter=" "
+    ).encode(),
+    "written by R": (
+        '"height" "width" "soil" "weight" "kind"\n'
+        + text_of(
+            [[str(n), *row] for n, row in enumerate(plants()[1:], 1)],
+            delimiter=" ",
+            quoting=csv.QUOTE_NONNUMERIC,
+        )
+    ).encode(),
+    "trailing delimiters": (CLEAN + CLEAN.splitlines()[0] + ",,\n").encode(),
+    "constant column": text_of(
+        [["site" if row[0] == "height" else 7, *row] for row in plants()]
+    ).encode(),
+    "named empty column": text_of(
+        [[*row, "remark" * (row[0] == "height")] for row in plants()]
+    ).encode(),
     "cased labels": CLEAN.replace("fern", "FERN ", 3).replace("clay", "Clay", 2).encode(),
 }
-
-
-def load(tmp_path, rows, **settings):
-    return load_dataset(data_at(write_csv(tmp_path / "t.csv", rows), **settings))
 
 
 def assert_is_plants(dataset):
@@ -73,6 +93,148 @@ def test_a_table_as_people_save_it_reads_like_the_clean_one(tmp_path, form):
     assert_is_plants(load_dataset(data_at(tmp_path / "t.csv")))
 
 
+@pytest.mark.parametrize("form", AS_SAVED)
+def test_a_large_file_reads_like_a_small_one(tmp_path, monkeypatch, form):
+    monkeypatch.setattr(delimited, "HEAD_CHARACTERS", 1500)
+    (tmp_path / "t [1].csv").write_bytes(AS_SAVED[form])
+    assert_is_plants(load_dataset(data_at(tmp_path / "t [1].csv")))
+
+
+def write_xlsx(path, **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
+def write_ods(path):
+    def cell(value):
+        if isinstance(value, str):
+            return f'<table:table-cell office:value-type="string"><text:p>{value}</text:p></table:table-cell>'
+        return f'<table:table-cell office:value-type="float" office:value="{value}"/>'
+
+    rows = "".join(f"<table:table-row>{''.join(map(cell, r))}</table:table-row>" for r in plants())
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr(
+            "content.xml",
+            '<office:document-content><office:body><office:spreadsheet><table:table table:name="S">'
+            f"{rows}</table:table></office:spreadsheet></office:body></office:document-content>",
+        )
+
+
+def write_parquet(path):
+    source = write_csv(path.with_suffix(".csv"), plants())
+    duckdb.read_csv(str(source)).write_parquet(str(path))
+
+
+def write_records(path):
+    header, *rows = plants()
+    np.save(path, np.rec.fromrecords(rows, names=header))
+
+
+def write_arrays(path):
+    header, *rows = plants()
+    np.savez(path, **dict(zip(header, map(np.array, zip(*rows, strict=True)), strict=True)))
+
+
+OTHER_KINDS = {
+    "t.xlsx": lambda path: write_xlsx(
+        path, About=[["Our plants"]], Data=[["Plants, 2026"], [], *plants(), [], ["Source: us"]]
+    ),
+    "xlsx saved as.xls": lambda path: write_xlsx(path, Data=plants()),
+    "text saved as.xls": lambda path: write_csv(path, plants(), delimiter="\t"),
+    "t.ods": write_ods,
+    "t.parquet": write_parquet,
+    "t.npy": write_records,
+    "t.npz": write_arrays,
+}
+
+
+@pytest.mark.parametrize("name", OTHER_KINDS)
+def test_every_kind_of_file_gives_the_same_table(tmp_path, name):
+    OTHER_KINDS[name](tmp_path / name)
+    assert_is_plants(load_dataset(data_at(tmp_path / name)))
+    content = (tmp_path / name).read_bytes()
+    if "text" not in name:
+        (tmp_path / name).write_bytes(content[: len(content) // 2])
+        with pytest.raises(UserError, match=r"damaged|cannot be read"):
+            load_dataset(data_at(tmp_path / name))
+
+
+def test_a_sheet_is_chosen_by_name_and_its_numbers_are_never_thousands(tmp_path):
+    small = [["x", "y"], *([round(1.001 + n, 3), f"{n},5"] for n in range(30))]
+    path = write_xlsx(tmp_path / "t.xlsx", Small=small, Large=plants())
+    dataset = load_dataset(data_at(path, file=FileOptions(sheet="Small"), task="regress"))
+    assert dataset.fields["features"][:2, 0].tolist() == pytest.approx([1.001, 2.001])
+    assert dataset.fields["y"][:2, 0].tolist() == [0.5, 1.5]
+    with pytest.raises(UserError, match="no filled sheet 'Other', only 'Small', 'Large'"):
+        load_dataset(data_at(path, file=FileOptions(sheet="Other")))
+
+
+def test_arrays_with_their_own_test_part_and_one_hot_labels(tmp_path):
+    x, y = np.random.default_rng(0).random((40, 3), np.float32), np.arange(40) % 4
+    hot = np.eye(4)[y]
+    np.savez(tmp_path / "t.npz", X_test=x[30:], X_train=x[:30], y_train=hot[:30], y_test=hot[30:])
+    dataset = load_dataset(data_at(tmp_path / "t.npz"))
+    assert np.array_equal(dataset.fields["features"][dataset.splits.test], x[30:])
+    assert np.array_equal(dataset.fields["y"][dataset.splits.test], y[30:])
+
+
+def test_pickled_arrays_are_refused(tmp_path):
+    np.save(tmp_path / "t.npy", np.array([{}, {}]))
+    with pytest.raises(UserError, match="holds Python objects"):
+        load_dataset(data_at(tmp_path / "t.npy"))
+
+
+@pytest.mark.parametrize("delimiter", [",", "\t"])
+def test_stray_quotation_marks_lose_no_row(tmp_path, delimiter):
+    texts = ['"opens here', "plain", 'closes here"', 'a 5" nail', '"alone', "last"]
+    lines = [f"{n}{delimiter}{text}" for n, text in enumerate(texts)]
+    for count in (3, 6):
+        (tmp_path / "t.csv").write_text("\n".join([f"n{delimiter}text", *lines[:count]]))
+        assert read_table(tmp_path / "t.csv").labels("text").texts() == texts[:count]
+
+
+def test_quoted_line_breaks_stay_within_their_cell(tmp_path):
+    rows = [["n", "text", "y"], *([n, f"one, two\nthree {n}", n % 2] for n in range(5))]
+    table = read_table(write_csv(tmp_path / "t.csv", rows))
+    assert table.labels("text").texts() == [f"one, two three {n}" for n in range(5)]
+
+
+def test_a_word_far_down_a_column_and_a_long_identifier(tmp_path):
+    rows = [["id", "x"], *([90071992547409920 + n, n / 2] for n in range(400)), [7, "broken"]]
+    table = read_table(write_csv(tmp_path / "t.csv", rows))
+    assert table.labels("id").texts() == [str(row[0]) for row in rows[1:]]
+    assert table.numbers("x").values[:-1].tolist() == [n / 2 for n in range(400)]
+    assert np.flatnonzero(table.numbers("x").unreadable).tolist() == [400]
+
+
+def test_guesses_about_the_file_can_be_overruled(tmp_path):
+    rows = [["рост", "вид"], *([f"{n},500", "ель" if n % 2 else "дуб"] for n in range(1, 30))]
+    (tmp_path / "t.csv").write_bytes(text_of(rows, delimiter="|").encode("cp1251"))
+    options = FileOptions(encoding="cp1251", decimal="comma", delimiter="bar", header="yes")
+    dataset = load_dataset(data_at(tmp_path / "t.csv", file=options))
+    assert dataset.schema.fields[1].classes == ("дуб", "ель")
+    assert dataset.fields["features"][0, 0] == 1.5
+    with pytest.raises(UserError, match="cannot be read in the encoding 'klingon'"):
+        load_dataset(data_at(tmp_path / "t.csv", file=FileOptions(encoding="klingon")))
+
+
+def test_too_many_columns_or_categories_are_refused(tmp_path):
+    (tmp_path / "wide.csv").write_text(("1," * 50_000 + "1\n") * 2)
+    with pytest.raises(UserError, match="50,001 columns, and the limit is 50,000"):
+        load_dataset(data_at(tmp_path / "wide.csv"))
+    rows = [["code", "y"], *([f"c{n}", n % 2] for n in range(1001))]
+    with pytest.raises(UserError, match="1,001 categories, and the limit is 1,000"):
+        loaded(tmp_path, rows, roles={"code": "category"})
+
+
 def test_a_gzipped_table(tmp_path):
     (tmp_path / "t.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
     assert_is_plants(load_dataset(data_at(tmp_path / "t.csv.gz")))
@@ -82,7 +244,7 @@ def test_a_gzipped_table(tmp_path):
 def test_a_gap_takes_the_median_of_the_training_rows_alone(tmp_path, gap):
     rows = plants()
     rows[5][1] = gap
-    dataset = load(tmp_path, rows)
+    dataset = loaded(tmp_path, rows)
     known = [rows[index + 1][1] for index in dataset.splits.train if index != 4]
     assert dataset.fields["features"][4, 1] == np.float32(np.median(known))
     assert any("1 missing value" in note for note in dataset.notes)
@@ -91,13 +253,13 @@ def test_a_gap_takes_the_median_of_the_training_rows_alone(tmp_path, gap):
 def test_rows_without_a_target_are_counted_and_left_out(tmp_path):
     rows = plants()
     rows[1][4], rows[2][4] = "", "NA"
-    dataset = load(tmp_path, rows)
+    dataset = loaded(tmp_path, rows)
     assert sorted(np.concatenate(dataset.splits)) == list(range(2, 90))
     assert "Left out 2 samples without a target: rows 1, 2." in dataset.notes
 
 
 def test_splits_are_stratified_and_a_lone_sample_trains(tmp_path):
-    dataset = load(tmp_path, [*plants(300), [1.5, 1.5, "clay", 1.5, "rare"]])
+    dataset = loaded(tmp_path, [*plants(300), [1.5, 1.5, "clay", 1.5, "rare"]])
     assert 300 in dataset.splits.train
     for part in dataset.splits[1:]:
         assert np.bincount(dataset.fields["kind"][part]).tolist() == [15, 15, 0, 15]
@@ -109,8 +271,8 @@ def test_identifiers_and_free_text_are_ignored_unless_asked_for(tmp_path):
         ["PlantId", "note", *header],
         *([7 * i, f"seen on day {i}", *r] for i, r in enumerate(rows)),
     ]
-    assert_is_plants(load(tmp_path, rows))
-    dataset = load(tmp_path, rows, roles={"PlantId": "number", "soil": "ignore"})
+    assert_is_plants(loaded(tmp_path, rows))
+    dataset = loaded(tmp_path, rows, roles={"PlantId": "number", "soil": "ignore"})
     assert dataset.encoding.fields["features"].feature_names() == [
         "PlantId",
         "height",
@@ -132,13 +294,13 @@ def test_identifiers_and_free_text_are_ignored_unless_asked_for(tmp_path):
 )
 def test_what_a_target_holds(tmp_path, values, task, classes):
     rows = [["x", "y"], *([i / 7, values[i % len(values)]] for i in range(40))]
-    assert load(tmp_path, rows, task=task).schema.fields[1].classes == classes
+    assert loaded(tmp_path, rows, task=task).schema.fields[1].classes == classes
 
 
 def test_column_names_stay_text_in_queries(tmp_path):
     rows = plants()
     rows[0][:3] = ['"; DROP TABLE cells; --', "a", "a"]
-    assert_is_plants(load(tmp_path, rows))
+    assert_is_plants(loaded(tmp_path, rows))
 
 
 @pytest.mark.parametrize(
@@ -162,8 +324,8 @@ def test_a_bad_table_names_the_cause(tmp_path, content, settings, words):
 
 
 def test_a_changed_file_is_read_again(tmp_path):
-    assert len(load(tmp_path, plants(30)).fields["kind"]) == 30
-    assert len(load(tmp_path, plants(60)).fields["kind"]) == 60
+    assert len(loaded(tmp_path, plants(30)).fields["kind"]) == 30
+    assert len(loaded(tmp_path, plants(60)).fields["kind"]) == 60
 
 
 @pytest.mark.parametrize(
@@ -172,6 +334,8 @@ def test_a_changed_file_is_read_again(tmp_path):
         ("tables/penguins.csv", 344, 8),
         ("tables/titanic.csv", 891, 11),
         ("tables/wdbc.data", 569, 32),
+        ("tables/ENB2012_data.xlsx", 768, 10),
+        ("timeseries/GunPoint/GunPoint_TEST.txt", 150, 151),
         ("tables/winequality-red.csv", 1599, 12),
         ("tables/california_housing.csv", 20640, 10),
         ("text/SMSSpamCollection", 5574, 2),

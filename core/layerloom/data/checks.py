@@ -50,8 +50,8 @@ def _copies(dataset: Dataset, source: Source) -> dict[str, Remedy | None]:
     if not (count := int((known[places] == wanted).sum())) or not is_varied:
         return {}
     message = (
-        f"{count:,} of the {len(held_out):,} validation and test samples have a copy among the "
-        "training samples, which flatters the scores."
+        f"Copies of training samples flatter the scores: {count:,} among the {len(held_out):,} "
+        "held out."
     )
     if dataset.kind == "images":
         copies = held_out[np.isin(digests[held_out], known)]

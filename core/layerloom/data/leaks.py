@@ -39,7 +39,7 @@ def without_leaks(
             elif others:
                 table.notes.append(
                     Caution(
-                        f"Check {listed(names)}: {reason}. If that is only known afterwards, ignore it."
+                        f"Check {listed(names)}: {reason}. Ignore it if it is known only later."
                     )
                 )
     return readings

@@ -107,11 +107,8 @@ class ImageFiles(ImageSource):
             if len(self.lost) == self.count:
                 raise UserError(f"{self.root / names[row]} cannot be read as an image: {why}.")
             others = f" Others: {listed([names[n] for n in lost][1:], 10)}." * (len(lost) > 1)
-            self.notes.append(
-                Caution(
-                    f"Left out {counted(len(lost), 'unreadable image')}. {names[row]!r}: {why}.{others}"
-                )
-            )
+            count = counted(len(lost), "unreadable image")
+            self.notes.append(Caution(f"Left out {count}. {names[row]!r}: {why}.{others}"))
         return decoded
 
 

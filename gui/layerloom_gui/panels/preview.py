@@ -11,6 +11,7 @@ from PySide6.QtWidgets import (
     QListWidget,
     QListWidgetItem,
     QPlainTextEdit,
+    QSizePolicy,
     QWidget,
 )
 
@@ -59,6 +60,7 @@ def _images(thumbnails: list[Thumbnail]) -> QListWidget:
     grid.setMovement(QListView.Movement.Static)
     grid.setResizeMode(QListView.ResizeMode.Adjust)
     grid.setSelectionMode(QAbstractItemView.SelectionMode.NoSelection)
+    grid.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
     grid.setFrameShape(QFrame.Shape.NoFrame)
     height, width, _ = thumbnails[0].pixels.shape
     size = QSize(min(4 * _THUMBNAIL, max(_THUMBNAIL, _THUMBNAIL * width // height)), _THUMBNAIL)

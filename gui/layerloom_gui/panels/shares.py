@@ -35,7 +35,7 @@ class ShareBar(QWidget):
             painter.setPen(QColor(theme.colours.text))
             fits = (
                 text
-                for text in (f"{name} {count:,}", name, f"{count:,}")
+                for text in (f"{name}: {count:,}", name, f"{count:,}")
                 if painter.fontMetrics().horizontalAdvance(text) < width - 4
             )
             painter.drawText(box, Qt.AlignmentFlag.AlignCenter, next(fits, ""))
