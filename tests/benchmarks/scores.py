@@ -5,11 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from sklearn.model_selection import StratifiedKFold
 
-from layerloom.runtime.graphs import Graphs
 from tests.benchmarks.common import layerloom, parser
-from tests.helpers import SHARED, read_csv, read_idx, write_csv, write_pngs
+from tests.helpers import SHARED, read_csv, read_idx, write_pngs
 
 # Each template's data within the shared folder (None is Fashion-MNIST), options and seeds.
 CASES = {
@@ -27,31 +25,14 @@ CASES = {
 }
 
 
-def write_folds(source, folder):
-    """The graphs ten times over, each time with another tenth marked as the test set."""
-    graphs = Graphs(source)
-    labels = graphs.labels("label").codes
-    nodes, ids = graphs.nodes.head(graphs.nodes.count), np.arange(graphs.count) + 1
-    for fold, (_, test) in enumerate(
-        StratifiedKFold(10, shuffle=True, random_state=0).split(ids, labels)
-    ):
-        (path := folder / f"fold{fold}").mkdir()
-        parts = np.where(np.isin(ids - 1, test), "test", "train")
-        write_csv(path / "nodes.csv", [graphs.nodes.columns, *nodes])
-        write_csv(path / "edges.csv", [["source", "target"], *(graphs.edges.T + 1)])
-        write_csv(
-            path / "graphs.csv", [["id", "split", "label"], *zip(ids, parts, labels, strict=True)]
-        )
-        yield path
-
-
 def measure(name, folder, options):
     place, arguments, seeds = CASES[name]
     data = SHARED / place if place else options.fashion_mnist
     projects = []
-    for index, path in enumerate(write_folds(data, folder) if name == "gin" else [data]):
+    folds = [["--set", "split.folds=10", "--set", f"split.fold={n + 1}"] for n in range(10)]
+    for index, fold in enumerate(folds if name == "gin" else [[]]):
         projects.append(folder / f"{index}.layerloom")
-        layerloom("new", projects[-1], "--template", name, "--data", path, *arguments)
+        layerloom("new", projects[-1], "--template", name, "--data", data, *arguments, *fold)
 
     def train(project, seed):
         out = project.with_suffix(f".{seed}")

@@ -40,13 +40,28 @@ def png(path, layers):
         (1, png),
         (3, png),
         (1, lambda path, layers: tifffile.imwrite(path, layers[0], byteorder=">")),
-        (3, lambda path, layers: tifffile.imwrite(path, layers.transpose(1, 2, 0), photometric="rgb", compression="lzw")),
-        (3, lambda path, layers: tifffile.imwrite(path, layers, photometric="rgb", planarconfig="separate")),
+        (
+            3,
+            lambda path, layers: tifffile.imwrite(
+                path, layers.transpose(1, 2, 0), photometric="rgb", compression="lzw"
+            ),
+        ),
+        (
+            3,
+            lambda path, layers: tifffile.imwrite(
+                path, layers, photometric="rgb", planarconfig="separate"
+            ),
+        ),
         (5, lambda path, layers: tifffile.imwrite(path, layers, imagej=True)),
         (2, lambda path, layers: tifffile.imwrite(path, layers, photometric="minisblack")),
-        (6, lambda path, layers: tifffile.imwrite(path, layers.transpose(1, 2, 0), planarconfig="contig", photometric="minisblack")),
+        (
+            6,
+            lambda path, layers: tifffile.imwrite(
+                path, layers.transpose(1, 2, 0), planarconfig="contig", photometric="minisblack"
+            ),
+        ),
     ],
-)  # fmt: skip
+)
 def test_sixteen_bits_and_every_channel_are_kept(tmp_path, channels, write):
     write(tmp_path / "a.tif", deep(channels))
     np.testing.assert_allclose(pixels_in(tmp_path)[0] * 257, deep(channels), rtol=1e-6)
@@ -183,7 +198,7 @@ def test_images_elsewhere_are_asked_for(tmp_path):
     path = write_csv(
         tmp_path / "near/t.csv", [["file", "y"], *([f"{n:05d}.png", n % 2] for n in range(24))]
     )
-    with pytest.raises(UserError, match="'file' names no image within .*Choose the folder"):
+    with pytest.raises(UserError, match=r"'file' names no image within .*Choose the folder"):
         load_dataset(data_at(path))
     dataset = load_dataset(data_at(path, file=FileOptions(image_folder="../far")))
     assert np.array_equal(dataset.fields["image"][:, 0], PIXELS)
@@ -221,8 +236,12 @@ def test_a_model_of_images_from_a_sheet_predicts_a_plain_folder(fit, predicted, 
 
 @pytest.mark.parametrize(
     ("image", "mask"),
-    [("{}.png", "{}_mask.png"), ("train/img/{}.png", "train/labels/{}.png"), ("images/a{}.png", "annotations/trimaps/a{}.bmp")],
-)  # fmt: skip
+    [
+        ("{}.png", "{}_mask.png"),
+        ("train/img/{}.png", "train/labels/{}.png"),
+        ("images/a{}.png", "annotations/trimaps/a{}.bmp"),
+    ],
+)
 def test_masks_are_found_however_they_are_named(tmp_path, image, mask):
     for n, pixels in enumerate(PIXELS[:9]):
         for name, values in ((image, pixels), (mask, (pixels > 99).astype(np.uint8))):

@@ -114,7 +114,8 @@ def write_xlsx(path, **sheets):
 def write_ods(path):
     def cell(value):
         if isinstance(value, str):
-            return f'<table:table-cell office:value-type="string"><text:p>{value}</text:p></table:table-cell>'
+            text = f"<text:p>{value}</text:p>"
+            return f'<table:table-cell office:value-type="string">{text}</table:table-cell>'
         return f'<table:table-cell office:value-type="float" office:value="{value}"/>'
 
     rows = "".join(f"<table:table-row>{''.join(map(cell, r))}</table:table-row>" for r in plants())

@@ -92,6 +92,8 @@ def new(
     save_project(project, path)
     if data:
         output.print_data(check(project))
+        if project.description and not template:
+            print(project.description)
         if project.data and project.data.targets and not target:
             print("The target is a guess; --target chooses another.")
     print(f"Wrote {path}.")

@@ -48,7 +48,7 @@ def only_task(table: Table, readings: list[ColumnReading]) -> Task:
 def _likeliest(table: Table, readings: list[ColumnReading], task: Task) -> list[str]:
     roles = ("number",) if task == "forecast" else ("number", "category", "embedded")
     usable = [each.name for each in readings if each.role in roles]
-    while usable[1:] and is_constant(table, usable[-1]):
+    while usable[2:] and is_constant(table, usable[-1]):
         usable.pop()
     # Beside a column x, y is as likely to be a coordinate.
     named = [

@@ -40,7 +40,9 @@ def open_arrays(path: Path, found: Mapping[str, Array], choices: Choices) -> Tab
     arrays, parts = _joined_parts(path, {name: each for name, each in found.items() if each.ndim})
     if not arrays or not all(each.size for each in arrays.values()):
         raise UserError(f"{path} is empty.")
-    name = max(arrays, key=lambda each: (arrays[each].ndim, arrays[each].size))
+    name = max(
+        arrays, key=lambda n: (n.lower() not in _TARGET_NAMES, arrays[n].ndim, arrays[n].size)
+    )
     main, axes = arrays[name], ""
     if main.ndim > 4 or main.dtype.kind == "c":
         raise UserError(f"{path}: {name!r} must be real numbers with at most 4 axes.")
@@ -107,7 +109,7 @@ def _joined_parts(path: Path, arrays: dict[str, Array]) -> tuple[dict[str, Array
             grouped.setdefault(stem, {})[part.lower()] = values
     if not grouped:
         return arrays, None
-    main = max(grouped.values(), key=lambda parts: sum(each.size for each in parts.values()))
+    main = max(grouped.values(), key=len)
     for stem, parts in grouped.items():
         shapes = {each.shape[1:] for each in parts.values()}
         if {p: len(v) for p, v in parts.items()} != {p: len(v) for p, v in main.items()} or len(

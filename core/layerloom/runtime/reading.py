@@ -16,7 +16,7 @@ from .images import ImageFiles
 from .label_sheets import labelled_images, with_images
 from .masks import ImagesWithMasks, pair_with_masks
 from .pictures import IMAGE_SUFFIXES
-from .recordings import Recordings
+from .recordings import FILE, Recordings
 from .source import Source
 from .stored import Stored
 from .tables import Table
@@ -87,6 +87,8 @@ def open_source(path: Path, encoding: Encoding, *, prompts: bool = False) -> Sou
             source = source.oldest_first(dated[0])
             source.keys["after"] = source.labels(dated[0]).texts()[targets.window - 1 :]
         source.keys["after_row"] = list(map(str, range(targets.window, source.count + 1)))
+    elif prompts and FILE in source.added:
+        source.files = source.labels(FILE).texts()
     elif prompts and encoding.identifier and source.has(encoding.identifier):
         source.ids = source.labels(encoding.identifier).texts()
     return source

@@ -7,6 +7,7 @@ from layerloom.analysis.result import Analysis, Problem
 from layerloom.data.loading import load_dataset
 from layerloom.project.document import Project
 from layerloom.runtime.errors import UserError, explain
+from layerloom.workflows.custom_nodes import measured
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Check:
 def check(project: Project) -> Check:
     """Unreadable data is one more problem; the graph is then checked on the cached schema."""
     if project.data is None:
+        project = measured(project)
         return Check(project, analyse(project))
     try:
         dataset = load_dataset(project.data)
@@ -26,5 +28,5 @@ def check(project: Project) -> Check:
         analysis = analyse(project)
         problems = (Problem(explain(error)), *analysis.problems)
         return Check(project, replace(analysis, problems=problems))
-    project = project.replace(data_schema=dataset.schema)
+    project = measured(project.replace(data_schema=dataset.schema))
     return Check(project, analyse(project), dataset.notes)

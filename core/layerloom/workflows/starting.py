@@ -1,6 +1,7 @@
 """New projects: a template, a network that suits the user's data, or a template fitted to it."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from layerloom.analysis.analyse import analyse
@@ -13,6 +14,7 @@ from layerloom.project.schema import Schema
 from layerloom.runtime.cells import name_key
 from layerloom.runtime.errors import UserError, listed
 from layerloom.workflows.fitting import data_at, origin_named, with_data
+from layerloom.workflows.photos import pretrained_or
 from layerloom.workflows.suggesting import suggest, wants_augmentation
 from layerloom.workflows.templates import TEMPLATE_GROUPS, TEMPLATES, load_template, without_notes
 
@@ -60,12 +62,16 @@ def new_project(
 def suggested_project(settings: DataSettings) -> Project:
     """A network and a recipe of our choosing."""
     settings, dataset = _loaded(settings, None)
-    if wants_augmentation(dataset) and settings.augmentation == Augmentation():
-        settings = settings.replace(augmentation=Augmentation(flip="horizontal", crop=0.3))
     title = describe_origin(settings.origin)
     title = Path(title).stem if isinstance(settings.origin, FileOrigin) else title
-    project = suggest(dataset).replace(title=title)
-    return _repaired(with_data(project, pinned(settings, dataset), dataset.schema))
+    untrained = partial(_from_scratch, settings, dataset)
+    return pretrained_or(untrained, settings, dataset).replace(title=title)
+
+
+def _from_scratch(settings: DataSettings, dataset: Dataset) -> Project:
+    if wants_augmentation(dataset) and settings.augmentation == Augmentation():
+        settings = settings.replace(augmentation=Augmentation(flip="horizontal", crop=0.3))
+    return _repaired(with_data(suggest(dataset), pinned(settings, dataset), dataset.schema))
 
 
 def _loaded(settings: DataSettings, project: Project | None) -> tuple[DataSettings, Dataset]:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from layerloom.data.dataset import Dataset
-from layerloom.layers import LAYERS
 from layerloom.project import edits
 from layerloom.project.document import Project
 from layerloom.project.layout import tidy
@@ -17,6 +16,7 @@ from layerloom.workflows.templates import load_template, without_notes
 _ANSWER: list[Part] = [("linear", {"units": "auto"}), "output"]
 _LARGEST_ICON = 40  # pixels a side; anything larger is taken for a photo
 _FEW_PHOTOS = 20_000
+_ENOUGH_FOR_ACCURACY = 200  # validation samples
 _MOST_PERIODIC = 200  # features
 
 
@@ -63,19 +63,15 @@ def wants_augmentation(dataset: Dataset) -> bool:
 
 
 def _for_table(dataset: Dataset, first: DataField, target: DataField) -> Project:
-    front = summary_of(first) or ["periodic"] * (
-        first.shape[0] <= _MOST_PERIODIC and "periodic" in LAYERS
-    )
-    hidden: list[Part] = [("linear", {"units": 128}), "silu", ("dropout", {"rate": 0.1})]
-    recipe = _recipe(
-        dataset,
-        steps=4000,
-        epochs=(10, 200),
-        batch=(32, 1024),
-        learning_rate=0.005,
-        weight_decay=0.02,
-    )
-    return _drawn(first, [*front, *hidden, *hidden, *_ANSWER], dataset, recipe)
+    periodic: list[Part] = [("periodic", {"mixtures": 2, "frequency": 0.3})]
+    front = summary_of(first) or periodic * (first.shape[0] <= _MOST_PERIODIC)
+    hidden: list[Part] = [("linear", {"units": 256}), "relu", ("dropout", {"rate": 0.15})]
+    recipe = _recipe(dataset, 5000, (10, 150), (32, 1024), learning_rate=0.005, weight_decay=0.02)
+    # Accuracy goes on rising after the loss has turned, but takes many samples to measure.
+    if target.classes and len(dataset.splits.validation) >= _ENOUGH_FOR_ACCURACY:
+        recipe = recipe.changed(best_by="accuracy")
+    output: Part = ("output", {"smoothing": 0.05} if target.classes else {})
+    return _drawn(first, [*front, *hidden, *hidden, _ANSWER[0], output], dataset, recipe)
 
 
 def _for_images(dataset: Dataset) -> Project:

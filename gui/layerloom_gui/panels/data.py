@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QDragEnterEvent, QDropEvent, QShowEvent
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QLayout, QMenu, QPushButton, QWidget
 
 from layerloom.data.dataset import ColumnReading, Dataset
@@ -18,7 +18,6 @@ from layerloom.project.data_settings import (
     GeneratedOrigin,
     Origin,
 )
-from layerloom.project.document import SUFFIX
 from layerloom.workflows.fitting import data_at, file_origin
 from layerloom_gui import theme
 from layerloom_gui.choosing import choose_folder, choose_table
@@ -62,7 +61,6 @@ class DataPanel(QWidget):
         layout.setStretch(1, 1)
         self.setLayout(layout)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
-        self.setAcceptDrops(True)
         data.changed.connect(self._invalidate)
         editor.opened.connect(partial(self.mark_target, guessed=False))
         theme.follow(self, self._invalidate)
@@ -86,15 +84,6 @@ class DataPanel(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         if self._stale:
             self._rebuild()
-
-    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        urls = event.mimeData().urls()
-        is_data = len(urls) == 1 and urls[0].isLocalFile() and not urls[0].path().endswith(SUFFIX)
-        event.setAccepted(is_data)
-
-    def dropEvent(self, event: QDropEvent) -> None:
-        event.acceptProposedAction()
-        self._use_path(Path(event.mimeData().urls()[0].toLocalFile()))
 
     def _invalidate(self) -> None:
         self._stale = True
