@@ -58,5 +58,5 @@ def _measure(package: ModuleType, wanted: Measurement) -> Measurement:
 if __name__ == "__main__":
     _file, _wanted, _out = sys.argv[1:]
     _asked = Measurement.model_validate_json(_wanted)
-    _found = measure(UserCode.as_measured(Path(_file), _asked.digest), _asked)
+    _found = measure(UserCode.read(Path(_file)), _asked)
     write_json(Path(_out), _found.model_dump(mode="json"))

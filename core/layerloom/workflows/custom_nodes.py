@@ -97,8 +97,9 @@ def _measure(request: Request) -> Measurement:
         return found
     CONSENT.require(code)
     answer.unlink(missing_ok=True)
+    allowed = str(answer.with_name(code.path.name))  # the copy, which cannot have changed since
     # -P keeps files in the working folder from being imported.
-    command = [sys.executable, "-P", "-m", "layerloom.exchange.measuring", request.file, question]
+    command = [sys.executable, "-P", "-m", "layerloom.exchange.measuring", allowed, question]
     try:
         ended = subprocess.run(
             [*command, answer], input=b"", capture_output=True, timeout=_PATIENCE_SECONDS

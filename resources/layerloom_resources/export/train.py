@@ -75,7 +75,7 @@ def main() -> None:
         if not hits:
             return loss, 0.0
         hits, truth = np.concatenate(hits), fields[first.field][rows]
-        by_class = False
+        by_class = recipe["best_by"] == "balanced accuracy"
         groups = [hits[truth == each] for each in np.unique(truth)] if by_class else [hits]
         return loss, float(np.mean([each.mean() for each in groups]))
 

@@ -1,0 +1,89 @@
+"""Importing, the export's options, consent to a Custom node, and the first weights."""
+
+import onnxruntime
+import torch
+from PySide6.QtWidgets import QMessageBox
+from safetensors.torch import load_file
+
+from layerloom.project.document import save_project
+from layerloom.project.user_code import CONSENT
+from tests.core import tutorial_models
+from tests.helpers import chain, data_at, linear, sketch
+
+YES, NO = QMessageBox.StandardButton.Yes, QMessageBox.StandardButton.No
+WIDER = """
+from torch import nn
+open({ran!r}, "w").close()
+class Wider(nn.Linear):
+    def __init__(self, features):
+        super().__init__(features, {units})
+"""
+
+
+def test_import_a_class_and_export_it_with_fixed_shapes(user, tmp_path):
+    user.keys("Ctrl+I")
+    dialog = user.dialog()
+    user.will_pick(tutorial_models.__file__)
+    user.press("Choose…", dialog)
+    user.choose(dialog.class_name, "Residual")
+    user.type_into(dialog.shape, "3x16x16", enter=False)
+    assert "agrees with the original" in user.run_dialog(tmp_path / "net.layerloom")
+    assert user.editor.path == tmp_path / "net.layerloom" and not user.editor.analysis.errors
+    assert user.editor.analysis.steps["layer2"].plan.output.shape == (8, 8, 8)
+
+    user.press("Export", user.window.toolbar)
+    dialog = user.dialog()
+    assert not dialog.opset.isVisible()
+    user.choose(dialog.format, "ONNX")
+    dialog.fixed.click()
+    user.type_into(dialog.batch, "5", enter=False)
+    dialog.batch.interpretText()
+    assert "agrees with the network" in user.run_dialog(tmp_path / "net.onnx")
+    assert onnxruntime.InferenceSession(tmp_path / "net.onnx").get_inputs()[0].shape == [
+        5,
+        3,
+        16,
+        16,
+    ]
+
+
+def test_python_runs_after_a_yes_and_a_change_asks_again(user, tmp_path, plants_csv, monkeypatch):
+    monkeypatch.setattr(CONSENT, "to_everything", False)
+    file, ran = tmp_path / "wider.py", tmp_path / "ran"
+    file.write_text(WIDER.format(ran=str(ran), units=9))
+    custom = "custom", {"file": str(file), "class_name": "Wider", "arguments": "width"}
+    project = chain(sketch((6,)), custom, "relu", linear()).replace(data=data_at(plants_csv))
+    save_project(project, tmp_path / "p.layerloom")
+    user.answers = [NO]
+    user.window.files.open_path(tmp_path / "p.layerloom")
+    user.wait_until(lambda: user.told)
+    user.settle()
+    user.set_epochs(1)
+    user.press("Train")
+    assert str(file) in user.told[0] and len(user.told) == 2
+    assert not (ran.exists() or user.window.training.active)
+
+    user.answers = [YES]
+    user.press("Train")
+    user.wait_until(lambda: user.window.training.run)
+    assert load_file(user.window.training.run.weights_path)["custom1.weight"].shape == (9, 6)
+    assert len(user.told) == 3
+
+    file.write_text(WIDER.format(ran=str(ran), units=4))
+    user.wait_until(lambda: user.editor.analysis.steps["custom1"].plan.output.shape == (4,))
+    assert len(user.told) == 4
+
+
+def test_a_run_of_an_unsaved_project_gives_the_next_its_first_weights(user, tmp_path):
+    user.open_template("xor")
+    user.set_epochs(3)
+    user.train()
+    first = load_file(user.window.training.run.weights_path)
+    choice = user.workspace.recipe.first_weights.choice
+    user.choose(choice, choice.itemText(1))
+    user.will_pick(tmp_path / "p.layerloom")
+    user.keys("Ctrl+S")
+    user.type_into(user.workspace.recipe.form.fields["learning_rate"].control, "1e-8")
+    user.train()
+    assert "started from the given weights" in user.window.training.report.start
+    torch.testing.assert_close(load_file(user.window.training.run.weights_path), first)
