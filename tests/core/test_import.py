@@ -148,6 +148,20 @@ def test_a_training_script_is_not_run_for_its_class(cli, tmp_path):
     ]  # fmt: skip
 
 
+def test_a_model_for_one_sample_at_a_time_then_takes_batches(cli):
+    save_file((model := trained("Tagger")).state_dict(), "w.safetensors")
+    cli("import", f"{MODELS}:Tagger", "p.layerloom", "--weights=w.safetensors", "--input-shape=5")
+    sentences = torch.randint(9, (4, 5))
+    expected = torch.stack([model(each).T for each in sentences])
+    torch.testing.assert_close(imported()(sentences), expected)
+
+
+def test_noise_that_is_drawn_only_in_training_is_kept(cli, tmp_path):
+    cli("import", f"{MODELS}:Denoising", "p.layerloom")
+    nodes = {node.type: node for node in load_project(tmp_path / "p.layerloom").graph.nodes}
+    assert nodes["gaussian_noise"].settings == {"deviation": 0.3} and "sampling" in nodes
+
+
 ODD = """
 class Odd(nn.Module):
     def __init__(self):

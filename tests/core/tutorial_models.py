@@ -286,3 +286,25 @@ class Siamese(nn.Module):
     def forward(self, left, right):
         apart = torch.abs(self.tower(left) - self.tower(right))
         return self.out(self.again(F.elu(self.again(apart))))
+
+
+class Tagger(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.words, self.lstm, self.tags = nn.Embedding(9, 6), nn.LSTM(6, 6), nn.Linear(6, 3)
+
+    def forward(self, sentence):
+        out, _ = self.lstm(self.words(sentence).view(len(sentence), 1, -1))
+        return F.log_softmax(self.tags(out.view(len(sentence), -1)), dim=1)
+
+
+class Denoising(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.encoder, self.decoder = nn.Linear(9, 4), nn.Linear(2, 9)
+
+    def forward(self, x):
+        if self.training:
+            x = x + 0.3 * torch.randn(x.shape)
+        mean, log_deviation = self.encoder(x).chunk(2, dim=-1)
+        return self.decoder(torch.distributions.Normal(mean, log_deviation.exp()).rsample())

@@ -38,6 +38,7 @@ class CommandDialog(QDialog):
         self.details = QPlainTextEdit(readOnly=True)
         self.details.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
         self.details.setAccessibleName("Details")
+        self.details.setMinimumHeight(144)
         self.details.hide()
         self._out = Path()
         self._busy = QProgressBar(minimum=0, maximum=0, textVisible=False)
@@ -46,7 +47,8 @@ class CommandDialog(QDialog):
         self.start.setDefault(True)
         buttons = row(STRETCH, button("Close", self.reject), self.start)
         parts = self.form, self._busy, self.outcome, self.details
-        self.setLayout(column(*parts, STRETCH, buttons, margin=16))
+        self.setLayout(layout := column(*parts, STRETCH, buttons, margin=16))
+        layout.setStretchFactor(self.details, 1000)
         self._process = QProcess(self)
         self._process.finished.connect(self._finished)
         self._process.errorOccurred.connect(lambda: self._finished(1))

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 from layerloom.exchange.importing.drafts import Builder, Draft, Unsupported, Value
-from layerloom.exchange.importing.recording import BATCH
 
 _ACROSS = "works across the samples of a batch"
 
@@ -45,16 +44,17 @@ def wire_for(builder: Builder, value: Value, *, steps: bool = False) -> Draft:
 def fronted(value: Value, axes: Sequence[int] = ()) -> tuple[Value, Callable[[Tensor], Tensor]]:
     """With the batch first and then these axes, and what puts a result's axes back."""
     _require_carried(value)
-    axes = [axis % value.index.dim() for axis in axes]
-    options = [value.index]
-    if len(value.index) % BATCH == 0 and 0 not in axes:  # Steps may be folded into the batch.
-        options += [value.index.unflatten(0, sizes) for sizes in ((BATCH, -1), (-1, BATCH))]
+    axes, batch = [axis % value.index.dim() for axis in axes], value.draft.batch
+    # Steps may be folded into the batch, and a lone sample may have no axis for it.
+    options = [value.index] * (batch > 1 or len(value.index) == 1)
+    if len(value.index) % batch == 0 and (0 not in axes or batch == 1):
+        options += [value.index.unflatten(0, sizes) for sizes in ((batch, -1), (-1, batch))]
     for index in options:
         split = index.dim() > value.index.dim()
         shifted = [axis + split for axis in axes]
         samples = index // value.draft.gives.size
-        for axis in (a for a, size in enumerate(index.shape) if size == BATCH and a not in shifted):
-            if (samples.movedim(axis, -1) == torch.arange(BATCH)).all():
+        for axis in (a for a, size in enumerate(index.shape) if size == batch and a not in shifted):
+            if (samples.movedim(axis, -1) == torch.arange(batch)).all():
                 old, new = (axis, *shifted), tuple(range(len(axes) + 1))
                 return value.viewed(index.movedim(old, new)), _restorer(new, old, split)
     raise Unsupported(_ACROSS)
@@ -87,7 +87,7 @@ def along(
         wires.append(builder.adapter("as_sequence", wire) if needs_telling else wire)
     result = Value.of(add(*wires))
     index = result.index.mT if by_step else result.index
-    return result.viewed(restore(index.reshape(BATCH, -1, *others)))
+    return result.viewed(restore(index.reshape(builder.batch, -1, *others)))
 
 
 def covering(builder: Builder, value: Value) -> Value:
@@ -178,9 +178,9 @@ def _repeated(builder: Builder, value: Value) -> Draft:
 def _one_sample(value: Value) -> Tensor:
     _require_carried(value)
     index = value.index
-    starts = torch.arange(BATCH) * value.draft.gives.size
+    starts = torch.arange(value.draft.batch) * value.draft.gives.size
     if (
-        index.shape[:1] != (BATCH,)
+        index.shape[:1] != starts.shape
         or not (index.movedim(0, -1) - index[0, ..., None] == starts).all()
     ):
         raise Unsupported(_ACROSS)

@@ -8,7 +8,7 @@ from torch import fx
 from layerloom.exchange.importing import convert_structure  # noqa: F401  (with the other tables)
 from layerloom.exchange.importing.conversions import CONVERSIONS, require
 from layerloom.exchange.importing.drafts import Builder, Draft, Unsupported, Value
-from layerloom.exchange.importing.recording import BATCH, Argument, Recording
+from layerloom.exchange.importing.recording import Argument, Recording
 from layerloom.layers.tensor_type import TensorType
 from layerloom.layers.terminals import Input
 from layerloom.project.graph import CUSTOM
@@ -31,7 +31,7 @@ def build(recording: Recording) -> Built:
 
 
 def _build(recording: Recording, as_steps: bool) -> Built:
-    builder, nodes = Builder(), list(recording.recorder.graph.nodes)
+    builder, nodes = Builder(recording.arguments[0].batch), list(recording.recorder.graph.nodes)
     values: dict[fx.Node, Any] = {
         node: _input(builder, each, as_steps)
         for node, each in zip(nodes, recording.arguments, strict=False)
@@ -61,9 +61,8 @@ def _build(recording: Recording, as_steps: bool) -> Built:
 def _input(builder: Builder, argument: Argument, as_steps: bool) -> Value:
     is_sequence = argument.vocabulary or (as_steps and len(argument.shape) == 2)
     gives = TensorType(argument.shape, "steps" if is_sequence else "grid", argument.vocabulary)
-    builder.drafts.append(Draft(Input.key, {}, [], gives, name=argument.name))
-    value = Value.of(builder.drafts[-1])
-    return value.viewed(value.index.transpose(0, 1)) if argument.steps_first else value
+    value = Value.of(builder.place(Draft(Input.key, {}, [], gives, name=argument.name)))
+    return value.viewed(argument.as_taken(value.index))
 
 
 @dataclass(frozen=True)
@@ -99,13 +98,14 @@ def _gap(builder: Builder, node: fx.Node, given: list[Any]) -> Value | _Unknown:
         sources += (part.draft for part in parts if isinstance(part, Value))
         sources += each.sources if isinstance(each, _Unknown) else []
     sources, shape = list(dict.fromkeys(sources)), builder.shape
-    if shape[:1] != (BATCH,) or len(shape) > MAX_RANK + 1 or 0 in shape:
+    if shape[:1] != (builder.batch,) or len(shape) > MAX_RANK + 1 or 0 in shape:
         return _Unknown(sources)
     gives = TensorType(shape[1:] or (1,))
     if sources and sources[0].gives.shape == gives.shape and not sources[0].gives.vocabulary:
         gives = sources[0].gives
-    builder.drafts.append(Draft(CUSTOM, {}, sources, gives, builder.calls, name=_name(node)))
-    value = Value.of(builder.drafts[-1])
+    value = Value.of(
+        builder.place(Draft(CUSTOM, {}, sources, gives, builder.calls, name=_name(node)))
+    )
     return value.viewed(value.index.view(shape))
 
 

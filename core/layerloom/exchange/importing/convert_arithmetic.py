@@ -11,7 +11,6 @@ from torch import Tensor
 from layerloom.exchange.importing.arranging import along, covering, fronted, presented, wire_for
 from layerloom.exchange.importing.conversions import converts, require
 from layerloom.exchange.importing.drafts import Builder, Draft, Unsupported, Value
-from layerloom.exchange.importing.recording import BATCH
 
 _FAR = 1e6  # stands in for infinity
 
@@ -29,7 +28,10 @@ def each_value(builder: Builder, type: str, input: Value, **settings: Any) -> Va
     """Apply a layer that treats every value alike, and so needs no particular layout."""
     input = covering(builder, input)
     index = input.index
-    if index.shape == (BATCH, input.draft.gives.size) and (index.flatten().diff() == 1).all():
+    if (
+        index.shape == (builder.batch, input.draft.gives.size)
+        and (index.flatten().diff() == 1).all()
+    ):
         input = Value.of(wire_for(builder, input))  # A Flatten stays where it was written.
     return Value(builder.add(type, input.draft, **settings), input.index)
 
@@ -130,11 +132,13 @@ def reduce(
     axes = sorted(each % input.index.dim() for each in ([dim] if isinstance(dim, int) else dim))
     front, restore = fronted(input, axes)
     reduced, kept = front.index.shape[1 : 1 + len(axes)], front.index.shape[1 + len(axes) :]
-    wire = wire_for(builder, input.viewed(front.index.reshape(BATCH, *reduced, -1).movedim(-1, 1)))
+    wire = wire_for(
+        builder, input.viewed(front.index.reshape(builder.batch, *reduced, -1).movedim(-1, 1))
+    )
     pooled = builder.add("global_pool", wire, summary=summary.replace("sum", "average"))
     if summary == "sum":
         pooled = builder.add("scale", pooled, factor=reduced.numel())
-    index = restore(Value.of(pooled).index.view(BATCH, *[1] * len(axes), *kept))
+    index = restore(Value.of(pooled).index.view(builder.batch, *[1] * len(axes), *kept))
     return Value(pooled, index if keepdim else index.squeeze(axes))
 
 
@@ -154,8 +158,8 @@ def _max(
     return [reduce(builder, "max", input, dim, keepdim)]
 
 
-@converts("randn_like")
-def _noise(builder: Builder, input: Value, **_: object) -> Noise:
+@converts("randn randn_like")
+def _noise(builder: Builder, input: Value | None = None, **_: object) -> Noise:
     return Noise()
 
 
@@ -212,10 +216,13 @@ def masked(builder: Builder, input: Value, mask: Tensor, value: float) -> Value:
 
 def _aligned(guide: Value, other: Tensor) -> Tensor:
     """`other`, which has the guide's shape, laid out like the guide's wire."""
-    require(guide.index.numel() == BATCH * guide.draft.gives.size, "broadcasts both of its inputs")
+    require(
+        guide.index.numel() == guide.draft.batch * guide.draft.gives.size,
+        "broadcasts both of its inputs",
+    )
     laid_out = other.new_empty(other.numel())
     laid_out[guide.index.flatten()] = other.detach().flatten()
-    return laid_out.view(BATCH, *guide.draft.gives.shape)
+    return laid_out.view(-1, *guide.draft.gives.shape)
 
 
 def _merge(builder: Builder, type: str, first: Value, second: Value) -> Value:
@@ -276,8 +283,12 @@ def _with_noise(builder: Builder, mean: Value, noise: Noise) -> Value:
     if noise.times is None:
         return each_value(builder, "gaussian_noise", mean, deviation=noise.deviation)
     exponential = noise.times.draft
-    half = exponential.sources[0] if exponential.settings == {"function": "exp"} else None
-    if not (half and half.settings == {"factor": 0.5, "offset": 0} and noise.deviation == 1):
-        raise Unsupported("scales noise by something other than exp(log variance / 2)")
-    variance = Value(half.sources[0], noise.times.index)
+    if exponential.settings != {"function": "exp"} or noise.deviation != 1:
+        raise Unsupported(
+            "scales noise by something other than the exponential of a layer's result"
+        )
+    (logarithm,) = exponential.sources
+    is_half = logarithm.settings == {"factor": 0.5, "offset": 0}
+    twice = logarithm.sources[0] if is_half else builder.adapter("scale", logarithm, factor=2)
+    variance = Value(twice, noise.times.index)
     return along(builder, [mean, variance], 1, partial(builder.add, "sampling"))

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from layerloom.exchange.importing.arranging import along, covering, fronted, wire_for
+from layerloom.exchange.importing.arranging import along, wire_for
 from layerloom.exchange.importing.conversions import Sizes, converts, per_side, require, uniform
 from layerloom.exchange.importing.convert_arithmetic import each_value, reduce
 from layerloom.exchange.importing.drafts import Builder, Value
@@ -238,8 +238,16 @@ def _embedding(
     require(input.draft.gives.vocabulary, "looks up something other than the input's tokens")
     require(not max_norm, "limits the length of its rows")
     require(len(weight) == input.draft.gives.vocabulary, "has a vocabulary of its own")
-    fronted(input)
     table = builder.add(
         "embedding", input.draft, tensors={"weight": weight}, features=weight.shape[1]
     )
-    return covering(builder, Value(table, Value.of(table).index.flatten(0, 1)[input.index]))
+    return Value(table, Value.of(table).index.flatten(0, 1)[input.index])
+
+
+@converts("embedding_bag")
+def _embedding_bag(
+    builder: Builder, input: Value, weight: Tensor, offsets: object = None, mode: str = "mean",
+    per_sample_weights: object = None, **_: object,
+) -> Value:  # fmt: skip
+    require(offsets is None and per_sample_weights is None, "takes offsets or weights")
+    return reduce(builder, mode.replace("mean", "average"), _embedding(builder, input, weight), 1)

@@ -13,7 +13,6 @@ from layerloom.exchange.importing.conversions import converts, require
 from layerloom.exchange.importing.convert_arithmetic import add, masked, multiply, softmax
 from layerloom.exchange.importing.convert_layers import dropout, linear, pad
 from layerloom.exchange.importing.drafts import Builder, Draft, Unsupported, Value
-from layerloom.exchange.importing.recording import BATCH
 
 PADDING = object()  # stands for the mask that is true where a text's token is 0
 
@@ -47,6 +46,12 @@ def _reshape(builder: Builder, input: Value, *_: object, **__: object) -> Value:
 @converts("expand expand_as")
 def _expand(builder: Builder, input: Value, *_: object) -> Value:
     return input.viewed(input.index.expand(builder.shape))
+
+
+@converts("broadcast_tensors")
+def _broadcast(builder: Builder, *tensors: Any) -> list[Any]:
+    require(len({each.index.shape for each in tensors}) == 1, "broadcasts tensors")
+    return list(tensors)
 
 
 @converts("contiguous clone cpu to type type_as float")
@@ -161,7 +166,7 @@ def _recurrent(builder: Builder, layer: nn.RNNBase, input: Value, hx: Any = None
         **{"activation": layer.nonlinearity} if isinstance(layer, nn.RNN) else {},
     )  # fmt: skip
     ahead, *back = Value.of(draft).index.split(layer.hidden_size, 2)
-    states = torch.full((layer.num_layers * (1 + len(back)), BATCH, layer.hidden_size), -1)
+    states = torch.full((layer.num_layers * (1 + len(back)), builder.batch, layer.hidden_size), -1)
     states[-1 - len(back) :] = torch.stack([ahead[:, -1], *(each[:, 0] for each in back)])
     cells = torch.full_like(states, -1)
     return [_as_called(draft, layer.batch_first), Value(draft, states), Value(draft, cells)]

@@ -14,9 +14,13 @@ from layerloom.exchange.importing.drafts import Draft, Unsupported
 from layerloom.exchange.importing.ends import End, add_output, answers, input_fields
 from layerloom.exchange.importing.nesting import as_graph, define_blocks, every_draft, nested
 from layerloom.exchange.importing.recording import Recording
-from layerloom.exchange.importing.simplifying import last_width, simplified
+from layerloom.exchange.importing.simplifying import (
+    follow_target,
+    picking_early,
+    simplified,
+    unfreeze_if_all_frozen,
+)
 from layerloom.exchange.proof import TOLERANCE, difference
-from layerloom.layers import LAYERS
 from layerloom.project.document import Project
 from layerloom.project.recipe import Recipe
 from layerloom.project.schema import Schema
@@ -77,6 +81,7 @@ def _draw(recording: Recording, task: str | None, follows_target: bool) -> _Draw
         label = name if len(kept) > 1 else "output"
         classes = recording.classes.get(name, [])
         try:
+            value = picking_early(built.builder, value) if len(kept) == 1 else value
             end = add_output(built.builder, name, value, fields[0], task, classes)
         except (Unsupported, ValueError) as reason:
             cause = reason if isinstance(reason, Unsupported) else "has too many axes"
@@ -87,18 +92,10 @@ def _draw(recording: Recording, task: str | None, follows_target: bool) -> _Draw
             end.draft.settings["target"] = name if len(kept) > 1 else ""
             fields.append(end.field)
     drafts = simplified(built.builder.drafts, [e.draft for e in ends if not e.field.classes])
-    if all(
-        "frozen" in each.settings
-        for each in drafts
-        if each.tensors and each.type not in ("input", "output")
-    ):
-        for each in drafts:
-            each.settings.pop("frozen", None)
+    unfreeze_if_all_frozen(drafts)
     for end in ends if follows_target else ():
-        if (last := last_width(end.draft)) and last.gives.width == end.draft.gives.width > 1 - (
-            not end.field.classes
-        ):
-            last.settings[str(LAYERS[last.type].width_setting)] = "auto"
+        if end.draft.gives.width > 1 or not end.field.classes:  # One score serves two classes.
+            follow_target(end.draft)
     drafts = nested(drafts)
     blocks = define_blocks(drafts)
     project = Project(
@@ -137,6 +134,9 @@ def _notes(recording: Recording, drawn: _Drawn) -> list[str]:
                 users[tensor.data_ptr()][key] = None
     for keys in {tuple(each) for each in users.values() if len(each) > 1}:
         notes.append(f"{listed(keys)} shared weights, and now each has a copy.")
+    for end in drawn.ends:
+        kind = "the input again" if end.field.role == "input" else end.field.describe()
+        notes.append(f"{end.draft.name} is taken to predict {kind}.")
     if any(each.padded for each in drawn.project.data_schema.fields):
         notes.append("Token 0 marks the padding after each text, which the network ignores.")
     return notes

@@ -29,6 +29,7 @@ class Draft:
     calls: tuple[Call, ...] = ()
     tensors: dict[str, Tensor] = field(default_factory=dict)
     name: str = ""
+    batch: int = BATCH  # the number of samples that were traced
     inside: list["Draft"] = field(default_factory=list)  # of a block, from its entry to its exit
     shares: "Draft | None" = None
 
@@ -46,14 +47,16 @@ class Value:
 
     @classmethod
     def of(cls, draft: Draft) -> "Value":
-        return cls(draft, torch.arange(BATCH * draft.gives.size).view(BATCH, *draft.gives.shape))
+        shape = draft.batch, *draft.gives.shape
+        return cls(draft, torch.arange(draft.batch * draft.gives.size).view(shape))
 
     def viewed(self, index: Tensor) -> "Value":
         return Value(self.draft, index)
 
 
 class Builder:
-    def __init__(self) -> None:
+    def __init__(self, batch: int) -> None:
+        self.batch = batch
         self.drafts: list[Draft] = []
         self.calls: tuple[Call, ...] = ()
         self.shape: tuple[int, ...] = ()  # of the result of the operation in hand
@@ -76,8 +79,12 @@ class Builder:
             raise Unsupported(str(fault).rstrip(".")) from fault
         except UserError as error:
             raise Unsupported(f"has a setting out of range: {error}") from error
-        self.drafts.append(Draft(type, settings, list(sources), gives, self.calls, weights))
-        return self.drafts[-1]
+        return self.place(Draft(type, settings, list(sources), gives, self.calls, weights))
+
+    def place(self, draft: Draft) -> Draft:
+        draft.batch = self.batch
+        self.drafts.append(draft)
+        return draft
 
     def adapter(self, type: str, source: Draft, **settings: Any) -> Draft:
         """A node that only rearranges. It belongs to no layer, and serves any that needs it."""

@@ -8,7 +8,7 @@ from torch import Tensor
 from layerloom.exchange.importing.arranging import covering, fronted, wire_for
 from layerloom.exchange.importing.building import Built
 from layerloom.exchange.importing.drafts import Builder, Draft, Value, upstream
-from layerloom.exchange.importing.recording import BATCH, Recording
+from layerloom.exchange.importing.recording import Recording
 from layerloom.layers import LAYERS
 from layerloom.layers.base import Family
 from layerloom.layers.terminals import Output
@@ -83,13 +83,16 @@ def add_output(
     gives_shares = last.type in ("softmax", "log_softmax")
     is_yes_or_no = size == 1 and (last.type == "sigmoid" or task == "classify")
     has_input_shape = shape == first.shape or (
-        size == first.shape[0] * _positions(first) and 1 in (len(shape), len(first.shape))
+        size == math.prod(first.shape) and 1 in (len(shape), len(first.shape))
     )
+    # As many scores as features are not a reconstruction unless something narrows in between.
+    narrows = first.shape[1:] or any(each.gives.size < size for each in upstream([last]))
+    copies = task == "reconstruct" or (not task and narrows and not gives_shares)
     settings = {}
     if LAYERS[last.type].family is Family.ACTIVATION:
         last.calls = last.calls[-1:] * any(each.is_layer for each in last.calls)  # out of any block
-    if task in (None, "reconstruct") and has_input_shape and not (gives_shares or first.vocabulary):
-        field, index = first, index.reshape(BATCH, *first.shape)
+    if copies and has_input_shape and not first.vocabulary:
+        field, index = first, index.reshape(-1, *first.shape)
         settings["target"] = first.name
         last = wire_for(builder, front.viewed(index), steps=first.layout == "steps")
     elif task != "regress" and (gives_shares or is_yes_or_no or _scores(last, first, task)):
@@ -103,12 +106,13 @@ def add_output(
     else:
         field = DataField(name=name, role="target", shape=shape)
         last = wire_for(builder, front.viewed(index))
-    builder.drafts.append(Draft(Output.key, settings, [last], last.gives))
-    return End(builder.drafts[-1], field, name, value.index, index)
-
-
-def _positions(field: DataField) -> int:
-    return math.prod(field.shape[1:])
+    return End(
+        builder.place(Draft(Output.key, settings, [last], last.gives)),
+        field,
+        name,
+        value.index,
+        index,
+    )
 
 
 def _scores(last: Draft, first: DataField, task: str | None) -> bool:

@@ -12,12 +12,12 @@ from unittest.mock import patch
 
 import torch
 from torch import Tensor, nn
+from torch.distributions import Distribution
 from torch.nn.utils import rnn
 from torch.overrides import TorchFunctionMode
 from torch.utils import _pytree as pytree
 
 from layerloom.exchange.importing.recording import (
-    BATCH,
     Argument,
     Call,
     Recorder,
@@ -50,9 +50,13 @@ def _caller(
     given = list(inputs)
     if len(given) < len(names := [each.name for each in _parameters(model)]):
         data = dict(zip(input_names(model), given, strict=False))
-        lengths = torch.full((BATCH,), arguments[0].shape[0])
+        lengths = torch.full((arguments[0].batch,), arguments[0].shape[0])
         for name in (each for each in names if each not in data):
-            data[name] = lengths if _LENGTHS.fullmatch(name) else _first_state(model, name)
+            data[name] = (
+                lengths
+                if _LENGTHS.fullmatch(name)
+                else _first_state(model, name, arguments[0].batch)
+            )
         given = [data[name] for name in names]
     return partial(model, *given)
 
@@ -65,65 +69,75 @@ def _named(result: Any) -> dict[str, Any]:
     return dict(zip(map(str, names), parts, strict=False))
 
 
-def _first_state(model: Any, name: str) -> Any:
+def _first_state(model: Any, name: str, batch: int) -> Any:
     """Tutorials give a model a method for it."""
-    for method in ("init_hidden", "init_state") * (not name.endswith("mask")):
-        if (
-            hasattr(model, method)
-            and len(inspect.signature(getattr(model, method)).parameters) == 1
-        ):
-            return getattr(model, method)(BATCH)
+    method = getattr(model, "init_hidden", None) or getattr(model, "init_state", None)
+    if method and not name.endswith("mask") and len(inspect.signature(method).parameters) < 2:
+        return method(*[batch] * len(inspect.signature(method).parameters))
     return None
 
 
-class _Predicting(TorchFunctionMode):
-    """Turns off the randomness that a model left on, as its nodes will when they predict."""
+class _Randomness(TorchFunctionMode):
+    """Records standard normal noise, or else turns randomness off as nodes do to predict."""
+
+    def __init__(self, recorder: Recorder | None = None) -> None:
+        super().__init__()
+        self._recorder = recorder
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        name = getattr(func, "__name__", "")
-        if name.startswith("dropout") or name == "randn_like":
-            return torch.zeros_like(args[0]) if name == "randn_like" else args[0]
-        return func(*args, **kwargs or {})
+        name, result = getattr(func, "__name__", ""), func(*args, **kwargs or {})
+        if not isinstance(result, Tensor):
+            return result
+        moments = args[1:] if name == "normal_" else args[:2] if name == "normal" else ()
+        is_standard = all(torch.as_tensor(each == n).all() for n, each in enumerate(moments))
+        if name in ("randn", "randn_like", "normal", "normal_") and is_standard:
+            return self._recorder.noise(result) if self._recorder else torch.zeros_like(result)
+        return args[0] if name.startswith("dropout") and not self._recorder else result
 
 
 def run(model: nn.Module, arguments: Sequence[Argument], inputs: Sequence[Tensor]) -> list[Tensor]:
-    with torch.no_grad(), _Predicting():
-        return list(
-            _named(_caller(model.eval(), arguments, _as_taken(arguments, inputs))()).values()
-        )
+    call = _caller(model.eval(), arguments, _as_taken(arguments, inputs))
+    with torch.no_grad(), _Randomness():
+        return list(_named(call()).values())
 
 
 def _as_taken(arguments: Sequence[Argument], inputs: Sequence[Tensor]) -> list[Tensor]:
     pairs = zip(arguments, inputs, strict=True)
-    return [
-        (x.transpose(0, 1) if each.steps_first else x).contiguous().clone() for each, x in pairs
-    ]
+    return [each.as_taken(x).contiguous().clone() for each, x in pairs]
 
 
-def record(model: nn.Module, title: str, arguments: list[Argument], is_trained: bool) -> Recording:
-    recorder, results = _trace(model.eval(), arguments)
-    if not results or not all(isinstance(each, Traced) for each in results.values()):
-        raise UserError(f"{title} must return tensors that follow from its input.")
-    nodes = {name: each.node for name, each in results.items()}
-    notes = _training_only(model, arguments, recorder)
-    return Recording(
-        title, arguments, recorder, nodes, partial(run, model, arguments), is_trained, notes=notes
-    )
+def recordings(
+    model: nn.Module, title: str, arguments: list[Argument], is_trained: bool
+) -> Iterator[Recording]:
+    """First with what its own code does only in training, such as adding noise, if anything."""
 
+    def recording(recorder: Recorder, results: dict[str, Any], *notes: str) -> Recording:
+        if not results or not all(isinstance(each, Traced) for each in results.values()):
+            raise UserError(f"{title} must return tensors that follow from its input.")
+        nodes = {name: each.node for name, each in results.items()}
+        original = partial(run, model, arguments)
+        return Recording(title, arguments, recorder, nodes, original, is_trained, notes=[*notes])
 
-def _training_only(model: nn.Module, arguments: list[Argument], predicting: Recorder) -> list[str]:
-    state = {name: each.clone() for name, each in model.state_dict().items()}
+    predicting, results = _trace(model.eval(), arguments)
+    for module in model.modules():
+        module.training = not _is_torchs(module)
     try:
-        training, _ = _trace(model.train(), arguments)
+        training, in_training = _trace(model, arguments)
     except Exception as error:
-        return [f"It was traced as it predicts; in training mode it fails: {error}."]
-    finally:
-        model.eval().load_state_dict(state)
-    counts = [
-        Counter(node.meta["name"] for node in each.graph.nodes) for each in (training, predicting)
-    ]
+        yield recording(
+            predicting, results, f"It is imported as it predicts; in training: {error}."
+        )
+        return
+    counts = [Counter(n.meta["name"] for n in each.graph.nodes) for each in (training, predicting)]
     extra = [name for name in counts[0] - counts[1] if name != "part"]
-    return [f"What it does only in training is not in the graph: {listed(extra)}."] * bool(extra)
+    if extra and in_training.keys() == results.keys():
+        yield recording(training, in_training)
+    left_out = f"What it does only in training could not be converted: {listed(extra)}."
+    yield recording(predicting, results, *[left_out] * bool(extra))
+
+
+def _is_torchs(module: nn.Module) -> bool:
+    return any(kind.__module__.startswith("torch.") for kind in type(module).__mro__[:-2])
 
 
 def _trace(model: nn.Module, arguments: list[Argument]) -> tuple[Recorder, dict[str, Any]]:
@@ -133,11 +147,11 @@ def _trace(model: nn.Module, arguments: list[Argument]) -> tuple[Recorder, dict[
     call = _caller(model, arguments, inputs)
     with ExitStack() as stack:
         for path, module in model.named_modules():
-            stack.enter_context(
-                patch.object(
-                    module, "forward", partial(_forward, recorder, path, module, module.forward)
-                )
-            )
+            noting = partial(_forward, recorder, path, module, module.forward)
+            stack.enter_context(patch.object(module, "forward", noting))
+        # A distribution's checks would look at values.
+        stack.enter_context(patch.object(Distribution, "_validate_args", False))
+        stack.enter_context(_Randomness(recorder))
         return recorder, _named(call())
 
 
@@ -151,20 +165,21 @@ def _forward(
     try:
         if args and isinstance(packed := args[0], _Packed):
             recorder.packs = True
-            steps = packed.steps if module.batch_first else packed.steps.transpose(0, 1)
+            order = (0, 0) if module.batch_first else (0, 1)
+            steps = packed.steps.transpose(*order)
             steps, state = _forward(recorder, "", module, forward, steps, *args[1:], **kwargs)
-            return replace(
-                packed, steps=steps if module.batch_first else steps.transpose(0, 1)
-            ), state
-        if is_whole and any(
-            isinstance(each, Traced) for each in pytree.tree_leaves((args, kwargs))
-        ):
-            return recorder.record(
-                kind.__name__, lambda _, *a, **k: forward(*a, **k), module, *args, **kwargs
-            )
+            return replace(packed, steps=steps.transpose(*order)), state
+        given = pytree.tree_leaves((args, kwargs))
+        if is_whole and any(isinstance(each, Traced) for each in given):
+            function = partial(_without_first, forward)
+            return recorder.record(kind.__name__, function, module, *args, **kwargs)
         return forward(*args, **kwargs)
     finally:
         recorder.calls = before
+
+
+def _without_first(function: Callable[..., Any], _: object, *args: Any, **kwargs: Any) -> Any:
+    return function(*args, **kwargs)
 
 
 @dataclass(frozen=True)

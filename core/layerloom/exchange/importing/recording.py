@@ -80,6 +80,9 @@ class Recorder(fx.proxy.GraphAppendingTracer):
         node.meta["name"] = name
         return Traced(node, self, value.clone())
 
+    def noise(self, value: Tensor) -> Traced:
+        return Traced(self._node("randn", torch.randn, (), {}), self, value)
+
     def create_proxy(  # type: ignore[override]
         self, kind: str, target: Any, args: tuple[Any, ...], kwargs: dict[str, Any], **_: object
     ) -> Any:
@@ -128,10 +131,17 @@ class Argument:
     name: str
     shape: tuple[int, ...]
     vocabulary: int = 0
-    steps_first: bool = False  # The batch is its second axis.
+    batch_axis: int | None = 0  # None for a model that takes one sample at a time
+
+    @property
+    def batch(self) -> int:
+        return 1 if self.batch_axis is None else BATCH
+
+    def as_taken(self, batch: Tensor) -> Tensor:
+        return batch[0] if self.batch_axis is None else batch.movedim(0, self.batch_axis)
 
     def example(self) -> Tensor:
-        size = BATCH, *self.shape
+        size = self.batch, *self.shape
         if self.vocabulary:
             return torch.randint(min(1, self.vocabulary - 1), self.vocabulary, size)
         return torch.randn(size)

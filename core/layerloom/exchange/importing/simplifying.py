@@ -5,9 +5,11 @@ from collections import Counter
 import torch
 from torch import Tensor
 
-from layerloom.exchange.importing.drafts import Draft, upstream
+from layerloom.exchange.importing.arranging import covering
+from layerloom.exchange.importing.drafts import Builder, Draft, Value, upstream
 from layerloom.layers import LAYERS
-from layerloom.layers.terminals import Output
+from layerloom.layers.tensor_type import TensorType
+from layerloom.layers.terminals import Input, Output
 
 
 def simplified(drafts: list[Draft], unscaling: list[Draft]) -> list[Draft]:
@@ -29,12 +31,43 @@ def simplified(drafts: list[Draft], unscaling: list[Draft]) -> list[Draft]:
     return _live(drafts, outputs)
 
 
-def last_width(output: Draft) -> Draft | None:
-    """The layer whose width an Output's target could set."""
+def picking_early(builder: Builder, answer: Value) -> Value:
+    """If the only answer is one step of several, take that step before the layers for each step."""
+    answer = covering(builder, answer)
+    pick = last = answer.draft
+    reader = None
+    while pick.settings.get("step") in ("first", "last") and _is_stepwise(layer := pick.sources[0]):
+        pick.sources, layer.sources = layer.sources, [pick]
+        pick.gives, layer.gives = TensorType((pick.sources[0].gives.width,)), pick.gives
+        pick.calls = layer.calls[: -1 if layer.calls and layer.calls[-1].is_layer else None]
+        builder.drafts.remove(pick)
+        builder.drafts.insert(builder.drafts.index(layer), pick)
+        if reader:
+            reader.sources = [layer]
+        last, reader = last if reader else layer, layer
+    return Value(last, answer.index)
+
+
+def _is_stepwise(draft: Draft) -> bool:
+    kinds = ("linear", "dropout", "relu", "sigmoid", "tanh")
+    return draft.type in kinds and draft.gives.layout == "steps" == draft.sources[0].gives.layout
+
+
+def unfreeze_if_all_frozen(drafts: list[Draft]) -> None:
+    """A model that was frozen for predicting is imported to be trained."""
+    layers = [each for each in drafts if each.tensors and each.type not in (Input.key, Output.key)]
+    if all("frozen" in each.settings for each in layers):
+        for each in layers:
+            del each.settings["frozen"]
+
+
+def follow_target(output: Draft) -> None:
+    """Let the last layer take its width from the target, so that other classes fit."""
     draft = output.sources[0]
     while LAYERS[draft.type].keeps_width and len(draft.sources) == 1:
         draft = draft.sources[0]
-    return draft if LAYERS[draft.type].width_setting else None
+    if name := LAYERS[draft.type].width_setting:
+        draft.settings[name] = "auto"
 
 
 def _live(drafts: list[Draft], outputs: list[Draft]) -> list[Draft]:
