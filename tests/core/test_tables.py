@@ -202,6 +202,11 @@ def test_stray_quotation_marks_lose_no_row(tmp_path, delimiter):
         assert read_table(tmp_path / "t.csv").labels("text").texts() == texts[:count]
 
 
+def test_years_can_name_columns(tmp_path):
+    rows = [["", 1990, 2000, 2010], *([n, n / 2, 3, 4] for n in range(1, 9))]
+    assert read_table(write_csv(tmp_path / "t.csv", rows)).columns[1:] == ["1990", "2000", "2010"]
+
+
 def test_quoted_line_breaks_stay_within_their_cell(tmp_path):
     rows = [["n", "text", "y"], *([n, f"one, two\nthree {n}", n % 2] for n in range(5))]
     table = read_table(write_csv(tmp_path / "t.csv", rows))

@@ -6,8 +6,9 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
-from .cells import fitting_marks, has_value, is_numeric, name_key, tidy
+from .cells import fitting_marks, has_value, is_numeric, name_key, number_in, tidy
 
 # Rarest inside a value first, so that it wins a tie: 1,5;2,5 is split on the semicolon.
 _DELIMITERS = "\t;|,"
@@ -166,6 +167,11 @@ def _is_header(first: list[str], body: list[list[str]]) -> bool:
         return True
     counting = [str(number) for number in range(len(first))]
     if _names_numbers(first, body) or (len(first) > 2 and first == counting):
+        return True
+    # An empty corner, above row names and beside numbers in order, such as years or wavelengths.
+    numbers = [number_in(cell, ".") for cell in first[1:]]
+    in_order = len(numbers) > 2 and all(a < b for a, b in pairwise(numbers))
+    if in_order and not first[0] and all(row[0] for row in body):
         return True
     columns = _columns(first, body)
     text = [(cell, below) for cell, below in columns if not is_numeric(below)]

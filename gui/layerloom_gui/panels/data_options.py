@@ -44,7 +44,7 @@ class DataOptions(QTabWidget):
         """Without a `dataset`, it offers whatever might make the data readable."""
         super().__init__()
         self._settings, self._dataset = settings, dataset
-        self.setAccessibleName("How the data is read")
+        self.tabBar().setAccessibleName("How the data is read")
         self.setUsesScrollButtons(False)
         self.setStyleSheet("QTabBar::tab { padding: 5px 7px; }")
         pages = {"Task": self._task(), "Split": self._split()}
