@@ -23,6 +23,7 @@ def test_a_block_is_made_entered_given_a_setting_repeated_and_ungrouped(xor):
     assert "block1 (Hidden)" in text_in(xor.canvas.breadcrumbs)
     xor.select("linear1")
     assert editor.selected_path == "block1/linear1"
+    assert inspector.widget().minimumSizeHint().width() <= inspector.viewport().width()
     xor.click(inspector.form.links["units"])
     xor.pick_from_menu("Expose as a new setting")
     xor.click(xor.canvas.viewport(), QPoint(600, 20))

@@ -84,7 +84,8 @@ def plan_block(
         parameters=0 if layer.shares else sum(inside.parameters for inside in repeats),
         frozen=not learns,
         multiply_adds=sum(inside.multiply_adds for inside in repeats),
-        summary=" ".join([layer.title, *values[:2]]) + f" × {layer.repeat}" * (layer.repeat > 1),
+        summary=" · ".join(filter(None, [layer.title, ", ".join(values[:2])]))
+        + f" × {layer.repeat}" * (layer.repeat > 1),
         pools_nodes=not given.type.per_node,
     )
     return plan, tuple(repeats)

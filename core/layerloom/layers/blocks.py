@@ -17,6 +17,7 @@ from layerloom.project.settings import setting
 __all__ = ["ENTRY", "EXIT", "BlockUse", "Entry", "Exit", "is_taken", "layers_of", "specs_of"]
 
 MAX_REPEAT = 256
+_UNDESCRIBED = "Several layers that act as one."
 _MOST = 1_000_000
 
 
@@ -97,7 +98,7 @@ def _block_layer(name: str, description: str, /, **exposed: float) -> type[Block
         )
         for key, default in usable.items()
     }
-    layer = create_model("Block", __base__=BlockUse, __doc__=description or name, **fields)
+    layer = create_model("Block", __base__=BlockUse, __doc__=description or _UNDESCRIBED, **fields)
     layer.key, layer.title, layer.block_name = BLOCK_PREFIX + name, name, name
     layer.stem, layer.exposed = (
         re.sub(r"\W+", "_", name.lower()).rstrip("_0123456789") or "block",

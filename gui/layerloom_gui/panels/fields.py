@@ -100,6 +100,7 @@ class _Integer(Field):
     def __init__(self, setting: Setting) -> None:
         self._spin = _Spin()
         self._spin.setRange(int(setting.low), int(setting.high))
+        self._spin.setMinimumWidth(56)  # or room for a million would widen the panel
         self._spin.setKeyboardTracking(False)
         self._spin.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         if isinstance(setting.default, int):
