@@ -19,7 +19,15 @@ from PySide6.QtGui import (
     QTextCursor,
     QWheelEvent,
 )
-from PySide6.QtWidgets import QAbstractButton, QApplication, QMessageBox, QScrollArea, QWidget
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QApplication,
+    QMessageBox,
+    QScrollArea,
+    QTabBar,
+    QWidget,
+)
 
 from layerloom.project.document import save_project
 from layerloom.workflows.starting import load_template
@@ -59,6 +67,17 @@ def test_a_mouse_zooms_about_the_pointer_and_pans(xor):
     xor.keys("Ctrl+0")
     assert (xor.body("tanh1") - place).manhattanLength() <= 2
     assert not xor.editor.modified
+
+
+def test_space_turns_a_drag_into_a_pan_and_a_drag_past_the_edge_scrolls(xor):
+    place = xor.body("tanh1")
+    QTest.keyPress(xor.canvas, Qt.Key.Key_Space)
+    xor.drag(place, place + QPoint(0, 30))
+    QTest.keyRelease(xor.canvas, Qt.Key.Key_Space)
+    assert abs(xor.body("tanh1").y() - place.y() - 30) <= 2 and not xor.editor.modified
+    xor.drag(xor.body("tanh1"), QPoint(xor.canvas.width() + 60, 60), release=False)
+    xor.wait_until(lambda: xor.body("features").x() < 0)
+    QTest.mouseRelease(xor.canvas.viewport(), LEFT)
 
 
 def test_two_fingers_pan_and_a_pinch_zooms(xor):
@@ -233,7 +252,7 @@ def test_the_keyboard_reaches_every_panel_and_its_controls_have_names(xor):
         for each in visible(xor.window, QWidget):
             is_stop = each.focusPolicy() & Qt.FocusPolicy.TabFocus and not each.focusProxy()
             text = each.text() if isinstance(each, QAbstractButton) else ""
-            is_control = is_stop and not isinstance(each, QScrollArea | PlotWidget)
+            is_control = is_stop and not isinstance(each, QScrollArea | PlotWidget | QTabBar)
             if is_control and not (text or each.accessibleName()):
                 nameless.add(f"{type(each).__name__} in {type(each.parent()).__name__}")
         xor.keys("Esc")

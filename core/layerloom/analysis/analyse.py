@@ -1,15 +1,14 @@
 """Work out every node's shape, marking only the node where a problem starts."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 from layerloom.analysis.arrival import arrange, with_companions
-from layerloom.analysis.blocks import InnerFault, check_sharing, lifted, plan_block, specialised
-from layerloom.analysis.design import design_flaws
-from layerloom.analysis.fixes import output_fix, remove_branch, to_fix
+from layerloom.analysis.blocks import InnerFault, lifted, plan_block, specialised
 from layerloom.analysis.memo import Memo, Planned
 from layerloom.analysis.result import Analysis, Fix, Problem, Step
+from layerloom.analysis.survey import Survey
+from layerloom.analysis.whole import check_whole
 from layerloom.analysis.wiring import loose_end, trace_wiring, wires_by_port
 from layerloom.layers.base import Family, Incoming, Layer, Plan, Site
 from layerloom.layers.blocks import BlockUse, layers_of, specs_of
@@ -18,7 +17,7 @@ from layerloom.layers.tensor_type import TensorType
 from layerloom.layers.terminals import Output
 from layerloom.project import edits
 from layerloom.project.document import Project
-from layerloom.project.graph import ENTRY, EXIT, NOTE, Graph, Node, Wire
+from layerloom.project.graph import ENTRY, Node, Wire
 from layerloom.runtime.errors import UserError
 
 MAX_LAYER_PARAMETERS = 1_000_000_000
@@ -51,21 +50,14 @@ class _Place:
     known: dict[object, Analysis] = field(default_factory=dict)  # shared by all places
 
 
-class _Analyser:
+class _Analyser(Survey):
     def __init__(self, project: Project, place: _Place) -> None:
-        graph, self.drawn = _without_bypassed(project.graph)
-        self.project, self.graph, self.place = project, graph, place
-        self.specs = specs_of(project, inside=bool(place.blocks))
-        self.nodes = {node.id: node for node in graph.nodes if node.type != NOTE}
-        self.wiring = trace_wiring(graph)
+        super().__init__(project, in_block=bool(place.blocks))
+        self.place, self.specs = place, specs_of(project, inside=self.in_block)
+        self.wiring = trace_wiring(self.graph)
         self.turns = {node_id: turn for turn, node_id in enumerate(self.wiring.order)}
-        last = EXIT if place.blocks else Output.key
-        self.outputs = [node.id for node in graph.nodes if node.type == last]
-        self.used = frozenset(graph.upstream(self.outputs) or self.nodes)
         self.layers: dict[str, Layer] = {}
-        self.steps: dict[str, Step] = {}
         self.insides: dict[str, Analysis] = {}
-        self.problems: list[Problem] = []
         self.lacks_target: set[str] = set()  # through the fault of an Output, which says so itself
 
     def run(self) -> Analysis:
@@ -76,32 +68,20 @@ class _Analyser:
         for node_id in self.wiring.order:
             if node_id in self.layers:
                 self._plan(self.nodes[node_id], wanted.get(node_id))
-        self._check_whole()
+        check_whole(self)
         self.problems.sort(key=lambda problem: problem.severity != "error")
         return Analysis(self.steps, self.used, tuple(self.problems), self.insides)
 
-    def _fix(self, fault: Fault, node: Node, wires: Sequence[Wire]) -> Fix | None:
-        return to_fix(fault.remedy, node, wires, self.steps, self.drawn)
-
-    def _report(
-        self, node: Node, message: str, fix: Fix | None = None, *, warning: bool = False
-    ) -> None:
-        # A node that reaches no Output is left out of the model, so it cannot stop training.
-        blocks = node.id in self.used and not warning
-        self.problems.append(
-            Problem(f"{node.name} {message}", node.id, "error" if blocks else "warning", fix)
-        )
-
     def _read_settings(self, node: Node) -> None:
         if node.type not in self.specs:
-            self._report(node, f"is a {node.type!r} layer, which this Layerloom does not have.")
+            self.report(node, f"is a {node.type!r} layer, which this Layerloom does not have.")
             return
         try:
             self.layers[node.id] = self.place.memo.layer(self.specs[node.type], node)
         except UserError as error:
             defaults = dict.fromkeys(node.settings)
             reset = partial(edits.set_settings, node_id=node.id, changes=defaults)
-            self._report(node, f"has a bad setting: {error}.", Fix("Reset its settings", reset))
+            self.report(node, f"has a bad setting: {error}.", Fix("Reset its settings", reset))
 
     def _report_loops(self) -> None:
         nodes = self.graph.by_id()
@@ -110,7 +90,7 @@ class _Analyser:
             route = " → ".join(nodes[node_id].name for node_id in around)
             label = f"Remove the wire from {source.name} to {target.name}"
             fix = Fix(label, partial(edits.remove, wires=[self.drawn.get(wire, wire)]))
-            self._report(target, f"is in a cycle, so it would need its own result: {route}.", fix)
+            self.report(target, f"is in a cycle, so it would need its own result: {route}.", fix)
             self.layers.pop(target.id, None)
 
     def _wanted_types(self) -> dict[str, TensorType]:
@@ -149,17 +129,17 @@ class _Analyser:
             wire = loose_end(self.project.replace(graph=self.graph), node, fault.port)
             label = f"Connect {self.nodes[wire.source].name} to it" if wire else ""
             fix = Fix(label, partial(edits.connect, wire=wire)) if wire else None
-            self._report(node, str(fault), fix)
+            self.report(node, str(fault), fix)
         except InnerFault as fault:
             self.insides[node.id] = fault.inside
             self._lift(node, fault.inside.errors[0], str(fault))
         except Fault as fault:
             if not (isinstance(fault, NoTarget) and node.id in self.lacks_target):
                 cause = self._rounding_before(node) if isinstance(fault, SpatialMismatch) else ""
-                self._report(node, f"{fault}{cause}", self._fix(fault, node, wires))
+                self.report(node, f"{fault}{cause}", self.fix(fault, node, wires))
         else:
             if warning := step.plan.warning:
-                self._report(node, str(warning), self._fix(warning, node, wires), warning=True)
+                self.report(node, str(warning), self.fix(warning, node, wires), warning=True)
             if step.repeats:
                 self._take_in(step)
 
@@ -228,74 +208,6 @@ class _Analyser:
             if step.plan.rounding and step.node.id in upstream:
                 return f" Before that, {step.node.name} {step.plan.rounding}."
         return ""
-
-    def _check_whole(self) -> None:
-        if self.place.blocks:
-            entries = [n for n in self.nodes.values() if n.type == ENTRY and n.id in self.used]
-            if len(self.outputs) != 1 or len(entries) != 1:
-                self.problems.append(Problem("a block needs one input that leads to one output."))
-        elif not self.nodes:
-            self.problems.append(Problem("The canvas is empty. Start with an Input."))
-        elif not self.outputs:
-            fix = output_fix(self.project.replace(graph=self.graph))
-            message = "The network has no Output. Add one after its last layer."
-            self.problems.append(Problem(message, fix=fix))
-        if any(problem.severity == "error" for problem in self.problems):
-            return
-        for step in self.steps.values():
-            try:
-                if step.shares:
-                    owner = self.steps.get(step.shares) if step.shares in self.used else None
-                    check_sharing(step, owner)
-            except Fault as fault:
-                self._report(step.node, str(fault), self._fix(fault, step.node, ()))
-        if not (self.place.blocks or any(self.steps[node_id].learns for node_id in self.used)):
-            self._report(
-                self.nodes[self.outputs[0]],
-                "has nothing to learn: no layer before it has weights that are free to change.",
-            )
-        if self.project.data and not self.place.blocks:
-            self._check_fields()
-        self._check_design()
-
-    def _check_design(self) -> None:
-        network = {i: step for i, step in self.steps.items() if i in self.used}
-        for step, fault in design_flaws(network):
-            self._report(
-                step.node, str(fault), self._fix(fault, step.node, step.wires), warning=True
-            )
-        feeding = {wire.source for wire in self.graph.wires}
-        ends = [i for i in self.nodes if i not in self.used and i not in feeding]
-        for node_id in (each for each in ends if each in self.steps):
-            # One that a bypass cuts off is wanted again when the bypass ends.
-            is_cut_off = any(wire.source == node_id for wire in self.project.graph.wires)
-            fix = (
-                None
-                if is_cut_off
-                else Fix("Remove the branch", partial(remove_branch, end=node_id))
-            )
-            message = "reaches no Output, so it is left out of the model."
-            self._report(self.nodes[node_id], message, fix)
-
-    def _check_fields(self) -> None:
-        bindings = [b for i in self.used if (b := self.steps[i].plan.binding)]
-        reconstructs = any(each.distribution and each.field.role == "input" for each in bindings)
-        for each in self.project.data_schema.fields:
-            end = "Input reads" if each.role == "input" else "Output predicts"
-            if all(each != b.field for b in bindings) and not (
-                reconstructs and each.role == "target"
-            ):
-                self.problems.append(Problem(f"No {end} {each.name!r}.", severity="warning"))
-
-
-def _without_bypassed(graph: Graph) -> tuple[Graph, dict[Wire, Wire]]:
-    """The graph that counts, and the drawn wire that each of its wires stands for."""
-    if not (bypassed := {node.id for node in graph.nodes if node.bypassed}):
-        return graph, {}
-    bridges = graph.bridged(bypassed)
-    nodes = tuple(node for node in graph.nodes if not node.bypassed)
-    drawn = {bridge: wire for wire, bridge in bridges.items()}
-    return graph.replace(nodes=nodes, wires=tuple(bridges.values())), drawn
 
 
 def _check_size(plan: Plan) -> None:

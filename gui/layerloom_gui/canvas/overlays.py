@@ -1,8 +1,8 @@
-"""What floats over the canvas: the minimap, the breadcrumbs and remarks."""
+"""What floats over the canvas: the minimap, the breadcrumbs, remarks and the first hint."""
 
 from functools import partial
 
-from PySide6.QtCore import QPoint, QPointF, QRectF, Qt, QTimer
+from PySide6.QtCore import QPoint, QPointF, QRect, QRectF, Qt, QTimer
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPixmap, QTransform
 from PySide6.QtWidgets import QFrame, QLabel, QToolButton, QWidget
 
@@ -14,6 +14,10 @@ from layerloom_gui.widgets import label, literal, restyle, row
 
 _MARGIN = 8
 _REMARK_MILLISECONDS = 7000
+_HINT = (
+    "Start with “input”, go on with layers such as “conv 32 3” or “dense 128”, and end with "
+    "“output”.\n\nYou can also drag layers from the palette, or drop a data file here."
+)
 
 
 class Minimap(QWidget):
@@ -151,3 +155,15 @@ class Remark(QLabel):
             self._timer.stop()
         else:
             self._timer.start()
+
+
+def draw_hint(painter: QPainter, view: QRect) -> None:
+    """What to do with an empty canvas."""
+    area = view.adjusted(32, view.height() // 2 - 56, -32, 0)
+    flags = Qt.AlignmentFlag.AlignHCenter | Qt.TextFlag.TextWordWrap
+    painter.setPen(QColor(theme.colours.text))
+    painter.setFont(theme.font(17, bold=True))
+    painter.drawText(area, flags, "Press Tab to add a layer")
+    painter.setPen(QColor(theme.colours.muted))
+    painter.setFont(theme.font(13))
+    painter.drawText(area.adjusted(0, 36, 0, 0), flags, _HINT)

@@ -4,17 +4,16 @@ from collections.abc import Mapping
 from functools import partial
 
 from PySide6.QtCore import QEvent, QPoint, QPointF, QRect, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QDragEnterEvent, QDragMoveEvent, QDropEvent, QKeyEvent, QPainter
+from PySide6.QtGui import QDragEnterEvent, QDragMoveEvent, QDropEvent, QKeyEvent, QPainter
 from PySide6.QtWidgets import QMenu
 
 from layerloom.layers.search import Match
 from layerloom.project.graph import NOTE, Wire
 from layerloom_gui import theme
 from layerloom_gui.canvas import adding, commands, searches
-from layerloom_gui.canvas.gestures import GRID
 from layerloom_gui.canvas.live import LiveMark
-from layerloom_gui.canvas.navigation import neighbour
-from layerloom_gui.canvas.overlays import Breadcrumbs, Minimap
+from layerloom_gui.canvas.navigation import ARROWS, Walker
+from layerloom_gui.canvas.overlays import Breadcrumbs, Minimap, draw_hint
 from layerloom_gui.canvas.pointer import PointerView
 from layerloom_gui.canvas.scene import Scene, Socket
 from layerloom_gui.canvas.typing_in_place import InPlaceEditor
@@ -23,14 +22,6 @@ from layerloom_gui.state.editor import Editor
 
 LAYER_MIME = "application/x-layerloom-layer"
 _ADD_PROMPT = "Add a layer, such as conv 32 3 or dense 128"
-_HINT = (
-    "Start with “input”, go on with layers such as “conv 32 3” or “dense 128”, and end with "
-    "“output”.\n\nYou can also drag layers from the palette, or drop a data file here."
-)
-_ARROWS = {
-    Qt.Key.Key_Left: (-1, 0), Qt.Key.Key_Right: (1, 0),
-    Qt.Key.Key_Up: (0, -1), Qt.Key.Key_Down: (0, 1),
-}  # fmt: skip
 
 
 class Canvas(PointerView):
@@ -43,7 +34,7 @@ class Canvas(PointerView):
         self.minimap, self.breadcrumbs = Minimap(self), Breadcrumbs(self, editor)
         self._place: tuple[str, ...] = ()
         self._views: dict[tuple[str, ...], tuple[QPointF, float]] = {}  # of the places above
-        self._walked_to = ""  # the node that the arrow keys last reached
+        self._walker = Walker(editor)
         editor.changed.connect(self._project_changed)
         editor.opened.connect(self.fit)
         editor.place_changed.connect(self._place_changed)
@@ -140,8 +131,9 @@ class Canvas(PointerView):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key, editor = Qt.Key(event.key()), self.editor
-        if key in _ARROWS:
-            self._arrow(*_ARROWS[key], event.modifiers())
+        if key in ARROWS:
+            if node := self._walker.press(key, event.modifiers()):
+                self.bring_into_view(self.diagram.nodes[node.id].area)
         elif key != Qt.Key.Key_Escape:
             super().keyPressEvent(event)
         elif self.cancel_gesture():
@@ -176,14 +168,7 @@ class Canvas(PointerView):
     def drawForeground(self, painter: QPainter, rect: QRectF | QRect) -> None:
         if not self.diagram.nodes:
             painter.resetTransform()
-            area = self.viewport().rect().adjusted(32, self.height() // 2 - 56, -32, 0)
-            flags = Qt.AlignmentFlag.AlignHCenter | Qt.TextFlag.TextWordWrap
-            painter.setPen(QColor(theme.colours.text))
-            painter.setFont(theme.font(17, bold=True))
-            painter.drawText(area, flags, "Press Tab to add a layer")
-            painter.setPen(QColor(theme.colours.muted))
-            painter.setFont(theme.font(13))
-            painter.drawText(area.adjusted(0, 36, 0, 0), flags, _HINT)
+            draw_hint(painter, self.viewport().rect())
 
     def _spot(self) -> QPointF:
         """Under the pointer, or else near the top left corner of the view."""
@@ -232,18 +217,6 @@ class Canvas(PointerView):
         add = partial(adding.add_to_socket, self.editor, socket=socket, end=point)
         source = searches.layer_source(searches.layers_for(self.editor, socket), add)
         self._pick("Add a layer that fits this wire", source, point)
-
-    def _arrow(self, across: int, down: int, keys: Qt.KeyboardModifier) -> None:
-        editor, selected = self.editor, self.editor.selected_nodes
-        if keys & Qt.KeyboardModifier.ControlModifier:
-            commands.nudge(editor, across * GRID, down * GRID)
-            return
-        walked = [node for node in selected if node.id == self._walked_to]
-        if node := neighbour(editor, next(iter(walked or selected), None), across, down):
-            extends = keys & Qt.KeyboardModifier.ShiftModifier
-            self._walked_to = node.id
-            editor.select({node.id, *(editor.selection if extends else ())})
-            self.bring_into_view(self.diagram.nodes[node.id].area)
 
     def _project_changed(self) -> None:
         self.keeps_fit = self.keeps_fit and not self.editor.undoable

@@ -1,0 +1,46 @@
+"""One graph under analysis, and what has been found in it so far."""
+
+from collections.abc import Sequence
+
+from layerloom.analysis.fixes import to_fix
+from layerloom.analysis.result import Fix, Problem, Step
+from layerloom.layers.faults import Fault
+from layerloom.layers.terminals import Output
+from layerloom.project.document import Project
+from layerloom.project.graph import EXIT, NOTE, Graph, Node, Wire
+
+
+class Survey:
+    """`graph` is that of `project` without the bypassed nodes."""
+
+    def __init__(self, project: Project, *, in_block: bool) -> None:
+        graph, self.drawn = _without_bypassed(project.graph)
+        self.project, self.graph, self.in_block = project, graph, in_block
+        self.nodes = {node.id: node for node in graph.nodes if node.type != NOTE}
+        last = EXIT if in_block else Output.key
+        self.outputs = [node.id for node in graph.nodes if node.type == last]
+        self.used = frozenset(graph.upstream(self.outputs) or self.nodes)
+        self.steps: dict[str, Step] = {}
+        self.problems: list[Problem] = []
+
+    def fix(self, fault: Fault, node: Node, wires: Sequence[Wire]) -> Fix | None:
+        return to_fix(fault.remedy, node, wires, self.steps, self.drawn)
+
+    def report(
+        self, node: Node, message: str, fix: Fix | None = None, *, warning: bool = False
+    ) -> None:
+        # A node that reaches no Output is left out of the model, so it cannot stop training.
+        blocks = node.id in self.used and not warning
+        self.problems.append(
+            Problem(f"{node.name} {message}", node.id, "error" if blocks else "warning", fix)
+        )
+
+
+def _without_bypassed(graph: Graph) -> tuple[Graph, dict[Wire, Wire]]:
+    """The graph that counts, and the drawn wire that each of its wires stands for."""
+    if not (bypassed := {node.id for node in graph.nodes if node.bypassed}):
+        return graph, {}
+    bridges = graph.bridged(bypassed)
+    nodes = tuple(node for node in graph.nodes if not node.bypassed)
+    drawn = {bridge: wire for wire, bridge in bridges.items()}
+    return graph.replace(nodes=nodes, wires=tuple(bridges.values())), drawn
