@@ -121,6 +121,12 @@ def test_a_repeating_identifier_keeps_its_rows_in_one_part_in_every_fold(tmp_pat
     assert sorted(np.concatenate(tested[1:])) == list(range(90))
 
 
+@pytest.mark.parametrize("name", ["NO", "runs", "index", "class_id"])
+def test_a_measurement_with_a_name_like_an_identifiers_is_an_input(tmp_path, name):
+    cells = np.arange(90) * 7 % (5 if name == "class_id" else 31)
+    assert roles(loaded(tmp_path, beside(name, cells)))[name] == "number"
+
+
 def test_folds_are_stratified(tmp_path):
     dataset = loaded(tmp_path, plants(), split=Split(folds=5, fold=3))
     assert np.bincount(dataset.fields["kind"][dataset.splits.test]).tolist() == [6, 6, 6]

@@ -75,6 +75,7 @@ AS_SAVED = {
     "named empty column": text_of(
         [[*row, "remark" * (row[0] == "height")] for row in plants()]
     ).encode(),
+    "units in cells": text_of(respelled(lambda n: f"{n} mm")).encode(),
     "cased labels": CLEAN.replace("fern", "FERN ", 3).replace("clay", "Clay", 2).encode(),
 }
 
@@ -200,6 +201,11 @@ def test_stray_quotation_marks_lose_no_row(tmp_path, delimiter):
     for count in (3, 6):
         (tmp_path / "t.csv").write_text("\n".join([f"n{delimiter}text", *lines[:count]]))
         assert read_table(tmp_path / "t.csv").labels("text").texts() == texts[:count]
+
+
+def test_one_column_beside_its_row_names_keeps_its_header(tmp_path):
+    rows = [["", "level"], *([n, n / 2] for n in range(1, 9))]
+    assert read_table(write_csv(tmp_path / "t.csv", rows)).columns == ["column 1", "level"]
 
 
 def test_years_can_name_columns(tmp_path):

@@ -83,7 +83,13 @@ def _copies_of_numbers(
     leaks = []
     for name, values in list(columns.items()):
         if _rises_with(values, wanted) or _rises_with(-values, wanted):
-            leaks.append(([name], f"it gives {target!r} away, on another scale", True))
+            leaks.append(
+                (
+                    [name],
+                    f"it gives {target!r} away, on another scale",
+                    _is_rescaled(values, wanted),
+                )
+            )
             del columns[name]
     columns = {n: v for n, v in columns.items() if np.isnan(v).mean() < 0.1 and np.nanstd(v)}
     while 1 < len(columns) <= _MOST_COLUMNS and (weights := _exact_fit(columns, wanted)):
@@ -108,6 +114,15 @@ def _rises_with(values: Array, wanted: Array) -> bool:
         2, 0.5 * (target_steps > 0).sum()
     )
     return bool(is_fine and (steps >= 0).all() and not steps[target_steps == 0].any())
+
+
+def _is_rescaled(values: Array, wanted: Array) -> bool:
+    """By a change of units or a logarithm. Other columns, such as the year, may rise by chance."""
+    values, wanted = values[~np.isnan(values)], wanted[~np.isnan(values)]
+    pairs = [(values, wanted)]
+    for one, other in ((values, wanted), (wanted, values)):
+        pairs += [(np.log(one + shift), other) for shift in (0, 1) if one.min() + shift > 0]
+    return any(abs(np.corrcoef(*pair)[0, 1]) > 1 - _ROUNDING**2 * 10 for pair in pairs)
 
 
 def _exact_fit(columns: dict[str, Array], wanted: Array) -> dict[str, float]:

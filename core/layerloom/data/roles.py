@@ -16,11 +16,10 @@ from layerloom.runtime.tables import Table
 USUAL_CATEGORIES = 50  # More are embedded.
 _SAMPLE_ROWS = 20_000
 _SENTENCE_WORDS = 6
-_IDENTIFIER = re.compile(
-    r"(?i:(row|uu|gu)?id|index|idx|no\.?|nr|#|row|unnamed: 0|__index_level_0__|.*[ _.-]id"
-    r"|id[ _.-].*)|.*[a-z]I[dD]"
-)
-_NUMBERED = r"s?[ .-]?(id|no\.?|nr|num|number|code|#)?"
+_IDENTIFIER = re.compile(r"(?i:(row|uu|gu)?id|.*[ _.-]id|id[ _.-].*)|.*[a-z]I[dD]")
+# These name measurements too, such as NO for nitric oxide, so they must not repeat.
+_COUNTER = re.compile(r"(?i:index|idx|no\.?|nr|#|row|unnamed: 0|__index_level_0__)")
+_NUMBERED = r"[ .-]?(id|no\.?|nr|num|number|code|#)?"
 INDIVIDUAL = re.compile(
     "(patient|subject|participant|person|individual|volunteer|donor|speaker|user|customer|student"
     f"|animal|mouse|rat|specimen){_NUMBERED}"
@@ -141,7 +140,8 @@ def _is_named_as_identifier(name: str, distinct: int, *, is_code: bool) -> bool:
 
 def _is_numbered_identifier(table: Table, name: str) -> bool:
     is_first = name == table.columns[0] and len(table.columns) > 2
-    if not is_first and not _is_named_as_identifier(name, 10, is_code=True):
+    is_counter = bool(_COUNTER.fullmatch(name))
+    if not is_first and not is_counter and not _is_named_as_identifier(name, 10, is_code=True):
         return False
     values = table.numbers(name).values
     values = values[~np.isnan(values)]
@@ -151,7 +151,8 @@ def _is_numbered_identifier(table: Table, name: str) -> bool:
         return True
     distinct = len(np.unique(values))
     is_unnamed_key = name == "column 1" and distinct >= 0.9 * len(values) and values.min() >= 1000
-    return is_unnamed_key or _is_named_as_identifier(name, distinct, is_code=True)
+    is_key = is_unnamed_key or (is_counter and distinct == len(values))
+    return is_key or _is_named_as_identifier(name, distinct, is_code=True)
 
 
 def _is_compact_date(table: Table, name: str) -> bool:

@@ -60,7 +60,7 @@ def _likeliest(table: Table, readings: list[ColumnReading], task: Task) -> list[
         return table.usual_targets or named[-1:]
     if not usable:
         raise UserError(f"{table.path} has no column to predict among {listed(table.columns)}.")
-    is_unnamed = usable[0].startswith("column ") and task in ("auto", "classify")
+    is_unnamed = all(name.startswith("column ") for name in usable) and task in ("auto", "classify")
     if is_unnamed and _holds_classes(table, usable[0]) and not _holds_classes(table, usable[-1]):
         return usable[:1]
     return usable[-1:]

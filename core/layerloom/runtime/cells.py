@@ -17,7 +17,7 @@ MISSING_NUMBERS = (
 _TO_PLAIN = str.maketrans(
     "−" + "".join(chr(ord(each) + 0xFEE0) for each in "0123456789.,-"),
     "-0123456789.,-",
-    "$€£¥%'\u2019 \u00a0\u202f",
+    "$€£¥%'\u2019 \u00a0\u202f\x1a",
 )
 _PATTERNS = {
     mark: re.compile(
@@ -25,6 +25,11 @@ _PATTERNS = {
     )
     for mark, group in (".,", ",.")
 }
+
+_WITH_UNIT = re.compile(
+    r"([-+−]?[\d.,]+) ?([µμnmck]?m|[µμmk]?g|[µμm]?[lL]|[µμnm]?s|min|h|[kM]?(Hz|Pa|Wh?)|m?V|mA"
+    r"|°[CF]?|lbs?|mph|km/h|m/s|mmHg|bpm|ppm|kcal|EUR|USD|GBP|CHF)"
+)
 
 
 @lru_cache(maxsize=4096)
@@ -40,6 +45,16 @@ def number_in(cell: str, mark: str) -> float:
     if mark == "," and _PATTERNS[","].fullmatch(bare):
         return float(bare.replace(".", "").replace(",", "."))
     return float(bare.replace(",", "")) if _PATTERNS["."].fullmatch(bare) else math.nan
+
+
+def without_unit(cells: list[str]) -> list[str]:
+    """39.1 mm is a number, so long as no other cell has another unit."""
+    if not any(map(_WITH_UNIT.fullmatch, cells[:20])):
+        return cells
+    matches = list(map(_WITH_UNIT.fullmatch, cells))
+    if len({each[2] for each in matches if each}) > 1:
+        return cells
+    return [each[1] if each else cell for each, cell in zip(matches, cells, strict=True)]
 
 
 def is_numeric(cells: list[str]) -> bool:

@@ -59,7 +59,9 @@ class Stored:
     def numbers(self) -> Numbers:
         values, unreadable = self.values, np.zeros(len(self.values), bool)
         if text := self.text:
-            read = np.array([*(cells.number_in(each, self.mark) for each in text.values), np.nan])
+            bare = cells.without_unit(text.values)
+            mark = self.mark if bare is text.values else cells.decimal_mark(bare[:200]) or self.mark
+            read = np.array([*(cells.number_in(each, mark) for each in bare), np.nan])
             words = np.isnan(read) & [*map(cells.has_value, text.values), False]
             values = np.where(text.codes < 0, values, read[text.codes])
             unreadable = words[text.codes]

@@ -131,7 +131,8 @@ def _fitness(rows: list[_Row], wanted: set[str]) -> tuple[int, float, bool]:
 def _first_table_row(rows: list[_Row]) -> int:
     """Titles and notes above a table fill fewer cells than its rows do."""
     usual = _usual([row.filled for row in rows])
-    start = next(index for index, row in enumerate(rows) if row.filled > usual / 2)
+    # Row names have an empty corner above them, which is no sign of a title.
+    start = next(n for n, row in enumerate(rows) if row.filled + (not row.cells[0]) / 2 > usual / 2)
     for index in range(start + 1, min(start + 8, len(rows) - 1)):
         row = rows[index]
         if row.filled > rows[start].filled and not any(map(fitting_marks, row.cells)):
