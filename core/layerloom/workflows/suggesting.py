@@ -18,6 +18,7 @@ _LARGEST_ICON = 40  # pixels a side; anything larger is taken for a photo
 _FEW_PHOTOS = 20_000
 _ENOUGH_FOR_ACCURACY = 200  # validation samples
 _MOST_PERIODIC = 200  # features
+_ROWS_PER_PERIODIC = 25  # With fewer for each feature, the waves only fit noise.
 
 
 def suggest(dataset: Dataset) -> Project:
@@ -64,13 +65,14 @@ def wants_augmentation(dataset: Dataset) -> bool:
 
 def _for_table(dataset: Dataset, first: DataField, target: DataField) -> Project:
     periodic: list[Part] = [("periodic", {"mixtures": 2, "frequency": 0.3})]
-    front = summary_of(first) or periodic * (first.shape[0] <= _MOST_PERIODIC)
+    most_features = min(_MOST_PERIODIC, len(dataset.splits.train) // _ROWS_PER_PERIODIC)
+    front = summary_of(first) or periodic * (first.shape[0] <= most_features)
     hidden: list[Part] = [("linear", {"units": 256}), "relu", ("dropout", {"rate": 0.15})]
     recipe = _recipe(dataset, 5000, (10, 150), (32, 1024), learning_rate=0.005, weight_decay=0.02)
     # Accuracy goes on rising after the loss has turned, but takes many samples to measure.
+    output: Part = "output"
     if target.classes and len(dataset.splits.validation) >= _ENOUGH_FOR_ACCURACY:
-        recipe = recipe.changed(best_by="accuracy")
-    output: Part = ("output", {"smoothing": 0.05} if target.classes else {})
+        recipe, output = recipe.changed(best_by="accuracy"), ("output", {"smoothing": 0.05})
     return _drawn(first, [*front, *hidden, *hidden, _ANSWER[0], output], dataset, recipe)
 
 
