@@ -4,6 +4,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
@@ -14,9 +15,9 @@ from layerloom.data.origins import download_of
 from layerloom.project.data_settings import DataSettings
 from layerloom.project.document import Project
 from layerloom.runtime.progress import Cancelled, reporting_to
-from layerloom.workflows.fitting import with_data
+from layerloom.workflows.fitting import data_at, file_origin, with_data
 from layerloom.workflows.previewing import Thumbnail, thumbnails
-from layerloom.workflows.starting import suggested_project
+from layerloom.workflows.starting import new_project, suggested_project
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.state.jobs import Jobs
 
@@ -78,6 +79,7 @@ class DataState(QObject):
         A suggested network that the user has left alone is chosen afresh if the data needs it.
         """
         before = self.dataset if self.is_suggested else None
+        suggest = suggest or bool(self.attempt and not self._editor.project.graph.nodes)
 
         def read() -> _Read:
             if name := download_of(settings.origin):
@@ -110,13 +112,23 @@ class DataState(QObject):
 
         self._start(read, commit, refuse)
 
-    def make_project(self, make: Callable[[], Project], done: Callable[[Project], None]) -> None:
+    def start_from(self, path: Path, done: Callable[[Project], None]) -> None:
         def made(project: Project) -> None:
             self._resume()
             self._suggested = project
             done(project)
 
-        self._start(make, made, self._refuse)
+        def refuse(message: str) -> None:
+            # With no project to lose, the Data tab opens to offer other ways to read it.
+            if self._editor.project == Project() and not self._editor.undoable:
+                self._editor.open(Project(), self._editor.path)
+                self.attempt = data_at(file_origin(path), None), message
+            self._refuse(message)
+
+        self._start(partial(new_project, None, path), made, refuse)
+
+    def make_project(self, make: Callable[[], Project], done: Callable[[Project], None]) -> None:
+        self.start_from(make.args[1], done)  # type: ignore[attr-defined]
 
     def reload(self) -> None:
         self.settings, self.attempt = self._editor.project.data, None
