@@ -50,6 +50,15 @@ def milliseconds(action):
     return 1000 * (time.perf_counter() - started)
 
 
+def wait(duration):
+    """QTest.qWait would hold the interpreter's lock, and starve the thread that loads torch."""
+    from PySide6.QtCore import QEventLoop, QTimer
+
+    loop = QEventLoop()
+    QTimer.singleShot(duration, loop.quit)
+    loop.exec()
+
+
 def panning(view):
     """A frame of a drag with the middle button, which both canvases pan with."""
     from PySide6.QtCore import QEvent, QObject, QPoint, Qt
@@ -91,20 +100,19 @@ def new_window(folder):
 
 
 def ours(path):
-    from PySide6.QtTest import QTest
 
     from layerloom.project import edits
 
     _, window = new_window(path.parent)
     window.files.new()
     while not window.training.devices:  # Let torch finish loading, as it would have for a user.
-        QTest.qWait(50)
+        wait(50)
     editor, canvas = window.editor, window.workspace.canvas
     found = {"open": milliseconds(lambda: window.files.open_path(path))}
     assert canvas.shown_area.contains(canvas.diagram.bounds) and not editor.analysis.problems
     found |= {"pan": panning(canvas), "size": canvas.viewport().size().toTuple()}
     canvas.reveal("n1")
-    QTest.qWait(300)
+    wait(300)
     times = []
     for padding in range(2, 2 + FRAMES):  # Every later shape changes, to one not seen before.
         change = {"padding": padding}
@@ -125,7 +133,6 @@ def ours(path):
 
 def theirs(path, width, height):
     from NodeGraphQt import BaseNode, NodeGraph
-    from PySide6.QtTest import QTest
     from PySide6.QtWidgets import QApplication
 
     class Layer(BaseNode):
@@ -151,7 +158,7 @@ def theirs(path, width, height):
     graph.register_node(Layer)
     graph.widget.resize(width, height)
     graph.widget.show()
-    QTest.qWait(300)
+    wait(300)
 
     def load():
         graph.load_session(str(path.with_suffix(".json")))
