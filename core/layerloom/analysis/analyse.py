@@ -54,7 +54,7 @@ class _Analyser(Survey):
     def __init__(self, project: Project, place: _Place) -> None:
         super().__init__(project, in_block=bool(place.blocks))
         self.place, self.specs = place, specs_of(project, inside=self.in_block)
-        self.wiring = trace_wiring(self.graph)
+        self.wiring = (trace_wiring if self.in_block else place.memo.wiring)(self.graph)
         self.turns = {node_id: turn for turn, node_id in enumerate(self.wiring.order)}
         self.layers: dict[str, Layer] = {}
         self.insides: dict[str, Analysis] = {}

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Hashable, Sequence
 
+from layerloom.analysis.wiring import Wiring, trace_wiring
 from layerloom.layers.base import Incoming, Layer, Plan
 from layerloom.layers.tensor_type import TensorType
 from layerloom.project.document import Project
-from layerloom.project.graph import Node
+from layerloom.project.graph import Graph, Node
 
 # A plan, the first input as the layer takes it, and the source that lays each input out.
 Planned = tuple[Plan, TensorType | None, tuple[str, ...]]
@@ -16,6 +17,7 @@ _MOST_KEPT = 50_000
 class Memo:
     def __init__(self) -> None:
         self._conditions: object = None
+        self._traced: tuple[object, Wiring] | None = None
         self._layers: dict[Hashable, Layer] = {}
         self._plans: dict[Hashable, Planned] = {}
 
@@ -24,6 +26,13 @@ class Memo:
         conditions = project.data_schema, project.recipe.batch_size
         if conditions != self._conditions or len(self._plans) + len(self._layers) > _MOST_KEPT:
             self._conditions, self._layers, self._plans = conditions, {}, {}
+
+    def wiring(self, graph: Graph) -> Wiring:
+        """An edit of a setting, a name or a place leaves it as it was."""
+        structure = graph.wires, [(node.id, node.type) for node in graph.nodes]
+        if self._traced is None or self._traced[0] != structure:
+            self._traced = structure, trace_wiring(graph)
+        return self._traced[1]
 
     def layer(self, spec: type[Layer], node: Node) -> Layer:
         """Equal settings give one object, so that its identity can stand for them."""

@@ -152,7 +152,7 @@ class Scene(QGraphicsScene):
     def _mirror_nodes(self) -> tuple[bool, bool]:
         """Whether any port may have moved, and whether any colour may have changed."""
         editor = self.editor
-        steps, wired = editor.shown_analysis.steps, self._wired
+        steps, layers, wired = editor.shown_analysis.steps, editor.layers, self._wired
         problems = {each.node: each for each in reversed(editor.shown_analysis.problems)}
         moved = recoloured = False
         for node_id, item in list(self.nodes.items()):
@@ -161,9 +161,9 @@ class Scene(QGraphicsScene):
                 self.removeItem(self.nodes.pop(node_id))
                 moved = True
         for node_id, node in editor.nodes.items():
-            step, sides = steps.get(node_id), [wired.get((node_id, s), ()) for s in (False, True)]
-            layer, problem = editor.layers.get(node.type), problems.get(node_id)
-            face = Face(node, layer, step.plan if step else None, problem, *sides)
+            step, layer, problem = steps.get(node_id), layers.get(node.type), problems.get(node_id)
+            entering, leaving = wired.get((node_id, False), ()), wired.get((node_id, True), ())
+            face = Face(node, layer, step.plan if step else None, problem, entering, leaving)
             if (shown := self.nodes.get(node_id)) is None:
                 kind = NoteItem if node.type == NOTE else NodeItem
                 self.nodes[node_id], moved = kind(face, self._detail), True

@@ -35,9 +35,10 @@ class Combo(QComboBox):
         event.ignore()
 
     def offer(self, options: Sequence[tuple[str, object]], current: object) -> None:
-        self.clear()
-        for text, value in options:
-            self.addItem(text, value)
+        if [(self.itemText(n), self.itemData(n)) for n in range(self.count())] != list(options):
+            self.clear()
+            for text, value in options:
+                self.addItem(text, value)
         self.setCurrentIndex(self.findData(current))
 
 

@@ -76,6 +76,8 @@ class Editor(QObject):
 
     @property
     def selected_nodes(self) -> list[Node]:
+        if len(self.selection) < 2:  # the usual case, for speed
+            return [self.nodes[each] for each in self.selection if isinstance(each, str)]
         return [node for node in self.nodes.values() if node.id in self.selection]
 
     @property
