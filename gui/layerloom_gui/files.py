@@ -1,7 +1,6 @@
 """New, open, save and the recent files. Nothing unsaved is dropped without asking."""
 
 import re
-from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, QSettings, Signal
@@ -10,7 +9,7 @@ from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 from layerloom.project.document import SUFFIX, Project, load_project, save_project
 from layerloom.runs.folder import runs_folder, trained_runs
 from layerloom.runtime.errors import UserError, explain
-from layerloom.workflows.starting import load_template, new_project
+from layerloom.workflows.starting import load_template
 from layerloom_gui import choosing
 from layerloom_gui.canvas.scene import Scene
 from layerloom_gui.state.data import DataState
@@ -132,7 +131,7 @@ class Files(QObject):
                 self.started_from_data.emit()
 
         if path:
-            self._data.make_project(partial(new_project, None, path), opened)
+            self._data.start_from(path, opened)
 
     def _save_to(self, path: Path) -> bool:
         commit_typing()

@@ -106,6 +106,12 @@ def test_variants_are_kept_renamed_used_and_removed(xor):
         True,
     ]
     assert "with tanh1" in text_in(variants.rows[0]) and straight.recipe.epochs == 3
+    xor.press("Compare variants", xor.window.toolbar)
+    xor.wait_until(lambda: not xor.window.training.active)
+    scores = {
+        name: run.metrics["test"]["accuracy"] for name, run in xor.window.training.compared.items()
+    }
+    assert scores["Bent"] > 0.95 > scores["Straight"]
     xor.press("Use its settings", variants.rows[0])
     assert (editor.project.graph, editor.project.recipe) == (bent.graph, bent.recipe)
     xor.press("Replace with present settings", variants.rows[1])

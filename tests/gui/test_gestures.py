@@ -216,4 +216,3 @@ def test_lenet5_goes_from_an_empty_canvas_to_training_in_under_120_keystrokes(us
     user.wait_until(lambda: user.window.training.monitor.progress)
     assert user.editor.analysis.parameters == 61_706 and not user.editor.analysis.problems
     assert user.keystrokes < 120, user.keystrokes
-    print(user.keystrokes)
