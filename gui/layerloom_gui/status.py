@@ -6,6 +6,7 @@ from superqt import QElidingLabel
 
 from layerloom.results.wording import describe_progress, headline
 from layerloom.runtime.errors import counted
+from layerloom_gui.panels.loading import LoadProgress
 from layerloom_gui.state.data import DataState
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.state.training import Training
@@ -62,7 +63,7 @@ class RunStatus(QWidget):
 class StatusBar(QStatusBar):
     def __init__(self, editor: Editor, data: DataState, training: Training) -> None:
         super().__init__()
-        self._editor, self._data, self._training = editor, data, training
+        self._editor, self._training = editor, training
         self.setSizeGripEnabled(False)
         self.counts = label(style="muted")
         self.counts.setContentsMargins(0, 0, 16, 0)
@@ -70,23 +71,21 @@ class StatusBar(QStatusBar):
         self.device.setAccessibleName("Device")
         self.device.setToolTip("The device that the next run trains on")
         self.device.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.addPermanentWidget(LoadProgress(data))
         self.addPermanentWidget(self.counts)
         self.addPermanentWidget(self.device)
         editor.said.connect(lambda text: self.showMessage(text, _MESSAGE_MILLISECONDS))
         editor.changed.connect(self._show_counts)
-        data.changed.connect(self._show_counts)
         training.devices_found.connect(self._show_devices)
         training.changed.connect(lambda: self.device.setEnabled(not training.active))
         self.device.activated.connect(lambda: training.choose_device(self.device.currentData()))
 
     def _show_counts(self) -> None:
         analysis = self._editor.analysis
-        parts = ["Reading the data…"] if self._data.loading else []
-        if not analysis.errors:
-            parts.append(counted(analysis.parameters, "parameter"))
-        elif self._editor.project.graph.nodes:
-            parts.append(counted(len(analysis.errors), "error"))
-        self.counts.setText(" · ".join(parts))
+        text = counted(analysis.parameters, "parameter")
+        if analysis.errors:
+            text = counted(len(analysis.errors), "error") * bool(self._editor.project.graph.nodes)
+        self.counts.setText(text)
 
     def _show_devices(self) -> None:
         devices = self._training.devices

@@ -74,7 +74,7 @@ def _exploding(signs: Signs, traits: Traits) -> Iterator[Finding]:
             kind="exploding gradients",
             node=place.path,
             message=f"The gradients explode: those of {place.name} are about "
-            f"{format_number(signs.gradients[place], 2)}, where healthy ones are below 1.",
+            f"{_roughly(signs.gradients[place])}, where healthy ones are below 1.",
             remedy=Remedy(label="Clip the gradients", recipe={"clip_gradients": 1.0}),
         )
 
@@ -102,7 +102,7 @@ def _too_slow(signs: Signs, traits: Traits) -> Iterator[Finding]:
             kind="rate too low",
             node=traits.outputs[0].path,
             message=f"The learning rate of {signs.learning_rate:g} looks too low: a step changes "
-            f"the weights by only 1 part in {format_number(1 / update, 2)}, and the loss has "
+            f"the weights by only 1 part in {_roughly(1 / update)}, and the loss has "
             "hardly fallen.",
             remedy=_rate_remedy(signs.learning_rate * _GOOD_UPDATE / update),
         )
@@ -170,7 +170,11 @@ def _vanishing(signs: Signs, traits: Traits) -> Iterator[Finding]:
 
 
 def _part(share: float) -> str:
-    return f"only {format_number(share, 1)}" if share else "none"
+    return f"only 1 part in {_roughly(1 / share)}" if share else "none"
+
+
+def _roughly(value: float) -> str:
+    return format_number(float(f"{value:.2g}"))
 
 
 def _livelier(traits: Traits) -> Remedy | None:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import cached_property
+from itertools import dropwhile
 
 from layerloom.analysis.analyse import analyse
 from layerloom.analysis.places import Place, every_place
@@ -34,11 +35,18 @@ class Traits:
     def learning(self) -> list[Place]:
         return [place for place in self.places.values() if place.is_layer and place.step.learns]
 
+    @property
+    def has_frozen_layers(self) -> bool:
+        return any(p.is_layer and p.step.plan.frozen for p in self.places.values())
+
     @cached_property
     def gates(self) -> list[Place]:
         """The activations whose units can die or saturate, unlike one that is part of the loss."""
         absorbed = [o.step.wires[0].source for o in self.outputs if binding_of(o).absorbs_feeder]
-        return [place for place in self.of_kind("relu", *BOUNDS) if place.path not in absorbed]
+        # Those before the first layer that learns are as they were meant to be.
+        later = dropwhile(lambda place: place not in self.learning, self.places.values())
+        bending = (place for place in later if place.step.node.type in ("relu", *BOUNDS))
+        return [place for place in bending if place.path not in absorbed]
 
     def output_after(self, place: Place) -> Place | None:
         return next((o for o in self.outputs if o.step.wires[0].source == place.path), None)

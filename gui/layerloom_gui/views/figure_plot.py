@@ -119,7 +119,9 @@ class FigurePlot(pg.PlotWidget):  # type: ignore[misc]
                 self._show_axes(not chart.x.hidden)
                 self.box.setAspectLocked(False)
             self.box.invertY(bool(chart.y.names))
-            self.box.setRange(xRange=(x.low, x.high), yRange=(y.low, y.high), padding=0)
+            # Room for a marker or a line that lies right at the top.
+            top = y.high + (0 if chart.heat or chart.y.names else 0.025 * (y.high - y.low))
+            self.box.setRange(xRange=(x.low, x.high), yRange=(y.low, top), padding=0)
             self._set_ticks(earlier)
         area = QRectF(QPointF(x.low, y.low), QPointF(x.high, y.high))
         if chart.heat is None and self._heat:

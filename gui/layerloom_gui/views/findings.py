@@ -1,6 +1,4 @@
-"""What is wrong with the run on show, each with its remedy."""
-
-from functools import partial
+"""What is wrong with the run on show, with its remedy: one at a time, since height is scarce."""
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
@@ -10,9 +8,7 @@ from layerloom.runtime.errors import UserError
 from layerloom_gui import theme
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.state.training import Training
-from layerloom_gui.widgets import button, column, label, literal, row
-
-_MOST_SHOWN = 2
+from layerloom_gui.widgets import button, label, literal, row
 
 
 class FindingList(QWidget):
@@ -23,28 +19,44 @@ class FindingList(QWidget):
         self._editor, self._training = editor, training
         self._findings: list[Finding] = []
         self._dismissed: set[str] = set()
-        # The rows stay and only their words change, so a button never vanishes under a click.
-        self._rows = [_Row(self, index) for index in range(_MOST_SHOWN)]
-        layout = column(*self._rows, spacing=2)
+        self._turn = 0
+        self.text = label(style="warning", wrap=True)
+        self.text.setFont(theme.font(12))
+        self._remedy, self._next = button("", self._apply), button("", self._advance)
+        reveal = button("Show", lambda: self.node_chosen.emit(self._finding.node))
+        buttons = self._remedy, reveal, self._next, button("Dismiss", self._dismiss)
+        for each in buttons:
+            each.setStyleSheet("padding: 2px 10px;")
+        layout = row(self.text, *buttons, spacing=6)
         layout.setContentsMargins(16, 6, 8, 0)
+        layout.setStretch(0, 1)
         self.setLayout(layout)
         self.hide()
-        training.begun.connect(self._dismissed.clear)
+        training.begun.connect(self._begin)
         training.ticked.connect(self._follow)
-        editor.changed.connect(self._show)
+        editor.settled.connect(self._show)
 
-    def reveal(self, index: int) -> None:
-        self.node_chosen.emit(self._findings[index].node)
+    @property
+    def _finding(self) -> Finding:
+        return self._findings[self._turn % len(self._findings)]
 
-    def dismiss(self, index: int) -> None:
-        self._dismissed.add(self._findings[index].kind)
+    def _begin(self) -> None:
+        self._dismissed, self._turn = set(), 0
         self._follow()
 
-    def apply(self, index: int) -> None:
-        remedy = self._findings[index].remedy
+    def _advance(self) -> None:
+        self._turn += 1
+        self._show()
+
+    def _dismiss(self) -> None:
+        self._dismissed.add(self._finding.kind)
+        self._follow()
+
+    def _apply(self) -> None:
+        remedy = self._finding.remedy
         assert remedy
         rate = remedy.recipe.get("learning_rate")
-        self._editor.apply(remedy.label.lower(), remedy.apply(self._editor.project))
+        self._editor.apply("apply a remedy", remedy.apply(self._editor.project))
         if self._training.active and rate:
             self._training.set_rate(rate)
         else:
@@ -57,33 +69,17 @@ class FindingList(QWidget):
             self._show()
 
     def _show(self) -> None:
-        self.setVisible(bool(self._findings))
-        for index, each in enumerate(self._rows):
-            each.setVisible(index < len(self._findings))
-        for each, finding in zip(self._rows, self._findings, strict=False):
-            each.text.setText(finding.message)
-            each.remedy.setVisible(finding.remedy is not None)
-            if remedy := finding.remedy:
-                try:
-                    is_open = remedy.apply(self._editor.project) != self._editor.project
-                except UserError:  # Its node has gone.
-                    is_open = False
-                each.remedy.setText(literal(remedy.label))
-                each.remedy.setEnabled(is_open)
-
-
-class _Row(QWidget):
-    def __init__(self, owner: FindingList, index: int) -> None:
-        super().__init__()
-        self.text = label(style="warning", wrap=True)
-        self.text.setFont(theme.font(12))
-        self.remedy = button("", partial(owner.apply, index))
-        others = [
-            button("Show", partial(owner.reveal, index)),
-            button("Dismiss", partial(owner.dismiss, index)),
-        ]
-        for each in (self.remedy, *others):
-            each.setStyleSheet("padding: 2px 10px;")
-        layout = row(self.text, self.remedy, *others, spacing=6)
-        layout.setStretch(0, 1)
-        self.setLayout(layout)
+        self.setVisible(bool(count := len(self._findings)))
+        if not count:
+            return
+        self.text.setText(self._finding.message)
+        self._next.setText(f"{self._turn % count + 1} of {count} ›")
+        self._next.setVisible(count > 1)
+        self._remedy.setVisible(self._finding.remedy is not None)
+        if remedy := self._finding.remedy:
+            try:
+                is_open = remedy.apply(self._editor.project) != self._editor.project
+            except UserError:  # Its node has gone.
+                is_open = False
+            self._remedy.setText(literal(remedy.label))
+            self._remedy.setEnabled(is_open)

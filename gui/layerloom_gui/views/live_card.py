@@ -18,7 +18,7 @@ from layerloom_gui.widgets import literal
 
 _SMOOTHING = {"None": 0.0, "Light": 0.015, "Strong": 0.06}
 _SMOOTHED, _LOGGED = ("loss", "score", "terms"), ("loss", "score", "terms", "rate")
-_WIDTHS = {"neurons": 2 * WIDTH + 8}
+_WIDTHS = {"neurons": 640}
 
 
 class LiveCard(Card):

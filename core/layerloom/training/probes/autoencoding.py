@@ -19,7 +19,7 @@ from layerloom.training.probes.subject import Change, Subject, array
 from layerloom.training.traits import NOISE
 
 _RECONSTRUCTIONS = 8
-_LATENT_WORK, _FEWEST_POINTS, _MOST_POINTS = 400_000_000, 48, 400
+_LATENT_WORK, _FEWEST_POINTS, _MOST_POINTS = 400_000_000, 32, 400
 _DECODED_SIDE = 6
 
 

@@ -43,6 +43,7 @@ PROBES: dict[str, Callable[[Subject, Watch], Reading]] = {
 }
 # Of the training time: for any one probe, and for all of them.
 _SHARE_EACH, _SHARE_ALL = 0.05, 0.2
+_SETTING_UP_SECONDS = 0.1
 
 
 class Prober:
@@ -65,8 +66,9 @@ class Prober:
                 self.monitor.readings = self.monitor.readings | {name: self._read(name, watch)}
                 self._served[name] = request, self.subject.version
                 cost = time.perf_counter() - started
-                # The first reading includes setting up, which says nothing of the later ones.
-                self._due[name] = started + max(kind.seconds, cost / share * (name in self._due))
+                if name not in self._due:
+                    cost -= _SETTING_UP_SECONDS  # which a first reading includes
+                self._due[name] = started + max(kind.seconds, cost / share)
 
     def _read(self, name: str, watch: Watch) -> Reading:
         """A view that fails must not end the run."""

@@ -22,7 +22,7 @@ from layerloom.training.weight_path import WeightPath
 
 Change = Callable[[Tensor], Tensor]
 
-_SURVEY_WORK = 64_000_000  # multiply-adds
+_SURVEY_WORK, _MOST_WORK = 64_000_000, 4_000_000_000  # multiply-adds
 _FEWEST_SURVEYED, _MOST_SURVEYED = 8, 64
 
 
@@ -53,7 +53,7 @@ class Subject:
     @cached_property
     def trained_on(self) -> list[Tensor]:
         """A fixed training batch, as large as is cheap."""
-        fewest = max(2, self.recipe.batch_for(_FEWEST_SURVEYED))
+        fewest = self.affordable(_MOST_WORK, 2, max(2, self.recipe.batch_for(_FEWEST_SURVEYED)))
         count = self.affordable(_SURVEY_WORK, fewest, _MOST_SURVEYED)
         return self.session.batch(epoch_order(self.dataset.splits.train, 0, 0)[:count])
 

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 
 from layerloom.analysis.places import Place
-from layerloom.runtime.models import batch_loss
+from layerloom.runtime.models import batch_loss, loss_of
+from layerloom.training.frozen import outputs_for
 from layerloom.training.probes.subject import Subject, followed
 from layerloom.training.traits import BOUNDS
 
@@ -26,8 +27,10 @@ def survey(subject: Subject, wanted: Sequence[str] = ()) -> Survey:
     """`wanted` lists the paths whose values' gradients are needed too."""
     session, batch = subject.session, subject.trained_on
     terms: dict[str, Tensor] = {}
+    # Training sends no gradient back through a frozen front, and it would cost much to.
+    changes = {} if subject.traits.has_frozen_layers else dict.fromkeys(wanted, followed)
     with subject.rehearsal():
-        values = subject.trace(batch[: session.input_count], dict.fromkeys(wanted, followed), terms)
+        values = subject.trace(batch[: session.input_count], changes, terms)
         extra = [None] * subject.signature.penalised
         losses = session.network.namespace["loss_terms"](
             subject.module, *subject.raw(values), *extra, *batch[session.input_count :]
@@ -40,9 +43,10 @@ def survey(subject: Subject, wanted: Sequence[str] = ()) -> Survey:
 
 
 def weight_gradients(subject: Subject) -> dict[Place, list[Tensor]]:
-    """The same gradients as a survey's, without the cost of keeping every value."""
+    """The same gradients as a survey's, without keeping every value or running a frozen front."""
     with subject.rehearsal():
-        loss = batch_loss(subject.module, subject.trained_on, subject.session.input_count)
+        batch, inputs = subject.trained_on, subject.session.input_count
+        loss = loss_of(subject.module, outputs_for(subject.module, batch, inputs), batch[inputs:])
         return _gradients(subject, loss, [])[0]
 
 
