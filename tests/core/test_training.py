@@ -146,6 +146,8 @@ def test_frozen_layers_keep_their_weights_and_statistics(tmp_path, pictures):
         "linear1.bias",
     }
     assert monitor.readings["gradients"].y.names == ("linear1",)
+    unwatched = load_file(train(project, tmp_path / "unwatched").weights_path)
+    torch.testing.assert_close(after, unwatched, atol=0, rtol=0)
 
 
 @pytest.mark.parametrize("device", DEVICES)

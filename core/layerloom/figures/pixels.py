@@ -47,7 +47,9 @@ def paint(picture: Picture) -> Array:
         levels = (255 * _shares(picture)).astype(np.uint8)
         pixels[..., :3] = levels if levels.ndim == 3 else _ramp(picture.palette)[levels]
     if picture.under:
-        pixels[..., :3] = pixels[..., :3] // 2 + paint(picture.under)[..., :3] // 2
+        # In grey, or its own colours would be read as values.
+        grey = paint(picture.under)[..., :3].mean(axis=-1, keepdims=True)
+        pixels[..., :3] = (pixels[..., :3] + grey) / 2
     return pixels
 
 

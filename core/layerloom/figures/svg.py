@@ -28,7 +28,7 @@ def to_svg(figure: Chart | Tiles) -> str:
         if left > _MARGIN and left + width > _WIDTH:
             left, top = _MARGIN, top + _LINE
         runs = (f'<tspan fill="{c or MUTED_INK}">{escaped(run)}</tspan>' for run, c in entry)
-        parts.append(f'<text x="{left:.0f}" y="{top}">{"".join(runs)}</text>')
+        parts.append(f'<text x="{left:.0f}" y="{top}" xml:space="preserve">{"".join(runs)}</text>')
         left += width + 10
     top += 12
     if isinstance(figure, Tiles):

@@ -17,12 +17,14 @@ from layerloom.training.recording import Recorder
 from layerloom.training.traits import RECURRENT
 
 # The gap between checkups grows with the run, so a million steps have only some 130.
-_LEAST_GAP, _GROWTH = 16, 12
+_LEAST_GAP, _GROWTH, _FEWEST = 16, 12, 10
 _STEPS_WORTH = 6  # The steps between two do at least this many times the work of one.
 
 
 class Checkups:
-    def __init__(self, subject: Subject, recorder: Recorder, guessing_loss: float) -> None:
+    def __init__(
+        self, subject: Subject, recorder: Recorder, steps: int, guessing_loss: float
+    ) -> None:
         self._subject, self._recorder = subject, recorder
         self._weights = [each for each in subject.module.parameters() if each.requires_grad]
         self._first = self.due = recorder.steps
@@ -30,7 +32,9 @@ class Checkups:
         learning = sum(place.step.plan.multiply_adds for place in subject.traits.learning)
         step = learning * subject.recipe.batch_for(len(subject.dataset.splits.train))
         checkup = subject.traits.analysis.multiply_adds * len(subject.trained_on[-1])
-        self._least_gap = max(_LEAST_GAP, _STEPS_WORTH * checkup // max(1, step))
+        self._least_gap = max(
+            1, min(_LEAST_GAP, steps // _FEWEST), _STEPS_WORTH * checkup // max(1, step)
+        )
         self.signs = Signs(guessing_loss)
 
     @contextmanager

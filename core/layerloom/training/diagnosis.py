@@ -97,7 +97,8 @@ def _too_fast(signs: Signs, traits: Traits) -> Iterator[Finding]:
 
 
 def _too_slow(signs: Signs, traits: Traits) -> Iterator[Finding]:
-    if 0 < (update := max(signs.updates, default=0)) < _SMALL_UPDATE:
+    # The first steps may be those of a warm-up.
+    if len(signs.updates) > 2 and 0 < (update := max(signs.updates)) < _SMALL_UPDATE:
         yield Finding(
             kind="rate too low",
             node=traits.outputs[0].path,

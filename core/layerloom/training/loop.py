@@ -64,7 +64,7 @@ class Trainer:
         self.recorder = Recorder(run, monitor, len(self._sizes), work)
         self.recorder.steps = self._first_step
         guessed = self._scorer.evaluate(self._scored_rows, guess, detailed=False)
-        self._checkups = Checkups(subject, self.recorder, guessed.loss)
+        self._checkups = Checkups(subject, self.recorder, self._total_steps, guessed.loss)
         self._optimiser = Optimiser(session.module.parameters(), dict(self._recipe))
         self._step = make_step(session.network, self._optimiser, session.plan)
         self._rewinder = Rewinder(subject, self._optimiser)

@@ -167,6 +167,8 @@ def _lines(
         shift, scale = (array(subject.module.get_buffer(name)) for name in output.buffers)
         lines = {name: (values - shift) / scale for name, values in lines.items()}
         x, y = Axis(names=tuple(feature_names(subject, output))), Axis("scaled value")
+        if "input" not in lines:  # An axis that followed a drag would hide what the drag does.
+            y = Axis(y.label, limits=padded(np.append(lines["reconstruction"], [-2, 2])))
     else:
         steps_first = output.layout == "steps"
         lines = {n: (v.T if steps_first else v)[0].ravel() for n, v in lines.items()}
