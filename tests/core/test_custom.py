@@ -8,11 +8,14 @@ import torch
 from safetensors.torch import load_file
 
 from layerloom.analysis.analyse import analyse
+from layerloom.analysis.grouping import group
 from layerloom.exchange.measuring import measure
 from layerloom.layers.custom import Measurement, plain_arguments
+from layerloom.project import edits
 from layerloom.project.document import load_project, save_project
 from layerloom.project.user_code import CONSENT, UserCode
 from layerloom.runtime.errors import UserError
+from layerloom.training.network import build_network
 from layerloom.workflows.custom_nodes import measured
 from tests.helpers import chain, data_at, linear, read_csv, run_without_layerloom, sketch
 
@@ -92,6 +95,15 @@ def test_it_runs_only_with_the_flag_and_then_trains_and_exports(cli, tmp_path, p
     assert "There is no Python file" in cli("check", "p.layerloom", status=1).err
 
 
+def test_each_repeat_of_a_block_is_measured_at_its_own_width(file, monkeypatch):
+    monkeypatch.setattr(CONSENT, "to_everything", True)
+    project = chain(sketch((6,)), custom(file), "relu", linear())
+    project, use = group(project, analyse(project), ["custom1", "relu1"])
+    network = build_network(measured(edits.set_settings(project, use, {"repeat": 3})))
+    assert [each.custom1.linear.in_features for each in network.module.block1] == [6, 5, 5]
+    assert network.analysis.parameters == sum(p.numel() for p in network.module.parameters())
+
+
 def with_measurement(file, name, arguments="", **settings):
     """Measured in this process, which is quicker."""
     code = UserCode.read(file)
@@ -107,6 +119,7 @@ def with_measurement(file, name, arguments="", **settings):
         ("Summed", "", "it must keep the batch first"),
         ("Gated", "4, 2", "model.py, line 14: RuntimeError: mat1 and mat2"),
         ("Gated", "", "missing 2 required positional arguments"),
+        ("bend", "", "is not a subclass of nn.Module"),
         ("Absent", "", "cannot import name 'Absent'"),
     ],
 )

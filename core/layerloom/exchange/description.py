@@ -53,7 +53,7 @@ def example_inputs(network: Network, count: int) -> list[Array]:
             examples.append(tokens * (np.arange(terminal.shape[0]) < lengths))
             continue
         values = random.uniform(-1, 1, (rows, *terminal.shape)).astype(np.float32)
-        if terminal.buffers:
+        if terminal.scaling != "none":
             shift, scale = (network.module.get_buffer(name).numpy() for name in terminal.buffers)
             values = values * scale + shift
         examples.append(values)

@@ -31,8 +31,6 @@ def measure(code: UserCode, wanted: Measurement) -> Measurement:
 
 def _measure(package: ModuleType, wanted: Measurement) -> Measurement:
     module = eval(f"custom.{wanted.call}", {"custom": package})  # Analysis wrote the call.
-    if not isinstance(module, nn.Module):
-        raise UserError(f"{wanted.call} is not an nn.Module.")
     if any(map(nn.parameter.is_lazy, module.parameters())):
         raise UserError("it has lazy layers. Give them their sizes, using the argument width.")
     shapes = set()

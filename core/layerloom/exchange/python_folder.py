@@ -24,7 +24,7 @@ from layerloom.training.network import Network
 from layerloom.training.starting_weights import starting_weights
 
 _SCRIPTS = layerloom_resources.FOLDER / "export"
-_WEIGHTS = "weights.safetensors"
+_WEIGHTS, _START = "weights.safetensors", "start.safetensors"
 
 
 def write_python(network: Network, folder: Path) -> tuple[nn.Module, list[str]]:
@@ -37,7 +37,7 @@ def write_python(network: Network, folder: Path) -> tuple[nn.Module, list[str]]:
     readme, notes = _readme(network), []
     if network.encoding and network.project.data:
         _write_scripts(network, network.project.data, folder)
-        notes = _write_first_weights(network, folder / "start.safetensors")
+        notes = _write_first_weights(network, folder / _START)
         readme += (_SCRIPTS / "scripts.md").read_text(encoding="utf-8")
     _write_text(folder / "README.md", readme)
     _write_text(folder / "requirements.txt", _requirements(network, folder))
@@ -94,7 +94,12 @@ def _write_scripts(network: Network, data: DataSettings, folder: Path) -> None:
     location = (
         origin.path if isinstance(origin, FileOrigin) else write_built_in(origin, folder).name
     )
-    training = {"data": location, "split": dict(data.split), "recipe": dict(network.project.recipe)}
+    training = {
+        "data": location,
+        "split": dict(data.split),
+        "recipe": dict(network.project.recipe),
+        "start": _START if network.project.start_from else None,
+    }
     write_json(folder / "model.json", describe(network) | training)
 
 

@@ -71,6 +71,11 @@ class Custom(Learned):
     )
     measured: tuple[Measurement, ...] = ()
 
+    @property
+    def digest(self) -> str:
+        """Of the version of its Python that it stands for."""
+        return self.measured[0].digest if self.measured else ""
+
     def plan(self, site: Site) -> Plan:
         given = site.input
         if not self.file or not is_name(self.class_name):
@@ -79,7 +84,8 @@ class Custom(Learned):
             call = f"{self.class_name}({plain_arguments(self.arguments, width=given.width)})"
         except UserError as error:
             raise Fault(f"has bad arguments: {error}") from error
-        found = next((m for m in self.measured if (m.call, m.given) == (call, given.shape)), None)
+        wanted = self.digest, call, given.shape
+        found = next((m for m in self.measured if (m.digest, m.call, m.given) == wanted), None)
         if (requests := _requests.get()) is not None:
             request = Request(self.file, call, given.shape)
             requests[request] = requests.get(request, found) and found

@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 
+from torch import nn
+
 from layerloom.analysis.result import Analysis
 from layerloom.codegen.blocks import every_step
 from layerloom.layers.custom import Custom, is_name
@@ -28,7 +30,7 @@ def custom_classes(analysis: Analysis) -> dict[str, UserCode]:
     classes: dict[str, UserCode] = {}
     for step in every_step(analysis.network):
         if isinstance(layer := step.layer, Custom):
-            code = UserCode.as_measured(Path(layer.file), layer.measured[0].digest)
+            code = UserCode.as_measured(Path(layer.file), layer.digest)
             CONSENT.require(code)
             if (first := classes.setdefault(layer.class_name, code)).digest != code.digest:
                 raise UserError(
@@ -66,9 +68,9 @@ def importing_from(folder: Path) -> Iterator[None]:
     finally:
         for name in sys.modules.keys() - known:
             file = getattr(sys.modules[name], "__dict__", {}).get("__file__")
-            # An environment may lie within a user's folder, but its packages are not named so.
-            top = name.partition(".")[0]
-            if str(file).startswith((str(folder / f"{top}.py"), str(folder / top / "_")[:-1])):
+            # Not just anything in the folder, which may hold a whole environment.
+            own = folder / name.partition(".")[0]
+            if file and (Path(file) == own.with_suffix(".py") or own in Path(file).parents):
                 del sys.modules[name]
         sys.path[:], sys.dont_write_bytecode = search, writes_bytecode
 
@@ -85,6 +87,10 @@ def custom_package(classes: Mapping[str, UserCode]) -> Iterator[ModuleType | Non
             package = importlib.import_module(_NAME)
         except (Exception, SystemExit) as error:
             raise UserError(describe_failure(error, Path(scratch))) from error
+        for name, code in classes.items():
+            found = getattr(package, name)
+            if not (isinstance(found, type) and issubclass(found, nn.Module)):
+                raise UserError(f"{name} in {code.path.name} is not a subclass of nn.Module.")
         yield package
 
 

@@ -39,8 +39,11 @@ def python_of_run(project: Project) -> list[UserCode]:
     return list(found.values())
 
 
-def is_measured(project: Project) -> bool:
-    return all(_is_current(request, found) for request, found in _requests(project).items())
+def is_measured(project: Project, *, without_failures: bool = False) -> bool:
+    return all(
+        found and _is_current(request, found) and not (without_failures and found.error)
+        for request, found in _requests(project).items()
+    )
 
 
 def measured(project: Project) -> Project:
@@ -79,9 +82,9 @@ def _read(file: str) -> UserCode | None:
     return None
 
 
-def _is_current(request: Request, found: Measurement | None) -> bool:
+def _is_current(request: Request, found: Measurement) -> bool:
     code = _read(request.file)
-    return found is not None and found.digest == (code.digest if code else "")
+    return found.digest == (code.digest if code else "")
 
 
 def _measure(request: Request) -> Measurement:

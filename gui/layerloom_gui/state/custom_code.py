@@ -47,6 +47,7 @@ class CustomCode(QObject):
         CONSENT.digests = _remembered()
         self._refused: set[str] = set()
         self._busy = False
+        self._retries = False  # once for each project, as a missing package may be there by now
         self._then: Callable[[], object] | None = None
         self._pool, self._jobs = ThreadPoolExecutor(1, "layerloom-custom"), Jobs(self)
         self._watcher = QFileSystemWatcher(self)
@@ -76,7 +77,7 @@ class CustomCode(QObject):
         self._pool.shutdown()
 
     def _opened(self) -> None:
-        self._refused, self._then = set(), None
+        self._refused, self._then, self._retries = set(), None, True
 
     def _look_soon(self) -> None:
         if custom_nodes(self._editor.project):
@@ -88,7 +89,9 @@ class CustomCode(QObject):
         codes = python_of(self._editor.project)
         self._watch(codes)
         unwanted = any(not CONSENT.covers(c) and c.digest in self._refused for c in codes)
-        if is_measured(self._editor.project) or unwanted or not self._ask(codes):
+        retries, self._retries = self._retries, False
+        is_done = is_measured(self._editor.project, without_failures=retries)
+        if is_done or unwanted or not self._ask(codes):
             return
         project, self._busy = self._editor.project, True
         self._editor.said.emit("Measuring the Custom nodes…")

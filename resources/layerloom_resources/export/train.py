@@ -51,8 +51,8 @@ def main() -> None:
     torch.manual_seed(recipe["seed"])
     model = Model()
     set_buffers(model, fit_scaling(signature, encoding, fields, splits.train))
-    if (HERE / "start.safetensors").exists():
-        load_weights(model, HERE / "start.safetensors", strict=False)
+    if stored["start"]:
+        load_weights(model, HERE / stored["start"], strict=False)
     use_channels_last(model.to(options.device))
     optimiser = Optimiser(model.parameters(), recipe)
     size = len(splits.train) if recipe["batch_size"] == "all" else recipe["batch_size"]
