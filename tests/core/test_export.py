@@ -176,6 +176,13 @@ def test_recurrent_layers_exported_at_length_5_run_at_7(tmp_path, is_text):
     )
 
 
+@pytest.mark.parametrize(("format", "run"), [(Format.ONNX, run_onnx), (Format.PT2, run_pt2)])
+def test_convolutions_over_a_signal_take_any_length(tmp_path, format, run):
+    network = build_network(chain(sketch((2, 12)), conv(3), "max_pool", "global_pool", linear()))
+    export(network, format, path := tmp_path / f"m{format.suffix}")
+    assert_agrees(network, run, path, torch.randn(1, 2, 31))
+
+
 def test_pt2_says_that_a_recurrent_length_is_fixed(tmp_path):
     project = with_input(sketch((1,)), shape=(5, 2), layout="steps")
     exported = export(build_network(chain(project, "gru", linear())), Format.PT2, tmp_path / "m")

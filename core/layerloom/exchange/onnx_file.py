@@ -13,7 +13,7 @@ from layerloom.exchange.formats import Options
 from layerloom.exchange.onnx_recurrent import with_onnx_recurrence
 from layerloom.exchange.proof import Predictor, Runner, Wrap
 from layerloom.exchange.samples import Samples
-from layerloom.exchange.tracing import Proven, Shapes, trace_and_prove
+from layerloom.exchange.tracing import Proven, Shapes, trace_and_prove, traceable
 from layerloom.runtime.errors import UserError
 from layerloom.training.network import Network
 
@@ -65,7 +65,7 @@ def _convert(
 ) -> Runner:
     signature = network.signature
     program = torch.onnx.export(
-        wrap(with_onnx_recurrence(network.module)).eval(),
+        wrap(with_onnx_recurrence(traceable(network.module))).eval(),
         shapes.examples,
         dynamic_shapes=shapes.dynamic,
         opset_version=opset,

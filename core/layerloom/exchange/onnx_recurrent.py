@@ -3,7 +3,6 @@
 torch's exporter traces them step by step, which ties the result to one length or fails outright.
 """
 
-import copy
 from functools import partial
 from typing import Any, TypeGuard
 
@@ -17,10 +16,7 @@ _GATES = {"LSTM": (0, 3, 1, 2), "GRU": (1, 0, 2), "RNN": (0,)}
 
 
 def with_onnx_recurrence(model: nn.Module) -> nn.Module:
-    """A copy for tracing only, if the model has such layers."""
-    if not any(map(_is_plain_recurrent, model.modules())):
-        return model
-    model = copy.deepcopy(model)
+    """Changes the model, which is then good for tracing only."""
     for layer in filter(_is_plain_recurrent, model.modules()):
         layer.forward = partial(_forward, layer)
     return model

@@ -1,6 +1,5 @@
 """A torch.export program: raw values in, probabilities or original units out."""
 
-import copy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,7 +11,7 @@ from layerloom.exchange.description import explain_arguments, metadata
 from layerloom.exchange.formats import Options
 from layerloom.exchange.proof import Runner, Wrap, eagerly
 from layerloom.exchange.samples import Samples
-from layerloom.exchange.tracing import Proven, Shapes, trace_and_prove
+from layerloom.exchange.tracing import Proven, Shapes, trace_and_prove, traceable
 from layerloom.training.network import Network
 
 
@@ -31,9 +30,7 @@ def write_pt2(samples: Samples, path: Path, options: Options) -> Proven:
 
 
 def _convert(network: Network, path: Path, shapes: Shapes, wrap: Wrap) -> Runner:
-    module = wrap(copy.deepcopy(network.module)).eval()
-    for tensor in (*module.parameters(), *module.buffers()):
-        tensor.data = tensor.data.contiguous()  # or the file would not load
+    module = wrap(traceable(network.module)).eval()
     program = torch.export.export(module, shapes.examples, dynamic_shapes=shapes.dynamic)
     for node in program.graph.nodes:
         node.meta.pop("stack_trace", None)  # It has the paths of this machine.

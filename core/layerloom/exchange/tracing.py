@@ -1,5 +1,6 @@
 """What ONNX and pt2 share: which sizes stay free, and the batches that prove it."""
 
+import copy
 import io
 import logging
 import warnings
@@ -8,8 +9,9 @@ from contextlib import contextmanager, redirect_stderr, suppress
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.export import Dim
 
 from layerloom.exchange.description import example_inputs
@@ -40,6 +42,25 @@ class Proven:
     difference: float
     batches: list[Batch]
     notes: list[str]
+
+
+def traceable(model: nn.Module) -> nn.Module:
+    """A copy that computes the same."""
+    model = copy.deepcopy(model)
+    for tensor in (*model.parameters(), *model.buffers()):
+        tensor.data = tensor.data.contiguous()  # or a pt2 file would not load
+    for layer in model.modules():
+        if type(layer) is nn.MaxPool1d and not layer.return_indices:
+            layer.forward = partial(_max_pool_as_2d, layer)  # type: ignore[method-assign]
+    return model
+
+
+def _max_pool_as_2d(layer: nn.MaxPool1d, x: Tensor) -> Tensor:
+    """Tracing torch's own ties it to one length."""
+    sizes = layer.kernel_size, layer.stride, layer.padding, layer.dilation
+    window, stride, padding, dilation = (int(np.ravel(each)[0]) for each in sizes)
+    rows = x.unsqueeze(-2), (1, window), (1, stride), (0, padding), (1, dilation)
+    return torch.max_pool2d(*rows, ceil_mode=layer.ceil_mode).squeeze(-2)
 
 
 def trace_and_prove(

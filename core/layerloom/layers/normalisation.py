@@ -10,10 +10,14 @@ from layerloom.layers.weights import Learned
 from layerloom.project.schema import Schema
 from layerloom.project.settings import setting
 
-# Its gathered averages are frozen too, in training as well.
-_FROZEN_BATCH_NORM = ["{0}"] + [
-    f"{{module}}.{name}" for name in ("running_mean", "running_var", "weight", "bias")
-]
+_FROZEN = '''
+class FrozenBatchNorm{0}d(nn.BatchNorm{0}d):
+    """Keeps its gathered averages in training too."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        averages = self.running_mean, self.running_var
+        return F.batch_norm(x, *averages, self.weight, self.bias, eps=self.eps)
+'''
 _EPSILON = 1e-5
 
 
@@ -55,11 +59,15 @@ class BatchNorm(_Norm):
                 "batch size, or use Layer norm.",
                 Dissolve(),
             )
-        name = f"nn.BatchNorm{max(1, len(given.spatial))}d"
-        module = self._module(name, given.width, momentum=(self.momentum, 0.1))
-        frozen = code("F.batch_norm", *_FROZEN_BATCH_NORM, eps=(self.epsilon, _EPSILON))
-        call = frozen if self.frozen else Plan.call
-        return Plan(given, module, call, parameters=2 * given.width)
+        dimensions = max(1, len(given.spatial))
+        name = f"{'Frozen' if self.frozen else 'nn.'}BatchNorm{dimensions}d"
+        return Plan(
+            given,
+            self._module(name, given.width, momentum=(self.momentum, 0.1)),
+            definition=_FROZEN.format(dimensions) if self.frozen else None,
+            parameters=2 * given.width,
+            idle_settings=("momentum",) if self.frozen else (),
+        )
 
 
 class LayerNorm(_Norm):

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor
 
 from layerloom.exchange.importing.arranging import covering, fronted, wire_for
@@ -77,6 +78,10 @@ def add_output(
 ) -> End:
     builder.calls = ()
     value = covering(builder, value)
+    returned = value.index
+    if score := _two_class_score(value.draft):
+        value = Value.of(builder.add("sigmoid", score))
+        returned = torch.cat([value.index + len(returned), value.index], 1)
     front, last = fronted(value)[0], value.draft
     index = front.index if front.index.dim() > 1 else front.index[:, None]
     size, shape = index[0].numel(), tuple(index.shape[1:])
@@ -87,7 +92,7 @@ def add_output(
     )
     # As many scores as features are not a reconstruction unless something narrows in between.
     narrows = first.shape[1:] or any(each.gives.size < size for each in upstream([last]))
-    copies = task == "reconstruct" or (not task and narrows and not gives_shares)
+    copies = task == "reconstruct" or (not task and narrows and not (gives_shares or is_yes_or_no))
     settings = {}
     if LAYERS[last.type].family is Family.ACTIVATION:
         last.calls = last.calls[-1:] * any(each.is_layer for each in last.calls)  # out of any block
@@ -106,13 +111,17 @@ def add_output(
     else:
         field = DataField(name=name, role="target", shape=shape)
         last = wire_for(builder, front.viewed(index))
-    return End(
-        builder.place(Draft(Output.key, settings, [last], last.gives)),
-        field,
-        name,
-        value.index,
-        index,
-    )
+    output = builder.place(Draft(Output.key, settings, [last], last.gives))
+    return End(output, field, name, returned, index)
+
+
+def _two_class_score(last: Draft) -> Draft | None:
+    """x, if this is sigmoid([−x, x]), as which one score for two classes is exported."""
+    if last.type != "sigmoid" or last.gives.shape != (2,) or last.sources[0].type != "concatenate":
+        return None
+    negated, score = last.sources[0].sources
+    is_negated = negated.sources == [score] and negated.settings == {"factor": -1, "offset": 0}
+    return score if is_negated else None
 
 
 def _scores(last: Draft, first: DataField, task: str | None) -> bool:

@@ -27,6 +27,7 @@ from layerloom.runtime.errors import UserError
 
 # Beside a constant, these are a fixed scaling rather than weights, unless the constant is a bias.
 _FIXED = ("Add", "Sub", "Mul", "Div")
+_LOOPING = ("LSTM", "GRU", "RNN", "Loop", "Scan")
 _WEIGHTED = ("Conv", "ConvTranspose", "Gemm", "MatMul", "BatchNormalization")
 
 
@@ -39,6 +40,9 @@ def import_onnx(path: Path, shapes: Sequence[tuple[int, ...]], task: str | None)
     except Exception as error:  # protobuf and ONNX Runtime each have their own.
         cause = " ".join(str(error).split())[:300]
         raise UserError(f"{path} is not an ONNX model that can be run: {cause}") from error
+    if looping := [f"{n.op_type} {n.name!r}" for n in model.graph.node if n.op_type in _LOOPING]:
+        advice = " Only feed-forward ONNX files can be imported; import the PyTorch class instead."
+        raise Unconvertible(path.stem, looping, advice)
     inputs, results = session.get_inputs(), [each.name for each in session.get_outputs()]
     arguments = [_argument(model, each, shapes[n : n + 1]) for n, each in enumerate(inputs)]
     batch = inputs[0].shape[0] if isinstance(inputs[0].shape[0], int) else None
@@ -170,6 +174,8 @@ class _Runner:
             kinds = list(map(str, classes[skipped:]))
         calls = []
         for path, kind in zip(paths, kinds, strict=False):
+            if "BatchNorm" in kind and node.op_type != "BatchNormalization":
+                break  # The exporter folded it into the layer before.
             is_torchs = kind.startswith("torch.nn") and not kind.endswith("Sequential")
             is_layer = is_torchs or (not kind and path == paths[-1] and node.op_type in _WEIGHTED)
             call = Call(path, kind.rpartition(".")[2], is_layer)

@@ -23,12 +23,21 @@ def simplified(drafts: list[Draft], unscaling: list[Draft]) -> list[Draft]:
             for each in drafts:
                 each.sources = [source if other is draft else other for other in each.sources]
     for output in unscaling:
-        while found := _affine(output.sources[0]):
-            factor, offset = found
-            shift, scale = output.tensors.values() or (0, 1)
-            output.tensors = {"shift": shift + scale * offset, "scale": scale * factor}
-            output.sources = list(output.sources[0].sources)
+        _take_scaling(output)
     return _live(drafts, outputs)
+
+
+def _take_scaling(output: Draft) -> None:
+    reader = output.sources[0] if output.sources[0].type == "reshape" else output
+    while found := _affine(source := reader.sources[0]):
+        if reader is not output and source.type != "scale":
+            return  # The channels are others after the Reshape.
+        factor, offset = (
+            found if reader is output else (e[0].expand(output.gives.width) for e in found)
+        )
+        shift, scale = output.tensors.values() or (0, 1)
+        output.tensors = {"shift": shift + scale * offset, "scale": scale * factor}
+        reader.sources = list(source.sources)
 
 
 def picking_early(builder: Builder, answer: Value) -> Value:
