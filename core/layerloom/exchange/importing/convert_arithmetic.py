@@ -1,6 +1,5 @@
-"""Activations, reductions, and arithmetic between tensors, constants and noise."""
+"""Arithmetic between tensors, constants and noise."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -8,11 +7,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from layerloom.exchange.importing.arranging import along, covering, fronted, presented, wire_for
+from layerloom.exchange.importing.arranging import along, covering, presented, wire_for
 from layerloom.exchange.importing.conversions import converts, require
+from layerloom.exchange.importing.convert_functions import FAR, each_value
 from layerloom.exchange.importing.drafts import Builder, Draft, Unsupported, Value
-
-_FAR = 1e6  # stands in for infinity
 
 
 @dataclass(frozen=True)
@@ -24,138 +22,11 @@ class Noise:
 Operand = Value | Noise | Tensor | float
 
 
-def each_value(builder: Builder, type: str, input: Value, **settings: Any) -> Value:
-    """Apply a layer that treats every value alike, and so needs no particular layout."""
-    input = covering(builder, input)
-    index = input.index
-    if (
-        index.shape == (builder.batch, input.draft.gives.size)
-        and (index.flatten().diff() == 1).all()
-    ):
-        input = Value.of(wire_for(builder, input))  # A Flatten stays where it was written.
-    return Value(builder.add(type, input.draft, **settings), input.index)
-
-
-def _plain(
-    type: str, settings: dict[str, str], builder: Builder, input: Value, inplace: bool = False
-) -> Value:
-    return each_value(builder, type, input, **settings)
-
-
-for _name in ("relu", "silu", "sigmoid", "tanh"):
-    converts(_name)(partial(_plain, _name, {}))
-for _name in "mish selu hardswish hardsigmoid softsign exp erf abs square sin cos".split():  # noqa: SIM905
-    converts(_name)(partial(_plain, "function", {"function": _name}))
-converts("log_sigmoid")(partial(_plain, "function", {"function": "logsigmoid"}))
-
-
-@converts("leaky_relu")
-def _leaky_relu(
-    builder: Builder, input: Value, negative_slope: float = 0.01, inplace: bool = False
-) -> Value:
-    return each_value(builder, "leaky_relu", input, slope=negative_slope)
-
-
-@converts("elu celu")
-def _elu(builder: Builder, input: Value, alpha: float = 1.0, inplace: bool = False) -> Value:
-    require(alpha == 1, "has an alpha other than 1")
-    return each_value(builder, "elu", input)
-
-
-@converts("gelu")
-def _gelu(builder: Builder, input: Value, approximate: str = "none") -> Value:
-    if approximate == "none":
-        return each_value(builder, "gelu", input)
-    return each_value(builder, "function", input, function="tanh gelu")
-
-
-@converts("softplus")
-def _softplus(builder: Builder, input: Value, beta: float = 1.0, threshold: float = 20.0) -> Value:
-    require(beta == 1, "has a beta other than 1")
-    return each_value(builder, "softplus", input)
-
-
-@converts("clamp clip clamp_min")
-def _clamp(
-    builder: Builder, input: Value, min: float | None = None, max: float | None = None
-) -> Value:
-    if (min, max) == (0, None):
-        return each_value(builder, "relu", input)
-    lowest, highest = -_FAR if min is None else float(min), _FAR if max is None else float(max)
-    return each_value(builder, "clip", input, lowest=lowest, highest=highest)
-
-
-@converts("hardtanh")
-def _hardtanh(
-    builder: Builder, input: Value, min_val: float = -1, max_val: float = 1, inplace: bool = False
-) -> Value:
-    return _clamp(builder, input, min_val, max_val)
-
-
-@converts("relu6")
-def _relu6(builder: Builder, input: Value, inplace: bool = False) -> Value:
-    return _clamp(builder, input, 0, 6)
-
-
 @converts("pow")
 def _power(builder: Builder, input: Value, exponent: float | Tensor) -> Value:
     require(float(exponent) in (2, 3), "raises to a power other than 2 or 3")
     square = each_value(builder, "function", input, function="square")
     return square if exponent == 2 else _merge(builder, "multiply", square, input)
-
-
-def softmax(
-    type: str, builder: Builder, input: Value, dim: int | None = None, **_: object
-) -> Value:
-    implicit = 0 if input.index.dim() in (1, 3) else 1
-    return along(builder, [input], implicit if dim is None else dim, partial(builder.add, type))
-
-
-for _name in ("softmax", "log_softmax"):
-    converts(_name)(partial(softmax, _name))
-
-
-@converts("normalize")
-def _normalize(builder: Builder, input: Value, p: float = 2, dim: int = 1, **_: object) -> Value:
-    require(p in (1, 2), "measures length in an unusual way")
-    length = "sum" if p == 1 else "euclidean"
-    return along(builder, [input], dim, partial(builder.add, "unit_length", length=length))
-
-
-def reduce(
-    builder: Builder, summary: str, input: Value, dim: int | Iterable[int] | None = None,
-    keepdim: bool = False, axis: int | None = None,
-) -> Value:  # fmt: skip
-    dim = axis if dim is None else dim
-    if dim is None:
-        raise Unsupported("works across the samples of a batch")
-    axes = sorted(each % input.index.dim() for each in ([dim] if isinstance(dim, int) else dim))
-    front, restore = fronted(input, axes)
-    reduced, kept = front.index.shape[1 : 1 + len(axes)], front.index.shape[1 + len(axes) :]
-    wire = wire_for(
-        builder, input.viewed(front.index.reshape(builder.batch, *reduced, -1).movedim(-1, 1))
-    )
-    pooled = builder.add("global_pool", wire, summary=summary.replace("sum", "average"))
-    if summary == "sum":
-        pooled = builder.add("scale", pooled, factor=reduced.numel())
-    index = restore(Value.of(pooled).index.view(builder.batch, *[1] * len(axes), *kept))
-    return Value(pooled, index if keepdim else index.squeeze(axes))
-
-
-def _reduction(summary: str, builder: Builder, *args: Any, **kwargs: Any) -> Value:
-    return reduce(builder, summary, *args, **kwargs)
-
-
-for _name, _summary in (("mean", "average"), ("sum", "sum"), ("amax", "max")):
-    converts(_name)(partial(_reduction, _summary))
-
-
-@converts("max")
-def _max(
-    builder: Builder, input: Value, dim: int | None = None, keepdim: bool = False
-) -> list[Value]:
-    require(not isinstance(dim, Value | Tensor), "compares two tensors")
-    return [reduce(builder, "max", input, dim, keepdim)]
 
 
 @converts("randn randn_like")
@@ -211,7 +82,7 @@ def _divide(builder: Builder, input: Operand, other: Operand) -> Any:
 
 
 def masked(builder: Builder, input: Value, mask: Tensor, value: float) -> Value:
-    return add(builder, multiply(builder, input, ~mask), mask * max(float(value), -_FAR))
+    return add(builder, multiply(builder, input, ~mask), mask * max(float(value), -FAR))
 
 
 def _aligned(guide: Value, other: Tensor) -> Tensor:

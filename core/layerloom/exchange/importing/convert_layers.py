@@ -8,7 +8,7 @@ from torch import Tensor
 
 from layerloom.exchange.importing.arranging import along, wire_for
 from layerloom.exchange.importing.conversions import Sizes, converts, per_side, require, uniform
-from layerloom.exchange.importing.convert_arithmetic import each_value, reduce
+from layerloom.exchange.importing.convert_functions import each_value, reduce
 from layerloom.exchange.importing.drafts import Builder, Value
 
 

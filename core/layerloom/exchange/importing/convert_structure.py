@@ -10,7 +10,8 @@ from torch import Tensor, nn
 
 from layerloom.exchange.importing.arranging import along, both_ends, fronted, wire_for
 from layerloom.exchange.importing.conversions import converts, require
-from layerloom.exchange.importing.convert_arithmetic import add, masked, multiply, softmax
+from layerloom.exchange.importing.convert_arithmetic import add, masked, multiply
+from layerloom.exchange.importing.convert_functions import softmax
 from layerloom.exchange.importing.convert_layers import dropout, linear, pad
 from layerloom.exchange.importing.drafts import Builder, Draft, Unsupported, Value
 
