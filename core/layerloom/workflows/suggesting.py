@@ -67,13 +67,13 @@ def _for_table(dataset: Dataset, first: DataField, target: DataField) -> Project
     periodic: list[Part] = [("periodic", {"mixtures": 2, "frequency": 0.3})]
     most_features = min(_MOST_PERIODIC, len(dataset.splits.train) // _ROWS_PER_PERIODIC)
     front = summary_of(first) or periodic * (first.shape[0] <= most_features)
-    hidden: list[Part] = [("linear", {"units": 256}), "relu", ("dropout", {"rate": 0.15})]
+    rate = 0.3 if target.classes else 0.15
+    hidden: list[Part] = [("linear", {"units": 256}), "relu", ("dropout", {"rate": rate})]
     recipe = _recipe(dataset, 5000, (10, 150), (32, 1024), learning_rate=0.005, weight_decay=0.02)
     # Accuracy goes on rising after the loss has turned, but takes many samples to measure.
-    output: Part = "output"
     if target.classes and len(dataset.splits.validation) >= _ENOUGH_FOR_ACCURACY:
-        recipe, output = recipe.changed(best_by="accuracy"), ("output", {"smoothing": 0.05})
-    return _drawn(first, [*front, *hidden, *hidden, _ANSWER[0], output], dataset, recipe)
+        recipe = recipe.changed(best_by="accuracy")
+    return _drawn(first, [*front, *hidden, *hidden, *_ANSWER], dataset, recipe)
 
 
 def _for_images(dataset: Dataset) -> Project:

@@ -127,9 +127,6 @@ class DataState(QObject):
 
         self._start(partial(new_project, None, path), made, refuse)
 
-    def make_project(self, make: Callable[[], Project], done: Callable[[Project], None]) -> None:
-        self.start_from(make.args[1], done)  # type: ignore[attr-defined]
-
     def reload(self) -> None:
         self.settings, self.attempt = self._editor.project.data, None
         self.dataset = self.error = None
