@@ -111,6 +111,12 @@ def test_an_imported_model_trains_on_other_classes(cli, pictures):
     torch.testing.assert_close(weights["fc1.weight"], state["fc1.weight"], atol=1e-5, rtol=0)
 
 
+def test_it_trains_even_if_none_of_its_weights_fit_the_data(cli, plants_csv):
+    Path("m.py").write_text("from torch import nn\nmodel = nn.Sequential(nn.Linear(2, 5))")
+    cli("import", "m.py:model", "p.layerloom", "--data", plants_csv)
+    assert cli("train", "p.layerloom", "--epochs", 1, "--json").json["start"].startswith("0 layers")
+
+
 def write_script(path, text):
     path.write_text("import torch\nfrom torch import nn\n" + textwrap.dedent(text), "utf-8")
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
 
 from layerloom.analysis.analyse import analyse
 from layerloom.analysis.grouping import group
@@ -107,8 +107,8 @@ def test_offline_it_says_so_and_builds_a_small_cnn(cli, tmp_path, photos, offlin
 def test_a_local_file_serves_in_place_of_the_hub(cli, photos, request):
     weights = load_file(hub_weights("resnet18"))
     request.getfixturevalue("offline")
-    save_file(weights, "mine.safetensors")
-    words = "p.layerloom", "--weights", "mine.safetensors", "--input-shape", "3,32,32"
+    torch.save(weights, "mine.pth")
+    words = "p.layerloom", "--weights", "mine.pth", "--input-shape", "3,32,32"
     assert "is not a resnet50" in cli("import", "resnet50", *words, status=1).err
     cli("import", "timm/resnet18.a1_in1k", *words, "--data", photos)
     cli("train", "p.layerloom", "--out", "run", "--epochs", 2)

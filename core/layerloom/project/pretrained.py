@@ -31,5 +31,5 @@ def locate_weights(start_from: str) -> Path:
     except Exception as error:  # Its HTTP client's errors share no base with its own.
         raise UserError(
             f"The pretrained weights {name} could not be downloaded, so this computer is probably "
-            f"offline ({type(error).__name__}). A copy of their {_FILE} can be used instead."
+            f"offline ({type(error).__name__}). A copy of their {_FILE} can be imported instead."
         ) from error

@@ -6,6 +6,7 @@ Tensors go by the ids of nodes, as in `layer1.0.conv1.weight`, so renaming a nod
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 from torch import Tensor, nn
 
@@ -32,7 +33,19 @@ class Start:
 
 
 def starting_weights(start_from: str, source: ModelSource, module: nn.Module) -> Start:
-    offered, state = _offered(start_from), module.state_dict()
+    offered = _offered(start_from)
+    start = fitting_weights(offered, source, module)
+    # An imported network's own file may fit nowhere with other data, and it must still train.
+    keys = (
+        f"{key}.{name}" for key, _, names in _layers(source, module.state_dict()) for name in names
+    )
+    if not start.kept and (Path(start_from).is_dir() or offered.keys().isdisjoint(keys)):
+        raise UserError(f"No layer of this network fits the first weights in {start_from}.")
+    return start
+
+
+def fitting_weights(offered: Mapping[str, Tensor], source: ModelSource, module: nn.Module) -> Start:
+    state = module.state_dict()
     layers = list(_layers(source, state))
     taken: dict[str, str] = {}  # for each layer's key, the one whose tensors it takes
 
@@ -49,8 +62,6 @@ def starting_weights(start_from: str, source: ModelSource, module: nn.Module) ->
         moved = [other for other in others if _is_regrouped(key, other) and fits(other, names)]
         if len(moved) == 1:
             taken[key] = moved[0]
-    if not taken:
-        raise UserError(f"No layer of this network fits the first weights in {start_from}.")
     weights = {
         own: offered[f"{taken[key]}.{name}"]
         for key, _, names in layers

@@ -3,12 +3,15 @@
 import itertools
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from layerloom.analysis.analyse import analyse
 from layerloom.data.dataset import pinned
+from layerloom.data.downloads import download
 from layerloom.data.loading import load_dataset
+from layerloom.data.origins import download_of
+from layerloom.exchange.importing.checkpoints import read_checkpoint
 from layerloom.exchange.importing.converting import Imported, Unconvertible
 from layerloom.project.data_settings import Task
 from layerloom.project.document import Project, save_project
@@ -16,7 +19,8 @@ from layerloom.project.pretrained import PRETRAINED, locate_weights
 from layerloom.runtime.errors import UserError, counted
 from layerloom.runtime.models import save_weights
 from layerloom.training.network import build_network
-from layerloom.workflows.fitting import data_at, file_origin, with_data
+from layerloom.training.starting_weights import fitting_weights
+from layerloom.workflows.fitting import data_at, origin_named, with_data
 from layerloom.workflows.pretrained import pretrained_network
 
 
@@ -28,7 +32,7 @@ class Request:
     task: Task | None = None
     partial: bool = False
     data: Path | None = None
-    targets: Sequence[str] = field(default_factory=tuple)
+    targets: Sequence[str] = ()
 
 
 def import_model(request: Request, path: Path) -> Imported:
@@ -44,10 +48,8 @@ def import_model(request: Request, path: Path) -> Imported:
     if imported.weights:
         save_weights(imported.weights, weights)
     save_project(project, path)
-    notes = [f"{problem}" for problem in analyse(project).errors if not imported.gaps]
-    return Imported(
-        project, imported.weights, imported.notes + notes, imported.gaps, imported.difference
-    )
+    problems = [] if imported.gaps else analyse(project).errors
+    return replace(imported, project=project, notes=[*imported.notes, *map(str, problems)])
 
 
 def _read(request: Request) -> Imported:
@@ -72,20 +74,27 @@ def _read(request: Request) -> Imported:
 
 
 def _pretrained(request: Request) -> Imported:
-    project = pretrained_network(request.source, request.weights)
+    project = pretrained_network(request.source)
     for shape in request.shapes:
         image = project.data_schema.fields[0].replace(shape=shape)
         project = project.replace(data_schema=project.data_schema.with_field(image))
-    found = locate_weights(project.start_from)
-    start = build_network(project).start
-    if start and start.fresh[1:]:
-        lacking = counted(len(start.fresh) - 1, "layer")
-        raise UserError(f"{found} is not a {request.source}: it has no weights for {lacking}.")
-    return Imported(project, {}, [str(start)], [], None)
+    if request.weights is None:
+        locate_weights(project.start_from)
+        return Imported(project, {}, [], [], None)
+    weights, network = read_checkpoint(request.weights), build_network(project, blank=True)
+    start = fitting_weights(weights, network.source, network.module)
+    if lacking := start.fresh[:-1]:  # The last is the new head.
+        raise UserError(
+            f"{request.weights} is not a {request.source}: it has no weights for "
+            f"{counted(len(lacking), 'layer')}, such as {lacking[0]}."
+        )
+    return Imported(project, weights, [], [], None)
 
 
 def _on_data(project: Project, request: Request, path: Path) -> Project:
-    settings = data_at(file_origin(path), project)
+    settings = data_at(origin_named(path), project)
+    if name := download_of(settings.origin):
+        download(name)
     task = request.task or ("reconstruct" if analyse(project).reconstructs else settings.task)
     settings = settings.replace(targets=tuple(request.targets), task=task)
     dataset = load_dataset(settings)

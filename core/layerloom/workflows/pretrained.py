@@ -1,7 +1,6 @@
 """Pretrained ResNets as ordinary projects. Their nodes' ids are the names in the weights file."""
 
 from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
 from layerloom.project.document import HUB, Project
@@ -17,8 +16,8 @@ _DEPTHS = {"resnet18": (2, 2, 2, 2), "resnet50": (3, 4, 6, 3)}
 _RECIPE = Recipe(epochs=30, batch_size=32, learning_rate=0.02)
 
 
-def pretrained_network(name: str, weights: Path | None = None) -> Project:
-    """Frozen but for a new head. `weights` is a safetensors file to use in place of the hub's."""
+def pretrained_network(name: str) -> Project:
+    """Frozen but for a new head."""
     name = next((short for short, full in PRETRAINED.items() if full == name), name)
     if name not in PRETRAINED:
         raise UserError(f"There is no pretrained {name!r}. Choose from {', '.join(PRETRAINED)}.")
@@ -51,7 +50,7 @@ def pretrained_network(name: str, weights: Path | None = None) -> Project:
         description="Trained on ImageNet and frozen, with a new head that learns your classes.",
         data_schema=Schema().with_field(image),
         recipe=_RECIPE,
-        start_from=str(weights.resolve()) if weights else HUB + PRETRAINED[name],
+        start_from=HUB + PRETRAINED[name],
         graph=graph,
         blocks=blocks,
     )

@@ -127,7 +127,7 @@ def _notes(recording: Recording, drawn: _Drawn) -> list[str]:
         notes.append(
             f"No Output is needed for the inner values that it also returns: {listed(left)}."
         )
-    users = defaultdict(dict)  # type: ignore[var-annotated]
+    users: dict[int, dict[str, None]] = defaultdict(dict)
     for key, draft in every_draft(drawn.drafts):
         for tensor in draft.tensors.values():
             if tensor.requires_grad:

@@ -1,16 +1,16 @@
 """Import `file.py:ClassName`: build it, give it its weights, and find an input that it takes."""
 
-import pickle
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
+from layerloom.exchange.importing.checkpoints import read_checkpoint
 from layerloom.exchange.importing.converting import Imported, convert
 from layerloom.exchange.importing.from_torch import packing_traceably, recordings
 from layerloom.exchange.importing.inputs import Shape, arguments_that_fit
@@ -18,7 +18,6 @@ from layerloom.exchange.importing.python_file import load_model
 from layerloom.exchange.importing.recording import Recording
 from layerloom.project.schema import format_shape
 from layerloom.runtime.errors import UserError
-from layerloom.runtime.models import read_weights
 from layerloom.training.custom_package import describe_failure, importing_from
 
 
@@ -72,7 +71,7 @@ def _best(candidates: Iterator[Recording], task: str | None) -> Imported:
 
 
 def _load(model: nn.Module, path: Path) -> None:
-    state = read_weights(path) if path.suffix == ".safetensors" else _read_checkpoint(path)
+    state = read_checkpoint(path)
     for prefix in ("module.", "_orig_mod.", "model."):
         if all(
             name.startswith(prefix) and name not in model.state_dict() for name in list(state)[:1]
@@ -84,23 +83,3 @@ def _load(model: nn.Module, path: Path) -> None:
         raise UserError(
             f"{path} does not fit the model: {' '.join(str(error).split())[:600]}"
         ) from error
-
-
-def _read_checkpoint(path: Path) -> dict[str, Tensor]:
-    """torch's restricted reader builds tensors and plain containers, and refuses all else."""
-    advice = "Save the model's state_dict() alone, with torch.save or as safetensors."
-    try:
-        stored = torch.load(path, map_location="cpu", weights_only=True)
-    except (
-        pickle.UnpicklingError,
-        RuntimeError,
-        EOFError,
-        ValueError,
-        KeyError,
-        IndexError,
-    ) as error:
-        raise UserError(f"{path} holds something other than plain tensors. {advice}") from error
-    for each in (stored, *stored.values()) if isinstance(stored, Mapping) else ():
-        if isinstance(each, Mapping) and each and all(isinstance(v, Tensor) for v in each.values()):
-            return dict(each)
-    raise UserError(f"{path} holds no weights. {advice}")
