@@ -37,7 +37,9 @@ class RunStatus(QWidget):
         training = self._training
         progress = training.monitor.progress
         self.bar.setVisible(training.active)
+        self.bar.setUpdatesEnabled(False)  # or it would paint at once, apart from the views
         self.bar.setValue(_BAR_STEPS * progress.step // progress.steps if progress else 0)
+        self.bar.setUpdatesEnabled(True)
         text = f"{training.variant}: " * bool(training.variant) + self._describe()
         self.text.setText(text)
         self.setToolTip("" if training.active else tooltip(text))

@@ -1,27 +1,55 @@
-"""Reads runs' histories on a thread of its own, since a long one takes seconds."""
+"""Reads runs' histories a slice at a time, since a long one takes seconds.
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from itertools import takewhile
+A thread would be worse: it would take the interpreter back at every call into Qt.
+"""
 
-from PySide6.QtCore import QObject
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from itertools import islice
+
+from PySide6.QtCore import QObject, QTimer
 
 from layerloom.runs.curves import Curves
 from layerloom.runs.folder import Run
-from layerloom_gui.state.jobs import Jobs
+from layerloom.runtime.errors import UserError, explain
+
+_SLICE_SECONDS, _RECORDS_AT_ONCE = 0.01, 100
 
 
 class Histories(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._thread, self._jobs = ThreadPoolExecutor(1, "layerloom-history"), Jobs(self)
-        self._is_open = True
+        self._readings: deque[Iterator[None]] = deque()
+        self._timer = QTimer(self, interval=1)
+        self._timer.timeout.connect(self._read_some)
 
     def read(self, run: Run, done: Callable[[Curves], None], failed: Callable[[str], None]) -> None:
-        records = takewhile(lambda _: self._is_open, run.records())
-        self._jobs.follow(self._thread.submit(Curves, records), done, failed)
+        self._readings.append(_reading(run, done, failed))
+        self._timer.start()
 
     def close(self) -> None:
-        self._is_open = False
-        self._jobs.forget()
-        self._thread.shutdown(cancel_futures=True)
+        self._readings.clear()
+
+    def _read_some(self) -> None:
+        deadline = time.perf_counter() + _SLICE_SECONDS
+        while self._readings and time.perf_counter() < deadline:
+            reading = self._readings.popleft()
+            if next(reading, True) is None:
+                self._readings.append(reading)
+        if not self._readings:
+            self._timer.stop()
+
+
+def _reading(
+    run: Run, done: Callable[[Curves], None], failed: Callable[[str], None]
+) -> Iterator[None]:
+    curves, records = Curves(), run.records()
+    try:
+        while some := list(islice(records, _RECORDS_AT_ONCE)):
+            curves.add(some)
+            yield
+    except (UserError, OSError) as error:
+        failed(explain(error))
+    else:
+        done(curves)

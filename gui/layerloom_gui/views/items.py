@@ -16,6 +16,27 @@ from layerloom_gui import theme
 _MOST_SMOOTHED = 600  # Antialiasing a longer line costs more than it shows.
 
 
+class _Filling:
+    """Claims the whole plot. Working out its true bounds costs pyqtgraph more than painting it."""
+
+    area = QRectF()
+
+    def boundingRect(self) -> QRectF:
+        return self.area
+
+
+class _Line(_Filling, pg.PlotCurveItem):  # type: ignore[misc]
+    pass
+
+
+class _Dots(_Filling, pg.ScatterPlotItem):  # type: ignore[misc]
+    pass
+
+
+class _Bars(_Filling, pg.BarGraphItem):  # type: ignore[misc]
+    pass
+
+
 class Drawn:
     """One series on a plot."""
 
@@ -26,16 +47,16 @@ class Drawn:
         self._items: list[Any] = []
         self._shown: tuple[Series, Scale, Scale] | None = None
         if style in ("bars", "columns"):
-            bars = pg.BarGraphItem(x0=[], x1=[], y0=[], y1=[], brush=colour, pen=pg.mkPen(None))
+            bars = _Bars(x0=[], x1=[], y0=[], y1=[], brush=colour, pen=pg.mkPen(None))
             self._items.append(bars)
         elif style not in ("points", "rings"):
             colour.setAlphaF(0.3 if style in ("faint", "links") else 1)
             dashes = Qt.PenStyle.DashLine if style == "dashed" else Qt.PenStyle.SolidLine
-            self._items.append(pg.PlotCurveItem(pen=pg.mkPen(colour, width=1, style=dashes)))
+            self._items.append(_Line(pen=pg.mkPen(colour, width=1, style=dashes)))
         if style == "rings":
-            self._items.append(pg.ScatterPlotItem(size=10, pen=pg.mkPen(colour), brush=None))
+            self._items.append(_Dots(size=10, pen=pg.mkPen(colour), brush=None))
         elif style in ("points", "marked"):
-            self._items.append(pg.ScatterPlotItem(size=5, pen=pg.mkPen(None), brush=colour))
+            self._items.append(_Dots(size=5, pen=pg.mkPen(None), brush=colour))
         for item in self._items:
             item.setZValue(depth)
             box.addItem(item, ignoreBounds=True)
@@ -48,11 +69,14 @@ class Drawn:
         finite = np.isfinite(x + y)
         x, y = x[finite], y[finite]
         for item in self._items:
+            if item.area != (area := self._box.viewRect()):
+                item.prepareGeometryChange()
+                item.area = area
             if series.style == "bars":
                 item.setOpts(x0=np.full_like(x, across.ground), x1=x, y0=y - half, y1=y + half)
             elif series.style == "columns":
                 item.setOpts(x0=x - half, x1=x + half, y0=np.full_like(y, up.ground), y1=y)
-            elif isinstance(item, pg.ScatterPlotItem):
+            elif isinstance(item, _Dots):
                 item.setData(x, y)
             else:
                 connect = "pairs" if series.style == "links" else "all"
