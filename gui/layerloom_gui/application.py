@@ -24,6 +24,8 @@ def configure(application: QApplication) -> None:
     application.setApplicationName("Layerloom")
     application.setWindowIcon(QIcon(str(layerloom_resources.FOLDER / "icon.svg")))
     theme.start(application)
+    # Each call into Qt can lose the interpreter to a busy thread, by default for 5 ms.
+    sys.setswitchinterval(0.001)
     # A collection that began on the worker thread could destroy Qt objects there and crash.
     gc.disable()
     timer = QTimer(application)

@@ -72,11 +72,12 @@ def drive(path, started):
     first_point, busy = time.perf_counter(), time.thread_time()
     changes.clear()
     stall = max(stall, longest_stall(lambda: not training.active))
-    seconds = time.perf_counter() - first_point
+    busy = (time.thread_time() - busy) / (time.perf_counter() - first_point)
+    seconds = training.report.seconds  # Nothing changes while the final scores are worked out.
     found |= {
         "seconds from Train to the first point": first_point - pressed,
         "longest stall training, ms": stall,
-        "GUI thread busy, %": 100 * (time.thread_time() - busy) / seconds,
+        "GUI thread busy, %": 100 * busy,
         **{f"{name} per second": count / seconds for name, count in changes.items()},
         "samples/s": training.report.samples_per_second,
     }

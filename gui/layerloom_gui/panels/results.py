@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QEvent, Qt
+from PySide6.QtCore import QEvent, Qt, QTimer
 from PySide6.QtWidgets import QStackedLayout, QWidget
 
 from layerloom.figures.kinds import Figure, Table
@@ -19,6 +19,7 @@ from layerloom_gui.widgets import label, restyle
 if TYPE_CHECKING:
     from layerloom.results.assessment import Assessment
 
+_BUILD_MILLISECONDS = 400
 _WIDTHS = {"confusion": 1.6, "roc": 1.5, "precision-recall": 1.5, "threshold": 1.5}
 
 
@@ -35,6 +36,9 @@ class ResultsPanel(QWidget):
         self._pages = QStackedLayout(self)
         self._pages.addWidget(self.hint)
         self._pages.addWidget(self.shelf)
+        # Importing scikit-learn while the plots are being built would hold the window up.
+        self._later = QTimer(self, singleShot=True, interval=_BUILD_MILLISECONDS)
+        self._later.timeout.connect(self._compare)
         training.begun.connect(self._forget)
         training.changed.connect(self._refresh)
         self._refresh()
@@ -44,6 +48,7 @@ class ResultsPanel(QWidget):
 
     def _forget(self) -> None:
         self._asked_about, self._order = None, []
+        self._later.stop()
         self.shelf.show_cards([])
 
     def _refresh(self) -> None:
@@ -68,8 +73,14 @@ class ResultsPanel(QWidget):
             header, *rows = comparison_table(training.compared)
             tables = {"variants": Table("Variants", "", header, rows), **tables}
         self._show(tables)
-        training.ask(lambda run: run.figures(), self._show, self._explain)
-        training.ask(lambda run: {"scores": run.scores()}, self._show, self._explain)
+        training.ask(lambda run: run.figures(), self._show_plots, self._explain)
+
+    def _show_plots(self, figures: Mapping[str, Figure]) -> None:
+        self._show(figures)
+        self._later.start()
+
+    def _compare(self) -> None:
+        self._training.ask(lambda run: {"scores": run.scores()}, self._show, self._explain)
 
     def _explain(self, message: str) -> None:
         scores = self.cards["scores"].figure

@@ -33,7 +33,7 @@ class Training(ShownRun):
         self._scratch = _scratch_folder()
         self._timer = QTimer(self, interval=_REFRESH_MILLISECONDS)
         self._timer.setTimerType(Qt.TimerType.PreciseTimer)
-        self._timer.timeout.connect(self._tick)
+        self._timer.timeout.connect(self._poll)
         self.folder: Path | None = None  # of the run in progress
         self.devices: dict[str, str] = {}
         self._device_jobs, self._asked_for_devices = Jobs(self), False
@@ -136,14 +136,14 @@ class Training(ShownRun):
     def stop(self) -> None:
         self._waiting = []
         self.monitor.stop()
-        self.changed.emit()
+        self._steered()
 
     def stop_and_wait(self) -> None:
         self.stop()
         while self._job:
             wait([self._job], 0.02)
             QApplication.processEvents(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
-            self._jobs.poll()
+            self._poll()
 
     def rename(self, run: Run, name: str) -> None:
         renamed = run.renamed(name)
@@ -191,12 +191,19 @@ class Training(ShownRun):
     def _launch(self, project: Project, earlier: Run | None = None) -> None:
         self.folder = next_run_folder(self._runs_folder())
         self._job = self.worker.train(project, self.folder, self.device, self.monitor, earlier)
-        self._jobs.follow(self._job, self._finished, self._training_failed)
         self._timer.start()
         self._steered()
 
+    def _poll(self) -> None:
+        """The window wakes only for this, since each waking takes the interpreter from training."""
+        if self._job and self._job.done():
+            self._jobs.follow(self._job, self._finished, self._training_failed)
+            self._jobs.poll()
+        else:
+            self._tick()
+
     def _steered(self) -> None:
-        is_held = self.monitor.paused or self.monitor.pace
+        is_held = self.monitor.paused or self.monitor.pace or self.monitor.stopping
         self._timer.setInterval(_HELD_MILLISECONDS if is_held else _REFRESH_MILLISECONDS)
         self.changed.emit()
 

@@ -76,7 +76,6 @@ class Card(QFrame):
         plot.pointed.connect(self.pointed)
         plot.released.connect(self.released)
         self._pages.addWidget(plot)
-        Card._next_build = time.perf_counter() + _BUILD_GAP
         return plot
 
     @cached_property
@@ -145,6 +144,8 @@ class Card(QFrame):
             case Chart() | Tiles():
                 self._present(figure.title, figure, self.plot)
                 self.plot.show_figure(figure)
+        if is_first_plot:
+            Card._next_build = time.perf_counter() + _BUILD_GAP
 
     def enlarge(self) -> None:
         if self.is_enlarged:
