@@ -129,7 +129,7 @@ def test_missing_data_is_named_and_can_be_found_again(user, plants_csv, tmp_path
     user.press("Open a project…")
     user.settle()
     assert str(plants_csv) in text_in(user.workspace.problems)
-    assert user.canvas.diagram.nodes["output"].face.shape == "3"
+    assert user.canvas.diagram.nodes[user.order()[-1]].face.shape == "3"
     user.keys("Ctrl+S")
     assert path.read_bytes() == saved
     user.press("Train")
