@@ -192,6 +192,8 @@ def test_a_curve_reads_out_smooths_goes_log_enlarges_and_saves(user, tmp_path):
     assert_on_screen(card)
     card.window().close()
     assert card.isVisible() and card.window() is user.window
+    from_menu(user, drawn(user, user.board["score"]), "Metric", "balanced accuracy")
+    assert user.board["score"].heading.text() == "Balanced accuracy"
     from_menu(user, card, "Close")
     assert not card.isVisible()
 
@@ -292,6 +294,11 @@ def test_a_diagnosis_marks_its_node_and_its_remedy_is_one_click(user):
     assert user.editor.project.graph.by_id()["act1"].type == "relu"
     user.train()
     assert not user.board.findings.isVisible()
+    user.board.menu.aboutToShow.emit()
+    marked = pixels(user.canvas.viewport())
+    next(each for each in user.board.menu.actions() if each.text().startswith("Thumb")).trigger()
+    assert "overview" not in training.monitor.watch.probes
+    assert (pixels(user.canvas.viewport()) != marked).any()
 
 
 def test_a_nan_is_shown_on_its_node_and_the_kept_weights_can_be_looked_at(user):

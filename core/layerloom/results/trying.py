@@ -163,7 +163,7 @@ def _listing(
         header = feature_names(subject, output)[:_MOST_VALUES]
         rows = [_numbers(output, each)[:_MOST_VALUES] for each in values]
     cells = [[label, *row] for label, row in zip(labels, rows, strict=False)]
-    return Table("Predictions", note, ["sample", *header], cells)
+    return Table(f"Predictions of {output.field}", note, ["sample", *header], cells)
 
 
 def _numbers(output: Terminal, values: Array) -> list[str]:

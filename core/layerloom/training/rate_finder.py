@@ -38,7 +38,7 @@ def find_rate(session: Session, monitor: Monitor) -> tuple[float, Chart]:
             break
         losses.append(loss)
     if len(losses) <= 10:
-        raise UserError("The search ended before it could tell anything: no loss was finite.")
+        raise UserError("The loss was not a finite number even at the lowest rates.")
     # The first means are of few batches, and so may be low by luck.
     best = float(f"{_RATES[10 + np.argmin(losses[10:])] / _MARGIN:.1g}")
     series = Series("loss", _RATES[: len(losses)], np.array(losses), legend="smoothed loss")

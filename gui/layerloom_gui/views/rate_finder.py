@@ -1,6 +1,7 @@
 """The learning-rate finder's dialog."""
 
-from PySide6.QtWidgets import QDialog, QWidget
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QDialog, QProgressBar, QWidget
 
 from layerloom.figures.kinds import Chart
 from layerloom.training.monitor import Monitor
@@ -22,16 +23,30 @@ class RateFinder(QDialog):
         self.use = button("Use this rate", self._use, "primary")
         self.use.setEnabled(False)
         advice = "A good rate lies where the loss falls steeply. Click the plot to choose another."
-        buttons = row(STRETCH, button("Close", self.reject), self.use)
+        self._bar = QProgressBar(maximum=0, textVisible=False)
+        self._timer = QTimer(self, interval=200)
+        self._timer.timeout.connect(self._show_progress)
+        self._timer.start()
+        buttons = row(self._bar, STRETCH, button("Close", self.reject), self.use)
         layout = column(self.card, label(advice, "muted", wrap=True), buttons, margin=16)
         layout.setStretch(0, 1)
         self.setLayout(layout)
         self.card.pointed.connect(lambda rate, _: self._offer(float(f"{rate:.1g}")))
         self.finished.connect(self._abandon)
         search = training.worker.find_rate(editor.project, training.device, self._monitor)
-        self._jobs.follow(search, self._found, self.card.show_message)
+        self._jobs.follow(search, self._found, self._failed)
+
+    def _show_progress(self) -> None:
+        if progress := self._monitor.progress:
+            self._bar.setMaximum(progress.steps)
+            self._bar.setValue(progress.step)
+
+    def _failed(self, message: str) -> None:
+        self._bar.hide()
+        self.card.show_message(message)
 
     def _found(self, found: tuple[float, Chart]) -> None:
+        self._bar.hide()
         self.card.show_figure(found[1])
         self._offer(found[0])
 

@@ -27,6 +27,7 @@ class TableView(QTreeWidget):
         self.setFont(theme.font(12))
         self.setRootIsDecorated(False)
         self.setUniformRowHeights(True)
+        self.header().setStretchLastSection(False)
         self.setIconSize(QSize(_PICTURE, _PICTURE))
         self.setHorizontalScrollMode(QTreeWidget.ScrollMode.ScrollPerPixel)
         self._samples: list[int] = []
@@ -52,9 +53,7 @@ class TableView(QTreeWidget):
             self.setColumnWidth(column, min(self.columnWidth(column), _WIDEST_COLUMN))
 
     def natural_width(self) -> int:
-        last = self.columnCount() - 1
-        widths = [self.columnWidth(column) for column in range(last)]
-        return sum(widths) + max(self.sizeHintForColumn(last), self.header().sectionSizeHint(last))
+        return self.header().length()
 
     def _choose(self, item: QTreeWidgetItem) -> None:
         if self._samples:
