@@ -165,6 +165,8 @@ def ask(
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.setText(text)
     box.setDetailedText(details)
+    if buttons & QMessageBox.StandardButton.No:
+        box.setDefaultButton(QMessageBox.StandardButton.No)  # A stray Enter must not consent.
     answer = QMessageBox.StandardButton(box.exec())
     box.deleteLater()
     return answer

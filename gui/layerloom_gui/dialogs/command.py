@@ -38,7 +38,7 @@ class CommandDialog(QDialog):
         self.details = QPlainTextEdit(readOnly=True)
         self.details.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
         self.details.setAccessibleName("Details")
-        self.details.setMinimumHeight(144)
+        self.details.setFixedHeight(144)
         self.details.hide()
         self._out = Path()
         self._busy = QProgressBar(minimum=0, maximum=0, textVisible=False)
@@ -47,8 +47,7 @@ class CommandDialog(QDialog):
         self.start.setDefault(True)
         buttons = row(STRETCH, button("Close", self.reject), self.start)
         parts = self.form, self._busy, self.outcome, self.details
-        self.setLayout(layout := column(*parts, STRETCH, buttons, margin=16))
-        layout.setStretchFactor(self.details, 1000)
+        self.setLayout(column(*parts, STRETCH, buttons, margin=16))
         self._process = QProcess(self)
         self._process.finished.connect(self._finished)
         self._process.errorOccurred.connect(lambda: self._finished(1))
@@ -80,6 +79,8 @@ class CommandDialog(QDialog):
         self.details.setPlainText(rest)
         self.details.setVisible(bool(rest))
         restyle(self.outcome, style)
+        # A dialog does not grow by itself for text that wraps.
+        self.resize(self.width(), max(self.height(), self.heightForWidth(self.width())))
 
     def _browse(self) -> None:
         if path := choose_destination(self, "Save as", Path(self.destination.text())):
