@@ -135,7 +135,8 @@ def networks_with(keys):
             if key in remaining:
                 grown, node_id = add_random(random, project, key)
                 step = analyse(grown).steps.get(node_id)
-                if step and step.plan.output.size < 2000:
+                is_shallow = step and step.node.settings.get("layers", 1) <= 2
+                if is_shallow and step.plan.output.size < 500:
                     project = grown
                     del remaining[key]
         if len(remaining) < before:

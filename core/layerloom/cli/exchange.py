@@ -121,11 +121,12 @@ def import_model(
     imported = importing.import_model(request, path)
     project = imported.project
     nodes, blocks = counted(len(project.graph.nodes), "node"), counted(len(project.blocks), "block")
-    print(f"Wrote {path}, with {nodes} and {blocks}.")
+    said = f"Wrote {path}, with {nodes} and {blocks}."
+    if imported.difference is not None:
+        said += f" On random samples it agrees with the original {_agreement(imported.difference)}."
+    print(said)
     if imported.weights:
         print(f"It starts from the weights in {Path(project.start_from).name}.")
-    if imported.difference is not None:
-        print(f"On random samples it agrees with the original {_agreement(imported.difference)}.")
     output.note(*imported.notes, *(f"Not converted: {gap}." for gap in imported.gaps))
 
 

@@ -48,7 +48,8 @@ def traceable(model: nn.Module) -> nn.Module:
     """A copy that computes the same."""
     model = copy.deepcopy(model)
     for tensor in (*model.parameters(), *model.buffers()):
-        tensor.data = tensor.data.contiguous()  # or a pt2 file would not load
+        # With any other strides, a pt2 file would not load.
+        tensor.data = tensor.data.clone(memory_format=torch.contiguous_format)
     for layer in model.modules():
         if type(layer) is nn.MaxPool1d and not layer.return_indices:
             layer.forward = partial(_max_pool_as_2d, layer)  # type: ignore[method-assign]

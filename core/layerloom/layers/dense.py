@@ -56,8 +56,8 @@ class Polynomial(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         factors = F.pad(x, (1, 0), value=1.0)
         product = factors.index_select(1, self.terms[0])
-        for indices in self.terms[1:]:
-            product = product * factors.index_select(1, indices)
+        for place in range(1, len(self.terms)):
+            product = product * factors.index_select(1, self.terms[place])
         return product
 '''
 
