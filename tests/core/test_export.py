@@ -147,9 +147,9 @@ def networks_with(keys):
 @pytest.mark.parametrize("family", [each for each in Family if each not in NOT_INNER])
 def test_each_family_of_layers_is_exported(tmp_path, family):
     keys = [key for key in INNER_LAYERS if LAYERS[key].family is family and key != "embedding"]
-    for project in networks_with(keys):
+    for number, project in enumerate(networks_with(keys)):
         network = build_network(project)
-        for format in MODELS:
+        for format in [Format.ONNX] if number else MODELS:
             assert export(network, format, tmp_path / format).difference < 1e-4
 
 

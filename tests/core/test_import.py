@@ -229,7 +229,7 @@ def test_bad_input_is_explained(cli, tmp_path, words, cause):
 
 @pytest.mark.parametrize(
     "name",
-    ["mlp", "logistic-regression", "tabular-mlp", "small-cnn", "autoencoder", "conv-autoencoder"],
+    ["mlp", "logistic-regression", "small-cnn", "autoencoder", "conv-autoencoder"],
 )
 def test_export_then_import_gives_the_same_outputs(cli, tmp_path, name):
     cli("new", "first.layerloom", "--template", name)

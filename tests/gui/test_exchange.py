@@ -1,6 +1,5 @@
 """Importing, the export's options, consent to a Custom node, and the first weights."""
 
-import onnxruntime
 import torch
 from PySide6.QtWidgets import QMessageBox
 from safetensors.torch import load_file
@@ -38,13 +37,9 @@ def test_import_a_class_and_export_it_with_fixed_shapes(user, tmp_path):
     dialog.fixed.click()
     user.type_into(dialog.batch, "5", enter=False)
     dialog.batch.interpretText()
-    assert "agrees with the network" in user.run_dialog(tmp_path / "net.onnx")
-    assert onnxruntime.InferenceSession(tmp_path / "net.onnx").get_inputs()[0].shape == [
-        5,
-        3,
-        16,
-        16,
-    ]
+    assert dialog.opset.isVisible()
+    user.choose(dialog.format, "pt2")
+    assert "in batches of 5, it agrees" in user.run_dialog(tmp_path / "net.pt2")
 
 
 def test_python_runs_after_a_yes_and_a_change_asks_again(user, tmp_path, plants_csv, monkeypatch):
