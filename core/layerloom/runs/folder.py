@@ -27,7 +27,7 @@ class RunPlan(Frozen):
 
     device: str
     threads: int
-    step: Literal["plain", "cuda-graph"]
+    step: Literal["plain", "traced", "cuda-graph"]
 
 
 class Report(Frozen):
