@@ -1,11 +1,13 @@
 """The step that every kind of data ends with: encode it and describe it."""
 
+import re
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from layerloom.data.checks import find_flaws
 from layerloom.data.dataset import ColumnReading, Dataset, FileFacts, Kind
+from layerloom.data.sentinels import find_sentinels
 from layerloom.data.summaries import first_rows, summarised
 from layerloom.project.data_settings import Augmentation, DataSettings, Rows
 from layerloom.project.schema import DataField, Role, SampleCounts, Schema
@@ -42,6 +44,8 @@ def choices_of(settings: DataSettings) -> Choices:
         sheet=options.sheet,
         delimiter=_DELIMITERS.get(options.delimiter, ""),
         header={"yes": True, "no": False}.get(options.header),
+        header_line=0 if options.header_line == "auto" else options.header_line,
+        missing=options.missing,
         decimal={"point": ".", "comma": ","}.get(options.decimal, ""),
         encoding=options.encoding,
         day_first={"day first": True, "month first": False}.get(options.dates),
@@ -83,6 +87,7 @@ def assemble(draft: Draft, settings: DataSettings) -> Dataset:
         facts=_facts(draft),
     )
     found = find_flaws(dataset, source)
+    found |= find_sentinels(table, draft.columns, settings.file) if table else {}
     leaks = _unused_columns([each for each in draft.columns if each.gives_away])
     flaws = dict.fromkeys([*leaks, *(n for n in dataset.notes if isinstance(n, Caution))]) | found
     return replace(dataset, notes=[*dataset.notes, *found], flaws=flaws)
@@ -121,7 +126,14 @@ def _unused_columns(columns: list[ColumnReading]) -> list[str]:
     for each in columns:
         if reason := "it is an identifier" if each.role == "identifier" else each.reason:
             by_reason.setdefault(reason, []).append(each.name)
-    return [f"Not used: {listed(names, 6)}, since {why}." for why, names in by_reason.items()]
+    return [
+        f"Not used: {listed(names, 6)}, since {_of_each(why) if names[1:] else why}."
+        for why, names in by_reason.items()
+    ]
+
+
+def _of_each(reason: str) -> str:
+    return re.sub(r"^it\b", "each", re.sub(r"^its\b", "each one's", reason))
 
 
 def _tags(source: Source, columns: list[ColumnReading]) -> Labels | None:

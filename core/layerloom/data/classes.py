@@ -6,7 +6,7 @@ import numpy as np
 
 from layerloom.data.dataset import Dataset
 from layerloom.project.schema import MAX_CLASSES
-from layerloom.runtime.cells import label_key
+from layerloom.runtime.cells import are_sections, label_key
 from layerloom.runtime.errors import UserError, listed
 from layerloom.runtime.source import Array, Labels, Source
 
@@ -17,6 +17,7 @@ def distinct_labels(
     """Sorted. With `merge`, each label is given once, in its commonest spelling."""
     counts = np.bincount(labels.codes[rows] + 1, minlength=len(labels.values) + 1)[1:]
     counts[counts < least] = 0
+    merge = merge and not are_sections(labels.values)
     spellings: dict[str, str] = {}
     for index in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
         label = labels.values[index]

@@ -1,5 +1,6 @@
 """The encoders of a table's columns, fitted to the training rows."""
 
+import math
 from collections import Counter
 from dataclasses import replace
 
@@ -7,18 +8,18 @@ import numpy as np
 
 from layerloom.data.classes import distinct_labels, target_classes
 from layerloom.data.dataset import ColumnReading
-from layerloom.data.roles import unreadable_words
+from layerloom.data.roles import some_numbers, unreadable_words
 from layerloom.project.data_settings import TextOptions
 from layerloom.runtime import dates
+from layerloom.runtime.columns import Column
 from layerloom.runtime.encoders import (
     ClassEncoder,
-    Column,
     ColumnsEncoder,
     EmbeddedEncoder,
     Encoder,
     TextEncoder,
 )
-from layerloom.runtime.errors import UserError, counted, listed
+from layerloom.runtime.errors import Caution, UserError, counted, listed
 from layerloom.runtime.source import Array
 from layerloom.runtime.tables import Table
 from layerloom.runtime.texts import tokenise
@@ -55,6 +56,7 @@ def fit_features(
     *,
     flags_gaps: bool = False,
     trend: bool = True,
+    shifts: bool = True,
 ) -> list[Column]:
     require_inputs(table, readings)
     if gaps := sum(each.missing for each in readings):
@@ -79,7 +81,7 @@ def fit_features(
             flags_gaps=flags_gaps and len(known) < (1 - _TELLING_GAPS) * len(values),
         )
         if not is_date:
-            columns.append(column)
+            columns.append(_fit_number(table, column, known, shifts and not each.is_target))
         elif parts := [dates.TREND] * trend + _cycles(known):
             columns.append(replace(column, date_parts=parts))
     return columns
@@ -94,6 +96,9 @@ def fit_outputs(table: Table, readings: list[ColumnReading]) -> dict[str, Encode
     }
     if names := [each.name for each in targets if each.role == "number"]:
         columns = [Column(name, gap_words=_gap_words(table, name, False)) for name in names]
+        for name in names:
+            _note_spellings(table, name)
+            _note_rounding(table, name, some_numbers(table, name))
         outputs[", ".join(names)] = ColumnsEncoder(columns)
     return outputs
 
@@ -104,6 +109,48 @@ def require_inputs(table: Table, inputs: list[ColumnReading]) -> None:
             f"{table.path} has no column to learn from, besides the target. Its columns are "
             f"{listed(table.columns)}. If it labels images, give the folder that holds both."
         )
+
+
+def _fit_number(table: Table, column: Column, known: Array, shifts: bool) -> Column:
+    _note_spellings(table, column.name)
+    if not len(known):
+        return column
+    low, high, origin = float(known.min()), float(known.max()), 0.0
+    if not shifts:
+        _note_rounding(table, column.name, known)
+    elif _is_rounded_away(known, low, high):
+        origin = round(low, -math.ceil(math.log10(high - low)))
+    units = list(table.numbers(column.name).units)
+    return replace(column, units=units, ends=[low, high], origin=origin)
+
+
+def _is_rounded_away(known: Array, low: float, high: float) -> bool:
+    """Whether 32 bits give fewer than a thousand steps across the range, and lose some."""
+    is_coarse = 0 < high - low < 1000 * float(np.spacing(np.float32(max(high, -low))))
+    return is_coarse and bool((known.astype(np.float32) != known).any())
+
+
+def _note_rounding(table: Table, name: str, known: Array) -> None:
+    if len(known) and _is_rounded_away(known, low := float(known.min()), float(known.max())):
+        table.notes.append(
+            Caution(
+                f"{name!r} varies too little beside its size for a network's 7 digits. Subtract "
+                f"about {low:.12g} from it."
+            )
+        )
+
+
+def _note_spellings(table: Table, name: str) -> None:
+    stored = table.stored[table.find(name)]
+    if stored.is_clock:
+        table.notes.append(f"{name!r} holds times of day or durations, which are read as seconds.")
+    if len(stored.bounds):
+        table.notes.append(
+            f"{name!r} has a limit in {counted(len(stored.bounds), 'cell')}, such as "
+            f"{stored.at(stored.bounds[0])!r}. Each is read as the limit itself."
+        )
+    if len(units := stored.numbers.units) > 1:
+        table.notes.append(Caution(f"{name!r} mixes {listed(units)}, which are not converted."))
 
 
 def _cycles(seconds: Array) -> list[str]:

@@ -10,20 +10,20 @@ from layerloom.data.classes import target_classes
 from layerloom.data.columns import fit_inputs, fit_outputs
 from layerloom.data.dataset import ColumnReading
 from layerloom.data.from_tables import worth_reading
+from layerloom.data.mask_classes import fit_masks
 from layerloom.data.roles import infer_roles
 from layerloom.data.splitting import split, targets_of, with_rule
 from layerloom.data.targets import with_targets
 from layerloom.project.data_settings import LARGEST_SMALL_SIDE, DataSettings, ImageOptions
-from layerloom.runtime.encoders import ClassEncoder, Encoder, ImageEncoder, MaskEncoder
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.encoders import ClassEncoder, Encoder, ImageEncoder
+from layerloom.runtime.errors import Caution, UserError, listed
 from layerloom.runtime.images import ImageFiles, ImageSource
 from layerloom.runtime.label_sheets import FOLDER
 from layerloom.runtime.masks import ImagesWithMasks
 from layerloom.runtime.sampling import Targets
-from layerloom.runtime.source import IMAGE_LABEL, ImageForm
+from layerloom.runtime.source import IMAGE_LABEL
 from layerloom.runtime.tables import Table
 
-MAX_MASK_CLASSES = 200
 LARGE_SIDE = 224
 _USUAL_SIDE = 64
 _IMAGES_MEASURED = 100
@@ -47,11 +47,11 @@ def from_images(source: ImageSource, settings: DataSettings) -> Draft:
         name: ClassEncoder(name, target_classes(source, name, merge=False)) for name in classes
     }
     if has_target and isinstance(source, ImagesWithMasks):
-        outputs["mask"] = _fit_masks(source, image)
+        outputs["mask"] = fit_masks(source, image, settings.images)
     if settings.task == "classify" and not outputs:
         raise UserError(f"{source.path} has no classes. Put each class's images in its own folder.")
     image.encode(source)  # Decoding finds the files that the split must leave out.
-    targets = with_rule(Targets(classes, []), None, [], settings)
+    targets = _with_rule(Targets(classes, []), source, [], settings)
     splits = split(source, targets, settings)
     return Draft("images", source, splits, targets, {"image": image}, outputs)
 
@@ -74,12 +74,37 @@ def _with_table(
     ]
     readings = worth_reading(table, [*readings, ColumnReading("", "image")], settings)[:-1]
     image.encode(source)
-    targets = with_rule(targets_of(readings), table, readings, settings)
+    targets = _with_rule(targets_of(readings), source, readings, settings)
     splits = split(source, targets, settings)
     others = fit_inputs(table, readings, splits.train, settings.text)
     inputs = {"picture" if "image" in others else "image": image, **others}
     outputs = fit_outputs(table, readings)
     return Draft("images", source, splits, targets, inputs, outputs, table, readings)
+
+
+def _with_rule(
+    targets: Targets, source: ImageSource, readings: list[ColumnReading], settings: DataSettings
+) -> Targets:
+    """Where no column groups the images, their paths may."""
+    rule, table = settings.split_by, source.table
+    origins = list(source.origins) if isinstance(source, ImageFiles) else []
+    if rule.method == "group" and not (table and all(map(table.has, rule.columns))):
+        named = [sign for sign in origins if all(each in sign for each in rule.columns)]
+        if named:
+            return replace(targets, method="group", by=named[:1], keeps_parts=False)
+    targets = with_rule(targets, table, readings, settings)
+    is_by_image = targets.method != "group" or any(
+        each.role == "image" and [each.name] == targets.by for each in readings
+    )
+    if rule.method != "auto" or not origins or not is_by_image:
+        return targets
+    if targets.by and source.groups(targets.by).max() <= source.groups(origins[:1]).max():
+        return targets
+    source.notes.append(
+        f"The {origins[0]} seems to tell where an image is from: "
+        f"{listed(source.labels(origins[0]).values, 3)}. If it does not, choose a stratified split."
+    )
+    return replace(targets, method="group", by=origins[:1])
 
 
 def _beside_images(table: Table, reading: ColumnReading, named: str) -> ColumnReading:
@@ -92,7 +117,15 @@ def _beside_images(table: Table, reading: ColumnReading, named: str) -> ColumnRe
 
 def _fit_images(source: ImageSource, options: ImageOptions) -> ImageEncoder:
     rows = np.arange(source.count)
-    shapes = source.stored_shapes(rows[:: max(1, len(rows) // _IMAGES_MEASURED)]) or [(3, 1, 1)]
+    forms = source.stored_forms(rows[:: max(1, len(rows) // _IMAGES_MEASURED)])
+    shapes, depths = [form.shape for form in forms] or [(3, 1, 1)], {form.depth for form in forms}
+    if 32 in depths and len(depths) > 1 and options.intensity == "as stored":
+        source.notes.append(
+            Caution(
+                "Some images hold floats or signed numbers and some do not, so their scales may "
+                "differ. The intensity 'full range' puts them all on one."
+            )
+        )
     usual = Counter(shape[0] for shape in shapes).most_common(1)[0][0]
     stored = usual if usual != 1 else 3 if any(shape[0] == 3 for shape in shapes) else 1
     channels = {"auto": stored, "grey": 1, "rgb": 3}[options.colour]
@@ -107,18 +140,5 @@ def _fit_images(source: ImageSource, options: ImageOptions) -> ImageEncoder:
         height = width = _USUAL_SIDE
     if any(shape[1:] != (height, width) for shape in shapes):
         source.notes.append(f"Images are resized to {height}×{width}.")
-    return ImageEncoder(channels, height, width, options.fit, options.intensity)
-
-
-def _fit_masks(source: ImagesWithMasks, image: ImageEncoder) -> MaskEncoder:
-    values: set[int] = set()
-    for row, mask in enumerate(source.masks(ImageForm(1, image.height, image.width, image.fit))):
-        if row not in source.lost and len(values) <= MAX_MASK_CLASSES:
-            values.update(np.unique(mask).tolist())
-    if not 2 <= len(values) <= MAX_MASK_CLASSES:
-        raise UserError(
-            f"{source.path}: the masks have {'over ' * (len(values) > 2)}"
-            f"{min(len(values), MAX_MASK_CLASSES)} different values, and need from 2 to "
-            f"{MAX_MASK_CLASSES}, one for each class. JPEG blurs them; save masks as PNG."
-        )
-    return MaskEncoder(image.height, image.width, sorted(values), image.fit)
+    depth = 16 if 16 in depths else max(depths, default=8)
+    return ImageEncoder(channels, height, width, options.fit, options.intensity, depth)

@@ -9,8 +9,9 @@ import numpy as np
 from layerloom.data.assembly import Draft
 from layerloom.data.columns import fit_features, fit_outputs
 from layerloom.data.dataset import ColumnReading
-from layerloom.data.roles import INDIVIDUAL
+from layerloom.data.roles import names_individual
 from layerloom.data.splitting import split, targets_of, with_rule
+from layerloom.data.time_order import in_time_order, order_column
 from layerloom.project.data_settings import DataSettings, Rows
 from layerloom.runtime import encoders
 from layerloom.runtime.cells import name_key
@@ -21,7 +22,7 @@ from layerloom.runtime.source import Array
 from layerloom.runtime.tables import Table
 
 _USUAL_PAST, _USUAL_WINDOW, _LONGEST_WHOLE = 30, 128, 1024
-_FEWEST_STEPS = 16
+_FEWEST_STEPS, _FEWEST_RESTARTS = 16, 4
 _MOST_VALUES = 2**31
 _TIME = re.compile(
     r"(t|time|timestamp|time ?step|step|frame|sample|seconds?|ms|tick)( ?[(\[]?m?s[)\]]?)?"
@@ -38,11 +39,14 @@ def rows_of(table: Table, readings: list[ColumnReading]) -> Rows:
 def to_forecast(table: Table, readings: list[ColumnReading], settings: DataSettings) -> Draft:
     dated = [each.name for each in readings if each.role == "date"][:1]
     _require_one_series(table, readings, dated)
-    table = table.oldest_first(dated[0]) if dated else table
+    by = order_column(table, readings, settings)
+    table = in_time_order(table, by, readings)
+    if settings.split_by.method not in ("auto", "time"):
+        table.notes.append("A forecast is always split by time.")
     window, horizon = settings.series.window, settings.series.horizon
     if window == "auto":
         window = max(1, min(_USUAL_PAST, table.count // 5))
-    targets = replace(targets_of(readings), window=window, horizon=horizon, method="time", by=dated)
+    targets = replace(targets_of(readings), window=window, horizon=horizon, method="time", by=by)
     splits = split(table, targets, settings)
     # A target's own past is an input too. A trend would only lead beyond what training saw.
     used = [each for each in readings if each.is_feature or each.is_target]
@@ -52,7 +56,6 @@ def to_forecast(table: Table, readings: list[ColumnReading], settings: DataSetti
     outputs: dict[str, Encoder] = {
         ", ".join(targets.numbers): encoders.FutureEncoder(future, window, horizon)
     }
-    table.notes.append("The rows are taken as equal steps in time, oldest first.")
     return Draft("series", table, splits, targets, inputs, outputs, table, readings)
 
 
@@ -60,7 +63,8 @@ def from_row_series(table: Table, readings: list[ColumnReading], settings: DataS
     readings = _numbers_alone(readings, "a series holds only numbers")
     targets = with_rule(targets_of(readings), table, readings, settings)
     splits = split(table, targets, settings)
-    steps = fit_features(table, [each for each in readings if each.is_feature], splits.train)
+    features = [each for each in readings if each.is_feature]
+    steps = fit_features(table, features, splits.train, shifts=False)
     table.notes.append(f"Each row is taken as one series of {counted(len(steps), 'step')}.")
     inputs: dict[str, Encoder] = {"series": encoders.RowSeriesEncoder(steps)}
     outputs = fit_outputs(table, readings)
@@ -68,7 +72,9 @@ def from_row_series(table: Table, readings: list[ColumnReading], settings: DataS
 
 
 def from_recordings(table: Table, readings: list[ColumnReading], settings: DataSettings) -> Draft:
-    if not (by := _recording_columns(table, readings)):
+    by, clock = _recording_columns(table, readings), _clock(readings)
+    count = len(segments(table, by, (), clock)[1])
+    if not by and count < _FEWEST_RESTARTS:
         raise UserError(
             f"{table.path}: to read recordings, give the column that names each row's recording "
             "the role identifier."
@@ -82,25 +88,24 @@ def from_recordings(table: Table, readings: list[ColumnReading], settings: DataS
         for each in readings
     ]
     targets = with_rule(targets_of(readings), table, readings, settings)
-    if settings.split_by.method == "auto" and not _spans_recordings(table, targets.by, by):
+    if by and settings.split_by.method == "auto" and not _spans_recordings(table, targets.by, by):
         targets = replace(targets, method="group", by=by)
-    lengths = np.diff(segments(table, by, targets.classes)[1], append=table.count)
+    lengths = np.diff(segments(table, by, targets.classes, clock)[1], append=table.count)
     window = _window(lengths) if settings.series.window == "auto" else settings.series.window
     features = [each for each in readings if each.is_feature]
     if (2 * table.count + len(lengths) * window) * len(features) > _MOST_VALUES:
         raise UserError(f"{table.path}: windows of {window:,} need over {_MOST_VALUES:,} values.")
-    windows = Recordings(table, by, window, targets.classes)
+    windows = Recordings(table, by, window, targets.classes, clock)
     splits = split(windows, targets, settings)
     seen = np.zeros(table.count, bool)
     seen[windows.rows[splits.train]] = True
     channels = fit_features(table, features, np.flatnonzero(seen))
-    count = len(segments(table, by)[1])
     padded = f"; {(lengths < window).sum():,} shorter ones repeat their last row"
     table.notes.append(
         f"{counted(count, 'recording')}, in {counted(windows.count, 'window')} of {window:,} "
         f"steps{padded * bool(lengths.min() < window)}."
     )
-    encoder = encoders.RecordingEncoder(channels, window, by, labels_change=len(lengths) > count)
+    encoder = encoders.RecordingEncoder(channels, window, by, len(lengths) > count, clock)
     outputs = fit_outputs(table, readings)
     inputs: dict[str, Encoder] = {"signal": encoder}
     rows: Rows = "auto" if table.recording_column else "recordings"
@@ -128,6 +133,10 @@ def _is_time(reading: ColumnReading) -> bool:
     return reading.is_feature and bool(is_named_so)
 
 
+def _clock(readings: list[ColumnReading]) -> str:
+    return next((each.name for each in readings if _is_time(each)), "")
+
+
 def _recording_columns(table: Table, readings: list[ColumnReading]) -> list[str]:
     if table.recording_column:
         return [table.recording_column]
@@ -136,23 +145,23 @@ def _recording_columns(table: Table, readings: list[ColumnReading]) -> list[str]
 
 def _spans_recordings(table: Table, groups: list[str], by: list[str]) -> bool:
     """Whether each recording lies within one of the groups, as a subject's do."""
-    if not groups or not (len(by) == 1 or any(map(_names_individual, groups))):
+    if not groups or not (len(by) == 1 or any(names_individual(table, name) for name in groups)):
         return False
     return bool(table.groups([*by, *groups]).max() == table.groups(by, gaps_apart=False).max())
 
 
-def _names_individual(name: str) -> bool:
-    return bool(INDIVIDUAL.fullmatch(name_key(name)))
-
-
 def _are_recordings(table: Table, readings: list[ColumnReading]) -> bool:
     by, targets = _recording_columns(table, readings), targets_of(readings)
-    if not by or not targets.columns or any(each.role == "text" for each in readings):
+    clock = _clock(readings)
+    if not targets.columns or any(each.role == "text" for each in readings):
         return False
-    order, starts = segments(table, by, targets.columns)
+    is_timed = any(each.name == clock and each.role == "number" for each in readings)
+    if not by and not (is_timed and _starts_again(table, clock)):
+        return False
+    order, starts = segments(table, by, targets.columns, clock)
     if np.median(np.diff(starts, append=table.count)) < _FEWEST_STEPS:
         return False
-    if any(map(_is_time, readings)):
+    if clock:
         return True
     # Rows in time resemble their neighbours more than they do the rest of their recording.
     smoothness = []
@@ -161,6 +170,12 @@ def _are_recordings(table: Table, readings: list[ColumnReading]) -> bool:
         near, far = (np.nansum(np.abs(values[n:] - values[:-n])) for n in (1, 7))
         smoothness.append(near < 0.7 * far)
     return bool(smoothness) and np.mean(smoothness) >= 0.5
+
+
+def _starts_again(table: Table, clock: str) -> bool:
+    """From one value. Survival times that are sorted within groups start anywhere."""
+    order, starts = segments(table, [], (), clock)
+    return len(starts) >= _FEWEST_RESTARTS and np.ptp(table.moments(clock)[order[starts]]) == 0
 
 
 def _are_series(table: Table, readings: list[ColumnReading]) -> bool:

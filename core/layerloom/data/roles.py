@@ -7,23 +7,25 @@ import numpy as np
 from layerloom.data.classes import distinct_labels
 from layerloom.data.dataset import ColumnReading
 from layerloom.project.data_settings import ColumnRole, DataSettings
-from layerloom.runtime.cells import name_key
+from layerloom.runtime.cells import are_sections, name_key
 from layerloom.runtime.errors import UserError
 from layerloom.runtime.progress import report
-from layerloom.runtime.source import Array
+from layerloom.runtime.source import Array, Labels
+from layerloom.runtime.subjects import INDIVIDUALS, PEOPLE
 from layerloom.runtime.tables import Table
 
 USUAL_CATEGORIES = 50  # More are embedded.
+_FEW = 10
 _SAMPLE_ROWS = 20_000
 _SENTENCE_WORDS = 6
 _IDENTIFIER = re.compile(r"(?i:(row|uu|gu)?id|.*[ _.-]id|id[ _.-].*)|.*[a-z]I[dD]")
 # These name measurements too, such as NO for nitric oxide, so they must not repeat.
-_COUNTER = re.compile(r"(?i:index|idx|no\.?|nr|#|row|unnamed: 0|__index_level_0__)")
-_NUMBERED = r"[ .-]?(id|no\.?|nr|num|number|code|#)?"
-INDIVIDUAL = re.compile(
-    "(patient|subject|participant|person|individual|volunteer|donor|speaker|user|customer|student"
-    f"|animal|mouse|rat|specimen){_NUMBERED}"
-)
+_COUNTER = re.compile(r"(?i:index|idx|no\.?|nr|#|row|record|unnamed: 0|__index_level_0__)")
+_CODE = re.compile(r".*\d.*|[A-Z.]{1,4}|[a-z]{1,2}|\w+[ _-][A-Z]")
+_NUMBERED = r"[ .-]?(id|no\.?|nr|num|number|code|name|initials|#)?"
+_INDIVIDUAL = re.compile(f"({INDIVIDUALS}){_NUMBERED}")
+_SHORT_IDENTIFIERS = ("pid", "sid", "eid")  # With a few values, pid is a political party.
+_PERSON = re.compile(f"({PEOPLE}){_NUMBERED}")
 _OCCASION = re.compile(f"(recording|session|trial|run|sequence|series|slide|file){_NUMBERED}")
 
 
@@ -47,7 +49,8 @@ def read_column(table: Table, name: str, chosen: ColumnRole | None) -> ColumnRea
         return _as_chosen(table, name, chosen)
     if name == table.parts_column:
         return ColumnReading(name, "ignore", reason="it gives the split")
-    if name == table.recording_column or (name in table.added and name == "file"):
+    is_file = name == "file" and name in table.added
+    if is_file or name in (table.recording_column, table.group_column):
         return _as_chosen(table, name, "identifier")
     if table.holds_dates(name) or _is_compact_date(table, name):
         if doubt := table.dates(name).doubt:
@@ -63,12 +66,27 @@ def read_column(table: Table, name: str, chosen: ColumnRole | None) -> ColumnRea
 
 def holds_numbers(table: Table, name: str) -> bool:
     """Whether it is a column of numbers, with at most a few slips."""
+    stored = table.stored[table.find(name)]
+    if stored.text and are_sections(stored.text.values):
+        return False
+    # A few of these are kinds: dilutions such as 1:20, or ages such as <30 and >60.
+    if stored.is_clock and _are_few(stored.labels):
+        return False
+    if len(stored.bounds) and len(stored.labels.values) <= _FEW:
+        return False
     numbers = table.numbers(name)
     known, slips = table.count - np.isnan(numbers.values).sum(), numbers.unreadable.sum()
     if slips <= 0.1 * known:
         return bool(known)
     # Many gaps all marked with the same word, beside what are clearly measurements.
     return len(np.unique(some_numbers(table, name))) > 20 and len(unreadable_words(table, name)) < 3
+
+
+def names_individual(table: Table, name: str) -> bool:
+    key = name_key(name)
+    return (
+        name == table.group_column or key in _SHORT_IDENTIFIERS or bool(_INDIVIDUAL.fullmatch(key))
+    )
 
 
 def is_constant(table: Table, name: str) -> bool:
@@ -110,6 +128,11 @@ def _as_chosen(table: Table, name: str, role: ColumnRole) -> ColumnReading:
     return ColumnReading(name, role, missing=missing, repeats=repeats)
 
 
+def _are_few(labels: Labels) -> bool:
+    filled = int((labels.codes >= 0).sum())
+    return len(labels.values) <= max(_FEW, min(filled / 2, USUAL_CATEGORIES))
+
+
 def _read_text(table: Table, name: str) -> ColumnReading:
     labels = table.labels(name)
     filled, distinct = int((labels.codes >= 0).sum()), len(labels.values)
@@ -117,11 +140,11 @@ def _read_text(table: Table, name: str) -> ColumnReading:
         return ColumnReading(name, "ignore", reason="it is empty")
     sample = labels.values[:: max(1, distinct // 500)]
     words = float(np.mean([each.count(" ") + 1 for each in sample]))
-    is_few = distinct <= max(10, min(filled / 2, USUAL_CATEGORIES))
+    is_few = _are_few(labels)
     if words >= _SENTENCE_WORDS and not is_few:
         return ColumnReading(name, "text", missing=table.count - filled, is_prose=True)
-    has_digits = all(any(map(str.isdigit, each)) for each in sample)
-    if _is_named_as_identifier(name, distinct, is_code=has_digits):
+    is_code = all(map(_CODE.fullmatch, sample))
+    if _is_named_as_identifier(name, distinct, is_code=is_code):
         return _as_chosen(table, name, "identifier")
     if is_few or distinct <= filled / 4:
         return _as_chosen(table, name, "category" if is_few else "embedded")
@@ -133,7 +156,12 @@ def _read_text(table: Table, name: str) -> ColumnReading:
 
 def _is_named_as_identifier(name: str, distinct: int, *, is_code: bool) -> bool:
     """A few values under such a name are more likely kinds: a subject at school, a type id."""
-    if INDIVIDUAL.fullmatch(name_key(name)) or _OCCASION.fullmatch(name_key(name)):
+    key = name_key(name)
+    if key in _SHORT_IDENTIFIERS:
+        return distinct >= 8
+    if _INDIVIDUAL.fullmatch(key):
+        return distinct >= (3 if is_code or _PERSON.fullmatch(key) else 10)
+    if _OCCASION.fullmatch(key):
         return distinct >= (4 if is_code else 10)
     return bool(_IDENTIFIER.fullmatch(name)) and distinct >= 10
 
@@ -151,7 +179,8 @@ def _is_numbered_identifier(table: Table, name: str) -> bool:
         return True
     distinct = len(np.unique(values))
     is_unnamed_key = name == "column 1" and distinct >= 0.9 * len(values) and values.min() >= 1000
-    is_key = is_unnamed_key or (is_counter and distinct == len(values))
+    is_row_name = name == "column 1" and not table.has("column 2")
+    is_key = is_unnamed_key or ((is_counter or is_row_name) and distinct == len(values))
     return is_key or _is_named_as_identifier(name, distinct, is_code=True)
 
 

@@ -5,9 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from layerloom.data.dataset import ColumnReading
-from layerloom.data.roles import INDIVIDUAL
+from layerloom.data.roles import names_individual
 from layerloom.project.data_settings import DataSettings
-from layerloom.runtime.cells import name_key
 from layerloom.runtime.errors import Caution, UserError, counted, listed
 from layerloom.runtime.sampling import Splits, Targets, split_source
 from layerloom.runtime.source import Source
@@ -84,14 +83,12 @@ def _widest_group(table: Table, readings: list[ColumnReading]) -> list[str]:
     """A patient rather than a visit, so long as there are enough of them to fill three parts."""
     counts = {each.name: len(table.labels(each.name).values) for each in readings if each.repeats}
     names = [name for name, count in counts.items() if count >= 3]
-    people = [name for name in names if INDIVIDUAL.fullmatch(name_key(name))]
+    people = [name for name in names if names_individual(table, name)]
     if table.recording_column and not people:
         return [table.recording_column]
     return sorted(people or names, key=counts.__getitem__)[:1]
 
 
 def _is_ordered(table: Table, name: str) -> bool:
-    if np.isnan(table.numbers(name).values).mean() <= 0.5:
-        return True
-    dates = table.dates(name)
-    return bool(np.isnan(dates.seconds).mean() <= 0.5) and not dates.doubt
+    is_doubtful = table.holds_dates(name) and table.dates(name).doubt
+    return bool(np.isnan(table.moments(name)).mean() <= 0.5) and not is_doubtful

@@ -85,12 +85,16 @@ class FileOptions(Settings):
     header: Literal["auto", "yes", "no"] = setting(
         "auto", "Whether the table's first row names its columns."
     )
+    header_line: int | Literal["auto"] = setting(
+        "auto", "The line that holds the columns' names. Those above it are skipped.", high=10_000
+    )
     decimal: Literal["auto", "point", "comma"] = setting(
         "auto", "The mark before a number's decimals.", label="Decimal mark"
     )
     dates: Literal["auto", "day first", "month first"] = setting(
         "auto", "How to read 01/02/2026 when no other date shows it."
     )
+    missing: str = ""  # further numbers that mark a gap, with spaces between them
     sheet: str = ""
     encoding: str = ""
     axes: str = ""
@@ -134,6 +138,9 @@ class ImageOptions(Settings):
         "as stored",
         "Full range stretches each channel of each image from its darkest to its brightest pixel; "
         "clip 1% ignores the extremes in doing so. A logarithm brings out faint detail.",
+    )
+    masks: Literal["auto", "classes", "foreground"] = setting(
+        "auto", "Whether each value in the masks is a class, or all but 0 are one class."
     )
 
 

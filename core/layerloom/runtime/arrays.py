@@ -13,11 +13,13 @@ from .errors import UserError, listed
 from .images import ImageArray
 from .source import PART_NAMES, Array
 from .stored import Stored
+from .subjects import INDIVIDUALS
 from .tables import MAX_COLUMNS, Table
 
 ARRAY_SUFFIXES = (".npy", ".npz")
 RECORDING = "recording"
 _TARGET_NAMES = ("y", "label", "labels", "target", "targets", "class", "classes", "arr_1")
+_GROUPS = re.compile(rf"(?i)groups|group_?ids?|({INDIVIDUALS})(s|_?ids?)?")
 
 
 def load_arrays(path: Path) -> dict[str, Array]:
@@ -74,6 +76,7 @@ def open_arrays(path: Path, found: Mapping[str, Array], choices: Choices) -> Tab
     else:
         table = Table(path, columns | extra, notes)
     table.axes, table.usual_targets = axes, targets
+    table.group_column = next(filter(_GROUPS.fullmatch, columns), "")
     table.added = [RECORDING] * ("T" in axes) + list(extra)
     return _images(path, main, table, axes) if "H" in axes else table
 

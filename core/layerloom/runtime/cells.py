@@ -30,6 +30,13 @@ _WITH_UNIT = re.compile(
     r"([-+−]?[\d.,]+) ?([µμnmck]?m|[µμmk]?g|[µμm]?[lL]|[µμnm]?s|min|h|[kM]?(Hz|Pa|Wh?)|m?V|mA"
     r"|°[CF]?|lbs?|mph|km/h|m/s|mmHg|bpm|ppm|kcal|EUR|USD|GBP|CHF)"
 )
+_SIGNS = "$€£¥%"
+_SAME_UNITS = {"EUR": "€", "USD": "$", "GBP": "£", "lbs": "lb", "L": "l", "mL": "ml", "μL": "μl"}
+BOUND_SIGNS = "<>≤≥"
+_CLOCK = re.compile(
+    r"(?i)(?:(\d+) days?,? ?)?(?:(\d{1,3}):([0-5]\d)(?::([0-5]\d))?(\.\d+)? ?(?:([ap])\.?m\.?)?)?"
+)
+_SECTION = re.compile(r"[1-9]\d*\.[1-9]\d?")
 
 
 @lru_cache(maxsize=4096)
@@ -40,11 +47,12 @@ def fitting_marks(cell: str) -> str:
 
 
 def number_in(cell: str, mark: str) -> float:
-    """NaN unless it is a number with this decimal mark, or else with a point."""
-    bare = cell.translate(_TO_PLAIN)
-    if mark == "," and _PATTERNS[","].fullmatch(bare):
-        return float(bare.replace(".", "").replace(",", "."))
-    return float(bare.replace(",", "")) if _PATTERNS["."].fullmatch(bare) else math.nan
+    """NaN unless it is a number with this decimal mark, or else with the other."""
+    bare = cell.translate(_TO_PLAIN).lstrip(f"{BOUND_SIGNS}=")  # A limit stands for its value.
+    for decimal, group in (",.", ".,") if mark == "," else (".,", ",."):
+        if _PATTERNS[decimal].fullmatch(bare):
+            return float(bare.replace(group, "").replace(decimal, "."))
+    return math.nan
 
 
 def without_unit(cells: list[str]) -> list[str]:
@@ -57,12 +65,57 @@ def without_unit(cells: list[str]) -> list[str]:
     return [each[1] if each else cell for each, cell in zip(matches, cells, strict=True)]
 
 
+def units_in(cells: list[str]) -> tuple[str, ...]:
+    """The units, currencies and percent signs on the numbers, each in one spelling."""
+    numbers = [cell for cell in cells[:2000] if any(map(str.isdigit, cell))]
+    written = {match[2] for match in map(_WITH_UNIT.fullmatch, numbers) if match}
+    written |= {sign for cell in numbers for sign in _SIGNS if sign in cell and fitting_marks(cell)}
+    plain = (unicodedata.normalize("NFKC", unit) for unit in written)
+    return tuple(sorted({_SAME_UNITS.get(unit, unit) for unit in plain}))
+
+
+def are_clock_times(cells: list[str]) -> bool:
+    """Whether they are times of day or durations, such as 1:05 PM or 1 day, 2:03:00."""
+    return sum(bool(_CLOCK.fullmatch(cell)) for cell in cells[:30]) > len(cells[:30]) / 2
+
+
+def seconds_in(cells: list[str]) -> list[float]:
+    """12:30 is hours and minutes, unless it has decimals or stands among times such as 1:02:30."""
+    found = list(map(_CLOCK.fullmatch, cells))
+    has_seconds = any(each and each[4] for each in found)
+
+    def seconds(days: str, first: str, second: str, third: str, part: str, half: str) -> float:
+        clock = [int(each or 0) for each in (first, second, third)]
+        if half:
+            clock[0] = clock[0] % 12 + 12 * (half.lower() == "p")
+        elif not third and (part or has_seconds):
+            clock = [0, *clock[:2]]
+        return ((int(days or 0) * 24 + clock[0]) * 60 + clock[1]) * 60 + clock[2] + float(part or 0)
+
+    return [seconds(*each.groups("")) if each else math.nan for each in found]
+
+
 def is_numeric(cells: list[str]) -> bool:
     return sum(bool(fitting_marks(cell)) for cell in cells[:30]) > 0.8 * len(cells[:30])
 
 
 def has_value(cell: str) -> bool:
     return cell.lower() not in MISSING_NUMBERS
+
+
+def is_gap(label: str) -> bool:
+    """Na is sodium, and Nan is a name."""
+    return label.lower() in MISSING_LABELS and label not in ("Na", "Nan")
+
+
+def may_be_sections(cells: list[str]) -> bool:
+    """Whether 1.10 could be the tenth of 1.1, 1.2, ..., and so must keep its zero."""
+    return all(map(_SECTION.fullmatch, cells)) and any(cell[-1] == "0" for cell in cells)
+
+
+def are_sections(labels: list[str]) -> bool:
+    """Whether these distinct labels hold both 1.1 and 1.10, and nothing like 1.05."""
+    return may_be_sections(labels) and len(set(map(float, labels))) < len(labels)
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:

@@ -10,13 +10,20 @@ class Choices:
     sheet: str = ""
     delimiter: str = ""
     header: bool | None = None
+    header_line: int = 0  # counted from 1
     decimal: str = ""
     encoding: str = ""
     day_first: bool | None = None
+    missing: str = ""  # further numbers that mark a gap, with spaces between them
     axes: str = ""  # of an array, such as NCT or NHWC
     image_column: str = ""
     image_folder: str = ""  # relative to the table's folder
 
     def for_other_files(self) -> "Choices":
         """Those that say what the data means, and not how one file happens to be saved."""
-        return Choices(day_first=self.day_first, axes=self.axes, image_column=self.image_column)
+        return Choices(
+            day_first=self.day_first,
+            missing=self.missing,
+            axes=self.axes,
+            image_column=self.image_column,
+        )

@@ -1,7 +1,7 @@
 """Dates in the ways people write them, and as numbers that a network can use."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
 
 import numpy as np
@@ -19,16 +19,34 @@ _YEAR_FIRST = r"\d{4}[-/.]\d\d?([-/.]\d\d?([ T].*)?)?"
 _YEAR_LAST = r"\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d)( .*)?"
 _WITH_NAME = r"(\d\d?\.?[ -])?[A-Za-z]{3,9}[ -](\d\d?,? )?(\d{4}|\d\d)( .*)?"
 _LIKE_A_DATE = re.compile(f"{_YEAR_FIRST}|{_YEAR_LAST}|{_WITH_NAME}")
+# Forms that are rewritten as one of those above.
+_OTHER_FORMS: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
+    (r"^(?i:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ", ""),
+    (r"^([A-Z][a-z]{2}) (\d\d?) ([\d:]{8})( [A-Z]+)? (\d{4})$", r"\2 \1 \5 \3"),  # C
+    (r"^(\d\d?)/?([A-Za-z]{3})/?(\d{4}|\d\d)(?:[: ]([\d:.]+).*)?$", r"\1-\2-\3 \4"),  # SAS, logs
+    (
+        r"^([12]\d{3})[-_.:]?([01]\d)[-_.:]?([0-3]\d)[ T_-]"
+        r"([0-2]\d)[-_.:h]?([0-5]\d)(?:[-_.:m]?([0-5]\d)s?)?Z?$",  # file names, cameras
+        lambda m: "{}-{}-{} {}:{}:{}".format(*m.groups("00")),
+    ),
+    (r"^(\d{4})[ _-]?[Qq]([1-4])$", lambda m: f"{m[1]}-{3 * int(m[2]) - 2}"),
+    (r"^[Qq]([1-4])[ /-](\d{4})$", lambda m: f"{m[2]}-{3 * int(m[1]) - 2}"),
+    (r"^(\d{4}) ?[Mm]([01]?\d)$", r"\1-\2"),
+    (r"^([01]?\d)/([12]\d{3})$", r"\2-\1"),
+    (r"^(\d{4})[ -]([A-Za-z]{3,9})$", r"\2 \1"),
+    (r"(?<=\d)(,| at| -) (?=\d\d?:\d\d)", " "),
+    (r"(?<=:\d\d) (GMT|UTC)$", ""),
+]
 
 
 def look_like_dates(values: Sequence[str]) -> bool:
-    sample = values[:30]
+    sample = _respelled(list(values[:30]))
     return sum(bool(_LIKE_A_DATE.fullmatch(each)) for each in sample) > 0.8 * len(sample)
 
 
 def read_dates(labels: Labels, day_first: bool | None) -> Dates:
     """`day_first` is used only where the dates themselves do not show their order."""
-    plain, *orders = _parse(labels.values)
+    plain, *orders = _parse(_respelled(labels.values))
     by_day, by_month = (np.where(np.isnan(each), plain, each) for each in orders)
     failures = np.isnan(by_day).sum() - np.isnan(by_month).sum()
     differing = np.flatnonzero(~np.isnan(by_day) & (by_day != by_month))
@@ -66,6 +84,14 @@ def part_names(parts: Sequence[str]) -> list[str]:
     ]
 
 
+def _respelled(values: list[str]) -> list[str]:
+    for form, plain in _OTHER_FORMS:
+        pattern = re.compile(form)
+        if any(map(pattern.search, values[:30])):
+            values = [pattern.sub(plain, each).strip() for each in values]
+    return values
+
+
 def _by_regularity(by_day: Array, by_month: Array) -> bool | None:
     """Dates a month apart, read the wrong way round, are twelve days of each January."""
     gaps = [np.diff(np.unique(each[~np.isnan(each)])) for each in (by_day, by_month)]
@@ -88,6 +114,7 @@ def _parse(values: list[str]) -> list[Array]:
             WHEN regexp_full_match(cell, $year_first) THEN coalesce(
                 try_cast(cell AS TIMESTAMP), try_strptime(cell, $iso))
             WHEN regexp_full_match(cell, '\\d{8}') THEN try_strptime(cell, '%Y%m%d')
+            WHEN regexp_full_match(cell, '\\d{4}') THEN try_strptime(cell, '%Y')
             WHEN regexp_full_match(cell, $with_name) THEN try_strptime(cell, $named) END) AS plain,
         epoch(CASE WHEN regexp_full_match(cell, $year_last) THEN try_strptime(cell, $days) END) d,
         epoch(CASE WHEN regexp_full_match(cell, $year_last) THEN try_strptime(cell, $months) END) m

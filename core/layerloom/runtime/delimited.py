@@ -17,8 +17,9 @@ from .choices import Choices
 from .errors import UserError
 from .files import read_text
 from .source import Array
+from .spaced import is_spaced, short_rows, spaces_as_tabs
 from .stored import Stored
-from .table_layout import HEAD_CHARACTERS, Layout, find_layout, is_spaced, spaces_as_tabs
+from .table_layout import HEAD_CHARACTERS, Layout, find_layout
 
 _LONGEST_CELL = 1000  # in lines
 _HEADING_LINES = 30
@@ -72,14 +73,14 @@ def heading(text: str) -> str:
 
 def lay_out(path: Path, text: str, known: Sequence[str], choices: Choices) -> tuple[str, Layout]:
     """The text, with tabs in place of spaces if those split it, and its layout."""
-    layout = find_layout(text, known, choices.delimiter.strip(" "), choices.header)
+    layout = find_layout(text, known, replace(choices, delimiter=choices.delimiter.strip(" ")))
     if layout and (choices.delimiter == " " or (not choices.delimiter and is_spaced(text, layout))):
         text = spaces_as_tabs(text)
-        layout = find_layout(text, known, "\t", choices.header)
-        if layout and layout.header and len(layout.header) == layout.width - 1:
-            layout = replace(layout, header=["", *layout.header])  # R does not name its row names.
+        if layout := find_layout(text, known, replace(choices, delimiter="\t")):
+            layout.notes.extend(short_rows(text, layout))
     if layout is None:
-        raise UserError(f"{path} is empty.")
+        where = f" from line {choices.header_line} on" * bool(choices.header_line)
+        raise UserError(f"{path} is empty{where}.")
     queries.check_width(path, layout.width)
     return text, layout
 
@@ -131,7 +132,11 @@ def _query(
     proofs = list(map(cells.decimal_mark, samples))
     usual = _usual_mark(layout, proofs)
     marks = [choices.decimal or proof or usual for proof in proofs]
-    numeric = [index for index, sample in enumerate(samples) if cells.is_numeric(sample)]
+    numeric = [
+        index
+        for index, sample in enumerate(samples)
+        if cells.is_numeric(sample) and not cells.may_be_sections(sample)
+    ]
     mark = choices.decimal or usual
     plain = {
         index
@@ -164,12 +169,31 @@ def _query(
         numbers = {i: _plain_number(f"c{i}", marks[i]) for i in numeric if i not in typed}
         try:
             with queries.connect() as database:
-                return queries.fetch(database, source, parameters, numbers, marks)
+                columns = queries.fetch(database, source, parameters, numbers, marks)
         except duckdb.OutOfMemoryException as error:
             raise MemoryError from error
         except duckdb.Error:
             continue
+        late = [
+            _other_mark(column, marks[index])
+            if not (choices.decimal or proofs[index]) and (index in numeric or not samples[index])
+            else ""
+            for index, column in enumerate(columns)
+        ]
+        if not any(late):
+            return columns
+        layout = replace(layout, sample=[*layout.sample, late])
+        return _query(path, layout, choices, parallel=parallel, has_header=has_header)
     return None
+
+
+def _other_mark(column: Stored, mark: str) -> str:
+    """A cell from beyond the sampled rows that proves the other decimal mark, if most do."""
+    texts = column.text.values[:1000] if column.text else []
+    proof = cells.decimal_mark(texts)
+    if proof in (None, mark):
+        return ""
+    return next(cell for cell in texts if cells.fitting_marks(cell) == proof)
 
 
 def _plain_number(cell: str, mark: str) -> str:

@@ -7,95 +7,20 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from .cells import has_value, label_key
 from .choices import Choices
-from .dates import expand, part_names
-from .errors import UserError, listed
+from .columns import Column as Column
+from .columns import match_labels
+from .errors import UserError
 from .masks import ImagesWithMasks
 from .pictures import COLOUR_FLAG
 from .progress import report
 from .recordings import Recordings
 from .sampling import Targets
-from .source import Array, ImageForm, Labels, Source
+from .source import Array, ImageForm, Source
 from .texts import FIRST_TOKEN, PADDING, UNKNOWN, PlainText, tokenise
 
 _BLOCK_VALUES = 2**18
 _MOST_IN_MEMORY = 2**25  # values
-
-
-def match_labels(labels: Labels, known: list[str]) -> Array:
-    """Each row's index in `known`, or -1 if it is missing or was never seen."""
-    index = {label_key(label): at for at, label in enumerate(known)}
-    exact = {label: at for at, label in enumerate(known)}
-    return labels.recoded([exact.get(v, index.get(label_key(v), -1)) for v in labels.values])
-
-
-@dataclass(frozen=True)
-class Column:
-    """A number or the parts of a date, with `fill` for gaps; or a 0 or 1 for each category."""
-
-    name: str
-    fill: float = 0.0
-    categories: list[str] | None = None
-    gap_words: list[str] = field(default_factory=list)  # text that stood for a gap in training
-    flags_gaps: bool = False  # A further value is 1 where the number is missing.
-    date_parts: list[str] | None = None
-
-    def feature_names(self) -> list[str]:
-        if self.categories is not None:
-            return [f"{self.name}={category}" for category in self.categories]
-        parts = [f"{self.name}: {part}" for part in part_names(self.date_parts or [])]
-        return (parts or [self.name]) + [f"{self.name} is missing"] * self.flags_gaps
-
-    def one_hot(self) -> list[bool]:
-        count = len(self.feature_names()) - self.flags_gaps
-        return [self.categories is not None] * count + [True] * self.flags_gaps
-
-    def codes(self, source: Source) -> Array:
-        """Each row's place among the categories, or -1."""
-        labels = source.labels(self.name)
-        codes = match_labels(labels, self.categories or [])
-        if len(unseen := np.unique(labels.codes[(codes < 0) & (labels.codes >= 0)])):
-            source.notes.append(
-                f"{self.name!r} has values that training never learned, which count as missing: "
-                f"{listed([labels.values[code] for code in unseen], 3)}."
-            )
-        return codes
-
-    def encode(self, source: Source) -> list[Array]:
-        """One array for each feature."""
-        if self.categories is not None:
-            codes = self.codes(source).astype(np.int16)
-            return [codes == index for index in range(len(self.categories))]
-        values = self._numbers(source) if self.date_parts is None else self._seconds(source)
-        gaps = np.isnan(values)
-        values = np.where(gaps, self.fill, values) if gaps.any() else values
-        features = [values] if self.date_parts is None else expand(values, self.date_parts)
-        return features + [gaps] * self.flags_gaps
-
-    def _numbers(self, source: Source) -> Array:
-        numbers = source.numbers(self.name)
-        self._refuse_text(source, numbers.unreadable, "a number")
-        return numbers.values
-
-    def _seconds(self, source: Source) -> Array:
-        dates = source.dates(self.name)
-        if dates.doubt:
-            raise UserError(
-                f"{source.path}: in the column {self.name!r}, {dates.doubt} could have the day or "
-                "the month first. Write the dates as year-month-day."
-            )
-        self._refuse_text(source, np.isnan(dates.seconds), "a date")
-        return dates.seconds
-
-    def _refuse_text(self, source: Source, unreadable: Array, kind: str) -> None:
-        for row in np.flatnonzero(unreadable).tolist():
-            text = source.labels(self.name).at(row)
-            if has_value(text) and text not in self.gap_words:
-                raise UserError(
-                    f"{source.path}, row {row + 1} of the data: {text!r} in the column "
-                    f"{self.name!r} is not {kind}. Correct it or leave the cell empty."
-                )
 
 
 @dataclass(frozen=True)
@@ -159,6 +84,7 @@ class RecordingEncoder(ColumnsEncoder):
     window: int
     by: list[str]
     labels_change: bool  # within a recording, so that each window has its own prediction
+    clock: str = ""  # the column of the time within a recording
 
     def encode(self, source: Source) -> Array:
         if not isinstance(source, Recordings):
@@ -187,6 +113,7 @@ class MaskEncoder:
     width: int
     values: list[int]
     fit: str = "stretch"
+    is_foreground: bool = False  # whether all values but 0 are one class
 
     @property
     def classes(self) -> list[str]:
@@ -198,7 +125,9 @@ class MaskEncoder:
         masks = source.masks(ImageForm(1, self.height, self.width, self.fit))
         classes = _room_for(masks.shape)
         for row, mask in enumerate(masks):
-            if row not in source.lost:
+            if self.is_foreground:
+                classes[row] = mask != 0
+            elif row not in source.lost:
                 if not np.isin(mask, self.values).all():
                     raise UserError(
                         f"{source.path}: the masks have values that training never saw."

@@ -1,7 +1,9 @@
 """A folder with a file for each sample, as one table: recordings, or documents."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from urllib.parse import unquote
 
 import numpy as np
 
@@ -9,10 +11,11 @@ from . import delimited
 from .arrays import channels_of, load_arrays
 from .cells import is_numeric
 from .choices import Choices
-from .errors import UserError, listed
+from .errors import UserError, counted, listed
 from .files import read_text
 from .folders import read_subfolders
 from .joining import join
+from .origins import origins_of
 from .progress import report
 from .recordings import FILE
 from .source import IMAGE_LABEL, PART_NAMES, Array, Labels
@@ -23,6 +26,8 @@ from .tables import Table
 _SHEET_WORDS = ("label", "meta", "index", "annotation", "target", "class")
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".data", ".gz")
 _ROW = "\nfile"
+_PARTITION = re.compile(r"([^/=]+)=([^/]*)/")
+_PIECE = re.compile(r"(part|data)[-_.]\d.*\.parquet")
 
 
 def read_each(folder: Path, names: list[str], known: Sequence[str], choices: Choices) -> Table:
@@ -37,13 +42,15 @@ def read_each(folder: Path, names: list[str], known: Sequence[str], choices: Cho
         rows = matched.rows[np.array(matched.files) != ""]
         names = list(filter(None, matched.files))
         about = {n: c.take(rows) for n, c in sheet.stored.items() if n != matched.column}
-    parts, classes = read_subfolders(names)
+    parts, classes, _ = read_subfolders(names)
     about[FILE] = Stored.of_text(Labels.of(names))
     if parts is not None:
         titles = {part: name for name, part in PART_NAMES.items()}
         about["split"] = Stored.of_cells(titles[part] for part in parts)
     if classes.values and not matched:
         about[IMAGE_LABEL] = Stored.of_text(classes)
+    origins = origins_of(names, has_classes=bool(classes.values))
+    about |= {sign: Stored.of_text(origins[sign]) for sign in list(origins)[:1]}
     is_prose = _is_prose(folder / names[0], choices)
     if is_prose:
         texts = (read_text(path, "text", choices.encoding) for path in _paths(folder, names))
@@ -53,8 +60,31 @@ def read_each(folder: Path, names: list[str], known: Sequence[str], choices: Cho
     about = {name: each for name, each in about.items() if name == FILE or name not in columns}
     table = Table(folder, columns | {n: c.take(owners) for n, c in about.items()}, notes)
     table.added, table.recording_column = list(about), "" if is_prose else FILE
+    table.group_column = next(iter(origins), "")
     table.usual_targets = [IMAGE_LABEL] * (IMAGE_LABEL in about)
     return table
+
+
+def is_partitioned(folder: Path, names: list[str]) -> bool:
+    """Whether the files are pieces of one table, as Spark, Arrow and DuckDB write them."""
+    return folder.suffix.lower() == ".parquet" or all(
+        _PARTITION.match(name) or _PIECE.fullmatch(name) for name in names
+    )
+
+
+def read_partitions(
+    folder: Path, names: list[str], known: Sequence[str], choices: Choices
+) -> Table:
+    """Folders such as year=2026 give further columns."""
+    notes = [f"Read {counted(len(names), 'file')} as one table."]
+    columns, owners = _stacked(folder, names, known, choices, notes)
+    keys = [
+        dict(_PARTITION.findall(name.replace("__HIVE_DEFAULT_PARTITION__", ""))) for name in names
+    ]
+    for key in keys[0]:
+        values = Stored.of_cells(unquote(each.get(key, "")) for each in keys)
+        columns.setdefault(unquote(key), values.take(owners))
+    return Table(folder, columns, notes, choices.day_first)
 
 
 def _paths(folder: Path, names: list[str]) -> Iterator[Path]:

@@ -33,11 +33,12 @@ def read_text(path: Path, kind: str, encoding: str = "") -> str:
 
     content = read_bytes(path)
     try:
-        found = (
-            content.decode(encoding).removeprefix("\ufeff")
-            if encoding
-            else charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS).best()
-        )
+        if encoding:
+            found: object = content.decode(encoding).removeprefix("\ufeff")
+        else:
+            matches = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS)
+            # Among digits, its ranking prefers the three letters of cp1252 to a sign such as ≤.
+            found = next((each for each in matches if each.encoding == "utf_8"), matches.best())
     except (LookupError, UnicodeError) as error:
         raise UserError(f"{path} cannot be read in the encoding {encoding!r}: {error}.") from error
     if found is None or "\0" in str(found):

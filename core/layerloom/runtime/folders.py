@@ -4,11 +4,13 @@ import os
 from collections.abc import Collection, Sequence
 from itertools import takewhile
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from .progress import report
 from .source import PART_NAMES, TRAIN, Array, Labels
+from .subjects import NUMBERED_INDIVIDUAL
 
 
 def list_files(root: Path) -> list[str]:
@@ -32,8 +34,13 @@ def ending_in(names: Sequence[str], suffixes: Collection[str]) -> list[str]:
     return [name for name in names if name.lower().endswith(endings)]
 
 
-def read_subfolders(names: Sequence[str]) -> tuple[Array | None, Labels]:
-    """Each file's part, if train, val and test folders give one, and its class folder."""
+class Nesting(NamedTuple):
+    parts: Array | None  # if train, val and test folders give them
+    classes: Labels  # the outer folder
+    inner: Labels  # the folder within that
+
+
+def read_subfolders(names: Sequence[str]) -> Nesting:
     places = Labels.of([name[: name.rfind("/") + 1] or "/" for name in names])
     folders = [[part for part in each.split("/") if part] for each in places.values]
     # An unpacked archive often wraps everything in one more folder.
@@ -43,8 +50,16 @@ def read_subfolders(names: Sequence[str]) -> tuple[Array | None, Labels]:
     if tops <= PART_NAMES.keys() and any(PART_NAMES[top] == TRAIN for top in tops):
         parts = places.recoded([PART_NAMES[each[0].lower()] if each else TRAIN for each in folders])
         folders = [each[1:] for each in folders]
-    classes = Labels.of(each[0] if each else "" for each in folders)
-    return parts, Labels(classes.values, places.recoded(classes.codes.tolist()))
+    if all(each[1:] and NUMBERED_INDIVIDUAL.match(each[0]) for each in folders):
+        inner = {each[1] for each in folders}
+        if 1 < len(inner) < len({each[0] for each in folders}):  # patient7/benign
+            folders = [[each[1], each[0]] for each in folders]
+
+    def level(depth: int) -> Labels:
+        found = Labels.of(each[depth] if each[depth:] else "" for each in folders)
+        return Labels(found.values, places.recoded(found.codes.tolist()))
+
+    return Nesting(parts, level(0), level(1))
 
 
 def file_states(root: Path, names: Sequence[str]) -> Array:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .encoders import match_labels
+from .columns import match_labels
 from .errors import UserError
 from .files import read_text
 from .source import Array, Dates, Labels, Numbers, Source

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +12,8 @@ from PIL import Image
 from .errors import Caution, UserError, counted, listed
 from .folders import read_subfolders
 from .image_store import Decoded, Reader, decode_all
-from .pictures import DAMAGE, fit_picture, on_one_scale, read_picture, stored_shape
+from .origins import ORIGINS, origins_of
+from .pictures import DAMAGE, fit_picture, form_of, on_one_scale, read_picture, stored_form
 from .progress import report
 from .source import IMAGE_LABEL, Array, Dates, ImageForm, Labels, Numbers, Source
 
@@ -45,9 +46,12 @@ class ImageSource(Source):
     def dates(self, column: str) -> Dates:
         return self.table.dates(column) if self.table else super().dates(column)
 
-    def stored_shapes(self, rows: Array) -> list[tuple[int, int, int]]:
-        """The channels, height and width of those of these images that can be read."""
+    def stored_forms(self, rows: Array) -> list[ImageForm]:
+        """The shape and depth of those of these images that can be read."""
         raise NotImplementedError
+
+    def stored_shapes(self, rows: Array) -> list[tuple[int, int, int]]:
+        return [form.shape for form in self.stored_forms(rows)]
 
 
 class ImageArray(ImageSource):
@@ -56,13 +60,12 @@ class ImageArray(ImageSource):
         self._pixels = pixels
         self.axes = ""  # of the array as it was stored
 
-    def stored_shapes(self, rows: Array) -> list[tuple[int, int, int]]:
-        _, channels, height, width = self._pixels.shape
-        return [(channels, height, width)] * len(rows)
+    def stored_forms(self, rows: Array) -> list[ImageForm]:
+        return [form_of(self._pixels[0])] * len(rows)
 
     def images(self, form: ImageForm) -> Array:
         if form.shape == self._pixels.shape[1:] and form.intensity == "as stored":
-            return np.ascontiguousarray(on_one_scale(self._pixels))
+            return np.ascontiguousarray(on_one_scale(self._pixels, form.depth))
         report("Resizing the images")
         try:
             return np.stack([fit_picture(each, form) for each in self._pixels])
@@ -79,21 +82,37 @@ class ImageFiles(ImageSource):
         self.cache: Path | None = None
         self.image_column = ""  # that of the table which names the files
         self._images: dict[ImageForm, Array] = {}
-        parts, self.label_column = read_subfolders(names)
+        parts, self.label_column, _ = read_subfolders(names)
         self.parts = parts if self.parts is None else self.parts
 
-    def stored_shapes(self, rows: Array) -> list[tuple[int, int, int]]:
-        shapes = []
+    @cached_property
+    def origins(self) -> dict[str, Labels]:
+        """Whom or what each image is taken from, by each sign of it that the paths give."""
+        return origins_of(self.names, has_classes=bool(self.label_column.values))
+
+    def labels(self, column: str) -> Labels:
+        is_origin = column in ORIGINS and not (self.table and self.table.has(column))
+        return (
+            self.origins[column] if is_origin and column in self.origins else super().labels(column)
+        )
+
+    def stored_forms(self, rows: Array) -> list[ImageForm]:
+        forms = []
         for row in rows:
             with suppress(*DAMAGE):
-                shapes.append(stored_shape(self.root / self.names[row]))
-        return shapes
+                forms.append(stored_form(self.root / self.names[row]))
+        return forms
 
     def images(self, form: ImageForm) -> Array:
         if form not in self._images:
             read = partial(read_picture, form=form)
             decoded = self._decode(self.names, read, form.shape, form)
             self._images[form], self.digests = decoded.pixels, decoded.digests
+            if form.depth == 8 and form.intensity == "as stored" and decoded.pixels.itemsize > 1:
+                self.notes.append(
+                    "Some images have more than the usual 8 bits. Those with 16 are scaled from "
+                    "0–65,535 to 0–255, and floats are taken to be on that scale already."
+                )
         return self._images[form]
 
     def _decode(
@@ -102,12 +121,15 @@ class ImageFiles(ImageSource):
         decoded = decode_all(self.root, names, read, shape, self.cache, purpose)
         lost = {row: why for row, why in decoded.lost.items() if row not in self.lost}
         self.lost |= lost
+        kind = "an image" if names is self.names else "a mask"
         if lost:
             row, why = next(iter(lost.items()))
             if len(self.lost) == self.count:
-                raise UserError(f"{self.root / names[row]} cannot be read as an image: {why}.")
+                raise UserError(f"{self.root / names[row]} cannot be read as {kind}: {why}.")
             others = f" Others: {listed([names[n] for n in lost][1:], 10)}." * (len(lost) > 1)
-            count = counted(len(lost), "unreadable image")
+            count = counted(
+                len(lost), "unreadable image" if names is self.names else "unusable mask"
+            )
             self.notes.append(Caution(f"Left out {count}. {names[row]!r}: {why}.{others}"))
         return decoded
 

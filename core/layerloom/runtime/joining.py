@@ -18,6 +18,8 @@ _WORD = re.compile(r"\d+|[^\W\d_]+")
 _MOST_WORDS = 12
 _CHANCE_MATCHES = 20  # as of the rows 1, 2, 3 with figure1.png, figure2.png, figure3.png
 _MOST_COLUMNS_TRIED = 30
+_NEARLY = 0.9  # A counter has no typing errors, so it may match a few more than the right column.
+_FILE_WORDS = ("image", "img", "file", "filename", "photo", "picture", "scan", "path")
 
 
 @dataclass(frozen=True)
@@ -25,12 +27,19 @@ class Join:
     column: str
     rows: Array  # of the table, in order; a row recurs for each of its files
     files: list[str]  # empty for a row that has none
+    rivals: list[str]  # columns that match as well, but give the rows other files
 
     def remarks(self, table: Table, names: Sequence[str]) -> list[str]:
         cells = table.labels(self.column)
         lone = [cells.at(row) for row, name in zip(self.rows, self.files, strict=True) if not name]
         spare = sorted(set(names) - set(self.files))
-        return [
+        how = f"The rows of {table.path.name} are matched to files by {self.column!r}."
+        if self.rivals:
+            how = Caution(
+                f"{how} {listed(self.rivals, 3)} would match too, with other files. If that is the "
+                "right column, give it the role image, or remove the other."
+            )
+        return [how] + [
             Caution(f"Left out {counted(len(unmatched), noun)} {reason}: {listed(unmatched, 10)}.")
             for unmatched, noun, reason in (
                 (lone, "row", f"whose {self.column!r} matches no file, or several"),
@@ -45,15 +54,34 @@ def join(table: Table, names: Sequence[str], column: str = "") -> Join | None:
     columns = [table.find(column)] if column else table.columns[:_MOST_COLUMNS_TRIED]
     by_path = _paths(names)
     found = [(name, _by_path(table.labels(name).values, by_path)) for name in columns]
-    if not any(_covers(table, names, *each) for each in found):
+    # Where names have leading zeros, or only a counter matches, an id within them may do better.
+    if not any(
+        _matched(files) >= _NEARLY * min(table.count, len(names)) and not _counts_rows(table, name)
+        for name, files in found
+    ):
         words = [_words(os.path.splitext(name.rpartition("/")[2])[0]) for name in names]
         found += [(n, _by_id(table.labels(n).values, names, words)) for n in columns]
-    best, files = max(found, key=lambda each: sum(map(bool, each[1])))
-    if not (any(files) if column else _covers(table, names, best, files)):
+    top = max(found, key=lambda each: _matched(each[1]))[1]
+    found = [
+        (name, files)
+        for name, files in found
+        if _matched(files) >= _NEARLY * _matched(top)
+        and (files is top or len(files) >= _NEARLY * len(top))
+        and (any(files) if column else _covers(table, names, name, files))
+    ]
+    if not found:
         return None
+    hints = {*_FILE_WORDS, *_words(names[0].rpartition("/")[2])}
+
+    def merit(name: str, files: list[list[str]]) -> tuple[bool, bool, int]:
+        is_hinted = any(word in hints and word.isalpha() for word in _words(name))
+        return is_hinted, not _counts_rows(table, name), _matched(files)
+
+    best, files = max(found, key=lambda each: merit(*each))
+    rivals = list(dict.fromkeys(name for name, others in found if name != best and others != files))
     of_rows = [(files[code] if code >= 0 else []) or [""] for code in table.labels(best).codes]
     rows = np.repeat(np.arange(table.count), list(map(len, of_rows)))
-    return Join(best, rows, [name for each in of_rows for name in each])
+    return Join(best, rows, [name for each in of_rows for name in each], rivals)
 
 
 def path_column(table: Table, suffixes: Sequence[str]) -> str:
@@ -75,9 +103,19 @@ def folder_of(table: Table, column: str) -> Path:
     return home if inside else Path(os.path.commonpath(found))
 
 
+def _matched(files: list[list[str]]) -> int:
+    return sum(map(bool, files))
+
+
+def _counts_rows(table: Table, column: str) -> bool:
+    """A column 1, 2, 3, ... matches numbered files whatever the order of the rows."""
+    first = table.labels(column).values[:1]
+    return first in (["0"], ["1"]) and bool((np.diff(table.numbers(column).values) == 1).all())
+
+
 def _covers(table: Table, names: Sequence[str], column: str, files: list[list[str]]) -> bool:
     # A column of a few small numbers is found in many names by chance.
-    matched = sum(map(bool, files))
+    matched = _matched(files)
     is_key = len(files) > table.count / 2 or max(map(len, files), default=0) == 1
     return is_key and (matched > len(files) / 2 or matched > max(len(names) / 2, _CHANCE_MATCHES))
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from .errors import Caution, counted, listed
 from .images import ImageFiles
-from .pictures import read_mask
+from .pictures import read_mask, stored_form
 from .source import Array, ImageForm, Labels
 
 _MASK_WORDS = r"masks?|labels?|seg|segmentations?|annotations?|trimaps?|gt|ground_?truth"
@@ -37,12 +37,22 @@ class ImagesWithMasks(ImageFiles):
                 self.notes.append(
                     Caution(f"Left out {counted(len(lone), 'image')} without a mask: {names}.")
                 )
-            masks, read = (
-                [mask or "" for mask in self._pairs.values()],
-                partial(read_mask, form=form),
-            )
+            masks = [mask or "" for mask in self._pairs.values()]
+            images = {self.root / m: self.root / name for name, m in self._pairs.items() if m}
+            read = partial(_read_matching, form=form, images=images)
             self._masks[form] = self._decode(masks, read, form.shape[1:], ("masks", form)).pixels
         return self._masks[form]
+
+
+def _read_matching(path: Path, form: ImageForm, images: dict[Path, Path]) -> Array:
+    """A mask may have another resolution than its image, but not another shape."""
+    mask, image = stored_form(path), stored_form(images[path])
+    rounding = max(*mask.shape, *image.shape)
+    if abs(mask.height * image.width - mask.width * image.height) > rounding:
+        raise ValueError(
+            f"this mask is {mask.height}×{mask.width} and its image {image.height}×{image.width}"
+        )
+    return read_mask(path, form)
 
 
 def pair_with_masks(names: list[str]) -> dict[str, str | None]:

@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageFile, ImageFilter, ImageOps
 
 from .source import Array, ImageForm
 
@@ -13,25 +13,35 @@ IMAGE_SUFFIXES = frozenset(
 )
 MAX_PIXELS, MAX_CHANNELS = 170_000_000, 512
 COLOUR_FLAG = 1 << 24
+STEPS_PER_BYTE = 257  # of 16 bits
 # What decoders raise for a damaged file.
 DAMAGE = (OSError, ValueError, SyntaxError, RuntimeError, LookupError, Image.DecompressionBombError)
 
 _DEEP_MODES = ("I;16", "I;16L", "I;16B", "I", "F")
 _GREY_MODES = ("1", "L", "LA", *_DEEP_MODES)
 _LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
+_JPEG_NOISE, _MOST_CRISP_VALUES = 24, 32
 _ORIENTATION = 0x0112
 
 Picture = Image.Image | Array  # an array is channels × height × width
 
 
-def stored_shape(path: Path) -> tuple[int, int, int]:
+def stored_form(path: Path) -> ImageForm:
     if (layers := _read_tiff(path)) is not None:
-        return len(layers), layers.shape[1], layers.shape[2]
+        return form_of(layers)
     with Image.open(path) as image:
         # Asking a PNG for its EXIF data would decode it.
         turned = "exif" in image.info and image.getexif().get(_ORIENTATION, 1) > 4
         width, height = image.size[:: -1 if turned else 1]
-        return 1 if image.mode in _GREY_MODES else 3, height, width
+        is_16 = image.mode.startswith("I;16") or _is_deep_png(image)
+        depth = 16 if is_16 else 32 if image.mode in _DEEP_MODES else 8
+        return ImageForm(1 if image.mode in _GREY_MODES else 3, height, width, depth=depth)
+
+
+def form_of(layers: Array) -> ImageForm:
+    channels, height, width = layers.shape
+    depth = {"u1": 8, "b1": 8, "u2": 16}.get(layers.dtype.str[1:], 32)
+    return ImageForm(channels, height, width, depth=depth)
 
 
 def read_picture(path: Path, form: ImageForm) -> Array:
@@ -39,7 +49,7 @@ def read_picture(path: Path, form: ImageForm) -> Array:
         return fit_picture(layers, form)
     with Image.open(path) as image:
         _check_size(image.width * image.height, 1)
-        if image.format == "PNG" and image.mode[0] != "I" and ";16" in str(image.tile[0].args):
+        if _is_deep_png(image):
             return fit_picture(_read_deep_png(path), form)
         # A JPEG decodes several times faster at a fraction of its size.
         side = 2 * max(form.height, form.width)
@@ -53,6 +63,7 @@ def read_mask(path: Path, form: ImageForm) -> Array:
     with Image.open(path) as mask:
         upright = ImageOps.exif_transpose(mask)
         plain = upright if upright.mode in ("L", *_DEEP_MODES) else upright.convert("RGB")
+        plain = _sharpened(plain, mask.format == "JPEG")
         pixels = _resized(plain, form, Image.Resampling.NEAREST).astype(np.int32)
     is_grey = np.ptp(pixels, axis=0) == 0
     colours = COLOUR_FLAG + (pixels[0] << 16) + (pixels[len(pixels) // 2] << 8) + pixels[-1]
@@ -70,7 +81,8 @@ def fit_picture(picture: Picture, form: ImageForm) -> Array:
     else:
         # Pillow's own conversion to 8 bits would clip at 255.
         layers = np.asarray(picture)[None] if isinstance(picture, Image.Image) else picture
-        pixels = np.concatenate([_resized(Image.fromarray(e), form) for e in on_one_scale(layers)])
+        layers = on_one_scale(layers, form.depth)
+        pixels = np.concatenate([_resized(Image.fromarray(e), form) for e in layers])
     if (len(pixels), form.channels) == (3, 1):
         pixels = np.tensordot(_LUMINANCE, pixels, 1)[None].astype(pixels.dtype)
     if len(pixels) != form.channels and (len(pixels), form.channels) != (1, 3):
@@ -78,12 +90,35 @@ def fit_picture(picture: Picture, form: ImageForm) -> Array:
     return np.broadcast_to(_padded(_rescaled(pixels, form.intensity), form, "constant"), form.shape)
 
 
-def on_one_scale(pixels: Array) -> Array:
-    """So that a picture has the same values whether it was saved with 8 bits or with 16."""
+def on_one_scale(pixels: Array, depth: int) -> Array:
+    """Equal values stay equal in every deep number type, given the `depth` of the training images.
+
+    Bytes span the same range as 16 bits, so a picture may be saved with either.
+    """
     if pixels.dtype == np.uint8:
         return pixels
-    scale = 257 if (pixels.dtype.kind, pixels.itemsize) == ("u", 2) else 1
-    return np.nan_to_num(pixels.astype(np.float32) / scale, nan=0, posinf=0, neginf=0)
+    is_16 = depth == 16 or (depth == 8 and pixels.dtype.str[1:] == "u2")
+    scaled = pixels.astype(np.float32) / (STEPS_PER_BYTE if is_16 else 1)
+    return np.nan_to_num(scaled, nan=0, posinf=0, neginf=0)
+
+
+def _is_deep_png(image: ImageFile.ImageFile) -> bool:
+    return image.format == "PNG" and image.mode[0] != "I" and ";16" in str(image.tile[0].args)
+
+
+def _sharpened(mask: Image.Image, is_jpeg: bool) -> Image.Image:
+    """Black and white again, where compression or smoothing has blurred the edges."""
+    if not is_jpeg and (mask.mode in _DEEP_MODES or mask.getcolors(_MOST_CRISP_VALUES)):
+        return mask
+    pixels, noise = np.atleast_3d(np.asarray(mask)), _JPEG_NOISE * is_jpeg
+    is_between = (pixels.max(axis=2) > noise) & (pixels.min(axis=2) < 255 - noise)
+    # An edge is thin, and a further class fills an area.
+    areas = Image.fromarray(is_between.astype(np.uint8)).filter(ImageFilter.MinFilter(5))
+    if not areas.getbbox() and (is_jpeg or pixels.max() == 255):
+        return mask.convert("L").point(lambda value: 255 * (value > 127))
+    if is_jpeg:
+        raise ValueError("JPEG has blurred this mask's classes; save masks as PNG")
+    return mask
 
 
 def _resized(
@@ -108,7 +143,9 @@ def _rescaled(pixels: Array, intensity: str) -> Array:
         return pixels
     values = pixels.astype(np.float32)
     if intensity == "logarithm":
-        values = np.sign(values) * np.log1p(257 * np.abs(values)) * (255 / math.log(65536))
+        values = (
+            np.sign(values) * np.log1p(STEPS_PER_BYTE * np.abs(values)) * (255 / math.log(65536))
+        )
     else:
         share = 0.01 if intensity == "clip 1%" else 0
         low, high = np.quantile(values, [share, 1 - share], axis=(1, 2), keepdims=True)

@@ -6,7 +6,15 @@ from pathlib import Path
 
 from .arrays import ARRAY_SUFFIXES, load_arrays, open_arrays
 from .choices import Choices
-from .encoders import CharactersEncoder, Encoding, ImageEncoder, RecordingEncoder, TextEncoder
+from .columns import far_from_training
+from .encoders import (
+    CharactersEncoder,
+    ColumnsEncoder,
+    Encoding,
+    ImageEncoder,
+    RecordingEncoder,
+    TextEncoder,
+)
 from .errors import UserError, counted, listed
 from .files import read_text
 from .folders import ending_in, list_files
@@ -74,11 +82,15 @@ def open_source(path: Path, encoding: Encoding, *, prompts: bool = False) -> Sou
             finds_images=any(isinstance(each, ImageEncoder) for each in inputs),
         ),
     )
+    if prompts and (table := _table_of(source)):
+        columns = (c for each in inputs if isinstance(each, ColumnsEncoder) for c in each.columns)
+        source.notes += far_from_training((c for c in columns if table.has(c.name)), table)
     if not isinstance(source, Table):
         return source
     if recorded := next((each for each in inputs if isinstance(each, RecordingEncoder)), None):
         by = [source.recording_column] if source.recording_column else recorded.by
-        windows = Recordings(source, by, recorded.window, [] if prompts else targets.classes)
+        breaks = [] if prompts else targets.classes
+        windows = Recordings(source, by, recorded.window, breaks, recorded.clock)
         if recorded.labels_change:
             windows.pools, windows.keys["from_row"] = None, list(map(str, windows.firsts + 1))
         return windows
@@ -107,6 +119,17 @@ def open_plain_text(path: Path, *, prompts: bool = False, encoding: str = "") ->
 
 
 def open_path(path: Path, request: Request) -> Source:
+    source = _open(path, request)
+    if table := _table_of(source):
+        table.mark_gaps(request.choices.missing)
+    return source
+
+
+def _table_of(source: Source) -> Table | None:
+    return source if isinstance(source, Table) else getattr(source, "table", None)
+
+
+def _open(path: Path, request: Request) -> Source:
     _require(path)
     if is_idx(path):
         return read_idx(path)
@@ -165,9 +188,11 @@ def _open_folder(folder: Path, request: Request) -> Source:
         )
     if arrays and len(arrays) <= _MOST_ARRAYS and any(n.lower()[0] in "xy" for n in arrays):
         return _open_arrays(folder, [folder / name for name in arrays], request)
-    from .file_each import read_each
+    from .file_each import is_partitioned, read_each, read_partitions
     from .table_files import parts_among, stack_parts
 
+    if tables and is_partitioned(folder, tables):
+        return read_partitions(folder, tables, request.known, request.choices)
     if parts := parts_among(tables):
         return stack_parts(folder, {p: _read_table(folder / n, request) for p, n in parts.items()})
     if len(tables + arrays) == 1 and not request.known:

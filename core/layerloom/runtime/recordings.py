@@ -8,16 +8,29 @@ from .source import Array, Dates, Labels, Numbers, Source
 from .tables import Table
 
 FILE = "file"
+_MOSTLY = 3  # times as often
 
 
-def segments(table: Table, by: Sequence[str], breaks: Sequence[str] = ()) -> tuple[Array, Array]:
+def segments(
+    table: Table, by: Sequence[str], breaks: Sequence[str] = (), clock: str = ""
+) -> tuple[Array, Array]:
     """The rows with each recording's together, and where among them each segment starts.
 
-    The columns `by` tell recordings apart. A segment also ends where one of `breaks` changes.
+    The columns `by` tell recordings apart, and so does a `clock` that starts again. A segment also
+    ends where one of `breaks` changes.
     """
     owners = table.groups([name for name in by if table.has(name)], gaps_apart=False)
     order = np.argsort(owners, kind="stable")
     changes = np.diff(owners[order]) != 0
+    if clock and table.has(clock):
+        moments = table.moments(clock)
+        steps = np.diff(moments[order])[~changes]
+        if (steps < 0).sum() > _MOSTLY * (steps > 0).sum():  # The newest row is first.
+            order = np.lexsort((-np.arange(table.count), owners))
+        steps = np.diff(moments[order])
+        # A time that keeps jumping back is a measurement, and no clock.
+        if _MOSTLY * (steps[~changes] < 0).sum() < (steps[~changes] > 0).sum():
+            changes |= steps < 0
     for name in breaks:
         changes |= np.diff(table.labels(name).codes[order]) != 0
     return order, np.flatnonzero(np.append(True, changes))
@@ -27,9 +40,14 @@ class Recordings(Source):
     """A sample is a window. Its value in any other column is that of its first row."""
 
     def __init__(
-        self, table: Table, by: Sequence[str], window: int, breaks: Sequence[str] = ()
+        self,
+        table: Table,
+        by: Sequence[str],
+        window: int,
+        breaks: Sequence[str] = (),
+        clock: str = "",
     ) -> None:
-        order, starts = segments(table, by, breaks)
+        order, starts = segments(table, by, breaks, clock)
         lengths = np.diff(starts, append=table.count)
         stride = max(1, window // 2)
         counts = -(-np.maximum(lengths - window, 0) // stride) + 1

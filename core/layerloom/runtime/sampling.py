@@ -79,7 +79,9 @@ def _units(
     units = np.arange(len(pool))
     if targets.method == "time":
         if targets.by:
-            _, units = np.unique(_moments(source, targets.by[0])[pool], return_inverse=True)
+            # A sample without a time counts as the earliest, so it trains.
+            moments = np.nan_to_num(source.moments(targets.by[0]), nan=-np.inf)
+            _, units = np.unique(moments[pool], return_inverse=True)
         order = np.arange(units.max(initial=-1) + 1)[::-1]
         return units, order, order[::-1] > 0
     groups = source.groups(targets.by) if targets.method == "group" else source.pools
@@ -88,14 +90,6 @@ def _units(
         is_pure = (strata[firsts][units] == strata).all()
         strata = strata[firsts] * is_pure
     return units, *_interleaved(strata * (targets.method != "random"), seed)
-
-
-def _moments(source: Source, column: str) -> Array:
-    """A sample without one counts as the earliest, so it trains."""
-    values = source.numbers(column).values
-    if np.isnan(values).mean() > 0.5:
-        values = source.dates(column).seconds
-    return np.nan_to_num(values, nan=-np.inf)
 
 
 def _split_in_order(source: Source, targets: Targets, validation: float, test: float) -> Splits:

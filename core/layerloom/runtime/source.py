@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .cells import label_key
+from .cells import are_sections, label_key
 from .errors import UserError
 
 Array = NDArray[Any]
@@ -48,6 +48,8 @@ class Labels:
 
     def merged_codes(self) -> Array:
         """With one code for all the spellings of a label."""
+        if are_sections(self.values):
+            return self.codes
         return self.recoded(Labels.of(map(label_key, self.values)).codes.tolist())
 
     def recoded(self, new_codes: list[int]) -> Array:
@@ -61,9 +63,10 @@ class Numbers:
 
     values: Array
     unreadable: Array
+    units: tuple[str, ...] = ()  # that the cells were written with
 
     def take(self, rows: Array) -> "Numbers":
-        return Numbers(self.values[rows], self.unreadable[rows])
+        return Numbers(self.values[rows], self.unreadable[rows], self.units)
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,7 @@ class ImageForm:
     width: int
     fit: str = "stretch"
     intensity: str = "as stored"
+    depth: int = 8  # bits, of the training images; 32 stands for floats and signed numbers
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -116,6 +120,11 @@ class Source:
     def dates(self, column: str) -> Dates:
         raise self._not_a_table(column)
 
+    def moments(self, column: str) -> Array:
+        """A column that gives the order in time, whether by numbers or by dates."""
+        values = self.numbers(column).values
+        return self.dates(column).seconds if np.isnan(values).mean() > 0.5 else values
+
     def groups(self, columns: Sequence[str], *, gaps_apart: bool = True) -> Array:
         """A number for each sample, equal where these columns are, in order of first appearance."""
         groups = np.zeros(self.count, np.int64)
@@ -129,7 +138,7 @@ class Source:
         return groups
 
     def images(self, form: ImageForm) -> Array:
-        """N × channels × height × width. The full range of an integer type is 0 to 255."""
+        """N × channels × height × width. The full range of 8 or 16 bits is 0 to 255."""
         raise UserError(f"The model reads images, and {self.path} holds none.")
 
     def _not_a_table(self, column: str) -> UserError:

@@ -48,6 +48,12 @@ class Stored:
     def take(self, rows: Array) -> "Stored":
         return replace(self, values=self.values[rows], text=self.text and self.text.take(rows))
 
+    def without(self, marks: Sequence[float]) -> "Stored":
+        """With gaps in place of these numbers."""
+        gaps = np.isin(self.numbers.values, np.array(marks, self.values.dtype))
+        text = self.text and Labels(self.text.values, np.where(gaps, -1, self.text.codes))
+        return replace(self, values=np.where(gaps, np.nan, self.values), text=text)
+
     def filled(self, rows: Array | slice = slice(None)) -> Array:
         filled: Array = ~np.isnan(self.values[rows])
         return filled | (self.text.codes[rows] >= 0) if self.text else filled
@@ -59,15 +65,27 @@ class Stored:
     def numbers(self) -> Numbers:
         values, unreadable = self.values, np.zeros(len(self.values), bool)
         if text := self.text:
-            bare = cells.without_unit(text.values)
-            mark = self.mark if bare is text.values else cells.decimal_mark(bare[:200]) or self.mark
-            read = np.array([*(cells.number_in(each, mark) for each in bare), np.nan])
+            read = np.array([*self._read(text.values), np.nan])
             words = np.isnan(read) & [*map(cells.has_value, text.values), False]
             values = np.where(text.codes < 0, values, read[text.codes])
             unreadable = words[text.codes]
+        units = cells.units_in(text.values) if text else ()
         if (too_large := (values > _LARGEST) | (values < -_LARGEST)).any():
-            return Numbers(np.where(too_large, np.nan, values), unreadable | too_large)
-        return Numbers(values, unreadable)
+            return Numbers(np.where(too_large, np.nan, values), unreadable | too_large, units)
+        return Numbers(values, unreadable, units)
+
+    @cached_property
+    def is_clock(self) -> bool:
+        """Whether it holds times of day or durations, whose numbers are seconds."""
+        return bool(self.text and cells.are_clock_times(self.text.values))
+
+    @cached_property
+    def bounds(self) -> Array:
+        """The rows that give a limit, such as <0.05, in place of a number."""
+        if not self.text:
+            return np.zeros(0, int)
+        is_bound = np.array([*(each[0] in cells.BOUND_SIGNS for each in self.text.values), False])
+        return np.flatnonzero(is_bound[self.text.codes] & ~np.isnan(self.numbers.values))
 
     @cached_property
     def labels(self) -> Labels:
@@ -81,12 +99,17 @@ class Stored:
         firsts = np.full(len(names) + 1, len(codes))
         firsts[codes[::-1]] = np.arange(len(codes))[::-1]
         used = np.argsort(firsts[:-1])[: np.count_nonzero(firsts[:-1] < len(codes))]
-        kept = Labels.of(
-            "" if names[index].lower() in cells.MISSING_LABELS else names[index] for index in used
-        )
+        kept = Labels.of("" if cells.is_gap(names[index]) else names[index] for index in used)
         renumbered = np.full(len(names) + 1, -1)
         renumbered[used] = kept.codes
         return Labels(kept.values, renumbered[codes])
+
+    def _read(self, texts: list[str]) -> list[float]:
+        if self.is_clock:
+            return cells.seconds_in(texts)
+        bare = cells.without_unit(texts)
+        mark = self.mark if bare is texts else cells.decimal_mark(bare[:200]) or self.mark
+        return [cells.number_in(each, mark) for each in bare]
 
     def _written(self, value: float) -> str:
         digits = 7 if self.values.dtype == np.float32 else 15

@@ -84,7 +84,7 @@ def trimmed(
     targets: Sequence[str],
     choices: Choices,
 ) -> Table:
-    notes: list[str] = []
+    notes = list(layout.notes)
     if not (kept := rows_of_data(layout, columns, notes)).all():
         columns = [column.take(kept) for column in columns]
     named = name_columns(layout.header, columns, known, targets)

@@ -33,6 +33,7 @@ class Table(Source):
         self.is_text = False  # whether it was parsed from delimited text
         self.axes = ""  # of the array that it was made from
         self.recording_column = ""  # where the files themselves say what a recording is
+        self.group_column = ""  # where they say which samples belong together
         self.added: list[str] = []  # the columns that are in no file
         self.usual_targets: list[str] = []
         self.file_rows = np.arange(self.count)  # where each row was, counting those skipped
@@ -85,6 +86,14 @@ class Table(Source):
         table.sheets, table.is_text, table.added = self.sheets, self.is_text, [*self.added, name]
         return table
 
+    def mark_gaps(self, marks: str) -> None:
+        """From now on, these numbers count as missing in every column."""
+        numbers = [cells.number_in(each, ".") for each in marks.replace(", ", " ").split()]
+        if np.isnan(numbers).any():
+            raise UserError(f"The marks for gaps must be numbers, such as -9999, not {marks!r}.")
+        for name in (name for name in self.columns if numbers and name not in self.added):
+            self.stored[name] = self.stored[name].without(numbers)
+
     def holds_dates(self, column: str) -> bool:
         text = self.stored[column].text
         if not (text and look_like_dates(text.values)):
@@ -104,24 +113,26 @@ class Table(Source):
         return taken
 
     def oldest_first(self, column: str) -> "Table":
-        """In the order of a column of dates. Rows of the same date keep their sequence."""
-        dates = self.dates(column)
-        known = ~np.isnan(dates.seconds)
-        steps = np.diff(dates.seconds[known])
-        if dates.doubt or (steps >= 0).all():
+        """In the order of a column of dates or numbers. Rows of one time keep their sequence."""
+        moments = self.moments(column)
+        known, are_dates = ~np.isnan(moments), moments is not self.numbers(column).values
+        steps = np.diff(moments[known])
+        if (steps >= 0).all():
             return self
         if (steps <= 0).all():
             self.notes.append(f"The rows ran backwards in {column!r}, so they are reversed.")
             return self.take(np.arange(self.count)[::-1])
-        if known.all() and len(np.unique(dates.seconds)) == self.count:
+        if are_dates and self.dates(column).doubt:
+            return self
+        if known.all() and len(np.unique(moments)) == self.count:
             self.notes.append(f"The rows are sorted by {column!r}.")
-            return self.take(np.argsort(dates.seconds))
+            return self.take(np.argsort(moments))
         row = np.flatnonzero(known)[np.argmax(steps < 0) + 1]
-        if (steps < 0).sum() <= 0.001 * len(steps) and steps.min() >= -3600:
+        if are_dates and (steps < 0).sum() <= 0.001 * len(steps) and steps.min() >= -3600:
             return self  # Clocks go back in autumn.
         raise UserError(
             f"{self.path}, row {row + 1} of the data: {column!r} goes back to "
-            f"{self.labels(column).at(row)}, and dates repeat or are missing, so the order is "
+            f"{self.labels(column).at(row)}, and times repeat or are missing, so the order is "
             "unclear. A forecast needs one series, with one row for each step in time."
         )
 

@@ -5,7 +5,7 @@ import io
 from collections.abc import Sequence
 from pathlib import Path
 
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, MergedCellsNotSupported
 
 from .cells import name_key
 from .errors import UserError, listed
@@ -18,7 +18,7 @@ def read_sheet(path: Path, wanted: str, known: Sequence[str]) -> tuple[str, str,
     try:
         with path.open("rb") as file:  # so that the content decides the format, not the name
             book = CalamineWorkbook.from_filelike(file)
-        sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
+        sheets = {name: _sheet(book, name) for name in book.sheet_names}
     except CalamineError as error:
         raise UserError(f"{path} cannot be read as a spreadsheet: {error}.") from error
     filled = [name for name, sheet in sheets.items() if sheet.height]
@@ -35,9 +35,34 @@ def read_sheet(path: Path, wanted: str, known: Sequence[str]) -> tuple[str, str,
 
     name = wanted or max(filled, key=promise)
     stream = io.StringIO()
-    rows = ([_written(cell) for cell in row] for row in sheets[name].to_python())
-    csv.writer(stream, delimiter="\t", lineterminator="\n").writerows(rows)
+    csv.writer(stream, delimiter="\t", lineterminator="\n").writerows(_rows(sheets[name]))
     return stream.getvalue(), name, filled
+
+
+def _sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:  # in ods
+        return book.get_sheet_by_name(name, load_merged_cells=False)
+
+
+def _merged(sheet: CalamineSheet) -> list[tuple[tuple[int, int], tuple[int, int]]]:
+    try:
+        return sheet.merged_cell_ranges or []
+    except CalamineError:
+        return []
+
+
+def _rows(sheet: CalamineSheet) -> list[list[str]]:
+    """From the sheet's first row on. A cell that is merged downwards is repeated in each row."""
+    top, left = sheet.start or (0, 0)
+    rows: list[list[str]] = [[] for _ in range(top)]
+    rows += ([_written(cell) for cell in row] for row in sheet.to_python())
+    for (first, column), (last, _) in _merged(sheet):
+        if top <= first < len(rows) and 0 <= column - left < len(rows[first]):
+            for row in rows[first + 1 : last + 1]:
+                row[column - left] = rows[first][column - left]
+    return rows
 
 
 def _written(cell: object) -> str:

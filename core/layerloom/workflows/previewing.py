@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from layerloom.data.dataset import Dataset
+from layerloom.runtime.pictures import STEPS_PER_BYTE
 from layerloom.runtime.sampling import epoch_order
-from layerloom.runtime.source import Array
+from layerloom.runtime.source import Array, ImageForm
 
 _IMAGES = 60
 
@@ -23,10 +24,12 @@ def thumbnails(dataset: Dataset) -> tuple[list[Thumbnail], str]:
     rows = epoch_order(dataset.splits.train, 0, 0)[:_IMAGES]
     images = dataset.fields[dataset.schema.fields[0].name][rows]
     low, high = (0, 255) if images.dtype == np.uint8 else (images.min(), images.max())
-    panels, shown = (
-        [images],
-        [f"As read, with values from {images.min():.4g} to {images.max():.4g}"],
+    form = dataset.encoding.inputs[0]
+    is_16 = isinstance(form, ImageForm) and (form.depth, form.intensity) == (16, "as stored")
+    least, most = (
+        float(e) * (STEPS_PER_BYTE if is_16 else 1) for e in (images.min(), images.max())
     )
+    panels, shown = [images], [f"As read, with values from {least:.5g} to {most:.5g}"]
     if dataset.encoding.augmentation:
         import torch
 

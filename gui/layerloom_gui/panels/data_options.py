@@ -49,7 +49,9 @@ class DataOptions(QTabWidget):
         self.setStyleSheet("QTabBar::tab { padding: 5px 7px; }")
         pages = {"Task": self._task(), "Split": self._split()}
         if dataset and dataset.kind == "images":
-            pages["Images"] = column(self._form("images", settings.images))
+            has_masks = any(each.classes and each.shape for each in dataset.schema.fields)
+            idle = ["masks"] * (not has_masks)
+            pages["Images"] = column(self._form("images", settings.images, idle))
             pages["Augment"] = column(self._form("augmentation", settings.augmentation))
         if isinstance(settings.origin, FileOrigin) and (page := self._file(settings.origin)):
             pages["File"] = page

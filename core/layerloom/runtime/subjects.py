@@ -1,0 +1,13 @@
+"""The words for those whom samples are taken from. One's samples must stay in one part."""
+
+import re
+
+# These are never kinds of something, as an animal or a subject at school can be.
+PEOPLE = "patient|participant|volunteer|proband|subj|u?subjid|ptid|patid|mrn"
+INDIVIDUALS = (
+    f"{PEOPLE}|subject|person|individual|donor|speaker|user|customer|student|animal|mouse|rat"
+    "|specimen"
+)
+NUMBERED_INDIVIDUAL = re.compile(
+    rf"(?i)(?<![a-z])({INDIVIDUALS}|sub|case|slide)[ _-]?(id[ _-]?)?[a-z]{{0,3}}\d+"
+)

@@ -1,0 +1,111 @@
+"""Sets of images that are easy to label, scale or split wrongly without any sign of it."""
+
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image
+
+from layerloom.data.loading import load_dataset
+from layerloom.project.data_settings import ImageOptions, SplitRule
+from layerloom.runtime.errors import UserError
+from layerloom.runtime.reading import open_source
+from layerloom.workflows.previewing import thumbnails
+from tests.helpers import data_at, write_csv
+
+SHUFFLED = np.random.default_rng(0).permutation(24) + 1
+BLOCK = np.pad(np.ones((10, 13), np.uint8), ((5, 17), (3, 16)))
+
+
+def save(path, pixels):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(pixels).save(path)
+
+
+def with_masks(folder, pictures, suffix="png", **options):
+    for number, mask in enumerate(pictures):
+        save(folder / f"images/{number}.png", BLOCK + number)
+        save(folder / f"masks/{number}.{suffix}", mask)
+    return load_dataset(data_at(folder, images=ImageOptions(**options)))
+
+
+@pytest.mark.parametrize("name", ["{}.png", "{:02}.png", "2024_t1_{:03}.png"])
+@pytest.mark.parametrize("counter", ["", "No"])
+def test_a_row_counter_does_not_choose_the_images(tmp_path, name, counter):
+    for number in SHUFFLED:
+        save(tmp_path / "images" / name.format(number), np.full((4, 4), number, np.uint8))
+    rows = [[row, number, number + 0.5] for row, number in enumerate(SHUFFLED, 1)]
+    rows[3][1] = 999  # The counter now matches one more.
+    write_csv(tmp_path / "labels.csv", [[counter, "code", "grade"], *rows])
+    dataset = load_dataset(data_at(tmp_path))
+    used = np.concatenate(dataset.splits)
+    assert (dataset.fields["image"][used, 0, 0, 0] + 0.5 == dataset.fields["grade"][used, 0]).all()
+    assert "matched to files by 'code'" in dataset.notes[0]
+
+
+@pytest.mark.parametrize("trained", ["u2", "f4", "i4"])
+def test_equal_counts_are_equal_in_every_number_type(tmp_path, trained):
+    counts = np.array([[100, 300], [1000, 2100]])
+    for kind in ("u2", "f4", "i4"):
+        (tmp_path / kind).mkdir()
+        tifffile.imwrite(tmp_path / kind / "a.tif", counts.astype(kind))
+    dataset = load_dataset(data_at(tmp_path / trained))
+    source = open_source(tmp_path, dataset.encoding, prompts=True)
+    assert (dataset.encoding.inputs[0].encode(source) == dataset.fields["image"]).all()
+    assert "from 100 to 2100" in thumbnails(dataset)[1]
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "{kind}/P{who}/{n}.png",
+        "{kind}/P{who}/slide{n}.png",
+        "patient{who}/{kind}/{n}.png",
+        "{kind}/patient_{who}_{n}.png",
+        "{kind}/{who}x_tile{n}.png",
+    ],
+)
+def test_a_patients_images_stay_together(tmp_path, path):
+    for who, n in np.ndindex(8, 3):
+        name = path.format(kind="ab"[who % 2], who=who, n=n)
+        save(tmp_path / name, np.array([[who, n]], np.uint8))
+    for method, together in (("auto", True), ("group", True), ("stratified", False)):
+        dataset = load_dataset(data_at(tmp_path, split_by=SplitRule(method=method)))
+        patients = dataset.fields["image"][:, 0, 0, 0]
+        assert (dataset.fields["label"] == patients % 2).all()
+        assert (sum(len(set(patients[part])) for part in dataset.splits) == 8) == together
+
+
+def test_people_who_are_the_classes_are_not_held_out(tmp_path):
+    for who, n in np.ndindex(4, 6):
+        save(tmp_path / f"person{who}/images/{n}.png", np.array([[who, n]], np.uint8))
+    assert load_dataset(data_at(tmp_path)).encoding.targets.method == "stratified"
+
+
+def numbered(count):
+    return (BLOCK * (1 + np.arange(32) % count)).astype(np.uint16)
+
+
+@pytest.mark.parametrize(
+    ("masks", "suffix"),
+    [
+        ([BLOCK * 255] * 4, "jpg"),
+        ([BLOCK, BLOCK * 255] * 2, "png"),
+        ([numbered(count) for count in (2, 3, 5, 8)], "tif"),
+    ],
+)
+def test_masks_of_one_kind_of_object_have_two_classes(tmp_path, masks, suffix):
+    assert (with_masks(tmp_path, masks, suffix).fields["mask"] == BLOCK).all()
+
+
+def test_masks_of_several_classes_keep_them(tmp_path):
+    masks = [numbered(count) for count in (2, 3, 5, 8)]
+    assert with_masks(tmp_path / "a", masks, masks="classes").fields["mask"].max() == 8
+    assert with_masks(tmp_path / "b", [numbered(6)] * 4).fields["mask"].max() == 6
+    with pytest.raises(UserError, match="save masks as PNG"):
+        with_masks(tmp_path / "c", [BLOCK * 128] * 4, "jpg")
+
+
+def test_a_mask_may_be_smaller_than_its_image_but_not_of_another_shape(tmp_path):
+    dataset = with_masks(tmp_path, [BLOCK, BLOCK[::2, ::2], BLOCK[:16], BLOCK])
+    assert sorted(np.concatenate(dataset.splits)) == [0, 1, 3]
+    assert "this mask is 16×32 and its image 32×32" in dataset.notes[0]

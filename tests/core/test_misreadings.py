@@ -1,0 +1,291 @@
+"""Tables that are easy to read wrongly without any sign of it."""
+
+from datetime import datetime, time, timedelta
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import openpyxl
+import pytest
+
+from layerloom.data.loading import load_dataset
+from layerloom.project.data_settings import FileOptions, SplitRule
+from layerloom.runtime import cells
+from layerloom.runtime.batching import encode_fields
+from layerloom.runtime.choices import Choices
+from layerloom.runtime.errors import UserError
+from layerloom.runtime.reading import open_source
+from layerloom.runtime.table_files import read_table
+from tests.helpers import data_at, loaded, write_csv
+
+ROWS = [[n + 0.5, 100 + n * 7 % 11, n * 5 % 13 + 0.25] for n in range(20)]
+NOISE = np.random.default_rng(0).normal(size=(400, 2)).round(3).tolist()
+
+
+def body(delimiter, rows=ROWS):
+    return "".join(delimiter.join(map(str, row)) + "\n" for row in rows)
+
+
+def table_of(folder, text, *known, **choices):
+    (folder / "t.txt").write_text(text)
+    return read_table(folder / "t.txt", known, (), Choices(**choices))
+
+
+def numbers_of(table, names):
+    return np.column_stack([table.numbers(name).values for name in names]).tolist()
+
+
+def beside_noise(name, values):
+    return [[name, "x", "out"], *([each, *row] for each, row in zip(values, NOISE, strict=False))]
+
+
+def first_feature(dataset):
+    return dataset.fields["features"][:, 0].tolist()
+
+
+def predicted(folder, dataset, rows):
+    source = open_source(write_csv(folder / "new.csv", rows), dataset.encoding, prompts=True)
+    return encode_fields(dataset.encoding, source, ["features"])["features"], source.notes
+
+
+def says(dataset, words):
+    return any(words in note for note in dataset.notes)
+
+
+def sheet_of(path, rows, *merged):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    for cells_ in merged:
+        book.active.merge_cells(cells_)
+    book.save(path)
+    return read_table(path)
+
+
+NAMED = [[2 * n + 1, *row] for n, row in enumerate(ROWS)]
+HEADERS = {
+    "R with tabs": "a\tb\ty\n" + body("\t", NAMED),
+    "R with commas": "a,b,y\n" + body(",", NAMED),
+    "savetxt": "# a b y\n" + body(" "),
+    "savetxt with commas": "# a,b,y\n" + body(","),
+    "comments": "# made by our own script\n# on 3 May\n# a b y\n" + body(" "),
+    "matlab": "% a b y\n" + body(" "),
+    "logger": "TOA5,St1,CR1000,1234,Std,CPU,4521,Tab\na,b,y\nV,mA,%\n,Avg,Smp\n" + body(","),
+    "settings": "Model,UV,new\nOperator,AB,CD\nSpeed,Fast,auto\n\na,b,y\n" + body(","),
+    "settings with numbers": "Model,UV,new\nSlit,1.0,nm\na,b,y\n" + body(","),
+    "summaries": "s,a,b,y\n" + body(",", [*NAMED, [], ["Mean", 1, 2, 3], ["n", 20, 20, 20]]),
+    "subtotals": "s,a,b,y\n" + body(",", [*NAMED[:9], ["Average", 1, 2, 3], *NAMED[9:]]),
+}
+
+
+@pytest.mark.parametrize("form", HEADERS)
+def test_each_name_stands_above_its_own_values(tmp_path, form):
+    for known in ("", "aby"):
+        assert numbers_of(table_of(tmp_path, HEADERS[form], *known), "aby") == ROWS
+
+
+def test_signs_and_words_that_are_data_stay(tmp_path):
+    assert table_of(tmp_path, "#,b,y\n" + body(",")).columns == ["#", "b", "y"]
+    assert table_of(tmp_path, "# of rooms,b,y\n" + body(",")).columns[0] == "# of rooms"
+    assert table_of(tmp_path, "state,a\nOH,1\nRI,2\nSC,3\nSD,4\n").count == 4
+    assert table_of(tmp_path, "grade,a\n" + "Poor,1\nGood,2\nAverage,3\n" * 5).count == 15
+
+
+def test_the_header_line_can_be_given(tmp_path):
+    text = "Model,UV,new\nSpeed,Fast,auto\na,b,y\n" + body(",")
+    (tmp_path / "t.csv").write_text(text)
+    dataset = load_dataset(data_at(tmp_path / "t.csv", file=FileOptions(header_line=3)))
+    assert [each.name for each in dataset.columns] == ["a", "b", "y"]
+    with pytest.raises(UserError, match="empty from line 99 on"):
+        table_of(tmp_path, text, header_line=99)
+
+
+def test_a_header_of_another_width_is_pointed_out(tmp_path):
+    assert "2 names and the rows have 3" in table_of(tmp_path, "a,b\n" + body(",")).notes[0]
+
+
+def test_two_rows_of_names_are_one_header(tmp_path):
+    names, rows = ["id", "Old mass", "Old size", "New mass", "New size"], [[*r, 1] for r in NAMED]
+    top, below = ["id", "Old", None, "New", None], [None, "mass", "size", "mass", "size"]
+    table = sheet_of(tmp_path / "t.xlsx", [top, below, *rows], "A1:A2", "B1:C1", "D1:E1")
+    assert table.columns == names
+    for header in (
+        "id,Old,,New,\n,mass,size,mass,size",
+        ",Old,Old,New,New\n,mass,size,mass,size\nid,,,,",
+    ):
+        for known in ([], names):
+            table = table_of(tmp_path, f"{header}\n{body(',', rows)}", *known)
+            assert numbers_of(table, names) == rows
+
+
+def test_a_merged_cell_holds_for_each_of_its_rows(tmp_path):
+    rows = [[], ["mouse", "a"], ["M1", 1], [None, 2], ["M2", 3], [None, 4], [None, 5]]
+    table = sheet_of(tmp_path / "t.xlsx", rows, "A3:A4", "A5:A6")
+    assert table.labels("mouse").texts() == ["M1", "M1", "M2", "M2", ""]
+
+
+def test_a_workbook_in_the_old_format():
+    table = read_table(Path(__file__).with_name("old_format.xls"))
+    assert table.labels("soil").texts() == ["löss", "löss", "clay"]
+    assert table.numbers("height").values.tolist() == [1.234, 20, -3.5]
+    assert table.labels("sown").at(0) == "2026-01-31"
+
+
+@pytest.mark.parametrize("every", [2, 9])
+def test_blank_cells_in_columns_of_fixed_width_keep_their_place(tmp_path, every):
+    rows = [[a, b if n % every else "", y] for n, (a, b, y) in enumerate(ROWS)]
+    text = "".join(f"{a:>7}{b:>7}{y:>7}\n" for a, b, y in ["aby", *rows])
+    expected = [[each or np.nan for each in row] for row in rows]
+    np.testing.assert_equal(numbers_of(table_of(tmp_path, text), "aby"), expected)
+
+
+def test_short_rows_that_do_not_line_up_are_pointed_out(tmp_path):
+    assert "1 row, from line 22" in table_of(tmp_path, f"a b y\n{body(' ')}1 2\n").notes[0]
+
+
+@pytest.mark.parametrize("delimiter", "\t;")
+def test_a_decimal_comma_far_down(tmp_path, delimiter):
+    rows = [["a", "b"], *([n, n] for n in range(300)), ["1,5", "2"], ["1,250", "3"]]
+    table = table_of(tmp_path, body(delimiter, rows))
+    assert table.numbers("a").values[-3:].tolist() == [299, 1.5, 1.25]
+
+
+@pytest.mark.parametrize("classes", [("1.1", "1.10", "1.2"), ("Ca", "K", "Na")])
+def test_classes_that_look_like_something_else(tmp_path, classes):
+    dataset = loaded(tmp_path, beside_noise("kind", classes * 20), targets=("kind",))
+    assert dataset.schema.fields[1].classes == classes
+    assert dataset.fields["kind"].tolist() == [0, 1, 2] * 20
+    dataset = loaded(tmp_path, beside_noise("kind", classes * 20))
+    features, _ = predicted(tmp_path, dataset, [["kind", "x"], [classes[1], 0]])
+    assert features[0, :3].tolist() == [0, 1, 0]
+
+
+def test_a_limit_is_read_as_its_value_unless_it_names_a_band(tmp_path):
+    dataset = loaded(tmp_path, beside_noise("lead", ["<0.5", "> 200", "≤1", *range(2, 40)]))
+    assert first_feature(dataset)[:4] == [0.5, 200, 1, 2] and says(dataset, "limit in 3 cells")
+    assert loaded(tmp_path, beside_noise("age", ["<=30", ">30"] * 20)).columns[0].role == "category"
+
+
+def test_a_sign_among_digits_does_not_pass_for_another_encoding(tmp_path):
+    assert first_feature(loaded(tmp_path, beside_noise("t", ["−3", *range(5, 40)])))[0] == -3
+
+
+def test_times_of_day_and_durations_are_seconds(tmp_path):
+    for spell in (lambda n: time(n, 5), lambda n: timedelta(hours=n, minutes=5)):
+        dataset = loaded(tmp_path, beside_noise("took", map(spell, range(24))))
+        assert first_feature(dataset) == [3600 * n + 300 for n in range(24)]
+    assert cells.seconds_in(["1 day, 0:00:01", "2 days", "12:30 AM"]) == [86401, 172800, 1800]
+    assert cells.seconds_in(["59:30", "1:00:30.5"]) == [3570, 3630.5]
+    assert loaded(tmp_path, beside_noise("mix", ["1:10", "1:20"] * 9)).columns[0].role == "category"
+
+
+@pytest.mark.parametrize(
+    ("trained", "same", "other", "words"),
+    [
+        ("{} mg", "45mg", "0.045 g", "is in 'g', but .* in 'mg'"),
+        ("{}%", "45", "0.45", "seems to hold fractions"),
+        ("${}", "45 USD", "€45", "is in '€'"),
+        ("{}", "45 g", "0.045 kg", "without a unit"),
+    ],
+)
+def test_another_unit_is_refused(tmp_path, trained, same, other, words):
+    dataset = loaded(tmp_path, beside_noise("dose", map(trained.format, range(20, 80))))
+    features, notes = predicted(tmp_path, dataset, [["dose", "x"], [same, 0]])
+    assert features[0, 0] == 45 and not notes
+    with pytest.raises(UserError, match=words):
+        predicted(tmp_path, dataset, [["dose", "x"], [other, 0]])
+    assert "'dose' has 9000" in predicted(tmp_path, dataset, [["dose", "x"], [9000, 0]])[1][0]
+
+
+def test_a_sentinel_is_pointed_out_and_can_be_a_gap(tmp_path):
+    rows = beside_noise("level", [-9999, *[3, 4, 4, 5] * 10])
+    (remedy,) = (each for note, each in loaded(tmp_path, rows).flaws.items() if "-9999" in note)
+    dataset = loaded(tmp_path, rows, **remedy.changes)
+    assert first_feature(dataset)[0] == 4 and not says(dataset, "-9999")
+    assert predicted(tmp_path, dataset, [["level", "x"], [-9999, 0]])[0][0, 0] == 4
+
+
+def test_large_numbers_keep_their_small_differences(tmp_path):
+    rows = beside_noise("jd", [2460000 + n / 1000 for n in range(50)])
+    dataset = loaded(tmp_path, rows)
+    assert first_feature(dataset) == pytest.approx([n / 1000 for n in range(50)], abs=1e-8)
+    assert dataset.encoding.fields["features"].feature_names()[0] == "jd - 2460000"
+    assert says(loaded(tmp_path, rows, targets=("jd",)), "varies too little")
+
+
+def test_partitions_are_one_table(tmp_path):
+    rows = duckdb.sql(
+        "SELECT i / 7 AS a, i % 5 / 3 AS y, ['N', 'S'][i % 2 + 1] site FROM range(40) t(i)"
+    )
+    rows.write_parquet(str(tmp_path / "set"), partition_by=["site"])
+    dataset = load_dataset(data_at(tmp_path / "set", targets=("y",)))
+    assert dataset.kind == "table"
+    assert dataset.fields["features"][:, 1:].sum(axis=0).tolist() == [20, 20]
+
+
+def stamps(form):
+    return [(datetime(2024, 3, 25) + timedelta(hours=7 * n)).strftime(form) for n in range(60)]
+
+
+@pytest.mark.parametrize(
+    ("name", "times", "settings"),
+    [
+        ("year", range(1900, 1960), {}),
+        ("year", range(1900, 1960), {"roles": {"year": "date"}}),
+        ("depth", range(100, 160), {"split_by": SplitRule(method="time", columns=("depth",))}),
+        ("when", stamps("%d%b%Y:%H:%M:%S"), {}),
+        ("when", stamps("%Y-%m-%d_%H-%M-%S"), {}),
+        ("when", stamps("%Y%m%dT%H%M%S"), {}),
+        ("when", stamps("%a %b %d %H:%M:%S %Y"), {}),
+        ("when", stamps("%a, %d %b %Y %H:%M:%S GMT"), {}),
+        ("when", [f"Q{n % 4 + 1} {2000 + n // 4}" for n in range(60)], {}),
+    ],
+)
+def test_a_forecast_runs_forwards(tmp_path, name, times, settings):
+    rows = [[name, "v"], *reversed([[each, n + 0.5] for n, each in enumerate(times)])]
+    dataset = loaded(tmp_path, rows, task="forecast", **settings)
+    assert dataset.fields["v"][:2, 0].tolist() == [12.5, 13.5]
+    source = open_source(tmp_path / "t.csv", dataset.encoding, prompts=True)
+    assert source.numbers("v").values[-1] == 59.5
+
+
+def test_holes_and_unreadable_times_are_pointed_out(tmp_path):
+    rows = [["time", "v"], *([each, n + 0.5] for n, each in enumerate(stamps("%F %R")))]
+    assert says(loaded(tmp_path, rows[:20] + rows[40:]), "the longest, of 21 steps")
+    rows = [["time", "v"], *([each, n + 0.5] for n, each in enumerate(stamps("%j/%H/%Y")))]
+    assert says(loaded(tmp_path, rows, task="forecast"), "'time' gives no order in time")
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "role"),
+    [
+        ("subject", "ABC", "identifier"),
+        ("subj", [1, 2, 3], "identifier"),
+        ("patient", ["Ann", "Bob", "Cyd"], "identifier"),
+        ("MRN", range(700, 704), "identifier"),
+        ("pid", range(101, 111), "identifier"),
+        ("subject", ["art", "maths", "music"], "category"),
+    ],
+)
+def test_few_subjects_still_group_the_split(tmp_path, name, values, role):
+    dataset = loaded(tmp_path, beside_noise(name, list(values) * 6))
+    assert dataset.columns[0].role == role
+    assert dataset.encoding.targets.by == [name] * (role == "identifier")
+
+
+@pytest.mark.parametrize("first_column", [0, 1])
+@pytest.mark.parametrize("direction", [1, -1])
+def test_a_recording_ends_where_its_time_starts_again(tmp_path, first_column, direction):
+    steps = range(20)[::direction]
+    rows = [["ABCD"[n // 3], t / 50, t, "xy"[n // 6]] for n in range(12) for t in steps]
+    rows = [row[first_column:] for row in [["subject", "time", "ax", "label"], *rows]]
+    assert loaded(tmp_path, rows).fields["signal"][..., 0].tolist() == [list(range(20))] * 12
+
+
+def test_an_array_of_groups_splits_and_is_no_input(tmp_path):
+    groups, signals = np.arange(40) % 10, np.random.default_rng(0).random((40, 2, 30))
+    np.savez(tmp_path / "t.npz", X=signals, y=np.arange(40) // 20, groups=groups)
+    dataset = load_dataset(data_at(tmp_path / "t.npz"))
+    assert dataset.fields["signal"].shape == (40, 30, 2)
+    assert sum(len(set(groups[part])) for part in dataset.splits) == 10
+    assert says(dataset, "'recording', 'groups', since each is an identifier")
