@@ -5,6 +5,17 @@ from layerloom.layers.tensor_type import Arrangement, TensorType
 from layerloom.project.schema import Schema
 from layerloom.project.settings import setting
 
+_SPARSE = '''
+class SparseDropout(nn.Dropout):
+    """Dropout that draws only for the values that are not zero already."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not self.training:
+            return x
+        places = x.nonzero(as_tuple=True)
+        return torch.zeros_like(x).index_put(places, F.dropout(x[places], self.p))
+'''
+
 
 class Dropout(Layer):
     """Zeroes values at random during training, so that the network cannot rely on any one of them.
@@ -21,6 +32,12 @@ class Dropout(Layer):
 
     rate: float = setting(0.2, "The share of values to zero.", low=0, high=0.99)
     whole_channels: bool = setting(False, "Zero whole feature maps instead of single values.")
+    skips_zeros: bool = setting(
+        False,
+        "Draw only for values that are not zero. It is much faster on a graph's sparse input "
+        "features, and slower elsewhere.",
+        advanced=True,
+    )
 
     def takes(self, given: TensorType, schema: Schema) -> Arrangement:
         return "channels" if self.whole_channels else "any"
@@ -28,11 +45,15 @@ class Dropout(Layer):
     def plan(self, site: Site) -> Plan:
         dimensions = len(site.input.spatial)
         variant = f"{dimensions}d" if self.whole_channels and dimensions else ""
+        can_skip = site.input.per_node and not dimensions
+        is_sparse = self.skips_zeros and can_skip
         return Plan(
             site.input,
-            code(f"nn.Dropout{variant}", self.rate),
+            code("SparseDropout" if is_sparse else f"nn.Dropout{variant}", self.rate),
+            definition=_SPARSE * is_sparse,
             summary=f"Dropout {self.rate:.0%}",
-            idle_settings=() if dimensions else ("whole_channels",),
+            idle_settings=("whole_channels",) * (not dimensions)
+            + ("skips_zeros",) * (not can_skip),
         )
 
 

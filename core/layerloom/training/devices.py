@@ -15,6 +15,7 @@ from layerloom.training.allocator import keep_freed_memory
 _CORES = torch.get_num_threads()
 # In multiply-adds of one forward pass over a batch.
 _WORK_PER_THREAD = 4_000_000
+_LARGEST_TRACED_WORK = 2_000_000_000
 _LARGEST_GRAPHED_WORK = 50_000_000_000
 
 
@@ -59,13 +60,16 @@ def plan_run(analysis: Analysis, batch_rows: int, device: str) -> RunPlan:
     work = analysis.multiply_adds * batch_rows
     # Waking a second thread costs more than a small network's whole step.
     threads = min(_CORES, 1 + work // _WORK_PER_THREAD)
-    # A graph holds its own copy of the activations, and gains nothing on a large network.
-    graphed = device.startswith("cuda") and work < _LARGEST_GRAPHED_WORK
+    # A user's own module may do anything, and a batch of graphs has a new size each time.
+    repeats = all(step.node.type != CUSTOM for step in every_step(analysis.network))
+    repeats &= analysis.graph_task != "graphs"
+    step: Literal["plain", "traced", "cuda-graph"] = "plain"
+    # Either recording holds its own copy of the activations, and gains nothing on a large network.
+    if repeats and device == "cpu" and work < _LARGEST_TRACED_WORK:
+        step = "traced"
     # The layers for graph data work out their sizes from the edges, which capture cannot follow.
-    graphed &= analysis.graph_task is None
-    # A user's own module may wait for the device.
-    graphed &= all(step.node.type != CUSTOM for step in every_step(analysis.network))
-    step: Literal["plain", "cuda-graph"] = "cuda-graph" if graphed else "plain"
+    elif repeats and device.startswith("cuda") and analysis.graph_task is None:
+        step = "cuda-graph" if work < _LARGEST_GRAPHED_WORK else "plain"
     return RunPlan(device=device, threads=threads, step=step)
 
 

@@ -29,6 +29,7 @@ class Network:
     namespace: dict[str, Any]
     encoding: Encoding | None = None  # None for a sketch, which has no data
     trained: bool = False
+    obstacle: str = ""  # why its steps could not be traced, if they could not
     start: Start | None = None  # what it took from the project's first weights
 
     @property

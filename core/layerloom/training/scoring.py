@@ -1,8 +1,8 @@
 """The loss and metrics of a network on some rows."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 
 import numpy as np
 import torch
@@ -14,7 +14,8 @@ from layerloom.runtime.models import decoded, loss_of
 from layerloom.runtime.sampling import batch_sizes
 from layerloom.runtime.signature import Terminal
 from layerloom.runtime.source import Array
-from layerloom.training.frozen import outputs_for
+from layerloom.training.fast.traced import Traced
+from layerloom.training.frozen import KnownRows, outputs_for
 from layerloom.training.metrics import Classified, Estimated, Outcome, Segmented
 from layerloom.training.session import Session
 
@@ -59,6 +60,12 @@ class Scorer:
             for each in labelled
             if is_imbalanced(np.bincount(dataset.fields[each.field][dataset.splits.train]))
         )
+        self._counts: dict[bool, list[int]] = {}  # of each output's parts, by whether detailed
+        self._traced = None
+        if session.plan.step == "traced":
+            self._traced = Traced(
+                lambda batch: self._measure(list(batch), signature.reported), session.network
+            )
 
     @torch.no_grad()
     def evaluate(
@@ -66,23 +73,52 @@ class Scorer:
     ) -> Evaluation:
         """Only a detailed one keeps the predictions, which AUC and the result plots need."""
         session = self._session
-        module, signature = session.module.eval(), session.network.signature
+        signature = session.network.signature
+        session.module.eval()
         sizes = batch_sizes(len(rows), len(rows) if signature.graph == "nodes" else self._size)
         # A threshold is chosen for the network's probabilities, and means nothing for another's.
         reported = (signature.with_threshold(None) if answer else signature).reported
-        losses = []
-        parts: dict[int, list[list[Tensor]]] = defaultdict(list)
-        for batch in session.batches.each(rows, sizes):
-            targets = batch[session.input_count :]
-            raw = answer(batch) if answer else outputs_for(module, batch, session.input_count)
-            losses.append(loss_of(module, raw, targets))
-            results = decoded(module, raw)
-            for index, output in reported.items():
-                keep = detailed and results[index][0].numel() * len(rows) <= _MOST_VALUES_KEPT
-                parts[index].append(_summarised(output, results[index], targets[index], keep))
-        loss = float(torch.stack(losses).cpu().double().numpy() @ sizes / len(rows))
-        outcomes = {output.name: _outcome(output, parts[i]) for i, output in reported.items()}
-        return Evaluation(rows, loss, outcomes, self._imbalanced)
+        measured = [
+            self._traced(batch)
+            if self._traced and not (answer or detailed or isinstance(batch, KnownRows))
+            else self._measure(batch, reported, answer, len(rows) * detailed)
+            for batch in session.batches.each(rows, sizes)
+        ]
+        losses, *parts = (torch.cat(each).cpu().numpy() for each in zip(*measured, strict=True))
+        remaining = iter(parts)
+        outcomes = {
+            output.name: _outcome(output, list(islice(remaining, count)))
+            for output, count in zip(reported.values(), self._counts[detailed], strict=True)
+        }
+        return Evaluation(
+            rows, float(losses.astype(float) @ sizes / len(rows)), outcomes, self._imbalanced
+        )
+
+    def _measure(
+        self,
+        batch: list[Tensor],
+        reported: dict[int, Terminal],
+        answer: Answer | None = None,
+        rows_kept: int = 0,
+    ) -> tuple[Tensor, ...]:
+        """The loss, then what is summarised for each output."""
+        module, inputs = self._session.module, self._session.input_count
+        raw, targets = (
+            answer(batch) if answer else outputs_for(module, batch, inputs),
+            batch[inputs:],
+        )
+        loss, results = loss_of(module, raw, targets), decoded(module, raw)
+        parts = [
+            _summarised(
+                output,
+                results[index],
+                targets[index],
+                0 < results[index][0].numel() * rows_kept <= _MOST_VALUES_KEPT,
+            )
+            for index, output in reported.items()
+        ]
+        self._counts[bool(rows_kept)] = list(map(len, parts))
+        return loss[None], *chain.from_iterable(parts)
 
 
 def _summarised(output: Terminal, result: Tensor, target: Tensor, keep: bool) -> list[Tensor]:
@@ -102,8 +138,8 @@ def _summarised(output: Terminal, result: Tensor, target: Tensor, keep: bool) ->
     return [torch.stack([empty.scatter_add(1, labels, each) for labels, each in counted], 1)]
 
 
-def _outcome(output: Terminal, batches: list[list[Tensor]]) -> Outcome:
-    first, *others = (torch.cat(each).cpu().numpy() for each in zip(*batches, strict=True))
+def _outcome(output: Terminal, parts: list[Array]) -> Outcome:
+    first, *others = parts
     if not output.classes:
         truth, predicted = others[1:] or (None, None)
         return Estimated(first, others[0], truth, predicted)

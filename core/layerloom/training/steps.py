@@ -10,6 +10,7 @@ from torch import Tensor
 from layerloom.runs.folder import RunPlan
 from layerloom.runtime.models import loss_of, raw_outputs
 from layerloom.runtime.optimisers import Optimiser
+from layerloom.training.fast.traced import Traced
 from layerloom.training.frozen import FrozenFront, KnownRows
 from layerloom.training.network import Network
 
@@ -30,6 +31,9 @@ def make_step(network: Network, optimiser: Optimiser, plan: RunPlan) -> Step:
             optimiser.minimise(loss)
             return loss.detach()
 
+        if plan.step == "traced":
+            traced = Traced(lambda batch: (plain(list(batch)),), network)
+            return lambda batch: traced(batch)[0]
         return _Graphed(plain) if plan.step == "cuda-graph" else plain
 
     def step(batch: list[Tensor]) -> Tensor:

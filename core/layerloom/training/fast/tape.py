@@ -1,0 +1,91 @@
+"""A recording of tensor operations, and which of them a replay needs."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from torch import Tensor
+
+
+class Untraceable(Exception):
+    """What happens depends on the values, so one call says nothing about the next."""
+
+
+@dataclass(eq=False)
+class Slot:
+    """One tensor at one point of the recording. Holding it keeps its memory from being reused."""
+
+    tensor: Tensor
+    is_fixed: bool = False  # whether it is the same in every call
+
+    @property
+    def memory(self) -> int:
+        return self.tensor.untyped_storage().data_ptr()
+
+
+@dataclass(eq=False)
+class Call:
+    operator: Any
+    arguments: list[Any]  # in the operator's own order, with slots in place of tensors
+    results: list[Any]
+    written: list[Slot]
+    is_random: bool
+    reads_values: bool  # whether Python or a shape learns something from its inputs' values
+
+    @property
+    def read(self) -> list[Slot]:
+        return list(slots_in(self.arguments))
+
+    @property
+    def is_fixed(self) -> bool:
+        return not self.is_random and all(each.is_fixed for each in self.read)
+
+
+@dataclass
+class Tape:
+    calls: list[Call] = field(default_factory=list)
+    outside: list[Slot] = field(default_factory=list)  # tensors that it did not make
+
+    def needed(self, results: Sequence[Slot]) -> list[Call]:
+        """Without what is the same in every call, and what nothing goes on to use."""
+        self._settle_fixed()
+        if blocker := next((c for c in self.calls if c.reads_values and not c.is_fixed), None):
+            raise Untraceable(f"{blocker.operator} depends on the values")
+        wanted, kept = set(results), []
+        memories = {each.memory for each in (*results, *self.outside)}
+        for call in reversed(self.calls):
+            made = list(slots_in(call.results))
+            has_effect = call.is_random or any(each.memory in memories for each in call.written)
+            varies = not all(each.is_fixed for each in (*made, *call.written))
+            if varies and (has_effect or wanted.intersection(made)):
+                kept.append(call)
+                wanted.update(call.read)
+                memories.update(each.memory for each in call.read)
+        return kept[::-1]
+
+    def _settle_fixed(self) -> None:
+        """Memory is not fixed if varying work writes to it, or reads it before a write."""
+        varying: set[int] = set()
+        while True:
+            before, seen = len(varying), set[int]()
+            for slot in self.outside:
+                slot.is_fixed &= slot.memory not in varying
+            for call in self.calls:
+                is_fixed = call.is_fixed
+                for slot in slots_in(call.results):
+                    slot.is_fixed = is_fixed and slot.memory not in varying
+                is_fixed &= all(each.is_fixed for each in slots_in(call.results))
+                varying.update(s.memory for s in call.written if not is_fixed or s.memory in seen)
+                if not is_fixed:
+                    seen.update(each.memory for each in call.read)
+                    varying.update(each.memory for each in slots_in(call.results) if not call.read)
+            if len(varying) == before:
+                return
+
+
+def slots_in(values: Collection[Any]) -> Iterator[Slot]:
+    for value in values:
+        if isinstance(value, Slot):
+            yield value
+        elif isinstance(value, list):
+            yield from slots_in(value)

@@ -1,0 +1,130 @@
+"""The traced step is held to the plain one."""
+
+from random import Random
+
+import numpy as np
+import pytest
+import torch
+
+from layerloom.exchange.description import example_inputs
+from layerloom.project import edits
+from layerloom.project.recipe import Recipe
+from layerloom.runs.folder import RunPlan
+from layerloom.runtime.models import use_channels_last
+from layerloom.runtime.optimisers import Optimiser
+from layerloom.training.fast.traced import Traced
+from layerloom.training.network import build_network
+from layerloom.training.steps import make_step
+from layerloom.workflows.starting import new_project
+from tests.core.random_graphs import random_network
+from tests.helpers import chain, conv, linear, sketch, train, with_recipe
+
+OPTIMISERS = ["sgd", "adamw", "rmsprop", "adagrad", "adam"]
+
+
+def stepped(project, kind, recipe, batches):
+    """The losses, and then the weights, buffers and optimiser's state."""
+    network = build_network(project)
+    use_channels_last(network.module)
+    optimiser = Optimiser(network.module.parameters(), dict(recipe))
+    step = make_step(network, optimiser, RunPlan(device="cpu", threads=1, step=kind))
+    losses = []
+    for index, batch in enumerate(batches):
+        optimiser.rate.fill_(0.01 / (1 + index))
+        losses.append(step(batch))
+    assert not network.obstacle
+    return [*losses, *network.module.state_dict().values(), *optimiser.state]
+
+
+def batches_for(project):
+    network = build_network(project)
+    return [
+        [torch.from_numpy(example_inputs(network, 8 + n)[0])[:size], (torch.arange(size) + n) % 3]
+        for n, size in enumerate([8, 8, 5] * 2)
+    ]
+
+
+@pytest.mark.parametrize("seed", range(50))
+def test_random_networks_take_the_same_steps(seed):
+    random = Random(seed)
+    while (project := random_network(random, size=10)).data_schema.graph_task:
+        pass
+    # Under SGD the weights show the gradients; the others would magnify a rounding error.
+    is_rewritten = {"gru", "max_pool"} & {node.type for node in project.graph.nodes}
+    name = "sgd" if is_rewritten else OPTIMISERS[seed % 5]
+    recipe = Recipe(optimiser=name, clip_gradients=seed % 2, l1_penalty=0.01 * (seed % 3))
+    plain, traced = (stepped(project, k, recipe, batches_for(project)) for k in ("plain", "traced"))
+    tolerance = 1e-4 * bool(is_rewritten)
+    torch.testing.assert_close(traced, plain, atol=tolerance, rtol=tolerance)
+
+
+@pytest.mark.parametrize(
+    ("shape", "layers"),
+    [
+        ((2, 9, 9), [conv(5), "relu", "max_pool", conv(8, bias=False), "max_pool", "flatten"]),
+        (
+            (2, 9, 9),
+            [conv(6, groups=2), "relu", ("max_pool", {"size": 3, "padding": 1}), "flatten"],
+        ),
+        ((1, 6, 4), [("gru", {"units": 5})]),
+        ((1, 6, 4), [("gru", {"units": 3, "layers": 2, "bidirectional": True, "dropout": 0.3})]),
+        ((1, 6, 4), [("gru", {"units": 3, "gives": "every step"}), "tanh", ("gru", {"units": 2})]),
+    ],
+)
+def test_each_rewrite_gives_the_same_gradients(shape, layers):
+    project, recipe = chain(sketch(shape), *layers, linear()), Recipe(optimiser="sgd")
+    plain, traced = (stepped(project, k, recipe, batches_for(project)) for k in ("plain", "traced"))
+    torch.testing.assert_close(traced, plain, atol=1e-5, rtol=1e-5)
+
+
+@pytest.mark.parametrize("template", ["gcn", "gat", "graphsage"])
+@pytest.mark.parametrize("drops", [False, True])
+def test_sparse_node_features_give_the_same_gradients(tmp_path, template, drops):
+    random = np.random.default_rng(0)
+    x, edges = random.random((300, 400)) < 0.02, random.integers(300, size=(2, 900))
+    np.savez(tmp_path / "g.npz", x=x, edge_index=edges, y=np.arange(300) % 3)
+    project = new_project(template, tmp_path / "g.npz")
+    project = project if drops else edits.dissolve(project, "dropout1")
+    graph = [torch.from_numpy(x).float(), torch.from_numpy(edges)]
+    batches = [[*graph, rows, rows % 3] for rows in torch.arange(300).view(3, 100)]
+    plain, traced = (
+        stepped(project, k, Recipe(optimiser="sgd"), batches) for k in ("plain", "traced")
+    )
+    torch.testing.assert_close(traced, plain, atol=1e-5, rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: x[x > 0].sum(),
+        lambda x: x * 2 if x.sum() > 0 else -x,
+        lambda x: x[: int(x.argmax())].sum(),
+    ],
+)
+def test_work_that_depends_on_the_values_is_not_replayed(function):
+    network = build_network(chain(sketch((4,)), linear()))
+    traced = Traced(lambda batch: (function(batch[0]),), network)
+    for x in torch.tensor([[1.0, 2, -1, 0], [-3, -2, 0.5, -1]]):
+        assert torch.equal(traced([x])[0], function(x))
+    assert "depends on the values" in network.obstacle
+
+
+def test_a_total_that_starts_from_zeros_starts_afresh_each_time():
+    def total(batch):
+        result = torch.zeros(2, 2)
+        result[0].add_(batch[0] + torch.tensor([1.0, 2.0]).mul_(2))
+        return (result,)
+
+    traced = Traced(total, build_network(chain(sketch((4,)), linear())))
+    answers = [traced([torch.full((2,), float(n))])[0] for n in range(3)]
+    assert [each.tolist() for each in answers] == [[[2 + n, 4 + n], [0, 0]] for n in range(3)]
+
+
+@pytest.mark.xfail
+def test_a_run_says_which_step_it_took(tmp_path, plants_csv, monkeypatch):
+    project = with_recipe(new_project("tabular-mlp", plants_csv), epochs=2)
+    traced = train(project, tmp_path / "traced").report()
+    monkeypatch.delattr(torch._C, "_create_function_from_graph")  # as a later torch might
+    plain = train(project, tmp_path / "plain").report()
+    assert (traced.plan.step, plain.plan.step) == ("traced", "plain")
+    assert traced.metrics == plain.metrics
