@@ -22,9 +22,9 @@ def gru(
         for index in range(layer * directions, (layer + 1) * directions):
             of_input, of_state, input_bias, state_bias = weights[4 * index : 4 * index + 4]
             is_backward = index % directions == 1
-            gates = functional.linear(
-                x.flip(0) if is_backward else x.contiguous(), of_input, input_bias
-            )
+            # With the new state first, both layers' gradients are slices of one array.
+            rolled = (each.roll(first.shape[2], 0) for each in (of_input, input_bias))
+            gates = functional.linear(x.flip(0) if is_backward else x.contiguous(), *rolled)
             states = _run_steps(gates, first[index], of_state, state_bias)
             lasts.append(states[-1])
             outputs.append(states.flip(0) if is_backward else states)
@@ -38,19 +38,14 @@ class _Steps(torch.autograd.Function):
         steps, batch, units = len(gates), *first.shape
         states = gates.new_empty(steps + 1, batch, units)
         states[0] = first
-        kept = []
+        kept, minus_one = [], gates.new_full((), -1)
         for step in range(steps):
             recalled = torch.addmm(bias, states[step], weight.T)
-            both = torch.add(gates[step, :, : 2 * units], recalled[:, : 2 * units]).sigmoid_()
+            both = torch.add(gates[step, :, units:], recalled[:, : 2 * units]).sigmoid_()
             reset, update, recalled = both[:, :units], both[:, units:], recalled[:, 2 * units :]
             # This is tanh, which torch computes several times more slowly than a sigmoid.
-            new = (
-                torch.addcmul(gates[step, :, 2 * units :], reset, recalled)
-                .mul_(2)
-                .sigmoid_()
-                .mul_(2)
-                .sub_(1)
-            )
+            doubled = torch.addcmul(gates[step, :, :units], reset, recalled).mul_(2)
+            new = torch.add(minus_one, doubled.sigmoid_(), alpha=2)
             torch.lerp(new, states[step], update, out=states[step + 1])
             kept.append((reset, update, recalled, new))
         ctx.kept, ctx.states, ctx.weight = kept, states, weight
@@ -59,22 +54,22 @@ class _Steps(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, of_outputs: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         states, (steps, batch, units) = ctx.states, of_outputs.shape
-        # Each step's gradients of what is recalled for the three gates and of the new state.
+        # Each step's gradients: of the new state, and of what is recalled for the three gates.
         slopes = of_outputs.new_empty(steps, batch, 4 * units)
         through_sigmoid = torch.ops.aten.sigmoid_backward.grad_input
         of_state = torch.zeros_like(states[0])
         for step in reversed(range(steps)):
             reset, update, recalled, new = ctx.kept[step]
-            of_reset, of_update, of_recalled, of_new = slopes[step].split(units, 1)
+            of_new, of_reset, of_update, of_recalled = slopes[step].split(units, 1)
             of_state = of_state + of_outputs[step]
             carried = of_state * update
             torch.ops.aten.tanh_backward.grad_input(of_state - carried, new, grad_input=of_new)
             through_sigmoid((states[step] - new).mul_(of_state), update, grad_input=of_update)
             through_sigmoid(of_new * recalled, reset, grad_input=of_reset)
             torch.mul(of_new, reset, out=of_recalled)
-            of_state = carried.addmm_(slopes[step, :, : 3 * units], ctx.weight)
-        of_recall = slopes.flatten(0, 1)[:, : 3 * units]
-        of_gates = torch.cat([slopes[..., : 2 * units], slopes[..., 3 * units :]], 2)
+            of_state = carried.addmm_(slopes[step, :, units:], ctx.weight)
+        of_recall = slopes.flatten(0, 1)[:, units:]
+        of_gates = slopes[..., : 3 * units]
         return of_gates, of_state, of_recall.T @ states[:-1].flatten(0, 1), of_recall.sum(0)
 
 

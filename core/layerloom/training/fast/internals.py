@@ -13,6 +13,8 @@ from layerloom.training.fast.tape import Call, Slot, Tape, Untraceable, slots_in
 _aten = torch.ops.aten
 _CORE: Any = torch._C
 _SAME = (_aten.detach.default, _aten.alias.default)
+_COPIES = {_aten.clone.default: 0, _aten.copy_.default: 1}  # and which argument is copied
+_ONLY_DECLARED = "grads"  # The fused optimisers write to these only when given a scale to undo.
 # TorchScript removes writes that it thinks nothing reads, so it must know every view as one.
 _DECLARED = {
     _aten._unsafe_view.default: _aten.view.default,
@@ -93,7 +95,7 @@ class Recording(TorchDispatchMode):
         writes = [
             a
             for a, d in zip(arguments, declared, strict=True)
-            if d.alias_info and d.alias_info.is_write
+            if d.alias_info and d.alias_info.is_write and d.name != _ONLY_DECLARED
         ]
         has_mask = any(each.tensor.dtype == torch.bool for each in slots_in(arguments[1:]))
         sized_by_values = torch.Tag.dynamic_output_shape in tags and (
@@ -105,6 +107,7 @@ class Recording(TorchDispatchMode):
             [],
             list(slots_in(writes)),
             is_random=torch.Tag.nondeterministic_seeded in tags,
+            copied=arguments[_COPIES[operator]] if operator in _COPIES else None,
             reads_values=sized_by_values or torch.Tag.data_dependent_output in tags,
         )
         returned = len(operator._schema.returns)

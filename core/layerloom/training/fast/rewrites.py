@@ -16,7 +16,6 @@ from layerloom.training.fast.sparse import sparse_linear
 
 _DENSEST = 0.1
 _FEWEST_SPARSE_VALUES = 100_000
-_LANES = 8  # Pooling is vectorised over channels, and slow over any that are left.
 
 Entries = tuple[Tensor, Tensor, Tensor]  # values, rows and columns
 
@@ -41,7 +40,7 @@ class Rewrites(TorchFunctionMode):
             return result
         result = function(*args, **kwargs)
         is_plain = kwargs.keys() <= {"inplace"} and not kwargs.get("inplace")
-        if is_plain and function in (functional.relu, torch.conv2d, Tensor.index_put):
+        if is_plain and function in (functional.relu, Tensor.index_put):
             self._origins[id(result)] = result, function, args
         return result
 
@@ -52,16 +51,11 @@ class Rewrites(TorchFunctionMode):
     def _max_pool(self, x: Tensor, *args: Any, **kwargs: Any) -> Tensor | None:
         """ReLU and the maximum commute, and pooling first leaves ReLU a quarter of the values."""
         rectified = self._made_by(x, functional.relu)
-        x, channels = rectified[0] if rectified else x, x.shape[1]
-        convolved = self._made_by(x, torch.conv2d)
-        if convolved[6:] == (1,) and (spare := -channels % _LANES):
-            image, weight, bias, *options = convolved
-            weight = functional.pad(weight, (0, 0, 0, 0, 0, 0, 0, spare))
-            bias = bias if bias is None else functional.pad(bias, (0, spare))
-            x = torch.conv2d(image, weight.to(memory_format=torch.channels_last), bias, *options)
-        pooled = functional.max_pool2d(x, *args, **kwargs)
-        pooled = pooled if pooled.shape[1] == channels else pooled[:, :channels]
-        return functional.relu(pooled) if rectified else pooled
+        return (
+            functional.relu(functional.max_pool2d(rectified[0], *args, **kwargs))
+            if rectified
+            else None
+        )
 
     def _linear(self, x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor | None:
         is_large = x.dim() == 2 and x.numel() >= _FEWEST_SPARSE_VALUES and not x.requires_grad

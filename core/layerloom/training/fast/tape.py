@@ -22,6 +22,10 @@ class Slot:
     def memory(self) -> int:
         return self.tensor.untyped_storage().data_ptr()
 
+    @property
+    def form(self) -> object:
+        return self.tensor.shape, self.tensor.stride(), self.tensor.dtype
+
 
 @dataclass(eq=False)
 class Call:
@@ -30,6 +34,7 @@ class Call:
     results: list[Any]
     written: list[Slot]
     is_random: bool
+    copied: Slot | None  # what its result is a plain copy of
     reads_values: bool  # whether Python or a shape learns something from its inputs' values
 
     @property
@@ -48,6 +53,7 @@ class Tape:
 
     def needed(self, results: Sequence[Slot]) -> list[Call]:
         """Without what is the same in every call, and what nothing goes on to use."""
+        self._skip_copies(results)
         self._settle_fixed()
         if blocker := next((c for c in self.calls if c.reads_values and not c.is_fixed), None):
             raise Untraceable(f"{blocker.operator} depends on the values")
@@ -62,6 +68,18 @@ class Tape:
                 wanted.update(call.read)
                 memories.update(each.memory for each in call.read)
         return kept[::-1]
+
+    def _skip_copies(self, results: Sequence[Slot]) -> None:
+        """Autograd copies each gradient that something else holds, as a recording does."""
+        last_write = {s.memory: n for n, call in enumerate(self.calls) for s in call.written}
+        exposed, originals = {each.memory for each in (*results, *self.outside)}, {}
+        for number, call in enumerate(self.calls):
+            call.arguments = _substituted(call.arguments, originals)
+            if source := call.copied:
+                copy, source = call.results[0], originals.get(source, source)
+                is_left_alone = all(last_write.get(s.memory, 0) <= number for s in (copy, source))
+                if is_left_alone and copy.memory not in exposed and copy.form == source.form:
+                    originals[copy] = source
 
     def _settle_fixed(self) -> None:
         """Memory is not fixed if varying work writes to it, or reads it before a write."""
@@ -81,6 +99,17 @@ class Tape:
                     varying.update(each.memory for each in slots_in(call.results) if not call.read)
             if len(varying) == before:
                 return
+
+
+def _substituted(values: list[Any], originals: dict[Slot, Slot]) -> list[Any]:
+    return [
+        _substituted(each, originals)
+        if isinstance(each, list)
+        else originals.get(each, each)
+        if isinstance(each, Slot)
+        else each
+        for each in values
+    ]
 
 
 def slots_in(values: Collection[Any]) -> Iterator[Slot]:
