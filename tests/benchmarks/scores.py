@@ -1,12 +1,15 @@
 """Test scores on real data, with each template's own recipe and no other setting."""
 
+import io
+import json
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import numpy as np
 
-from tests.benchmarks.common import layerloom, parser
+from layerloom.cli.app import app
+from tests.benchmarks.common import parser
 from tests.helpers import SHARED, read_csv, read_idx, write_pngs
 
 # Each template's data within the shared folder (None is Fashion-MNIST), options and seeds.
@@ -25,6 +28,13 @@ CASES = {
 }
 
 
+def layerloom(*arguments):
+    """In this process, since fifty short runs would spend their time on imports."""
+    with redirect_stdout(io.StringIO()) as output, redirect_stderr(io.StringIO()):
+        app(list(map(str, arguments)), standalone_mode=False)
+    return json.loads(output.getvalue()) if "--json" in arguments else None
+
+
 def measure(name, folder, options):
     place, arguments, seeds = CASES[name]
     data = SHARED / place if place else options.fashion_mnist
@@ -40,8 +50,7 @@ def measure(name, folder, options):
             "train", project, "--out", out, "--seed", seed, "--device", options.device, "--json"
         )
 
-    with ThreadPoolExecutor(options.jobs) as pool:
-        runs = list(pool.map(train, projects * seeds, np.repeat(range(seeds), len(projects))))
+    runs = [train(project, seed) for seed in range(seeds) for project in projects]
     means = {
         part: {
             key: round(float(np.mean([run["metrics"][part][key] for run in runs])), 4)
@@ -67,7 +76,6 @@ def measure(name, folder, options):
 def main():
     options = parser(__doc__)
     options.add_argument("templates", nargs="*", default=list(CASES))
-    options.add_argument("--jobs", type=int, default=1, help="runs at a time")
     options = options.parse_args()
     for name in options.templates:
         with tempfile.TemporaryDirectory() as scratch:

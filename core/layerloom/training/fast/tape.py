@@ -72,7 +72,7 @@ class Tape:
     def _skip_copies(self, results: Sequence[Slot]) -> None:
         """Autograd copies each gradient that something else holds, as a recording does."""
         last_write = {s.memory: n for n, call in enumerate(self.calls) for s in call.written}
-        exposed, originals = {each.memory for each in (*results, *self.outside)}, {}
+        exposed, originals = {each.memory for each in (*results, *self.outside)}, dict[Slot, Slot]()
         for number, call in enumerate(self.calls):
             call.arguments = _substituted(call.arguments, originals)
             if source := call.copied:
