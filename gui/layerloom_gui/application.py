@@ -3,9 +3,7 @@
 import gc
 import signal
 import sys
-import traceback
 from pathlib import Path
-from types import TracebackType
 
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QIcon
@@ -13,7 +11,7 @@ from PySide6.QtWidgets import QApplication
 
 import layerloom_resources
 from layerloom_gui import theme
-from layerloom_gui.widgets import show_error
+from layerloom_gui.mishaps import report_mishap
 from layerloom_gui.window import Window
 
 _COLLECT_MILLISECONDS = 500
@@ -37,11 +35,10 @@ def run(project: Path | None) -> int:
     application = QApplication(sys.argv[:1])
     configure(application)
     window = Window()
-    sys.excepthook = _report_unexpected
+    sys.excepthook = lambda _kind, error, _trace: report_mishap(error)
     signal.signal(signal.SIGINT, lambda *_: window.close())
     window.show()
-    if project:
-        QTimer.singleShot(0, lambda: window.files.open_path(project))
+    QTimer.singleShot(0, lambda: window.files.begin(project))
     return application.exec()
 
 
@@ -49,14 +46,3 @@ def _collect_garbage() -> None:
     due = [count > limit for count, limit in zip(gc.get_count(), gc.get_threshold(), strict=True)]
     if due[0]:
         gc.collect(max(generation for generation, is_due in enumerate(due) if is_due))
-
-
-def _report_unexpected(
-    kind: type[BaseException], error: BaseException, trace: TracebackType | None
-) -> None:
-    details = "".join(traceback.format_exception(kind, error, trace))
-    print(details, file=sys.stderr)
-    if not QApplication.activeModalWidget():
-        show_error(
-            QApplication.activeWindow(), f"Layerloom hit an unexpected error: {error}", details
-        )

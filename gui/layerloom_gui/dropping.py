@@ -20,7 +20,7 @@ def take_dropped(window: Window, paths: list[Path]) -> None:
     path, *others = paths
     if others:
         show_error(window, "Drop one file, or the folder that holds them all.")
-    elif path.suffix.lower() == SUFFIX:
+    elif path.suffix.lower() in (SUFFIX, ".zip"):
         window.files.open_path(path)
     elif path.suffix.lower() in MODEL_SUFFIXES:
         window.import_model(path)

@@ -1,17 +1,23 @@
 """New, open, save and the recent files. Nothing unsaved is dropped without asking."""
 
+import itertools
 import re
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject, QSettings, Signal
-from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+from PySide6.QtCore import QEventLoop, QObject, QSettings, Qt, Signal
+from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox, QWidget
 
+from layerloom.project.data_settings import FileOrigin
 from layerloom.project.document import SUFFIX, Project, load_project, save_project
-from layerloom.runs.folder import runs_folder, trained_runs
+from layerloom.project.drafts import Draft
+from layerloom.runs.folder import Run, runs_folder, trained_runs
 from layerloom.runtime.errors import UserError, explain
 from layerloom.workflows.starting import load_template
 from layerloom_gui import choosing
 from layerloom_gui.canvas.scene import Scene
+from layerloom_gui.state.autosave import Autosave
 from layerloom_gui.state.data import DataState
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.state.training import Training
@@ -32,6 +38,9 @@ class Files(QObject):
     ) -> None:
         super().__init__(window)
         self._window, self._editor, self._data, self._training = window, editor, data, training
+        self._autosave = Autosave(editor, training)
+        self._on_disk: bytes | None = None  # the project's file, as this window last knew it
+        editor.opened.connect(self._note_file)
 
     @property
     def stem(self) -> Path:
@@ -40,6 +49,11 @@ class Files(QObject):
             return path.with_suffix("")
         name = re.sub(r"\W+", "-", self._editor.project.title.lower()).strip("-")
         return choosing.last_folder() / (name or "network")
+
+    def begin(self, path: Path | None) -> None:
+        """What a new window does first. Work that a crash left comes before the given project."""
+        if not self._recover() and path:
+            self.open_path(path)
 
     def new(self) -> None:
         self._replace(Project())
@@ -59,16 +73,43 @@ class Files(QObject):
 
     def open_path(self, path: Path) -> None:
         try:
+            if path.suffix.lower() == ".zip":
+                path = _unpacked(path)
             load_project(path)  # A bad file is refused before any question about this project.
             if self.may_leave():
                 # Read again: the answer may have been to save over this very file.
                 self._editor.open(load_project(path), path.resolve())
                 _remember(path.resolve())
+                self._offer_to_locate_data()
+        except (UserError, OSError) as error:
+            show_error(self._window, explain(error))
+
+    def open_run(self) -> None:
+        """Any run, with the project that it trains, even while another process writes it."""
+        if not (folder := self._choose_folder("Choose the folder of a run")):
+            return
+        try:
+            run = Run.open(folder.resolve())
+            if self._replace(run.project()):
+                self._training.show_run(run)
         except (UserError, OSError) as error:
             show_error(self._window, explain(error))
 
     def save(self) -> bool:
-        return self._save_to(self._editor.path) if self._editor.path else self.save_as()
+        if (path := self._editor.path) is None:
+            return self.save_as()
+        question = (
+            f"{path.name} was changed by another window or program. Replace that version with "
+            "this one? To keep both, cancel and use Save as."
+        )
+        is_ours = _content(path) in (None, self._on_disk)
+        return (is_ours or confirm(self._window, question)) and self._save_to(path)
+
+    def saved_path(self) -> Path | None:
+        """For a command that reads the project's file, once that is up to date."""
+        commit_typing()
+        is_saved = (self._editor.path and not self._editor.modified) or self.save()
+        return self._editor.path if is_saved else None
 
     def save_as(self) -> bool:
         suggestion = self.stem.with_name(self.stem.name + SUFFIX)
@@ -105,20 +146,69 @@ class Files(QObject):
     def may_leave(self) -> bool:
         commit_typing()
         if self._training.active:
-            if not confirm(self._window, "Stop training? The best weights so far are kept."):
+            if not confirm(self._window, "Stop training? The run is kept, and can be resumed."):
                 return False
             self._training.stop_and_wait()
+        if self._training.sweeping.sweep:
+            if not confirm(self._window, "Stop the sweep? It is kept, and can go on later."):
+                return False
+            self._training.sweeping.stop_and_wait()
         has_runs = self._training.has_unsaved_runs
         if not (self._editor.modified or has_runs):
-            self._training.discard_unsaved_runs()  # any that failed before they had weights
+            self._autosave.discard()  # with any runs that failed before they had weights
             return True
         buttons = QMessageBox.StandardButton
         what = "and its trained weights" if has_runs else "with your changes"
         question = f"Save {self._editor.project.title} {what}?"
         answer = ask(self._window, question, buttons.Save | buttons.Discard | buttons.Cancel)
         if answer == buttons.Discard:
-            self._training.discard_unsaved_runs()
+            self._autosave.discard()
         return answer == buttons.Discard or (answer == buttons.Save and self.save())
+
+    def _recover(self) -> bool:
+        if (draft := Draft.abandoned()) is None:
+            return False
+        try:
+            project, path = draft.read()
+        except (UserError, OSError) as error:
+            if confirm(self._window, f"Unsaved work cannot be read. {explain(error)} Delete it?"):
+                draft.discard()
+            draft.release()
+            return False
+        buttons = QMessageBox.StandardButton
+        question = (
+            f"Layerloom ended without saving {path.name if path else project.title}. Open what was "
+            "recovered? If you cancel, it is offered again next time."
+        )
+        answer = ask(self._window, question, buttons.Open | buttons.Discard | buttons.Cancel)
+        if answer == buttons.Open:
+            self._editor.open(project, path, draft)
+            if path and path.exists() and path.stat().st_mtime > draft.folder.stat().st_mtime:
+                self._on_disk = None  # It was saved from elsewhere since, so saving must ask.
+        else:
+            (draft.discard if answer == buttons.Discard else draft.release)()
+        return answer == buttons.Open
+
+    def _offer_to_locate_data(self) -> None:
+        data = self._editor.project.data
+        if not (data and isinstance(data.origin, FileOrigin)):
+            return
+        old = Path(data.origin.path)
+        if not old.exists() and confirm(
+            self._window, f"The data is no longer at {old}. Locate it?"
+        ):
+            choose = (
+                partial(choosing.choose_file, self._window) if old.suffix else self._choose_folder
+            )
+            if new := choose(f"Locate {old.name}"):
+                self._data.change(data.replace(origin=FileOrigin(path=str(new.resolve()))))
+
+    def _choose_folder(self, title: str) -> Path | None:
+        chosen = QFileDialog.getExistingDirectory(self._window, title, str(choosing.last_folder()))
+        return Path(chosen) if chosen else None
+
+    def _note_file(self) -> None:
+        self._on_disk = _content(self._editor.path) if self._editor.path else None
 
     def _replace(self, project: Project) -> bool:
         if leaving := self.may_leave():
@@ -138,13 +228,37 @@ class Files(QObject):
         try:
             save_project(self._editor.project, path)
             self._editor.mark_saved(path)
+            self._note_file()
             self._training.keep_runs()
+            if not self._editor.draft.runs.exists():
+                self._autosave.discard()
         except (UserError, OSError) as error:
             show_error(self._window, f"Could not save. {explain(error)}")
             return False
         _remember(path)
         self._editor.said.emit(f"Saved {path}")
         return True
+
+
+def _content(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except OSError:
+        return None
+
+
+def _unpacked(archive: Path) -> Path:
+    """Into a new folder beside it. A large one takes long, so the window goes on painting."""
+    from layerloom.workflows.packing import unpack
+
+    folders = (archive.with_name(archive.stem + f" {n}" * (n > 1)) for n in itertools.count(1))
+    with ThreadPoolExecutor(1, "layerloom-unpack") as thread:
+        job = thread.submit(unpack, archive, next(each for each in folders if not each.exists()))
+        QApplication.setOverrideCursor(Qt.CursorShape.WaitCursor)
+        while not wait([job], 0.02).done:
+            QApplication.processEvents(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
+        QApplication.restoreOverrideCursor()
+    return job.result()
 
 
 def _remember(path: Path) -> None:

@@ -1,5 +1,7 @@
 """The run's progress in the toolbar, and the counts and the device in the status bar."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QProgressBar, QSizePolicy, QStatusBar, QWidget
 from superqt import QElidingLabel
@@ -10,14 +12,14 @@ from layerloom_gui.panels.loading import LoadProgress
 from layerloom_gui.state.data import DataState
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.state.training import Training
-from layerloom_gui.widgets import label, restyle, row, tooltip
+from layerloom_gui.widgets import button, label, restyle, row, tooltip
 
 _MESSAGE_MILLISECONDS = 8000
 _BAR_STEPS = 1000
 
 
 class RunStatus(QWidget):
-    def __init__(self, training: Training) -> None:
+    def __init__(self, training: Training, resume: Callable[[], object]) -> None:
         super().__init__()
         self._training = training
         self.bar = QProgressBar(maximum=_BAR_STEPS, textVisible=False)
@@ -26,9 +28,11 @@ class RunStatus(QWidget):
         self.text = QElidingLabel()
         self.text.setTextFormat(Qt.TextFormat.PlainText)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
-        layout = row(self.bar, self.text, spacing=12)
+        self.resume = button("Resume the run", resume)
+        self.resume.hide()
+        layout = row(self.bar, self.resume, self.text, spacing=12)
         layout.setContentsMargins(12, 0, 12, 0)
-        layout.setStretch(1, 1)
+        layout.setStretch(2, 1)
         self.setLayout(layout)
         training.changed.connect(self.refresh)
         training.ticked.connect(self.refresh)
@@ -37,10 +41,12 @@ class RunStatus(QWidget):
         training = self._training
         progress = training.monitor.progress
         self.bar.setVisible(training.active)
+        self.resume.setVisible(training.can_resume)
         self.bar.setUpdatesEnabled(False)  # or it would paint at once, apart from the views
         self.bar.setValue(_BAR_STEPS * progress.step // progress.steps if progress else 0)
         self.bar.setUpdatesEnabled(True)
         text = f"{training.variant}: " * bool(training.variant) + self._describe()
+        text += f" · {counted(training.queued, 'run')} queued" * bool(training.queued)
         self.text.setText(text)
         self.setToolTip("" if training.active else tooltip(text))
         restyle(self.text, "error" if training.error else "")

@@ -13,14 +13,16 @@ from PySide6.QtWidgets import (
 )
 
 import layerloom
+from layerloom.workflows.custom_nodes import python_of_run
 from layerloom_gui.dialogs.export import ExportDialog
 from layerloom_gui.dialogs.importing import ImportDialog
 from layerloom_gui.dialogs.keys import KeySheet
+from layerloom_gui.dialogs.packing import PackDialog
 from layerloom_gui.dialogs.predict import PredictDialog
 from layerloom_gui.dropping import take_dropped
 from layerloom_gui.files import Files
 from layerloom_gui.menus import Actions
-from layerloom_gui.state.custom_code import CustomCode
+from layerloom_gui.state.custom_code import CustomCode, ask_to_run
 from layerloom_gui.state.data import DataState
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.state.training import Training
@@ -46,6 +48,7 @@ class Window(QMainWindow):
         self.welcome = Welcome(self.files, self.import_model)
         self.workspace = Workspace(self.editor, self.data, self.training, self.predict)
         self.workspace.board.controls.is_ready = self.custom_code.is_ready
+        self.workspace.experiments.saved_path = self.files.saved_path
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self.workspace)
@@ -57,7 +60,7 @@ class Window(QMainWindow):
         self.setStatusBar(self.status)
         self.commands = Actions(self)
         self.recent_menu = self.commands.add_recent_menu()
-        self.run_status = RunStatus(self.training)
+        self.run_status = RunStatus(self.training, self.resume)
         self.toolbar = Toolbar(self.commands, self.run_status)
         self.addToolBar(self.toolbar)
         self.editor.opened.connect(self._opened)
@@ -68,6 +71,7 @@ class Window(QMainWindow):
         self.editor.changed.connect(self.run_status.refresh)
         self.data.changed.connect(self._refresh)
         self.data.changed.connect(self._train_if_waiting, Qt.ConnectionType.QueuedConnection)
+        self.training.noted.connect(partial(show_error, self), Qt.ConnectionType.QueuedConnection)
         self.data.refused.connect(self._data_refused)
         self.files.started_from_data.connect(self._show_new_data)
         room = self.screen().availableSize()
@@ -101,6 +105,20 @@ class Window(QMainWindow):
             workspace.bring_up(workspace.board)
             self.training.start(variants=variants)
 
+    def enqueue(self) -> None:
+        commit_typing()
+        if self._network_is_sound("train", self.enqueue):
+            self.training.enqueue()
+
+    def resume(self) -> None:
+        project = self.training.project
+        assert project
+        if self.editor.attempt(lambda: python_of_run(project)) and ask_to_run(
+            self, python_of_run(project)
+        ):
+            self.workspace.bring_up(self.workspace.board)
+            self.training.resume()
+
     def export(self) -> None:
         commit_typing()
         runs = self.training.runs()
@@ -109,6 +127,10 @@ class Window(QMainWindow):
 
     def predict(self) -> None:
         PredictDialog(self, self.training.runs(), self.files.stem).open()
+
+    def pack(self) -> None:
+        if path := self.files.saved_path():
+            PackDialog(self, path, self.training.runs()).open()
 
     def save_picture(self) -> None:
         self.files.save_picture(self.workspace.canvas.diagram)

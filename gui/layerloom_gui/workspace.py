@@ -6,9 +6,12 @@ from PySide6.QtCore import QByteArray, QSettings, Qt, QTimer
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
 
+from layerloom.runs.folder import Run
+from layerloom.runtime.errors import UserError
 from layerloom_gui.canvas.view import Canvas
 from layerloom_gui.panels.code import CodePanel
 from layerloom_gui.panels.data import DataPanel
+from layerloom_gui.panels.experiments import ExperimentsPanel
 from layerloom_gui.panels.inspector import Inspector
 from layerloom_gui.panels.palette import Palette
 from layerloom_gui.panels.problems import ProblemList
@@ -37,7 +40,7 @@ class Workspace(QSplitter):
         predict: Callable[[], None],
     ) -> None:
         super().__init__(Qt.Orientation.Vertical)
-        self._editor = editor
+        self._editor, self._training = editor, training
         self.layers, self.canvas = Palette(editor), Canvas(editor)
         self.problems = ProblemList(editor, data)
         self.inspector, self.recipe = Inspector(editor), RecipePanel(editor, training)
@@ -45,6 +48,7 @@ class Workspace(QSplitter):
         self.data = DataPanel(editor, data)
         self.board, self.results = Board(editor, training), ResultsPanel(training)
         self.trial, self.runs = TrialPanel(training, predict), RunsPanel(editor, training)
+        self.experiments = ExperimentsPanel(editor, training, self.show_run)
         self.marks = CanvasMarks(self.canvas, training)
         self.panels: dict[str, QWidget] = {}
         self.side = self._tabs(
@@ -58,6 +62,7 @@ class Workspace(QSplitter):
             Results=self.results,
             Try=self.trial,
             Runs=self.runs,
+            Experiments=self.experiments,
         )
         self.below.setCornerWidget(self.board.controls)
         self.side.setMinimumWidth(_SIDE_WIDTH)
@@ -101,6 +106,12 @@ class Workspace(QSplitter):
         stops = (each for each in inner if each.focusPolicy() & Qt.FocusPolicy.TabFocus)
         is_direct = panel in (self.canvas, self.code) or panel.focusProxy()
         (panel if is_direct else next(stops, panel)).setFocus(Qt.FocusReason.ShortcutFocusReason)
+
+    def show_run(self, run: Run) -> None:
+        if self._training.active:
+            raise UserError("Another run cannot be shown while this window is training.")
+        self._training.show_run(run)
+        self.bring_up(self.board)
 
     def keep_variant(self) -> None:
         self.bring_up(self.recipe)

@@ -18,11 +18,8 @@ from layerloom.layers.terminals import Output
 from layerloom.project import edits
 from layerloom.project.document import Project
 from layerloom.project.graph import ENTRY, Node, Wire
+from layerloom.project.limits import MAX_BLOCK_DEPTH, MAX_LAYER_PARAMETERS, MAX_SAMPLE_VALUES
 from layerloom.runtime.errors import UserError
-
-MAX_LAYER_PARAMETERS = 1_000_000_000
-MAX_SAMPLE_VALUES = 250_000_000
-MAX_BLOCK_DEPTH = 16
 
 
 def analyse(project: Project, memo: Memo | None = None) -> Analysis:

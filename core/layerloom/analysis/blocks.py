@@ -14,6 +14,7 @@ from layerloom.project import edits
 from layerloom.project.document import Project
 from layerloom.project.graph import EXIT
 from layerloom.project.inside import within
+from layerloom.project.limits import MAX_LAYERS
 
 _WIDTHS = ("channels", "units")
 
@@ -66,8 +67,11 @@ def plan_block(
 ) -> tuple[Plan, tuple[Analysis, ...]]:
     """The plan, and the analysis of each repeat."""
     repeats: list[Analysis] = []
+    layers = 0
     for number in range(1, layer.repeat + 1):
         inside = analyse_inside(given)
+        if (layers := layers + inside.layer_count) > MAX_LAYERS and not inside.errors:
+            raise Fault(f"has over {MAX_LAYERS:,} layers with its repeats, which is the limit.")
         place = f"in repeat {number}" if layer.repeat > 1 else "inside"
         if inside.errors:
             raise InnerFault(f"has a problem {place}: {inside.errors[0].message}", inside)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from layerloom.layers.base import Layer, Plan
@@ -82,6 +83,12 @@ class Analysis:
     @property
     def multiply_adds(self) -> int:
         return sum(step.plan.multiply_adds for step in self.network)
+
+    @cached_property
+    def layer_count(self) -> int:
+        """With every block and repeat written out."""
+        inner = (inside.layer_count for step in self.steps.values() for inside in step.repeats)
+        return len(self.steps) + sum(inner)
 
     @property
     def graph_task(self) -> GraphTask:

@@ -7,8 +7,18 @@ from typing import Annotated
 import typer
 
 import layerloom
-from layerloom.cli import exchange, output, predicting, projects, reviewing, training
+from layerloom.cli import (
+    exchange,
+    output,
+    packing,
+    predicting,
+    projects,
+    reviewing,
+    sweeping,
+    training,
+)
 from layerloom.cli.options import AsJson, runs_models
+from layerloom.cli.torchrun import exit_at_once, is_under_torchrun
 from layerloom.runtime.errors import UserError, explain
 
 app = typer.Typer(
@@ -24,6 +34,15 @@ app = typer.Typer(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A pipe on Windows cannot take every character.
+    try:
+        _run()
+    except SystemExit as end:
+        if is_under_torchrun():
+            exit_at_once(int(end.code or 0))
+        raise
+
+
+def _run() -> None:
     try:
         app(prog_name="layerloom")
     except (UserError, OSError) as error:
@@ -56,6 +75,7 @@ app.command()(projects.download)
 app.command()(runs_models(training.train))
 app.command("continue")(runs_models(training.continue_run))
 app.command("find-rate")(runs_models(training.find_rate))
+app.command()(runs_models(sweeping.sweep))
 app.command()(runs_models(reviewing.results))
 app.command()(runs_models(reviewing.view))
 app.command()(runs_models(reviewing.threshold))
@@ -64,6 +84,8 @@ app.command()(reviewing.compare)
 app.command()(runs_models(predicting.predict))
 app.command()(runs_models(exchange.export))
 app.command("import")(exchange.import_model)
+app.command()(packing.pack)
+app.command()(packing.unpack)
 
 
 @app.command()

@@ -128,6 +128,9 @@ class _Plot:
             boxes = zip(lefts, tops, rights, bottoms, strict=True)
             path = "".join("M{0:.1f} {1:.1f}H{2:.1f}V{3:.1f}H{0:.1f}z".format(*b) for b in boxes)
             return f'<path d="{path}" fill="{ink}"/>'
+        if style == "band":
+            outline = " ".join(f"{a},{b}" for a, b in points)
+            return f'<polygon points="{outline}" fill="{ink}" opacity="0.2"/>'
         parts = []
         if style not in ("points", "rings"):
             every = 2 if style == "links" else len(points)

@@ -8,10 +8,11 @@ from pydantic import Field, ValidationError
 
 from layerloom.project.data_settings import DataSettings, FileOrigin
 from layerloom.project.graph import CUSTOM, Block, Graph, Node
+from layerloom.project.limits import MAX_PROJECT_BYTES
 from layerloom.project.recipe import Recipe
 from layerloom.project.schema import Schema
 from layerloom.project.settings import Frozen
-from layerloom.project.variants import Sizing, Variant
+from layerloom.project.variants import Searched, Sizing, Variant
 from layerloom.runtime.errors import UserError
 from layerloom.runtime.files import read_json, write_json
 
@@ -31,11 +32,14 @@ class Project(Frozen):
     blocks: dict[str, Block] = Field(default_factory=dict)
     variants: tuple[Variant, ...] = ()
     sizing: Sizing | None = None
+    search: tuple[Searched, ...] = ()
 
 
 def load_project(path: Path) -> Project:
     if path.is_dir() or path.suffix.lower() in (".csv", ".tsv", ".txt", ".xlsx"):
         raise UserError(f"{path} is not a project. To make one from data: layerloom new --help")
+    if path.stat().st_size > MAX_PROJECT_BYTES:
+        raise UserError(f"{path} is larger than a project can be: {MAX_PROJECT_BYTES // 10**6} MB.")
     content = read_json(path)
     version = content.pop("format", None) if isinstance(content, dict) else None
     if not isinstance(version, int) or version < 1:
@@ -55,13 +59,14 @@ def load_project(path: Path) -> Project:
             f"{path} is damaged at {place}: {cause}. The file has not been changed."
         ) from error
     folder = path.resolve().parent
-    return _with_paths(project, lambda stored: os.path.normpath(folder / stored))
+    return with_paths(project, lambda stored: os.path.normpath(folder / stored))
 
 
 def save_project(project: Project, path: Path) -> None:
     folder = path.resolve().parent
-    stored = _with_paths(project, lambda absolute: _portable(Path(absolute), folder))
-    write_json(path, {"format": FORMAT, **stored.model_dump(mode="json")})
+    stored = with_paths(project, lambda absolute: _portable(Path(absolute), folder))
+    content = stored.model_dump(mode="json", exclude=None if project.search else {"search"})
+    write_json(path, {"format": FORMAT, **content})
 
 
 def with_each_node(project: Project, change: Callable[[Node], Node]) -> Project:
@@ -74,7 +79,7 @@ def with_each_node(project: Project, change: Callable[[Node], Node]) -> Project:
     return project.replace(graph=changed(project.graph), blocks=blocks)
 
 
-def _with_paths(project: Project, convert: Callable[[str], str]) -> Project:
+def with_paths(project: Project, convert: Callable[[str], str]) -> Project:
     """Paths are absolute in memory, and relative to the project in its file."""
 
     def with_file(node: Node) -> Node:

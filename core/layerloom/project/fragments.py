@@ -9,7 +9,8 @@ from pydantic import Field, ValidationError
 
 from layerloom.project import edits
 from layerloom.project.document import Project
-from layerloom.project.graph import BLOCK_PREFIX, ENTRY, EXIT, Block, Graph
+from layerloom.project.graph import BLOCK_PREFIX, ENTRY, EXIT, TOO_LARGE, Block, Graph
+from layerloom.project.limits import MAX_NODES, MAX_PROJECT_BYTES, MAX_WIRES
 from layerloom.project.settings import Frozen
 from layerloom.runtime.errors import UserError
 
@@ -37,6 +38,8 @@ def copied(project: Project, ids: Collection[str]) -> Fragment:
 
 
 def read_fragment(text: str) -> Fragment:
+    if len(text) > MAX_PROJECT_BYTES:
+        raise UserError(f"The clipboard holds over {MAX_PROJECT_BYTES // 10**6} MB, the limit.")
     try:
         return Fragment.model_validate_json(text)
     except ValidationError as error:
@@ -51,6 +54,9 @@ def pasted(project: Project, fragment: Fragment, x: int, y: int) -> tuple[Projec
     """With the fragment's top left corner here. Also gives each node's new id by its old one."""
     blocks, names = merged_blocks(project.blocks, fragment.blocks)
     graph = fragment.graph.with_blocks_renamed(names)
+    counts = (len(project.graph.nodes + graph.nodes), len(project.graph.wires + graph.wires))
+    if counts[0] > MAX_NODES or counts[1] > MAX_WIRES:
+        raise UserError(f"The {TOO_LARGE}.")
     left = min((node.x for node in graph.nodes), default=0)
     top = min((node.y for node in graph.nodes), default=0)
     ids = _free([node.id for node in graph.nodes], {node.id for node in project.graph.nodes})

@@ -12,12 +12,14 @@ from pydantic import (
     model_validator,
 )
 
+from layerloom.project.limits import MAX_NODES, MAX_WIRES
 from layerloom.project.settings import Frozen
 
 NOTE = "note"  # the type of a node that only holds the setting "text"
 BLOCK_PREFIX = "block:"  # and the block's name make the type of a node that uses it
 ENTRY, EXIT = "block_input", "block_output"
 CUSTOM = "custom"  # the type of a node whose setting "file" is the path of a user's Python
+TOO_LARGE = f"limit for one graph is {MAX_NODES:,} nodes and {MAX_WIRES:,} wires"
 
 SettingName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")]
 Coordinate = Annotated[int, Field(ge=-10_000_000, le=10_000_000)]
@@ -107,6 +109,8 @@ class Graph(Frozen):
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
+        if len(self.nodes) > MAX_NODES or len(self.wires) > MAX_WIRES:
+            raise ValueError(f"the {TOO_LARGE}")
         ids: set[str] = set()
         for node in self.nodes:
             if node.id in ids:

@@ -58,7 +58,8 @@ class Setting:
                 return int(number) if self.kind == "integer" and number.is_integer() else number
         except ValueError:
             pass
-        return next((word for word in self.words if text and word.startswith(text)), text)
+        begun = (word for word in self.words if text and word.startswith(text))
+        return text if text in self.words else next(begun, text)
 
 
 def setting(

@@ -1,4 +1,4 @@
-"""Named changes to a project: the variants of a lesson, and the sizes of a large network."""
+"""Named changes to a project: a lesson's variants, a large network's sizes, and what to search."""
 
 from pydantic import Field, JsonValue
 
@@ -20,3 +20,12 @@ class Sizing(Frozen):
 
     small: Variant
     large: Variant
+
+
+class Searched(Frozen):
+    """A setting that a sweep varies. Without a node, it is one of the recipe."""
+
+    block: str = ""
+    node: str = ""
+    setting: str
+    values: str  # a list or a range, as it was typed

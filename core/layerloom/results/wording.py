@@ -24,6 +24,10 @@ def format_score(name: str, value: float | None) -> str:
 
 
 def headline(report: Report) -> str:
+    if report.status == "running":
+        return "Another process is training this run."
+    if report.status == "interrupted":
+        return f"This run was interrupted after {counted(report.epochs, 'epoch')}. It can resume."
     if not report.metrics:
         return report.message or "This run did not finish."
     part = scored_part(report)

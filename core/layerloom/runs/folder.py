@@ -11,9 +11,10 @@ from typing import Literal
 from pydantic import Field
 
 from layerloom.project.document import SUFFIX, Project, load_project, save_project
+from layerloom.project.locks import LOCK, is_locked
 from layerloom.project.settings import Frozen
 from layerloom.runs.findings import Finding
-from layerloom.runs.history import Record, read_history
+from layerloom.runs.history import HistoryReader, Record
 from layerloom.runtime.encoders import Encoding
 from layerloom.runtime.errors import UserError
 from layerloom.runtime.files import read_json, write_json
@@ -32,11 +33,13 @@ class RunPlan(Frozen):
 
 class Report(Frozen):
     format: int = FORMAT
-    status: Literal["running", "finished", "stopped", "failed"] = "running"
+    # Interrupted is never stored: it is how running reads once no process holds the run.
+    status: Literal["running", "interrupted", "finished", "stopped", "failed"] = "running"
     message: str = ""
     started: datetime
     plan: RunPlan
     versions: dict[str, str]
+    data: str = ""  # its fingerprint
     weight_names: dict[str, str]  # node id to the prefix of its tensors in the weights file
     baseline: str  # what the baseline always guesses
     start: str = ""  # what it took from the project's first weights, in words
@@ -53,6 +56,12 @@ class Report(Frozen):
     threshold: float | None = None  # for the first Output of two classes
 
     @property
+    def can_resume(self) -> bool:
+        """A loss that overflowed would only do so again."""
+        has_overflowed = any(each.kind == "not a number" for each in self.findings)
+        return self.status not in ("running", "finished") and not has_overflowed
+
+    @property
     def last_rate(self) -> float | None:
         """The learning rate that the user last set in this run itself, if they set any."""
         own = [rate for epoch, rate in self.rate_changes if epoch >= self.first_epoch]
@@ -65,23 +74,31 @@ class Run:
 
     @classmethod
     def create(cls, folder: Path, project: Project, encoding: Encoding, report: Report) -> "Run":
-        folder.mkdir(parents=True, exist_ok=True)
+        """In a folder that has been claimed."""
         run = cls(folder)
-        run.history_path.touch(exist_ok=False)  # of two processes, only one can take the folder
-        save_project(project, run._project_path)
+        run.history_path.touch()
+        save_project(project, run.project_path)
         write_json(folder / "encoding.json", encoding.to_json())
         run.write_report(report)
         return run
 
     @classmethod
     def open(cls, folder: Path) -> "Run":
-        if not (folder / _REPORT).is_file():
+        if not cls(folder).exists:
             near = trained_runs(runs_folder(folder) if folder.is_file() else folder)
             hint = f" The latest run there is {near[0].folder}." if near else ""
             raise UserError(f"{folder} is not a run, which is a folder with {_REPORT} in it.{hint}")
         run = cls(folder)
         run.report()
         return run
+
+    @property
+    def exists(self) -> bool:
+        return (self.folder / _REPORT).is_file()
+
+    @property
+    def is_being_written(self) -> bool:
+        return is_locked(self.folder / LOCK)
 
     @property
     def weights_path(self) -> Path:
@@ -101,11 +118,18 @@ class Run:
         return self.folder / "history.jsonl"
 
     @property
-    def _project_path(self) -> Path:
+    def project_path(self) -> Path:
         return self.folder / f"project{SUFFIX}"
 
+    def checkpoint_path(self, step: int) -> Path:
+        return self.folder / f"checkpoint-{step:012}.safetensors"
+
+    def checkpoint_paths(self) -> list[Path]:
+        """Newest first."""
+        return sorted(self.folder.glob("checkpoint-*.safetensors"), reverse=True)
+
     def project(self) -> Project:
-        return load_project(self._project_path)
+        return load_project(self.project_path)
 
     def encoding(self) -> Encoding:
         path = self.folder / "encoding.json"
@@ -118,20 +142,19 @@ class Run:
         return list(self.records())
 
     def records(self) -> Iterator[Record]:
-        try:
-            yield from read_history(self.history_path)
-        except (ValueError, KeyError, TypeError) as error:
-            raise UserError(f"{self.history_path} is damaged: {error}.") from error
+        return HistoryReader(self.history_path).read()
 
     def report(self) -> Report:
+        report = self._stored_report()
+        if report.status == "running" and not self.is_being_written:
+            report = self._stored_report()  # It may have ended just now.
+            return report.replace(status="interrupted") if report.status == "running" else report
+        return report
+
+    def _stored_report(self) -> Report:
         path = self.folder / _REPORT
-        stored = read_json(path)
-        if isinstance(stored, dict) and stored.get("format") != FORMAT:
-            raise UserError(
-                f"{path} has format {stored.get('format')}; update Layerloom to read it."
-            )
         try:
-            return Report.model_validate(stored)
+            return Report.model_validate(read_versioned(path))
         except ValueError as error:
             raise UserError(f"{path} is damaged: it is not the report of a run.") from error
 
@@ -141,14 +164,25 @@ class Run:
     def extended(self, epochs: int, rate: object = None) -> Project:
         """The project that goes on from this run for so many more epochs."""
         project, report = self.project(), self.report()
-        if report.status in ("running", "failed"):
+        if report.status in ("running", "interrupted"):
+            raise UserError(f"{self.folder} has not ended. Resume it, or let it finish.")
+        if report.status == "failed":
             raise UserError(f"{self.folder} did not end well, so it cannot go on. Train afresh.")
         rate = (report.last_rate or project.recipe.learning_rate) if rate is None else rate
         total = report.epochs_begun + epochs
         recipe = project.recipe.changed(epochs=total, patience="off", learning_rate=rate)
         return project.replace(recipe=recipe)
 
+    def delete(self) -> None:
+        self._require_idle()
+        shutil.rmtree(self.folder)
+
+    def _require_idle(self) -> None:
+        if self.is_being_written:
+            raise UserError(f"Another process is training {self.folder}.")
+
     def renamed(self, name: str) -> "Run":
+        self._require_idle()
         if not re.fullmatch(r'[^\\/:*?"<>|.\x00-\x1f ][^\\/:*?"<>|\x00-\x1f]{0,99}(?<![. ])', name):
             raise UserError(
                 f"{name!r} cannot name a run, which is a folder: use up to 100 characters, without "
@@ -163,19 +197,26 @@ class Run:
         is_named = not re.fullmatch(r"run-\d+", self.folder.name)
         named = runs / self.folder.name
         folder = named if is_named and not named.exists() else next_run_folder(runs)
-        copy = Run(shutil.copytree(self.folder, folder))
-        save_project(self.project(), copy._project_path)  # its data path is relative
+        copy = Run(shutil.copytree(self.folder, folder, ignore=shutil.ignore_patterns(".*")))
+        save_project(self.project(), copy.project_path)  # its data path is relative
         return copy
+
+
+def read_versioned(path: Path) -> object:
+    stored = read_json(path)
+    if isinstance(stored, dict) and stored.get("format") != FORMAT:
+        raise UserError(f"{path} has format {stored.get('format')}; update Layerloom to read it.")
+    return stored
 
 
 def runs_folder(project_path: Path) -> Path:
     return project_path.with_suffix(".runs")
 
 
-def next_run_folder(runs: Path) -> Path:
-    numbers = (each.name.removeprefix("run-") for each in runs.glob("run-*"))
+def next_run_folder(runs: Path, stem: str = "run") -> Path:
+    numbers = (each.name.removeprefix(f"{stem}-") for each in runs.glob(f"{stem}-*"))
     number = max((int(each) for each in numbers if each.isdecimal()), default=0) + 1
-    return runs / f"run-{number}"
+    return runs / f"{stem}-{number}"
 
 
 def all_runs(runs: Path) -> list[Run]:

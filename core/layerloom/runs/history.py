@@ -2,9 +2,11 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+
+from layerloom.runtime.errors import UserError
 
 Scores = dict[str, float]
 
@@ -33,13 +35,32 @@ def append_history(path: Path, records: Iterable[Record]) -> None:
             file.write(json.dumps(line, ensure_ascii=False) + "\n")
 
 
-def read_history(path: Path) -> Iterator[Record]:
-    with path.open("rb") as file:
-        for line in file:
-            if line.endswith(b"\n"):  # or it is a write that a crash cut short
-                stored = json.loads(line)
-                scores = {n: math.nan if v is None else v for n, v in stored["scores"].items()}
-                yield Record(stored["part"], stored["step"], stored["epoch"], scores)
+class HistoryReader:
+    """Each reading goes on where the last ended, so it can follow a file that is growing."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._offset = path, 0
+
+    def read(self, end: float = math.inf) -> Iterator[Record]:
+        """`end` is in bytes."""
+        with self._path.open("rb") as file:
+            file.seek(self._offset)
+            for line in file:
+                # A line without its end is being written, or a crash cut it short.
+                if not line.endswith(b"\n") or self._offset >= end:
+                    return
+                self._offset += len(line)
+                try:
+                    stored = json.loads(line)
+                    scores = {n: math.nan if v is None else v for n, v in stored["scores"].items()}
+                    yield Record(stored["part"], stored["step"], stored["epoch"], scores)
+                except (ValueError, KeyError, TypeError, AttributeError) as error:
+                    raise UserError(f"{self._path} is damaged: {error}.") from error
+
+
+def score_named(scores: Mapping[str, float | None], metric: str) -> float | None:
+    """With several Outputs, that of the first which has it."""
+    return next((v for name, v in scores.items() if name.rpartition(".")[2] == metric), None)
 
 
 def leading_metric(names: list[str]) -> str:

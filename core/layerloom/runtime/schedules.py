@@ -19,6 +19,15 @@ class Schedule:
         self._best = (math.inf, math.inf)
         self._epochs_since_best = self._plateaus = 0
 
+    @property
+    def memory(self) -> list[Any]:
+        """Everything that it carries from one epoch to the next."""
+        return [self.peak, *self._best, self._epochs_since_best, self._plateaus]
+
+    def recall(self, memory: list[Any]) -> None:
+        self.peak, score, loss, self._epochs_since_best, self._plateaus = memory
+        self._best = score, loss
+
     def rate(self, step: int) -> float:
         return self.peak * self._share(step / self._steps)
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from statistics import median
+from typing import Any
 
 import torch
 
@@ -36,6 +37,17 @@ class Checkups:
             1, min(_LEAST_GAP, steps // _FEWEST), _STEPS_WORTH * checkup // max(1, step)
         )
         self.signs = Signs(guessing_loss)
+
+    @property
+    def memory(self) -> list[Any]:
+        """For a checkpoint. The other signs are measured afresh at the next checkup."""
+        signs = self.signs
+        return [self.due, signs.loss, signs.updates, signs.best, signs.latest]
+
+    def recall(self, memory: list[Any]) -> None:
+        signs = self.signs
+        self.due, signs.loss, signs.updates, best, latest = memory
+        signs.best, signs.latest = best and tuple(best), latest and tuple(latest)
 
     @contextmanager
     def around_step(self) -> Iterator[None]:

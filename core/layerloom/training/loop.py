@@ -2,28 +2,30 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
+from itertools import islice
 
 from torch import Tensor
 
 from layerloom.runs.folder import Run
-from layerloom.runs.history import Scores
+from layerloom.runs.history import Scores, score_named
 from layerloom.runtime.errors import UserError
 from layerloom.runtime.models import save_weights
 from layerloom.runtime.optimisers import Optimiser
 from layerloom.runtime.sampling import batch_sizes, epoch_order
 from layerloom.runtime.schedules import Schedule
+from layerloom.training.checkpoints import Checkpoint, Checkpoints, in_order, numbered
 from layerloom.training.checkups import Checkups
 from layerloom.training.monitor import Monitor, Progress
 from layerloom.training.probes.prober import Prober
-from layerloom.training.probes.subject import Subject
+from layerloom.training.probes.subject import Subject, random_state, set_random_state
+from layerloom.training.ranks import ALONE, Ranks
 from layerloom.training.recording import NotFinite, Recorder
 from layerloom.training.rewinding import Rewinder, not_a_number
 from layerloom.training.scoring import Answer, Scorer
 from layerloom.training.steering import Brake
-from layerloom.training.steps import make_step
 
 _REPORT_SECONDS = 0.05
 _SAVE_SECONDS = 5.0
@@ -46,10 +48,12 @@ class Trainer:
         guess: Answer,
         first_epoch: int = 0,
         best: Best | None = None,
+        ranks: Ranks = ALONE,
     ) -> None:
         """`guess` answers without learning. To continue a run, give its length and its best."""
         self._subject, self._run, self._monitor = subject, run, monitor
         self._session = session = subject.session
+        self._ranks, self._checkpoints = ranks, Checkpoints(run)
         self._recipe, self._splits = subject.recipe, session.dataset.splits
         count = len(self._splits.train)
         self._sizes = batch_sizes(count, self._recipe.batch_for(count))
@@ -62,18 +66,18 @@ class Trainer:
         self._scorer, self._brake = Scorer(session), Brake(monitor)
         work = session.network.analysis.multiply_adds * self._sizes[0]
         self.recorder = Recorder(run, monitor, len(self._sizes), work)
-        self.recorder.steps = self._first_step
+        self.recorder.steps = self._resumed_step = self._first_step
         guessed = self._scorer.evaluate(self._scored_rows, guess, detailed=False)
         self._checkups = Checkups(subject, self.recorder, self._total_steps, guessed.loss)
         self._optimiser = Optimiser(session.module.parameters(), dict(self._recipe))
-        self._step = make_step(session.network, self._optimiser, session.plan)
         self._rewinder = Rewinder(subject, self._optimiser)
         self._saved: Best | None = None
         self._started = self._next_report = self._next_save = 0.0
-        self._validated = -1
+        self._validated, self._is_cut_short = -1, False
         self.prober = Prober(subject, monitor)
         self.best = best
-        self.samples, self.seconds = 0, 0.0
+        self.samples, self.seconds, self._seconds_before = 0, 0.0, 0.0
+        self.after_checkpoint: Callable[[], None] = lambda: None
         if best:
             self._improves(best.scores)
 
@@ -83,15 +87,54 @@ class Trainer:
 
     @property
     def finished(self) -> bool:
-        return self._steps == self._total_steps or self._schedule.out_of_patience
+        is_hopeless = self._schedule.out_of_patience and not self._is_cut_short
+        return self._steps == self._total_steps or is_hopeless
 
     @property
     def _steps(self) -> int:
         return self.recorder.steps - self._first_step
 
+    def checkpoint(self) -> Checkpoint:
+        """Between two steps. The place in the data follows from the number of steps."""
+        self.recorder.collect()
+        self.recorder.publish()
+        best = self.best
+        groups = {
+            "weights": self._session.module.state_dict(),
+            "optimiser": numbered(self._optimiser.state),
+            "random": numbered(random_state(self._session.device)),
+            "best": best.weights if best else {},
+        }
+        state = {
+            "device": self._session.device.type,
+            "history": self._run.history_path.stat().st_size,
+            "recorder": self.recorder.memory,
+            "schedule": self._schedule.memory,
+            "checkups": self._checkups.memory,
+            "best": best and [best.epoch, best.scores],
+            "effort": [self._validated, self.samples, self.seconds],
+        }
+        return Checkpoint(groups, state)
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        """In place, since a captured step holds these very tensors."""
+        groups, state, device = checkpoint.groups, checkpoint.state, self._session.device
+        self._session.module.load_state_dict(groups["weights"])
+        for each, kept in zip(self._optimiser.state, in_order(groups["optimiser"]), strict=True):
+            each.copy_(kept)
+        if state["device"] == device.type:
+            set_random_state(device, in_order(groups["random"]))
+        self.recorder.recall(state["recorder"])
+        self._schedule.recall(state["schedule"])
+        self._checkups.recall(state["checkups"])
+        self.best = state["best"] and Best(state["best"][0], state["best"][1], dict(groups["best"]))
+        self._validated, self.samples, self._seconds_before = state["effort"]
+        self._resumed_step = self.recorder.steps
+
     def fit(self) -> None:
         """Train, leaving the best weights in the module and in the run, however it ends."""
-        module, self._started = self._session.module, time.perf_counter()
+        self._step = self._ranks.step(self._session, self._optimiser)
+        module, self._started = self._session.module, time.perf_counter() - self._seconds_before
         try:
             self._loop()
             if self.best and self.best.epoch != self.epochs:
@@ -107,38 +150,60 @@ class Trainer:
 
     def _loop(self) -> None:
         recorder, checkups, monitor = self.recorder, self._checkups, self._monitor
-        for epoch in range(self._first_epoch, self._recipe.epochs):
-            self._rewinder.mark(epoch, recorder.steps)
+        ranks, is_stopped = self._ranks, False
+        for epoch in range(int(self.epochs), self._recipe.epochs):
+            if is_stopped or self.finished:
+                break
+            if ranks.any(self._rewinder.is_due):
+                self._rewinder.mark(epoch, recorder.steps)
             self._session.module.train()
             for batch in self._batches(epoch):
-                if time.perf_counter() >= self._next_report:
+                if ranks.any(time.perf_counter() >= self._next_report):
                     self._attend(batch)
-                    if monitor.stopping:
+                    if is_stopped := ranks.any(monitor.stopping):
                         break
+                    if self._checkpoints.is_due(at_epoch_end=False):
+                        self._write_checkpoint()
                 self._optimiser.rate.fill_(rate := self._schedule.rate(self._steps))
                 self._rewinder.rates.append(rate)
                 with checkups.around_step() if recorder.steps == checkups.due else nullcontext():
                     recorder.add_step(self._step(batch), rate)
-                self.samples += batch[-1].shape[0]
-            self._validate()
-            if monitor.stopping or self._schedule.out_of_patience:
-                break
+                self.samples += self._sizes[(recorder.steps - 1) % len(self._sizes)]
+            if is_stopped:
+                self._is_cut_short = True
+                self._write_checkpoint()  # first: a resumed run must not know of these scores
+                self._validate()
+            else:
+                scores, judge = self._validate(), monitor.is_hopeless
+                is_stopped = ranks.any(
+                    monitor.stopping or bool(judge and judge(self.epochs, scores))
+                )
+                is_due = is_stopped or self._checkpoints.is_due(at_epoch_end=True)
+                if is_due and not self.finished:
+                    self._write_checkpoint()
         self._note_progress()
         checkups.examine()
         self._report()
 
     def _batches(self, epoch: int) -> Iterator[list[Tensor]]:
         rows = epoch_order(self._splits.train, self._recipe.seed, epoch)
-        return self._session.batches.each(rows, self._sizes, (self._recipe.seed, epoch))
+        batches = self._ranks.batches(self._session, rows, self._sizes, (self._recipe.seed, epoch))
+        return islice(batches, max(0, self._resumed_step - epoch * len(self._sizes)), None)
 
-    def _validate(self) -> None:
+    def _write_checkpoint(self) -> None:
+        if self._ranks.rank == 0:
+            self._checkpoints.write(self.recorder.steps, self.checkpoint())
+            self.after_checkpoint()
+
+    def _validate(self) -> Scores:
         if self._validated == self._steps:
-            return
+            return {}
         self._validated, losses = self._steps, {}
         self.recorder.collect(everything=True)
         for part, rows in (("train", self._scored_rows), ("validation", self._splits.validation)):
             if len(rows):
-                scores = self._scorer.evaluate(rows, detailed=False).scores()
+                own = self._scorer.evaluate(rows, detailed=False).scores()
+                scores = self._ranks.first_scores(own)
                 self.recorder.add(part, scores)
                 losses[part] = scores["loss"]
         if is_best := self._improves(scores):
@@ -146,11 +211,11 @@ class Trainer:
             self.recorder.add("best", {})
         self._checkups.note_epoch(losses, is_best=is_best)
         self._note_progress()
+        return scores
 
     def _improves(self, scores: Scores) -> bool:
-        wanted = self._recipe.best_by.replace(" ", "_")
-        found = (value for name, value in scores.items() if name.rpartition(".")[2] == wanted)
-        return self._schedule.improves(scores["loss"], next(found, 0.0))
+        wanted = score_named(scores, self._recipe.best_by.replace(" ", "_"))
+        return self._schedule.improves(scores["loss"], wanted or 0.0)
 
     def _keep(self, scores: Scores) -> None:
         state = self._session.module.state_dict()
@@ -221,6 +286,6 @@ class Trainer:
         return UserError(str(finding))
 
     def _save(self) -> None:
-        if self.best and self.best is not self._saved:
+        if self.best and self.best is not self._saved and self._ranks.rank == 0:
             save_weights(self.best.weights, self._run.weights_path)
             self._saved, self._next_save = self.best, time.perf_counter() + _SAVE_SECONDS

@@ -1,11 +1,12 @@
 """The meeting point of the trainer and whoever watches it. It needs no torch and no Qt."""
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from layerloom.figures.kinds import Figure
 from layerloom.runs.findings import Finding
-from layerloom.runs.history import Record
+from layerloom.runs.history import Record, Scores
 from layerloom.runtime.source import Array
 from layerloom.training.backpropagation import Walkthrough
 
@@ -58,7 +59,11 @@ class Monitor:
         self.steps_allowed = 0  # each rise lets one batch through a pause
         self.pace: float | None = None  # the most steps a second
         self.learning_rate: float | None = None  # in place of the recipe's
+        # Given an epoch and its scores, on the trainer's thread: whether to end the run there.
+        self.is_hopeless: Callable[[float, Scores], bool] | None = None
         # The trainer writes these.
+        self.notes: deque[str] = deque()  # for the user, about how the run was resumed
+        self.resumed_history: int | None = None  # the bytes of it that came before `records`
         self.progress: Progress | None = None
         self.readings: dict[str, Reading] = {}
         self.findings: list[Finding] = []

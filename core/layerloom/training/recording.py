@@ -1,6 +1,7 @@
 """Turns the steps' losses into records, and writes the history."""
 
 import math
+from typing import Any
 
 import numpy as np
 import torch
@@ -36,6 +37,17 @@ class Recorder:
     @property
     def epochs(self) -> float:
         return self.steps / self._steps_per_epoch
+
+    @property
+    def memory(self) -> list[Any]:
+        """For a checkpoint, once everything has been collected and published."""
+        pending = [self._unreported.tolist(), self._rates, self._recent_total, self._recent_count]
+        return [self.steps, self.first_loss, self.rate_changes, *pending]
+
+    def recall(self, memory: list[Any]) -> None:
+        self.steps, self.first_loss, changes, losses, self._rates, *recent = memory
+        self._recent_total, self._recent_count = recent
+        self.rate_changes, self._unreported = [(e, rate) for e, rate in changes], np.array(losses)
 
     def add_step(self, loss: Tensor, rate: float) -> None:
         self._losses.append(loss)

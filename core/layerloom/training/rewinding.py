@@ -27,13 +27,16 @@ class Rewinder:
         self._next = 0.0
         self.rates = array("d")  # of each step since
 
+    @property
+    def is_due(self) -> bool:
+        return time.perf_counter() >= self._next
+
     def mark(self, epoch: int, step: int) -> None:
         """At the start of an epoch, when every loss so far is known to be finite."""
-        if time.perf_counter() >= self._next:
-            self._kept = [each.to("cpu", copy=True) for each in self._state]
-            self._random = random_state(self._subject.session.device)
-            self._epoch, self._step, self.rates = epoch, step, array("d")
-            self._next = time.perf_counter() + _KEEP_SECONDS
+        self._kept = [each.to("cpu", copy=True) for each in self._state]
+        self._random = random_state(self._subject.session.device)
+        self._epoch, self._step, self.rates = epoch, step, array("d")
+        self._next = time.perf_counter() + _KEEP_SECONDS
 
     def investigate(
         self, bad_step: int, step: Step, batches: Callable[[int], Iterator[list[Tensor]]]

@@ -1,73 +1,115 @@
 """From a project to a finished run."""
 
+import json
 import math
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
+import psutil
 import torch
 
 import layerloom
+from layerloom.analysis.analyse import analyse
+from layerloom.analysis.memory import require_room
 from layerloom.data.loading import load_dataset
 from layerloom.figures.kinds import Chart
 from layerloom.project.document import Project
 from layerloom.results.assessment import Assessment
 from layerloom.results.evaluation import against_baseline, final_scores
 from layerloom.results.guessing import constant_answer, trivial_name
-from layerloom.runs.folder import Report, Run
+from layerloom.runs.claims import claimed
+from layerloom.runs.fingerprint import fingerprint
+from layerloom.runs.folder import Report, Run, RunPlan
 from layerloom.runs.history import finite_or_none
 from layerloom.runtime.batching import take_inputs
 from layerloom.runtime.errors import UserError, explain
-from layerloom.runtime.files import is_occupied
 from layerloom.runtime.models import load_weights
 from layerloom.training import rate_finder
+from layerloom.training.checkpoints import Checkpoint
 from layerloom.training.devices import choose_device, plan_run
 from layerloom.training.loop import Best, Trainer
 from layerloom.training.monitor import Monitor
 from layerloom.training.network import build_network
 from layerloom.training.probes.prober import Prober
 from layerloom.training.probes.subject import Subject
+from layerloom.training.ranks import ALONE, Ranks, lost_rank_explained
 from layerloom.training.session import Session
 from layerloom.training.weight_path import WeightPath
 from layerloom.workflows.custom_nodes import measured
 
+Trained = tuple[Assessment, Prober]
+
 
 def train(
-    project: Project, folder: Path, device: str, monitor: Monitor, earlier: Run | None = None
-) -> tuple[Assessment, Prober]:
+    project: Project,
+    folder: Path,
+    device: str,
+    monitor: Monitor,
+    earlier: Run | None = None,
+    ranks: Ranks = ALONE,
+) -> Trained:
     """With an `earlier` run, go on from its last weights up to the project's number of epochs."""
-    if is_occupied(folder):
-        raise UserError(f"{folder} already exists. Choose a new folder for the run.")
-    session = _session(project, device, continues=earlier is not None)
-    first_epoch, best = _take_over(session, earlier) if earlier else (0, None)
-    report = Report(
-        started=datetime.now().astimezone(),
-        plan=session.plan,
-        versions={"layerloom": layerloom.__version__, "torch": str(torch.__version__)},
-        baseline=trivial_name(session),
-        weight_names=session.network.source.attributes,
-        start=str(session.network.start or ""),
-        continues=earlier.folder.name if earlier else "",
-        first_epoch=first_epoch,
-        rate_changes=earlier.report().rate_changes if earlier else (),
-    )
-    subject = Subject(session, WeightPath.load(earlier.journey_path) if earlier else None)
-    run = Run.create(folder, session.network.project, session.dataset.encoding, report)
+    with claimed(folder, new=True):
+        session = open_session(project, device, ranks, blank=earlier is not None)
+        if earlier and session.dataset.encoding != earlier.encoding():
+            raise UserError(f"The data has changed since {earlier.folder}, so it cannot go on.")
+        report = Report(
+            started=datetime.now().astimezone(),
+            plan=session.plan,
+            versions={"layerloom": layerloom.__version__, "torch": str(torch.__version__)},
+            data=fingerprint(session.dataset),
+            baseline=trivial_name(session),
+            weight_names=session.network.source.attributes,
+            start=str(session.network.start or ""),
+            continues=earlier.folder.name if earlier else "",
+            first_epoch=earlier.report().epochs_begun if earlier else 0,
+            rate_changes=earlier.report().rate_changes if earlier else (),
+        )
+        run = Run.create(folder, session.network.project, session.dataset.encoding, report)
+        return carry_out(run, report, session, monitor, ranks, earlier)
+
+
+def carry_out(
+    run: Run,
+    report: Report,
+    session: Session,
+    monitor: Monitor,
+    ranks: Ranks,
+    earlier: Run | None,
+    checkpoint: Checkpoint | None = None,
+    *,
+    resumes: bool = False,
+) -> Trained:
+    """Train a claimed run, and leave a true report however that ends."""
+    subject = Subject(session, WeightPath.load((earlier or run).journey_path))
     trainer = None
     try:
         if earlier:
             shutil.copyfile(earlier.history_path, run.history_path)
-        with _memory_explained(session.network.project):
-            trainer = Trainer(subject, run, monitor, constant_answer(session), first_epoch, best)
+        if resumes:
+            monitor.resumed_history = run.history_path.stat().st_size
+        with _memory_explained(session.network.project), lost_rank_explained():
+            best, guess = (
+                _take_over(session, earlier) if earlier else None,
+                constant_answer(session),
+            )
+            made = Trainer(subject, run, monitor, guess, report.first_epoch, best, ranks)
+            if checkpoint:
+                made.restore(checkpoint)
+            trainer = made
+            trainer.after_checkpoint = lambda: run.write_report(_with_effort(report, made, monitor))
+            if ranks.count > 1:
+                _brief(ranks, session.network.project, report, trainer.checkpoint())
             trainer.fit()
             if trainer.best is None:
                 raise UserError("The validation loss was never a finite number.")
             scores = final_scores(session)
             subject.path.save(run.journey_path)
     except (UserError, OSError) as error:
-        kept = f" The last good weights are in {folder}." * run.weights_path.exists()
+        kept = f" The last good weights are in {run.folder}." * run.weights_path.exists()
         report = report.replace(status="failed", message=explain(error))
         raise UserError(report.message + kept) from error
     except BaseException as error:
@@ -82,37 +124,67 @@ def train(
             metrics={part: finite_or_none(each) for part, each in scores.items()},
         )
     finally:
-        run.write_report(_with_effort(report, trainer, monitor) if trainer else report)
+        # On a full disk this fails too. The run then reads as interrupted, and can resume.
+        with suppress(*[OSError] * (report.status == "failed")):
+            run.write_report(_with_effort(report, trainer, monitor) if trainer else report)
+    trainer.after_checkpoint = lambda: None  # or a cycle would keep the network in memory
+    for path in run.checkpoint_paths() if trainer.finished else ():
+        path.unlink()
     trainer.prober.serve()
     return Assessment(subject, run), trainer.prober
 
 
 def find_rate(project: Project, device: str, monitor: Monitor) -> tuple[float, Chart]:
-    session = _session(project, device)
+    session = open_session(project, device)
     with _memory_explained(session.network.project):
         return rate_finder.find_rate(session, monitor)
 
 
-def _session(project: Project, device: str, *, continues: bool = False) -> Session:
+def open_session(
+    project: Project,
+    device: str,
+    ranks: Ranks = ALONE,
+    plan: RunPlan | None = None,
+    *,
+    blank: bool = False,
+) -> Session:
+    """`blank` is for a caller that has the weights."""
     if project.data is None:
         raise UserError("The project has no data to train on. Choose a file or folder for it.")
-    device = choose_device(device)
+    device = plan.device if plan else choose_device(device)
     dataset = load_dataset(project.data)
     batch = dataset.splits.train[: project.recipe.batch_for(len(dataset.splits.train))]
     project = project.replace(data_schema=dataset.schema)
+    project = project if blank or plan else measured(project)
+    _require_memory(project, device, ranks)
     with _memory_explained(project):
-        network = build_network(
-            project if continues else measured(project), dataset, blank=continues
-        )
+        network = build_network(project, dataset, blank=blank)
         # For graphs, the network works on nodes and not on samples.
         rows = len(take_inputs(network.signature, dataset.fields, batch)[0])
-        return Session(network, dataset, plan_run(network.analysis, rows, device))
+        plan = plan or plan_run(network.analysis, rows, device)
+        return Session(network, dataset, ranks.plan(plan))
 
 
-def _take_over(session: Session, earlier: Run) -> tuple[int, Best]:
-    """Load the earlier run's last weights, and return its epochs and its best."""
-    if session.dataset.encoding != earlier.encoding():
-        raise UserError(f"The data has changed since {earlier.folder}, so it cannot go on.")
+def _require_memory(project: Project, device: str, ranks: Ranks) -> None:
+    room, place = psutil.virtual_memory().total, "this computer"
+    with suppress(OSError, ValueError):  # A container may be allowed less.
+        room = min(room, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    if device.startswith("cuda"):
+        room, place = torch.cuda.get_device_properties(device).total_memory, device
+    batch = project.recipe.batch_for(project.data_schema.samples.train)
+    own = project.replace(recipe=project.recipe.replace(batch_size=-(-batch // ranks.count)))
+    require_room(own, analyse(project).require_clean(), room, place)
+
+
+def _brief(ranks: Ranks, project: Project, report: Report, checkpoint: Checkpoint) -> None:
+    """Tell the other processes what to train, and from where."""
+    told = {"project": project.model_dump(mode="json"), "data": report.data}
+    ranks.first_bytes(json.dumps(told | {"first_epoch": report.first_epoch}).encode())
+    ranks.first_bytes(checkpoint.to_bytes())
+
+
+def _take_over(session: Session, earlier: Run) -> Best:
+    """Load the earlier run's last weights, and return its best."""
     load_weights(session.module, earlier.weights_path)
     weights = {name: each.clone() for name, each in session.module.state_dict().items()}
     if earlier.last_weights_path.exists():
@@ -120,7 +192,7 @@ def _take_over(session: Session, earlier: Run) -> tuple[int, Best]:
     report = earlier.report()
     kept = next(iter(report.metrics.values()))
     scores = {name: math.nan if value is None else value for name, value in kept.items()}
-    return report.epochs_begun, Best(report.best_epoch or 0, scores, weights)
+    return Best(report.best_epoch or 0, scores, weights)
 
 
 def _with_effort(report: Report, trainer: Trainer, monitor: Monitor) -> Report:
@@ -130,7 +202,7 @@ def _with_effort(report: Report, trainer: Trainer, monitor: Monitor) -> Report:
         best_epoch=trainer.best.epoch if trainer.best else None,
         seconds=trainer.seconds,
         samples_per_second=trainer.samples / trainer.seconds if trainer.seconds else 0.0,
-        rate_changes=(*report.rate_changes, *trainer.recorder.rate_changes),
+        rate_changes=tuple(dict.fromkeys([*report.rate_changes, *trainer.recorder.rate_changes])),
         findings=tuple(monitor.findings),
     )
 

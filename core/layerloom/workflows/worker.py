@@ -38,7 +38,7 @@ class Worker:
 
             return available_devices()
 
-        return self._submit(job)
+        return self.submit(job)
 
     def train(
         self,
@@ -55,7 +55,17 @@ class Worker:
             self._latest = train(project, folder, device, monitor, earlier)
             return self._latest[0].run
 
-        return self._submit(job)
+        return self.submit(job)
+
+    def resume(self, run: Run, present: Project, device: str, monitor: Monitor) -> Future[Run]:
+        def job() -> Run:
+            from layerloom.workflows.resuming import resume
+
+            self._latest = None
+            self._latest = resume(run, present, device, monitor)
+            return run
+
+        return self.submit(job)
 
     def find_rate(
         self, project: Project, device: str, monitor: Monitor
@@ -65,16 +75,16 @@ class Worker:
 
             return find_rate(project, device, monitor)
 
-        return self._submit(job)
+        return self.submit(job)
 
     def look(self, run: Run, monitor: Monitor) -> Future[None]:
         """Serve the watch of a run that has ended."""
-        return self._submit(lambda: self._opened(run, monitor)[1].serve())
+        return self.submit(lambda: self._opened(run, monitor)[1].serve())
 
     def ask(
         self, run: Run, monitor: Monitor, question: Callable[["Assessment"], Result]
     ) -> Future[Result]:
-        return self._submit(lambda: question(self._opened(run, monitor)[0]))
+        return self.submit(lambda: question(self._opened(run, monitor)[0]))
 
     def _opened(self, run: Run, monitor: Monitor) -> tuple["Assessment", "Prober"]:
         from layerloom.training.probes.prober import Prober
@@ -87,7 +97,7 @@ class Worker:
         self._latest[0].run = run  # It may have been renamed, or moved with its project.
         return self._latest
 
-    def _submit(self, job: Callable[[], Result]) -> Future[Result]:
+    def submit(self, job: Callable[[], Result]) -> Future[Result]:
         def with_torch() -> Result:
             _load_torch()
             return job()

@@ -1,6 +1,5 @@
 """A dialog that runs one `layerloom` command, where a slow job cannot hold up the window."""
 
-import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from layerloom.workflows.custom_nodes import python_of_run
 from layerloom_gui.choosing import choose_destination, last_folder
 from layerloom_gui.panels.fields import Combo
 from layerloom_gui.panels.form import add_row, form_layout
+from layerloom_gui.state.commands import start_command
 from layerloom_gui.state.custom_code import ask_to_run
 from layerloom_gui.widgets import STRETCH, button, column, confirm, holding, label, restyle, row
 
@@ -99,8 +99,7 @@ class CommandDialog(QDialog):
             self.start.setEnabled(False)
             self._busy.show()
             self.say("Working…", "muted")
-            # -P keeps files in the working folder from being imported.
-            self._process.start(sys.executable, ["-P", "-X", "utf8", "-m", "layerloom", *arguments])
+            start_command(self._process, arguments)
 
     def _finished(self, status: int) -> None:
         process = self._process

@@ -13,6 +13,7 @@ from layerloom.layers.base import Family, Layer
 from layerloom.layers.blocks import layers_of, specs_of
 from layerloom.project import inside
 from layerloom.project.document import Project
+from layerloom.project.drafts import Draft
 from layerloom.project.graph import BLOCK_PREFIX, CUSTOM, NOTE, Node, Wire
 from layerloom.runtime.errors import UserError, explain
 from layerloom_gui.state.library import Library
@@ -51,6 +52,7 @@ class Editor(QObject):
         self.project = self._saved = Project()
         self.analysis = analyse(self.project)
         self.path: Path | None = None
+        self.draft = Draft()  # where its unsaved work is kept
         self.entered: tuple[str, ...] = ()  # the ids of the block nodes that the user is inside
         self.blocks: list[str] = []  # the name of each one's block
         self.selection: frozenset[Selectable] = frozenset()
@@ -135,9 +137,11 @@ class Editor(QObject):
         self.refused.emit(reason)
         self.said.emit(reason)
 
-    def open(self, project: Project, path: Path | None) -> None:
+    def open(self, project: Project, path: Path | None, recovered: Draft | None = None) -> None:
         self.undoable, self.redoable, self._memo = [], [], Memo()
-        self.path, self._saved = path, project
+        self.path, self._saved = path, Project() if recovered else project
+        self.draft.release()
+        self.draft = recovered or Draft()
         self.library.reload()
         self._show(project, (), ())
         self.opened.emit()

@@ -12,6 +12,7 @@ from PySide6.QtCore import QObject, QTimer
 
 from layerloom.runs.curves import Curves
 from layerloom.runs.folder import Run
+from layerloom.runs.history import Record
 from layerloom.runtime.errors import UserError, explain
 
 _SLICE_SECONDS, _RECORDS_AT_ONCE = 0.01, 100
@@ -25,7 +26,15 @@ class Histories(QObject):
         self._timer.timeout.connect(self._read_some)
 
     def read(self, run: Run, done: Callable[[Curves], None], failed: Callable[[str], None]) -> None:
-        self._readings.append(_reading(run, done, failed))
+        self.gather(run.records(), done, failed)
+
+    def gather(
+        self,
+        records: Iterator[Record],
+        done: Callable[[Curves], None],
+        failed: Callable[[str], None],
+    ) -> None:
+        self._readings.append(_reading(records, done, failed))
         self._timer.start()
 
     def close(self) -> None:
@@ -42,9 +51,9 @@ class Histories(QObject):
 
 
 def _reading(
-    run: Run, done: Callable[[Curves], None], failed: Callable[[str], None]
+    records: Iterator[Record], done: Callable[[Curves], None], failed: Callable[[str], None]
 ) -> Iterator[None]:
-    curves, records = Curves(), run.records()
+    curves = Curves()
     try:
         while some := list(islice(records, _RECORDS_AT_ONCE)):
             curves.add(some)

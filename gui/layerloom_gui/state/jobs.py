@@ -1,6 +1,5 @@
 """Bring the results of other threads to the GUI thread, by polling."""
 
-import traceback
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, TypeVar
@@ -8,6 +7,7 @@ from typing import Any, TypeVar
 from PySide6.QtCore import QObject, QTimer
 
 from layerloom.runtime.errors import UserError, explain
+from layerloom_gui.mishaps import report_mishap
 
 Result = TypeVar("Result")
 
@@ -41,7 +41,7 @@ class Jobs(QObject):
             elif isinstance(error, UserError | OSError):
                 failed(explain(error))
             else:
-                traceback.print_exception(error)
+                report_mishap(error)
                 failed(f"Layerloom hit an unexpected error: {error!r}")
         if not self._pending:
             self._timer.stop()

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from PySide6.QtCore import QObject, QSettings, Signal
@@ -11,11 +12,13 @@ from layerloom.project.document import Project
 from layerloom.runs.curves import Curves
 from layerloom.runs.findings import Finding
 from layerloom.runs.folder import Report, Run
+from layerloom.runs.history import HistoryReader, Record
 from layerloom.runtime.errors import UserError, explain
 from layerloom.training.catalogue import OVERVIEW
 from layerloom.training.monitor import Monitor
 from layerloom.workflows.worker import Worker
 from layerloom_gui.state.editor import Editor
+from layerloom_gui.state.following import Follower
 from layerloom_gui.state.histories import Histories
 from layerloom_gui.state.jobs import Jobs
 
@@ -29,12 +32,17 @@ class ShownRun(QObject):
     begun = Signal()  # another run, or none, is now on show
     changed = Signal()
     ticked = Signal()
+    noted = Signal(str)  # something about the run that the user must not miss
     sample_wanted = Signal(int)  # in the live views
 
     def __init__(self, editor: Editor) -> None:
         super().__init__(editor)
         self._editor = editor
         self.worker, self.histories = Worker(), Histories(self)
+        self._follower = Follower(self)
+        self._follower.recorded.connect(self._take_records)
+        self._follower.ended.connect(self.show_run)
+        self._is_catching_up = False  # with the history of a resumed run
         self._jobs = Jobs(self)  # They are forgotten with the run.
         self.monitor, self.curves = Monitor(), Curves()
         self.marks_canvas = bool(QSettings().value("marks canvas", True, bool))
@@ -88,7 +96,7 @@ class ShownRun(QObject):
         self.changed.emit()
 
     def show_run(self, run: Run | None) -> None:
-        """Put a run that has ended on show, or none."""
+        """Put a run on show, or none. One that another process is writing is followed."""
         self.compared, self.variant_curves = {}, {}
         try:
             project, report = (run.project(), run.report()) if run else (None, None)
@@ -99,9 +107,9 @@ class ShownRun(QObject):
             self._begin(project)
             self.run, self.report = run, report
         if self.run:
-            self.histories.read(
-                self.run, partial(self._take_curves, self.monitor), self._editor.said.emit
-            )
+            reader = HistoryReader(self.run.history_path)
+            take = partial(self._take_curves, self.monitor, reader)
+            self.histories.gather(reader.read(), take, self._editor.said.emit)
             self._look()
         self._tick()
         self.changed.emit()
@@ -113,18 +121,36 @@ class ShownRun(QObject):
         if variant:
             self.variant_curves[variant] = self.curves
         self._jobs.forget()
+        self._follower.stop()
+        self._is_catching_up = False
         earlier, self.monitor = self.monitor, Monitor()
         self.monitor.watch, self.monitor.pace = earlier.watch, earlier.pace
         self.project, self.run, self.report, self.error = project, None, None, None
         self.begun.emit()
 
-    def _take_curves(self, monitor: Monitor, curves: Curves) -> None:
+    def _take_curves(self, monitor: Monitor, reader: HistoryReader, curves: Curves) -> None:
         if monitor is self.monitor:
-            self.curves = curves
+            self.curves, self._is_catching_up = curves, False
+            if self.run and self.report and self.report.status == "running":
+                self._follower.follow(self.run, reader)
             self._tick()
 
+    def _take_records(self, records: list[Record]) -> None:
+        self.monitor.records.extend(records)
+        self._tick()
+
+    def _catch_up(self, folder: Path) -> None:
+        """A resumed run's curves begin with its history, once that has been cut to size."""
+        if (end := self.monitor.resumed_history) is not None:
+            self.monitor.resumed_history, reader = None, HistoryReader(Run(folder).history_path)
+            take = partial(self._take_curves, self.monitor, reader)
+            self.histories.gather(reader.read(end), take, self._editor.said.emit)
+
     def _tick(self) -> None:
-        self.curves.add(self.monitor.take_records())
+        while self.monitor.notes:
+            self.noted.emit(self.monitor.notes.popleft())
+        if not self._is_catching_up:
+            self.curves.add(self.monitor.take_records())
         self.ticked.emit()
 
     def _look(self) -> None:

@@ -2,12 +2,10 @@
 
 import gc
 import shutil
-import uuid
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from pathlib import Path
 
-import platformdirs
 from PySide6.QtCore import QEventLoop, QSettings, Qt, QTimer, Signal
 from PySide6.QtWidgets import QApplication
 
@@ -18,6 +16,7 @@ from layerloom.runtime.errors import UserError, explain
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.state.jobs import Jobs
 from layerloom_gui.state.shown_run import ShownRun
+from layerloom_gui.state.sweeping import Sweeping
 
 # Painting takes time from training, so views refresh only a few times a second, unless it waits.
 _REFRESH_MILLISECONDS, _HELD_MILLISECONDS = 220, 50
@@ -30,11 +29,12 @@ class Training(ShownRun):
         super().__init__(editor)
         self._job: Future[Run] | None = None
         self._waiting: list[tuple[str, Project]] = []
-        self._scratch = _scratch_folder()
+        self.sweeping = Sweeping(self)
         self._timer = QTimer(self, interval=_REFRESH_MILLISECONDS)
         self._timer.setTimerType(Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._poll)
         self.folder: Path | None = None  # of the run in progress
+        self._home = self._runs_folder()  # where the runs were before any Save as
         self.devices: dict[str, str] = {}
         self._device_jobs, self._asked_for_devices = Jobs(self), False
         editor.opened.connect(self._show_latest_run)
@@ -46,6 +46,14 @@ class Training(ShownRun):
     @property
     def can_extend(self) -> bool:
         return bool(self.report and self.report.metrics) and not self.active
+
+    @property
+    def can_resume(self) -> bool:
+        return bool(self.report and self.report.can_resume) and not self.active
+
+    @property
+    def queued(self) -> int:
+        return sum(not variant for variant, _ in self._waiting)
 
     @property
     def learning_rate(self) -> float:
@@ -63,6 +71,10 @@ class Training(ShownRun):
     @property
     def has_unsaved_runs(self) -> bool:
         return bool(trained_runs(self._scratch))
+
+    @property
+    def _scratch(self) -> Path:
+        return self._editor.draft.runs
 
     def choose_device(self, name: str) -> None:
         QSettings().setValue("device", name)
@@ -105,6 +117,24 @@ class Training(ShownRun):
         self.compared, self.variant_curves = {}, {}
         self._begin(project, curves=self.curves)
         self._launch(project, earlier)
+
+    def enqueue(self) -> None:
+        """Train the project as it is now, once the runs before it have ended."""
+        if not self.active:
+            self.start()
+            return
+        self._waiting.append(("", self._editor.project))
+        self.changed.emit()
+
+    def resume(self) -> None:
+        """Take up the run on show where it ended."""
+        run, project = self.run, self.project
+        assert run and project
+        self.compared, self.variant_curves = {}, {}
+        self._begin(project)
+        self._is_catching_up = True
+        job = self.worker.resume(run, self._editor.project, self.device, self.monitor)
+        self._follow(run.folder, job)
 
     def toggle_pause(self) -> None:
         (self.monitor.resume if self.monitor.paused else self.monitor.pause)()
@@ -151,7 +181,7 @@ class Training(ShownRun):
         self.changed.emit()
 
     def delete(self, run: Run) -> None:
-        shutil.rmtree(run.folder)
+        run.delete()
         if run == self.run:
             self.show_run(next(iter(self.runs()), None))
         self.changed.emit()
@@ -161,11 +191,12 @@ class Training(ShownRun):
         if self._editor.path is None or self.active:
             return
         folder, runs = self._runs_folder(), trained_runs(self._scratch)[::-1]
-        if self.run and self.run not in runs and self.run.folder.parent != folder:
+        if self.run and self.run not in runs and self.run.folder.parent == self._home != folder:
             runs.append(self.run)
         for run in runs:
             copy = run.copied_into(folder)
             self.run = copy if run == self.run else self.run
+        self._home = folder
         self.discard_unsaved_runs()
         self.changed.emit()
 
@@ -174,6 +205,8 @@ class Training(ShownRun):
 
     def close(self) -> None:
         self.stop_and_wait()
+        self.sweeping.stop_and_wait()
+        self._follower.stop()
         self._jobs.forget()
         self._device_jobs.forget()
         self.worker.close()
@@ -189,8 +222,16 @@ class Training(ShownRun):
         self._launch(project)
 
     def _launch(self, project: Project, earlier: Run | None = None) -> None:
-        self.folder = next_run_folder(self._runs_folder())
-        self._job = self.worker.train(project, self.folder, self.device, self.monitor, earlier)
+        folder = next_run_folder(self._runs_folder())
+        self._follow(folder, self.worker.train(project, folder, self.device, self.monitor, earlier))
+
+    def _tick(self) -> None:
+        if self.folder:
+            self._catch_up(self.folder)
+        super()._tick()
+
+    def _follow(self, folder: Path, job: Future[Run]) -> None:
+        self.folder, self._job = folder, job
         self._timer.start()
         self._steered()
 
@@ -208,8 +249,13 @@ class Training(ShownRun):
         self.changed.emit()
 
     def _show_latest_run(self) -> None:
-        self._scratch = _scratch_folder()
-        self.show_run(next(iter(self.runs()), None))
+        self._home = self._runs_folder()
+        has_begun = (
+            r
+            for r in self.every_run()
+            if r.weights_path.exists() or r.is_being_written or r.checkpoint_paths()
+        )
+        self.show_run(next(has_begun, None))
 
     def _finished(self, run: Run) -> None:
         self.run, self.report = run, run.report()
@@ -227,6 +273,7 @@ class Training(ShownRun):
         self._end()
 
     def _end(self) -> None:
+        self._tick()
         self._job = self.folder = None
         self._timer.stop()
         if self.variant:
@@ -242,7 +289,3 @@ class Training(ShownRun):
         self._look()  # The watch may have changed since the trainer's last look.
         self._tick()
         self.changed.emit()
-
-
-def _scratch_folder() -> Path:
-    return platformdirs.user_data_path("Layerloom", False) / "unsaved" / uuid.uuid4().hex[:12]

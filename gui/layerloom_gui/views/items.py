@@ -49,6 +49,9 @@ class Drawn:
         if style in ("bars", "columns"):
             bars = _Bars(x0=[], x1=[], y0=[], y1=[], brush=colour, pen=pg.mkPen(None))
             self._items.append(bars)
+        elif style == "band":
+            colour.setAlphaF(0.2)
+            self._items.append(pg.PlotCurveItem(pen=None, brush=colour, fillLevel="enclosed"))
         elif style not in ("points", "rings"):
             colour.setAlphaF(0.3 if style in ("faint", "links") else 1)
             dashes = Qt.PenStyle.DashLine if style == "dashed" else Qt.PenStyle.SolidLine

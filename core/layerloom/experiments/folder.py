@@ -1,0 +1,104 @@
+"""A sweep's folder: its plan, its project, its trials' runs and their summary."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from pydantic import Field, JsonValue
+
+from layerloom.project.document import SUFFIX, Project, load_project, save_project
+from layerloom.project.settings import Frozen
+from layerloom.runs.folder import FORMAT, Run, read_versioned
+from layerloom.runtime.errors import UserError
+from layerloom.runtime.files import write_json
+
+Method = Literal["tpe", "random", "grid", "seeds", "folds"]
+Model = TypeVar("Model", bound=Frozen)
+
+_PLAN = "sweep.json"
+
+
+class Plan(Frozen):
+    format: int = FORMAT
+    method: Method
+    trials: int
+    prune: bool = False
+    metric: str = "loss"  # the validation score that trials are chosen by
+    study: str = ""  # its name in Optuna
+    is_shared: bool = False  # through a storage URL, which is not kept: it may hold a password
+
+    @property
+    def is_search(self) -> bool:
+        return self.method not in ("seeds", "folds")
+
+
+class Trial(Frozen):
+    number: int
+    status: Literal["unfinished", "finished", "pruned", "failed"]
+    values: dict[str, JsonValue]
+    score: float | None = None
+    metrics: dict[str, dict[str, float | None]] = Field(default_factory=dict)
+    message: str = ""
+
+
+class Outcome(Frozen):
+    format: int = FORMAT
+    trials: tuple[Trial, ...] = ()
+    best: int | None = None  # a trial's number
+    importances: dict[str, float] = Field(default_factory=dict)
+
+    @property
+    def best_trial(self) -> Trial | None:
+        return next((each for each in self.trials if each.number == self.best), None)
+
+    @property
+    def ended(self) -> int:
+        return sum(each.status != "unfinished" for each in self.trials)
+
+
+@dataclass(frozen=True)
+class Sweep:
+    folder: Path
+
+    @property
+    def exists(self) -> bool:
+        return (self.folder / _PLAN).is_file()
+
+    @property
+    def outcome_path(self) -> Path:
+        return self.folder / "trials.json"
+
+    def create(self, project: Project, plan: Plan) -> None:
+        save_project(project, self.folder / f"project{SUFFIX}")
+        self.write_plan(plan)
+
+    def project(self) -> Project:
+        return load_project(self.folder / f"project{SUFFIX}")
+
+    def plan(self) -> Plan:
+        return _read(self.folder / _PLAN, Plan)
+
+    def outcome(self) -> Outcome:
+        return _read(self.outcome_path, Outcome) if self.outcome_path.exists() else Outcome()
+
+    def write_plan(self, plan: Plan) -> None:
+        write_json(self.folder / _PLAN, plan.model_dump(mode="json"))
+
+    def write_outcome(self, outcome: Outcome) -> None:
+        write_json(self.outcome_path, outcome.model_dump(mode="json"))
+
+    def run(self, number: int) -> Run:
+        return Run(self.folder / f"trial-{number}")
+
+
+def all_sweeps(runs: Path) -> list[Sweep]:
+    """Newest first."""
+    plans = sorted(runs.glob(f"*/{_PLAN}"), key=lambda path: path.stat().st_mtime_ns, reverse=True)
+    return [Sweep(path.parent) for path in plans]
+
+
+def _read(path: Path, model: type[Model]) -> Model:
+    try:
+        return model.model_validate(read_versioned(path))
+    except ValueError as error:
+        raise UserError(f"{path} is damaged: it is not that of a sweep.") from error

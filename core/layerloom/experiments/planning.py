@@ -1,0 +1,63 @@
+"""What a sweep varies, and the project that each of its trials trains."""
+
+import hashlib
+import math
+from collections.abc import Mapping
+
+from layerloom.experiments.folder import Method, Plan
+from layerloom.experiments.space import Span, Values, marked, with_values
+from layerloom.project.data_settings import Split
+from layerloom.project.document import Project
+from layerloom.runtime.errors import UserError
+
+USUAL_TRIALS = 20
+_MOST_GRID_POINTS = 100_000
+
+
+def plan_sweep(project: Project, method: Method, trials: int | None, prune: bool) -> Plan:
+    """A grid runs whole, unless `trials` is fewer."""
+    if project.data is None:
+        raise UserError("The project has no data to train on. Choose a file or folder for it.")
+    plan = Plan(method=method, trials=trials or USUAL_TRIALS)
+    if plan.is_search and not marked(project):
+        raise UserError(
+            "Nothing is marked to search. Add a setting in the Experiments tab, or with "
+            "--set learning_rate=0.0001..0.1."
+        )
+    space = space_of(project, plan)
+    if method == "grid":
+        size = math.prod(len(each) for each in space.values() if isinstance(each, list))
+        if size > _MOST_GRID_POINTS:
+            raise UserError(f"The grid has {size:,} points, too many to try. Use TPE or random.")
+        plan = plan.replace(trials=min(size, trials or size))
+    has_classes = any(each.classes for each in project.data_schema.fields if each.role == "target")
+    # Workers with the same project find the same study, wherever each keeps the data.
+    essence = project.model_dump_json(include={"graph", "blocks", "recipe", "search"})
+    digest = hashlib.sha256(f"{essence}{method}{plan.trials * (not plan.is_search)}".encode())
+    return plan.replace(
+        prune=prune and plan.is_search,
+        metric=project.recipe.best_by.replace(" ", "_") if has_classes else "loss",
+        study=f"layerloom-{digest.hexdigest()[:12]}",
+    )
+
+
+def space_of(project: Project, plan: Plan) -> dict[str, Values]:
+    if plan.method == "seeds":
+        return {"seed": [(project.recipe.seed + n) % 2**31 for n in range(plan.trials)]}
+    if plan.method == "folds":
+        try:
+            Split.checked({"folds": plan.trials})
+        except UserError as error:
+            raise UserError(f"The {error}.") from error
+        return {"fold": list(range(1, plan.trials + 1))}
+    space = {knob.name: knob.read(text) for knob, text in marked(project)}
+    if plan.method != "grid":
+        return space
+    return {name: v.grid() if isinstance(v, Span) else v for name, v in space.items()}
+
+
+def trial_project(project: Project, plan: Plan, values: Mapping[str, object]) -> Project:
+    if plan.method == "folds" and (data := project.data):
+        split = data.split.changed(folds=plan.trials, fold=values["fold"])
+        return project.replace(data=data.replace(split=split), search=())
+    return with_values(project, values, project).replace(search=())

@@ -1,0 +1,196 @@
+"""A sweep's Optuna study: which trial comes next, and what came of each."""
+
+import json
+import warnings
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import optuna
+from filelock import BaseFileLock
+from optuna import samplers
+from optuna.storages import BaseStorage, JournalStorage
+from optuna.storages.journal import JournalFileBackend
+from optuna.trial import FrozenTrial, TrialState
+
+from layerloom.experiments.folder import Outcome, Plan, Sweep, Trial
+from layerloom.experiments.space import Span, Values
+from layerloom.project.locks import LOCK, lock_at, try_lock
+from layerloom.runs.folder import Report
+from layerloom.runtime.errors import UserError
+
+_STATUS = {
+    TrialState.COMPLETE: "finished",
+    TrialState.PRUNED: "pruned",
+    TrialState.FAIL: "failed",
+}
+_RANDOM_FIRST, _UNPRUNED_FIRST = 6, 4  # trials
+_STAGES, _SAFE_STAGES = 10, 2  # A trial is judged at each tenth of its epochs, but not at once.
+
+
+class Claim:
+    """A trial that this process holds."""
+
+    def __init__(self, trial: optuna.Trial, values: dict[str, Any], lock: BaseFileLock) -> None:
+        self.trial, self.values, self.lock = trial, values, lock
+        self.is_pruned = False
+        self._stage = max(trial.study.trials[trial.number].intermediate_values, default=0)
+
+    def should_prune(self, progress: float, score: float) -> bool:
+        if self._stage < (stage := int(progress * _STAGES)) < _STAGES:
+            self._stage = stage
+            self.trial.report(score, stage)
+            self.is_pruned = self.trial.should_prune()
+        return self.is_pruned
+
+
+class Study:
+    def __init__(
+        self, sweep: Sweep, plan: Plan, space: Mapping[str, Values], url: str | None
+    ) -> None:
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        self._sweep, self._plan, self._space = sweep, plan, space
+        self._turn = lock_at(sweep.folder / LOCK)  # among the workers that share this folder
+        self._storage = _remote(url) if url else _journal(sweep)
+        self._study = optuna.create_study(
+            storage=self._storage,
+            study_name=plan.study,
+            load_if_exists=True,
+            direction="minimize" if plan.metric == "loss" else "maximize",
+            sampler=self._sampler(0),
+            pruner=optuna.pruners.MedianPruner(_UNPRUNED_FIRST, _SAFE_STAGES),
+        )
+
+    def next_trial(self) -> Claim | None:
+        """One that a worker of this folder left unfinished, or else a new one, if any is due."""
+        with self._turn:
+            study_id = self._storage.get_study_id_from_name(self._plan.study)
+            for each in self._study.get_trials(states=[TrialState.RUNNING]):
+                is_ours = not self._plan.is_shared or self._sweep.run(each.number).folder.exists()
+                if is_ours and (lock := self._lock(each.number)):
+                    find = self._storage.get_trial_id_from_study_id_trial_number
+                    return self._claim(optuna.Trial(self._study, find(study_id, each.number)), lock)
+            if len(self._study.trials) >= self._plan.trials:
+                return None
+            trial = self._study.ask()
+            if trial.number >= self._plan.trials:  # A worker elsewhere asked at the same moment.
+                trial.set_user_attr("surplus", True)
+                self._study.tell(trial, state=TrialState.FAIL)
+                return None
+            if not (lock := self._lock(trial.number)):
+                raise UserError(
+                    f"Another process is training {self._sweep.run(trial.number).folder}."
+                )
+            return self._claim(trial, lock)
+
+    def finish(self, claim: Claim, report: Report, score: float) -> None:
+        if claim.is_pruned:
+            self._study.tell(claim.trial, state=TrialState.PRUNED)
+        else:
+            # A search never sees the test scores, so that they cannot sway the choice.
+            hidden = ("test", "baseline") if self._plan.is_search else ("baseline",)
+            shown = {part: each for part, each in report.metrics.items() if part not in hidden}
+            claim.trial.set_user_attr("metrics", shown)
+            self._study.tell(claim.trial, score)
+
+    def fail(self, claim: Claim, message: str) -> None:
+        claim.trial.set_user_attr("message", message)
+        self._study.tell(claim.trial, state=TrialState.FAIL)
+
+    def publish(self) -> Outcome:
+        """Write the summary, which a window can read without Optuna."""
+        with self._turn:
+            trials = [each for each in self._study.trials if "surplus" not in each.user_attrs]
+            outcome = Outcome(trials=tuple(map(self._summary, trials)))
+            if self._plan.is_search and any(each.status == "finished" for each in outcome.trials):
+                best = self._study.best_trial.number
+                outcome = outcome.replace(best=best, importances=self._importances())
+            self._sweep.write_outcome(outcome)
+            return outcome
+
+    def _lock(self, number: int) -> BaseFileLock | None:
+        return try_lock(self._sweep.folder / f".trial-{number}{LOCK}")
+
+    def _claim(self, trial: optuna.Trial, lock: BaseFileLock) -> Claim:
+        """A trial that has its values already gives them again."""
+        self._sweep.run(trial.number).folder.mkdir(exist_ok=True)
+        self._study.sampler = self._sampler(trial.number)
+        for name, values in self._space.items():
+            if not isinstance(values, Span):
+                trial.suggest_categorical(name, list(map(json.dumps, values)))
+            elif values.whole:
+                trial.suggest_int(name, int(values.low), int(values.high), log=values.log)
+            else:
+                trial.suggest_float(name, values.low, values.high, log=values.log)
+        return Claim(trial, _values(trial.params), lock)
+
+    def _sampler(self, number: int) -> samplers.BaseSampler:
+        """Seeded by the trial, so that a resumed sweep or a second worker repeats no draws."""
+        if self._plan.method == "tpe":
+            return samplers.TPESampler(n_startup_trials=_RANDOM_FIRST, seed=number)
+        if self._plan.method == "random":
+            return samplers.RandomSampler(number)
+        lists = {n: list(map(json.dumps, v)) for n, v in self._space.items() if isinstance(v, list)}
+        return _Grid(lists, seed=0)
+
+    def _summary(self, trial: FrozenTrial) -> Trial:
+        return Trial.model_validate(
+            {
+                "number": trial.number,
+                "status": _STATUS.get(trial.state, "unfinished"),
+                "values": _values(trial.params),
+                "score": trial.value,
+                "metrics": trial.user_attrs.get("metrics", {}),
+                "message": trial.user_attrs.get("message", ""),
+            }
+        )
+
+    def _importances(self) -> dict[str, float]:
+        """Empty while there are too few trials to tell."""
+        with warnings.catch_warnings(action="ignore"), suppress(ValueError, RuntimeError):
+            evaluator = optuna.importance.PedAnovaImportanceEvaluator()
+            if len(self._space) > 1 and self._study.get_trials(states=[TrialState.COMPLETE])[3:]:
+                found = optuna.importance.get_param_importances(self._study, evaluator=evaluator)
+                return {name: float(share) for name, share in found.items() if share >= 0}
+        return {}
+
+
+class _Grid(samplers.GridSampler):
+    def after_trial(self, *_: object, **__: object) -> None:
+        """Optuna's own would stop a loop that only `Study.optimize` has."""
+
+
+def _values(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """Choices are stored as JSON, and drawn fractions keep four digits."""
+    return {
+        name: json.loads(v)
+        if isinstance(v, str)
+        else v
+        if isinstance(v, int)
+        else float(f"{v:.4g}")
+        for name, v in parameters.items()
+    }
+
+
+def _journal(sweep: Sweep) -> BaseStorage:
+    # Optuna's own lock outlives a killed process.
+    lock: Any = lock_at(sweep.folder / f".study{LOCK}")
+    path = sweep.folder / "study.log"
+    with lock:
+        if path.exists() and not (content := path.read_bytes()).endswith(b"\n"):
+            with path.open("r+b") as file:  # a write that a crash or a full disk cut short
+                file.truncate(content.rfind(b"\n") + 1)
+    try:
+        return JournalStorage(JournalFileBackend(str(path), lock))
+    except (ValueError, KeyError, TypeError) as error:
+        raise UserError(f"{path} is damaged: {error}.") from error
+
+
+def _remote(url: str) -> BaseStorage:
+    from sqlalchemy.exc import SQLAlchemyError
+
+    try:
+        return optuna.storages.RDBStorage(url)
+    except (SQLAlchemyError, ImportError, RuntimeError, ValueError) as error:
+        cause = str(error.__cause__ or error).splitlines()[0]
+        raise UserError(f"The storage cannot be opened: {cause}") from error

@@ -1,0 +1,19 @@
+"""A short text that changes when the samples or their split do."""
+
+import zlib
+
+import numpy as np
+
+from layerloom.data.dataset import Dataset
+
+_MOST_BYTES, _CHUNK_BYTES = 2**28, 2**24  # Of a larger field, evenly spaced samples are read.
+
+
+def fingerprint(dataset: Dataset) -> str:
+    total = 0
+    for array in (*dataset.splits, *(dataset.fields[name] for name in sorted(dataset.fields))):
+        total = zlib.crc32(str(array.shape).encode(), total)
+        read = array[:: 1 + array.nbytes // _MOST_BYTES]
+        for part in np.array_split(read, 1 + read.nbytes // _CHUNK_BYTES):
+            total = zlib.crc32(part.tobytes(), total)
+    return f"{total:08x}"

@@ -1,0 +1,112 @@
+"""The whole state of training, as named tensors and JSON in one safetensors file."""
+
+import json
+import os
+import time
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from layerloom.runs.folder import Run
+from layerloom.runtime.errors import UserError
+from layerloom.runtime.files import replacing
+
+_KEPT = 2
+# Between checkpoints: within an epoch, and at the least from one epoch's end to another.
+_USUAL_SECONDS, _LEAST_SECONDS = 60.0, 1.0
+_STATE, _CHECKSUM = "state", "checksum"
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    groups: Mapping[str, Mapping[str, Tensor]]
+    state: dict[str, Any]
+
+    def to_bytes(self) -> bytes:
+        tensors = {
+            f"{group}/{name}": each.detach().to("cpu", copy=True).contiguous()
+            for group, members in self.groups.items()
+            for name, each in members.items()
+        }
+        tensors[_STATE] = torch.frombuffer(
+            bytearray(json.dumps(self.state).encode()), dtype=torch.uint8
+        )
+        return safetensors.torch.save(tensors | {_CHECKSUM: torch.tensor(_checksum(tensors))})
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> "Checkpoint | None":
+        """None if it is damaged."""
+        try:
+            tensors = safetensors.torch.load(content)
+            if tensors.pop(_CHECKSUM).item() != _checksum(tensors):
+                return None
+            state = json.loads(tensors.pop(_STATE).numpy().tobytes())
+        except (safetensors.SafetensorError, KeyError, ValueError, RuntimeError):
+            return None
+        groups: dict[str, dict[str, Tensor]] = {}
+        for key, tensor in tensors.items():
+            group, _, name = key.partition("/")
+            groups.setdefault(group, {})[name] = tensor
+        return cls(groups, state)
+
+
+class Checkpoints:
+    """When a run's checkpoints are due, and the latest few of them."""
+
+    def __init__(self, run: Run) -> None:
+        self._run, self._written = run, time.perf_counter()
+        try:
+            self._seconds = float(os.environ.get("LAYERLOOM_CHECKPOINT_SECONDS", _USUAL_SECONDS))
+        except ValueError as error:
+            raise UserError("LAYERLOOM_CHECKPOINT_SECONDS must be a number.") from error
+
+    def is_due(self, *, at_epoch_end: bool) -> bool:
+        gap = min(self._seconds, _LEAST_SECONDS) if at_epoch_end else self._seconds
+        return time.perf_counter() >= self._written + gap
+
+    def write(self, step: int, checkpoint: Checkpoint) -> None:
+        with replacing(self._run.checkpoint_path(step)) as draft:
+            draft.write_bytes(checkpoint.to_bytes())
+        for old in self._run.checkpoint_paths()[_KEPT:]:
+            old.unlink()
+        self._written = time.perf_counter()
+
+
+def latest_checkpoint(run: Run) -> tuple[Checkpoint | None, list[str]]:
+    """The newest that is whole, and what to tell the user. Before the first comes the start."""
+    found, damaged = None, []
+    for path in run.checkpoint_paths():
+        if found := Checkpoint.from_bytes(path.read_bytes()):
+            break
+        damaged.append(path)
+    if not found and len(damaged) >= _KEPT:
+        raise UserError(
+            f"Every checkpoint in {damaged[0].parent} is damaged, so the run cannot resume. "
+            "Its best weights have not been changed."
+        )
+    for path in damaged:
+        path.unlink()
+    instead = "the one before" if found else "the beginning"
+    return found, [f"{path} is damaged, so training resumes from {instead}." for path in damaged]
+
+
+def numbered(tensors: list[Tensor]) -> dict[str, Tensor]:
+    return {str(index): each for index, each in enumerate(tensors)}
+
+
+def in_order(tensors: Mapping[str, Tensor]) -> list[Tensor]:
+    return [tensors[str(index)] for index in range(len(tensors))]
+
+
+def _checksum(tensors: Mapping[str, Tensor]) -> int:
+    """The file format itself would not notice a changed value."""
+    total = 0
+    for name, tensor in sorted(tensors.items()):
+        total = zlib.crc32(f"{name}{tensor.dtype}{tuple(tensor.shape)}".encode(), total)
+        total = zlib.crc32(tensor.reshape(-1).view(torch.uint8).numpy().data, total)
+    return total

@@ -1,0 +1,50 @@
+"""One of the processes that torchrun starts. Rank 0 owns the run, and the others assist it."""
+
+import json
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from layerloom.project.document import Project
+from layerloom.results.guessing import constant_answer
+from layerloom.runs.fingerprint import fingerprint
+from layerloom.runs.folder import Run
+from layerloom.runtime.errors import UserError
+from layerloom.training.checkpoints import Checkpoint
+from layerloom.training.devices import choose_device
+from layerloom.training.loop import Trainer
+from layerloom.training.monitor import Monitor
+from layerloom.training.probes.subject import Subject
+from layerloom.training.ranks import Ranks, SeveralRanks, lost_rank_explained
+from layerloom.workflows.training import open_session
+
+
+def take_part(
+    project: Project, device: str, monitor: Monitor, lead: Callable[[Ranks], object]
+) -> None:
+    ranks = SeveralRanks(choose_device(device))
+    with lost_rank_explained():
+        if ranks.rank == 0:
+            lead(ranks)
+            ranks.first_bytes(b"")  # There is no more to do.
+        else:
+            while brief := ranks.first_bytes(b""):
+                _assist(project, brief, monitor, ranks)
+        ranks.leave()
+
+
+def _assist(own: Project, brief: bytes, monitor: Monitor, ranks: SeveralRanks) -> None:
+    """The settings and the state come from rank 0, so machines need share no folder."""
+    told, checkpoint = json.loads(brief), Checkpoint.from_bytes(ranks.first_bytes(b""))
+    project = Project.model_validate(told["project"])
+    assert checkpoint and project.data
+    if own.data:
+        project = project.replace(data=project.data.replace(origin=own.data.origin))
+    session = open_session(project, ranks.device, ranks, blank=True)
+    if fingerprint(session.dataset) != told["data"]:
+        raise UserError(f"The data of rank {ranks.rank} is not the same as that of rank 0.")
+    with tempfile.TemporaryDirectory() as scratch:
+        guess, run = constant_answer(session), Run(Path(scratch))
+        trainer = Trainer(Subject(session), run, monitor, guess, told["first_epoch"], ranks=ranks)
+        trainer.restore(checkpoint)
+        trainer.fit()

@@ -1,0 +1,82 @@
+"""Taking up a run where it was stopped or killed."""
+
+import os
+from pathlib import Path
+
+from layerloom.project.data_settings import FileOrigin
+from layerloom.project.document import Project, save_project
+from layerloom.runs.claims import claimed
+from layerloom.runs.fingerprint import fingerprint
+from layerloom.runs.folder import Run
+from layerloom.runtime.errors import UserError
+from layerloom.training.checkpoints import latest_checkpoint
+from layerloom.training.devices import available_devices, choose_device
+from layerloom.training.monitor import Monitor
+from layerloom.training.ranks import ALONE, Ranks
+from layerloom.workflows.training import Trained, carry_out, open_session, train
+
+
+def finish(run: Run, project: Project, device: str, monitor: Monitor, ranks: Ranks = ALONE) -> None:
+    """However far the run had come. `project` is trained only if it had not begun."""
+    if not run.exists:
+        train(project, run.folder, device, monitor, ranks=ranks)
+    elif run.report().status != "finished":
+        resume(run, project, device, monitor, ranks)
+
+
+def resume(
+    run: Run, present: Project | None, device: str, monitor: Monitor, ranks: Ranks = ALONE
+) -> Trained:
+    """The run keeps its own settings. The `present` project may know where its data has gone."""
+    with claimed(run.folder, new=False):
+        report, stored = run.report(), run.project()
+        if report.status == "finished":
+            raise UserError(f"{run.folder} has finished. To train it further, continue it.")
+        project, plan = _with_data_found(stored, present), report.plan
+        has_moved = plan.device not in available_devices() or (
+            device != "auto" and choose_device(device) != plan.device
+        )
+        checkpoint, notes = latest_checkpoint(run)
+        session = open_session(
+            project, device, ranks, None if has_moved else plan, blank=bool(checkpoint)
+        )
+        if (
+            fingerprint(session.dataset) != report.data
+            or session.dataset.encoding != run.encoding()
+        ):
+            raise UserError(
+                f"The data has changed since {run.folder} began, so it cannot resume. Put the "
+                "earlier data back, or train afresh."
+            )
+        if has_moved:
+            notes.append(f"The run began on {plan.device}, and goes on on {session.plan.device}.")
+        if project != stored:
+            save_project(project, run.project_path)
+        earlier = None
+        if report.continues and not checkpoint:
+            earlier = Run.open(run.folder.resolve().with_name(report.continues))
+        _cut_history(run.history_path, checkpoint.state["history"] if checkpoint else 0)
+        run.last_weights_path.unlink(missing_ok=True)
+        report = report.replace(
+            status="running", message="", plan=session.plan, metrics={}, findings=(), threshold=None
+        )
+        run.write_report(report)
+        monitor.notes.extend(notes)
+        return carry_out(run, report, session, monitor, ranks, earlier, checkpoint, resumes=True)
+
+
+def _with_data_found(project: Project, present: Project | None) -> Project:
+    data = project.data
+    is_lost = data and isinstance(data.origin, FileOrigin) and not Path(data.origin.path).exists()
+    if data and is_lost and present and present.data:
+        return project.replace(data=data.replace(origin=present.data.origin))
+    return project
+
+
+def _cut_history(path: Path, length: int) -> None:
+    """What came after the checkpoint will be recorded again."""
+    with path.open("a+b") as file:
+        if file.seek(0, os.SEEK_END) < length:  # A power cut lost its end.
+            file.seek(0)
+            length = file.read().rfind(b"\n") + 1
+        file.truncate(length)

@@ -1,0 +1,90 @@
+"""Training the trials of a sweep, one after another, as ordinary runs."""
+
+from collections.abc import Callable
+from functools import partial
+
+from layerloom.analysis.analyse import analyse
+from layerloom.data.loading import load_dataset
+from layerloom.experiments.folder import Outcome, Plan, Sweep, Trial
+from layerloom.experiments.planning import space_of, trial_project
+from layerloom.experiments.study import Claim, Study
+from layerloom.project.document import Project
+from layerloom.project.locks import LOCK, lock_at
+from layerloom.project.user_code import NotAllowed
+from layerloom.runs.history import Scores, score_named
+from layerloom.runtime.errors import UserError
+from layerloom.training.devices import choose_device
+from layerloom.training.monitor import Monitor
+from layerloom.workflows.custom_nodes import measured
+from layerloom.workflows.resuming import finish
+
+
+def begin(sweep: Sweep, project: Project, plan: Plan) -> None:
+    """Workers that share the folder may all call this."""
+    _require_sound(project, plan)
+    sweep.folder.mkdir(parents=True, exist_ok=True)
+    with lock_at(sweep.folder / LOCK):
+        if not sweep.exists:
+            sweep.create(project, plan)
+        elif sweep.plan().study != plan.study:
+            raise UserError(f"{sweep.folder} holds another sweep. Choose a new folder.")
+
+
+def run_trials(
+    sweep: Sweep, device: str, url: str | None, monitor: Monitor, ended: Callable[[Trial], None]
+) -> Outcome:
+    """Until there are enough, or `monitor` is stopped."""
+    project, plan, device = sweep.project(), sweep.plan(), choose_device(device)
+    if plan.is_shared != bool(url):
+        need = "needs the --storage that it began with" if plan.is_shared else "has no --storage"
+        raise UserError(f"The sweep in {sweep.folder} {need}.")
+    _require_sound(project, plan)
+    study = Study(sweep, plan, space_of(project, plan), url)
+    while not monitor.stopping and (claim := study.next_trial()):
+        try:
+            study.publish()
+            _run_trial(sweep, study, claim, device, monitor)
+        finally:
+            claim.lock.release()
+        ended(next(each for each in study.publish().trials if each.number == claim.trial.number))
+    return study.publish()
+
+
+def _run_trial(sweep: Sweep, study: Study, claim: Claim, device: str, monitor: Monitor) -> None:
+    plan, run = sweep.plan(), sweep.run(claim.trial.number)
+    monitor.findings = []
+    monitor.records.clear()
+    try:
+        project = trial_project(sweep.project(), plan, claim.values)
+        judge = partial(_is_hopeless, claim, plan, project.recipe.epochs)
+        monitor.is_hopeless = judge if plan.prune else None
+        finish(run, project, device, monitor)
+    except UserError as error:
+        # What is no fault of these values would fail every trial, and can be put right.
+        if isinstance(error, NotAllowed) or isinstance(error.__cause__, OSError):
+            raise
+        study.fail(claim, str(error.__cause__ if isinstance(error.__cause__, UserError) else error))
+        return
+    report = run.report()
+    if claim.is_pruned or report.status == "finished":
+        scores = next(iter(report.metrics.values()))  # of validation, where there is one
+        if (score := score_named(scores, plan.metric)) is None:
+            study.fail(claim, f"It has no validation {plan.metric}.")
+        else:
+            study.finish(claim, report, score)
+
+
+def _is_hopeless(claim: Claim, plan: Plan, epochs: int, epoch: float, scores: Scores) -> bool:
+    return claim.should_prune(epoch / epochs, score_named(scores, plan.metric) or 0.0)
+
+
+def _require_sound(project: Project, plan: Plan) -> None:
+    if project.data is None:
+        raise UserError("The project has no data to train on.")
+    dataset = load_dataset(project.data)
+    analyse(measured(project.replace(data_schema=dataset.schema))).require_clean()
+    if plan.is_search and not len(dataset.splits.validation):
+        raise UserError("A search chooses on the validation split, and the project has none.")
+    is_ordered = dataset.encoding.targets.window or project.data.split_by.method == "time"
+    if plan.method == "folds" and is_ordered:
+        raise UserError("Data that is split by time has no folds. Repeat over seeds instead.")

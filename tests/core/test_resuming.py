@@ -1,0 +1,151 @@
+"""Runs that are stopped, killed or damaged go on to the very same weights."""
+
+import errno
+import json
+import random
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from layerloom.project.document import load_project, save_project
+from layerloom.project.locks import LOCK, try_lock
+from layerloom.runs.folder import Run
+from layerloom.runtime.errors import UserError
+from layerloom.training.checkpoints import Checkpoint
+from layerloom.workflows.starting import load_template, new_project
+from tests.helpers import chain, linear, plants, train, with_recipe, write_csv
+from tests.processes import (
+    Stopper,
+    fragile_project,
+    has_ended,
+    kill_and_resume,
+    outcome,
+    ranks_of,
+    start,
+    torchrun,
+    wait_for,
+)
+
+posix = pytest.mark.skipif(sys.platform == "win32", reason="it needs POSIX signals")
+
+
+@pytest.fixture
+def project(tmp_path, plants_csv):
+    made = new_project("tabular-mlp", plants_csv, ["soil"])
+    made = chain(
+        made.replace(graph=type(made.graph)()), linear(8), "batch_norm", "dropout", linear()
+    )
+    made = with_recipe(made, epochs=12, batch_size=16, schedule="plateau", learning_rate=0.05)
+    save_project(made, tmp_path / "p.layerloom")
+    return made
+
+
+@pytest.mark.parametrize("steps", [0, 4, 22])
+def test_a_stopped_run_resumes_to_the_same_weights_and_history(cli, tmp_path, project, steps):
+    whole = train(project, tmp_path / "whole")
+    part = train(project, tmp_path / "p.runs" / "run-1", monitor=Stopper(steps))
+    assert part.report().status == "stopped"
+    assert (
+        "keeps its settings" in cli("train", "p.layerloom", "--resume", "--seed", 5, status=1).err
+    )
+    assert cli("train", "p.layerloom", "--resume", "--json").json["epochs"] == 12
+    assert outcome(part) == outcome(whole)
+    assert part.checkpoint_paths() == []
+    assert "already finished" in cli("train", "p.layerloom", "--resume").err
+
+
+def test_a_damaged_checkpoint_gives_way_to_the_one_before(cli, tmp_path, project, monkeypatch):
+    monkeypatch.setenv("LAYERLOOM_CHECKPOINT_SECONDS", "0")
+    run = train(project, tmp_path / "run", monitor=Stopper(22))
+    monkeypatch.delenv("LAYERLOOM_CHECKPOINT_SECONDS")
+    newest, before = run.checkpoint_paths()
+    sound, content = before.read_bytes(), bytearray(newest.read_bytes())
+    assert "optimiser/1" in load_file(newest)
+    content[len(content) * 2 // 3] ^= 1
+    newest.write_bytes(content)
+    before.write_bytes(sound[:100])
+    resume = ("train", "p.layerloom", "--out", "run", "--resume")
+    assert "Every checkpoint" in cli(*resume, status=1).err
+    before.write_bytes(sound)
+    assert "resumes from the one before" in cli(*resume).err
+    assert outcome(run) == outcome(train(project, tmp_path / "whole"))
+
+
+def test_resuming_notices_changed_data_and_follows_moved_data(cli, tmp_path, project, plants_csv):
+    run, rows = train(project, tmp_path / "run", monitor=Stopper(6)), plants()
+    rows[5][1] += 0.01
+    write_csv(plants_csv, rows)
+    resume = ("train", "p.layerloom", "--out", "run", "--resume")
+    assert "The data has changed" in cli(*resume, status=1).err
+    plants_csv.unlink()
+    origin = project.data.origin.replace(path=str(write_csv(tmp_path / "moved.csv", plants())))
+    save_project(project.replace(data=project.data.replace(origin=origin)), Path("p.layerloom"))
+    cli(*resume)
+    assert run.report().status == "finished"
+
+
+def test_a_full_disk_is_named_and_the_run_resumes(cli, tmp_path, project, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(UserError, match=r"checkpoint.*No space"):
+        patch.setattr(Checkpoint, "to_bytes", full)
+        train(project, tmp_path / "run", monitor=Stopper(6))
+    cli("train", "p.layerloom", "--out", "run", "--resume")
+    assert outcome(Run(tmp_path / "run")) == outcome(train(project, tmp_path / "whole"))
+
+
+def test_a_run_has_one_writer(cli, tmp_path, project):
+    run = train(project, tmp_path / "run", monitor=Stopper(6))
+    run.write_report(run.report().replace(status="running"))
+    lock = try_lock(run.folder / LOCK)
+    assert run.report().status == "running"
+    assert (
+        "Another process" in cli("train", "p.layerloom", "--out", "run", "--resume", status=1).err
+    )
+    with pytest.raises(UserError, match="Another process"):
+        run.delete()
+    lock.release()
+    assert run.report().status == "interrupted"
+
+
+def test_a_network_too_large_for_memory_is_refused_by_name(cli, tmp_path, project):
+    layers = linear(1_000_000), *[linear(900), linear(1_000_000)] * 400, linear()
+    save_project(chain(project.replace(graph=type(project.graph)()), *layers), Path("p.layerloom"))
+    assert "The largest part is linear3" in cli("train", "p.layerloom", status=1).err
+    assert not (tmp_path / "p.runs").exists()
+
+
+@posix
+def test_signals_and_kills_lose_nothing(tmp_path, pictures):
+    path = fragile_project(tmp_path, pictures, epochs=6)
+    whole, run = train(load_project(path), tmp_path / "whole"), Run(tmp_path / "run")
+    process = start("train", path, "--out", run.folder)
+    wait_for(run.checkpoint_paths, process)
+    process.send_signal(signal.SIGTERM)
+    assert (process.wait(), run.report().status) == (1, "stopped")
+    assert kill_and_resume(path, run, random.Random(0), kills=2, longest=0.03) > 0
+    assert outcome(run) == outcome(whole)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it names Linux's loopback interface")
+def test_two_processes_match_one_and_survive_a_kill(tmp_path):
+    project = with_recipe(load_template("xor"), epochs=12, batch_size=51)
+    save_project(project, path := tmp_path / "p.layerloom")
+    alone, run = train(project, tmp_path / "alone"), Run(tmp_path / "run")
+    with torchrun("train", path, "--out", run.folder, "--device", "cpu") as launcher:
+        wait_for(run.checkpoint_paths, launcher)
+        first, second = ranks_of(launcher)
+        second.kill()
+        assert launcher.wait(20) != 0 and has_ended(first)
+    assert run.report().can_resume
+    with torchrun("train", path, "--out", run.folder, "--resume", "--json") as launcher:
+        assert json.loads(launcher.communicate()[0])["epochs"] == 12
+        assert launcher.returncode == 0
+    torch.testing.assert_close(
+        load_file(run.weights_path), load_file(alone.weights_path), atol=1e-4, rtol=1e-4
+    )

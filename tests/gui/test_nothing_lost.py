@@ -1,0 +1,152 @@
+"""Crashes, other processes, moved data and experiments, as the window meets them."""
+
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+from PySide6.QtWidgets import QApplication, QMessageBox
+
+from layerloom.project.document import load_project, save_project
+from layerloom.runs.folder import Run
+from layerloom.runtime.optimisers import Optimiser
+from layerloom.training.monitor import Monitor
+from layerloom.workflows.packing import pack
+from layerloom.workflows.starting import load_template, new_project
+from layerloom_gui.mishaps import MishapDialog, log_path
+from tests.gui.user import shades
+from tests.helpers import train, with_recipe
+from tests.processes import Stopper, outcome
+
+Buttons = QMessageBox.StandardButton
+
+
+def opened(user, project, path):
+    save_project(project, path)
+    user.will_pick(path)
+    user.keys("Ctrl+O")
+    user.settle()
+    return path
+
+
+def test_unsaved_edits_and_runs_are_offered_after_a_crash(xor, tmp_path):
+    xor.set_epochs(2)
+    xor.train()
+    draft, project = xor.editor.draft, xor.editor.project
+    xor.wait_until(lambda: list(draft.folder.glob("*.layerloom")))
+    xor.window.files.begin(None)
+    assert xor.told == []  # Its window is still open.
+    shutil.copytree(draft.folder, tmp_path / "as a crash leaves it")
+    xor.answers = [Buttons.Discard]
+    xor.keys("Ctrl+N")
+    assert not draft.folder.exists()
+    shutil.move(tmp_path / "as a crash leaves it", draft.folder)
+    xor.answers = [Buttons.Open]
+    xor.window.files.begin(None)
+    assert xor.editor.project == project and xor.window.isWindowModified()
+    assert xor.window.training.report.epochs == 2
+    xor.will_pick(tmp_path / "p.layerloom")
+    xor.keys("Ctrl+S")
+    assert (tmp_path / "p.runs" / "run-1").exists() and not draft.folder.exists()
+
+
+def test_saving_asks_before_it_replaces_another_windows_work(user, tmp_path):
+    path = opened(user, load_template("xor"), tmp_path / "p.layerloom")
+    save_project(theirs := with_recipe(load_template("xor"), epochs=77), path)
+    user.set_epochs(5)
+    user.keys("Ctrl+S")
+    assert "changed by another window" in user.told[0] and load_project(path) == theirs
+    user.answers = [Buttons.Yes]
+    user.keys("Ctrl+S")
+    user.keys("Ctrl+S")
+    assert len(user.told) == 2 and load_project(path).recipe.epochs == 5
+
+
+def test_a_zip_opens_and_moved_data_can_be_located(user, tmp_path, plants_csv):
+    project = new_project("tabular-mlp", plants_csv, ["kind"])
+    pack(project, "p", tmp_path / "handout.zip")
+    user.will_pick(tmp_path / "handout.zip")
+    user.keys("Ctrl+O")
+    user.settle()
+    assert user.editor.path == tmp_path / "handout" / "p.layerloom" and user.window.data.dataset
+    shutil.rmtree(tmp_path / "handout" / "data")
+    user.answers = [Buttons.Yes]
+    user.will_pick(plants_csv)
+    user.window.files.open_path(user.editor.path)
+    user.settle()
+    assert "Locate it?" in user.told[0] and user.editor.project == project
+
+
+def test_an_interrupted_run_shows_as_such_and_resumes(user, tmp_path):
+    project = with_recipe(load_template("xor"), epochs=6)
+    run = train(project, tmp_path / "p.runs" / "run-1", monitor=Stopper(20))
+    run.write_report(run.report().replace(status="running", metrics={}))
+    opened(user, project, tmp_path / "p.layerloom")
+    assert "was interrupted" in user.window.run_status.text.text()
+    user.press("Resume the run")
+    training = user.window.training
+    user.wait_until(lambda: not training.active and training.curves.epoch == 6)
+    assert training.curves.counts["validation"] == 6
+    assert outcome(run) == outcome(train(project, tmp_path / "whole"))
+
+
+def test_a_run_that_is_written_elsewhere_is_followed(user, tmp_path):
+    monitor, run, training = Monitor(), Run(tmp_path / "elsewhere"), user.window.training
+    monitor.pause()
+    with ThreadPoolExecutor() as other:
+        other.submit(train, with_recipe(load_template("xor"), epochs=3), run.folder, "cpu", monitor)
+        try:
+            user.wait_until(lambda: monitor.progress)
+            user.will_pick(run.folder)
+            user.window.commands["open_run"].trigger()
+            assert "Another process" in user.window.run_status.text.text()
+            user.wait_until(lambda: monitor.step() or training.curves.epoch > 0)
+        finally:
+            monitor.resume()
+    user.wait_until(lambda: training.report.status == "finished" and training.curves.epoch == 3)
+
+
+def test_an_error_in_the_worker_gives_a_log_to_copy(xor, monkeypatch):
+    xor.set_epochs(1)
+    with monkeypatch.context() as patch:
+        patch.setattr(Optimiser, "minimise", lambda *_: 1 / 0)
+        xor.press("Train")
+        xor.wait_until(lambda: xor.window.findChild(MishapDialog))
+    xor.press("Copy the log")
+    assert "ZeroDivisionError" in QApplication.clipboard().text()
+    assert "ZeroDivisionError" in log_path().read_text()
+    xor.press("Close")
+    xor.train()
+
+
+def test_runs_queue_while_the_project_is_edited(xor):
+    training = xor.window.training
+    xor.set_epochs(1)
+    xor.keys("F7")
+    for epochs in (2, 3):
+        xor.set_epochs(epochs)
+        xor.keys("Ctrl+Shift+R")
+    assert "2 runs queued" in xor.window.run_status.text.text()
+    xor.keys("F6")
+    xor.wait_until(lambda: not training.active)
+    assert [run.report().epochs for run in training.runs()] == [3, 2, 1]
+
+
+def test_a_search_from_the_window_and_its_best_applied(user, tmp_path):
+    poor = with_recipe(load_template("xor"), epochs=3, learning_rate=1e-6)
+    opened(user, poor, tmp_path / "p.layerloom")
+    user.show_tab("Experiments")
+    panel = user.workspace.experiments
+    user.choose(panel.method, "Search the whole grid")
+    panel.searched.adder.setFocus()
+    user.choose(panel.searched.adder, "learning_rate")
+    user.type_into(panel.searched.fields["learning_rate"], "5..1")
+    assert "up to a larger one" in panel.searched.complaint.text()
+    user.type_into(panel.searched.fields["learning_rate"], "1e-6, 0.03")
+    user.press("Start")
+    user.wait_until(panel.buttons["start"].isVisible)
+    assert panel.verdict.text().startswith("2 of 2 trials"), panel.verdict.text()
+    assert shades(panel.cards["progress"]) > 10
+    user.press("Apply the best")
+    assert user.editor.project.recipe.learning_rate == 0.03
+    table = panel.cards["trials"].table
+    table.itemActivated.emit(table.topLevelItem(0), 0)
+    assert user.window.training.project.recipe.learning_rate == 0.03
