@@ -104,9 +104,14 @@ def mangled(document, chance):
         for key in each if isinstance(each, dict) else range(len(each)):
             places.append((each, key))
             pending += [each[key]] * isinstance(each[key], dict | list)
-    for holder, key in chance.sample(places, chance.choice([1, 1, 2])):
-        other, its_key = chance.choice(places)
-        holder[key] = copy.deepcopy(chance.choice([*ODD_VALUES, *[other[its_key]] * 8]))
+    # Most changes are of single values, and for the like, so that they get past the first checks.
+    leaves = [(each, key) for each, key in places if not isinstance(each[key], dict | list)]
+    for holder, key in chance.sample(
+        chance.choice([places, leaves, leaves]), chance.choice([1, 1, 2])
+    ):
+        alike = [(each, name) for each, name in places if name == key]
+        other, its_key = chance.choice(chance.choice([places, alike, alike]))
+        holder[key] = copy.deepcopy(chance.choice([*ODD_VALUES, *[other[its_key]] * 20]))
     text = json.dumps(document)
     cut = chance.randrange(len(text))
     return chance.choice([text] * 18 + [text[:cut], text[:cut] + "[" * 5000 + text[cut:]])

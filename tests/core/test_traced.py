@@ -120,7 +120,6 @@ def test_a_total_that_starts_from_zeros_starts_afresh_each_time():
     assert [each.tolist() for each in answers] == [[[2 + n, 4 + n], [0, 0]] for n in range(3)]
 
 
-@pytest.mark.xfail
 def test_a_run_says_which_step_it_took(tmp_path, plants_csv, monkeypatch):
     project = with_recipe(new_project("tabular-mlp", plants_csv), epochs=2)
     traced = train(project, tmp_path / "traced").report()

@@ -1,5 +1,6 @@
 """The project, and the file that holds it."""
 
+import json
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -51,6 +52,9 @@ def load_project(path: Path) -> Project:
         )
     try:
         project = Project.model_validate(content)
+        json.dumps(content, ensure_ascii=False).encode()  # or it could not be saved again
+    except UnicodeError as error:
+        raise UserError(f"{path} is damaged: it holds half of a Unicode character.") from error
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))

@@ -1,4 +1,4 @@
-"""A short text that changes when the samples or their split do."""
+"""A short text that changes when the samples, their classes or their split do."""
 
 import zlib
 
@@ -10,7 +10,7 @@ _MOST_BYTES, _CHUNK_BYTES = 2**28, 2**24  # Of a larger field, evenly spaced sam
 
 
 def fingerprint(dataset: Dataset) -> str:
-    total = 0
+    total = zlib.crc32(ascii([each.classes for each in dataset.schema.fields]).encode())
     for array in (*dataset.splits, *(dataset.fields[name] for name in sorted(dataset.fields))):
         total = zlib.crc32(str(array.shape).encode(), total)
         read = array[:: 1 + array.nbytes // _MOST_BYTES]

@@ -40,10 +40,7 @@ def resume(
         session = open_session(
             project, device, ranks, None if has_moved else plan, blank=bool(checkpoint)
         )
-        if (
-            fingerprint(session.dataset) != report.data
-            or session.dataset.encoding != run.encoding()
-        ):
+        if fingerprint(session.dataset) != report.data:
             raise UserError(
                 f"The data has changed since {run.folder} began, so it cannot resume. Put the "
                 "earlier data back, or train afresh."

@@ -100,7 +100,9 @@ def carry_out(
             if checkpoint:
                 made.restore(checkpoint)
             trainer = made
-            trainer.after_checkpoint = lambda: run.write_report(_with_effort(report, made, monitor))
+            trainer.after_checkpoint = lambda: run.write_report(
+                _with_effort(report, session, made, monitor)
+            )
             if ranks.count > 1:
                 _brief(ranks, session.network.project, report, trainer.checkpoint())
             trainer.fit()
@@ -126,7 +128,7 @@ def carry_out(
     finally:
         # On a full disk this fails too. The run then reads as interrupted, and can resume.
         with suppress(*[OSError] * (report.status == "failed")):
-            run.write_report(_with_effort(report, trainer, monitor) if trainer else report)
+            run.write_report(_with_effort(report, session, trainer, monitor) if trainer else report)
     trainer.after_checkpoint = lambda: None  # or a cycle would keep the network in memory
     for path in run.checkpoint_paths() if trainer.finished else ():
         path.unlink()
@@ -195,8 +197,9 @@ def _take_over(session: Session, earlier: Run) -> Best:
     return Best(report.best_epoch or 0, scores, weights)
 
 
-def _with_effort(report: Report, trainer: Trainer, monitor: Monitor) -> Report:
+def _with_effort(report: Report, session: Session, trainer: Trainer, monitor: Monitor) -> Report:
     return report.replace(
+        plan=report.plan.replace(step="plain") if session.network.obstacle else report.plan,
         epochs=int(trainer.epochs),
         epochs_begun=math.ceil(trainer.epochs),
         best_epoch=trainer.best.epoch if trainer.best else None,
