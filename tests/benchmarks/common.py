@@ -1,9 +1,11 @@
 """What the benchmarks share. Each runs alone: python -m tests.benchmarks.NAME --help"""
 
 import argparse
+import io
 import json
 import subprocess
 import sys
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
 # Where Debian's dataset-fashion-mnist puts the full set.
@@ -27,3 +29,12 @@ def python(*arguments):
 def layerloom(*arguments):
     output = python("-m", "layerloom", *arguments)
     return json.loads(output) if "--json" in arguments else output
+
+
+def in_process(*arguments):
+    """For scores, where many short runs would spend their time on imports."""
+    from layerloom.cli.app import app
+
+    with redirect_stdout(io.StringIO()) as output, redirect_stderr(io.StringIO()):
+        app(list(map(str, arguments)), standalone_mode=False)
+    return json.loads(output.getvalue()) if "--json" in arguments else None

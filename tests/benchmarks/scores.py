@@ -1,15 +1,11 @@
 """Test scores on real data, with each template's own recipe and no other setting."""
 
-import io
-import json
 import tempfile
-from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import numpy as np
 
-from layerloom.cli.app import app
-from tests.benchmarks.common import parser
+from tests.benchmarks.common import in_process, parser
 from tests.helpers import SHARED, read_csv, read_idx, write_pngs
 
 # Each template's data within the shared folder (None is Fashion-MNIST), options and seeds.
@@ -28,13 +24,6 @@ CASES = {
 }
 
 
-def layerloom(*arguments):
-    """In this process, since fifty short runs would spend their time on imports."""
-    with redirect_stdout(io.StringIO()) as output, redirect_stderr(io.StringIO()):
-        app(list(map(str, arguments)), standalone_mode=False)
-    return json.loads(output.getvalue()) if "--json" in arguments else None
-
-
 def measure(name, folder, options):
     place, arguments, seeds = CASES[name]
     data = SHARED / place if place else options.fashion_mnist
@@ -42,11 +31,11 @@ def measure(name, folder, options):
     folds = [["--set", "split.folds=10", "--set", f"split.fold={n + 1}"] for n in range(10)]
     for index, fold in enumerate(folds if name == "gin" else [[]]):
         projects.append(folder / f"{index}.layerloom")
-        layerloom("new", projects[-1], "--template", name, "--data", data, *arguments, *fold)
+        in_process("new", projects[-1], "--template", name, "--data", data, *arguments, *fold)
 
     def train(project, seed):
         out = project.with_suffix(f".{seed}")
-        return layerloom(
+        return in_process(
             "train", project, "--out", out, "--seed", seed, "--device", options.device, "--json"
         )
 
@@ -61,7 +50,7 @@ def measure(name, folder, options):
     line = f"{name}, mean of {len(runs)}: {means}, {runs[0]['seconds']:.0f} s a run"
     if name == "lenet5":
         images, labels = read_idx(data, "t10k")
-        layerloom(
+        in_process(
             "predict",
             runs[0]["run"],
             write_pngs(folder / "pngs", images),
