@@ -2,6 +2,7 @@
 
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 from PySide6.QtWidgets import QApplication, QMessageBox
 
@@ -12,7 +13,7 @@ from layerloom.training.monitor import Monitor
 from layerloom.workflows.packing import pack
 from layerloom.workflows.starting import load_template, new_project
 from layerloom_gui.mishaps import MishapDialog, log_path
-from tests.gui.user import shades
+from tests.gui.user import pixels, shades
 from tests.helpers import train, with_recipe
 from tests.processes import Stopper, outcome
 
@@ -128,6 +129,19 @@ def test_runs_queue_while_the_project_is_edited(xor):
     xor.keys("F6")
     xor.wait_until(lambda: not training.active)
     assert [run.report().epochs for run in training.runs()] == [3, 2, 1]
+
+
+def test_repeats_are_drawn_with_a_band(user, cli, tmp_path):
+    opened(user, with_recipe(load_template("xor"), epochs=4), tmp_path / "p.layerloom")
+    cli("sweep", "p.layerloom", "--seeds", 3)
+    user.show_tab("Experiments")
+    panel = user.workspace.experiments
+    assert "±" in panel.verdict.text()
+    card = panel.cards["loss"]
+    with_band = pixels(card)
+    lines = [each for each in card.figure.series if each.style != "band"]
+    card.show_figure(replace(card.figure, series=lines))
+    assert (pixels(card) != with_band).any(axis=2).mean() > 0.03
 
 
 def test_a_search_from_the_window_and_its_best_applied(user, tmp_path):

@@ -25,7 +25,7 @@ _STATUS = {
     TrialState.FAIL: "failed",
 }
 _RANDOM_FIRST, _UNPRUNED_FIRST = 6, 4  # trials
-_STAGES, _SAFE_STAGES = 10, 2  # A trial is judged at each tenth of its epochs, but not at once.
+_STAGES, _SAFE_STAGES = 10, 3  # A trial is judged at each tenth of its epochs, but not at once.
 
 
 class Claim:

@@ -36,7 +36,8 @@ class Autosave(QObject):
 
     def _write(self) -> None:
         editor = self._editor
-        if not (editor.modified or self._draft.runs.exists()):
+        has_runs = self._draft.runs.exists() or (self._training.active and not editor.path)
+        if not (editor.modified or has_runs):
             self.discard()
         elif (work := (self._draft, editor.project, editor.path)) != self._written:
             try:

@@ -262,7 +262,10 @@ class Training(ShownRun):
         self._end()
 
     def _training_failed(self, message: str) -> None:
-        if self.folder and Run(self.folder).weights_path.exists():
+        if self.folder and self._is_catching_up:  # It could not resume, so it is as it was.
+            self.monitor.resumed_history = None
+            self.show_run(Run(self.folder))
+        elif self.folder and Run(self.folder).weights_path.exists():
             with suppress(UserError, OSError):
                 self.report = Run(self.folder).report()
                 self.run = Run(self.folder)

@@ -51,7 +51,7 @@ class Drawn:
             self._items.append(bars)
         elif style == "band":
             colour.setAlphaF(0.2)
-            self._items.append(pg.PlotCurveItem(pen=None, brush=colour, fillLevel="enclosed"))
+            self._items.append(_Line(pen=None, brush=colour, fillLevel="enclosed"))
         elif style not in ("points", "rings"):
             colour.setAlphaF(0.3 if style in ("faint", "links") else 1)
             dashes = Qt.PenStyle.DashLine if style == "dashed" else Qt.PenStyle.SolidLine
