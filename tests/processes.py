@@ -58,11 +58,11 @@ def start(*arguments):
 
 def wait_for(condition, process):
     while not condition() and process.poll() is None:
-        time.sleep(0.001)
+        time.sleep(0.002)
 
 
-def kill_and_resume(path, run, random, kills, longest, report=lambda moment: None):
-    """Kill it so many times, then let it finish. Gives how many kills found it unfinished."""
+def resume_and_kill(path, run, random, kills, longest, report=lambda moment: None):
+    """Resume it and kill it, so many times. Gives how many kills found it unfinished."""
     command, landed = ("train", path, "--out", run.folder, "--resume"), 0
     for number in range(kills):
         before, process = set(run.folder.glob(".draft-*")), start(*command)
@@ -76,7 +76,6 @@ def kill_and_resume(path, run, random, kills, longest, report=lambda moment: Non
         status = run.report().status if run.exists else "not begun"
         landed += status != "finished"
         report(status + ", in a write" * any(run.folder.glob(".draft-*")))
-    assert start(*command).wait() == 0
     return landed
 
 
@@ -105,5 +104,13 @@ def ranks_of(launcher):
     return sorted((c for c in children if "RANK" in c.environ()), key=lambda c: c.environ()["RANK"])
 
 
-def has_ended(process):
-    return not psutil.wait_procs([process], 5)[1]
+def kill_a_rank(launcher, run, epoch):
+    """Gives the seconds that the other took to end."""
+    wait_for(lambda: run.exists and run.report().epochs >= epoch, launcher)
+    first, second = ranks_of(launcher)
+    second.kill()
+    killed = time.perf_counter()
+    assert not psutil.wait_procs([first], 20)[1]
+    seconds = time.perf_counter() - killed
+    assert launcher.wait(20) != 0
+    return seconds

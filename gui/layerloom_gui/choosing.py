@@ -19,7 +19,9 @@ def last_folder() -> Path:
 
 
 def choose_project(parent: QWidget) -> Path | None:
-    return choose_file(parent, "Open a project", f"{PROJECTS};;All files (*)")
+    return choose_file(
+        parent, "Open a project", f"Layerloom projects (*{SUFFIX} *.zip);;All files (*)"
+    )
 
 
 def choose_table(parent: QWidget) -> Path | None:
@@ -30,8 +32,9 @@ def choose_file(parent: QWidget, title: str, kinds: str = "") -> Path | None:
     return _remembered(QFileDialog.getOpenFileName(parent, title, str(last_folder()), kinds)[0])
 
 
-def choose_folder(parent: QWidget) -> Path | None:
-    title = "Choose a folder of images, recordings, texts or graphs"
+def choose_folder(
+    parent: QWidget, title: str = "Choose a folder of images, recordings, texts or graphs"
+) -> Path | None:
     return _remembered(QFileDialog.getExistingDirectory(parent, title, str(last_folder())))
 
 

@@ -1,22 +1,18 @@
 """New, open, save and the recent files. Nothing unsaved is dropped without asking."""
 
-import itertools
 import re
-from concurrent.futures import ThreadPoolExecutor, wait
-from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QEventLoop, QObject, QSettings, Qt, Signal
-from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox, QWidget
+from PySide6.QtCore import QObject, QSettings, Signal
+from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
-from layerloom.project.data_settings import FileOrigin
 from layerloom.project.document import SUFFIX, Project, load_project, save_project
-from layerloom.project.drafts import Draft
 from layerloom.runs.folder import Run, runs_folder, trained_runs
 from layerloom.runtime.errors import UserError, explain
 from layerloom.workflows.starting import load_template
 from layerloom_gui import choosing
 from layerloom_gui.canvas.scene import Scene
+from layerloom_gui.opening import offer_recovery, offer_to_locate, unpacked
 from layerloom_gui.state.autosave import Autosave
 from layerloom_gui.state.data import DataState
 from layerloom_gui.state.editor import Editor
@@ -74,19 +70,19 @@ class Files(QObject):
     def open_path(self, path: Path) -> None:
         try:
             if path.suffix.lower() == ".zip":
-                path = _unpacked(path)
+                path = unpacked(path)
             load_project(path)  # A bad file is refused before any question about this project.
             if self.may_leave():
                 # Read again: the answer may have been to save over this very file.
                 self._editor.open(load_project(path), path.resolve())
                 _remember(path.resolve())
-                self._offer_to_locate_data()
+                offer_to_locate(self._window, self._editor.project, self._data)
         except (UserError, OSError) as error:
             show_error(self._window, explain(error))
 
     def open_run(self) -> None:
         """Any run, with the project that it trains, even while another process writes it."""
-        if not (folder := self._choose_folder("Choose the folder of a run")):
+        if not (folder := choosing.choose_folder(self._window, "Choose the folder of a run")):
             return
         try:
             run = Run.open(folder.resolve())
@@ -166,46 +162,13 @@ class Files(QObject):
         return answer == buttons.Discard or (answer == buttons.Save and self.save())
 
     def _recover(self) -> bool:
-        if (draft := Draft.abandoned()) is None:
+        if (found := offer_recovery(self._window)) is None:
             return False
-        try:
-            project, path = draft.read()
-        except (UserError, OSError) as error:
-            if confirm(self._window, f"Unsaved work cannot be read. {explain(error)} Delete it?"):
-                draft.discard()
-            draft.release()
-            return False
-        buttons = QMessageBox.StandardButton
-        question = (
-            f"Layerloom ended without saving {path.name if path else project.title}. Open what was "
-            "recovered? If you cancel, it is offered again next time."
-        )
-        answer = ask(self._window, question, buttons.Open | buttons.Discard | buttons.Cancel)
-        if answer == buttons.Open:
-            self._editor.open(project, path, draft)
-            if path and path.exists() and path.stat().st_mtime > draft.folder.stat().st_mtime:
-                self._on_disk = None  # It was saved from elsewhere since, so saving must ask.
-        else:
-            (draft.discard if answer == buttons.Discard else draft.release)()
-        return answer == buttons.Open
-
-    def _offer_to_locate_data(self) -> None:
-        data = self._editor.project.data
-        if not (data and isinstance(data.origin, FileOrigin)):
-            return
-        old = Path(data.origin.path)
-        if not old.exists() and confirm(
-            self._window, f"The data is no longer at {old}. Locate it?"
-        ):
-            choose = (
-                partial(choosing.choose_file, self._window) if old.suffix else self._choose_folder
-            )
-            if new := choose(f"Locate {old.name}"):
-                self._data.change(data.replace(origin=FileOrigin(path=str(new.resolve()))))
-
-    def _choose_folder(self, title: str) -> Path | None:
-        chosen = QFileDialog.getExistingDirectory(self._window, title, str(choosing.last_folder()))
-        return Path(chosen) if chosen else None
+        project, path, draft = found
+        self._editor.open(project, path, draft)
+        if path and path.exists() and path.stat().st_mtime > draft.folder.stat().st_mtime:
+            self._on_disk = None  # It was saved from elsewhere since, so saving must ask.
+        return True
 
     def _note_file(self) -> None:
         self._on_disk = _content(self._editor.path) if self._editor.path else None
@@ -245,20 +208,6 @@ def _content(path: Path) -> bytes | None:
         return path.read_bytes()
     except OSError:
         return None
-
-
-def _unpacked(archive: Path) -> Path:
-    """Into a new folder beside it. A large one takes long, so the window goes on painting."""
-    from layerloom.workflows.packing import unpack
-
-    folders = (archive.with_name(archive.stem + f" {n}" * (n > 1)) for n in itertools.count(1))
-    with ThreadPoolExecutor(1, "layerloom-unpack") as thread:
-        job = thread.submit(unpack, archive, next(each for each in folders if not each.exists()))
-        QApplication.setOverrideCursor(Qt.CursorShape.WaitCursor)
-        while not wait([job], 0.02).done:
-            QApplication.processEvents(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
-        QApplication.restoreOverrideCursor()
-    return job.result()
 
 
 def _remember(path: Path) -> None:

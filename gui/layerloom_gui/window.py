@@ -60,7 +60,7 @@ class Window(QMainWindow):
         self.setStatusBar(self.status)
         self.commands = Actions(self)
         self.recent_menu = self.commands.add_recent_menu()
-        self.run_status = RunStatus(self.training, self.resume)
+        self.run_status = RunStatus(self.training, self.commands["resume_run"].trigger)
         self.toolbar = Toolbar(self.commands, self.run_status)
         self.addToolBar(self.toolbar)
         self.editor.opened.connect(self._opened)
@@ -113,9 +113,7 @@ class Window(QMainWindow):
     def resume(self) -> None:
         project = self.training.project
         assert project
-        if self.editor.attempt(lambda: python_of_run(project)) and ask_to_run(
-            self, python_of_run(project)
-        ):
+        if ask_to_run(self, python_of_run(project)):
             self.workspace.bring_up(self.workspace.board)
             self.training.resume()
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from layerloom.runs.folder import Run
 from tests.helpers import SAMPLE, read_idx, write_pngs
-from tests.processes import fragile_project, kill_and_resume, outcome, start
+from tests.processes import fragile_project, outcome, resume_and_kill, start
 
 
 def main():
@@ -25,7 +25,8 @@ def main():
         whole, run = Run(folder / "whole"), Run(folder / "killed")
         start("train", path, "--out", whole.folder).wait()
         chance = random.Random(options.seed)
-        kill_and_resume(path, run, chance, options.kills, 1.0, lambda m: moments.update([m]))
+        resume_and_kill(path, run, chance, options.kills, 1.0, lambda m: moments.update([m]))
+        assert start("train", path, "--out", run.folder, "--resume").wait() == 0
         is_same = outcome(run) == outcome(whole)
     print(f"Kills: {dict(moments)}. The result is {'bit-identical' if is_same else 'DIFFERENT'}.")
     sys.exit(not is_same)

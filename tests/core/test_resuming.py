@@ -1,7 +1,7 @@
 """Runs that are stopped, killed or damaged go on to the very same weights."""
 
 import errno
-import json
+import os
 import random
 import signal
 import sys
@@ -15,19 +15,17 @@ from layerloom.project.document import load_project, save_project
 from layerloom.project.locks import LOCK, try_lock
 from layerloom.runs.folder import Run
 from layerloom.runtime.errors import UserError
+from layerloom.runtime.optimisers import Optimiser
 from layerloom.training.checkpoints import Checkpoint
 from layerloom.workflows.starting import load_template, new_project
 from tests.helpers import chain, linear, plants, train, with_recipe, write_csv
 from tests.processes import (
     Stopper,
     fragile_project,
-    has_ended,
-    kill_and_resume,
+    kill_a_rank,
     outcome,
-    ranks_of,
-    start,
+    resume_and_kill,
     torchrun,
-    wait_for,
 )
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="it needs POSIX signals")
@@ -121,31 +119,39 @@ def test_a_network_too_large_for_memory_is_refused_by_name(cli, tmp_path, projec
 
 
 @posix
-def test_signals_and_kills_lose_nothing(tmp_path, pictures):
-    path = fragile_project(tmp_path, pictures, epochs=6)
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_checkpoints_and_stops(cli, project, monkeypatch, stop):
+    minimise = Optimiser.minimise
+
+    def signalling(optimiser, loss):
+        monkeypatch.setattr(Optimiser, "minimise", minimise)
+        os.kill(os.getpid(), stop)
+        minimise(optimiser, loss)
+
+    monkeypatch.setattr(Optimiser, "minimise", signalling)
+    assert "--resume" in cli("train", "p.layerloom", "--epochs", 100_000, status=1).err
+    assert Run(Path("p.runs/run-1")).checkpoint_paths()
+
+
+@posix
+def test_a_killed_run_resumes_to_the_same_weights(cli, tmp_path, pictures):
+    path = fragile_project(tmp_path, pictures, epochs=12)
     whole, run = train(load_project(path), tmp_path / "whole"), Run(tmp_path / "run")
-    process = start("train", path, "--out", run.folder)
-    wait_for(run.checkpoint_paths, process)
-    process.send_signal(signal.SIGTERM)
-    assert (process.wait(), run.report().status) == (1, "stopped")
-    assert kill_and_resume(path, run, random.Random(0), kills=2, longest=0.03) > 0
+    assert resume_and_kill(path, run, random.Random(0), kills=2, longest=0.3) > 0
+    cli("train", path, "--out", run.folder, "--resume")
     assert outcome(run) == outcome(whole)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it names Linux's loopback interface")
-def test_two_processes_match_one_and_survive_a_kill(tmp_path):
-    project = with_recipe(load_template("xor"), epochs=12, batch_size=51)
+def test_two_processes_match_one_and_survive_a_kill(cli, tmp_path):
+    project = with_recipe(load_template("xor"), epochs=30, batch_size=51)
     save_project(project, path := tmp_path / "p.layerloom")
-    alone, run = train(project, tmp_path / "alone"), Run(tmp_path / "run")
-    with torchrun("train", path, "--out", run.folder, "--device", "cpu") as launcher:
-        wait_for(run.checkpoint_paths, launcher)
-        first, second = ranks_of(launcher)
-        second.kill()
-        assert launcher.wait(20) != 0 and has_ended(first)
-    assert run.report().can_resume
-    with torchrun("train", path, "--out", run.folder, "--resume", "--json") as launcher:
-        assert json.loads(launcher.communicate()[0])["epochs"] == 12
-        assert launcher.returncode == 0
+    alone = train(project, tmp_path / "alone")
+    run = train(project, tmp_path / "run", monitor=Stopper(4))
+    with torchrun("train", path, "--out", run.folder, "--resume") as launcher:
+        kill_a_rank(launcher, run, epoch=8)
+    assert run.report().can_resume and run.report().epochs >= 8
+    cli("train", path, "--out", run.folder, "--resume")
     torch.testing.assert_close(
         load_file(run.weights_path), load_file(alone.weights_path), atol=1e-4, rtol=1e-4
     )

@@ -29,10 +29,14 @@ class Record:
 
 
 def append_history(path: Path, records: Iterable[Record]) -> None:
-    with path.open("a", encoding="utf-8", newline="\n") as file:
-        for record in records:
-            line = {**vars(record), "scores": finite_or_none(record.scores)}
-            file.write(json.dumps(line, ensure_ascii=False) + "\n")
+    try:
+        with path.open("a", encoding="utf-8", newline="\n") as file:
+            for record in records:
+                line = {**vars(record), "scores": finite_or_none(record.scores)}
+                file.write(json.dumps(line, ensure_ascii=False) + "\n")
+    except OSError as error:
+        error.filename = str(path)  # A full disk names no file.
+        raise
 
 
 class HistoryReader:

@@ -174,16 +174,19 @@ class Trainer:
                 self._write_checkpoint()  # first: a resumed run must not know of these scores
                 self._validate()
             else:
-                scores, judge = self._validate(), monitor.is_hopeless
-                is_stopped = ranks.any(
-                    monitor.stopping or bool(judge and judge(self.epochs, scores))
-                )
-                is_due = is_stopped or self._checkpoints.is_due(at_epoch_end=True)
-                if is_due and not self.finished:
-                    self._write_checkpoint()
+                is_stopped = self._end_epoch()
         self._note_progress()
         checkups.examine()
         self._report()
+
+    def _end_epoch(self) -> bool:
+        """Whether to stop here."""
+        scores, judge = self._validate(), self._monitor.is_hopeless
+        is_hopeless = bool(judge and judge(self.epochs, scores))
+        stops = self._ranks.any(self._monitor.stopping or is_hopeless)
+        if (stops or self._checkpoints.is_due(at_epoch_end=True)) and not self.finished:
+            self._write_checkpoint()
+        return stops
 
     def _batches(self, epoch: int) -> Iterator[list[Tensor]]:
         rows = epoch_order(self._splits.train, self._recipe.seed, epoch)

@@ -15,6 +15,7 @@ from layerloom.runtime.errors import UserError
 from layerloom.runtime.models import batch_loss
 from layerloom.runtime.optimisers import Optimiser
 from layerloom.runtime.source import Array
+from layerloom.training.custom_package import custom_classes
 from layerloom.training.session import Session
 from layerloom.training.steps import Step, make_step
 
@@ -69,7 +70,11 @@ class SeveralRanks(Ranks):
         return plan.replace(device=self.device, step="plain")
 
     def step(self, session: Session, optimiser: Optimiser) -> Step:
-        shared = DistributedDataParallel(_Loss(session), find_unused_parameters=True)
+        # Only a user's own module can use other weights from one step to the next.
+        varies = bool(custom_classes(session.network.analysis))
+        shared = DistributedDataParallel(
+            _Loss(session), find_unused_parameters=varies, static_graph=not varies
+        )
 
         def step(batch: list[Tensor]) -> Tensor:
             part: Tensor = shared(batch) * self._share

@@ -16,7 +16,7 @@ from layerloom.training.loop import Trainer
 from layerloom.training.monitor import Monitor
 from layerloom.training.probes.subject import Subject
 from layerloom.training.ranks import Ranks, SeveralRanks, lost_rank_explained
-from layerloom.workflows.training import open_session
+from layerloom.workflows.sessions import open_session
 
 
 def take_part(

@@ -13,7 +13,8 @@ from layerloom.training.checkpoints import latest_checkpoint
 from layerloom.training.devices import available_devices, choose_device
 from layerloom.training.monitor import Monitor
 from layerloom.training.ranks import ALONE, Ranks
-from layerloom.workflows.training import Trained, carry_out, open_session, train
+from layerloom.workflows.sessions import open_session
+from layerloom.workflows.training import Trained, carry_out, train
 
 
 def finish(run: Run, project: Project, device: str, monitor: Monitor, ranks: Ranks = ALONE) -> None:

@@ -3,18 +3,13 @@
 import json
 import math
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-import psutil
 import torch
 
 import layerloom
-from layerloom.analysis.analyse import analyse
-from layerloom.analysis.memory import require_room
-from layerloom.data.loading import load_dataset
 from layerloom.figures.kinds import Chart
 from layerloom.project.document import Project
 from layerloom.results.assessment import Assessment
@@ -22,23 +17,20 @@ from layerloom.results.evaluation import against_baseline, final_scores
 from layerloom.results.guessing import constant_answer, trivial_name
 from layerloom.runs.claims import claimed
 from layerloom.runs.fingerprint import fingerprint
-from layerloom.runs.folder import Report, Run, RunPlan
+from layerloom.runs.folder import Report, Run
 from layerloom.runs.history import finite_or_none
-from layerloom.runtime.batching import take_inputs
 from layerloom.runtime.errors import UserError, explain
 from layerloom.runtime.models import load_weights
 from layerloom.training import rate_finder
 from layerloom.training.checkpoints import Checkpoint
-from layerloom.training.devices import choose_device, plan_run
 from layerloom.training.loop import Best, Trainer
 from layerloom.training.monitor import Monitor
-from layerloom.training.network import build_network
 from layerloom.training.probes.prober import Prober
 from layerloom.training.probes.subject import Subject
 from layerloom.training.ranks import ALONE, Ranks, lost_rank_explained
 from layerloom.training.session import Session
 from layerloom.training.weight_path import WeightPath
-from layerloom.workflows.custom_nodes import measured
+from layerloom.workflows.sessions import memory_explained, open_session
 
 Trained = tuple[Assessment, Prober]
 
@@ -91,7 +83,7 @@ def carry_out(
             shutil.copyfile(earlier.history_path, run.history_path)
         if resumes:
             monitor.resumed_history = run.history_path.stat().st_size
-        with _memory_explained(session.network.project), lost_rank_explained():
+        with memory_explained(session.network.project), lost_rank_explained():
             best, guess = (
                 _take_over(session, earlier) if earlier else None,
                 constant_answer(session),
@@ -138,44 +130,8 @@ def carry_out(
 
 def find_rate(project: Project, device: str, monitor: Monitor) -> tuple[float, Chart]:
     session = open_session(project, device)
-    with _memory_explained(session.network.project):
+    with memory_explained(session.network.project):
         return rate_finder.find_rate(session, monitor)
-
-
-def open_session(
-    project: Project,
-    device: str,
-    ranks: Ranks = ALONE,
-    plan: RunPlan | None = None,
-    *,
-    blank: bool = False,
-) -> Session:
-    """`blank` is for a caller that has the weights."""
-    if project.data is None:
-        raise UserError("The project has no data to train on. Choose a file or folder for it.")
-    device = plan.device if plan else choose_device(device)
-    dataset = load_dataset(project.data)
-    batch = dataset.splits.train[: project.recipe.batch_for(len(dataset.splits.train))]
-    project = project.replace(data_schema=dataset.schema)
-    project = project if blank or plan else measured(project)
-    _require_memory(project, device, ranks)
-    with _memory_explained(project):
-        network = build_network(project, dataset, blank=blank)
-        # For graphs, the network works on nodes and not on samples.
-        rows = len(take_inputs(network.signature, dataset.fields, batch)[0])
-        plan = plan or plan_run(network.analysis, rows, device)
-        return Session(network, dataset, ranks.plan(plan))
-
-
-def _require_memory(project: Project, device: str, ranks: Ranks) -> None:
-    room, place = psutil.virtual_memory().total, "this computer"
-    with suppress(OSError, ValueError):  # A container may be allowed less.
-        room = min(room, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    if device.startswith("cuda"):
-        room, place = torch.cuda.get_device_properties(device).total_memory, device
-    batch = project.recipe.batch_for(project.data_schema.samples.train)
-    own = project.replace(recipe=project.recipe.replace(batch_size=-(-batch // ranks.count)))
-    require_room(own, analyse(project).require_clean(), room, place)
 
 
 def _brief(ranks: Ranks, project: Project, report: Report, checkpoint: Checkpoint) -> None:
@@ -208,15 +164,3 @@ def _with_effort(report: Report, session: Session, trainer: Trainer, monitor: Mo
         rate_changes=tuple(dict.fromkeys([*report.rate_changes, *trainer.recorder.rate_changes])),
         findings=tuple(monitor.findings),
     )
-
-
-@contextmanager
-def _memory_explained(project: Project) -> Iterator[None]:
-    try:
-        yield
-    except RuntimeError as error:
-        if not any(words in str(error) for words in ("out of memory", "allocate memory")):
-            raise
-        size = project.recipe.batch_for(project.data_schema.samples.train)
-        smaller = f"a batch size of {size // 4}, or " if size >= 8 else ""
-        raise UserError(f"The device ran out of memory. Try {smaller}smaller layers.") from error

@@ -1,0 +1,62 @@
+"""What may stand between a user and their project: a crash, a zip, or data that has moved."""
+
+import itertools
+from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
+
+from PySide6.QtCore import QEventLoop, Qt
+from PySide6.QtWidgets import QApplication, QMessageBox, QWidget
+
+from layerloom.project.data_settings import FileOrigin
+from layerloom.project.document import Project
+from layerloom.project.drafts import Draft
+from layerloom.runtime.errors import UserError, explain
+from layerloom_gui import choosing
+from layerloom_gui.state.data import DataState
+from layerloom_gui.widgets import ask, confirm
+
+
+def offer_recovery(window: QWidget) -> tuple[Project, Path | None, Draft] | None:
+    """Unsaved work that a crash left, and its file, if the user wants it."""
+    if (draft := Draft.abandoned()) is None:
+        return None
+    try:
+        project, path = draft.read()
+    except (UserError, OSError) as error:
+        is_unwanted = confirm(window, f"Unsaved work cannot be read. {explain(error)} Delete it?")
+    else:
+        buttons = QMessageBox.StandardButton
+        question = (
+            f"Layerloom ended without saving {path.name if path else project.title}. Open what was "
+            "recovered? If you cancel, it is offered again next time."
+        )
+        answer = ask(window, question, buttons.Open | buttons.Discard | buttons.Cancel)
+        if answer == buttons.Open:
+            return project, path, draft
+        is_unwanted = answer == buttons.Discard
+    (draft.discard if is_unwanted else draft.release)()
+    return None
+
+
+def offer_to_locate(window: QWidget, project: Project, data: DataState) -> None:
+    if not (project.data and isinstance(origin := project.data.origin, FileOrigin)):
+        return
+    old = Path(origin.path)
+    if not old.exists() and confirm(window, f"The data is no longer at {old}. Locate it?"):
+        choose = choosing.choose_file if old.suffix else choosing.choose_folder
+        if new := choose(window, f"Locate {old.name}"):
+            data.change(project.data.replace(origin=FileOrigin(path=str(new.resolve()))))
+
+
+def unpacked(archive: Path) -> Path:
+    """Into a new folder beside it. A large one takes long, so the window goes on painting."""
+    from layerloom.workflows.packing import unpack
+
+    folders = (archive.with_name(archive.stem + f" {n}" * (n > 1)) for n in itertools.count(1))
+    with ThreadPoolExecutor(1, "layerloom-unpack") as thread:
+        job = thread.submit(unpack, archive, next(each for each in folders if not each.exists()))
+        QApplication.setOverrideCursor(Qt.CursorShape.WaitCursor)
+        while not wait([job], 0.02).done:
+            QApplication.processEvents(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
+        QApplication.restoreOverrideCursor()
+    return job.result()
