@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 from layerloom.project.document import SUFFIX, Project, load_project, save_project
 from layerloom.runs.folder import Run, runs_folder, trained_runs
 from layerloom.runtime.errors import UserError, explain
-from layerloom.workflows.starting import load_template
+from layerloom.workflows.templates import load_template
 from layerloom_gui import choosing
 from layerloom_gui.canvas.scene import Scene
 from layerloom_gui.opening import offer_recovery, offer_to_locate, unpacked

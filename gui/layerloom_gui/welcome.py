@@ -11,7 +11,7 @@ from layerloom.analysis.analyse import analyse
 from layerloom.analysis.result import Step
 from layerloom.layers.base import Family
 from layerloom.project.document import Project
-from layerloom.workflows.starting import TEMPLATE_GROUPS, TEMPLATES, load_template
+from layerloom.workflows.templates import TEMPLATE_GROUPS, TEMPLATES, load_template
 from layerloom_gui import theme
 from layerloom_gui.files import Files, recent_files
 from layerloom_gui.widgets import (

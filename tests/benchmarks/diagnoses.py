@@ -7,7 +7,7 @@ from pathlib import Path
 
 from layerloom.project.edits import as_variant
 from layerloom.training.monitor import Monitor
-from layerloom.workflows.starting import TEMPLATE_GROUPS, TEMPLATES, load_template
+from layerloom.workflows.templates import TEMPLATE_GROUPS, TEMPLATES, load_template
 from layerloom.workflows.worker import Worker
 from tests.benchmarks.common import parser
 

@@ -20,7 +20,7 @@ from layerloom.runtime.feeding import arguments_for
 from layerloom.runtime.reading import open_source
 from layerloom.training import loop
 from layerloom.training.monitor import Monitor
-from layerloom.workflows.starting import TEMPLATES, load_template
+from layerloom.workflows.templates import TEMPLATES, load_template
 from tests.benchmarks.common import parser
 from tests.helpers import run_without_layerloom, train, with_recipe
 

@@ -8,7 +8,7 @@ from safetensors.torch import load_file
 
 from layerloom.project.document import save_project
 from layerloom.runs.folder import Run
-from layerloom.workflows.starting import load_template
+from layerloom.workflows.templates import load_template
 from tests.helpers import train, with_recipe
 from tests.processes import kill_a_rank, torchrun
 

@@ -5,7 +5,7 @@ from layerloom.analysis.analyse import analyse
 from layerloom.project import edits
 from layerloom.project.graph import Node, Wire
 from layerloom.runtime.errors import UserError
-from layerloom.workflows.starting import TEMPLATES, load_template
+from layerloom.workflows.templates import TEMPLATES, load_template
 from tests.helpers import add, chain, conv, linear, sketch, with_recipe
 
 

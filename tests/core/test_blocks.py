@@ -7,7 +7,7 @@ from layerloom.project.graph import Block, Graph, Node, Wire
 from layerloom.project.schema import DataField, Schema
 from layerloom.training.network import build_network
 from layerloom.workflows.fitting import with_data
-from layerloom.workflows.starting import load_template
+from layerloom.workflows.templates import load_template
 from tests.helpers import linear, sketch
 
 IMAGENET = Schema(

@@ -11,7 +11,7 @@ from PIL import Image
 from layerloom.project import edits
 from layerloom.project.document import load_project, save_project
 from layerloom.project.graph import Wire
-from layerloom.workflows.starting import TEMPLATE_GROUPS, load_template
+from layerloom.workflows.templates import TEMPLATE_GROUPS, load_template
 from tests.helpers import SAMPLE, plants, read_csv, read_idx, shared, write_csv, write_pngs
 
 

@@ -13,7 +13,7 @@ from layerloom.codegen.names import RESERVED
 from layerloom.project import edits
 from layerloom.project.schema import DataField
 from layerloom.training.network import build_network
-from layerloom.workflows.starting import TEMPLATES, load_template
+from layerloom.workflows.templates import TEMPLATES, load_template
 from tests.core.random_graphs import random_network
 from tests.helpers import chain, linear, sketch
 

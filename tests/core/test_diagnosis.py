@@ -10,7 +10,7 @@ from layerloom.runs.findings import Remedy
 from layerloom.runs.folder import Run
 from layerloom.runtime.errors import UserError
 from layerloom.training import rewinding
-from layerloom.workflows.starting import load_template
+from layerloom.workflows.templates import load_template
 from tests.helpers import chain, data_at, linear, train, with_recipe, write_csv
 
 

@@ -17,7 +17,7 @@ from layerloom.project.schema import DataField
 from layerloom.runtime.errors import UserError
 from layerloom.training.network import build_network
 from layerloom.workflows.fitting import with_data
-from layerloom.workflows.starting import TEMPLATES, load_template
+from layerloom.workflows.templates import TEMPLATES, load_template
 from tests.core.random_graphs import INNER_LAYERS, random_network, random_settings
 from tests.core.test_blocks import IMAGENET, block, using
 from tests.helpers import add, chain, conv, linear, sketch

@@ -22,7 +22,7 @@ from layerloom.project.schema import DataField
 from layerloom.runtime.errors import UserError
 from layerloom.runtime.feeding import read_batches
 from layerloom.training.network import build_network
-from layerloom.workflows.starting import load_template
+from layerloom.workflows.templates import load_template
 from tests.core.random_graphs import INNER_LAYERS, add_random, finish, start
 from tests.helpers import ROOT, chain, conv, linear, plants, read_csv, run_without_layerloom, sketch
 
@@ -72,8 +72,9 @@ def test_the_python_export_predicts_and_retrains_alike_on_its_own(cli, tmp_path,
     assert_python_export_works(cli, tmp_path, path)
 
 
-@pytest.mark.parametrize("name", ["forecast-lstm", "transformer", "char-rnn", "unet", "gcn", "gin"])
-def test_each_kind_of_data_predicts_and_retrains_alike_from_an_export(cli, tmp_path, name):
+# The benchmark `exports` does this for every kind of data.
+@pytest.mark.parametrize("name", ["forecast-lstm", "gcn"])
+def test_series_and_graphs_predict_and_retrain_alike_from_an_export(cli, tmp_path, name):
     project = load_template(name)
     project = project.replace(
         data=project.data.replace(origin=project.data.origin.replace(samples=100))

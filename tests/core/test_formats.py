@@ -19,7 +19,7 @@ from layerloom.project.graph import ENTRY, EXIT, Block, Graph, Node, Wire
 from layerloom.project.limits import MAX_NODES, MAX_PROJECT_BYTES
 from layerloom.runs.folder import Run
 from layerloom.runtime.errors import UserError
-from layerloom.workflows.starting import load_template
+from layerloom.workflows.templates import load_template
 from tests.helpers import ROOT, chain, linear, read_csv, sketch, write_csv
 
 ODD_VALUES = [None, True, -1, 0, 255, 10**6, 10**30, 1e308, float("nan"), "", "$x", "auto", "\0"]

@@ -17,7 +17,7 @@ from layerloom.training import batches
 from layerloom.training.devices import adopt
 from layerloom.training.network import build_network
 from layerloom.training.steps import make_step
-from layerloom.workflows.starting import TEMPLATE_GROUPS, TEMPLATES, load_template
+from layerloom.workflows.templates import TEMPLATE_GROUPS, TEMPLATES, load_template
 from tests.core.random_graphs import random_network
 from tests.helpers import chain, conv, data_at, linear, train, with_recipe
 

@@ -26,7 +26,7 @@ from layerloom.training.probes.prober import PROBES, Prober, read
 from layerloom.training.probes.subject import Subject
 from layerloom.training.session import Session
 from layerloom.workflows.reviewing import reopen
-from layerloom.workflows.starting import load_template
+from layerloom.workflows.templates import load_template
 from tests.helpers import chain, conv, data_at, linear, train, with_recipe
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -9,7 +9,7 @@ from layerloom.project.graph import Node
 from layerloom.project.schema import parse_shape
 from layerloom.runtime.errors import UserError
 from layerloom.runtime.files import replacing
-from layerloom.workflows.starting import TEMPLATES, load_template
+from layerloom.workflows.templates import TEMPLATES, load_template
 from tests.helpers import data_at
 
 

@@ -24,7 +24,7 @@ from layerloom.results.trained import load_network
 from layerloom.runtime.sampling import epoch_order
 from layerloom.training.metrics import Classified
 from layerloom.workflows.reviewing import reopen, write_report
-from layerloom.workflows.starting import load_template
+from layerloom.workflows.templates import load_template
 from tests.helpers import chain, conv, data_at, linear, read_csv, train, with_recipe, write_csv
 
 HOSTILE = '=<b>&"yes"</b>'

@@ -17,7 +17,8 @@ from layerloom.runs.folder import Run
 from layerloom.runtime.errors import UserError
 from layerloom.runtime.optimisers import Optimiser
 from layerloom.training.checkpoints import Checkpoint
-from layerloom.workflows.starting import load_template, new_project
+from layerloom.workflows.starting import new_project
+from layerloom.workflows.templates import load_template
 from tests.helpers import chain, linear, plants, train, with_recipe, write_csv
 from tests.processes import (
     Stopper,

@@ -18,7 +18,8 @@ from layerloom.project.graph import Wire
 from layerloom.runtime.batching import take_inputs
 from layerloom.runtime.errors import UserError
 from layerloom.training.network import build_network
-from layerloom.workflows.starting import load_template, new_project
+from layerloom.workflows.starting import new_project
+from layerloom.workflows.templates import load_template
 from tests.core.random_graphs import INNER_LAYERS, random_settings
 from tests.helpers import add, data_at, linear, read_csv, shared, with_recipe, write_csv
 

@@ -23,7 +23,7 @@ from layerloom.runtime.sampling import epoch_order
 from layerloom.runtime.schedules import Schedule
 from layerloom.training.monitor import Monitor, Watch
 from layerloom.training.network import build_network
-from layerloom.workflows.starting import load_template
+from layerloom.workflows.templates import load_template
 from layerloom.workflows.worker import Worker
 from tests.core.test_training import wait_until
 from tests.helpers import train, with_recipe

@@ -10,7 +10,8 @@ from layerloom.experiments.space import Span, knobs, mark, usual_values
 from layerloom.figures.saving import save_figure
 from layerloom.project.document import load_project, save_project
 from layerloom.runs.folder import Run
-from layerloom.workflows.starting import load_template, new_project
+from layerloom.workflows.starting import new_project
+from layerloom.workflows.templates import load_template
 from tests.helpers import train, with_recipe
 from tests.processes import start, wait_for
 

@@ -14,7 +14,7 @@ from layerloom.runtime.optimisers import Optimiser
 from layerloom.training.network import build_network
 from layerloom.training.session import Session
 from layerloom.training.steps import make_step
-from layerloom.workflows.starting import TEMPLATES, load_template
+from layerloom.workflows.templates import TEMPLATES, load_template
 from tests.helpers import train, with_recipe
 
 

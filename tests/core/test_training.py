@@ -26,7 +26,8 @@ from layerloom.runtime.schedules import Schedule
 from layerloom.training.monitor import Monitor, Watch
 from layerloom.training.network import build_network
 from layerloom.training.probes.prober import PROBES
-from layerloom.workflows.starting import load_template, new_project
+from layerloom.workflows.starting import new_project
+from layerloom.workflows.templates import load_template
 from layerloom.workflows.worker import Worker
 from tests.helpers import chain, conv, data_at, linear, plants, train, with_recipe, write_csv
 

@@ -14,7 +14,7 @@ from layerloom.project.graph import Block, Wire
 from layerloom.project.inside import within
 from layerloom.runtime.errors import UserError
 from layerloom.training.network import build_network
-from layerloom.workflows.starting import load_template
+from layerloom.workflows.templates import load_template
 from tests.core.random_graphs import INNER_LAYERS, random_network, random_settings
 from tests.core.test_blocks import block, line, using
 from tests.helpers import add, chain, conv, linear, sketch

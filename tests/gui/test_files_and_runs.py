@@ -4,7 +4,8 @@ import pytest
 from PySide6.QtWidgets import QMessageBox
 
 from layerloom.project.document import load_project, save_project
-from layerloom.workflows.starting import load_template, new_project
+from layerloom.workflows.starting import new_project
+from layerloom.workflows.templates import load_template
 from layerloom_gui import theme
 from tests.gui.user import near, shades, text_in
 

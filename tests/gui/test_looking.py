@@ -30,7 +30,7 @@ from PySide6.QtWidgets import (
 )
 
 from layerloom.project.document import save_project
-from layerloom.workflows.starting import load_template
+from layerloom.workflows.templates import load_template
 from layerloom_gui import theme
 from layerloom_gui.canvas.live import LiveMark
 from layerloom_gui.dialogs.keys import KeySheet

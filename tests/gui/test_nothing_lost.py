@@ -11,7 +11,8 @@ from layerloom.runs.folder import Run
 from layerloom.runtime.optimisers import Optimiser
 from layerloom.training.monitor import Monitor
 from layerloom.workflows.packing import pack
-from layerloom.workflows.starting import load_template, new_project
+from layerloom.workflows.starting import new_project
+from layerloom.workflows.templates import load_template
 from layerloom_gui.mishaps import MishapDialog, log_path
 from tests.gui.user import pixels, shades
 from tests.helpers import train, with_recipe

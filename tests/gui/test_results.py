@@ -106,12 +106,15 @@ def test_draw_or_drop_an_image(user, pictures):
     panel = trial_of(user)
     for x in (66, 72, 96, 102):
         user.drag(QPoint(x, 8), QPoint(x, 160), widget=panel.entry.pad)
-    user.wait_until(lambda: panel.cards[0].figure and "trousers" in panel.cards[0].figure.title)
+    user.wait_until(lambda: not panel.is_busy)
+    assert "trousers" in panel.cards[0].figure.title
     for card in panel.cards:
         assert_on_screen(drawn(user, card))
     drop(panel, next((pictures / "boot").iterdir()))
     user.wait_until(lambda: "boot" in panel.cards[0].figure.title)
+    user.drag(QPoint(30, 8), QPoint(30, 160), widget=panel.entry.pad)
     user.press("Clear", panel)
+    user.wait_until(lambda: not panel.is_busy)
     assert panel.cards[0].figure is None
 
 

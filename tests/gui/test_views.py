@@ -16,7 +16,7 @@ from layerloom.figures.pixels import Sheet, paint
 from layerloom.figures.scales import cell_centres, scales
 from layerloom.project import edits
 from layerloom.training.catalogue import VIEWS
-from layerloom.workflows.starting import load_template
+from layerloom.workflows.templates import load_template
 from layerloom_gui import theme
 from layerloom_gui.views.more_epochs import MoreEpochs
 from layerloom_gui.views.rate_finder import RateFinder

@@ -5,7 +5,7 @@ import onnxruntime
 from PIL import Image
 from safetensors.numpy import load_file
 
-from layerloom.workflows.starting import load_template
+from layerloom.workflows.templates import load_template
 from layerloom_gui import theme
 from tests.gui.user import near, pixels, shades
 from tests.helpers import read_csv, run_without_layerloom, train

@@ -16,9 +16,7 @@ from layerloom.runtime.errors import UserError, listed
 from layerloom.workflows.fitting import data_at, origin_named, with_data
 from layerloom.workflows.photos import pretrained_or
 from layerloom.workflows.suggesting import suggest, wants_augmentation
-from layerloom.workflows.templates import TEMPLATE_GROUPS, TEMPLATES, load_template, without_notes
-
-__all__ = ["TEMPLATES", "TEMPLATE_GROUPS", "load_template", "new_project", "suggested_project"]
+from layerloom.workflows.templates import load_template, without_notes
 
 _MOST_FIXES = 12
 

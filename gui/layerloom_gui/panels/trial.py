@@ -31,7 +31,7 @@ class TrialPanel(QWidget):
     def __init__(self, training: Training, predict: Callable[[], None]) -> None:
         super().__init__()
         self._training = training
-        self._has_asked = self._is_busy = False
+        self._has_asked = self.is_busy = self._is_wanted = False
         self._next: list[Given] = []  # the latest input, if it came while another was being tried
         self.setAcceptDrops(True)
         self.entry: Entry | None = None
@@ -64,7 +64,7 @@ class TrialPanel(QWidget):
         self._try(Path(event.mimeData().urls()[0].toLocalFile()))
 
     def _forget(self) -> None:
-        self._has_asked = self._is_busy = False
+        self._has_asked = self.is_busy = False
         self._next = []
         self.hint.setText("Train a model, then try it here.")
         self._pages.setCurrentIndex(0)
@@ -87,7 +87,7 @@ class TrialPanel(QWidget):
         if self.entry:
             self._inputs.insertWidget(0, self.entry)
             self.entry.given.connect(self._try)
-            self.entry.emptied.connect(lambda: self._show([]))
+            self.entry.emptied.connect(self._empty)
             self.entry.announce()
 
     def _choose(self) -> None:
@@ -95,17 +95,22 @@ class TrialPanel(QWidget):
             self._try(path)
 
     def _try(self, given: Given) -> None:
-        if self._is_busy:
+        if self.is_busy:
             self._next = [given]
             return
-        self._is_busy = True
+        self.is_busy = self._is_wanted = True
         self._training.ask(lambda run: run.try_input(given), self._answered, self._answered)
 
+    def _empty(self) -> None:
+        self._next, self._is_wanted = [], False  # An answer on its way is to what has now gone.
+        self._show([])
+
     def _answered(self, answer: list[Figure] | str) -> None:
-        self._show([] if isinstance(answer, str) else answer)
-        if isinstance(answer, str):
-            self.cards[0].show_message(answer)
-        self._is_busy = False
+        if self._is_wanted:
+            self._show([] if isinstance(answer, str) else answer)
+            if isinstance(answer, str):
+                self.cards[0].show_message(answer)
+        self.is_busy = False
         if self._next:
             self._try(self._next.pop())
 
