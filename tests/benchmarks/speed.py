@@ -54,7 +54,7 @@ def measured(*arguments):
         if status:
             errors.seek(0)
             sys.exit(errors.read())
-    result = json.loads(output)
+    result = json.loads(output[f"\n{output}".rindex("\n{") :])  # Lightning prints a summary first.
     loss = result["metrics"]["validation"]["loss"] if "metrics" in result else result["loss"]
     return result["samples_per_second"], loss, time.perf_counter() - started, usage.ru_maxrss / 1024
 
