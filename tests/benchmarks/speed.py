@@ -55,6 +55,9 @@ def measured(*arguments):
             errors.seek(0)
             sys.exit(errors.read())
     result = json.loads(output[f"\n{output}".rindex("\n{") :])  # Lightning prints a summary first.
+    if "metrics" in result:  # As for the peers, the first epoch is left out.
+        later = (1 - 1 / result["epochs"]) / (1 - result["first_epoch_seconds"] / result["seconds"])
+        result["samples_per_second"] *= later
     loss = result["metrics"]["validation"]["loss"] if "metrics" in result else result["loss"]
     return result["samples_per_second"], loss, time.perf_counter() - started, usage.ru_maxrss / 1024
 

@@ -49,6 +49,7 @@ class Report(Frozen):
     epochs_begun: int = 0
     best_epoch: float | None = None
     seconds: float = 0
+    first_epoch_seconds: float = 0  # which include recording the step
     samples_per_second: float = 0
     metrics: dict[str, dict[str, float | None]] = Field(default_factory=dict)
     rate_changes: tuple[tuple[float, float], ...] = ()  # the epoch and the rate that the user set

@@ -77,6 +77,7 @@ class Trainer:
         self.prober = Prober(subject, monitor)
         self.best = best
         self.samples, self.seconds, self._seconds_before = 0, 0.0, 0.0
+        self.first_epoch_seconds = 0.0
         self.after_checkpoint: Callable[[], None] = lambda: None
         if best:
             self._improves(best.scores)
@@ -182,6 +183,7 @@ class Trainer:
     def _end_epoch(self) -> bool:
         """Whether to stop here."""
         scores, judge = self._validate(), self._monitor.is_hopeless
+        self.first_epoch_seconds = self.first_epoch_seconds or self._elapsed()
         is_hopeless = bool(judge and judge(self.epochs, scores))
         stops = self._ranks.any(self._monitor.stopping or is_hopeless)
         if (stops or self._checkpoints.is_due(at_epoch_end=True)) and not self.finished:
@@ -258,10 +260,13 @@ class Trainer:
         self._subject.rate = self._schedule.rate(self._steps)
         return changed
 
+    def _elapsed(self) -> float:
+        return time.perf_counter() - self._started - self._brake.seconds
+
     def _report(self) -> None:
         self.recorder.collect(everything=self._brake.is_on)
         self.recorder.publish()
-        self.seconds, steps = time.perf_counter() - self._started - self._brake.seconds, self._steps
+        self.seconds, steps = self._elapsed(), self._steps
         left = self.seconds * (self._total_steps / steps - 1) if steps > 3 else None
         if left is not None and (pace := self._monitor.pace):
             left = max(left, (self._total_steps - steps) / pace)

@@ -24,6 +24,7 @@ Answer = Callable[[list[Tensor]], Sequence[Tensor]]
 
 # Values in the widest layer for one batch: within the cache on a CPU, enough to fill a GPU.
 _BATCH_VALUES = {"cpu": 1_500_000, "cuda": 50_000_000, "mps": 10_000_000}
+_BATCH_WORK, _FEWEST = 400_000_000, 64  # multiply-adds, and samples
 _MOST_GRAPHS = 512
 _MOST_VALUES_KEPT = 50_000_000
 
@@ -53,6 +54,11 @@ class Scorer:
         dataset, signature = session.dataset, session.network.signature
         widest = max(step.plan.output.size for step in session.network.analysis.network)
         size = max(1, _BATCH_VALUES[session.device.type] // widest)
+        if session.device.type == "cpu":
+            # A recurrent layer works on far more values than it gives.
+            size = min(
+                size, max(_FEWEST, _BATCH_WORK // (1 + session.network.analysis.multiply_adds))
+            )
         self._size = min(size, _MOST_GRAPHS) if signature.graph else size
         labelled = (each for each in signature.outputs if each.classes and not each.shape)
         self._imbalanced = frozenset(

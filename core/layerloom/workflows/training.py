@@ -160,6 +160,7 @@ def _with_effort(report: Report, session: Session, trainer: Trainer, monitor: Mo
         epochs_begun=math.ceil(trainer.epochs),
         best_epoch=trainer.best.epoch if trainer.best else None,
         seconds=trainer.seconds,
+        first_epoch_seconds=report.first_epoch_seconds or trainer.first_epoch_seconds,
         samples_per_second=trainer.samples / trainer.seconds if trainer.seconds else 0.0,
         rate_changes=tuple(dict.fromkeys([*report.rate_changes, *trainer.recorder.rate_changes])),
         findings=tuple(monitor.findings),
