@@ -43,6 +43,8 @@ def run(project: Path | None) -> int:
 
 
 def _collect_garbage() -> None:
+    if "torch" in sys.modules and not gc.get_freeze_count():
+        return  # torch is loading, and its objects are about to be set aside for good.
     due = [count > limit for count, limit in zip(gc.get_count(), gc.get_threshold(), strict=True)]
     if due[0]:
         gc.collect(max(generation for generation, is_due in enumerate(due) if is_due))

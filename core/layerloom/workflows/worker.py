@@ -34,6 +34,8 @@ class Worker:
 
     def devices(self) -> Future[dict[str, str]]:
         def job() -> dict[str, str]:
+            # Loaded now, it does not hold up the first run, and a window need never collect it.
+            import layerloom.workflows.training  # noqa: F401
             from layerloom.training.devices import available_devices
 
             return available_devices()

@@ -23,6 +23,7 @@ from layerloom.training.weight_path import WeightPath
 Change = Callable[[Tensor], Tensor]
 
 _SURVEY_WORK, _MOST_WORK = 64_000_000, 4_000_000_000  # multiply-adds
+_VALUE_WORK = 16
 _FEWEST_SURVEYED, _MOST_SURVEYED = 8, 64
 
 
@@ -70,7 +71,10 @@ class Subject:
 
     def affordable(self, work: int, fewest: int, most: int) -> int:
         """How many samples go through in about this many multiply-adds."""
-        return min(max(work // max(1, self.traits.analysis.multiply_adds), fewest), most)
+        analysis = self.traits.analysis
+        # Large images cost memory even where little is multiplied.
+        widest = max(step.plan.output.size for step in analysis.network)
+        return min(max(work // max(analysis.multiply_adds, _VALUE_WORK * widest), fewest), most)
 
     def submodule(self, place: Place) -> nn.Module:
         return self.module.get_submodule(self._taps.submodules[place.path])
