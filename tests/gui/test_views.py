@@ -97,8 +97,14 @@ def assert_on_screen(card):
     inks = (colour_of(s.colour, theme.colours.muted, theme.colours.text) for s in figure.series)
     inks, found = np.array([QColor(each).getRgb()[:3] for each in inks]), []
     for series in (each for each in figure.series if each.style not in ("faint", "links", "rings")):
-        for x, y in list(zip(series.x, series.y, strict=True))[:: len(series.x) // 12 + 1]:
-            if (x if series.style == "bars" else y if series.style == "columns" else 1) != 0:
+        # A bar far shorter than the longest has no pixel.
+        lengths = np.abs(
+            {"bars": series.x, "columns": series.y}.get(series.style, np.ones(len(series.x)))
+        )
+        for x, y, length in list(zip(series.x, series.y, lengths, strict=True))[
+            :: len(lengths) // 12 + 1
+        ]:
+            if length > 0.02 * lengths.max():
                 found.append(np.abs(around(x, y, 3)[:, None] - inks).sum(2).min() < 220)
     assert np.mean(found) > 0.7 if found else figure.heat, figure.title
 
