@@ -33,11 +33,9 @@ _latest: tuple[DataSettings, bytes, Dataset] | None = None
 def load_dataset(settings: DataSettings) -> Dataset:
     """The last data set is kept, and read again only if its settings or files have changed."""
     global _latest
-    if latest := _latest:
-        loaded_with, stamp, dataset = latest
-        if settings in (loaded_with, pinned(loaded_with, dataset)) and stamp == _stamp(settings):
-            return dataset
-    _latest = latest = None  # frees its memory first
+    if kept := _kept_for(settings):
+        return kept
+    _latest = None  # frees its memory first
     try:
         with located(settings.origin) as path:
             stamp = _stamp(settings) if path.is_file() else b""
@@ -50,6 +48,14 @@ def load_dataset(settings: DataSettings) -> Dataset:
     else:
         _latest = settings, stamp or _stamp(settings), dataset
     return dataset
+
+
+def _kept_for(settings: DataSettings) -> Dataset | None:
+    if not (latest := _latest):
+        return None
+    loaded_with, stamp, dataset = latest
+    is_same = settings in (loaded_with, pinned(loaded_with, dataset))
+    return dataset if is_same and stamp == _stamp(settings) else None
 
 
 def _read(path: Path, settings: DataSettings) -> Draft:
