@@ -7,11 +7,9 @@ import numpy as np
 import pytest
 from PIL import Image
 from pyqtgraph import PlotWidget
-from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import (
     QColor,
-    QDragEnterEvent,
-    QDropEvent,
     QImage,
     QNativeGestureEvent,
     QPointingDevice,
@@ -36,7 +34,7 @@ from layerloom_gui.canvas.live import LiveMark
 from layerloom_gui.dialogs.keys import KeySheet
 from layerloom_gui.menus import shown_keys
 from layerloom_gui.window import Window
-from tests.gui.user import CONTROL, LEFT, NO_KEYS, RIGHT, near, pixels, text_in, visible
+from tests.gui.user import CONTROL, LEFT, NO_KEYS, RIGHT, drop, near, pixels, text_in, visible
 
 
 def scroll(user, place, angle, fingers=None, keys=NO_KEYS):
@@ -46,14 +44,6 @@ def scroll(user, place, angle, fingers=None, keys=NO_KEYS):
         QPointF(place), QPointF(), *moves, Qt.MouseButton.NoButton, keys, phase, False
     )
     QApplication.sendEvent(user.canvas.viewport(), event)
-
-
-def drop(widget, path):
-    content = QMimeData()
-    content.setUrls([QUrl.fromLocalFile(path)])
-    for kind in (QDragEnterEvent, QDropEvent):
-        event = kind(QPointF(20, 20), Qt.DropAction.CopyAction, content, LEFT, NO_KEYS)
-        QApplication.sendEvent(widget, event)
 
 
 def test_a_mouse_zooms_about_the_pointer_and_pans(xor):

@@ -1,17 +1,16 @@
 """The results, trying a model, and the list of runs."""
 
 import pytest
-from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
-from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtCore import QPoint
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QInputDialog, QMessageBox
+from PySide6.QtWidgets import QInputDialog, QMessageBox
 
 from layerloom.project import edits
 from layerloom.project.document import Project
 from layerloom.workflows.starting import new_project
 from layerloom_gui import theme
 from tests.gui.test_views import assert_on_screen, begin, click_at, drawn
-from tests.gui.user import CONTROL, LEFT, NO_KEYS, near
+from tests.gui.user import CONTROL, NO_KEYS, drop, near
 from tests.helpers import chain, conv, data_at, linear, read_csv, write_csv
 
 
@@ -31,14 +30,6 @@ def trial_of(user):
     panel = user.workspace.trial
     user.wait_until(panel.shelf.isVisible)
     return panel
-
-
-def drop(widget, path):
-    data = QMimeData()
-    data.setUrls([QUrl.fromLocalFile(path)])
-    for kind in (QDragEnterEvent, QDropEvent):
-        event = kind(QPointF(9, 9), Qt.DropAction.CopyAction, data, LEFT, NO_KEYS)
-        QApplication.sendEvent(widget, event)
 
 
 def test_two_classes_have_curves_cells_that_open_and_a_threshold(user):

@@ -1,7 +1,7 @@
 """Drives the window with mouse and key events, and reads it back as pixels and text."""
 
 import numpy as np
-from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
+from PySide6.QtCore import QEvent, QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import (
     QColor,
     QDrag,
@@ -54,6 +54,14 @@ def visible(within, kind):
 
 def text_in(widget):
     return "\n".join(each.text() for each in widget.findChildren(QLabel) if each.isVisible())
+
+
+def drop(widget, path):
+    content = QMimeData()
+    content.setUrls([QUrl.fromLocalFile(path)])
+    for kind in (QDragEnterEvent, QDropEvent):
+        event = kind(QPointF(20, 20), Qt.DropAction.CopyAction, content, LEFT, NO_KEYS)
+        QApplication.sendEvent(widget, event)
 
 
 class User:
