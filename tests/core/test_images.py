@@ -6,7 +6,7 @@ from layerloom.data.loading import load_dataset
 from layerloom.project.data_settings import BundledOrigin, DataSettings, GeneratedOrigin
 from layerloom.runtime.choices import Choices
 from layerloom.runtime.errors import UserError
-from layerloom.runtime.reading import Request, open_path
+from layerloom.runtime.formats import Request, open_path
 from layerloom.runtime.source import ImageForm
 from tests.helpers import SAMPLE, data_at, read_idx, shared, write_idx, write_pngs
 

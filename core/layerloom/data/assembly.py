@@ -14,7 +14,8 @@ from layerloom.project.schema import DataField, Role, SampleCounts, Schema
 from layerloom.runtime import encoders
 from layerloom.runtime.batching import EDGES, MEMBERS, encode_fields
 from layerloom.runtime.choices import Choices
-from layerloom.runtime.encoders import Encoder, Encoding
+from layerloom.runtime.encoders import Encoder
+from layerloom.runtime.encoding import Encoding
 from layerloom.runtime.errors import Caution, listed
 from layerloom.runtime.images import ImageArray, ImageFiles, ImageSource
 from layerloom.runtime.sampling import Splits, Targets

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from layerloom.project.data_settings import ColumnRole, DataSettings, Rows
 from layerloom.project.schema import Schema
-from layerloom.runtime.encoders import Encoding
+from layerloom.runtime.encoding import Encoding
 from layerloom.runtime.sampling import Splits
 from layerloom.runtime.source import Array, Labels
 

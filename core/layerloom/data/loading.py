@@ -17,9 +17,9 @@ from layerloom.project.data_settings import DataSettings, FileOrigin
 from layerloom.runtime.encoders import CharactersEncoder
 from layerloom.runtime.errors import UserError
 from layerloom.runtime.folders import file_states, list_files
+from layerloom.runtime.formats import Request, open_path, open_plain_text
 from layerloom.runtime.graphs import Graphs
 from layerloom.runtime.images import ImageFiles, ImageSource
-from layerloom.runtime.reading import Request, open_path, open_plain_text
 from layerloom.runtime.sampling import Targets
 from layerloom.runtime.tables import Table
 from layerloom.runtime.texts import PlainText

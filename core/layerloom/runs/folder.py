@@ -15,7 +15,7 @@ from layerloom.project.locks import LOCK, is_locked
 from layerloom.project.settings import Frozen
 from layerloom.runs.findings import Finding
 from layerloom.runs.history import HistoryReader, Record
-from layerloom.runtime.encoders import Encoding
+from layerloom.runtime.encoding import Encoding
 from layerloom.runtime.errors import UserError
 from layerloom.runtime.files import read_json, write_json
 

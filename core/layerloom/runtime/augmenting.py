@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from .encoders import Encoding, ImageEncoder, MaskEncoder
+from .encoders import ImageEncoder, MaskEncoder
+from .encoding import Encoding
 from .signature import Signature
 
 

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from .encoders import Encoding, NodesEncoder
+from .encoders import NodesEncoder
+from .encoding import Encoding
 from .signature import Signature, Terminal
 from .source import Array, Source
 

@@ -1,21 +1,17 @@
-"""The first stage of preprocessing: files to arrays, with fitted state that is plain JSON."""
+"""The first stage of preprocessing: each encoder makes one field of a source into an array."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass
 from tempfile import TemporaryFile
-from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from .choices import Choices
-from .columns import Column as Column
-from .columns import match_labels
+from .columns import Column, match_labels
 from .errors import UserError
 from .masks import ImagesWithMasks
 from .pictures import COLOUR_FLAG
 from .progress import report
 from .recordings import Recordings
-from .sampling import Targets
 from .source import Array, ImageForm, Source
 from .texts import FIRST_TOKEN, PADDING, UNKNOWN, PlainText, tokenise
 
@@ -222,63 +218,9 @@ Encoder = (
     ColumnsEncoder | ClassEncoder | ImageEncoder | MaskEncoder | TextEncoder | CharactersEncoder
 )
 
-_KINDS: dict[str, type[Encoder]] = {
-    "columns": ColumnsEncoder,
-    "embedded": EmbeddedEncoder,
-    "row series": RowSeriesEncoder,
-    "recording": RecordingEncoder,
-    "class": ClassEncoder,
-    "image": ImageEncoder,
-    "mask": MaskEncoder,
-    "text": TextEncoder,
-    "characters": CharactersEncoder,
-    "window": WindowEncoder,
-    "future": FutureEncoder,
-    "nodes": NodesEncoder,
-}
-
-
-@dataclass(frozen=True)
-class Encoding:
-    """How a source becomes named fields."""
-
-    fields: dict[str, Encoder]
-    columns: list[str]  # of the training table, in order
-    targets: Targets
-    input_count: int = 1  # The inputs come first among the fields.
-    choices: Choices = field(default_factory=Choices)
-    identifier: str = ""  # the column that predictions repeat, to say which row is which
-    augmentation: dict[str, Any] = field(default_factory=dict)  # empty if there is none
-
-    @property
-    def inputs(self) -> list[Encoder]:
-        return list(self.fields.values())[: self.input_count]
-
-    def columns_for(self, fields: list[str]) -> list[str]:
-        tabular = (each for name in fields if isinstance(each := self.fields[name], ColumnsEncoder))
-        return [column.name for encoder in tabular for column in encoder.columns]
-
-    def to_json(self) -> dict[str, Any]:
-        kinds = {encoder: kind for kind, encoder in _KINDS.items()}
-        fields = {name: {"kind": kinds[type(e)], **asdict(e)} for name, e in self.fields.items()}
-        return asdict(replace(self, fields={})) | {"fields": fields}
-
-    @classmethod
-    def from_json(cls, state: dict[str, Any]) -> "Encoding":
-        fields = {name: _encoder(**each) for name, each in state["fields"].items()}
-        targets, choices = Targets(**state["targets"]), Choices(**state["choices"])
-        state = state | {"fields": fields, "targets": targets, "choices": choices}
-        return cls(**state)
-
 
 def _room_for(shape: tuple[int, ...]) -> Array:
     if np.prod(shape) <= _MOST_IN_MEMORY:
         return np.zeros(shape, np.int64)
     with TemporaryFile() as scratch:
         return np.asarray(np.memmap(scratch, np.int64, "w+", shape=shape))
-
-
-def _encoder(kind: str, **state: Any) -> Encoder:
-    if "columns" in state:
-        state["columns"] = [Column(**column) for column in state["columns"]]
-    return _KINDS[kind](**state)

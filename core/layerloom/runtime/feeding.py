@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from .batching import Fields, encode_fields, sample_count, take_inputs
-from .encoders import Encoding
+from .encoding import Encoding
 from .reading import open_source
 from .signature import Signature
 from .source import Array

@@ -12,11 +12,11 @@ from .arrays import channels_of, load_arrays
 from .cells import is_numeric
 from .choices import Choices
 from .errors import UserError, counted, listed
-from .files import read_text
+from .files import TEXT_SUFFIXES, read_text
 from .folders import read_subfolders
 from .joining import join
-from .origins import origins_of
 from .progress import report
+from .provenance import origins_of
 from .recordings import FILE
 from .source import IMAGE_LABEL, PART_NAMES, Array, Labels
 from .stored import Stored
@@ -24,7 +24,6 @@ from .table_files import read_table, trimmed
 from .tables import Table
 
 _SHEET_WORDS = ("label", "meta", "index", "annotation", "target", "class")
-_TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".data", ".gz")
 _ROW = "\nfile"
 _PARTITION = re.compile(r"([^/=]+)=([^/]*)/")
 _PIECE = re.compile(r"(part|data)[-_.]\d.*\.parquet")
@@ -125,7 +124,7 @@ def _tables(
     """Tables whose first column numbers the file. Files that start alike are parsed as one."""
     alike: dict[str, list[tuple[int, str]]] = {}
     for number, path in enumerate(_paths(folder, names)):
-        if path.suffix.lower() in _TEXT_SUFFIXES:
+        if path.suffix.lower() in TEXT_SUFFIXES:
             text = read_text(path, "a text table", choices.encoding).rstrip()
             alike.setdefault(delimited.heading(text), []).append((number, text))
         elif path.suffix.lower() == ".npy":

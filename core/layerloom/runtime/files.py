@@ -14,6 +14,7 @@ from typing import Any
 
 from .errors import UserError
 
+TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".data", ".gz")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 
 

@@ -12,9 +12,9 @@ from PIL import Image
 from .errors import Caution, UserError, counted, listed
 from .folders import read_subfolders
 from .image_store import Decoded, Reader, decode_all
-from .origins import ORIGINS, origins_of
 from .pictures import DAMAGE, fit_picture, form_of, on_one_scale, read_picture, stored_form
 from .progress import report
+from .provenance import ORIGINS, origins_of
 from .source import IMAGE_LABEL, Array, Dates, ImageForm, Labels, Numbers, Source
 
 if TYPE_CHECKING:

@@ -12,13 +12,8 @@ import torch
 from torch import nn
 
 from .batching import Fields, encode_fields, sample_count, take_inputs
-from .encoders import (
-    ColumnsEncoder,
-    Encoder,
-    Encoding,
-    ImageEncoder,
-    MaskEncoder,
-)
+from .encoders import ColumnsEncoder, Encoder, ImageEncoder, MaskEncoder
+from .encoding import Encoding
 from .errors import UserError
 from .files import as_text, replacing
 from .images import to_image

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from .batching import rows_of
-from .encoders import ColumnsEncoder, Encoding
+from .encoders import ColumnsEncoder
+from .encoding import Encoding
 from .signature import Signature
 from .source import Array
 

@@ -12,7 +12,7 @@ from layerloom.analysis.result import Analysis
 from layerloom.codegen.generate import ModelSource, generate
 from layerloom.data.dataset import Dataset
 from layerloom.project.document import Project
-from layerloom.runtime.encoders import Encoding
+from layerloom.runtime.encoding import Encoding
 from layerloom.runtime.models import as_arguments, set_buffers
 from layerloom.runtime.scaling import fit_scaling
 from layerloom.runtime.signature import Signature

@@ -104,8 +104,8 @@ class _Stage:
 
 def _data_files(settings: DataSettings, path: Path) -> list[Path]:
     from layerloom.data.assembly import choices_of
+    from layerloom.runtime.formats import Request, open_path
     from layerloom.runtime.images import ImageFiles
-    from layerloom.runtime.reading import Request, open_path
 
     if path.is_dir() or (settings.task == "generate" and path.exists()):
         return list(_files_in(path))

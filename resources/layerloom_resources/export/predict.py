@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from model import Model
-from runtime.encoders import Encoding
+from runtime.encoding import Encoding
 from runtime.errors import UserError, explain
 from runtime.files import read_json
 from runtime.models import load_weights

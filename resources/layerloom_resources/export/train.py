@@ -9,7 +9,7 @@ import torch
 from model import Model
 from runtime.augmenting import augment
 from runtime.batching import encode_fields, take
-from runtime.encoders import Encoding
+from runtime.encoding import Encoding
 from runtime.errors import UserError, explain
 from runtime.files import read_json
 from runtime.models import (
