@@ -21,7 +21,7 @@ class Flaw(NamedTuple):
 def design_flaws(steps: Mapping[str, Step]) -> Iterator[Flaw]:
     """`steps` are those of the network, each after its feeders."""
     readers = Counter(wire.source for step in steps.values() for wire in step.wires)
-    decoders = [step for step in steps.values() if _reconstructs(step)]
+    decoders = [step for step in steps.values() if step.reconstructs]
     yield from (copies := [flaw for output in decoders for flaw in _copying(output, steps)])
     for step in (each for each in steps.values() if each.wires):
         feeder = steps.get(step.wires[0].source)
@@ -32,11 +32,6 @@ def design_flaws(steps: Mapping[str, Step]) -> Iterator[Flaw]:
                 yield Flaw(step, _stacked(first))
         elif step.plan.binding and feeder and feeder.node.type == "relu" and not step.plan.warning:
             yield Flaw(step, _clipped(feeder))
-
-
-def _reconstructs(step: Step) -> bool:
-    binding = step.plan.binding
-    return bool(binding and binding.distribution and binding.field.role == "input")
 
 
 def _linear_before(step: Step, steps: Mapping[str, Step], readers: Counter[str]) -> Step | None:

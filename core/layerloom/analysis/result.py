@@ -57,6 +57,12 @@ class Step(NamedTuple):
         return bool(self.plan.parameters) and not self.plan.frozen
 
     @property
+    def reconstructs(self) -> bool:
+        """Whether it is an Output whose target is an input."""
+        binding = self.plan.binding
+        return bool(binding and binding.distribution and binding.field.role == "input")
+
+    @property
     def outputs(self) -> dict[str, TensorType]:
         if not self.plan.further_outputs:  # the usual case, for speed
             return {port.name: self.plan.output for port in self.layer.outputs[:1]}
@@ -97,8 +103,7 @@ class Analysis:
 
     @property
     def reconstructs(self) -> bool:
-        bindings = (step.plan.binding for step in self.network)
-        return any(each and each.distribution and each.field.role == "input" for each in bindings)
+        return any(step.reconstructs for step in self.network)
 
     @property
     def errors(self) -> list[Problem]:

@@ -55,7 +55,7 @@ def _check_sharing(survey: Survey) -> None:
 
 def _check_fields(survey: Survey) -> None:
     bindings = [b for i in survey.used if (b := survey.steps[i].plan.binding)]
-    reconstructs = any(each.distribution and each.field.role == "input" for each in bindings)
+    reconstructs = any(survey.steps[node_id].reconstructs for node_id in survey.used)
     for each in survey.project.data_schema.fields:
         end = "Input reads" if each.role == "input" else "Output predicts"
         if all(each != b.field for b in bindings) and not (reconstructs and each.role == "target"):

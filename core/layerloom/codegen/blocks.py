@@ -10,7 +10,8 @@ from layerloom.analysis.result import Analysis, Step
 from layerloom.codegen.body import write_body
 from layerloom.codegen.module import Module, companions
 from layerloom.codegen.names import Namer, class_name
-from layerloom.layers.blocks import ENTRY, EXIT, BlockUse
+from layerloom.layers.blocks import BlockUse
+from layerloom.project.graph import ENTRY, EXIT
 
 _INTEGER = re.compile(r"(?<![\w.])(?<!e-)\d+(?![\w.])")
 _REPEAT = '''

@@ -20,6 +20,11 @@ _IMPORTS = {
     "F": "import torch.nn.functional as F",
     "gnn": "import torch_geometric.nn as gnn",
 }
+_DOCS = {
+    None: "",
+    "nodes": "`edges` is 2 x edges, and `index` lists the nodes to answer for.",
+    "graphs": "`edges` is 2 x edges, and `index` gives each node's graph.",
+}
 
 
 @dataclass(frozen=True)
@@ -147,13 +152,6 @@ class _Writer:
         for statement in statements:
             self.listing.add(str(statement), (each.step.node.id for each in statement.operations))
         self.listing.add(f"return {', '.join(returned)}", self.terminals.outputs)
-
-
-_DOCS = {
-    None: "",
-    "nodes": "`edges` is 2 x edges, and `index` lists the nodes to answer for.",
-    "graphs": "`edges` is 2 x edges, and `index` gives each node's graph.",
-}
 
 
 def _imports(code: str) -> str:

@@ -4,12 +4,12 @@ Hooks would miss functional calls. `_tap(place, value)` sees each node's output,
 goes on in its place; `_penalty(place, value)` sees each penalty.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from layerloom.analysis.places import Place, inner_places
 from layerloom.analysis.result import Analysis
-from layerloom.codegen.body import Operation, Socket
+from layerloom.codegen.body import Socket
 from layerloom.codegen.module import Module
 from layerloom.project.graph import ENTRY, EXIT
 
@@ -79,7 +79,7 @@ class TapWriter:
         if operation.penalty:
             term = operation.penalty.format(*values)
             self._lines.append(f"_penalty({len(self._places)}, {term})")
-        self._keep(place, operation.call.format(*values), list(_ports(operation)))
+        self._keep(place, operation.call.format(*values), list(step.outputs))
 
     def _block(self, place: Place, own: str, value: str) -> str:
         repeats = place.step.repeats
@@ -106,7 +106,3 @@ class TapWriter:
         ]
         self._variables |= {(place.path, p): name for p, name in zip(ports, names, strict=True)}
         self._returned[place.path] = names[0]
-
-
-def _ports(operation: Operation) -> Iterator[str]:
-    return (port for _, port in operation.names)

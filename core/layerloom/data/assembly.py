@@ -7,12 +7,12 @@ import numpy as np
 
 from layerloom.data.checks import find_flaws
 from layerloom.data.dataset import ColumnReading, Dataset, FileFacts, Kind
+from layerloom.data.fields import describe_fields
 from layerloom.data.sentinels import find_sentinels
 from layerloom.data.summaries import first_rows, summarised
 from layerloom.project.data_settings import Augmentation, DataSettings, Rows
-from layerloom.project.schema import DataField, Role, SampleCounts, Schema
-from layerloom.runtime import encoders
-from layerloom.runtime.batching import EDGES, MEMBERS, encode_fields
+from layerloom.project.schema import SampleCounts, Schema
+from layerloom.runtime.batching import encode_fields
 from layerloom.runtime.choices import Choices
 from layerloom.runtime.encoders import Encoder
 from layerloom.runtime.encoding import Encoding
@@ -21,7 +21,6 @@ from layerloom.runtime.images import ImageArray, ImageFiles, ImageSource
 from layerloom.runtime.sampling import Splits, Targets
 from layerloom.runtime.source import TEST, VALIDATION, Labels, Source
 from layerloom.runtime.tables import Table
-from layerloom.runtime.texts import FIRST_TOKEN
 
 _DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "spaces": " "}
 
@@ -60,18 +59,12 @@ def assemble(draft: Draft, settings: DataSettings) -> Dataset:
     source, table = draft.source, draft.table
     encoding = _encoding(draft, settings)
     fields = encode_fields(encoding, source, encoding.fields)
-    described = []
-    for index, (name, encoder) in enumerate(encoding.fields.items()):
-        role: Role = "input" if index < len(draft.inputs) else "target"
-        per_node = EDGES in fields and (role == "input" or MEMBERS not in fields)
-        each = _describe(name, role, encoder, fields[name].shape[1:])
-        described.append(each.replace(layout="nodes") if per_node else each)
     counts = SampleCounts(**{name: len(rows) for name, rows in draft.splits._asdict().items()})
     keeps = draft.targets.keeps_parts and settings.split.folds == "off" and not draft.targets.window
     own = source.parts if keeps and source.parts is not None else ()
     dataset = Dataset(
         kind=draft.kind,
-        schema=Schema(fields=tuple(described), samples=counts),
+        schema=Schema(fields=describe_fields(encoding, fields), samples=counts),
         fields=fields,
         splits=draft.splits,
         encoding=encoding,
@@ -82,7 +75,7 @@ def assemble(draft: Draft, settings: DataSettings) -> Dataset:
             if part in own and (np.asarray(own)[getattr(draft.splits, name)] == part).all()
         ],
         columns=summarised(table, draft.columns) if table else [],
-        first_rows=first_rows(table) if table else [],
+        first_rows=first_rows(table or source),
         tags=_tags(source, draft.columns),
         sample_names=source.files or source.ids,
         facts=_facts(draft),
@@ -117,9 +110,11 @@ def _encoding(draft: Draft, settings: DataSettings) -> Encoding:
 
 
 def _facts(draft: Draft) -> FileFacts:
-    if table := draft.table:
-        return FileFacts(table.is_text, tuple(table.sheets), table.axes, draft.rows)
-    return FileFacts(axes=draft.source.axes if isinstance(draft.source, ImageArray) else "")
+    source, table = draft.source, draft.table
+    side = source.usual_side if isinstance(source, ImageSource) else 0
+    if table:
+        return FileFacts(table.is_text, tuple(table.sheets), table.axes, draft.rows, side)
+    return FileFacts(axes=source.axes if isinstance(source, ImageArray) else "", side=side)
 
 
 def _unused_columns(columns: list[ColumnReading]) -> list[str]:
@@ -140,22 +135,5 @@ def _of_each(reason: str) -> str:
 def _tags(source: Source, columns: list[ColumnReading]) -> Labels | None:
     if named := [each.name for each in columns if each.role == "category" and not each.is_target]:
         return source.labels(named[-1])
-    has_classes = isinstance(source, ImageSource) and source.label_column.values
-    return source.label_column if has_classes and isinstance(source, ImageSource) else None
-
-
-def _describe(name: str, role: Role, encoder: Encoder, shape: tuple[int, ...]) -> DataField:
-    plain = DataField(name=name, role=role, shape=shape or (1,))
-    match encoder:
-        case encoders.TextEncoder():
-            count = FIRST_TOKEN + len(encoder.vocabulary)
-            return plain.replace(layout="steps", vocabulary=count, padded=True)
-        case encoders.EmbeddedEncoder():
-            return plain.replace(layout="steps", vocabulary=sum(encoder.sizes))
-        case encoders.CharactersEncoder() if role == "input":
-            return plain.replace(layout="steps", vocabulary=len(encoder.classes))
-        case encoders.ClassEncoder() | encoders.CharactersEncoder() | encoders.MaskEncoder():
-            return plain.replace(shape=shape, classes=tuple(encoder.classes))
-        case encoders.WindowEncoder() | encoders.RecordingEncoder() | encoders.RowSeriesEncoder():
-            return plain.replace(layout="steps")
-    return plain
+    folders = source.label_column if isinstance(source, ImageSource) else None
+    return folders if folders and folders.values else None

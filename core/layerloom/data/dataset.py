@@ -46,12 +46,13 @@ class Remedy:
 
 @dataclass(frozen=True)
 class FileFacts:
-    """Which of the choices about a file apply to this one."""
+    """What was found about the file, which decides the choices that apply to it."""
 
     is_text: bool = False
     sheets: tuple[str, ...] = ()  # with the one that was read first
     axes: str = ""
     rows: Rows = "auto"  # what a table's rows were taken as, if they could be anything else
+    side: int = 0  # of images as they are stored, the usual length of the shorter one
 
 
 @dataclass(frozen=True, eq=False)

@@ -27,13 +27,13 @@ _IDX_NAMES = [
 ]
 
 
-def _copy(files: list[Path], folder: Path) -> None:
+def _move(files: list[Path], folder: Path) -> None:
     for file in files:
         shutil.move(file, folder)
 
 
 def _fashion(files: list[Path], folder: Path) -> None:
-    _copy(files, folder)
+    _move(files, folder)
     shutil.copy(layerloom_resources.FOLDER / "fashion-mnist-sample" / "classes.txt", folder)
 
 
@@ -89,7 +89,7 @@ class Download:
     megabytes: int
     address: str
     checksums: dict[str, str | None]  # by file
-    unpack: Callable[[list[Path], Path], None] = _copy
+    unpack: Callable[[list[Path], Path], None] = _move
     settings: dict[str, object] = field(default_factory=dict)  # how it is usually read
 
 

@@ -3,8 +3,6 @@
 from collections import Counter
 from dataclasses import replace
 
-import numpy as np
-
 from layerloom.data.assembly import Draft
 from layerloom.data.classes import target_classes
 from layerloom.data.columns import fit_inputs, fit_outputs
@@ -26,7 +24,6 @@ from layerloom.runtime.tables import Table
 
 LARGE_SIDE = 224
 _USUAL_SIDE = 64
-_IMAGES_MEASURED = 100
 
 
 def from_images(source: ImageSource, settings: DataSettings) -> Draft:
@@ -116,8 +113,7 @@ def _beside_images(table: Table, reading: ColumnReading, named: str) -> ColumnRe
 
 
 def _fit_images(source: ImageSource, options: ImageOptions) -> ImageEncoder:
-    rows = np.arange(source.count)
-    forms = source.stored_forms(rows[:: max(1, len(rows) // _IMAGES_MEASURED)])
+    forms = source.stored_forms
     shapes, depths = [form.shape for form in forms] or [(3, 1, 1)], {form.depth for form in forms}
     if 32 in depths and len(depths) > 1 and options.intensity == "as stored":
         source.notes.append(
@@ -132,7 +128,7 @@ def _fit_images(source: ImageSource, options: ImageOptions) -> ImageEncoder:
     size, count = Counter(shape[1:] for shape in shapes).most_common(1)[0]
     if not isinstance(options.size, str):
         height, width = options.size[-2:] if options.size[1:] else options.size * 2
-    elif options.size == "large" and np.median([min(shape[1:]) for shape in shapes]) >= LARGE_SIDE:
+    elif options.size == "large" and source.usual_side >= LARGE_SIDE:
         height = width = LARGE_SIDE
     elif count >= 0.9 * len(shapes) and max(size) <= LARGEST_SMALL_SIDE:
         height, width = size

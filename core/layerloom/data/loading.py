@@ -22,10 +22,8 @@ from layerloom.runtime.graphs import Graphs
 from layerloom.runtime.images import ImageFiles, ImageSource
 from layerloom.runtime.sampling import Targets
 from layerloom.runtime.tables import Table
-from layerloom.runtime.texts import PlainText
 
 _USUAL_CONTEXT = 64
-_PREVIEW_CHARACTERS = 4000
 
 _latest: tuple[DataSettings, bytes, Dataset] | None = None
 
@@ -40,7 +38,7 @@ def load_dataset(settings: DataSettings) -> Dataset:
         with located(settings.origin) as path:
             stamp = _stamp(settings) if path.is_file() else b""
             draft = _read(path, settings)
-            dataset = _assembled(draft, settings)
+            dataset = assemble(draft, settings)
     except MemoryError as error:
         raise UserError("The data does not fit in this computer's memory.") from error
     if isinstance(draft.source, ImageFiles) and draft.source.cache:
@@ -103,13 +101,6 @@ def _from_plain_text(path: Path, settings: DataSettings) -> Draft:
     )
     splits = split(source, targets, settings)
     return Draft("text", source, splits, targets, {"text": now}, {"next": following})
-
-
-def _assembled(draft: Draft, settings: DataSettings) -> Dataset:
-    dataset = assemble(draft, settings)
-    if isinstance(draft.source, PlainText):
-        return replace(dataset, first_rows=[[draft.source.text[:_PREVIEW_CHARACTERS]]])
-    return dataset
 
 
 def _stamp(settings: DataSettings) -> bytes:

@@ -7,7 +7,7 @@ import numpy as np
 from layerloom.data.classes import distinct_labels
 from layerloom.data.dataset import ColumnReading
 from layerloom.project.data_settings import ColumnRole, DataSettings
-from layerloom.runtime.cells import are_sections, name_key
+from layerloom.runtime.cells import are_sections, column_meant, name_key
 from layerloom.runtime.errors import UserError
 from layerloom.runtime.progress import report
 from layerloom.runtime.source import Array, Labels
@@ -40,8 +40,8 @@ def infer_roles(table: Table, settings: DataSettings) -> list[ColumnReading]:
 
 def chosen_roles(table: Table, settings: DataSettings) -> dict[str, ColumnRole]:
     """A role may outlive its column, when the file changes."""
-    names = {name: table.numbered(name) for name in settings.roles}
-    return {table.find(names[n]): role for n, role in settings.roles.items() if table.has(names[n])}
+    roles = settings.roles.items()
+    return {name: role for typed, role in roles if (name := column_meant(typed, table.columns))}
 
 
 def read_column(table: Table, name: str, chosen: ColumnRole | None) -> ColumnReading:

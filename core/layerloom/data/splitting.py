@@ -25,7 +25,7 @@ def with_rule(
     rule = settings.split_by
     if rule.columns and table is None:
         raise UserError(f"To split by {listed(rule.columns)} needs a table, and there is none.")
-    by = [table.find(table.numbered(name)) for name in rule.columns] if table else []
+    by = [table.numbered(name) for name in rule.columns] if table else []
     if rule.method == "time":
         by = by or [each.name for each in readings if each.role == "date"][:1]
         if table and by and not _is_ordered(table, by[0]):

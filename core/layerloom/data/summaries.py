@@ -7,15 +7,20 @@ import numpy as np
 from layerloom.data.dataset import ColumnReading
 from layerloom.data.roles import some_numbers
 from layerloom.runtime.errors import counted
+from layerloom.runtime.source import Array, Source
 from layerloom.runtime.tables import Table
+from layerloom.runtime.texts import PlainText
 
 PREVIEW_COLUMNS = 200
-_PREVIEW_ROWS, _PREVIEW_CELLS = 100, 10_000
+_PREVIEW_ROWS, _PREVIEW_CELLS, _PREVIEW_CHARACTERS = 100, 10_000, 4000
 _BARS = 16
 
 
-def first_rows(table: Table) -> list[list[str]]:
-    return table.head(min(_PREVIEW_ROWS, max(8, _PREVIEW_CELLS // len(table.columns))))
+def first_rows(source: Source) -> list[list[str]]:
+    """The start of a plain text is one cell."""
+    if isinstance(source, Table):
+        return source.head(min(_PREVIEW_ROWS, max(8, _PREVIEW_CELLS // len(source.columns))))
+    return [[source.text[:_PREVIEW_CHARACTERS]]] if isinstance(source, PlainText) else []
 
 
 def summarised(table: Table, readings: list[ColumnReading]) -> list[ColumnReading]:
@@ -47,6 +52,6 @@ def _summarised(table: Table, reading: ColumnReading) -> ColumnReading:
     return replace(reading, bars=bars, summary=summary)
 
 
-def _histogram(values: np.typing.NDArray[np.floating]) -> tuple[int, ...]:
+def _histogram(values: Array) -> tuple[int, ...]:
     places = (values.astype(float) - values.min()) / (float(values.max()) - values.min() or 1)
     return tuple(np.bincount((places * (_BARS - 0.001)).astype(int), minlength=_BARS).tolist())

@@ -14,8 +14,6 @@ from layerloom.project.document import Project
 from layerloom.project.graph import BLOCK_PREFIX, ENTRY, EXIT
 from layerloom.project.settings import setting
 
-__all__ = ["ENTRY", "EXIT", "BlockUse", "Entry", "Exit", "is_taken", "layers_of", "specs_of"]
-
 MAX_REPEAT = 256
 _UNDESCRIBED = "Several layers that act as one."
 _MOST = 1_000_000

@@ -1,8 +1,9 @@
 """Layers that add a term of their own to the loss."""
 
+import math
+
 from layerloom.layers.base import Family, Layer, Plan, Port, Site
 from layerloom.layers.faults import Fault, Insert
-from layerloom.layers.tensor_type import TensorType
 from layerloom.project.settings import setting
 
 _WEIGHT = "How much the penalty counts beside the loss."
@@ -99,7 +100,7 @@ class VariationalSampling(Layer):
             raise Fault(f"needs a mean and a log variance of one shape, not {mean} and {variance}.")
         # Outputs average their loss over the values, so the KL term is put on that scale.
         data = site.schema.find("", "input")
-        size = TensorType(data.shape).size if data else 1
+        size = math.prod(data.shape) if data else 1
         return Plan(
             mean.type,
             "Sampling()",

@@ -136,7 +136,6 @@ class TransformerLayer(_Attending):
 
     key = "transformer"
     title = "Transformer layer"
-    family = Family.SEQUENCE
     formula = "x += attention(norm(x)); x += mlp(norm(x))"
 
     hidden: int = setting(128, "The width of the network at each step.")

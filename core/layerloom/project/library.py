@@ -38,7 +38,6 @@ def forget_block(name: str) -> None:
 
 
 def _write(blocks: dict[str, Block]) -> None:
-    library_path().parent.mkdir(parents=True, exist_ok=True)
     content = Fragment(layerloom_nodes=1, blocks=blocks).model_dump(
         mode="json", exclude={"graph", "exposed"}
     )

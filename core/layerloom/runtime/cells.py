@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 MISSING_LABELS = ("", "na", "n/a", "#n/a", "nan", "null", "?")
@@ -143,3 +143,12 @@ def label_key(label: str) -> str:
 def name_key(name: str) -> str:
     """Equal for two spellings of one column name."""
     return tidy(name.replace("_", " ")).casefold()
+
+
+def column_meant(typed: str, columns: Sequence[str]) -> str | None:
+    """A user may give a column in any spelling, or by its number, counted from 1."""
+    if typed in columns:
+        return typed
+    if typed.isdecimal() and 0 < int(typed) <= len(columns):
+        return columns[int(typed) - 1]
+    return next((name for name in columns if name_key(name) == name_key(typed)), None)

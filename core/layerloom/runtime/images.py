@@ -20,6 +20,8 @@ from .source import IMAGE_LABEL, Array, Dates, ImageForm, Labels, Numbers, Sourc
 if TYPE_CHECKING:
     from .tables import Table
 
+_MEASURED = 100
+
 
 class ImageSource(Source):
     def __init__(self, path: Path, count: int, table: "Table | None" = None) -> None:
@@ -46,12 +48,15 @@ class ImageSource(Source):
     def dates(self, column: str) -> Dates:
         return self.table.dates(column) if self.table else super().dates(column)
 
-    def stored_forms(self, rows: Array) -> list[ImageForm]:
-        """The shape and depth of those of these images that can be read."""
+    @cached_property
+    def stored_forms(self) -> list[ImageForm]:
+        """The shape and depth of some of the images, evenly spaced."""
         raise NotImplementedError
 
-    def stored_shapes(self, rows: Array) -> list[tuple[int, int, int]]:
-        return [form.shape for form in self.stored_forms(rows)]
+    @property
+    def usual_side(self) -> int:
+        """The median length of the shorter side, as stored."""
+        return int(np.median([min(form.shape[1:]) for form in self.stored_forms] or [0]))
 
 
 class ImageArray(ImageSource):
@@ -60,8 +65,9 @@ class ImageArray(ImageSource):
         self._pixels = pixels
         self.axes = ""  # of the array as it was stored
 
-    def stored_forms(self, rows: Array) -> list[ImageForm]:
-        return [form_of(self._pixels[0])] * len(rows)
+    @cached_property
+    def stored_forms(self) -> list[ImageForm]:
+        return [form_of(self._pixels[0])]
 
     def images(self, form: ImageForm) -> Array:
         if form.shape == self._pixels.shape[1:] and form.intensity == "as stored":
@@ -96,11 +102,12 @@ class ImageFiles(ImageSource):
             self.origins[column] if is_origin and column in self.origins else super().labels(column)
         )
 
-    def stored_forms(self, rows: Array) -> list[ImageForm]:
+    @cached_property
+    def stored_forms(self) -> list[ImageForm]:
         forms = []
-        for row in rows:
+        for name in self.names[:: max(1, self.count // _MEASURED)]:
             with suppress(*DAMAGE):
-                forms.append(stored_form(self.root / self.names[row]))
+                forms.append(stored_form(self.root / name))
         return forms
 
     def images(self, form: ImageForm) -> Array:

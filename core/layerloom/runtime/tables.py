@@ -62,13 +62,8 @@ class Table(Source):
         return self._spellings[cells.name_key(column)]
 
     def numbered(self, column: str) -> str:
-        """A user may give a column by its number, counted from 1."""
-        is_number = column not in self.stored and column.isdecimal()
-        return (
-            self.columns[int(column) - 1]
-            if is_number and 0 < int(column) <= len(self.columns)
-            else column
-        )
+        """The column that a user means by a name or a number."""
+        return self.find(cells.column_meant(column, self.columns) or column)
 
     def labels(self, column: str) -> Labels:
         return self.stored[self.find(column)].labels

@@ -1,10 +1,6 @@
 """A few photos teach little, so a network for them starts from one that was trained on many."""
 
-import statistics
 from collections.abc import Callable
-from pathlib import Path
-
-import numpy as np
 
 from layerloom.data.dataset import Dataset, pinned
 from layerloom.project import edits
@@ -20,7 +16,6 @@ from layerloom.workflows.pretrained import SIDE, pretrained_network
 # The most photos for each, which take a processor a few minutes.
 _CHOICES = {"resnet50": 1500, "resnet18": 10_000}
 _SMALLEST_PHOTO = 80  # pixels along its shorter side
-_MEASURED = 15
 
 
 def pretrained_or(
@@ -50,18 +45,11 @@ def pretrained_or(
 
 
 def _are_photos(settings: DataSettings, dataset: Dataset) -> bool:
-    from layerloom.runtime.images import ImageSource
-    from layerloom.runtime.reading import open_source
-
     image, *others = dataset.schema.fields
     is_classified = len(others) == 1 and others[0].classes and not others[0].shape
     is_colour = dataset.kind == "images" and image.shape[0] == 3
-    if not (is_classified and is_colour and isinstance(settings.origin, FileOrigin)):
-        return False
-    source = open_source(Path(settings.origin.path), dataset.encoding)
-    rows = np.linspace(0, source.count - 1, _MEASURED).astype(int)
-    shapes = source.stored_shapes(rows) if isinstance(source, ImageSource) else []
-    return statistics.median([min(each[1:]) for each in shapes] or [0]) >= _SMALLEST_PHOTO
+    is_own = isinstance(settings.origin, FileOrigin)
+    return bool(is_classified and is_colour and is_own) and dataset.facts.side >= _SMALLEST_PHOTO
 
 
 def _saying(remark: str, project: Project) -> Project:

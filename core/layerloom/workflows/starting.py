@@ -11,7 +11,7 @@ from layerloom.data.origins import describe_origin, download_of
 from layerloom.project.data_settings import Augmentation, DataSettings, FileOrigin, Task
 from layerloom.project.document import Project
 from layerloom.project.schema import Schema
-from layerloom.runtime.cells import name_key
+from layerloom.runtime.cells import column_meant
 from layerloom.runtime.errors import UserError, listed
 from layerloom.workflows.fitting import data_at, origin_named, with_data
 from layerloom.workflows.photos import pretrained_or
@@ -48,7 +48,7 @@ def new_project(
     if adjust:
         _require_columns(settings, dataset)
     if project is None:
-        return suggested_project(settings)
+        return _suggested(settings, dataset)
     if _kind(project.data_schema) != _kind(dataset.schema):
         raise _misfit(
             project, f"it reads {_kind(project.data_schema)}, not {_kind(dataset.schema)}."
@@ -59,7 +59,10 @@ def new_project(
 
 def suggested_project(settings: DataSettings) -> Project:
     """A network and a recipe of our choosing."""
-    settings, dataset = _loaded(settings, None)
+    return _suggested(*_loaded(settings, None))
+
+
+def _suggested(settings: DataSettings, dataset: Dataset) -> Project:
     title = describe_origin(settings.origin)
     title = Path(title).stem if isinstance(settings.origin, FileOrigin) else title
     untrained = partial(_from_scratch, settings, dataset)
@@ -85,8 +88,7 @@ def _loaded(settings: DataSettings, project: Project | None) -> tuple[DataSettin
 
 def _require_columns(settings: DataSettings, dataset: Dataset) -> None:
     names = [each.name for each in dataset.columns]
-    known = {*map(name_key, names), *(str(n + 1) for n in range(len(names)))}
-    if absent := [name for name in settings.roles if name_key(name) not in known]:
+    if absent := [name for name in settings.roles if not column_meant(name, names)]:
         raise UserError(f"There is no column {listed(absent)}. The columns are {listed(names)}.")
 
 

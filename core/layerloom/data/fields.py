@@ -1,0 +1,35 @@
+"""The schema's account of each field, from the encoder that makes it."""
+
+from layerloom.project.schema import DataField, Role
+from layerloom.runtime import encoders
+from layerloom.runtime.batching import EDGES, MEMBERS, Fields
+from layerloom.runtime.encoders import Encoder
+from layerloom.runtime.encoding import Encoding
+from layerloom.runtime.texts import FIRST_TOKEN
+
+
+def describe_fields(encoding: Encoding, fields: Fields) -> tuple[DataField, ...]:
+    described = []
+    for index, (name, encoder) in enumerate(encoding.fields.items()):
+        role: Role = "input" if index < encoding.input_count else "target"
+        per_node = EDGES in fields and (role == "input" or MEMBERS not in fields)
+        each = _describe(name, role, encoder, fields[name].shape[1:])
+        described.append(each.replace(layout="nodes") if per_node else each)
+    return tuple(described)
+
+
+def _describe(name: str, role: Role, encoder: Encoder, shape: tuple[int, ...]) -> DataField:
+    plain = DataField(name=name, role=role, shape=shape or (1,))
+    match encoder:
+        case encoders.TextEncoder():
+            count = FIRST_TOKEN + len(encoder.vocabulary)
+            return plain.replace(layout="steps", vocabulary=count, padded=True)
+        case encoders.EmbeddedEncoder():
+            return plain.replace(layout="steps", vocabulary=sum(encoder.sizes))
+        case encoders.CharactersEncoder() if role == "input":
+            return plain.replace(layout="steps", vocabulary=len(encoder.classes))
+        case encoders.ClassEncoder() | encoders.CharactersEncoder() | encoders.MaskEncoder():
+            return plain.replace(shape=shape, classes=tuple(encoder.classes))
+        case encoders.WindowEncoder() | encoders.RecordingEncoder() | encoders.RowSeriesEncoder():
+            return plain.replace(layout="steps")
+    return plain
