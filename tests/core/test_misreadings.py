@@ -249,9 +249,7 @@ def test_a_forecast_runs_forwards(tmp_path, name, times, settings):
     assert source.numbers("v").values[-1] == 59.5
 
 
-def test_holes_and_unreadable_times_are_pointed_out(tmp_path):
-    rows = [["time", "v"], *([each, n + 0.5] for n, each in enumerate(stamps("%F %R")))]
-    assert says(loaded(tmp_path, rows[:20] + rows[40:]), "the longest, of 21 steps")
+def test_unreadable_times_are_pointed_out(tmp_path):
     rows = [["time", "v"], *([each, n + 0.5] for n, each in enumerate(stamps("%j/%H/%Y")))]
     assert says(loaded(tmp_path, rows, task="forecast"), "'time' gives no order in time")
 

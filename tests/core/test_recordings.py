@@ -166,13 +166,6 @@ def test_a_forecast_names_the_date_that_it_follows_whatever_the_order_of_the_row
     )
 
 
-def test_several_series_in_one_table_are_not_forecast_as_one(tmp_path):
-    rows = [[f"2024-01-{n // 2 + 1:02d}", "ab"[n % 2], n / 3] for n in range(60)]
-    for body in (rows, rows[::2] + rows[1::2]):
-        with pytest.raises(UserError, match="holds 2 series, one for each 'shop'"):
-            loaded(tmp_path, [["day", "shop", "sales"], *body], task="forecast")
-
-
 def test_a_folder_of_documents_for_each_class(fit, predicted, tmp_path):
     for n in range(60):
         (place := tmp_path / "set" / ("bad", "good")[n % 2]).mkdir(parents=True, exist_ok=True)

@@ -57,12 +57,13 @@ def fit_features(
     flags_gaps: bool = False,
     trend: bool = True,
     shifts: bool = True,
+    gaps: str = "the training median",
 ) -> list[Column]:
     require_inputs(table, readings)
-    if gaps := sum(each.missing for each in readings):
+    if missing := sum(each.missing for each in readings):
         table.notes.append(
-            f"{counted(gaps, 'missing value')}: a number takes the training median, and a "
-            "category counts as none of them."
+            f"{counted(missing, 'missing value')}: a number takes {gaps}, and a category counts "
+            "as none of them."
         )
     columns = []
     for each in readings:

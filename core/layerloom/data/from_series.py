@@ -1,4 +1,4 @@
-"""Tables in time: one series to forecast, a series in each row, or labelled recordings."""
+"""Tables that hold a series in each row, or labelled recordings."""
 
 import math
 import re
@@ -11,7 +11,6 @@ from layerloom.data.columns import fit_features, fit_outputs
 from layerloom.data.dataset import ColumnReading
 from layerloom.data.roles import names_individual
 from layerloom.data.splitting import split, targets_of, with_rule
-from layerloom.data.time_order import in_time_order, order_column
 from layerloom.project.data_settings import DataSettings, Rows
 from layerloom.runtime import encoders
 from layerloom.runtime.cells import name_key
@@ -21,7 +20,7 @@ from layerloom.runtime.recordings import Recordings, segments
 from layerloom.runtime.source import Array
 from layerloom.runtime.tables import Table
 
-_USUAL_PAST, _USUAL_WINDOW, _LONGEST_WHOLE = 30, 128, 1024
+_USUAL_WINDOW, _LONGEST_WHOLE = 128, 1024
 _FEWEST_STEPS, _FEWEST_RESTARTS = 16, 4
 _MOST_VALUES = 2**31
 _TIME = re.compile(
@@ -34,29 +33,6 @@ def rows_of(table: Table, readings: list[ColumnReading]) -> Rows:
     if table.recording_column or _are_recordings(table, readings):
         return "recordings"
     return "series" if _are_series(table, readings) else "samples"
-
-
-def to_forecast(table: Table, readings: list[ColumnReading], settings: DataSettings) -> Draft:
-    dated = [each.name for each in readings if each.role == "date"][:1]
-    _require_one_series(table, readings, dated)
-    by = order_column(table, readings, settings)
-    table = in_time_order(table, by, readings)
-    if settings.split_by.method not in ("auto", "time"):
-        table.notes.append("A forecast is always split by time.")
-    window, horizon = settings.series.window, settings.series.horizon
-    if window == "auto":
-        window = max(1, min(_USUAL_PAST, table.count // 5))
-    targets = replace(targets_of(readings), window=window, horizon=horizon, method="time", by=by)
-    splits = split(table, targets, settings)
-    # A target's own past is an input too. A trend would only lead beyond what training saw.
-    used = [each for each in readings if each.is_feature or each.is_target]
-    past = fit_features(table, used, np.arange(splits.train[-1] + window), trend=False)
-    future = [column for column in past if column.name in targets.numbers]
-    inputs: dict[str, Encoder] = {"past": encoders.WindowEncoder(past, window)}
-    outputs: dict[str, Encoder] = {
-        ", ".join(targets.numbers): encoders.FutureEncoder(future, window, horizon)
-    }
-    return Draft("series", table, splits, targets, inputs, outputs, table, readings)
 
 
 def from_row_series(table: Table, readings: list[ColumnReading], settings: DataSettings) -> Draft:
@@ -189,23 +165,3 @@ def _are_series(table: Table, readings: list[ColumnReading]) -> bool:
     is_picture = math.isqrt(len(inputs)) ** 2 == len(inputs) and not (values % 1).any()
     near, far = (np.abs(values[:, n:] - values[:, :-n]).mean() for n in (1, 7))
     return bool(near < 0.6 * far and not is_picture)
-
-
-def _require_one_series(table: Table, readings: list[ColumnReading], dated: list[str]) -> None:
-    """Windows across several series would mix them without a sign of it."""
-    names = [table.recording_column] * bool(table.recording_column)
-    if dated and len(table.labels(dated[0]).values) <= table.count / 2:
-        names += [
-            each.name
-            for each in readings
-            if each.role in ("category", "embedded", "identifier")
-            and not re.search("(?i)time|hour", each.name)
-            and table.groups([*dated, each.name]).max() + 1 == table.count
-            and (each.repeats or each.role != "identifier")
-        ]
-    if names:
-        count = len(table.labels(names[0]).values)
-        raise UserError(
-            f"{table.path} holds {count:,} series, one for each {names[0]!r}. A forecast needs one "
-            "row for each step in time: keep one series, or give each its own column."
-        )

@@ -7,6 +7,7 @@ from layerloom.data import from_series
 from layerloom.data.assembly import Draft, assemble, choices_of
 from layerloom.data.caches import cache_folder, trim_image_cache
 from layerloom.data.dataset import Dataset, pinned
+from layerloom.data.forecasts import to_forecast
 from layerloom.data.from_images import from_images
 from layerloom.data.from_tables import from_graphs, from_table
 from layerloom.data.origins import is_kept, located
@@ -86,7 +87,7 @@ def _from_any_table(table: Table, settings: DataSettings) -> Draft:
         return _from_plain_text(table.path, settings)
     readings = with_targets(table, readings, settings)
     if settings.task == "forecast":
-        return from_series.to_forecast(table, readings, settings)
+        return to_forecast(table, readings, settings)
     rows = from_series.rows_of(table, readings) if settings.rows == "auto" else settings.rows
     read = {"recordings": from_series.from_recordings, "series": from_series.from_row_series}
     return read.get(rows, from_table)(table, readings, settings)

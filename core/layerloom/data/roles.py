@@ -52,7 +52,7 @@ def read_column(table: Table, name: str, chosen: ColumnRole | None) -> ColumnRea
     is_file = name == "file" and name in table.added
     if is_file or name in (table.recording_column, table.group_column):
         return _as_chosen(table, name, "identifier")
-    if table.holds_dates(name) or _is_compact_date(table, name):
+    if table.holds_dates(name):
         if doubt := table.dates(name).doubt:
             reason = f"{doubt} could have the day or the month first; the setting Dates says which"
             return ColumnReading(name, "ignore", reason=reason)
@@ -182,10 +182,3 @@ def _is_numbered_identifier(table: Table, name: str) -> bool:
     is_row_name = name == "column 1" and not table.has("column 2")
     is_key = is_unnamed_key or ((is_counter or is_row_name) and distinct == len(values))
     return is_key or _is_named_as_identifier(name, distinct, is_code=True)
-
-
-def _is_compact_date(table: Table, name: str) -> bool:
-    if "date" not in name.lower() or not len(values := some_numbers(table, name)):
-        return False
-    in_range = values.min() >= 1800_01_01 and values.max() <= 2200_01_01
-    return bool(in_range and np.isnan(table.dates(name).seconds).mean() < 0.5)

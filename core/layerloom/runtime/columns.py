@@ -32,6 +32,10 @@ class Column:
     ends: list[float] | None = None  # the least and the greatest number in training
     origin: float = 0.0  # subtracted first, where 32 bits could not tell the numbers apart
 
+    @property
+    def is_number(self) -> bool:
+        return self.categories is None and self.date_parts is None
+
     def feature_names(self) -> list[str]:
         if self.categories is not None:
             return [f"{self.name}={category}" for category in self.categories]

@@ -114,6 +114,7 @@ def _parse(values: list[str]) -> list[Array]:
             WHEN regexp_full_match(cell, $year_first) THEN coalesce(
                 try_cast(cell AS TIMESTAMP), try_strptime(cell, $iso))
             WHEN regexp_full_match(cell, '\\d{8}') THEN try_strptime(cell, '%Y%m%d')
+            WHEN regexp_full_match(cell, '\\d{6}') THEN try_strptime(cell, '%Y%m')
             WHEN regexp_full_match(cell, '\\d{4}') THEN try_strptime(cell, '%Y')
             WHEN regexp_full_match(cell, $with_name) THEN try_strptime(cell, $named) END) AS plain,
         epoch(CASE WHEN regexp_full_match(cell, $year_last) THEN try_strptime(cell, $days) END) d,

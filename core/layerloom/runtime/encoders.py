@@ -12,6 +12,7 @@ from .masks import ImagesWithMasks
 from .pictures import COLOUR_FLAG
 from .progress import report
 from .recordings import Recordings
+from .series import Series
 from .source import Array, ImageForm, Source
 from .texts import FIRST_TOKEN, PADDING, UNKNOWN, PlainText, tokenise
 
@@ -173,16 +174,22 @@ class CharactersEncoder:
 
 @dataclass(frozen=True)
 class WindowEncoder(ColumnsEncoder):
-    """Every stretch of `window` rows, as steps × features."""
+    """The windows of a `Series`, as steps × features. A gap takes the last known number."""
 
     window: int
+    by: list[str]  # the columns that tell several series apart
+    step: float
+    hole: float
 
     def encode(self, source: Source) -> Array:
-        if source.count < self.window:
-            raise UserError(
-                f"{source.path} has {source.count} rows; a forecast needs {self.window}."
-            )
-        return sliding_window_view(super().encode(source), self.window, axis=0).transpose(0, 2, 1)
+        series = _as_series(source)
+        steps = super().encode(series.table)[series.rows]
+        starts, names = np.diff(series.stretches, prepend=-1) > 0, self.feature_names()
+        for column in (each for each in self.columns if each.is_number):
+            is_known = starts | ~np.isnan(series.table.numbers(column.name).values[series.rows])
+            feature = steps[:, names.index(column.feature_names()[0])]
+            feature[:] = feature[np.maximum.accumulate(np.arange(len(steps)) * is_known)]
+        return sliding_window_view(steps, self.window, axis=0).transpose(0, 2, 1)
 
 
 @dataclass(frozen=True)
@@ -200,7 +207,9 @@ class FutureEncoder(ColumnsEncoder):
         return np.tile(super().one_hot(), self.horizon)
 
     def encode(self, source: Source) -> Array:
-        rows = np.pad(super().encode(source)[self.window :], ((0, self.horizon), (0, 0)))
+        series = _as_series(source)
+        ahead = super().encode(series.table)[series.rows[self.window :]]
+        rows = np.pad(ahead, ((0, self.horizon), (0, 0)))
         windows = sliding_window_view(rows, self.horizon, axis=0).transpose(0, 2, 1)
         return windows.reshape(len(windows), -1).copy()
 
@@ -217,6 +226,12 @@ class NodesEncoder(ColumnsEncoder):
 Encoder = (
     ColumnsEncoder | ClassEncoder | ImageEncoder | MaskEncoder | TextEncoder | CharactersEncoder
 )
+
+
+def _as_series(source: Source) -> Series:
+    if not isinstance(source, Series):
+        raise UserError(f"The model forecasts from a table, and {source.path} is none.")
+    return source
 
 
 def _room_for(shape: tuple[int, ...]) -> Array:

@@ -27,6 +27,6 @@ def read_batches(
     encoding = Encoding.from_json(json.loads(metadata["encoding"]))
     source = open_source(Path(path), encoding, prompts=True)
     fields = encode_fields(encoding, source, [each.field for each in signature.inputs])
-    count = sample_count(signature, fields)
-    for rows in np.split(np.arange(count), range(size, count, size)):
+    samples = source.answered(sample_count(signature, fields))
+    for rows in np.split(samples, range(size, len(samples), size)):
         yield dict(zip(signature.arguments, arguments_for(signature, fields, rows), strict=True))

@@ -20,7 +20,7 @@ from .images import to_image
 from .models import decoded, raw_outputs, use_channels_last
 from .reading import open_source
 from .signature import Signature, Terminal
-from .source import Array
+from .source import Array, Source
 
 _BATCH_VALUES = 200_000
 _KEYS = ("file", "id", "after", "after_row", "from_row")
@@ -49,7 +49,7 @@ def predict_file(
     fields = encode_fields(encoding, source, [each.field for each in signature.inputs])
     with replacing(out) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
-        batches, count = _batches(model, signature, fields), 0
+        batches, count = _batches(model, signature, fields, source), 0
         for rows, outputs in batches if source.pools is None else _pooled(batches, source.pools):
             keys = {"file": source.files, "id": source.ids, **source.keys}
             columns = {
@@ -63,7 +63,7 @@ def predict_file(
                 for cells, row in product(answers.values(), lost):
                     cells[row] = ""
                 columns |= answers
-            if rows[0] == 0:
+            if not count:
                 writer.writerow(columns)
             writer.writerows(zip(*columns.values(), strict=True))
             count += len(rows)
@@ -101,13 +101,14 @@ def _is_replaceable(path: Path) -> bool:
 
 
 def _batches(
-    model: nn.Module, signature: Signature, fields: Fields
+    model: nn.Module, signature: Signature, fields: Fields, source: Source
 ) -> Iterator[tuple[Array, list[Array]]]:
     use_channels_last(model.eval())
     count = sample_count(signature, fields)
     values = sum(fields[each.field].size for each in signature.inputs) // count
     size = count if signature.graph == "nodes" else max(1, min(1024, _BATCH_VALUES // values))
-    for rows in np.split(np.arange(count), range(size, count, size)):
+    samples = source.answered(count)
+    for rows in np.split(samples, range(size, len(samples), size)):
         with torch.inference_mode():
             inputs = list(map(torch.from_numpy, take_inputs(signature, fields, rows)))
             outputs = [each.numpy() for each in decoded(model, raw_outputs(model, inputs))]

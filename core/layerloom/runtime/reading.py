@@ -3,14 +3,23 @@
 from pathlib import Path
 
 from .columns import far_from_training
-from .encoders import CharactersEncoder, ColumnsEncoder, ImageEncoder, RecordingEncoder, TextEncoder
+from .encoders import (
+    CharactersEncoder,
+    ColumnsEncoder,
+    ImageEncoder,
+    RecordingEncoder,
+    TextEncoder,
+    WindowEncoder,
+)
 from .encoding import Encoding
 from .files import read_text
 from .formats import Request, open_path, open_plain_text, require_present, table_of
 from .recordings import FILE, Recordings
+from .series import Series
 from .source import Source
 from .stored import Stored
 from .tables import Table
+from .timeline import Timeline
 
 
 def open_source(path: Path, encoding: Encoding, *, prompts: bool = False) -> Source:
@@ -46,14 +55,16 @@ def open_source(path: Path, encoding: Encoding, *, prompts: bool = False) -> Sou
         breaks = [] if prompts else targets.classes
         windows = Recordings(source, by, recorded.window, breaks, recorded.clock)
         if recorded.labels_change:
-            windows.pools, windows.keys["from_row"] = None, list(map(str, windows.firsts + 1))
+            windows.pools, windows.keys["from_row"] = None, list(map(str, windows.anchors + 1))
         return windows
-    if targets.window:
-        if dated := [name for name in targets.by if source.has(name)]:
-            source = source.oldest_first(dated[0])
-            source.keys["after"] = source.labels(dated[0]).texts()[targets.window - 1 :]
-        source.keys["after_row"] = list(map(str, range(targets.window, source.count + 1)))
-    elif prompts and FILE in source.added:
+    if past := next((each for each in inputs if isinstance(each, WindowEncoder)), None):
+        clock = targets.by if all(map(source.has, targets.by)) else []
+        by = [source.recording_column] if source.recording_column else past.by
+        timeline = Timeline(source, clock, list(filter(source.has, by)))
+        series = Series(timeline, past.window, past.step, past.hole)
+        series.name_samples()
+        return series
+    if prompts and FILE in source.added:
         source.files = source.labels(FILE).texts()
     elif prompts and encoding.identifier and source.has(encoding.identifier):
         source.ids = source.labels(encoding.identifier).texts()

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .source import Array, Dates, Labels, Numbers, Source
+from .source import Array
 from .tables import Table
+from .windows import Windows
 
 FILE = "file"
 _MOSTLY = 3  # times as often
@@ -36,8 +37,8 @@ def segments(
     return order, np.flatnonzero(np.append(True, changes))
 
 
-class Recordings(Source):
-    """A sample is a window. Its value in any other column is that of its first row."""
+class Recordings(Windows):
+    """Windows that overlap by half, each anchored at its first row."""
 
     def __init__(
         self,
@@ -56,23 +57,10 @@ class Recordings(Source):
         # The last window ends with its recording, and a short recording repeats its last row.
         offsets = np.minimum(ranks * stride, np.maximum(lengths - window, 0)[owners])
         steps = np.minimum(offsets[:, None] + np.arange(window), lengths[owners, None] - 1)
-        super().__init__(table.path, len(owners))
-        self.table, self.notes, self.lengths = table, table.notes, lengths
         self.rows: Array = order[starts[owners, None] + steps]
-        self.firsts, self.pools = self.rows[:, 0], owners
-        self.parts = None if table.parts is None else table.parts[self.firsts]
+        super().__init__(table, self.rows[:, 0])
+        self.pools = owners
+        self.parts = None if table.parts is None else table.parts[self.anchors]
         if named := [self.labels(name).texts() for name in by if table.has(name)]:
             names = [" ".join(each) for each in zip(*named, strict=True)]
             self.files, self.ids = (names, None) if list(by) == [FILE] else (None, names)
-
-    def require(self, columns: Sequence[str]) -> None:
-        self.table.require(columns)
-
-    def labels(self, column: str) -> Labels:
-        return self.table.labels(column).take(self.firsts)
-
-    def numbers(self, column: str) -> Numbers:
-        return self.table.numbers(column).take(self.firsts)
-
-    def dates(self, column: str) -> Dates:
-        return Dates(self.table.dates(column).seconds[self.firsts])

@@ -1,10 +1,12 @@
 """Which samples train, validate and test, and the order in which they are visited."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from .series import Series
 from .source import TEST, TRAIN, VALIDATION, Array, Source
 
 
@@ -94,16 +96,15 @@ def _units(
 
 def _split_in_order(source: Source, targets: Targets, validation: float, test: float) -> Splits:
     """The past trains and the future tests. No target value is in two parts."""
-    count = max(0, (source.count - targets.window - targets.horizon) // targets.stride + 1)
-    ahead = np.arange(count)[:, None] + targets.window + np.arange(targets.horizon)
-    complete = np.ones(count, bool)
-    for column in targets.numbers:
-        complete &= ~np.isnan(source.numbers(column).values[ahead]).any(axis=1)
-    first_test = count - round(test * count)
-    first_validation = first_test - round(validation * count)
-    gap = targets.horizon - 1
-    ends = (0, first_validation), (first_validation + gap, first_test), (first_test + gap, count)
-    return Splits(*(start + np.flatnonzero(complete[start:end]) for start, end in ends))
+    if isinstance(source, Series):
+        samples, firsts, lasts = source.with_targets(targets.numbers, targets.horizon)
+    else:
+        count = (source.count - targets.window - targets.horizon) // targets.stride + 1
+        samples = firsts = lasts = np.arange(count)
+    first_test = len(samples) - round(test * len(samples))
+    places = [0, first_test - round(validation * len(samples)), first_test, len(samples)]
+    cuts = np.append(np.sort(firsts), np.inf)[places]
+    return Splits(*(samples[(firsts >= start) & (lasts < end)] for start, end in pairwise(cuts)))
 
 
 def _interleaved(strata: Array, seed: int) -> tuple[Array, Array]:

@@ -108,6 +108,10 @@ class Source:
         self.lost: dict[int, str] = {}  # samples that could not be read, and why
         self.pools: Array | None = None  # samples with the same number share one prediction
 
+    def answered(self, count: int) -> Array:
+        """Which of the `count` samples that it was encoded as get a row of predictions."""
+        return np.arange(count)
+
     def require(self, columns: Sequence[str]) -> None:
         """Name all of these columns that are absent, if any are."""
 

@@ -1,6 +1,7 @@
 """A table in memory, whatever kind of file it came from."""
 
 import copy
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import numpy as np
 from . import cells
 from .dates import look_like_dates, read_dates
 from .errors import UserError, listed
-from .source import PART_NAMES, Array, Dates, Labels, Numbers, Source
+from .source import PART_NAMES, TRAIN, Array, Dates, Labels, Numbers, Source
 from .stored import Stored
 
 MAX_COLUMNS = 50_000
@@ -90,8 +91,8 @@ class Table(Source):
             self.stored[name] = self.stored[name].without(numbers)
 
     def holds_dates(self, column: str) -> bool:
-        text = self.stored[column].text
-        if not (text and look_like_dates(text.values)):
+        text = self.stored[self.find(column)].text
+        if not ((text and look_like_dates(text.values)) or self._may_be_compact_dates(column)):
             return False
         read = np.count_nonzero(~np.isnan(self.dates(column).seconds))
         return bool(read > 0.9 * np.count_nonzero(self.labels(column).codes >= 0))
@@ -107,32 +108,16 @@ class Table(Source):
         taken.parts = None if self.parts is None else self.parts[rows]
         return taken
 
-    def oldest_first(self, column: str) -> "Table":
-        """In the order of a column of dates or numbers. Rows of one time keep their sequence."""
-        moments = self.moments(column)
-        known, are_dates = ~np.isnan(moments), moments is not self.numbers(column).values
-        steps = np.diff(moments[known])
-        if (steps >= 0).all():
-            return self
-        if (steps <= 0).all():
-            self.notes.append(f"The rows ran backwards in {column!r}, so they are reversed.")
-            return self.take(np.arange(self.count)[::-1])
-        if are_dates and self.dates(column).doubt:
-            return self
-        if known.all() and len(np.unique(moments)) == self.count:
-            self.notes.append(f"The rows are sorted by {column!r}.")
-            return self.take(np.argsort(moments))
-        row = np.flatnonzero(known)[np.argmax(steps < 0) + 1]
-        if are_dates and (steps < 0).sum() <= 0.001 * len(steps) and steps.min() >= -3600:
-            return self  # Clocks go back in autumn.
-        raise UserError(
-            f"{self.path}, row {row + 1} of the data: {column!r} goes back to "
-            f"{self.labels(column).at(row)}, and times repeat or are missing, so the order is "
-            "unclear. A forecast needs one series, with one row for each step in time."
-        )
+    def _may_be_compact_dates(self, column: str) -> bool:
+        """Such as 20260131 or 202601."""
+        if not re.search(r"(?i)date|yyyymm|^(day|month)$", column):
+            return False
+        values = self.numbers(column).values
+        low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+        return any(1800 * size < low <= high < 2200 * size for size in (100, 10_000))
 
     def _names_parts(self, column: str) -> bool:
         if cells.name_key(column) not in _PARTS_COLUMNS:
             return False
-        known = [name.lower() in PART_NAMES for name in self.labels(column).values]
-        return any(known) and sum(known) >= len(known) - 1
+        parts = [PART_NAMES.get(name.lower()) for name in self.labels(column).values]
+        return TRAIN in parts and parts.count(None) <= 1

@@ -1,0 +1,117 @@
+"""Series with holes, with a time in several columns, and several to a table.
+
+Each value says where it stands, so a window shows which rows it was made from.
+"""
+
+from datetime import datetime, timedelta
+
+import numpy as np
+import pytest
+
+from layerloom.project.data_settings import SeriesOptions
+from layerloom.runtime.errors import UserError
+from layerloom.runtime.reading import open_source
+from tests.helpers import loaded, write_csv
+
+START = datetime(2021, 1, 4)
+
+
+def day(number, form="%F"):
+    return (START + timedelta(float(number))).strftime(form)
+
+
+def forecast(folder, rows):
+    return loaded(folder, rows, task="forecast", targets=("v",), series=SeriesOptions(window=4))
+
+
+def samples(dataset, rows=None):
+    """The past values and the target of each sample in use."""
+    rows = np.concatenate(dataset.splits) if rows is None else rows
+    place = dataset.encoding.fields["past"].feature_names().index("v")
+    return np.column_stack([dataset.fields["past"][rows, :, place], dataset.fields["v"][rows]])
+
+
+@pytest.mark.parametrize("form", ["%F", "%Y%m%d"])
+def test_no_window_spans_a_hole(tmp_path, form):
+    days = [*range(40), *range(90, 130)]
+    dataset = forecast(tmp_path, [["date", "v"], *([day(n, form), n] for n in days)])
+    assert samples(dataset).tolist() == [list(range(n, n + 5)) for n in days if n + 4 in days]
+    assert "the longest, of 51 steps" in " ".join(dataset.notes)
+    rows = [["date", "v"], *([day(n, form), n] for n in days[:42])]
+    source = open_source(write_csv(tmp_path / "new.csv", rows), dataset.encoding, prompts=True)
+    assert source.answered(source.count).tolist() == list(range(37))
+    assert "no forecast past the end" in source.notes[-1]
+
+
+def test_a_missing_step_or_value_takes_the_one_before_and_is_no_target(tmp_path):
+    rows = [["date", "v"], *([day(n), "" if n == 30 else n] for n in range(60) if n != 10)]
+    found = samples(forecast(tmp_path, rows)).tolist()
+    assert [8, 9, 9, 11, 12] in found and [28, 29, 29, 31, 32] in found
+    assert all(each[-1] > each[-2] for each in found)
+
+
+def test_weekends_and_nights_are_the_rhythm_of_the_data(tmp_path):
+    days = [n for n in range(70) if n % 7 < 5]
+    dataset = forecast(tmp_path, [["date", "v"], *([day(n), n] for n in days)])
+    assert samples(dataset).tolist() == [days[n : n + 5] for n in range(46)]
+    assert "differ in length" in " ".join(dataset.notes)
+    rows = [[f"{day(n // 4)} {10 + n % 4}:00", n] for n in range(60)]
+    dataset = forecast(tmp_path, [["date", "v"], *rows])
+    assert len(samples(dataset)) == 56 and "too often" in " ".join(dataset.flaws)
+
+
+@pytest.mark.parametrize(
+    ("names", "forms", "days"),
+    [
+        ("year month", "%Y %m", 365.25 / 12),
+        ("Year Month", "%Y %b", 365.25 / 12),
+        ("month", "%Y%m", 365.25 / 12),
+        ("year doy", "%Y %j", 9),
+        ("year month day hour", "%Y %m %d %H", 1 / 4),
+        ("Date Time", "%F %T", 1 / 4),
+        ("date hr", "%F %H", 1 / 4),
+    ],
+)
+def test_a_time_in_several_columns(tmp_path, names, forms, days):
+    rows = [[*day(n * days, forms).split(), n] for n in np.random.default_rng(0).permutation(80)]
+    dataset = forecast(tmp_path, [[*names.split(), "v"], *rows])
+    assert samples(dataset).tolist() == [list(range(n, n + 5)) for n in range(76)]
+
+
+@pytest.mark.parametrize("interleaved", [False, True])
+@pytest.mark.parametrize(
+    ("names", "cells"),
+    [
+        ("date shop", lambda n, series: [day(n), "abcd"[series]]),
+        ("year country", lambda n, series: [1950 + n, "abcd"[series]]),
+        ("date store item", lambda n, series: [day(n), series // 2, series % 2]),
+        ("unit cycle", lambda n, series: [series + 1, n]),
+        ("patient", lambda n, series: [f"P{series}"]),
+    ],
+)
+def test_several_series_stay_apart_and_are_cut_at_one_time(tmp_path, names, cells, interleaved):
+    places = [(n, series) for series in range(4) for n in range(40)]
+    rows = [[*cells(*at), at[0] + 100 * at[1]] for at in (sorted if interleaved else list)(places)]
+    dataset = forecast(tmp_path, [[*names.split(), "v"], *rows])
+    found = samples(dataset)
+    assert len(found) == 4 * 36 and (np.diff(found) == 1).all()
+    train, validation, test = (samples(dataset, part)[:, -1] % 100 for part in dataset.splits)
+    assert train.max() < validation.min() and validation.max() < test.min()
+
+
+def test_each_series_is_forecast_past_its_end(fit, predicted, tmp_path):
+    rows = [["date", "shop", "v"], *([day(n // 2), "ab"[n % 2], n % 7] for n in range(80))]
+    fit(write_csv(tmp_path / "t.csv", rows), "--task", "forecast", epochs=1)
+    answers = predicted("t.csv")
+    assert [(each["id"], each["after"]) for each in answers] == [
+        (shop, day(n)) for shop in "ab" for n in range(7, 40)
+    ]
+    (alone,) = predicted(write_csv(tmp_path / "b.csv", [rows[0], *rows[-15::2]]))
+    assert float(alone["prediction"]) == pytest.approx(float(answers[-1]["prediction"]), abs=1e-5)
+
+
+def test_other_steps_than_in_training_are_refused(tmp_path):
+    rows = [[day(n), n] for n in range(70)]
+    dataset = forecast(tmp_path, [["date", "v"], *rows])
+    with pytest.raises(UserError, match="7 times as long"):
+        open_source(write_csv(tmp_path / "w.csv", [["date", "v"], *rows[::7]]), dataset.encoding)
