@@ -59,20 +59,27 @@ def write_package(classes: Mapping[str, UserCode], folder: Path) -> None:
 def importing_from(folder: Path) -> Iterator[None]:
     """Afterwards its modules are forgotten, so that another version can be loaded."""
     search, writes_bytecode = list(sys.path), sys.dont_write_bytecode
-    known = set(sys.modules)
+    # The folder may hold a whole environment, whose modules stay.
+    known, elsewhere = set(sys.modules), set(map(Path, search)) - {folder}
     sys.path.insert(0, str(folder))
     sys.dont_write_bytecode = True
     importlib.invalidate_caches()
     try:
         yield
     finally:
+        roots = [root for each in sys.path if (root := Path(each)).is_relative_to(folder)]
         for name in sys.modules.keys() - known:
-            file = getattr(sys.modules[name], "__dict__", {}).get("__file__")
-            # Not just anything in the folder, which may hold a whole environment.
-            own = folder / name.partition(".")[0]
-            if file and (Path(file) == own.with_suffix(".py") or own in Path(file).parents):
+            if any(_was_found_in(root, name) for root in roots if root not in elsewhere):
                 del sys.modules[name]
         sys.path[:], sys.dont_write_bytecode = search, writes_bytecode
+
+
+def _was_found_in(root: Path, name: str) -> bool:
+    spec = getattr(sys.modules[name], "__dict__", {}).get("__spec__")
+    own = root.joinpath(*name.split("."))
+    if spec and spec.origin:
+        return Path(spec.origin) in (own.with_suffix(".py"), own / "__init__.py")
+    return own.is_dir()  # a package without an __init__.py
 
 
 @contextmanager
