@@ -8,6 +8,7 @@ from layerloom.results.trained import load_network
 from layerloom.runs.folder import Run
 from layerloom.training.network import Network, build_network
 from layerloom.workflows.custom_nodes import measured
+from layerloom.workflows.memory import require_memory
 
 
 def network_at(source: Path) -> Network:
@@ -16,4 +17,6 @@ def network_at(source: Path) -> Network:
     project = load_project(source)
     dataset = load_dataset(project.data) if project.data else None
     project = project.replace(data_schema=dataset.schema) if dataset else project
-    return build_network(measured(project), dataset)
+    project = measured(project)
+    require_memory(project, "cpu", 1)  # An export holds about as many copies of the weights.
+    return build_network(project, dataset)

@@ -1,14 +1,8 @@
 """Putting a project's network and data on a device, if they fit."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
 
-import psutil
-import torch
-
-from layerloom.analysis.analyse import analyse
-from layerloom.analysis.memory import require_room
 from layerloom.data.loading import load_dataset
 from layerloom.project.document import Project
 from layerloom.runs.folder import RunPlan
@@ -19,6 +13,7 @@ from layerloom.training.network import build_network
 from layerloom.training.ranks import ALONE, Ranks
 from layerloom.training.session import Session
 from layerloom.workflows.custom_nodes import measured
+from layerloom.workflows.memory import require_memory
 
 
 def open_session(
@@ -37,7 +32,7 @@ def open_session(
     batch = dataset.splits.train[: project.recipe.batch_for(len(dataset.splits.train))]
     project = project.replace(data_schema=dataset.schema)
     project = project if blank or plan else measured(project)
-    _require_memory(project, device, ranks)
+    require_memory(project, device, -(-len(batch) // ranks.count))
     with memory_explained(project):
         network = build_network(project, dataset, blank=blank)
         # For graphs, the network works on nodes and not on samples.
@@ -46,23 +41,13 @@ def open_session(
         return Session(network, dataset, ranks.plan(plan))
 
 
-def _require_memory(project: Project, device: str, ranks: Ranks) -> None:
-    room, place = psutil.virtual_memory().total, "this computer"
-    with suppress(OSError, ValueError):  # A container may be allowed less.
-        room = min(room, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    if device.startswith("cuda"):
-        room, place = torch.cuda.get_device_properties(device).total_memory, device
-    batch = project.recipe.batch_for(project.data_schema.samples.train)
-    own = project.replace(recipe=project.recipe.replace(batch_size=-(-batch // ranks.count)))
-    require_room(own, analyse(project).require_clean(), room, place)
-
-
 @contextmanager
 def memory_explained(project: Project) -> Iterator[None]:
     try:
         yield
-    except RuntimeError as error:
-        if not any(words in str(error) for words in ("out of memory", "allocate memory")):
+    except (RuntimeError, MemoryError) as error:
+        is_torchs = any(words in str(error) for words in ("out of memory", "allocate memory"))
+        if not (is_torchs or isinstance(error, MemoryError)):
             raise
         size = project.recipe.batch_for(project.data_schema.samples.train)
         smaller = f"a batch size of {size // 4}, or " if size >= 8 else ""
