@@ -16,7 +16,7 @@ from layerloom.project.document import load_project, save_project
 from layerloom.project.user_code import CONSENT, UserCode
 from layerloom.runtime.errors import UserError
 from layerloom.training.network import build_network
-from layerloom.workflows.custom_nodes import measured
+from layerloom.workflows.custom_nodes import measured, python_of
 from tests.helpers import chain, data_at, linear, read_csv, run_without_layerloom, sketch
 
 LAYERS = """
@@ -74,6 +74,8 @@ def test_it_runs_only_with_the_flag_and_then_trains_and_exports(cli, tmp_path, p
     assert '"mine/model.py"' in (tmp_path / "p.layerloom").read_text()
     for command in ("check", "train"):
         assert "--allow-python" in cli(command, "p.layerloom", status=1).err
+    problems = cli("check", "p.layerloom", "--json", status=1).json["problems"]
+    assert "--allow-python" in problems[0]["message"]
     assert not (tmp_path / "ran").exists()
 
     cli("train", "p.layerloom", "--out", "run", "--epochs", 2, "--allow-python")
@@ -102,6 +104,45 @@ def test_each_repeat_of_a_block_is_measured_at_its_own_width(file, monkeypatch):
     network = build_network(measured(edits.set_settings(project, use, {"repeat": 3})))
     assert [each.custom1.linear.in_features for each in network.module.block1] == [6, 5, 5]
     assert network.analysis.parameters == sum(p.numel() for p in network.module.parameters())
+
+
+@pytest.mark.parametrize("line", ["from bends import bend", "from parts.bends import bend"])
+def test_an_edit_to_a_file_beside_it_counts_in_the_same_process(file, monkeypatch, line):
+    monkeypatch.setattr(CONSENT, "to_everything", True)
+    (file.parent / "parts").mkdir()
+    file.write_text(f"import torch\n{line}\nclass Bent(torch.nn.Module):\n    forward = bend\n")
+    for factor in (2, 3):
+        for name in ("bends.py", "parts/bends.py"):
+            (file.parent / name).write_text(f"bend = lambda self, x: x * {factor}")
+        network = build_network(chain(sketch((6,)), with_measurement(file, "Bent"), linear()))
+        assert network.module.custom1(torch.ones(1)) == factor
+
+
+def test_a_pack_holds_the_python_of_both_the_project_and_its_run(cli, tmp_path, plants_csv, file):
+    project = chain(sketch((6,)), with_measurement(file, "Gated", "6, 4"), linear())
+    save_project(project.replace(data=data_at(plants_csv)), tmp_path / "p.layerloom")
+    cli("train", "p.layerloom", "--out", "run", "--epochs", 1, "--allow-python")
+    cli("predict", "run", plants_csv, "--out", "a.csv", "--allow-python")
+    (file.parent / "bends.py").write_text("import torch\nbend = torch.tanh\n")
+    now = UserCode.read(file).files
+    cli("pack", "p.layerloom", "--run", "run", "--out", "handout.zip")
+    for gone in (file.parent, tmp_path / "app-data", tmp_path / "run"):
+        shutil.rmtree(gone)
+    cli("unpack", "handout.zip")
+    assert [c.files for c in python_of(load_project(tmp_path / "handout/p.layerloom"))] == [now]
+    predict = "predict", "handout/p.runs/run", plants_csv, "--out", "b.csv"
+    assert "--allow-python" in cli(*predict, status=1).err
+    cli(*predict, "--allow-python")
+    assert read_csv("b.csv") == read_csv("a.csv")
+
+
+def test_a_sweep_goes_on_with_the_python_that_it_began_with(cli, tmp_path, plants_csv, file):
+    project = chain(sketch((6,)), with_measurement(file, "Gated", "6, 4"), linear())
+    save_project(project.replace(data=data_at(plants_csv)), tmp_path / "p.layerloom")
+    command = "sweep", "p.layerloom", "--set=seed=0..9", "--epochs=1", "--resume", "--allow-python"
+    cli(*command, "--trials", 1)
+    file.write_text("raise SystemExit")
+    assert cli(*command, "--trials", 2, "--json").json["trials"][1]["status"] == "finished"
 
 
 def with_measurement(file, name, arguments="", **settings):

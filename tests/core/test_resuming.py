@@ -1,22 +1,27 @@
 """Runs that are stopped, killed or damaged go on to the very same weights."""
 
 import errno
+import json
 import os
 import random
 import signal
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 import torch
 from safetensors.torch import load_file
 
 from layerloom.project.document import load_project, save_project
 from layerloom.project.locks import LOCK, try_lock
+from layerloom.runs.claims import reserved
 from layerloom.runs.folder import Run
+from layerloom.runtime import progress
 from layerloom.runtime.errors import UserError
 from layerloom.runtime.optimisers import Optimiser
 from layerloom.training.checkpoints import Checkpoint
+from layerloom.workflows import memory, sessions
 from layerloom.workflows.starting import new_project
 from layerloom.workflows.templates import load_template
 from tests.helpers import chain, linear, plants, train, with_recipe, write_csv
@@ -30,6 +35,7 @@ from tests.processes import (
 )
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="it needs POSIX signals")
+linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has such limits")
 
 
 @pytest.fixture
@@ -48,9 +54,8 @@ def test_a_stopped_run_resumes_to_the_same_weights_and_history(cli, tmp_path, pr
     whole = train(project, tmp_path / "whole")
     part = train(project, tmp_path / "p.runs" / "run-1", monitor=Stopper(steps))
     assert part.report().status == "stopped"
-    assert (
-        "keeps its settings" in cli("train", "p.layerloom", "--resume", "--seed", 5, status=1).err
-    )
+    for other in (["--seed", 5], ["--start-from", "whole"]):
+        assert "keeps its settings" in cli("train", "p.layerloom", "--resume", *other, status=1).err
     assert cli("train", "p.layerloom", "--resume", "--json").json["epochs"] == 12
     assert outcome(part) == outcome(whole)
     assert part.checkpoint_paths() == []
@@ -108,6 +113,7 @@ def test_a_run_has_one_writer(cli, tmp_path, project):
     )
     with pytest.raises(UserError, match="Another process"):
         run.delete()
+    assert "Another process" in cli("pack", "p.layerloom", "--run", "run", status=1).err
     lock.release()
     assert run.report().status == "interrupted"
 
@@ -117,6 +123,67 @@ def test_a_network_too_large_for_memory_is_refused_by_name(cli, tmp_path, projec
     save_project(chain(project.replace(graph=type(project.graph)()), *layers), Path("p.layerloom"))
     assert "The largest part is linear3" in cli("train", "p.layerloom", status=1).err
     assert not (tmp_path / "p.runs").exists()
+    export = "export", "p.layerloom", "--format", "safetensors", "--out", "m"
+    assert "The largest part is linear3" in cli(*export, status=1).err
+
+
+@pytest.fixture
+def needs_3_gb(project):
+    layers = linear(14_000), linear(14_000), linear()
+    save_project(chain(project.replace(graph=type(project.graph)()), *layers), Path("p.layerloom"))
+
+
+@linux
+@pytest.mark.parametrize(
+    ("line", "limit"),
+    [("0::/job/step", "job/memory.max"), ("4:memory:/hidden", "memory/memory.limit_in_bytes")],
+)
+def test_the_memory_limit_of_a_container_counts(cli, monkeypatch, needs_3_gb, line, limit):
+    for name, text in {
+        "own": f"1:cpu:/\n{line}",
+        "job/step/memory.max": "max",
+        limit: 10**9,
+    }.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(f"{text}\n")
+    monkeypatch.setattr(memory, "_OWN_GROUPS", Path("own"))
+    monkeypatch.setattr(memory, "_GROUPS", Path())
+    assert "job has 1.0 GB" in cli("train", "p.layerloom", "--device=cpu", status=1).err
+
+
+@linux
+def test_a_limit_on_address_space_counts(cli, needs_3_gb):
+    before = (process := psutil.Process()).rlimit(psutil.RLIMIT_AS)
+    process.rlimit(psutil.RLIMIT_AS, (process.memory_info().vms + 10**9, before[1]))
+    try:
+        assert "ulimit -v" in cli("train", "p.layerloom", "--device=cpu", status=1).err
+    finally:
+        process.rlimit(psutil.RLIMIT_AS, before)
+
+
+def test_commands_that_start_together_get_a_run_each(cli, project):
+    with reserved(Path("p.runs")) as taken:
+        assert Path(cli("train", "p.layerloom", "--epochs=1", "--json").json["run"]).name == "run-2"
+    assert taken.name == "run-1" and not taken.exists()
+
+
+def test_resuming_one_variant_does_not_report_another(cli):
+    cli("new", "p.layerloom", "--template", "optimisers")
+    first, second, *_ = cli("check", "p.layerloom", "--json").json["variants"]
+    command = "train", "p.layerloom", "--epochs", 1, "--resume", "--variant"
+    cli(*command, first)
+    assert "already finished" in cli(*command, first).err
+    assert "keeps its settings" in cli(*command, second, status=1).err
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [({"format": 2}, "newer Layerloom"), ({"epochs": "x"}, "damaged at epochs")],
+)
+def test_a_newer_or_damaged_run_is_named(cli, tmp_path, project, change, words):
+    path = train(project, tmp_path / "run", monitor=Stopper(1)).report_path
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | change))
+    assert words in cli("train", "p.layerloom", "--out", "run", "--resume", status=1).err
 
 
 @posix
@@ -132,6 +199,18 @@ def test_a_signal_checkpoints_and_stops(cli, project, monkeypatch, stop):
     monkeypatch.setattr(Optimiser, "minimise", signalling)
     assert "--resume" in cli("train", "p.layerloom", "--epochs", 100_000, status=1).err
     assert Run(Path("p.runs/run-1")).checkpoint_paths()
+
+
+@posix
+def test_ctrl_c_also_stops_a_long_read(cli, project, monkeypatch):
+    def endless(_):
+        os.kill(os.getpid(), signal.SIGINT)
+        while True:
+            progress.report("Reading")
+
+    monkeypatch.setattr(sessions, "load_dataset", endless)
+    assert "Stopped while the data" in cli("train", "p.layerloom", status=1).err
+    assert not Path("p.runs").exists()
 
 
 @posix

@@ -12,7 +12,7 @@ from layerloom.project.document import load_project, save_project
 from layerloom.runs.folder import Run
 from layerloom.workflows.starting import new_project
 from layerloom.workflows.templates import load_template
-from tests.helpers import train, with_recipe
+from tests.helpers import data_at, plants, train, with_recipe, write_csv
 from tests.processes import start, wait_for
 
 RATES = "--set", "learning_rate=0.00001..0.3"
@@ -62,13 +62,43 @@ def test_pruned_trials_end_early(cli, poor):
     assert epochs["pruned"] < epochs["finished"] == 5
 
 
-def test_workers_share_a_storage(cli, tmp_path, poor):
+def test_workers_share_a_storage(cli, tmp_path, poor, plants_csv):
     command = "sweep", "p.layerloom", *RATES, "--storage", f"sqlite:///{tmp_path}/s.db", "--json"
     cli(*command, "--trials", 2, "--out", "here")
     trials = cli(*command, "--trials", 3, "--out", "there").json["trials"]
     assert len({each["values"]["learning_rate"] for each in trials}) == 3
     assert [each.name for each in Path("there").glob("trial-*")] == ["trial-2"]
     assert "--storage" in cli("sweep", "p.layerloom", "--resume", "--out", "here", status=1).err
+    write_csv(plants_csv, plants(60))
+    assert len(cli(*command, "--trials", 1, "--out", "other-data").json["trials"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("target", "metric", "best"), [("kind", "accuracy", max), ("weight", "rmse", min)]
+)
+def test_a_search_that_rescales_the_loss_is_not_won_by_the_smallest_scale(
+    cli, plants_csv, target, metric, best
+):
+    save_project(new_project("tabular-mlp", plants_csv, [target]), Path("p.layerloom"))
+    options = "--method", "grid", "--epochs", 4, "--out", "s", "--json"
+    found = cli("sweep", "p.layerloom", "--set", "output.weight=0,1", *options).json
+    scores = [Run(Path(f"s/trial-{n}")).report().metrics["validation"][metric] for n in (0, 1)]
+    assert found["trials"][found["best"]]["values"] == {"output.weight": 1}
+    assert found["metric"] == metric and scores[found["best"]] == best(scores)
+
+
+def test_a_resumed_sweep_keeps_its_options_and_its_data(cli, tmp_path, poor, plants_csv):
+    command = "sweep", "p.layerloom", *RATES, "--epochs", 1, "--resume"
+    cli(*command, "--trials", 1)
+    for other in (["--seeds", 3], ["--set", "epochs=1,2"], ["--method", "grid"], ["--epochs", 2]):
+        assert "other options" in cli("sweep", "p.layerloom", "--resume", *other, status=1).err
+    write_csv(plants_csv, plants(60))
+    assert "The data has changed" in cli(*command, "--trials", 2, status=1).err
+    plants_csv.unlink()
+    assert "The data is missing" in cli(*command, status=1).err
+    moved = data_at(write_csv(tmp_path / "moved.csv", plants()))
+    save_project(poor.replace(data=moved), Path("p.layerloom"))
+    assert [each["status"] for each in cli(*command, "--json").json["trials"]] == ["finished"] * 2
 
 
 @pytest.mark.parametrize("over", ["seeds", "folds"])

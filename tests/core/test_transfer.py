@@ -1,11 +1,13 @@
 """Pretrained networks, frozen parts, and starting from another run."""
 
+import shutil
+
 import huggingface_hub
 import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 
 from layerloom.analysis.analyse import analyse
 from layerloom.analysis.grouping import group
@@ -191,3 +193,20 @@ def test_a_classifier_starts_from_an_autoencoders_encoder(cli, tmp_path, picture
     (tmp_path / "a").rename(tmp_path / "moved")
     assert "are missing" in cli("train", "c.layerloom", "--start-from", "a", status=1).err
     cli("predict", "c", pictures, "--out", "still.csv")
+
+
+@pytest.mark.parametrize("start", ["first", "first/weights.safetensors", "loose.safetensors"])
+def test_a_pack_holds_the_first_weights(cli, tmp_path, plants_csv, start):
+    project = chain(sketch((6,)), linear(4), "relu", linear()).replace(data=data_at(plants_csv))
+    project = with_recipe(edits.rename(project, "linear1", "renamed"), epochs=1)
+    weights = load_file(train(project, tmp_path / "first").weights_path)
+    save_file({k.replace("renamed", "linear1"): v for k, v in weights.items()}, "loose.safetensors")
+    save_project(project.replace(start_from=str(tmp_path / start)), tmp_path / "p.layerloom")
+    cli("pack", "p.layerloom", "--out", "handout.zip")
+    shutil.rmtree("first")
+    (tmp_path / "loose.safetensors").unlink()
+    for command in ("check", "pack"):
+        assert "first weights are missing" in cli(command, "p.layerloom", status=1).err
+    cli("unpack", "handout.zip")
+    network = build_network(load_project(tmp_path / "handout/p.layerloom"))
+    assert torch.equal(network.module.renamed.weight, weights["renamed.weight"])

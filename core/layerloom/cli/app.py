@@ -8,6 +8,8 @@ import typer
 
 import layerloom
 from layerloom.cli import (
+    checking,
+    doctor,
     exchange,
     output,
     packing,
@@ -17,7 +19,6 @@ from layerloom.cli import (
     sweeping,
     training,
 )
-from layerloom.cli.options import AsJson, runs_models
 from layerloom.cli.torchrun import exit_at_once, is_under_torchrun
 from layerloom.runtime.errors import UserError, explain
 
@@ -70,27 +71,20 @@ def _options(
 
 app.command()(projects.templates)
 app.command()(projects.new)
-app.command("check")(runs_models(projects.check_project))
+app.command("check")(checking.check_project)
 app.command()(projects.download)
-app.command()(runs_models(training.train))
-app.command("continue")(runs_models(training.continue_run))
-app.command("find-rate")(runs_models(training.find_rate))
-app.command()(runs_models(sweeping.sweep))
-app.command()(runs_models(reviewing.results))
-app.command()(runs_models(reviewing.view))
-app.command()(runs_models(reviewing.threshold))
+app.command()(training.train)
+app.command("continue")(training.continue_run)
+app.command("find-rate")(training.find_rate)
+app.command()(sweeping.sweep)
+app.command()(reviewing.results)
+app.command()(reviewing.view)
+app.command()(reviewing.threshold)
 app.command()(reviewing.runs)
 app.command()(reviewing.compare)
-app.command()(runs_models(predicting.predict))
-app.command()(runs_models(exchange.export))
+app.command()(predicting.predict)
+app.command()(exchange.export)
 app.command("import")(exchange.import_model)
 app.command()(packing.pack)
 app.command()(packing.unpack)
-
-
-@app.command()
-def doctor(as_json: AsJson = False) -> None:
-    """Show versions, devices, why a GPU is not in use, and missing system libraries."""
-    from layerloom.workflows.doctor import diagnose
-
-    (output.print_json if as_json else output.print_diagnosis)(diagnose())
+app.command()(doctor.doctor)

@@ -1,21 +1,16 @@
 """The commands that take models out and bring them in."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from layerloom.cli import output
-from layerloom.cli.options import Force, ProjectPath, refuse_to_replace
+from layerloom.cli.options import AllowPython, Force, ProjectPath, refuse_to_replace
 from layerloom.exchange.formats import OPSETS, USUAL_OPSET, Format, Options
 from layerloom.runtime.errors import UserError, counted
 
-
-class Task(StrEnum):
-    CLASSIFY = "classify"
-    REGRESS = "regress"
-    RECONSTRUCT = "reconstruct"
+Task = Literal["classify", "regress", "reconstruct"]
 
 
 def export(
@@ -35,6 +30,7 @@ def export(
         ),
     ] = None,
     force: Force = False,
+    _allow_python: AllowPython = False,
 ) -> None:
     """Export a model, and check that the export predicts the same."""
     if opset and format is not Format.ONNX:
@@ -79,7 +75,7 @@ def import_model(
         str,
         typer.Argument(
             metavar="SOURCE",
-            help="file.py:ClassName, file.py:'ClassName(10, hidden=32)', file.onnx, or the "
+            help='file.py:ClassName, "file.py:ClassName(10, hidden=32)", file.onnx, or the '
             "pretrained resnet18 or resnet50.",
         ),
     ],
@@ -115,9 +111,7 @@ def import_model(
     from layerloom.workflows import importing
 
     shapes = [parse_shape(each) for each in input_shape or ()]
-    request = importing.Request(
-        source, shapes, weights, task.value if task else None, partial, data, target or ()
-    )
+    request = importing.Request(source, shapes, weights, task, partial, data, target or ())
     imported = importing.import_model(request, path)
     project = imported.project
     nodes, blocks = counted(len(project.graph.nodes), "node"), counted(len(project.blocks), "block")

@@ -6,12 +6,12 @@ from typing import Annotated
 import typer
 
 from layerloom.cli import output
-from layerloom.cli.options import Force
+from layerloom.cli.options import AllowPython, Force, RunPath
 from layerloom.runtime.errors import counted
 
 
 def predict(
-    run: Annotated[Path, typer.Argument(metavar="RUN", help="The folder that train wrote.")],
+    run: RunPath,
     path: Annotated[
         Path, typer.Argument(metavar="INPUT", help="A file or folder like the training data.")
     ],
@@ -21,6 +21,7 @@ def predict(
         typer.Option(metavar="FOLDER", help="Also save predicted images or masks here."),
     ] = None,
     force: Force = False,
+    _allow_python: AllowPython = False,
 ) -> None:
     """Predict with a run's best weights. Only earlier predictions are replaced without --force."""
     from layerloom.runs.folder import Run

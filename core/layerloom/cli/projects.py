@@ -1,23 +1,17 @@
-"""The commands that make and check projects."""
+"""The commands that start a project."""
 
-from enum import StrEnum
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from layerloom.cli import output
+from layerloom.cli.checking import print_data
 from layerloom.cli.options import AsJson, Force, ProjectPath, refuse_to_replace
 from layerloom.runtime.errors import UserError, listed
 
-
-class Task(StrEnum):
-    CLASSIFY = "classify"
-    REGRESS = "regress"
-    FORECAST = "forecast"
-    RECONSTRUCT = "reconstruct"
-    GENERATE = "generate"
+Task = Literal["classify", "regress", "forecast", "reconstruct", "generate"]
 
 
 def templates(as_json: AsJson = False) -> None:
@@ -73,7 +67,7 @@ def new(
     force: Force = False,
 ) -> None:
     """Write a project from a template, from data, or from both."""
-    from layerloom.cli.reading import showing_progress
+    from layerloom.cli.progress import showing_progress
     from layerloom.project.document import save_project
     from layerloom.project.typed_settings import with_typed
     from layerloom.workflows.checking import check
@@ -88,10 +82,10 @@ def new(
     ]
     adjust = partial(with_typed, typed=typed) if typed else None
     with showing_progress():
-        project = new_project(template, data, target or (), task.value if task else None, adjust)
+        project = new_project(template, data, target or (), task, adjust)
     save_project(project, path)
     if data:
-        output.print_data(check(project))
+        print_data(check(project))
         if project.description and not template:
             print(project.description)
         if project.data and project.data.targets and not target:
@@ -99,37 +93,18 @@ def new(
     print(f"Wrote {path}.")
 
 
-def check_project(path: ProjectPath, as_json: AsJson = False) -> None:
-    """Show shapes, counts and problems. The exit status is 1 if there is an error."""
-    from layerloom.cli.reading import showing_progress
-    from layerloom.project.document import load_project
-    from layerloom.workflows.checking import check
-
-    with showing_progress():
-        checked = check(load_project(path))
-    if as_json:
-        output.print_json(output.check_as_json(checked))
-    else:
-        output.print_check(checked)
-    if checked.analysis.errors:
-        raise UserError(f"{path}: {' '.join(map(str, checked.analysis.errors))}")
-
-
 def download(
     name: Annotated[str | None, typer.Argument(help="Without one, the sets are listed.")] = None,
 ) -> None:
     """Fetch a well-known data set, to use as --data NAME."""
-    from layerloom.cli.reading import showing_progress
+    from layerloom.cli.progress import showing_progress
     from layerloom.data import downloads
 
     if name is None:
+        sizes = {key: f"{each.megabytes} MB" for key, each in downloads.DOWNLOADS.items()}
         output.print_table(
             [
-                [
-                    key,
-                    each.title,
-                    "downloaded" if downloads.downloaded(key) else f"{each.megabytes} MB",
-                ]
+                [key, each.title, "downloaded" if downloads.downloaded(key) else sizes[key]]
                 for key, each in downloads.DOWNLOADS.items()
             ]
         )

@@ -6,15 +6,26 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from layerloom.cli import output
-from layerloom.cli.options import AsJson, Force, ProjectPath, refuse_to_replace
-from layerloom.cli.training import RunPath, print_findings
+from layerloom.cli.options import (
+    AllowPython,
+    AsJson,
+    Force,
+    ProjectPath,
+    RunPath,
+    refuse_to_replace,
+)
+from layerloom.cli.training import print_findings
 from layerloom.runtime.errors import UserError
 
 if TYPE_CHECKING:
     from layerloom.figures.kinds import Figure
 
 
-def results(path: RunPath, as_json: AsJson = False) -> None:
+def results(
+    path: RunPath,
+    as_json: AsJson = False,
+    _allow_python: AllowPython = False,
+) -> None:
     """Show a run's scores with intervals, both baselines, and what went wrong."""
     from layerloom.runs.folder import Run
 
@@ -49,6 +60,7 @@ def view(
     log: Annotated[bool, typer.Option("--log", help="Put a curve on a log scale.")] = False,
     metric: Annotated[str, typer.Option(help="For the view score, such as mae.")] = "",
     force: Force = False,
+    _allow_python: AllowPython = False,
 ) -> None:
     """Draw any live view or result plot of a run, with its best weights."""
     from layerloom.runs.folder import Run
@@ -73,6 +85,7 @@ def threshold(
     value: Annotated[
         str, typer.Argument(help="A probability, best (on validation), or off.")
     ] = "best",
+    _allow_python: AllowPython = False,
 ) -> None:
     """Set the probability from which a two-class run answers with the second class."""
     from layerloom.runs.folder import Run

@@ -1,26 +1,21 @@
 """The command that searches settings, repeats seeds or cross-validates."""
 
-from contextlib import closing
-from enum import StrEnum
+from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from layerloom.cli import output
-from layerloom.cli.options import AsJson, ProjectPath
-from layerloom.cli.training import Device
+from layerloom.cli.options import AllowPython, AsJson, Device, ProjectPath
 from layerloom.runtime.errors import UserError
 
 if TYPE_CHECKING:
     from layerloom.experiments.folder import Method, Outcome, Plan, Sweep, Trial
     from layerloom.project.document import Project
+    from layerloom.training.monitor import Monitor
 
-
-class Search(StrEnum):
-    TPE = "tpe"
-    RANDOM = "random"
-    GRID = "grid"
+Search = Literal["tpe", "random", "grid"]
 
 
 def sweep(
@@ -33,7 +28,7 @@ def sweep(
             help="Search this too, as in learning_rate=0.0001..0.1 or linear1.units=16,32,64.",
         ),
     ] = None,
-    method: Annotated[Search, typer.Option(help="How values are chosen.")] = Search.TPE,
+    method: Annotated[Search | None, typer.Option(help="[default: tpe]")] = None,
     trials: Annotated[int | None, typer.Option(min=1, help="[default: 20, or the grid]")] = None,
     prune: Annotated[bool, typer.Option("--prune", help="Stop trials that fall behind.")] = False,
     seeds: Annotated[int | None, typer.Option(min=2, help="Repeat, with no search.")] = None,
@@ -51,38 +46,41 @@ def sweep(
     apply: Annotated[bool, typer.Option("--apply", help="Put the best into PROJECT.")] = False,
     device: Device = "auto",
     as_json: AsJson = False,
+    _allow_python: AllowPython = False,
 ) -> None:
     """Search settings, repeat over seeds, or cross-validate. Ctrl+C stops; --resume goes on."""
     from layerloom.experiments.folder import Sweep, all_sweeps
     from layerloom.experiments.planning import plan_sweep
-    from layerloom.experiments.space import mark, with_values
+    from layerloom.experiments.space import with_values
     from layerloom.project.document import load_project, save_project
-    from layerloom.runs.folder import next_run_folder, runs_folder
+    from layerloom.runs.claims import reserved
+    from layerloom.runs.folder import runs_folder
 
-    if (seeds and folds) or ((seeds or folds) and (settings or apply or prune or trials)):
+    repeats = seeds or folds
+    if (seeds and folds) or (repeats and (settings or method or apply or prune or trials)):
         raise typer.BadParameter("--seeds and --folds go with neither a search nor each other.")
-    project, runs = load_project(path), runs_folder(path)
-    latest = all_sweeps(runs)[:1] if resume and not out else []
-    found = latest[0] if latest else Sweep(out or next_run_folder(runs, "sweep"))
-    plan = None
-    if resume and found.exists:
-        if trials and found.plan().method in ("tpe", "random"):
-            found.write_plan(found.plan().replace(trials=trials))
-    elif (
-        not storage
-        and any(not each.name.startswith(".") for each in found.folder.glob("*"))
-        and not resume
-    ):
-        raise UserError(f"{found.folder} already exists. Choose a new folder, or add --resume.")
+    how: Method | None = "seeds" if seeds else "folds" if folds else method
+    project, runs, plan = load_project(path), runs_folder(path), None
+    if resume and not out:
+        out = next((each.folder for each in all_sweeps(runs)), None)
+    if resume and out and (found := Sweep(out)).exists:
+        began, swept = found.plan(), found.project()
+        is_same = how in (None, began.method) and repeats in (None, began.trials)
+        if not is_same or prune > began.prune or _with_options(swept, settings, epochs) != swept:
+            raise UserError(
+                f"{out} began with other options, and a resumed sweep keeps its own. Leave them "
+                "out, or choose another sweep with --out."
+            )
+        if trials and began.method in ("tpe", "random"):
+            found.write_plan(began.replace(trials=trials))
+    elif out and not (storage or resume) and any(out.glob("[!.]*")):
+        raise UserError(f"{out} already exists. Choose a new folder, or add --resume.")
     else:
-        for name, _, values in (each.rpartition("=") for each in settings or ()):
-            project = mark(project, name or values, values * bool(name) or ",")
-        if epochs:
-            project = project.replace(recipe=project.recipe.changed(epochs=epochs, patience="off"))
-        how: Method = "seeds" if seeds else "folds" if folds else method.value
-        plan = plan_sweep(project, how, seeds or folds or trials, prune)
+        project = _with_options(project, settings, epochs)
+        plan = plan_sweep(project, how or "tpe", repeats or trials, prune)
         plan = plan.replace(is_shared=bool(storage))
-    outcome, was_stopped = _run(found, (project, plan) if plan else None, device, storage)
+    with nullcontext(out) if out else reserved(runs, "sweep") as folder:
+        outcome, was_stopped = _run(found := Sweep(folder), project, plan, device, storage)
     _print(found, outcome, as_json)
     if was_stopped:
         raise UserError(f"Stopped early. To go on, add --resume --out {found.folder}.")
@@ -93,23 +91,33 @@ def sweep(
         output.note(f"{path} now has the values of trial {best.number}.")
 
 
-def _run(
-    found: "Sweep", new: "tuple[Project, Plan] | None", device: str, storage: str | None
-) -> "tuple[Outcome, bool]":
-    from layerloom.cli.progress import stopped_by_signals, wait_for
-    from layerloom.training.monitor import Monitor
-    from layerloom.workflows.worker import Worker
+def _with_options(project: "Project", settings: list[str] | None, epochs: int | None) -> "Project":
+    from layerloom.experiments.space import mark
 
-    def job() -> "Outcome":
+    for setting in settings or ():
+        name, _, values = setting.rpartition("=")
+        if not (name and values.strip()):
+            raise UserError(f"--set {setting} needs a list or a range, as in epochs=5,10.")
+        project = mark(project, name, values)
+    if epochs:
+        project = project.replace(recipe=project.recipe.changed(epochs=epochs, patience="off"))
+    return project
+
+
+def _run(
+    found: "Sweep", project: "Project", new: "Plan | None", device: str, storage: str | None
+) -> "tuple[Outcome, bool]":
+    """The outcome, and whether the sweep was stopped."""
+    from layerloom.cli.working import on_worker
+
+    def job(monitor: "Monitor") -> "tuple[Outcome, bool]":
         from layerloom.workflows.sweeping import begin, run_trials
 
         if new:
-            begin(found, *new)
-        return run_trials(found, device, storage, monitor, _note_trial)
+            begin(found, project, new)
+        return run_trials(found, project, device, storage, monitor, _note_trial), monitor.stopping
 
-    monitor = Monitor()
-    with closing(Worker()) as worker, stopped_by_signals(monitor):
-        return wait_for(worker.submit(job), monitor.take_records), monitor.stopping
+    return on_worker(job)
 
 
 def _note_trial(trial: "Trial") -> None:
@@ -124,7 +132,7 @@ def _print(found: "Sweep", outcome: "Outcome", as_json: bool) -> None:
     plan = found.plan()
     if as_json:
         extra = {"sweep": str(found.folder), "method": plan.method, "metric": plan.metric}
-        spread = {} if plan.is_search else {"spreads": spreads(outcome)}
+        spread = {} if plan.is_search else {"spreads": spreads(plan, outcome)}
         output.print_json(extra | outcome.model_dump(mode="json") | spread)
         return
     table = trial_table(plan, outcome)

@@ -6,11 +6,11 @@ from typing import NoReturn
 
 
 def is_under_torchrun() -> bool:
-    return "MASTER_ADDR" in os.environ and os.environ.get("WORLD_SIZE", "1") != "1"
+    return {"MASTER_ADDR", "RANK"} <= os.environ.keys() and os.environ.get("WORLD_SIZE", "1") != "1"
 
 
 def is_first_process() -> bool:
-    return not is_under_torchrun() or os.environ.get("RANK") == "0"
+    return not is_under_torchrun() or os.environ["RANK"] == "0"
 
 
 def exit_at_once(status: int) -> NoReturn:

@@ -1,24 +1,30 @@
 """The commands that train."""
 
 from collections.abc import Mapping
-from contextlib import closing
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from layerloom.cli import output
-from layerloom.cli.options import AsJson, Force, ProjectPath, refuse_to_replace
+from layerloom.cli.options import (
+    AllowPython,
+    AsJson,
+    Device,
+    Force,
+    ProjectPath,
+    RunPath,
+    refuse_to_replace,
+)
 from layerloom.cli.torchrun import is_first_process, is_under_torchrun
 from layerloom.runtime.errors import UserError
 
 if TYPE_CHECKING:
+    from layerloom.figures.kinds import Chart
     from layerloom.project.document import Project
     from layerloom.runs.folder import Report, Run
     from layerloom.training.monitor import Monitor
-
-RunPath = Annotated[Path, typer.Argument(metavar="RUN", help="The folder that train wrote.")]
-Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
 
 
 def train(
@@ -42,11 +48,12 @@ def train(
     ] = False,
     device: Device = "auto",
     as_json: AsJson = False,
+    _allow_python: AllowPython = False,
 ) -> None:
     """Train a project. Ctrl+C stops and keeps the best weights so far; --resume goes on."""
     from layerloom.project.document import load_project
     from layerloom.project.edits import as_variant
-    from layerloom.runs.folder import Run, all_runs, next_run_folder, runs_folder
+    from layerloom.runs.folder import Run, all_runs, runs_folder
 
     project = load_project(path)
     if start_from:
@@ -62,27 +69,39 @@ def train(
         project = as_variant(project, variant) if variant else project
         changes = {name: value for name, value in given.items() if value is not None}
         project = project.replace(recipe=project.recipe.changed(**changes))
-        latest = all_runs(runs_folder(path))[:1] if resume and not out else []
-        run = latest[0] if latest else Run(out or next_run_folder(runs_folder(path)))
-        if resume and is_first_process():
-            _prepare_to_resume(run, changes)
-        _train(project, run, device, resume=resume)
+        if resume and not out:
+            out = next((each.folder for each in all_runs(runs_folder(path))), None)
+        with _run_folder(out, runs_folder(path)) as folder:
+            run = Run(folder)
+            if resume and is_first_process():
+                _prepare_to_resume(
+                    run, project, given | {"title": variant, "start_from": start_from}
+                )
+            _train(project, run, device, resume=resume)
     except UserError as error:
         raise UserError(f"{path}: {error}") from error
     if is_first_process():
         _print_run(run, as_json)
 
 
-def _prepare_to_resume(run: "Run", changes: Mapping[str, object]) -> None:
+def _run_folder(out: Path | None, runs: Path) -> AbstractContextManager[Path]:
+    """Under torchrun, only the first process writes the run."""
+    from layerloom.runs.claims import reserved
+
+    return nullcontext(out or runs) if out or not is_first_process() else reserved(runs)
+
+
+def _prepare_to_resume(run: "Run", project: "Project", given: Mapping[str, object]) -> None:
+    """`given` has the options by the names that a project or its recipe has for them."""
     if not run.exists:
         output.note(f"There is nothing to resume, so {run.folder} starts from the beginning.")
         return
-    recipe = run.project().recipe
-    for name, value in changes.items():
-        if name != "patience" and value != getattr(recipe, name):
+    began, asked = (dict(each) | dict(each.recipe) for each in (run.project(), project))
+    for name, option in given.items():
+        if option is not None and name != "patience" and asked[name] != began[name]:
             raise UserError(
-                f"{run.folder} began with {name.replace('_', ' ')} {getattr(recipe, name)}, and a "
-                "resumed run keeps its settings. To train for longer, use layerloom continue."
+                f"{run.folder} began with {name.replace('_', ' ')} {began[name]!r}, and a resumed "
+                "run keeps its settings. Choose another with --out, or use layerloom continue."
             )
     is_done = run.report().status == "finished"
     output.note(f"{run.folder} has already finished." if is_done else f"Resuming {run.folder}.")
@@ -96,7 +115,7 @@ def _train(
     *,
     resume: bool = False,
 ) -> None:
-    from layerloom.cli.progress import with_progress
+    from layerloom.cli.working import on_worker
 
     def job(monitor: "Monitor") -> None:
         from layerloom.training.ranks import ALONE, Ranks
@@ -114,7 +133,7 @@ def _train(
             lead(ALONE)
 
     epochs = (run.project() if resume and run.exists else project).recipe.epochs
-    with_progress(job, epochs, quiet=not is_first_process())
+    on_worker(job, epochs)
 
 
 def continue_run(
@@ -126,14 +145,15 @@ def continue_run(
     learning_rate: Annotated[float | None, typer.Option(help="At its highest.")] = None,
     device: Device = "auto",
     as_json: AsJson = False,
+    _allow_python: AllowPython = False,
 ) -> None:
     """Train a run for more epochs, from its last weights, as a new run."""
-    from layerloom.runs.folder import Run, next_run_folder
+    from layerloom.runs.folder import Run
 
-    earlier = Run.open(path)
+    earlier = Run.open(path.resolve())
     project = earlier.extended(epochs, learning_rate)
-    run = Run(out or next_run_folder(path.resolve().parent))
-    _train(project, run, device, earlier)
+    with _run_folder(out, earlier.folder.parent) as folder:
+        _train(project, run := Run(folder), device, earlier)
     if is_first_process():
         _print_run(run, as_json)
 
@@ -144,18 +164,25 @@ def find_rate(
     device: Device = "auto",
     force: Force = False,
     as_json: AsJson = False,
+    _allow_python: AllowPython = False,
 ) -> None:
     """Try ever higher learning rates for a few steps, and suggest one."""
+    from layerloom.cli.working import on_worker
     from layerloom.figures.saving import save_figure
     from layerloom.project.document import load_project
-    from layerloom.training.monitor import Monitor
-    from layerloom.workflows.worker import Worker
+
+    def job(monitor: "Monitor") -> "tuple[float, Chart]":
+        from layerloom.workflows import training
+
+        found = training.find_rate(project, device, monitor)
+        if monitor.stopping:
+            raise UserError("Stopped before every rate had been tried.")
+        return found
 
     project = load_project(path)
     if out:
         refuse_to_replace(out, force)
-    with closing(Worker()) as worker:
-        rate, chart = worker.find_rate(project, device, Monitor()).result()
+    rate, chart = on_worker(job)
     if out:
         save_figure(chart, out)
     if as_json:

@@ -2,18 +2,16 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
 from pydantic import Field, JsonValue
 
 from layerloom.project.document import SUFFIX, Project, load_project, save_project
 from layerloom.project.settings import Frozen
-from layerloom.runs.folder import FORMAT, Run, read_versioned
-from layerloom.runtime.errors import UserError
+from layerloom.runs.folder import FORMAT, Run, read_stored
 from layerloom.runtime.files import write_json
 
 Method = Literal["tpe", "random", "grid", "seeds", "folds"]
-Model = TypeVar("Model", bound=Frozen)
 
 _PLAN = "sweep.json"
 
@@ -24,12 +22,17 @@ class Plan(Frozen):
     trials: int
     prune: bool = False
     metric: str = "loss"  # the validation score that trials are chosen by
+    data: str = ""  # its fingerprint
     study: str = ""  # its name in Optuna
     is_shared: bool = False  # through a storage URL, which is not kept: it may hold a password
 
     @property
     def is_search(self) -> bool:
         return self.method not in ("seeds", "folds")
+
+    @property
+    def minimises(self) -> bool:
+        return not self.metric.endswith("accuracy")
 
 
 class Trial(Frozen):
@@ -68,18 +71,22 @@ class Sweep:
     def outcome_path(self) -> Path:
         return self.folder / "trials.json"
 
+    @property
+    def project_path(self) -> Path:
+        return self.folder / f"project{SUFFIX}"
+
     def create(self, project: Project, plan: Plan) -> None:
-        save_project(project, self.folder / f"project{SUFFIX}")
+        save_project(project, self.project_path)
         self.write_plan(plan)
 
     def project(self) -> Project:
-        return load_project(self.folder / f"project{SUFFIX}")
+        return load_project(self.project_path)
 
     def plan(self) -> Plan:
-        return _read(self.folder / _PLAN, Plan)
+        return read_stored(self.folder / _PLAN, Plan)
 
     def outcome(self) -> Outcome:
-        return _read(self.outcome_path, Outcome) if self.outcome_path.exists() else Outcome()
+        return read_stored(self.outcome_path, Outcome) if self.outcome_path.exists() else Outcome()
 
     def write_plan(self, plan: Plan) -> None:
         write_json(self.folder / _PLAN, plan.model_dump(mode="json"))
@@ -95,10 +102,3 @@ def all_sweeps(runs: Path) -> list[Sweep]:
     """Newest first."""
     plans = sorted(runs.glob(f"*/{_PLAN}"), key=lambda path: path.stat().st_mtime_ns, reverse=True)
     return [Sweep(path.parent) for path in plans]
-
-
-def _read(path: Path, model: type[Model]) -> Model:
-    try:
-        return model.model_validate(read_versioned(path))
-    except ValueError as error:
-        raise UserError(f"{path} is damaged: it is not that of a sweep.") from error

@@ -3,11 +3,13 @@
 import hashlib
 import math
 from collections.abc import Mapping
+from pathlib import Path
 
+from layerloom.analysis.analyse import analyse
 from layerloom.experiments.folder import Method, Plan
 from layerloom.experiments.space import Span, Values, marked, with_values
 from layerloom.project.data_settings import Split
-from layerloom.project.document import Project
+from layerloom.project.document import Project, with_paths
 from layerloom.runtime.errors import UserError
 
 USUAL_TRIALS = 20
@@ -30,15 +32,30 @@ def plan_sweep(project: Project, method: Method, trials: int | None, prune: bool
         if size > _MOST_GRID_POINTS:
             raise UserError(f"The grid has {size:,} points, too many to try. Use TPE or random.")
         plan = plan.replace(trials=min(size, trials or size))
-    has_classes = any(each.classes for each in project.data_schema.fields if each.role == "target")
-    # Workers with the same project find the same study, wherever each keeps the data.
-    essence = project.model_dump_json(include={"graph", "blocks", "recipe", "search"})
-    digest = hashlib.sha256(f"{essence}{method}{plan.trials * (not plan.is_search)}".encode())
-    return plan.replace(
-        prune=prune and plan.is_search,
-        metric=project.recipe.best_by.replace(" ", "_") if has_classes else "loss",
-        study=f"layerloom-{digest.hexdigest()[:12]}",
+    return plan.replace(prune=prune and plan.is_search)
+
+
+def settled(plan: Plan, project: Project, data: str) -> Plan:
+    """With its metric and its study, once the project is sound. `data` is the fingerprint."""
+    # Workers with the same project and data find the same study, wherever each keeps its files.
+    essence = with_paths(project, lambda path: Path(path).name).model_dump_json(
+        include={"graph", "blocks", "recipe", "search", "start_from"}
     )
+    repeats = 0 if plan.is_search else plan.trials
+    digest = hashlib.sha256(f"{essence}{data}{plan.method}{repeats}".encode()).hexdigest()
+    return plan.replace(metric=_metric(project), data=data, study=f"layerloom-{digest[:12]}")
+
+
+def _metric(project: Project) -> str:
+    """Losses cannot be compared if the search changes what they measure."""
+    steps = analyse(project).network
+    outputs = {s.node.id: s.plan.binding for s in steps if s.plan.binding and s.wires}
+    in_loss = {*outputs, *(step.node.id for step in steps if step.plan.penalty)}
+    loss_varies = any(knob.node in in_loss and not knob.block for knob, _ in marked(project))
+    if not any(each.field.classes for each in outputs.values()):
+        return "rmse" if loss_varies else "loss"
+    wanted = project.recipe.best_by.replace(" ", "_")
+    return "accuracy" if loss_varies and wanted == "loss" else wanted
 
 
 def space_of(project: Project, plan: Plan) -> dict[str, Values]:

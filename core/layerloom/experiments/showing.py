@@ -21,7 +21,7 @@ def verdict(plan: Plan, outcome: Outcome) -> str:
         values = ", ".join(f"{name} {_text(value)}" for name, value in best.values.items())
         score = f"validation {metric_label(plan.metric)} {format_score(plan.metric, best.score)}"
         return f"{so_far} The best is trial {best.number}, with {score}: {values}."
-    if plan.is_search or not (found := spreads(outcome)):
+    if plan.is_search or not (found := spreads(plan, outcome)):
         return " ".join([so_far, *[each.message for each in outcome.trials if each.message][:1]])
     part, scores = list(found.items())[-1]
     name = leading_metric(list(scores))
@@ -32,10 +32,10 @@ def verdict(plan: Plan, outcome: Outcome) -> str:
     )
 
 
-def spreads(outcome: Outcome) -> dict[str, dict[str, tuple[float, float]]]:
+def spreads(plan: Plan, outcome: Outcome) -> dict[str, dict[str, tuple[float, float]]]:
     """The mean and the standard deviation of each score, by split."""
     found: dict[str, dict[str, tuple[float, float]]] = {}
-    for part, name in _columns(outcome.trials):
+    for part, name in _columns(plan, outcome.trials):
         scores = (each.metrics.get(part, {}).get(name) for each in outcome.trials)
         if len(known := [each for each in scores if each is not None]) > 1:
             found.setdefault(part, {})[name] = fmean(known), stdev(known)
@@ -45,13 +45,14 @@ def spreads(outcome: Outcome) -> dict[str, dict[str, tuple[float, float]]]:
 def ranked(plan: Plan, outcome: Outcome) -> list[Trial]:
     if not plan.is_search:
         return sorted(outcome.trials, key=lambda each: [f"{v:>12}" for v in each.values.values()])
-    sign = 1 if plan.metric == "loss" else -1
+    sign = 1 if plan.minimises else -1
     return sorted(outcome.trials, key=lambda t: (t.status != "finished", sign * (t.score or 0)))
 
 
 def trial_table(plan: Plan, outcome: Outcome) -> Table:
     trials = ranked(plan, outcome)
-    names, columns = list(dict.fromkeys(n for t in trials for n in t.values)), _columns(trials)
+    names = list(dict.fromkeys(name for each in trials for name in each.values))
+    columns = _columns(plan, trials)
     header = ["trial", *(f"{part} {metric_label(n)}" for part, n in columns), *names, "status"]
     rows = [
         [
@@ -76,11 +77,11 @@ def charts(sweep: Sweep, plan: Plan, outcome: Outcome) -> dict[str, Chart]:
         runs = (sweep.run(each.number) for each in done)  # Some may be on other machines.
         return _bands([Curves(run.records()) for run in runs if run.exists], plan.method)
     scores = np.array([each.score for each in done], float)
-    is_wide = plan.metric == "loss" and 0 < 10 * scores.min() < scores.max()
-    up = Axis(log=bool(is_wide), percent=plan.metric != "loss")
+    is_wide = plan.minimises and 0 < 10 * scores.min() < scores.max()
+    up = Axis(log=bool(is_wide), percent=not plan.minimises)
     title = f"Validation {metric_label(plan.metric)}"
     numbers = np.array([each.number for each in done], float)
-    best = (np.minimum if plan.metric == "loss" else np.maximum).accumulate(scores)
+    best = (np.minimum if plan.minimises else np.maximum).accumulate(scores)
     lines = [
         Series("trials", numbers, scores, "points"),
         Series("best so far", numbers, best, colour=1),
@@ -125,11 +126,15 @@ def _bands(runs: list[Curves], over: str) -> dict[str, Chart]:
     return found
 
 
-def _columns(trials: Sequence[Trial]) -> list[tuple[str, str]]:
-    """The loss and the leading metric of each split."""
+def _columns(plan: Plan, trials: Sequence[Trial]) -> list[tuple[str, str]]:
+    """For each split: the loss, the leading metric, and the one that trials are ranked by."""
     metrics = next((each.metrics for each in trials if each.metrics), {})
-    names = (((part, "loss"), (part, leading_metric(list(s)))) for part, s in metrics.items())
-    return list(dict.fromkeys(each for pair in names for each in pair))
+    return [
+        (part, name)
+        for part, scores in metrics.items()
+        for name in scores
+        if name in ("loss", leading_metric(list(scores))) or name.rpartition(".")[2] == plan.metric
+    ]
 
 
 def _text(value: object) -> str:

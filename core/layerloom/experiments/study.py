@@ -2,16 +2,18 @@
 
 import json
 import warnings
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import optuna
 from filelock import BaseFileLock
 from optuna import samplers
+from optuna.exceptions import StorageInternalError
 from optuna.storages import BaseStorage, JournalStorage
 from optuna.storages.journal import JournalFileBackend
 from optuna.trial import FrozenTrial, TrialState
+from sqlalchemy.exc import SQLAlchemyError
 
 from layerloom.experiments.folder import Outcome, Plan, Sweep, Trial
 from layerloom.experiments.space import Span, Values
@@ -56,7 +58,7 @@ class Study:
             storage=self._storage,
             study_name=plan.study,
             load_if_exists=True,
-            direction="minimize" if plan.metric == "loss" else "maximize",
+            direction="minimize" if plan.minimises else "maximize",
             sampler=self._sampler(0),
             pruner=optuna.pruners.MedianPruner(_UNPRUNED_FIRST, _SAFE_STAGES),
         )
@@ -162,14 +164,13 @@ class _Grid(samplers.GridSampler):
 
 def _values(parameters: Mapping[str, Any]) -> dict[str, Any]:
     """Choices are stored as JSON, and drawn fractions keep four digits."""
-    return {
-        name: json.loads(v)
-        if isinstance(v, str)
-        else v
-        if isinstance(v, int)
-        else float(f"{v:.4g}")
-        for name, v in parameters.items()
-    }
+
+    def value(stored: str | float) -> Any:
+        if isinstance(stored, str):
+            return json.loads(stored)
+        return stored if isinstance(stored, int) else float(f"{stored:.4g}")
+
+    return {name: value(each) for name, each in parameters.items()}
 
 
 def _journal(sweep: Sweep) -> BaseStorage:
@@ -186,11 +187,23 @@ def _journal(sweep: Sweep) -> BaseStorage:
         raise UserError(f"{path} is damaged: {error}.") from error
 
 
-def _remote(url: str) -> BaseStorage:
-    from sqlalchemy.exc import SQLAlchemyError
+@contextmanager
+def storage_explained() -> Iterator[None]:
+    """For a database that goes away while the sweep runs."""
+    try:
+        yield
+    except (SQLAlchemyError, StorageInternalError) as error:
+        raise UserError(
+            f"The storage cannot be reached: {_cause(error)}. Once it can, add --resume."
+        ) from error
 
+
+def _remote(url: str) -> BaseStorage:
     try:
         return optuna.storages.RDBStorage(url)
     except (SQLAlchemyError, ImportError, RuntimeError, ValueError) as error:
-        cause = str(error.__cause__ or error).splitlines()[0]
-        raise UserError(f"The storage cannot be opened: {cause}") from error
+        raise UserError(f"The storage cannot be opened: {_cause(error)}") from error
+
+
+def _cause(error: Exception) -> str:
+    return str(error.__cause__ or error).partition("\n")[0]

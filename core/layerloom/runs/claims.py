@@ -6,10 +6,24 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from layerloom.project.locks import LOCK, try_lock
-from layerloom.runs.folder import Run
+from layerloom.runs.folder import Run, next_run_folder
 from layerloom.runtime.errors import UserError
 
 _PATIENCE_SECONDS = 1.0  # Someone who only looks holds the lock for a moment.
+
+
+@contextmanager
+def reserved(runs: Path, stem: str = "run") -> Iterator[Path]:
+    """The next numbered folder, which no command that starts at the same time is given too."""
+    runs.mkdir(parents=True, exist_ok=True)
+    while True:
+        with suppress(FileExistsError):
+            (folder := next_run_folder(runs, stem)).mkdir(parents=True)
+            break
+    try:
+        yield folder
+    finally:
+        _remove_if_empty(folder)
 
 
 @contextmanager
@@ -33,10 +47,15 @@ def claimed(folder: Path, *, new: bool) -> Iterator[Run]:
         with suppress(OSError):
             if [each.name for each in folder.iterdir()] in ([], [LOCK]):
                 (folder / LOCK).unlink(missing_ok=True)
-                if not was_there:
-                    folder.rmdir()
-                    if folder.parent.suffix == ".runs":
-                        folder.parent.rmdir()
+        if not was_there:
+            _remove_if_empty(folder)
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
+        if folder.parent.suffix == ".runs":
+            folder.parent.rmdir()
 
 
 def _require_free(run: Run) -> None:

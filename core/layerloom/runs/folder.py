@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 
 from layerloom.project.document import SUFFIX, Project, load_project, save_project
 from layerloom.project.locks import LOCK, is_locked
@@ -21,6 +21,8 @@ from layerloom.runtime.files import read_json, write_json
 
 FORMAT = 1
 _REPORT = "run.json"
+
+Stored = TypeVar("Stored", bound=Frozen)
 
 
 class RunPlan(Frozen):
@@ -79,7 +81,7 @@ class Run:
         run = cls(folder)
         run.history_path.touch()
         save_project(project, run.project_path)
-        write_json(folder / "encoding.json", encoding.to_json())
+        write_json(run.encoding_path, encoding.to_json())
         run.write_report(report)
         return run
 
@@ -95,7 +97,7 @@ class Run:
 
     @property
     def exists(self) -> bool:
-        return (self.folder / _REPORT).is_file()
+        return self.report_path.is_file()
 
     @property
     def is_being_written(self) -> bool:
@@ -119,6 +121,14 @@ class Run:
         return self.folder / "history.jsonl"
 
     @property
+    def encoding_path(self) -> Path:
+        return self.folder / "encoding.json"
+
+    @property
+    def report_path(self) -> Path:
+        return self.folder / _REPORT
+
+    @property
     def project_path(self) -> Path:
         return self.folder / f"project{SUFFIX}"
 
@@ -133,11 +143,10 @@ class Run:
         return load_project(self.project_path)
 
     def encoding(self) -> Encoding:
-        path = self.folder / "encoding.json"
         try:
-            return Encoding.from_json(read_json(path))
+            return Encoding.from_json(read_json(self.encoding_path))
         except (KeyError, TypeError, AttributeError) as error:
-            raise UserError(f"{path} is damaged: {error}.") from error
+            raise UserError(f"{self.encoding_path} is damaged: {error}.") from error
 
     def history(self) -> list[Record]:
         return list(self.records())
@@ -146,21 +155,14 @@ class Run:
         return HistoryReader(self.history_path).read()
 
     def report(self) -> Report:
-        report = self._stored_report()
+        report = read_stored(self.report_path, Report)
         if report.status == "running" and not self.is_being_written:
-            report = self._stored_report()  # It may have ended just now.
+            report = read_stored(self.report_path, Report)  # It may have ended just now.
             return report.replace(status="interrupted") if report.status == "running" else report
         return report
 
-    def _stored_report(self) -> Report:
-        path = self.folder / _REPORT
-        try:
-            return Report.model_validate(read_versioned(path))
-        except ValueError as error:
-            raise UserError(f"{path} is damaged: it is not the report of a run.") from error
-
     def write_report(self, report: Report) -> None:
-        write_json(self.folder / _REPORT, report.model_dump(mode="json"))
+        write_json(self.report_path, report.model_dump(mode="json"))
 
     def extended(self, epochs: int, rate: object = None) -> Project:
         """The project that goes on from this run for so many more epochs."""
@@ -175,15 +177,15 @@ class Run:
         return project.replace(recipe=recipe)
 
     def delete(self) -> None:
-        self._require_idle()
+        self.require_idle()
         shutil.rmtree(self.folder)
 
-    def _require_idle(self) -> None:
+    def require_idle(self) -> None:
         if self.is_being_written:
             raise UserError(f"Another process is training {self.folder}.")
 
     def renamed(self, name: str) -> "Run":
-        self._require_idle()
+        self.require_idle()
         if not re.fullmatch(r'[^\\/:*?"<>|.\x00-\x1f ][^\\/:*?"<>|\x00-\x1f]{0,99}(?<![. ])', name):
             raise UserError(
                 f"{name!r} cannot name a run, which is a folder: use up to 100 characters, without "
@@ -203,11 +205,29 @@ class Run:
         return copy
 
 
-def read_versioned(path: Path) -> object:
+def read_stored(path: Path, model: type[Stored]) -> Stored:
+    """One of the JSON files of a run or a sweep."""
     stored = read_json(path)
-    if isinstance(stored, dict) and stored.get("format") != FORMAT:
-        raise UserError(f"{path} has format {stored.get('format')}; update Layerloom to read it.")
-    return stored
+    version = stored.get("format") if isinstance(stored, dict) else None
+    if isinstance(version, int) and version > FORMAT:
+        raise UserError(
+            f"{path} was saved by a newer Layerloom (format {version}; this one reads {FORMAT}). "
+            "Update Layerloom to open it."
+        )
+    try:
+        return model.model_validate(stored)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"])) or "its top"
+        raise UserError(f"{path} is damaged at {place}: {first['msg']}.") from error
+
+
+def run_with_weights(path: Path) -> Run | None:
+    """The run that a path of first weights means, by its folder or by its file of best weights."""
+    around = Run(path.parent)
+    if path == around.weights_path and around.history_path.exists():
+        return Run.open(around.folder)
+    return Run.open(path) if path.is_dir() else None
 
 
 def runs_folder(project_path: Path) -> Path:

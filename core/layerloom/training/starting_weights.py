@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from layerloom.analysis.analyse import analyse
 from layerloom.codegen.generate import ModelSource, generate
 from layerloom.project.pretrained import locate_weights
-from layerloom.runs.folder import Run
+from layerloom.runs.folder import run_with_weights
 from layerloom.runtime.errors import UserError, counted, listed
 from layerloom.runtime.models import read_weights
 from layerloom.runtime.signature import Terminal
@@ -83,11 +83,8 @@ def scaling_keys(node_id: str, scaling: str) -> list[str]:
 
 def _offered(start_from: str) -> dict[str, Tensor]:
     path = locate_weights(start_from)
-    if path.name == Run(path.parent).weights_path.name and Run(path.parent).history_path.exists():
-        path = path.parent
-    if not path.is_dir():
+    if not (run := run_with_weights(path)):
         return read_weights(path)
-    run = Run.open(path)
     project, state = run.project(), read_weights(run.weights_path)
     layers = _layers(generate(analyse(project), project.title), state)
     return {f"{key}.{name}": state[own] for key, _, names in layers for name, own in names.items()}

@@ -1,11 +1,14 @@
 """Check a project against its data as that is now."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 
 from layerloom.analysis.analyse import analyse
 from layerloom.analysis.result import Analysis, Problem
 from layerloom.data.loading import load_dataset
-from layerloom.project.document import Project
+from layerloom.project.document import HUB, Project
+from layerloom.project.pretrained import locate_weights
 from layerloom.runtime.errors import UserError, explain
 from layerloom.workflows.custom_nodes import measured
 
@@ -14,19 +17,29 @@ from layerloom.workflows.custom_nodes import measured
 class Check:
     project: Project
     analysis: Analysis
-    notes: list[str] = field(default_factory=list)
+    notes: list[str]
 
 
 def check(project: Project) -> Check:
-    """Unreadable data is one more problem; the graph is then checked on the cached schema."""
-    if project.data is None:
+    """What cannot be read or may not be run is one more problem, and the rest is still checked."""
+    obstacles: list[Problem] = []
+    notes: list[str] = []
+    with _noting(obstacles):
+        if project.data:
+            dataset = load_dataset(project.data)
+            project, notes = project.replace(data_schema=dataset.schema), dataset.notes
+    with _noting(obstacles):
         project = measured(project)
-        return Check(project, analyse(project))
+    with _noting(obstacles):
+        if project.start_from and not project.start_from.startswith(HUB):
+            locate_weights(project.start_from)
+    analysis = analyse(project)
+    return Check(project, replace(analysis, problems=(*obstacles, *analysis.problems)), notes)
+
+
+@contextmanager
+def _noting(obstacles: list[Problem]) -> Iterator[None]:
     try:
-        dataset = load_dataset(project.data)
+        yield
     except (UserError, OSError) as error:
-        analysis = analyse(project)
-        problems = (Problem(explain(error)), *analysis.problems)
-        return Check(project, replace(analysis, problems=problems))
-    project = measured(project.replace(data_schema=dataset.schema))
-    return Check(project, analyse(project), dataset.notes)
+        obstacles.append(Problem(explain(error)))

@@ -1,4 +1,4 @@
-"""Keep the measurements of a project's Custom nodes up to date with their files."""
+"""The Python of a project's Custom nodes: finding it, copying it and measuring what it gives."""
 
 import hashlib
 import subprocess
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from layerloom.analysis.analyse import analyse
 from layerloom.layers.custom import Measurement, Request, Requests, noting_requests
-from layerloom.project.document import Project, with_each_node
+from layerloom.project.document import Project, with_each_node, with_paths
 from layerloom.project.graph import CUSTOM, Node
 from layerloom.project.user_code import CONSENT, UserCode, kept_folder
 from layerloom.runtime.errors import UserError, explain
@@ -22,10 +22,14 @@ def custom_nodes(project: Project) -> list[Node]:
     return [node for graph in graphs for node in graph.nodes if node.type == CUSTOM]
 
 
+def python_files(project: Project) -> list[str]:
+    files = (str(node.settings.get("file", "")) for node in custom_nodes(project))
+    return [file for file in dict.fromkeys(files) if file]
+
+
 def python_of(project: Project) -> list[UserCode]:
     """What its Custom nodes would run, as far as that can be read."""
-    files = dict.fromkeys(str(node.settings.get("file", "")) for node in custom_nodes(project))
-    return [code for file in files if (code := _read(file))]
+    return [code for file in python_files(project) if (code := _read(file))]
 
 
 def python_of_run(project: Project) -> list[UserCode]:
@@ -35,8 +39,17 @@ def python_of_run(project: Project) -> list[UserCode]:
         with suppress(UserError, OSError):
             if measurement:
                 code = UserCode.as_measured(Path(request.file), measurement.digest)
-                found[code.digest] = code
+                found[code.path, code.digest] = code
     return list(found.values())
+
+
+def with_python_in(folder: Path, project: Project, python: list[UserCode]) -> Project:
+    """Copy this code into `folder`, and point the Custom nodes at the copies."""
+    copies = {}
+    for code in python:
+        code.write(own := folder.resolve() / "python" / code.digest[:8])
+        copies[code.path] = str(own / code.path.name)
+    return with_paths(project, lambda path: copies.get(Path(path), path))
 
 
 def is_measured(project: Project, *, without_failures: bool = False) -> bool:

@@ -9,12 +9,13 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from layerloom.project.data_settings import DataSettings, FileOrigin
-from layerloom.project.document import SUFFIX, Project, load_project, save_project, with_paths
-from layerloom.project.graph import CUSTOM
+from layerloom.project.document import HUB, SUFFIX, Project, load_project, save_project, with_paths
+from layerloom.project.pretrained import locate_weights
 from layerloom.project.user_code import UserCode
-from layerloom.runs.folder import Run, runs_folder
+from layerloom.runs.folder import Run, run_with_weights, runs_folder
 from layerloom.runtime.errors import UserError
 from layerloom.runtime.files import is_occupied, replacing
+from layerloom.workflows.custom_nodes import python_files, python_of_run, with_python_in
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
 _COMPRESSED = (".png", ".jpg", ".jpeg", ".webp", ".gz", ".npz", ".parquet", ".safetensors")
@@ -24,11 +25,16 @@ def pack(project: Project, name: str, out: Path, run: Run | None = None) -> int:
     """`name` is the project's file name without its suffix. Gives the number of files."""
     with tempfile.TemporaryDirectory() as scratch:
         stage = _Stage(Path(scratch).resolve())
-        stage.add_project(project, path := stage.root / f"{name}{SUFFIX}")
+        if project.start_from and not project.start_from.startswith(HUB):
+            locate_weights(project.start_from)
+        python = [UserCode.read(Path(file)) for file in python_files(project)]
+        stage.add_project(project, python, path := stage.root / f"{name}{SUFFIX}")
         if run:
+            run.require_idle()
             folder = runs_folder(path) / run.folder.resolve().name
             stage.files |= {folder / f.relative_to(run.folder): f for f in _files_in(run.folder)}
-            stage.add_project(run.project(), folder / run.project_path.name)
+            trained = run.project()
+            stage.add_project(trained, python_of_run(trained), folder / run.project_path.name)
         with replacing(out) as draft, zipfile.ZipFile(draft, "w", strict_timestamps=False) as made:
             for place, source in stage.files.items():
                 is_small = source.suffix.lower() in _COMPRESSED
@@ -71,25 +77,21 @@ def _checked_project_name(archive: Path, names: list[str]) -> str:
 
 
 class _Stage:
-    """Where each file will lie. Only projects are written here; the rest go straight in the zip."""
+    """Where each file will lie. Only projects and Python are written here first."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
         self.files: dict[Path, Path] = {}  # the source of each place
         self._moved: dict[str, str] = {}
 
-    def add_project(self, project: Project, place: Path) -> None:
+    def add_project(self, project: Project, python: list[UserCode], place: Path) -> None:
         if project.data and isinstance(origin := project.data.origin, FileOrigin):
             self._add("data", origin.path, _data_files(project.data, Path(origin.path)))
-        for graph in (project.graph, *(block.graph for block in project.blocks.values())):
-            for node in graph.nodes:
-                if node.type == CUSTOM and (file := node.settings.get("file")):
-                    code = UserCode.read(Path(str(file)))
-                    self._add("python", str(file), [code.path.parent / n for n in code.files])
         if project.start_from and (weights := Path(project.start_from)).exists():
-            self._add("weights", project.start_from, list(_files_in(weights)))
-        save_project(with_paths(project, lambda path: self._moved.get(path, path)), place)
-        self.files[place] = place
+            self._add("weights", project.start_from, _weights_files(weights))
+        project = with_paths(project, lambda path: self._moved.get(path, path))
+        save_project(with_python_in(self.root, project, python), place)
+        self.files |= {each: each for each in (place, *_files_in(self.root / "python"))}
 
     def _add(self, kind: str, named: str, files: list[Path]) -> None:
         """They keep their places relative to each other."""
@@ -100,6 +102,13 @@ class _Stage:
         folder = self.root / (f"{kind}-{len(self._moved) + 1}" if is_taken else kind)
         self.files |= {folder / file.relative_to(common): file for file in files}
         self._moved[named] = str(folder / Path(named).relative_to(common))
+
+
+def _weights_files(path: Path) -> list[Path]:
+    """A run's weights go by the names in its project, so that comes too."""
+    if run := run_with_weights(path):
+        return [run.weights_path, run.project_path, run.report_path, run.history_path]
+    return [path]
 
 
 def _data_files(settings: DataSettings, path: Path) -> list[Path]:

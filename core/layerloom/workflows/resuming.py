@@ -33,7 +33,7 @@ def resume(
         report, stored = run.report(), run.project()
         if report.status == "finished":
             raise UserError(f"{run.folder} has finished. To train it further, continue it.")
-        project, plan = _with_data_found(stored, present), report.plan
+        project, plan = with_data_found(stored, present), report.plan
         has_moved = plan.device not in available_devices() or (
             device != "auto" and choose_device(device) != plan.device
         )
@@ -63,7 +63,8 @@ def resume(
         return carry_out(run, report, session, monitor, ranks, earlier, checkpoint, resumes=True)
 
 
-def _with_data_found(project: Project, present: Project | None) -> Project:
+def with_data_found(project: Project, present: Project | None) -> Project:
+    """If the data has gone from its place, it is looked for where the present project has it."""
     data = project.data
     is_lost = data and isinstance(data.origin, FileOrigin) and not Path(data.origin.path).exists()
     if data and is_lost and present and present.data:

@@ -6,56 +6,68 @@ from functools import partial
 from layerloom.analysis.analyse import analyse
 from layerloom.data.loading import load_dataset
 from layerloom.experiments.folder import Outcome, Plan, Sweep, Trial
-from layerloom.experiments.planning import space_of, trial_project
-from layerloom.experiments.study import Claim, Study
+from layerloom.experiments.planning import settled, space_of, trial_project
+from layerloom.experiments.study import Claim, Study, storage_explained
 from layerloom.project.document import Project
 from layerloom.project.locks import LOCK, lock_at
+from layerloom.project.pretrained import locate_weights
 from layerloom.project.user_code import NotAllowed
+from layerloom.runs.fingerprint import fingerprint
 from layerloom.runs.history import Scores, score_named
 from layerloom.runtime.errors import UserError
 from layerloom.training.devices import choose_device
 from layerloom.training.monitor import Monitor
-from layerloom.workflows.custom_nodes import measured
-from layerloom.workflows.resuming import finish
+from layerloom.workflows.custom_nodes import measured, python_of, with_python_in
+from layerloom.workflows.resuming import finish, with_data_found
 
 
 def begin(sweep: Sweep, project: Project, plan: Plan) -> None:
     """Workers that share the folder may all call this."""
-    _require_sound(project, plan)
+    project, data = _checked(project, plan)
+    plan = settled(plan, project, data)
     sweep.folder.mkdir(parents=True, exist_ok=True)
     with lock_at(sweep.folder / LOCK):
         if not sweep.exists:
-            sweep.create(project, plan)
+            # The user may go on editing the files of Custom nodes.
+            sweep.create(with_python_in(sweep.folder, project, python_of(project)), plan)
         elif sweep.plan().study != plan.study:
             raise UserError(f"{sweep.folder} holds another sweep. Choose a new folder.")
 
 
 def run_trials(
-    sweep: Sweep, device: str, url: str | None, monitor: Monitor, ended: Callable[[Trial], None]
+    sweep: Sweep,
+    present: Project,
+    device: str,
+    url: str | None,
+    monitor: Monitor,
+    ended: Callable[[Trial], None],
 ) -> Outcome:
-    """Until there are enough, or `monitor` is stopped."""
-    project, plan, device = sweep.project(), sweep.plan(), choose_device(device)
+    """Until there are enough, or `monitor` is stopped. `present` may know where the data went."""
+    plan, device = sweep.plan(), choose_device(device)
     if plan.is_shared != bool(url):
         need = "needs the --storage that it began with" if plan.is_shared else "has no --storage"
         raise UserError(f"The sweep in {sweep.folder} {need}.")
-    _require_sound(project, plan)
-    study = Study(sweep, plan, space_of(project, plan), url)
-    while not monitor.stopping and (claim := study.next_trial()):
-        try:
-            study.publish()
-            _run_trial(sweep, study, claim, device, monitor)
-        finally:
-            claim.lock.release()
-        ended(next(each for each in study.publish().trials if each.number == claim.trial.number))
-    return study.publish()
+    project = with_data_found(sweep.project(), present)
+    with storage_explained():
+        study = Study(sweep, plan, space_of(project, plan), url)
+        while not monitor.stopping and (claim := study.next_trial()):
+            try:
+                study.publish()
+                _run_trial(sweep, project, study, claim, device, monitor)
+            finally:
+                claim.lock.release()
+            ended(next(t for t in study.publish().trials if t.number == claim.trial.number))
+        return study.publish()
 
 
-def _run_trial(sweep: Sweep, study: Study, claim: Claim, device: str, monitor: Monitor) -> None:
+def _run_trial(
+    sweep: Sweep, swept: Project, study: Study, claim: Claim, device: str, monitor: Monitor
+) -> None:
     plan, run = sweep.plan(), sweep.run(claim.trial.number)
     monitor.findings = []
-    monitor.records.clear()
+    _require_same_data(sweep, swept)
     try:
-        project = trial_project(sweep.project(), plan, claim.values)
+        project = trial_project(swept, plan, claim.values)
         judge = partial(_is_hopeless, claim, plan, project.recipe.epochs)
         monitor.is_hopeless = judge if plan.prune else None
         finish(run, project, device, monitor)
@@ -78,13 +90,26 @@ def _is_hopeless(claim: Claim, plan: Plan, epochs: int, epoch: float, scores: Sc
     return claim.should_prune(epoch / epochs, score_named(scores, plan.metric) or 0.0)
 
 
-def _require_sound(project: Project, plan: Plan) -> None:
-    if project.data is None:
-        raise UserError("The project has no data to train on.")
+def _require_same_data(sweep: Sweep, project: Project) -> None:
+    assert project.data
+    if fingerprint(load_dataset(project.data)) != sweep.plan().data:
+        raise UserError(
+            f"The data has changed since {sweep.folder} began, so further trials could not be "
+            "compared with its own. Put the earlier data back, or start a new sweep."
+        )
+
+
+def _checked(project: Project, plan: Plan) -> tuple[Project, str]:
+    """The project as its data and Python now are, and the data's fingerprint."""
+    assert project.data
     dataset = load_dataset(project.data)
-    analyse(measured(project.replace(data_schema=dataset.schema))).require_clean()
+    is_ordered = dataset.encoding.targets.window or project.data.split_by.method == "time"
+    project = measured(project.replace(data_schema=dataset.schema))
+    analyse(project).require_clean()
+    if project.start_from:
+        locate_weights(project.start_from)
     if plan.is_search and not len(dataset.splits.validation):
         raise UserError("A search chooses on the validation split, and the project has none.")
-    is_ordered = dataset.encoding.targets.window or project.data.split_by.method == "time"
     if plan.method == "folds" and is_ordered:
         raise UserError("Data that is split by time has no folds. Repeat over seeds instead.")
+    return project, fingerprint(dataset)

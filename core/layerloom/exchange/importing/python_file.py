@@ -43,18 +43,14 @@ def load_model(path: Path, wanted: str) -> tuple[nn.Module, str, list[str]]:
                 raise
             if (call := _own_call(statements, name)) is None:
                 raise UserError(
-                    f"{error}. Give them after the class, as in {path.name}:'{name}(10, 32)'."
+                    f'{error}. Give them after the class, as in "{path.name}:{name}(10, 32)".'
                 ) from error
             found = _evaluate(path, statements, call)
             notes.append(f"It is built as the file builds it: {ast.unparse(call)}.")
     if not isinstance(found, nn.Module):
         raise UserError(f"{name} in {path} gives a {type(found).__name__}, not an nn.Module.")
     kind = type(found).__name__
-    return (
-        found,
-        kind if name not in classes and kind in classes and name == "model" else name,
-        notes,
-    )
+    return found, kind if name == "model" and kind in classes else name, notes
 
 
 def _own_call(statements: list[ast.stmt], name: str) -> ast.Call | None:
