@@ -1,6 +1,5 @@
 """Set Qt up and run the window."""
 
-import gc
 import signal
 import sys
 from pathlib import Path
@@ -10,11 +9,9 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
 import layerloom_resources
-from layerloom_gui import theme
+from layerloom_gui import garbage, theme
 from layerloom_gui.mishaps import report_mishap
 from layerloom_gui.window import Window
-
-_COLLECT_MILLISECONDS = 500
 
 
 def configure(application: QApplication) -> None:
@@ -24,11 +21,7 @@ def configure(application: QApplication) -> None:
     theme.start(application)
     # Each call into Qt can lose the interpreter to a busy thread, by default for 5 ms.
     sys.setswitchinterval(0.001)
-    # A collection that began on the worker thread could destroy Qt objects there and crash.
-    gc.disable()
-    timer = QTimer(application)
-    timer.timeout.connect(_collect_garbage)
-    timer.start(_COLLECT_MILLISECONDS)
+    garbage.collect_here(application)
 
 
 def run(project: Path | None) -> int:
@@ -40,11 +33,3 @@ def run(project: Path | None) -> int:
     window.show()
     QTimer.singleShot(0, lambda: window.files.begin(project))
     return application.exec()
-
-
-def _collect_garbage() -> None:
-    if "torch" in sys.modules and not gc.get_freeze_count():
-        return  # torch is loading, and its objects are about to be set aside for good.
-    due = [count > limit for count, limit in zip(gc.get_count(), gc.get_threshold(), strict=True)]
-    if due[0]:
-        gc.collect(max(generation for generation, is_due in enumerate(due) if is_due))

@@ -1,5 +1,7 @@
 """The run's progress in the toolbar, and the counts and the device in the status bar."""
 
+import math
+import time
 from collections.abc import Callable
 
 from PySide6.QtCore import Qt
@@ -16,6 +18,7 @@ from layerloom_gui.widgets import button, label, restyle, row, tooltip
 
 _MESSAGE_MILLISECONDS = 8000
 _BAR_STEPS = 1000
+_PROGRESS_SECONDS = 0.8  # Each change lays the toolbar out afresh, in time taken from training.
 
 
 class RunStatus(QWidget):
@@ -35,15 +38,15 @@ class RunStatus(QWidget):
         layout.setStretch(2, 1)
         self.setLayout(layout)
         training.changed.connect(self.refresh)
-        training.ticked.connect(self.refresh)
+        self._next_refresh = 0.0
+        training.ticked.connect(self._tick)
 
     def refresh(self) -> None:
         training = self._training
-        progress = training.monitor.progress
-        self.bar.setVisible(training.active)
+        self.bar.setVisible(training.active or training.is_followed)
         self.resume.setVisible(training.can_resume)
         self.bar.setUpdatesEnabled(False)  # or it would paint at once, apart from the views
-        self.bar.setValue(_BAR_STEPS * progress.step // progress.steps if progress else 0)
+        self.bar.setValue(round(_BAR_STEPS * self._share_done()))
         self.bar.setUpdatesEnabled(True)
         text = f"{training.variant}: " * bool(training.variant) + self._describe()
         text += f" · {counted(training.queued, 'run')} queued" * bool(training.queued)
@@ -51,9 +54,26 @@ class RunStatus(QWidget):
         self.setToolTip("" if training.active else tooltip(text))
         restyle(self.text, "error" if training.error else "")
 
+    def _tick(self) -> None:
+        monitor, now = self._training.monitor, time.perf_counter()
+        if now >= self._next_refresh or monitor.paused or not self._training.active:
+            self._next_refresh = now + _PROGRESS_SECONDS * bool(monitor.progress)
+            self.refresh()
+
+    def _share_done(self) -> float:
+        training = self._training
+        if training.is_followed and training.project and training.report:
+            first, last = training.report.first_epoch, training.project.recipe.epochs
+            return max(0, (training.curves.epoch - first) / (last - first))
+        progress = training.monitor.progress
+        return progress.step / progress.steps if progress else 0
+
     def _describe(self) -> str:
         training = self._training
         monitor, report = training.monitor, training.report
+        if training.is_followed and training.project and report:
+            epoch = max(math.ceil(training.curves.epoch), report.first_epoch + 1)
+            return f"{headline(report)} Epoch {epoch} of {training.project.recipe.epochs}."
         if not training.active:
             stopped = "Stopped early. " if report and report.status == "stopped" else ""
             stopped += "On earlier data: " * training.is_outdated
@@ -71,7 +91,7 @@ class RunStatus(QWidget):
 class StatusBar(QStatusBar):
     def __init__(self, editor: Editor, data: DataState, training: Training) -> None:
         super().__init__()
-        self._editor, self._training = editor, training
+        self._editor, self._devices = editor, training.devices
         self.setSizeGripEnabled(False)
         self.counts = label(style="muted")
         self.counts.setContentsMargins(0, 0, 16, 0)
@@ -84,9 +104,9 @@ class StatusBar(QStatusBar):
         self.addPermanentWidget(self.device)
         editor.said.connect(lambda text: self.showMessage(text, _MESSAGE_MILLISECONDS))
         editor.changed.connect(self._show_counts)
-        training.devices_found.connect(self._show_devices)
+        self._devices.found.connect(self._show_devices)
         training.changed.connect(lambda: self.device.setEnabled(not training.active))
-        self.device.activated.connect(lambda: training.choose_device(self.device.currentData()))
+        self.device.activated.connect(lambda: self._devices.choose(self.device.currentData()))
 
     def _show_counts(self) -> None:
         analysis = self._editor.analysis
@@ -96,8 +116,8 @@ class StatusBar(QStatusBar):
         self.counts.setText(text)
 
     def _show_devices(self) -> None:
-        devices = self._training.devices
+        devices = self._devices.descriptions
         self.device.addItem(f"Automatic: {next(iter(devices.values()))}", "auto")
         for name, description in devices.items():
             self.device.addItem(f"{description} ({name})" if ":" in name else description, name)
-        self.device.setCurrentIndex(self.device.findData(self._training.device))
+        self.device.setCurrentIndex(self.device.findData(self._devices.chosen))

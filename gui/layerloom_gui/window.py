@@ -82,7 +82,7 @@ class Window(QMainWindow):
             self.setWindowState(Qt.WindowState.WindowMaximized)
         self._refresh()
         self._warm_up = QTimer(self, singleShot=True)
-        self._warm_up.timeout.connect(self.training.find_devices)
+        self._warm_up.timeout.connect(self.training.devices.find)
         self._warm_up.start(_WARM_UP_MILLISECONDS)
 
     @property

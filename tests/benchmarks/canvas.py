@@ -105,7 +105,7 @@ def ours(path):
 
     _, window = new_window(path.parent)
     window.files.new()
-    while not window.training.devices:  # Let torch finish loading, as it would have for a user.
+    while not window.training.devices.descriptions:  # Let torch finish loading.
         wait(50)
     editor, canvas = window.editor, window.workspace.canvas
     found = {"open": milliseconds(lambda: window.files.open_path(path))}

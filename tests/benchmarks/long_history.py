@@ -38,7 +38,7 @@ def drive(path, steps):
     """Open the run, then go on adding to it as training would, and time each redraw."""
     window = open_window(path.parent)
     training, board = window.training, window.workspace.board
-    longest_stall(lambda: training.devices)
+    longest_stall(lambda: training.devices.descriptions)
     started = time.perf_counter()
     window.files.open_path(path)
     stall = longest_stall(lambda: board["loss"].figure)

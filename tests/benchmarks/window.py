@@ -52,7 +52,7 @@ def drive(path, started):
     window = open_window(path.parent)
     found = {"seconds to open": time.time() - started}
     training, board = window.training, window.workspace.board
-    found["longest stall loading torch, ms"] = longest_stall(lambda: training.devices)
+    found["longest stall loading torch, ms"] = longest_stall(lambda: training.devices.descriptions)
     window.files.open_path(path)
     longest_stall(lambda: not window.data.loading)
     shown, changes = {}, Counter()

@@ -125,7 +125,7 @@ class ExperimentsPanel(QWidget):
     def _launch(self, path: Path, sweep: Sweep, options: list[str], python: object) -> None:
         options = [
             *options,
-            f"--device={self._training.device}",
+            f"--device={self._training.devices.chosen}",
             *["--allow-python"] * bool(python),
         ]
         self.sweeps.offer([(sweep.folder.name, str(sweep.folder))], str(sweep.folder))

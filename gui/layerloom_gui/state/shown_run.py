@@ -60,6 +60,11 @@ class ShownRun(QObject):
         return list(self.report.findings) if self.report else self.monitor.findings
 
     @property
+    def is_followed(self) -> bool:
+        """Whether another process is writing it."""
+        return self.report is not None and self.report.status == "running"
+
+    @property
     def is_outdated(self) -> bool:
         """Whether the run on show was trained on other data than the project now has."""
         return self.project is not None and self.project.data != self._editor.project.data
@@ -131,7 +136,7 @@ class ShownRun(QObject):
     def _take_curves(self, monitor: Monitor, reader: HistoryReader, curves: Curves) -> None:
         if monitor is self.monitor:
             self.curves, self._is_catching_up = curves, False
-            if self.run and self.report and self.report.status == "running":
+            if self.run and self.is_followed:
                 self._follower.follow(self.run, reader)
             self._tick()
 

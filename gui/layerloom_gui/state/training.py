@@ -1,30 +1,26 @@
-"""Starting and steering runs, and where they are kept."""
+"""Starting and steering runs."""
 
-import gc
-import shutil
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from pathlib import Path
 
-from PySide6.QtCore import QEventLoop, QSettings, Qt, QTimer, Signal
+from PySide6.QtCore import QEventLoop, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
 from layerloom.project import edits
 from layerloom.project.document import Project
-from layerloom.runs.folder import Run, all_runs, next_run_folder, runs_folder, trained_runs
+from layerloom.runs.folder import Run, next_run_folder
 from layerloom.runtime.errors import UserError, explain
+from layerloom_gui.state.devices import Devices
 from layerloom_gui.state.editor import Editor
-from layerloom_gui.state.jobs import Jobs
-from layerloom_gui.state.shown_run import ShownRun
+from layerloom_gui.state.kept_runs import KeptRuns
 from layerloom_gui.state.sweeping import Sweeping
 
 # Painting takes time from training, so views refresh only a few times a second, unless it waits.
 _REFRESH_MILLISECONDS, _HELD_MILLISECONDS = 220, 50
 
 
-class Training(ShownRun):
-    devices_found = Signal()
-
+class Training(KeptRuns):
     def __init__(self, editor: Editor) -> None:
         super().__init__(editor)
         self._job: Future[Run] | None = None
@@ -34,10 +30,8 @@ class Training(ShownRun):
         self._timer.setTimerType(Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._poll)
         self.folder: Path | None = None  # of the run in progress
-        self._home = self._runs_folder()  # where the runs were before any Save as
-        self.devices: dict[str, str] = {}
-        self._device_jobs, self._asked_for_devices = Jobs(self), False
-        editor.opened.connect(self._show_latest_run)
+        self.devices = Devices(self, self.worker)
+        self.devices.failed.connect(self._failed)
 
     @property
     def active(self) -> bool:
@@ -62,45 +56,9 @@ class Training(ShownRun):
             return self.monitor.learning_rate or self.project.recipe.learning_rate
         return self._editor.project.recipe.learning_rate
 
-    @property
-    def device(self) -> str:
-        """The user's choice, which belongs to this machine and not to the project."""
-        chosen = str(QSettings().value("device", "auto"))
-        return chosen if chosen in self.devices or not self.devices else "auto"
-
-    @property
-    def has_unsaved_runs(self) -> bool:
-        return bool(trained_runs(self._scratch))
-
-    @property
-    def _scratch(self) -> Path:
-        return self._editor.draft.runs
-
-    def choose_device(self, name: str) -> None:
-        QSettings().setValue("device", name)
-
-    def runs(self) -> list[Run]:
-        return trained_runs(self._runs_folder())
-
-    def every_run(self) -> list[Run]:
-        return all_runs(self._runs_folder())
-
-    def find_devices(self) -> None:
-        """This also loads torch, so it is worth doing before anyone waits for it."""
-        if self._asked_for_devices:
-            return
-        self._asked_for_devices = True
-
-        def found(devices: dict[str, str]) -> None:
-            gc.freeze()  # Walking torch's objects would stall every later collection.
-            self.devices = devices
-            self.devices_found.emit()
-
-        self._device_jobs.follow(self.worker.devices(), found, self._failed)
-
     def start(self, *, variants: bool = False, paused: bool = False) -> None:
         """Train the project, or each of its variants in turn."""
-        self.find_devices()
+        self.devices.find()
         project = self._editor.project
         self.compared, self.variant_curves = {}, {}
         names = [each.name for each in project.variants if variants]
@@ -133,7 +91,7 @@ class Training(ShownRun):
         self.compared, self.variant_curves = {}, {}
         self._begin(project)
         self._is_catching_up = True
-        job = self.worker.resume(run, self._editor.project, self.device, self.monitor)
+        job = self.worker.resume(run, self._editor.project, self.devices.chosen, self.monitor)
         self._follow(run.folder, job)
 
     def toggle_pause(self) -> None:
@@ -175,45 +133,18 @@ class Training(ShownRun):
             QApplication.processEvents(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
             self._poll()
 
-    def rename(self, run: Run, name: str) -> None:
-        renamed = run.renamed(name)
-        self.run = renamed if run == self.run else self.run
-        self.changed.emit()
-
-    def delete(self, run: Run) -> None:
-        run.delete()
-        if run == self.run:
-            self.show_run(next(iter(self.runs()), None))
-        self.changed.emit()
-
     def keep_runs(self) -> None:
-        """Bring the run on show, and any that had no home, to where the project is now saved."""
-        if self._editor.path is None or self.active:
-            return
-        folder, runs = self._runs_folder(), trained_runs(self._scratch)[::-1]
-        if self.run and self.run not in runs and self.run.folder.parent == self._home != folder:
-            runs.append(self.run)
-        for run in runs:
-            copy = run.copied_into(folder)
-            self.run = copy if run == self.run else self.run
-        self._home = folder
-        self.discard_unsaved_runs()
-        self.changed.emit()
-
-    def discard_unsaved_runs(self) -> None:
-        shutil.rmtree(self._scratch, ignore_errors=True)
+        if not self.active:  # It is done when the run ends.
+            super().keep_runs()
 
     def close(self) -> None:
         self.stop_and_wait()
         self.sweeping.stop_and_wait()
         self._follower.stop()
         self._jobs.forget()
-        self._device_jobs.forget()
+        self.devices.close()
         self.worker.close()
         self.histories.close()
-
-    def _runs_folder(self) -> Path:
-        return runs_folder(self._editor.path) if self._editor.path else self._scratch
 
     def _start_next(self, *, paused: bool = False) -> None:
         variant, project = self._waiting.pop(0)
@@ -222,8 +153,9 @@ class Training(ShownRun):
         self._launch(project)
 
     def _launch(self, project: Project, earlier: Run | None = None) -> None:
-        folder = next_run_folder(self._runs_folder())
-        self._follow(folder, self.worker.train(project, folder, self.device, self.monitor, earlier))
+        folder = next_run_folder(self._runs_folder)
+        job = self.worker.train(project, folder, self.devices.chosen, self.monitor, earlier)
+        self._follow(folder, job)
 
     def _tick(self) -> None:
         if self.folder:
@@ -247,15 +179,6 @@ class Training(ShownRun):
         is_held = self.monitor.paused or self.monitor.pace or self.monitor.stopping
         self._timer.setInterval(_HELD_MILLISECONDS if is_held else _REFRESH_MILLISECONDS)
         self.changed.emit()
-
-    def _show_latest_run(self) -> None:
-        self._home = self._runs_folder()
-        has_begun = (
-            r
-            for r in self.every_run()
-            if r.weights_path.exists() or r.is_being_written or r.checkpoint_paths()
-        )
-        self.show_run(next(has_begun, None))
 
     def _finished(self, run: Run) -> None:
         self.run, self.report = run, run.report()

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import QEvent, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QInputDialog, QMenu, QWidget
 
 from layerloom.results.history_charts import PARTS, history_chart, overlay
@@ -28,6 +28,7 @@ class Board(QWidget):
         self._usual: list[str] = []
         self._choices: dict[str, bool] = {}  # the views that the user opened or closed
         self._cards: dict[str, LiveCard] = {}
+        self._in_sight: list[LiveCard] = []
         self.shelf, self.findings = Shelf(), FindingList(editor, training)
         self.menu = QMenu(self)
         self.controls = Controls(self, editor, training, self.menu)
@@ -68,12 +69,6 @@ class Board(QWidget):
         self._choices = {}
         self._training.watch(sample=0, point=None)
         self._show_cards()
-
-    def showEvent(self, event: QEvent) -> None:
-        self._watch()
-
-    def hideEvent(self, event: QEvent) -> None:
-        self._watch()
 
     def _begin(self) -> None:
         for card in self._cards.values():
@@ -137,11 +132,9 @@ class Board(QWidget):
             if "decoder" not in self.opened:
                 self.choose("decoder", True)
 
-    def _in_sight(self) -> list[LiveCard]:
-        return [self[name] for name in self.opened if self.shelf.can_see(self[name])]
-
     def _watch(self) -> None:
-        probes = [card.kind.name for card in self._in_sight() if not card.kind.recorded]
+        self._in_sight = [self[name] for name in self.opened if self.shelf.can_see(self[name])]
+        probes = [card.kind.name for card in self._in_sight if not card.kind.recorded]
         node = self._editor.selected_path
         if node != self._training.monitor.watch.node:
             self._training.watch(point=None)  # It was a place in another node's plane.
@@ -150,7 +143,7 @@ class Board(QWidget):
 
     def _refresh(self) -> None:
         training = self._training
-        for card in self._in_sight():
+        for card in self._in_sight:
             reading = training.monitor.readings.get(card.kind.name)
             if card.kind.recorded:
                 self._draw_history(card)

@@ -1,11 +1,9 @@
 """The frame around any figure: a title, a legend, a menu, and a hint while it is empty."""
 
-import time
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QSize, Qt, QTimer, Signal
+from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QContextMenuEvent, QMouseEvent
 from PySide6.QtWidgets import QDialog, QFrame, QMenu, QStackedLayout, QToolButton, QWidget
 from superqt import QElidingLabel
@@ -13,18 +11,15 @@ from superqt import QElidingLabel
 from layerloom.figures.kinds import Chart, Figure, Passage, Table, Tiles
 from layerloom.training.backpropagation import Walkthrough
 from layerloom_gui import theme
+from layerloom_gui.views.figure_plot import FigurePlot
 from layerloom_gui.views.legend import Legend
 from layerloom_gui.views.neurons import NeuronView
 from layerloom_gui.views.saving import ask_and_save, suffixes_of
 from layerloom_gui.views.tables import PassageView, TableView
 from layerloom_gui.widgets import column, icon, label, row
 
-if TYPE_CHECKING:
-    from layerloom_gui.views.figure_plot import FigurePlot
-
 WIDTH = 256
 _WIDEST = 640
-_BUILD_GAP = 0.04  # seconds
 _ENLARGED = QSize(900, 600)
 
 
@@ -33,8 +28,6 @@ class Card(QFrame):
     released = Signal(float, float)
     sample_chosen = Signal(int)
     moved = Signal()  # out into a window of its own or back, or it wants another width
-
-    _next_build = 0.0
 
     def __init__(self, title: str = "", hint: str = "", width: int = WIDTH) -> None:
         super().__init__()
@@ -68,9 +61,7 @@ class Card(QFrame):
 
     # Each kind of content is built when it is first needed, since most cards never are.
     @cached_property
-    def plot(self) -> "FigurePlot":
-        from layerloom_gui.views.figure_plot import FigurePlot
-
+    def plot(self) -> FigurePlot:
         plot = FigurePlot()
         plot.hovered.connect(self._read_out)
         plot.pointed.connect(self.pointed)
@@ -120,15 +111,6 @@ class Card(QFrame):
         if figure is self.figure:
             return
         self.figure = figure
-        self._draw()
-
-    def _draw(self) -> None:
-        figure = self.figure
-        # Several new plots in one go would hold the window up, so they take turns.
-        is_first_plot = isinstance(figure, Chart | Tiles) and "plot" not in vars(self)
-        if is_first_plot and time.perf_counter() < Card._next_build:
-            QTimer.singleShot(round(1000 * _BUILD_GAP), self, self._draw)
-            return
         match figure:
             case Walkthrough():
                 self.neurons.show_walkthrough(figure)
@@ -144,8 +126,6 @@ class Card(QFrame):
             case Chart() | Tiles():
                 self._present(figure.title, figure, self.plot)
                 self.plot.show_figure(figure)
-        if is_first_plot:
-            Card._next_build = time.perf_counter() + _BUILD_GAP
 
     def enlarge(self) -> None:
         if self.is_enlarged:

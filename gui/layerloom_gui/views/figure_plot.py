@@ -3,40 +3,36 @@
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QFontMetrics, QMouseEvent, QWheelEvent
+from PySide6.QtGui import QMouseEvent, QWheelEvent
+from PySide6.QtWidgets import QGraphicsEllipseItem
 
 from layerloom.figures.kinds import Chart, Picture, Series, Tiles
 from layerloom.figures.pixels import Sheet, paint
 from layerloom.figures.reading_off import read_chart, read_tile
 from layerloom.figures.scales import Scale, scales
 from layerloom_gui import theme
+from layerloom_gui.views.axes import Axes
 from layerloom_gui.views.items import CellNumbers, Drawn
-from layerloom_gui.views.plots import dress, label_axis
-
-_TICK_PITCH = {"bottom": 44, "left": 22}
-_NAME_PITCH = {"bottom": 22, "left": 9.5}
-_LETTER = 6
 
 
-class FigurePlot(pg.PlotWidget):  # type: ignore[misc]
+class FigurePlot(pg.GraphicsView):  # type: ignore[misc]
     hovered = Signal(str)
     pointed = Signal(float, float)  # pressed or dragged to, in the axes' values
     released = Signal(float, float)
 
     def __init__(self) -> None:
-        super().__init__(enableMenu=False)
-        dress(self)
+        super().__init__()
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self._metrics = QFontMetrics(theme.font(10))
-        for side in _TICK_PITCH:
-            self.getAxis(side).setStyle(hideOverlappingLabels=False)
-        self.box = self.getViewBox()
+        self.box = pg.ViewBox(enableMouse=False, enableMenu=False)
         self.box.disableAutoRange()
+        self._axes = Axes(self.box)
+        self.setCentralItem(self._axes)
         self.image, self._numbers = pg.ImageItem(axisOrder="row-major"), CellNumbers()
-        self._spot = pg.ScatterPlotItem(size=11, brush=None)
-        for depth, item in ((-2, self.image), (-1, self._numbers), (10_000, self._spot)):
+        for depth, item in ((-2, self.image), (-1, self._numbers)):
             item.setZValue(depth)
             self.box.addItem(item, ignoreBounds=True)
+        self._spot = QGraphicsEllipseItem(-5, -5, 10, 10, self._axes)  # rings what is read out
+        self._spot.hide()
         self.figure: Chart | Tiles | None = None
         self._scales: tuple[Scale, Scale] | None = None
         self._heat: Picture | None = None
@@ -79,7 +75,9 @@ class FigurePlot(pg.PlotWidget):  # type: ignore[misc]
         elif isinstance(self.figure, Chart) and self._scales:
             pixel = self.box.viewPixelSize()
             text, spot = read_chart(self.figure, self._scales, (place.x(), place.y()), pixel)
-        self._spot.setData(pos=[spot] if spot else [])
+        self._spot.setVisible(bool(spot))
+        if spot:
+            self._spot.setPos(self.box.mapViewToScene(QPointF(*spot)))
         self.hovered.emit(text)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
@@ -87,7 +85,7 @@ class FigurePlot(pg.PlotWidget):  # type: ignore[misc]
             self.released.emit(*values)
 
     def leaveEvent(self, event: QEvent) -> None:
-        self._spot.setData(pos=[])
+        self._spot.hide()
         self.hovered.emit("")
 
     def wheelEvent(self, event: QWheelEvent) -> None:
@@ -100,7 +98,7 @@ class FigurePlot(pg.PlotWidget):  # type: ignore[misc]
 
     def _show_tiles(self, tiles: Tiles) -> None:
         if self._sheet is None:
-            self._show_axes(False)
+            self.image.show()
             self.box.invertY(True)
             self.box.setAspectLocked(True)
         self._sheet = Sheet(tiles, max(self.box.width(), 1), max(self.box.height(), 1))
@@ -112,21 +110,17 @@ class FigurePlot(pg.PlotWidget):  # type: ignore[misc]
             self.box.setRange(self.image.boundingRect(), padding=0)
 
     def _show_chart(self, chart: Chart) -> None:
-        earlier, (x, y) = self._scales, scales(chart)
-        if moved := (x, y) != earlier:
+        x, y = scales(chart)
+        if moved := (x, y) != self._scales:
             self._scales = x, y
-            if not earlier or earlier[0].axis.hidden != chart.x.hidden:
-                self._show_axes(not chart.x.hidden)
-                self.box.setAspectLocked(False)
             self.box.invertY(bool(chart.y.names))
             # Room for a marker or a line that lies right at the top.
             top = y.high + (0 if chart.heat or chart.y.names else 0.025 * (y.high - y.low))
             self.box.setRange(xRange=(x.low, x.high), yRange=(y.low, top), padding=0)
-            self._set_ticks(earlier)
+            self._axes.show_scales(None if chart.x.hidden else (x, y))
         area = QRectF(QPointF(x.low, y.low), QPointF(x.high, y.high))
-        if chart.heat is None and self._heat:
-            self.image.clear()
-        elif chart.heat and (moved or chart.heat is not self._heat):
+        self.image.setVisible(chart.heat is not None)
+        if chart.heat and (moved or chart.heat is not self._heat):
             self.image.setImage(paint(chart.heat), autoLevels=False)
             self.image.setRect(area)
         self._heat = chart.heat
@@ -149,45 +143,21 @@ class FigurePlot(pg.PlotWidget):  # type: ignore[misc]
         while len(self._drawn) > index:
             self._drawn.pop().remove()
 
-    def _show_axes(self, shown: bool) -> None:
-        for side in _TICK_PITCH:
-            self.showAxis(side, shown)
-        self.getPlotItem().setContentsMargins(0, 6 if shown else 2, 16 * shown, 0)
-
-    def _set_ticks(self, earlier: tuple[Scale, Scale] | None = None) -> None:
-        lengths = self.box.width(), self.box.height()
-        for index, (side, scale) in enumerate(zip(_TICK_PITCH, self._scales or (), strict=False)):
-            if earlier and earlier[index] == scale:
-                continue
-            pitch = (_NAME_PITCH if scale.axis.names else _TICK_PITCH)[side]
-            ticks = scale.ticks(max(3, int(lengths[index] / pitch)))
-            if side == "bottom" and scale.axis.names:
-                room = max(2, int(lengths[0] / len(ticks) / _LETTER))
-                ticks = [(place, text[:room]) for place, text in ticks]
-            axis = self.getAxis(side)
-            axis.setTicks([ticks, []])
-            label_axis(axis, label := scale.axis.label)
-            # Fixed sizes spare a second layout and a second paint.
-            if side == "bottom":
-                axis.setHeight(30 if label else 18)
-            else:
-                widths = (self._metrics.horizontalAdvance(text) for _, text in ticks)
-                axis.setWidth(max([16, *widths]) + 12 + 12 * bool(label))
-
     def _fit(self) -> None:
         if isinstance(self.figure, Tiles):
             self._show_tiles(self.figure)
             self.box.setRange(self.image.boundingRect(), padding=0)
-        else:
-            self._set_ticks()
 
     def _forget(self) -> None:
         self._remove_from(0)
+        self.figure = self._scales = self._heat = self._sheet = None
         self.image.clear()
         self._numbers.show_cells(None, QRectF())
-        self.figure = self._scales = self._heat = self._sheet = None
+        self._axes.show_scales(None)
+        self.box.setAspectLocked(False)
 
     def _restyle(self) -> None:
+        self.setBackground(theme.colours.canvas)
         self._spot.setPen(pg.mkPen(theme.colours.text))
         if figure := self.figure:
             self._forget()

@@ -6,6 +6,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter
+from PySide6.QtWidgets import QGraphicsItem
 
 from layerloom.figures.kinds import Picture, Series, Style, format_number
 from layerloom.figures.legend import colour_of
@@ -30,7 +31,11 @@ class _Line(_Filling, pg.PlotCurveItem):  # type: ignore[misc]
 
 
 class _Dots(_Filling, pg.ScatterPlotItem):  # type: ignore[misc]
-    pass
+    """They are slow to paint, and often stay while what is around them changes."""
+
+    def __init__(self, **look: object) -> None:
+        super().__init__(**look)
+        self.setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)
 
 
 class _Bars(_Filling, pg.BarGraphItem):  # type: ignore[misc]
@@ -99,20 +104,21 @@ class CellNumbers(pg.GraphicsObject):  # type: ignore[misc]
 
     def __init__(self) -> None:
         super().__init__()
+        self.hide()
         self._heat: Picture | None = None
         self._area = QRectF()
 
     def show_cells(self, heat: Picture | None, area: QRectF) -> None:
         if heat is not self._heat:
             self.prepareGeometryChange()
-            self._heat, self._area = heat, area if heat else QRectF()
+            self._heat, self._area = heat, area
+            self.setVisible(heat is not None)
 
     def boundingRect(self) -> QRectF:
         return self._area
 
     def paint(self, painter: QPainter, *_: object) -> None:
-        if self._heat is None:
-            return
+        assert self._heat
         to_screen, pixels = painter.worldTransform(), paint(self._heat)
         cell = to_screen.mapRect(QRectF(0, 0, 1, 1))
         painter.setWorldMatrixEnabled(False)

@@ -1,4 +1,4 @@
-"""pyqtgraph in the window's colours."""
+"""An ordinary pyqtgraph plot in the window's colours."""
 
 import html
 
@@ -10,21 +10,16 @@ from layerloom_gui import theme
 
 def make_plot(bottom: str = "", left: str = "") -> pg.PlotWidget:
     plot = pg.PlotWidget(enableMenu=False)
-    dress(plot)
-    plot.getPlotItem().setContentsMargins(0, 4, 8, 0)
-    for side, text in (("bottom", bottom), ("left", left)):
-        label_axis(plot.getAxis(side), text)
-    return plot
-
-
-def dress(plot: pg.PlotWidget) -> None:
     plot.setFrameShape(QFrame.Shape.NoFrame)
     plot.setMouseEnabled(False, False)
     plot.hideButtons()
-    axes = [plot.getAxis(side) for side in ("bottom", "left")]
-    for axis in axes:
+    plot.getPlotItem().setContentsMargins(0, 4, 8, 0)
+    axes = [plot.getAxis("bottom"), plot.getAxis("left")]
+    for axis, text in zip(axes, (bottom, left), strict=True):
         axis.setStyle(tickFont=theme.font(10), maxTickLevel=1, tickLength=3)
         axis.enableAutoSIPrefix(False)
+        if text:
+            axis.setLabel(html.escape(text), **{"font-size": "10px"})
 
     def recolour() -> None:
         plot.setBackground(theme.colours.canvas)
@@ -33,8 +28,4 @@ def dress(plot: pg.PlotWidget) -> None:
             axis.setTextPen(theme.colours.muted)  # The label follows it.
 
     theme.follow(plot, recolour)
-
-
-def label_axis(axis: pg.AxisItem, text: str) -> None:
-    if html.escape(text) != axis.labelText:
-        axis.setLabel(html.escape(text), **{"font-size": "10px", "color": theme.colours.muted})
+    return plot

@@ -33,7 +33,7 @@ class RateFinder(QDialog):
         self.setLayout(layout)
         self.card.pointed.connect(lambda rate, _: self._offer(float(f"{rate:.1g}")))
         self.finished.connect(self._abandon)
-        search = training.worker.find_rate(editor.project, training.device, self._monitor)
+        search = training.worker.find_rate(editor.project, training.devices.chosen, self._monitor)
         self._jobs.follow(search, self._found, self._failed)
 
     def _show_progress(self) -> None:

@@ -46,6 +46,12 @@ class Shelf(QScrollArea):
         sight = QRect(-self._body.pos(), self.viewport().size())
         return card.isVisible() and (card.is_enlarged or card.geometry().intersects(sight))
 
+    def showEvent(self, event: QEvent) -> None:
+        self.sight_changed.emit()
+
+    def hideEvent(self, event: QEvent) -> None:
+        self.sight_changed.emit()
+
     def viewportEvent(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Resize:
             self._arrange()

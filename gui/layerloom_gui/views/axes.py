@@ -1,0 +1,107 @@
+"""The ticks and labels around a plot.
+
+They come ready from its scales. pyqtgraph's own axes would take longer to build and lay out than
+all the rest of the plot, and that time is lost to training.
+"""
+
+import math
+
+import pyqtgraph as pg
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QFontMetricsF, QPainter
+from PySide6.QtWidgets import QGraphicsItem
+
+from layerloom.figures.scales import Scale
+from layerloom_gui import theme
+
+_PIXELS, _LINE, _TICK = 10, 12, 3
+_TOP, _RIGHT = 6, 16
+_PITCHES = {"across": 44, "up": 22, "names across": 12, "names up": 9.5}
+_SLANT = 40  # degrees, for names that do not fit side by side
+_SLANTED_SHARE = 0.3  # of the height, at most
+
+
+class Axes(pg.GraphicsWidget):  # type: ignore[misc]
+    """It fills the view, and puts the box in the room that is left."""
+
+    def __init__(self, box: pg.ViewBox) -> None:
+        super().__init__()
+        self.setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)
+        self._box, self._metrics = box, QFontMetricsF(theme.font(_PIXELS))
+        self._scales: tuple[Scale, Scale] | None = None
+        self._across: list[tuple[float, str]] = []
+        self._up: list[tuple[float, str]] = []
+        self._is_slanted = False
+        box.setParentItem(self)
+        self.geometryChanged.connect(self._lay_out)
+
+    def show_scales(self, scales: tuple[Scale, Scale] | None) -> None:
+        self._scales = scales
+        self._lay_out()
+
+    def paint(self, painter: QPainter, *_: object) -> None:
+        if not self._scales:
+            return
+        (x, y), box, width_of = self._scales, self._box, self._metrics.horizontalAdvance
+        area = box.geometry()
+        left, bottom = area.left() - 1, area.bottom()
+        xs = [box.mapViewToScene(QPointF(place, 0)).x() for place, _ in self._across]
+        ys = [box.mapViewToScene(QPointF(0, place)).y() for place, _ in self._up]
+        painter.setPen(QColor(theme.colours.border))
+        painter.drawLines(
+            [QLineF(left, area.top(), left, bottom), QLineF(left, bottom, area.right(), bottom)]
+            + [QLineF(at, bottom, at, bottom + _TICK) for at in xs]
+            + [QLineF(left - _TICK, at, left, at) for at in ys]
+        )
+        painter.setPen(QColor(theme.colours.muted))
+        painter.setFont(theme.font(_PIXELS))
+
+        def write(text: str, across: float, down: float, before: float, turn: int = 0) -> None:
+            """The share `before` of the text lies before the point."""
+            painter.save()
+            painter.translate(across, down)
+            painter.rotate(-turn)
+            painter.drawText(QPointF(-before * width_of(text), 0), text)
+            painter.restore()
+
+        for at, (_, text) in zip(xs, self._across, strict=True):
+            if self._is_slanted:
+                write(text, at + _TICK, bottom + _LINE - 1, 1, _SLANT)
+            else:
+                write(text, at, bottom + _TICK + _LINE - 1, 0.5)
+        for at, (_, text) in zip(ys, self._up, strict=True):
+            write(text, left - 2 * _TICK, at + 3.5, 1)
+        write(x.axis.label, area.center().x(), self.height() - _TICK, 0.5)
+        write(self._cut(y.axis.label, area.height()), _LINE - 2, area.center().y(), 0.5, 90)
+
+    def _lay_out(self) -> None:
+        area = self.rect().adjusted(0, 2, 0, 0)
+        if self._scales:
+            x, y = self._scales
+            below = _LINE + 2 * _TICK + _LINE * bool(x.axis.label)
+            self._up = _ticks(y, self.height() - _TOP - below, "up")
+            left = max(16, self._widest(self._up)) + _LINE + _LINE * bool(y.axis.label)
+            width = self.width() - left - _RIGHT
+            self._across = _ticks(x, width, "across")
+            needed = (self._widest(self._across) + _TICK) * len(self._across)
+            self._is_slanted = bool(x.axis.names) and needed > width
+            if self._is_slanted:
+                rise = math.sin(math.radians(_SLANT))
+                room = _SLANTED_SHARE * self.height() / rise
+                self._across = [(place, self._cut(text, room)) for place, text in self._across]
+                below += rise * self._widest(self._across) - _TICK
+                self._up = _ticks(y, self.height() - _TOP - below, "up")
+            area = QRectF(int(left), _TOP, int(width), int(self.height() - _TOP - below))
+        self._box.setGeometry(area)
+        self.update()
+
+    def _widest(self, ticks: list[tuple[float, str]]) -> float:
+        return max((self._metrics.horizontalAdvance(text) for _, text in ticks), default=0)
+
+    def _cut(self, text: str, room: float) -> str:
+        return self._metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, room)
+
+
+def _ticks(scale: Scale, length: float, way: str) -> list[tuple[float, str]]:
+    pitch = _PITCHES["names " * bool(scale.axis.names) + way]
+    return scale.ticks(max(3, int(length / pitch)))
