@@ -55,34 +55,50 @@ def drive(path, started):
     found["longest stall loading torch, ms"] = longest_stall(lambda: training.devices.descriptions)
     window.files.open_path(path)
     longest_stall(lambda: not window.data.loading)
-    shown, changes = {}, Counter()
+    shown, changes, moments = {}, Counter(), []
 
     def count_changes():
+        """From the first point to the last step. Nothing changes while the run is scored."""
+        progress = training.monitor.progress
+        if not board["loss"].figure or progress.step == progress.steps:
+            return
         figures = {name: board[name].figure for name in board.opened}
-        for name, figure in (
-            figures | {"canvas": training.monitor.readings.get("overview")}
-        ).items():
-            changes[name] += figure is not shown.get(name)
-            shown[name] = figure
+        figures["canvas"] = training.monitor.readings.get("overview")
+        changes.update({name: each is not shown.get(name, each) for name, each in figures.items()})
+        shown.update(figures)
+        moments.append((time.perf_counter(), time.thread_time()))
 
     training.ticked.connect(count_changes)
     pressed = time.perf_counter()
     window.train()
-    stall = longest_stall(lambda: board["loss"].figure)
-    first_point, busy = time.perf_counter(), time.thread_time()
-    changes.clear()
-    stall = max(stall, longest_stall(lambda: not training.active))
-    busy = (time.thread_time() - busy) / (time.perf_counter() - first_point)
-    seconds = training.report.seconds  # Nothing changes while the final scores are worked out.
+    stall = longest_stall(lambda: not training.active)
+    seconds, busy = (last - first for first, last in zip(moments[0], moments[-1], strict=True))
     found |= {
-        "seconds from Train to the first point": first_point - pressed,
+        "seconds from Train to the first point": moments[0][0] - pressed,
         "longest stall training, ms": stall,
-        "GUI thread busy, %": 100 * busy,
+        "GUI thread busy, %": 100 * busy / seconds,
         **{f"{name} per second": count / seconds for name, count in changes.items()},
         "samples/s": training.report.samples_per_second,
     }
     print(json.dumps(found))
     window.close()
+
+
+def measure(path, *, window_first):
+    """One run each way. The machine's speed drifts, so only neighbours are compared."""
+
+    def in_window():
+        return json.loads(python("-m", "tests.benchmarks.window", "--drive", path, time.time()))
+
+    def headless():
+        report = layerloom("train", path, "--device", "cpu", "--json")
+        return {"headless samples/s": report["samples_per_second"]}
+
+    found = {}
+    for run in (in_window, headless) if window_first else (headless, in_window):
+        found |= run()
+        shutil.rmtree(path.with_suffix(".runs"))
+    return found | {"share of headless speed": found["samples/s"] / found["headless samples/s"]}
 
 
 def main():
@@ -91,7 +107,7 @@ def main():
     epochs = {"tabular-mlp": 8, "lenet5": 2, "small-cnn": 1}
     options = parser(__doc__)
     options.add_argument("templates", nargs="*", default=list(epochs))
-    options.add_argument("--rounds", type=int, default=3)
+    options.add_argument("--rounds", type=int, default=5)
     options = options.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         for name in options.templates:
@@ -102,19 +118,12 @@ def main():
             stored = json.loads(path.read_text())
             stored["recipe"] |= {"epochs": epochs[name], "patience": "off"}
             path.write_text(json.dumps(stored))
-            rounds = []
-            for _ in range(options.rounds):
-                found = json.loads(
-                    python("-m", "tests.benchmarks.window", "--drive", path, time.time())
-                )
-                headless = layerloom("train", path, "--device", "cpu", "--json")
-                rounds.append(found | {"headless samples/s": headless["samples_per_second"]})
-                shutil.rmtree(path.with_suffix(".runs"))
-            medians = {key: median(each[key] for each in rounds) for key in rounds[0]}
-            medians["share of headless speed"] = (
-                medians["samples/s"] / medians["headless samples/s"]
-            )
-            print(name, {key: round(value, 2) for key, value in medians.items()}, flush=True)
+            rounds = [measure(path, window_first=n % 2 == 0) for n in range(options.rounds)]
+            print(f"{name}: median (lowest to highest)")
+            for key in rounds[0]:
+                values = [each[key] for each in rounds]
+                spread = f"({min(values):,.2f} to {max(values):,.2f})"
+                print(f"  {key}: {median(values):,.2f} {spread}", flush=True)
 
 
 if __name__ == "__main__":

@@ -12,14 +12,18 @@ from layerloom.analysis.places import Place
 from layerloom.runs.findings import Finding
 from layerloom.runs.history import Scores
 from layerloom.training.diagnosis import Signs, diagnose
+from layerloom.training.probes import survey
 from layerloom.training.probes.subject import Subject
-from layerloom.training.probes.survey import idle_shares, root_mean_squares, survey, time_gradients
 from layerloom.training.recording import Recorder
 from layerloom.training.traits import RECURRENT
 
-# The gap between checkups grows with the run, so a million steps have only some 130.
-_LEAST_GAP, _GROWTH, _FEWEST = 16, 12, 10
-_STEPS_WORTH = 6  # The steps between two do at least this many times the work of one.
+# Checkups come often at first, when most changes, and then so as to take this share of the time.
+_SHARE, _FIRST_GAP = 0.02, 16
+_FEWEST = 8  # in any run
+_GROWTH = 12  # The gap is at least this part of the steps so far: a million have about a hundred.
+# What a checkup and a step cost besides their arithmetic, in multiply-adds on a CPU.
+_CHECKUP_OVERHEAD, _STEP_OVERHEAD = 15_000_000, 1_000_000
+_ACCELERATION = 100  # of the arithmetic on a GPU
 
 
 class Checkups:
@@ -29,13 +33,7 @@ class Checkups:
         self._subject, self._recorder = subject, recorder
         self._weights = [each for each in subject.module.parameters() if each.requires_grad]
         self._first = self.due = recorder.steps
-        # A frozen part costs a step little, but a checkup runs all of the network.
-        learning = sum(place.step.plan.multiply_adds for place in subject.traits.learning)
-        step = learning * subject.recipe.batch_for(len(subject.dataset.splits.train))
-        checkup = subject.traits.analysis.multiply_adds * len(subject.trained_on[-1])
-        self._least_gap = max(
-            1, min(_LEAST_GAP, steps // _FEWEST), _STEPS_WORTH * checkup // max(1, step)
-        )
+        self._usual_gap = max(1, min(_affordable_gap(subject), steps // _FEWEST))
         self.signs = Signs(guessing_loss)
 
     @property
@@ -58,29 +56,28 @@ class Checkups:
         with torch.no_grad():
             moves = list(map(torch._foreach_sub, layers.values(), before))
         # A layer whose weights are all zero has no ratio, however its biases move.
-        sizes = zip(
-            layers, root_mean_squares(moves), root_mean_squares(before), before, strict=True
-        )
+        sizes = zip(layers, *map(survey.root_mean_squares, (moves, before)), before, strict=True)
         ratios = {place: move / size for place, move, size, layer in sizes if layer[0].any()}
         recorder.add("updates", _named(ratios))
         self.signs.updates.append(median(ratios.values() or [0]))
-        self.due += max(self._least_gap, (self.due - self._first) // _GROWTH)
+        done = self.due - self._first
+        self.due += max(min(max(_FIRST_GAP, done), self._usual_gap), done // _GROWTH)
 
     def examine(self) -> None:
         subject, signs, recorder = self._subject, self.signs, self._recorder
-        found = survey(subject)
-        sizes = root_mean_squares(list(found.weight_gradients.values()))
-        if all(map(math.isfinite, sizes)):  # or else the run is about to fail, and say why
-            signs.gradients = dict(zip(found.weight_gradients, sizes, strict=True))
-            signs.idle = idle_shares(subject, found.values)
-            recorder.add("gradients", _named(signs.gradients))
-        if len(found.terms) > 1:
-            terms = {subject.traits.places[path]: term.item() for path, term in found.terms.items()}
-            recorder.add("terms", _named(terms))
-        subject.path.add(self._weights)
         signs.first_loss, signs.loss = recorder.first_loss, recorder.take_recent_loss(signs.loss)
+        gradients = survey.weight_gradients(subject)
+        sizes = survey.root_mean_squares(list(gradients.values()))
+        if all(map(math.isfinite, sizes)):  # or else the run is about to fail, and say why
+            signs.gradients = dict(zip(gradients, sizes, strict=True))
+            recorder.add("gradients", _named(signs.gradients))
+        if subject.traits.term_count > 1:
+            recorder.add("terms", _named(survey.loss_terms(subject)))
+        subject.path.add(self._weights)
+        signs.is_stalled = signs.has_had_time and signs.is_near_guessing
+        signs.idle = survey.idle_shares(subject) if signs.is_stalled else {}
         if signs.is_stalled and (recurrent := subject.traits.of_kind(*RECURRENT)):
-            reaching = time_gradients(subject, recurrent)
+            reaching = survey.time_gradients(subject, recurrent)
             signs.memory = {p: float(each[0] / each.max()) for p, each in reaching.items()}
 
     def note_epoch(self, losses: dict[str, float], *, is_best: bool) -> None:
@@ -90,6 +87,15 @@ class Checkups:
 
     def findings(self) -> list[Finding]:
         return diagnose(self.signs, self._subject.traits) if self.signs.gradients else []
+
+
+def _affordable_gap(subject: Subject) -> int:
+    """In steps. It is reckoned and not timed, so that a run's history never depends on a clock."""
+    speed = 1 if subject.session.device.type == "cpu" else _ACCELERATION
+    work = sum(place.step.plan.multiply_adds for place in subject.traits.learning) / speed
+    step = work * subject.recipe.batch_for(len(subject.dataset.splits.train)) + _STEP_OVERHEAD
+    checkup = work * len(subject.trained_on[-1]) + _CHECKUP_OVERHEAD
+    return round(checkup / step / _SHARE)
 
 
 def _named(values: dict[Place, float]) -> Scores:

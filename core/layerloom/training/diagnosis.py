@@ -37,16 +37,18 @@ class Signs:
     best: tuple[float, float, float] | None = None  # an epoch, its validation and training loss
     latest: tuple[float, float, float] | None = None
     gradients: dict[Place, float] = field(default_factory=dict)
+    is_stalled: bool = False  # at the last checkup; only then are the next two measured
     idle: dict[Place, float] = field(default_factory=dict)
     memory: dict[Place, float] = field(default_factory=dict)  # first step's gradient over largest
     updates: list[float] = field(default_factory=list)  # the middle layer's, at each checkup
 
     @property
-    def is_stalled(self) -> bool:
-        had_time = self.progress >= _PATIENCE_SHARE or self.steps >= _PATIENCE_STEPS
-        return had_time and self.loss > self.guessing_loss - (1 - _STALLED) * abs(
-            self.guessing_loss
-        )
+    def has_had_time(self) -> bool:
+        return self.progress >= _PATIENCE_SHARE or self.steps >= _PATIENCE_STEPS
+
+    @property
+    def is_near_guessing(self) -> bool:
+        return self.loss > self.guessing_loss - (1 - _STALLED) * abs(self.guessing_loss)
 
 
 def diagnose(signs: Signs, traits: Traits) -> list[Finding]:

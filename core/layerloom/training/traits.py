@@ -35,10 +35,6 @@ class Traits:
     def learning(self) -> list[Place]:
         return [place for place in self.places.values() if place.is_layer and place.step.learns]
 
-    @property
-    def has_frozen_layers(self) -> bool:
-        return any(p.is_layer and p.step.plan.frozen for p in self.places.values())
-
     @cached_property
     def gates(self) -> list[Place]:
         """The activations whose units can die or saturate, unlike one that is part of the loss."""
@@ -60,7 +56,7 @@ class Traits:
     def target(self) -> DataField | None:
         return binding_of(self.outputs[0]).field if self.outputs else None
 
-    @property
+    @cached_property
     def term_count(self) -> int:
         return len(self.outputs) + sum(bool(p.step.plan.penalty) for p in self.places.values())
 

@@ -39,7 +39,7 @@ class Axes(pg.GraphicsWidget):  # type: ignore[misc]
         self._scales = scales
         self._lay_out()
 
-    def paint(self, painter: QPainter, *_: object) -> None:
+    def paint(self, painter: QPainter, *_options: object) -> None:
         if not self._scales:
             return
         (x, y), box, width_of = self._scales, self._box, self._metrics.horizontalAdvance
@@ -75,10 +75,10 @@ class Axes(pg.GraphicsWidget):  # type: ignore[misc]
         write(self._cut(y.axis.label, area.height()), _LINE - 2, area.center().y(), 0.5, 90)
 
     def _lay_out(self) -> None:
-        area = self.rect().adjusted(0, 2, 0, 0)
+        area = self.rect().adjusted(1, 2, -1, -1)
         if self._scales:
             x, y = self._scales
-            below = _LINE + 2 * _TICK + _LINE * bool(x.axis.label)
+            below: float = _LINE + 2 * _TICK + _LINE * bool(x.axis.label)
             self._up = _ticks(y, self.height() - _TOP - below, "up")
             left = max(16, self._widest(self._up)) + _LINE + _LINE * bool(y.axis.label)
             width = self.width() - left - _RIGHT

@@ -32,9 +32,7 @@ def gradients(subject: Subject, watch: Watch) -> Chart:
 
 
 def units(subject: Subject, watch: Watch) -> Chart:
-    with subject.rehearsal(), torch.no_grad():
-        values = subject.trace(subject.trained_on[: subject.session.input_count])
-    found = survey.idle_shares(subject, values)
+    found = survey.idle_shares(subject)
     shares = np.array(list(found.values()))
     bounded = np.array([place.step.node.type in BOUNDS for place in found])
     kinds = ("dead", ~bounded, 4), ("saturated", bounded, 1)

@@ -12,7 +12,7 @@ from layerloom.training.probes.maps import channels_first, thinned
 from layerloom.training.probes.planes import grid, unit_pictures
 from layerloom.training.probes.samples import image_of, squared
 from layerloom.training.probes.subject import Subject, array
-from layerloom.training.probes.survey import root_mean_squares, survey
+from layerloom.training.probes.survey import root_mean_squares, value_gradients
 
 _SIDE = 16  # of each of up to four maps
 _MOST_VALUES = 144
@@ -35,7 +35,7 @@ def overview(subject: Subject, watch: Watch) -> Overview:
         thumbnails[first] = paint(image_of(array(thinned(inputs[0][0], 4 * _SIDE))))
     # Those out of sight count too, so that scrolling does not change the tints.
     paths = [path for path in subject.traits.places if "/" not in path or path in watch.paths]
-    gradients = survey(subject, paths).value_gradients
+    gradients = value_gradients(subject, paths)
     # The length, not the mean: spreading a gradient over a large map does not weaken it.
     sizes = np.array(root_mean_squares([[each] for each in gradients.values()]))
     sizes *= np.sqrt([each.numel() for each in gradients.values()])

@@ -22,7 +22,7 @@ from layerloom.training.weight_path import WeightPath
 
 Change = Callable[[Tensor], Tensor]
 
-_SURVEY_WORK, _MOST_WORK = 64_000_000, 4_000_000_000  # multiply-adds
+_SURVEY_WORK, _MOST_WORK = 12_000_000, 4_000_000_000  # multiply-adds
 _VALUE_WORK = 16
 _FEWEST_SURVEYED, _MOST_SURVEYED = 8, 64
 
@@ -57,6 +57,10 @@ class Subject:
         fewest = self.affordable(_MOST_WORK, 2, max(2, self.recipe.batch_for(_FEWEST_SURVEYED)))
         count = self.affordable(_SURVEY_WORK, fewest, _MOST_SURVEYED)
         return self.session.batch(epoch_order(self.dataset.splits.train, 0, 0)[:count])
+
+    @cached_property
+    def _buffers(self) -> list[Tensor]:
+        return list(self.module.buffers())
 
     @cached_property
     def layers(self) -> dict[Place, list[Tensor]]:
@@ -146,7 +150,7 @@ class Subject:
     @contextmanager
     def rehearsal(self, *, seeded: bool = True) -> Iterator[None]:
         """Training mode, with the random state and batch-norm statistics put back afterwards."""
-        buffers, was_training = list(self.module.buffers()), self.module.training
+        buffers, was_training = self._buffers, self.module.training
         saved = [buffer.clone() for buffer in buffers]
         state = random_state(self.session.device)
         try:

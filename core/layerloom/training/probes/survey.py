@@ -1,7 +1,6 @@
-"""One pass forward and back on a fixed training batch, and the measures taken from it."""
+"""Measures taken from a pass through the network, on a fixed training batch."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import torch
 from torch import Tensor
@@ -15,48 +14,42 @@ from layerloom.training.traits import BOUNDS
 _SATURATED = 0.01  # of the range, from either end
 
 
-@dataclass(frozen=True, eq=False)
-class Survey:
-    values: dict[str, Tensor]  # by path
-    terms: dict[str, Tensor]  # of the loss, by the path of each Output and penalty
-    value_gradients: dict[str, Tensor]
-    weight_gradients: dict[Place, list[Tensor]]
-
-
-def survey(subject: Subject, wanted: Sequence[str] = ()) -> Survey:
-    """`wanted` lists the paths whose values' gradients are needed too."""
-    session, batch = subject.session, subject.trained_on
-    terms: dict[str, Tensor] = {}
-    # Training sends no gradient back through a frozen front, and it would cost much to.
-    changes = {} if subject.traits.has_frozen_layers else dict.fromkeys(wanted, followed)
-    with subject.rehearsal():
-        values = subject.trace(batch[: session.input_count], changes, terms)
-        extra = [None] * subject.signature.penalised
-        losses = session.network.namespace["loss_terms"](
-            subject.module, *subject.raw(values), *extra, *batch[session.input_count :]
-        )
-        terms = dict(zip((p.path for p in subject.traits.outputs), losses, strict=True)) | terms
-        reached = [path for path in wanted if values[path].requires_grad]
-        loss = torch.stack(list(terms.values())).sum()
-        of_weights, of_values = _gradients(subject, loss, [values[path] for path in reached])
-    return Survey(values, terms, dict(zip(reached, of_values, strict=True)), of_weights)
-
-
 def weight_gradients(subject: Subject) -> dict[Place, list[Tensor]]:
-    """The same gradients as a survey's, without keeping every value or running a frozen front."""
+    """This keeps no node's values, and does not run a frozen front again."""
     with subject.rehearsal():
         batch, inputs = subject.trained_on, subject.session.input_count
         loss = loss_of(subject.module, outputs_for(subject.module, batch, inputs), batch[inputs:])
-        return _gradients(subject, loss, [])[0]
+        weights = [each for layer in subject.layers.values() for each in layer]
+        found = iter(torch.autograd.grad(loss, weights, materialize_grads=True))
+    return {place: [next(found) for _ in layer] for place, layer in subject.layers.items()}
 
 
-def _gradients(
-    subject: Subject, loss: Tensor, values: list[Tensor]
-) -> tuple[dict[Place, list[Tensor]], list[Tensor]]:
-    weights = [each for layer in subject.layers.values() for each in layer]
-    found = iter(torch.autograd.grad(loss, weights + values, materialize_grads=True))
-    by_layer = {place: [next(found) for _ in layer] for place, layer in subject.layers.items()}
-    return by_layer, list(found)
+def value_gradients(subject: Subject, paths: Sequence[str]) -> dict[str, Tensor]:
+    """Of what these nodes give. As in training, none goes back beyond the first that learns."""
+    with subject.rehearsal():
+        values, terms = _values_and_terms(subject)
+        reached = {path: values[path] for path in paths if values[path].requires_grad}
+        loss = torch.stack(list(terms.values())).sum()
+        found = torch.autograd.grad(loss, list(reached.values()), materialize_grads=True)
+    return dict(zip(reached, found, strict=True))
+
+
+def loss_terms(subject: Subject) -> dict[Place, float]:
+    """What each Output and penalty adds."""
+    with subject.rehearsal(), torch.no_grad():
+        _, terms = _values_and_terms(subject)
+    return {subject.traits.places[path]: term.item() for path, term in terms.items()}
+
+
+def _values_and_terms(subject: Subject) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
+    session, batch, penalties = subject.session, subject.trained_on, dict[str, Tensor]()
+    values = subject.trace(batch[: session.input_count], penalties=penalties)
+    extra = [None] * subject.signature.penalised
+    losses = session.network.namespace["loss_terms"](
+        subject.module, *subject.raw(values), *extra, *batch[session.input_count :]
+    )
+    outputs = (place.path for place in subject.traits.outputs)
+    return values, dict(zip(outputs, losses, strict=True)) | penalties
 
 
 @torch.no_grad()
@@ -74,15 +67,16 @@ def root_mean_squares(groups: Sequence[Sequence[Tensor]]) -> list[float]:
     ]
 
 
-def by_unit(place: Place, value: Tensor) -> Tensor:
+def _by_unit(place: Place, value: Tensor) -> Tensor:
     """Samples × units × positions."""
     value = value.transpose(1, 2) if place.step.plan.output.layout == "steps" else value
     return value.reshape(*value.shape[:2], -1) if value.dim() > 1 else value[:, None, None]
 
 
-@torch.no_grad()
-def idle_shares(subject: Subject, values: dict[str, Tensor]) -> dict[Place, float]:
+def idle_shares(subject: Subject) -> dict[Place, float]:
     """For a ReLU, the units that no sample makes active; else the values at its ends."""
+    with subject.rehearsal(), torch.no_grad():
+        values = subject.trace(subject.trained_on[: subject.session.input_count])
     shares = {}
     for place in subject.traits.gates:
         value = values[place.path]
@@ -90,7 +84,7 @@ def idle_shares(subject: Subject, values: dict[str, Tensor]) -> dict[Place, floa
             middle, span = sum(bounds) / 2, bounds[1] - bounds[0]
             shares[place] = ((value - middle).abs() > span * (0.5 - _SATURATED)).float().mean()
         else:
-            shares[place] = (by_unit(place, value.sum(0, keepdim=True)).sum(2) == 0).float().mean()
+            shares[place] = (_by_unit(place, value.sum(0, keepdim=True)).sum(2) == 0).float().mean()
     found = torch.stack(list(shares.values())).tolist() if shares else []
     return dict(zip(shares, found, strict=True))
 
