@@ -8,6 +8,7 @@ from PIL import Image
 from layerloom.data.loading import load_dataset
 from layerloom.project.data_settings import ImageOptions, SplitRule
 from layerloom.runtime.errors import UserError
+from layerloom.runtime.nesting import read_subfolders
 from layerloom.runtime.reading import open_source
 from layerloom.workflows.previewing import thumbnails
 from tests.helpers import data_at, write_csv
@@ -109,3 +110,27 @@ def test_a_mask_may_be_smaller_than_its_image_but_not_of_another_shape(tmp_path)
     dataset = with_masks(tmp_path, [BLOCK, BLOCK[::2, ::2], BLOCK[:16], BLOCK])
     assert sorted(np.concatenate(dataset.splits)) == [0, 1, 3]
     assert "this mask is 16×32 and its image 32×32" in dataset.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "parts", "expected"),
+    [
+        ("{part}/{kind}", ["training_set", "test_set"], [0, 2]),
+        ("all/{part}/{part}/{kind}", ["seg_train", "seg_test", "seg_pred"], [0, 2, -1]),
+        ("{part}/images/{kind}", ["train", "dev", "test"], [0, 1, 2]),
+        ("{kind}/{part}", ["Train", "Test"], [0, 2]),
+        ("{part}_{kind}", ["train", "val"], [0, 1]),
+        ("{part}/{kind}", ["batch1", "batch2"], None),
+    ],
+)
+def test_folders_that_are_parts_or_batches_are_not_classes(pattern, parts, expected):
+    places = [(part, kind) for part in parts for kind in ("cat", "dog")]
+    found = read_subfolders([pattern.format(part=p, kind=k) + "/1.png" for p, k in places])
+    assert found.classes.values == ["cat", "dog"]
+    assert expected is found.parts is None or found.parts[::2].tolist() == expected
+
+
+def test_a_train_may_be_a_class():
+    for names in (["bus", "car", "train"], ["freight_train", "passenger_train"]):
+        found = read_subfolders([f"{name}/1.png" for name in names])
+        assert (found.parts, found.classes.values) == (None, names)

@@ -1,5 +1,7 @@
 """Tables that are easy to read wrongly without any sign of it."""
 
+import json
+import zipfile
 from datetime import datetime, time, timedelta
 from pathlib import Path
 
@@ -124,6 +126,85 @@ def test_a_merged_cell_holds_for_each_of_its_rows(tmp_path):
     assert table.labels("mouse").texts() == ["M1", "M1", "M2", "M2", ""]
 
 
+def test_a_merged_cell_in_ods_does_too(tmp_path):
+    def cell(text, more=""):
+        start = f'<table:table-cell office:value-type="string" {more}>'
+        return f"{start}<text:p>{text}</text:p></table:table-cell>"
+
+    empty, covered = (
+        '<table:table-cell table:number-columns-repeated="2"/>',
+        "<table:covered-table-cell/>",
+    )
+    rows = [
+        cell("mouse") + cell("a"),
+        cell("M1", 'table:number-rows-spanned="2"') + cell(1),
+        covered + cell(2),
+        "<table:table-cell/>" + cell(3),
+    ]
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    with zipfile.ZipFile(tmp_path / "t.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr(
+            "content.xml",
+            f'<office:document-content {spaces}><table:table table:name="S">'
+            f'<table:table-row table:number-rows-repeated="2">{empty}</table:table-row>'
+            + "".join(f"<table:table-row>{empty}{row}</table:table-row>" for row in rows)
+            + "</table:table></office:document-content>",
+        )
+    assert read_table(tmp_path / "t.ods").labels("mouse").texts() == ["M1", "M1", ""]
+
+
+@pytest.mark.parametrize(
+    ("cell", "number"),
+    [
+        ("1.5D-03", 0.0015),
+        ("2.5 × 10^3", 2500),
+        ("4.2**", 4.2),
+        ("3,5 ± 0,2", 3.5),
+        ("(1,200.5)", -1200.5),
+    ],
+)
+def test_numbers_as_papers_and_accounts_write_them(tmp_path, cell, number):
+    table = table_of(tmp_path, f"a;b\n{cell};x\n{cell};y\n", "a")
+    assert table.numbers("a").values.tolist() == [number] * 2
+
+
+@pytest.mark.parametrize("name", ["t.json", "t.jsonl"])
+def test_json_records(tmp_path, name):
+    records = [{"a": 1.5, "day": "01/02/2026"}, {"a": "NA", "day": "03/02/2026"}, {"a": 2}]
+    lines = "\n".join(map(json.dumps, records))
+    (tmp_path / name).write_text(lines if name.endswith("l") else json.dumps(records, indent=1))
+    table = read_table(tmp_path / name)
+    assert table.numbers("a").values.tolist() == pytest.approx([1.5, np.nan, 2], nan_ok=True)
+    assert table.labels("a").values == ["1.5", "2"] and table.dates("day").doubt
+
+
+def test_the_word_test_alone_makes_no_split(tmp_path):
+    assert len(loaded(tmp_path, beside_noise("set", ["test", "control"] * 20)).splits.test) == 6
+    np.savez(tmp_path / "t.npz", X=NOISE, y=np.arange(400) % 2, test_indices=np.arange(9))
+    assert load_dataset(data_at(tmp_path / "t.npz")).fields["features"].shape == (400, 2)
+
+
+@pytest.mark.parametrize(
+    ("name", "pieces", "between", "tokens"),
+    [
+        ("probe", list("ACGT"), "", "ACGT"),
+        ("epitope", ["KL", "W", "EY"], "", "KLWEY"),
+        ("SMILES", ["C", "c1", "(=O)"], "", "Cc1(=O)"),
+        ("review", ["很好", "质量", "差"], "", "很好质量差"),
+        ("review", ["फिल्म", "अच्छी", "नहीं"], " ", ["फिल्म", "अच्छी", "नहीं"]),
+    ],
+)
+def test_sequences_and_other_scripts_are_texts(tmp_path, name, pieces, between, tokens):
+    texts = map(between.join, np.random.default_rng(0).choice(pieces, (40, 12)))
+    dataset = loaded(tmp_path, beside_noise(name, texts))
+    assert set(dataset.encoding.fields[name].vocabulary) == set(tokens)
+
+
 def test_a_workbook_in_the_old_format():
     table = read_table(Path(__file__).with_name("old_format.xls"))
     assert table.labels("soil").texts() == ["löss", "löss", "clay"]
@@ -197,12 +278,25 @@ def test_another_unit_is_refused(tmp_path, trained, same, other, words):
     assert "'dose' has 9000" in predicted(tmp_path, dataset, [["dose", "x"], [9000, 0]])[1][0]
 
 
-def test_a_sentinel_is_pointed_out_and_can_be_a_gap(tmp_path):
-    rows = beside_noise("level", [-9999, *[3, 4, 4, 5] * 10])
-    (remedy,) = (each for note, each in loaded(tmp_path, rows).flaws.items() if "-9999" in note)
-    dataset = loaded(tmp_path, rows, **remedy.changes)
-    assert first_feature(dataset)[0] == 4 and not says(dataset, "-9999")
-    assert predicted(tmp_path, dataset, [["level", "x"], [-9999, 0]])[0][0, 0] == 4
+@pytest.mark.parametrize("marks", [[-9999], [999, 999], [-999.25, -9999], [9.96921e36], [-200] * 3])
+def test_a_sentinel_is_a_gap_in_inputs_and_targets_unless_declined(tmp_path, marks):
+    levels = [*marks, *(n / 4 for n in range(101))]
+    rows = beside_noise("level", levels)
+    dataset = loaded(tmp_path, rows)
+    median = np.median([levels[n] for n in dataset.splits.train if n >= len(marks)])
+    assert dataset.fields["features"][0, :2].tolist() == [median, 1]
+    later, _ = predicted(tmp_path, dataset, [["level", "x"], [marks[0], marks[0]]])
+    assert later[0, 0] == median and abs(later[0, 2]) < 1
+    (remedy,) = (each for note, each in dataset.flaws.items() if "lies far" in note)
+    assert first_feature(loaded(tmp_path, rows, **remedy.changes)) == pytest.approx(levels)
+    splits = loaded(tmp_path, rows, targets=("level",)).splits
+    assert sorted(np.concatenate(splits)) == list(range(len(marks), len(levels)))
+
+
+def test_a_number_near_the_others_is_a_gap_only_on_request(tmp_path):
+    rows = beside_noise("level", levels := [999, 999, *range(0, 800, 20)])
+    assert first_feature(loaded(tmp_path, rows)) == levels
+    assert first_feature(loaded(tmp_path, rows, file=FileOptions(missing="999")))[0] < 800
 
 
 def test_large_numbers_keep_their_small_differences(tmp_path):

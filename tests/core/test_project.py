@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 
 import pytest
@@ -95,3 +96,16 @@ def test_shapes_are_read_as_people_type_them(text):
 def test_what_is_no_shape_is_refused(text):
     with pytest.raises(UserError, match="is not a shape"):
         parse_shape(text)
+
+
+def test_a_save_waits_for_a_reader_that_blocks_it(tmp_path, monkeypatch):
+    refusals, rename = [PermissionError] * 2, os.replace
+
+    def as_on_windows(*paths):
+        if refusals:
+            raise refusals.pop()
+        rename(*paths)
+
+    monkeypatch.setattr(os, "replace", as_on_windows)
+    save_project(Project(title="Kept"), tmp_path / "p.layerloom")
+    assert load_project(tmp_path / "p.layerloom").title == "Kept"

@@ -8,7 +8,7 @@ import numpy as np
 from layerloom.data.checks import find_flaws
 from layerloom.data.dataset import ColumnReading, Dataset, FileFacts, Kind
 from layerloom.data.fields import describe_fields
-from layerloom.data.sentinels import find_sentinels
+from layerloom.data.sentinels import sentinel_notes
 from layerloom.data.summaries import first_rows, summarised
 from layerloom.project.data_settings import Augmentation, DataSettings, Rows
 from layerloom.project.schema import SampleCounts, Schema
@@ -17,6 +17,7 @@ from layerloom.runtime.choices import Choices
 from layerloom.runtime.encoders import Encoder
 from layerloom.runtime.encoding import Encoding
 from layerloom.runtime.errors import Caution, listed
+from layerloom.runtime.formats import table_of
 from layerloom.runtime.images import ImageArray, ImageFiles, ImageSource
 from layerloom.runtime.sampling import Splits, Targets
 from layerloom.runtime.source import TEST, VALIDATION, Labels, Source
@@ -36,6 +37,7 @@ class Draft:
     table: Table | None = None
     columns: list[ColumnReading] = field(default_factory=list)
     rows: Rows = "auto"
+    marks: dict[str, list[float]] = field(default_factory=dict)  # for gaps, by column
 
 
 def choices_of(settings: DataSettings) -> Choices:
@@ -81,7 +83,8 @@ def assemble(draft: Draft, settings: DataSettings) -> Dataset:
         facts=_facts(draft),
     )
     found = find_flaws(dataset, source)
-    found |= find_sentinels(table, draft.columns, settings.file) if table else {}
+    if marked := table_of(source):
+        found |= sentinel_notes(marked, draft.marks, settings.file)
     leaks = _unused_columns([each for each in draft.columns if each.gives_away])
     flaws = dict.fromkeys([*leaks, *(n for n in dataset.notes if isinstance(n, Caution))]) | found
     return replace(dataset, notes=[*dataset.notes, *found], flaws=flaws)
@@ -100,6 +103,7 @@ def _encoding(draft: Draft, settings: DataSettings) -> Encoding:
         choices=replace(
             choices,
             sheet=next(iter(facts.sheets), ""),
+            marks=draft.marks,
             axes=facts.axes or choices.axes,
             day_first=next((each for each in dated if each is not None), choices.day_first),
             image_column=draft.source.image_column if isinstance(draft.source, ImageFiles) else "",

@@ -8,7 +8,7 @@ import numpy as np
 
 from layerloom.data.classes import distinct_labels, target_classes
 from layerloom.data.dataset import ColumnReading
-from layerloom.data.roles import some_numbers, unreadable_words
+from layerloom.data.roles import holds_sequences, some_numbers, unreadable_words
 from layerloom.project.data_settings import TextOptions
 from layerloom.runtime import dates
 from layerloom.runtime.columns import Column
@@ -75,11 +75,13 @@ def fit_features(
             rows[:: 1 + len(rows) // _MEDIAN_ROWS]
         ]
         known = values[~np.isnan(values)]
+        # A number that was taken for a gap may mean "at least this", so it always gets the flag.
+        has_many_gaps = len(known) < (1 - _TELLING_GAPS) * len(values)
         column = Column(
             each.name,
             fill=float(np.median(known)) if len(known) else 0.0,
             gap_words=_gap_words(table, each.name, is_date),
-            flags_gaps=flags_gaps and len(known) < (1 - _TELLING_GAPS) * len(values),
+            flags_gaps=flags_gaps and (has_many_gaps or each.name in table.marked),
         )
         if not is_date:
             columns.append(_fit_number(table, column, known, shifts and not each.is_target))
@@ -200,6 +202,9 @@ def _check_count(table: Table, name: str, most: int, advice: str) -> None:
 
 def _fit_text(table: Table, name: str, rows: Array, options: TextOptions) -> TextEncoder:
     labels = table.labels(name)
+    if options.unit == "word" and holds_sequences(table, name):
+        table.notes.append(f"{name!r} holds sequences, which are read by character.")
+        options = options.replace(unit="character")
     texts = [
         tokenise(labels.values[code], options.unit) for code in labels.codes[rows] if code >= 0
     ]

@@ -12,16 +12,19 @@ from layerloom.data.from_images import from_images
 from layerloom.data.from_tables import from_graphs, from_table
 from layerloom.data.origins import is_kept, located
 from layerloom.data.roles import infer_roles
+from layerloom.data.sentinels import mark_sentinels
 from layerloom.data.splitting import split
 from layerloom.data.targets import only_task, with_targets
 from layerloom.project.data_settings import DataSettings, FileOrigin
+from layerloom.runtime.choices import NO_MARKS
 from layerloom.runtime.encoders import CharactersEncoder
 from layerloom.runtime.errors import UserError
 from layerloom.runtime.folders import file_states, list_files
-from layerloom.runtime.formats import Request, open_path, open_plain_text
+from layerloom.runtime.formats import Request, open_path, open_plain_text, table_of
 from layerloom.runtime.graphs import Graphs
 from layerloom.runtime.images import ImageFiles, ImageSource
 from layerloom.runtime.sampling import Targets
+from layerloom.runtime.source import Source
 from layerloom.runtime.tables import Table
 
 _USUAL_CONTEXT = 64
@@ -66,6 +69,12 @@ def _read(path: Path, settings: DataSettings) -> Draft:
     if named and settings.roles.get(named, "image") != "image" and not request.choices.image_column:
         # The user has turned down the images that the table names.
         source = open_path(source.path, replace(request, finds_images=False))
+    table = table_of(source)
+    marks = mark_sentinels(table) if table and settings.file.missing != NO_MARKS else {}
+    return replace(_drafted(source, settings), marks=marks)
+
+
+def _drafted(source: Source, settings: DataSettings) -> Draft:
     if isinstance(source, Table):
         return _from_any_table(source, settings)
     if isinstance(source, Graphs):

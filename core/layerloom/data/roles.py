@@ -13,11 +13,15 @@ from layerloom.runtime.progress import report
 from layerloom.runtime.source import Array, Labels
 from layerloom.runtime.subjects import INDIVIDUALS, PEOPLE
 from layerloom.runtime.tables import Table
+from layerloom.runtime.texts import word_count
 
 USUAL_CATEGORIES = 50  # More are embedded.
 _FEW = 10
 _SAMPLE_ROWS = 20_000
-_SENTENCE_WORDS = 6
+_SENTENCE_WORDS, _SHORTEST_SEQUENCE = 6, 8
+_MOST_GAP_WORDS = 5
+_SEQUENCE = re.compile(r"(.* )?(smiles|selfies|peptide)|(.* )?(dna|rna|protein|aa) seq(uence)?")
+_RESIDUES = re.compile(r"[ACGTUNacgtun-]+|[ACDEFGHIKLMNPQRSTVWYX*-]+")
 _IDENTIFIER = re.compile(r"(?i:(row|uu|gu)?id|.*[ _.-]id|id[ _.-].*)|.*[a-z]I[dD]")
 # These name measurements too, such as NO for nitric oxide, so they must not repeat.
 _COUNTER = re.compile(r"(?i:index|idx|no\.?|nr|#|row|record|unnamed: 0|__index_level_0__)")
@@ -78,8 +82,18 @@ def holds_numbers(table: Table, name: str) -> bool:
     known, slips = table.count - np.isnan(numbers.values).sum(), numbers.unreadable.sum()
     if slips <= 0.1 * known:
         return bool(known)
-    # Many gaps all marked with the same word, beside what are clearly measurements.
-    return len(np.unique(some_numbers(table, name))) > 20 and len(unreadable_words(table, name)) < 3
+    # Many gaps marked with a few words, such as ND and BDL, beside what are clearly measurements.
+    is_measured = len(np.unique(some_numbers(table, name))) > 20
+    return is_measured and len(unreadable_words(table, name)) <= _MOST_GAP_WORDS
+
+
+def holds_sequences(table: Table, name: str) -> bool:
+    """Whether it holds DNA, proteins or SMILES, which are texts without words."""
+    sample = _some_labels(table.labels(name))
+    if not sample or np.median(list(map(len, sample))) < _SHORTEST_SEQUENCE:
+        return False
+    is_named_so = _SEQUENCE.fullmatch(name_key(name)) and not any(" " in each for each in sample)
+    return bool(is_named_so or np.mean([bool(_RESIDUES.fullmatch(e)) for e in sample]) > 0.95)
 
 
 def names_individual(table: Table, name: str) -> bool:
@@ -128,6 +142,10 @@ def _as_chosen(table: Table, name: str, role: ColumnRole) -> ColumnReading:
     return ColumnReading(name, role, missing=missing, repeats=repeats)
 
 
+def _some_labels(labels: Labels) -> list[str]:
+    return labels.values[:: max(1, len(labels.values) // 500)]
+
+
 def _are_few(labels: Labels) -> bool:
     filled = int((labels.codes >= 0).sum())
     return len(labels.values) <= max(_FEW, min(filled / 2, USUAL_CATEGORIES))
@@ -138,13 +156,13 @@ def _read_text(table: Table, name: str) -> ColumnReading:
     filled, distinct = int((labels.codes >= 0).sum()), len(labels.values)
     if not filled:
         return ColumnReading(name, "ignore", reason="it is empty")
-    sample = labels.values[:: max(1, distinct // 500)]
-    words = float(np.mean([each.count(" ") + 1 for each in sample]))
+    sample = _some_labels(labels)
+    words = float(np.mean([word_count(each) for each in sample]))
     is_few = _are_few(labels)
-    if words >= _SENTENCE_WORDS and not is_few:
+    if (words >= _SENTENCE_WORDS or holds_sequences(table, name)) and not is_few:
         return ColumnReading(name, "text", missing=table.count - filled, is_prose=True)
     is_code = all(map(_CODE.fullmatch, sample))
-    if _is_named_as_identifier(name, distinct, is_code=is_code):
+    if is_named_as_identifier(name, distinct, is_code=is_code):
         return _as_chosen(table, name, "identifier")
     if is_few or distinct <= filled / 4:
         return _as_chosen(table, name, "category" if is_few else "embedded")
@@ -154,7 +172,7 @@ def _read_text(table: Table, name: str) -> ColumnReading:
     return ColumnReading(name, "ignore", reason=reason, is_prose=words > 1.5)
 
 
-def _is_named_as_identifier(name: str, distinct: int, *, is_code: bool) -> bool:
+def is_named_as_identifier(name: str, distinct: int, *, is_code: bool) -> bool:
     """A few values under such a name are more likely kinds: a subject at school, a type id."""
     key = name_key(name)
     if key in _SHORT_IDENTIFIERS:
@@ -169,7 +187,7 @@ def _is_named_as_identifier(name: str, distinct: int, *, is_code: bool) -> bool:
 def _is_numbered_identifier(table: Table, name: str) -> bool:
     is_first = name == table.columns[0] and len(table.columns) > 2
     is_counter = bool(_COUNTER.fullmatch(name))
-    if not is_first and not is_counter and not _is_named_as_identifier(name, 10, is_code=True):
+    if not is_first and not is_counter and not is_named_as_identifier(name, 10, is_code=True):
         return False
     values = table.numbers(name).values
     values = values[~np.isnan(values)]
@@ -181,4 +199,4 @@ def _is_numbered_identifier(table: Table, name: str) -> bool:
     is_unnamed_key = name == "column 1" and distinct >= 0.9 * len(values) and values.min() >= 1000
     is_row_name = name == "column 1" and not table.has("column 2")
     is_key = is_unnamed_key or ((is_counter or is_row_name) and distinct == len(values))
-    return is_key or _is_named_as_identifier(name, distinct, is_code=True)
+    return is_key or is_named_as_identifier(name, distinct, is_code=True)

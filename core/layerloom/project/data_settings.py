@@ -112,7 +112,11 @@ class SeriesOptions(Settings):
 
 
 class TextOptions(Settings):
-    unit: Literal["word", "character"] = setting("word", "What one step is.", label="Read by")
+    unit: Literal["word", "character"] = setting(
+        "word",
+        "What one step is. DNA, proteins and SMILES are always read by character.",
+        label="Read by",
+    )
     length: int | Literal["auto"] = setting(
         "auto",
         "The most steps in a sample. Auto fits 99% of the texts, or is 64 for a plain file.",

@@ -48,7 +48,8 @@ class UserCode:
         return hashlib.sha256(repr(sorted(self.files.items())).encode()).hexdigest()
 
     def write(self, folder: Path) -> None:
-        for name, content in self.files.items():
+        # The main file goes last, so that its presence shows that the copy is whole.
+        for name, content in reversed(self.files.items()):
             with replacing(folder / name) as draft:
                 draft.write_bytes(content)
 

@@ -105,12 +105,16 @@ def _images(path: Path, pixels: Array, table: Table | None, axes: str) -> ImageA
 def _joined_parts(path: Path, arrays: dict[str, Array]) -> tuple[dict[str, Array], Array | None]:
     """x_train and x_test as one array x, with the part of each row."""
     grouped: dict[str, dict[str, Array]] = {}
+    whole = []
     for name, values in arrays.items():
         words = re.split(r"[\W_]+", name)
         if part := next((word for word in words if word.lower() in PART_NAMES), None):
             stem = "_".join(word for word in words if word != part) or "x"
             grouped.setdefault(stem, {})[part.lower()] = values
-    if not grouped:
+        else:
+            whole.append(name)
+    # An array such as test_indices beside a whole X is no part of it.
+    if not grouped or max(arrays, key=lambda name: arrays[name].size) in whole:
         return arrays, None
     main = max(grouped.values(), key=len)
     for stem, parts in grouped.items():

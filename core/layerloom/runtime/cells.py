@@ -25,6 +25,12 @@ _PATTERNS = {
     )
     for mark, group in (".,", ",.")
 }
+_OTHER_FORMS = [
+    (re.compile(r"(?<=\d)(±[\d.,]+|\*{1,3}|[†‡])$"), ""),  # an uncertainty, or a footnote's mark
+    (re.compile(r"(?<=\d)([×x*]10\^|D(?=[+-]\d\d$))"), "e"),  # as in papers, and from Fortran
+    (re.compile(r"^\(([\d.,]*[.,]\d+)\)$"), r"-\1"),  # as in accounts
+]
+_HAS_OTHER_FORM = re.compile(r"[±*†‡^D(]")
 
 _WITH_UNIT = re.compile(
     r"([-+−]?[\d.,]+) ?([µμnmck]?m|[µμmk]?g|[µμm]?[lL]|[µμnm]?s|min|h|[kM]?(Hz|Pa|Wh?)|m?V|mA"
@@ -39,16 +45,23 @@ _CLOCK = re.compile(
 _SECTION = re.compile(r"[1-9]\d*\.[1-9]\d?")
 
 
+def _bare(cell: str) -> str:
+    bare = cell.translate(_TO_PLAIN)
+    for form, plain in _OTHER_FORMS if _HAS_OTHER_FORM.search(bare) else ():
+        bare = form.sub(plain, bare)
+    return bare
+
+
 @lru_cache(maxsize=4096)
 def fitting_marks(cell: str) -> str:
     """The decimal marks under which the cell is a number: "", ".", "," or both."""
-    bare = cell.translate(_TO_PLAIN)
+    bare = _bare(cell)
     return "".join(mark for mark, pattern in _PATTERNS.items() if pattern.fullmatch(bare))
 
 
 def number_in(cell: str, mark: str) -> float:
     """NaN unless it is a number with this decimal mark, or else with the other."""
-    bare = cell.translate(_TO_PLAIN).lstrip(f"{BOUND_SIGNS}=")  # A limit stands for its value.
+    bare = _bare(cell).lstrip(f"{BOUND_SIGNS}=")  # A limit stands for its value.
     for decimal, group in (",.", ".,") if mark == "," else (".,", ",."):
         if _PATTERNS[decimal].fullmatch(bare):
             return float(bare.replace(group, "").replace(decimal, "."))

@@ -13,8 +13,8 @@ from .cells import is_numeric
 from .choices import Choices
 from .errors import UserError, counted, listed
 from .files import TEXT_SUFFIXES, read_text
-from .folders import read_subfolders
 from .joining import join
+from .nesting import read_subfolders
 from .progress import report
 from .provenance import origins_of
 from .recordings import FILE
@@ -45,7 +45,7 @@ def read_each(folder: Path, names: list[str], known: Sequence[str], choices: Cho
     about[FILE] = Stored.of_text(Labels.of(names))
     if parts is not None:
         titles = {part: name for name, part in PART_NAMES.items()}
-        about["split"] = Stored.of_cells(titles[part] for part in parts)
+        about["split"] = Stored.of_cells(titles.get(part, "") for part in parts)
     if classes.values and not matched:
         about[IMAGE_LABEL] = Stored.of_text(classes)
     origins = origins_of(names, has_classes=bool(classes.values))

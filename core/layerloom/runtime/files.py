@@ -6,16 +6,19 @@ import os
 import re
 import shutil
 import tempfile
+import time
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from math import inf
 from pathlib import Path
 from typing import Any
 
 from .errors import UserError
 
-TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".data", ".gz")
+TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".data", ".tab", ".asc", ".xy", ".gz")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
+_RETRIES, _RETRY_SECONDS = 20, 0.05
 
 
 def read_bytes(path: Path) -> bytes:
@@ -37,8 +40,9 @@ def read_text(path: Path, kind: str, encoding: str = "") -> str:
         if encoding:
             found: object = content.decode(encoding).removeprefix("\ufeff")
         else:
-            matches = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS)
-            # Among digits, its ranking prefers the three letters of cp1252 to a sign such as ≤.
+            # Among digits it finds signs such as ≤ and × too odd, and would turn down valid UTF-8
+            # or rank it below the same bytes as letters of cp1252.
+            matches = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=inf)
             found = next((each for each in matches if each.encoding == "utf_8"), matches.best())
     except (LookupError, UnicodeError) as error:
         raise UserError(f"{path} cannot be read in the encoding {encoding!r}: {error}.") from error
@@ -88,11 +92,20 @@ def replacing(path: Path) -> Iterator[Path]:
                 # Files that the user added to the folder stay.
                 shutil.copytree(draft, path, dirs_exist_ok=True)
             else:
-                os.replace(draft, path)
+                _rename(draft, path)
     except OSError as error:
         if error.errno and (not error.filename or ".draft-" in str(error.filename)):
             error.filename = str(path)
         raise
+
+
+def _rename(draft: Path, path: Path) -> None:
+    """Windows refuses for as long as another program is reading `path`."""
+    for _ in range(_RETRIES):
+        with suppress(PermissionError):
+            return os.replace(draft, path)
+        time.sleep(_RETRY_SECONDS)
+    return os.replace(draft, path)
 
 
 def write_json(path: Path, value: object) -> None:

@@ -1,11 +1,13 @@
 """Choose the reader for a path. Those that need DuckDB are imported only when they are chosen."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from .arrays import ARRAY_SUFFIXES, load_arrays, open_arrays
-from .choices import Choices
+from .cells import number_in
+from .choices import NO_MARKS, Choices
 from .errors import UserError, counted, listed
 from .files import TEXT_SUFFIXES, read_text
 from .folders import ending_in, list_files
@@ -45,8 +47,18 @@ def open_plain_text(path: Path, *, prompts: bool = False, encoding: str = "") ->
 def open_path(path: Path, request: Request) -> Source:
     source = _open(path, request)
     if table := table_of(source):
-        table.mark_gaps(request.choices.missing)
+        if typed := _typed_marks(request.choices.missing):
+            table.mark_gaps({name: typed for name in table.columns if name not in table.added})
+        table.mark_gaps(request.choices.marks)
     return source
+
+
+def _typed_marks(text: str) -> list[float]:
+    words = [] if text == NO_MARKS else text.replace(", ", " ").split()
+    numbers = [number_in(word, ".") for word in words]
+    if any(map(math.isnan, numbers)):
+        raise UserError(f"The marks for gaps must be numbers, such as -9999, not {text!r}.")
+    return numbers
 
 
 def table_of(source: Source) -> Table | None:

@@ -21,6 +21,7 @@ class Graphs(Source):
 
     def __init__(self, path: Path, nodes: Table, edges: Table, graphs: Table | None) -> None:
         self.nodes, self.samples = nodes, graphs or nodes
+        self.table = nodes  # the one that holds the inputs
         super().__init__(path, self.samples.count)
         ends = np.stack([_rows_named(edges, end, nodes) for end in _ENDS])
         # Undirected, each edge once in each direction, and sorted by source.

@@ -10,8 +10,8 @@ import numpy as np
 from PIL import Image
 
 from .errors import Caution, UserError, counted, listed
-from .folders import read_subfolders
 from .image_store import Decoded, Reader, decode_all
+from .nesting import read_subfolders
 from .pictures import DAMAGE, fit_picture, form_of, on_one_scale, read_picture, stored_form
 from .progress import report
 from .provenance import ORIGINS, origins_of

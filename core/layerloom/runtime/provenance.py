@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .folders import read_subfolders
+from .nesting import read_subfolders
 from .source import Labels
 from .subjects import NUMBERED_INDIVIDUAL
 

@@ -75,19 +75,23 @@ def fetch(
 
 
 def read_parquet(path: Path) -> dict[str, Stored]:
-    source, parameters = (
-        "read_parquet($path, hive_partitioning = false)",
-        {"path": literal_path(path)},
-    )
+    return _read_typed(path, "read_parquet($path, hive_partitioning = false)")
+
+
+def read_records(path: Path) -> dict[str, Stored]:
+    """JSON objects, in a list or one to a line. The order of day and month is left to us."""
+    options = "sample_size = -1, dateformat = 'iso', timestampformat = 'iso', records = true"
+    return _read_typed(path, f"read_json($path, hive_partitioning = false, {options})")
+
+
+def _read_typed(path: Path, source: str) -> dict[str, Stored]:
+    parameters = {"path": literal_path(path)}
     try:
         with connect() as database:
             described = database.execute(f"DESCRIBE FROM {source}", parameters).fetchall()
             check_width(path, len(described))
             kinds = [kind.split("(")[0] if "[" not in kind else "" for _, kind, *_ in described]
-            casts = (
-                f"c{index}::{'DOUBLE' if kind.endswith(_NUMBERS) else 'VARCHAR'} AS c{index}"
-                for index, kind in enumerate(kinds)
-            )
+            casts = (f"c{index}{_cast(kind)} AS c{index}" for index, kind in enumerate(kinds))
             numbers = {
                 index: f"CASE WHEN strlen(c{index}) < 16 THEN c{index}::DOUBLE END"
                 for index, kind in enumerate(kinds)
@@ -99,6 +103,12 @@ def read_parquet(path: Path) -> dict[str, Stored]:
     except duckdb.Error as error:
         raise UserError(f"{path} is damaged: {str(error).splitlines()[0]}.") from error
     return {name: column for (name, *_), column in zip(described, columns, strict=True)}
+
+
+def _cast(kind: str) -> str:
+    if kind == "JSON":  # numbers among texts
+        return " ->> '$'"
+    return "::DOUBLE" if kind.endswith(_NUMBERS) else "::VARCHAR"
 
 
 def _text(cells: Array, mark: str) -> Stored:

@@ -12,6 +12,7 @@ from .encoders import (
     WindowEncoder,
 )
 from .encoding import Encoding
+from .errors import listed
 from .files import read_text
 from .formats import Request, open_path, open_plain_text, require_present, table_of
 from .recordings import FILE, Recordings
@@ -48,6 +49,10 @@ def open_source(path: Path, encoding: Encoding, *, prompts: bool = False) -> Sou
     if prompts and (table := table_of(source)):
         columns = (c for each in inputs if isinstance(each, ColumnsEncoder) for c in each.columns)
         source.notes += far_from_training((c for c in columns if table.has(c.name)), table)
+        if marked := list(table.marked):
+            source.notes.append(
+                f"Numbers that marked gaps in training do so in {listed(marked, 3)}."
+            )
     if not isinstance(source, Table):
         return source
     if recorded := next((each for each in inputs if isinstance(each, RecordingEncoder)), None):

@@ -16,7 +16,7 @@ Array = NDArray[Any]
 TRAIN, VALIDATION, TEST = range(3)
 PART_NAMES = {
     **dict.fromkeys(("train", "training"), TRAIN),
-    **dict.fromkeys(("val", "valid", "validation"), VALIDATION),
+    **dict.fromkeys(("dev", "val", "valid", "validation"), VALIDATION),
     **dict.fromkeys(("test", "testing"), TEST),
 }
 IMAGE_LABEL = "label"

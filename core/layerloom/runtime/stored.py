@@ -48,9 +48,10 @@ class Stored:
     def take(self, rows: Array) -> "Stored":
         return replace(self, values=self.values[rows], text=self.text and self.text.take(rows))
 
-    def without(self, marks: Sequence[float]) -> "Stored":
-        """With gaps in place of these numbers."""
-        gaps = np.isin(self.numbers.values, np.array(marks, self.values.dtype))
+    def holding(self, numbers: Sequence[float]) -> Array:
+        return np.isin(self.numbers.values, np.array(numbers, self.values.dtype))
+
+    def without(self, gaps: Array) -> "Stored":
         text = self.text and Labels(self.text.values, np.where(gaps, -1, self.text.codes))
         return replace(self, values=np.where(gaps, np.nan, self.values), text=text)
 

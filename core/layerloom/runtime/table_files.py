@@ -9,6 +9,7 @@ import numpy as np
 
 from . import delimited, queries
 from .choices import Choices
+from .errors import UserError
 from .source import PART_NAMES, TRAIN, Labels
 from .stored import Stored
 from .table_layout import Layout
@@ -30,6 +31,10 @@ def read_table(
         start = file.read(4)
     if start == b"PAR1":
         return Table(path, queries.read_parquet(path), day_first=choices.day_first)
+    if path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
+        return Table(path, queries.read_records(path), day_first=choices.day_first)
+    if path.suffix.lower() == ".zip":
+        raise UserError(f"{path} is an archive. Unpack it, and choose the file or folder within.")
     if start not in _WORKBOOK_STARTS:
         parsed = delimited.read_delimited(path, known, choices)
         table = trimmed(path, *parsed, known, targets, choices)

@@ -36,6 +36,7 @@ class Table(Source):
         self.recording_column = ""  # where the files themselves say what a recording is
         self.group_column = ""  # where they say which samples belong together
         self.added: list[str] = []  # the columns that are in no file
+        self.marked: dict[str, int] = {}  # how many of a column's numbers stood for gaps
         self.usual_targets: list[str] = []
         self.file_rows = np.arange(self.count)  # where each row was, counting those skipped
         self._spellings = {cells.name_key(name): name for name in reversed(self.columns)}
@@ -82,13 +83,14 @@ class Table(Source):
         table.sheets, table.is_text, table.added = self.sheets, self.is_text, [*self.added, name]
         return table
 
-    def mark_gaps(self, marks: str) -> None:
-        """From now on, these numbers count as missing in every column."""
-        numbers = [cells.number_in(each, ".") for each in marks.replace(", ", " ").split()]
-        if np.isnan(numbers).any():
-            raise UserError(f"The marks for gaps must be numbers, such as -9999, not {marks!r}.")
-        for name in (name for name in self.columns if numbers and name not in self.added):
-            self.stored[name] = self.stored[name].without(numbers)
+    def mark_gaps(self, marks: Mapping[str, Sequence[float]]) -> None:
+        """From now on, these numbers count as missing in these columns."""
+        for column in filter(self.has, marks):
+            name = self.find(column)
+            gaps = self.stored[name].holding(marks[column])
+            if count := int(gaps.sum()):
+                self.stored[name] = self.stored[name].without(gaps)
+                self.marked[name] = self.marked.get(name, 0) + count
 
     def holds_dates(self, column: str) -> bool:
         text = self.stored[self.find(column)].text

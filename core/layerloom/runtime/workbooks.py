@@ -2,8 +2,10 @@
 
 import csv
 import io
+import zipfile
 from collections.abc import Sequence
 from pathlib import Path
+from xml.etree import ElementTree
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, MergedCellsNotSupported
 
@@ -11,6 +13,9 @@ from .cells import name_key
 from .errors import UserError, listed
 
 _HEAD_ROWS = 30
+_ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+
+Merge = tuple[int, int, int]  # the first row, the last row and the column
 
 
 def read_sheet(path: Path, wanted: str, known: Sequence[str]) -> tuple[str, str, list[str]]:
@@ -35,7 +40,7 @@ def read_sheet(path: Path, wanted: str, known: Sequence[str]) -> tuple[str, str,
 
     name = wanted or max(filled, key=promise)
     stream = io.StringIO()
-    csv.writer(stream, delimiter="\t", lineterminator="\n").writerows(_rows(sheets[name]))
+    csv.writer(stream, delimiter="\t", lineterminator="\n").writerows(_rows(path, sheets[name]))
     return stream.getvalue(), name, filled
 
 
@@ -46,19 +51,48 @@ def _sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
         return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
-def _merged(sheet: CalamineSheet) -> list[tuple[tuple[int, int], tuple[int, int]]]:
+def _merged(path: Path, sheet: CalamineSheet) -> list[Merge]:
     try:
-        return sheet.merged_cell_ranges or []
+        ranges = sheet.merged_cell_ranges or []
     except CalamineError:
+        return _merged_in_ods(path, sheet.name)
+    return [(first, last, column) for (first, column), (last, _) in ranges]
+
+
+def _merged_in_ods(path: Path, name: str) -> list[Merge]:
+    """calamine reads the values of this format, but not which cells are merged."""
+    with zipfile.ZipFile(path) as archive:
+        content = archive.read("content.xml") if "content.xml" in archive.namelist() else b""
+    if b"number-rows-spanned" not in content:
         return []
+    try:
+        tables = ElementTree.fromstring(content).iter(f"{_ODS}table")
+    except ElementTree.ParseError as error:
+        raise UserError(f"{path} is damaged: {error}.") from error
+    found, top = [], 0
+    for row in (
+        r for t in tables if t.get(f"{_ODS}name") == name for r in t.iter(f"{_ODS}table-row")
+    ):
+        left = 0
+        for cell in row:
+            if (height := _count(cell, "rows-spanned")) > 1:
+                found.append((top, top + height - 1, left))
+            left += _count(cell, "columns-repeated")
+        top += _count(row, "rows-repeated")
+    return found
 
 
-def _rows(sheet: CalamineSheet) -> list[list[str]]:
+def _count(element: ElementTree.Element, what: str) -> int:
+    written = element.get(f"{_ODS}number-{what}", "")
+    return int(written) if written.isdecimal() else 1
+
+
+def _rows(path: Path, sheet: CalamineSheet) -> list[list[str]]:
     """From the sheet's first row on. A cell that is merged downwards is repeated in each row."""
     top, left = sheet.start or (0, 0)
     rows: list[list[str]] = [[] for _ in range(top)]
     rows += ([_written(cell) for cell in row] for row in sheet.to_python())
-    for (first, column), (last, _) in _merged(sheet):
+    for first, last, column in _merged(path, sheet):
         if top <= first < len(rows) and 0 <= column - left < len(rows[first]):
             for row in rows[first + 1 : last + 1]:
                 row[column - left] = rows[first][column - left]
