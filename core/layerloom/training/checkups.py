@@ -55,9 +55,13 @@ class Checkups:
         yield
         with torch.no_grad():
             moves = list(map(torch._foreach_sub, layers.values(), before))
+        sizes = survey.root_mean_squares(moves), survey.root_mean_squares(before)
         # A layer whose weights are all zero has no ratio, however its biases move.
-        sizes = zip(layers, *map(survey.root_mean_squares, (moves, before)), before, strict=True)
-        ratios = {place: move / size for place, move, size, layer in sizes if layer[0].any()}
+        ratios = {
+            place: move / size
+            for place, layer, move, size in zip(layers, before, *sizes, strict=True)
+            if layer[0].any()
+        }
         recorder.add("updates", _named(ratios))
         self.signs.updates.append(median(ratios.values() or [0]))
         done = self.due - self._first
