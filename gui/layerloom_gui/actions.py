@@ -81,7 +81,7 @@ def action_table(window: Window) -> Table:
                    "chart-multiple", lambda: editor.project.variants and not training.active),
             None,
             Action("predict", "P&redict…", window.predict, "Ctrl+P", "table-arrow-right",
-                   lambda: window.has_runs),
+                   lambda: window.has_models),
         ],
         "&Help": [
             Action("commands", "Find a &command…", window.find_command, "Ctrl+K; Ctrl+Shift+P; F3",

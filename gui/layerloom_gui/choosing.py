@@ -1,5 +1,6 @@
 """File dialogs that start where the user last was."""
 
+import os
 from pathlib import Path
 
 from PySide6.QtCore import QSettings
@@ -16,6 +17,16 @@ _TABLES = (
 
 def last_folder() -> Path:
     return Path(str(QSettings().value("folder", str(Path.home()))))
+
+
+def is_writable(folder: Path) -> bool:
+    """Or, if it is not there yet, whether it could be made."""
+    there = next(filter(os.path.exists, (folder, *folder.parents)), folder)
+    return os.access(there, os.W_OK)
+
+
+def writable_or_home(folder: Path) -> Path:
+    return folder if is_writable(folder) else Path.home()
 
 
 def choose_project(parent: QWidget) -> Path | None:

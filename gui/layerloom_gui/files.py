@@ -1,29 +1,23 @@
-"""New, open, save and the recent files. Nothing unsaved is dropped without asking."""
+"""New, open and save. Nothing unsaved is dropped without asking."""
 
 import re
 from pathlib import Path
 
-from PySide6.QtCore import QObject, QSettings, Signal
-from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QMessageBox, QWidget
 
 from layerloom.project.document import SUFFIX, Project, load_project, save_project
 from layerloom.runs.folder import Run, runs_folder, trained_runs
 from layerloom.runtime.errors import UserError, explain
 from layerloom.workflows.templates import load_template
 from layerloom_gui import choosing
-from layerloom_gui.canvas.scene import Scene
 from layerloom_gui.opening import offer_recovery, offer_to_locate, unpacked
+from layerloom_gui.preferences import remember_file
 from layerloom_gui.state.autosave import Autosave
 from layerloom_gui.state.data import DataState
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.state.training import Training
 from layerloom_gui.widgets import ask, commit_typing, confirm, show_error
-
-_MOST_RECENT = 8
-
-
-def recent_files() -> list[Path]:
-    return [Path(each) for each in QSettings().value("recent", [], list)]  # type: ignore[attr-defined]
 
 
 class Files(QObject):
@@ -40,11 +34,11 @@ class Files(QObject):
 
     @property
     def stem(self) -> Path:
-        """The project's path without its suffix, or one that it could have."""
+        """The project's path without its suffix, or one that it could be saved at."""
         if path := self._editor.path:
-            return path.with_suffix("")
+            return choosing.writable_or_home(path.parent) / path.stem
         name = re.sub(r"\W+", "-", self._editor.project.title.lower()).strip("-")
-        return choosing.last_folder() / (name or "network")
+        return choosing.writable_or_home(choosing.last_folder()) / (name or "network")
 
     def begin(self, path: Path | None) -> None:
         """What a new window does first. Work that a crash left comes before the given project."""
@@ -56,6 +50,14 @@ class Files(QObject):
 
     def open_template(self, name: str) -> None:
         self._replace(load_template(name))
+
+    def start_from(self, path: Path | None) -> None:
+        def opened(project: Project) -> None:
+            if self._replace(project):
+                self.started_from_data.emit()
+
+        if path:
+            self._data.start_from(path, opened)
 
     def start_from_table(self) -> None:
         self.start_from(choosing.choose_table(self._window))
@@ -70,12 +72,15 @@ class Files(QObject):
     def open_path(self, path: Path) -> None:
         try:
             if path.suffix.lower() == ".zip":
-                path = unpacked(path)
+                if (project := unpacked(self._window, path)) is None:
+                    return
+                path = project
+                self._editor.said.emit(f"Unpacked into {path.parent}")
             load_project(path)  # A bad file is refused before any question about this project.
             if self.may_leave():
                 # Read again: the answer may have been to save over this very file.
                 self._editor.open(load_project(path), path.resolve())
-                _remember(path.resolve())
+                remember_file(path.resolve())
                 offer_to_locate(self._window, self._editor.project, self._data)
         except (UserError, OSError) as error:
             show_error(self._window, explain(error))
@@ -94,6 +99,8 @@ class Files(QObject):
     def save(self) -> bool:
         if (path := self._editor.path) is None:
             return self.save_as()
+        if not choosing.is_writable(path.parent):
+            return self._save_elsewhere(f"{path.parent} is read-only.")
         question = (
             f"{path.name} was changed by another window or program. Replace that version with "
             "this one? To keep both, cancel and use Save as."
@@ -104,14 +111,22 @@ class Files(QObject):
     def saved_path(self) -> Path | None:
         """For a command that reads the project's file, once that is up to date."""
         commit_typing()
-        is_saved = (self._editor.path and not self._editor.modified) or self.save()
+        if self._editor.path is None:
+            is_saved = self.save_as("Save the project first")
+        else:
+            is_saved = not self._editor.modified or self.save()
         return self._editor.path if is_saved else None
 
-    def save_as(self) -> bool:
+    def can_keep_runs(self) -> bool:
+        """They lie beside the project, so one in a read-only folder is first saved elsewhere."""
+        path = self._editor.path
+        if path is None or choosing.is_writable(runs_folder(path)):
+            return True
+        return self._save_elsewhere(f"Runs are kept in {runs_folder(path)}, which is read-only.")
+
+    def save_as(self, title: str = "Save the project") -> bool:
         suggestion = self.stem.with_name(self.stem.name + SUFFIX)
-        path = choosing.choose_destination(
-            self._window, "Save the project", suggestion, choosing.PROJECTS
-        )
+        path = choosing.choose_destination(self._window, title, suggestion, choosing.PROJECTS)
         if path is None:
             return False
         path = (path if path.suffix == SUFFIX else path.with_name(path.name + SUFFIX)).resolve()
@@ -121,28 +136,13 @@ class Files(QObject):
                 return False
         return self._save_to(path)
 
-    def save_picture(self, scene: Scene) -> None:
-        from layerloom_gui.canvas import picture  # It loads Qt's SVG module.
-
-        kinds = {text: suffix for suffix, text in picture.KINDS.items()}
-        title = "Save the diagram"
-        silent = QFileDialog.Option.DontConfirmOverwrite
-        chosen, kind = QFileDialog.getSaveFileName(
-            self._window, title, str(self.stem), ";;".join(kinds), options=silent
-        )
-        if not chosen:
-            return
-        path = Path(chosen)
-        if path.suffix.lower() not in picture.KINDS:
-            path = path.with_name(path.name + kinds.get(kind, ".svg"))
-        if not path.exists() or confirm(self._window, f"{path.name} already exists. Replace it?"):
-            picture.save_picture(scene, path)
-            self._editor.said.emit(f"Saved {path}")
-
     def may_leave(self) -> bool:
         commit_typing()
         if self._training.active:
-            if not confirm(self._window, "Stop training? The run is kept, and can be resumed."):
+            question = "Stop training? The run is kept, and can be resumed."
+            if not confirm(
+                self._window, question + " The queue is emptied." * bool(self._training.queued)
+            ):
                 return False
             self._training.stop_and_wait()
         if self._training.sweeping.sweep:
@@ -178,13 +178,8 @@ class Files(QObject):
             self._editor.open(project, None)
         return leaving
 
-    def start_from(self, path: Path | None) -> None:
-        def opened(project: Project) -> None:
-            if self._replace(project):
-                self.started_from_data.emit()
-
-        if path:
-            self._data.start_from(path, opened)
+    def _save_elsewhere(self, reason: str) -> bool:
+        return confirm(self._window, f"{reason} Save the project elsewhere?") and self.save_as()
 
     def _save_to(self, path: Path) -> bool:
         commit_typing()
@@ -198,7 +193,7 @@ class Files(QObject):
         except (UserError, OSError) as error:
             show_error(self._window, f"Could not save. {explain(error)}")
             return False
-        _remember(path)
+        remember_file(path)
         self._editor.said.emit(f"Saved {path}")
         return True
 
@@ -208,8 +203,3 @@ def _content(path: Path) -> bytes | None:
         return path.read_bytes()
     except OSError:
         return None
-
-
-def _remember(path: Path) -> None:
-    paths = dict.fromkeys([path, *recent_files()])
-    QSettings().setValue("recent", [str(each) for each in paths][:_MOST_RECENT])

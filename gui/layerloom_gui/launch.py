@@ -21,8 +21,8 @@ def main() -> None:
 
 
 def _is_project(argument: str) -> bool:
-    # A command is a bare word, even if a file of that name happens to be here.
-    return not argument.startswith("-") and not argument.isalpha()
+    # A command has no suffix, even if a file of that name happens to be here.
+    return not argument.startswith("-") and bool(Path(argument).suffix)
 
 
 def _prepare_for_qt() -> None:

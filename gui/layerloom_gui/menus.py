@@ -13,8 +13,8 @@ from layerloom.layers.base import Family
 from layerloom.layers.search import Match
 from layerloom_gui.actions import Action, action_table
 from layerloom_gui.canvas import adding
-from layerloom_gui.files import recent_files
 from layerloom_gui.picker import Choice, Picker, among
+from layerloom_gui.preferences import recent_files
 from layerloom_gui.widgets import icon, literal
 
 if TYPE_CHECKING:
@@ -33,15 +33,16 @@ class Actions:
         self._window = window
         self._made: dict[str, tuple[Action, QAction]] = {}
         self.table = action_table(window)
-        self.menus: dict[str, QMenu] = {}
+        menus: dict[str, QMenu] = {}
         for title, actions in self.table.items():
-            menu = self.menus[title] = window.menuBar().addMenu(title)
+            menu = menus[title] = window.menuBar().addMenu(title)
             menu.aboutToShow.connect(self.refresh)
             for action in actions:
                 if action:
                     self._made[action.name] = action, self._make(action, menu)
                 else:
                     menu.addSeparator()
+        self._add_recent_menu(menus["&File"])
         window.workspace.canvas.menu_wanted.connect(self._show_canvas_menu)
 
     def __getitem__(self, name: str) -> QAction:
@@ -79,8 +80,8 @@ class Actions:
         picker = Picker(window, "Type a command", among(choices), window.editor.attempt)
         picker.pop_up(window.mapToGlobal(QPoint((window.width() - picker.width()) // 2, 72)))
 
-    def add_recent_menu(self) -> QMenu:
-        file_menu, menu = self.menus["&File"], QMenu("Open &recent", self._window)
+    def _add_recent_menu(self, file_menu: QMenu) -> None:
+        menu = QMenu("Open &recent", self._window)
         following = file_menu.actions().index(self["open"]) + 1
         file_menu.insertMenu(file_menu.actions()[following], menu)
 
@@ -91,7 +92,6 @@ class Actions:
             menu.setEnabled(not menu.isEmpty())
 
         file_menu.aboutToShow.connect(fill)
-        return menu
 
     def _make(self, action: Action, menu: QMenu) -> QAction:
         made = menu.addAction(action.text)

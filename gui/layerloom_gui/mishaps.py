@@ -9,10 +9,10 @@ from pathlib import Path
 
 import platformdirs
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QApplication, QDialog, QPlainTextEdit, QWidget
 
 import layerloom
+from layerloom_gui import theme
 from layerloom_gui.widgets import STRETCH, button, column, label, row
 
 _MOST_LOG_BYTES, _MOST_LINES_SHOWN = 1_000_000, 2000
@@ -25,7 +25,7 @@ class MishapDialog(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.resize(680, 420)
         self.log = QPlainTextEdit(readOnly=True, maximumBlockCount=_MOST_LINES_SHOWN)
-        self.log.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        self.log.setFont(theme.code_font())
         self.log.setAccessibleName("Log")
         summary = label(f"Layerloom hit an unexpected error: {error!r:.300}", "error", wrap=True)
         advice = (

@@ -7,10 +7,11 @@ from pathlib import Path
 from PySide6.QtCore import QEventLoop, Qt
 from PySide6.QtWidgets import QApplication, QMessageBox, QWidget
 
-from layerloom.project.data_settings import FileOrigin
 from layerloom.project.document import Project
 from layerloom.project.drafts import Draft
+from layerloom.runs.relocating import lost_data
 from layerloom.runtime.errors import UserError, explain
+from layerloom.workflows.fitting import file_origin
 from layerloom_gui import choosing
 from layerloom_gui.state.data import DataState
 from layerloom_gui.widgets import ask, confirm
@@ -39,20 +40,23 @@ def offer_recovery(window: QWidget) -> tuple[Project, Path | None, Draft] | None
 
 
 def offer_to_locate(window: QWidget, project: Project, data: DataState) -> None:
-    if not (project.data and isinstance(origin := project.data.origin, FileOrigin)):
-        return
-    old = Path(origin.path)
-    if not old.exists() and confirm(window, f"The data is no longer at {old}. Locate it?"):
+    old = lost_data(project)
+    if project.data and old and confirm(window, f"The data is no longer at {old}. Locate it?"):
         choose = choosing.choose_file if old.suffix else choosing.choose_folder
         if new := choose(window, f"Locate {old.name}"):
-            data.change(project.data.replace(origin=FileOrigin(path=str(new.resolve()))))
+            data.change(project.data.replace(origin=file_origin(new)))
 
 
-def unpacked(archive: Path) -> Path:
+def unpacked(window: QWidget, archive: Path) -> Path | None:
     """Into a new folder beside it. A large one takes long, so the window goes on painting."""
     from layerloom.workflows.packing import unpack
 
-    folders = (archive.with_name(archive.stem + f" {n}" * (n > 1)) for n in itertools.count(1))
+    home: Path | None = archive.parent
+    if not choosing.is_writable(archive.parent):
+        home = choosing.choose_folder(window, "The zip's folder is read-only. Unpack it where?")
+    if home is None:
+        return None
+    folders = (home / (archive.stem + f" {n}" * (n > 1)) for n in itertools.count(1))
     with ThreadPoolExecutor(1, "layerloom-unpack") as thread:
         job = thread.submit(unpack, archive, next(each for each in folders if not each.exists()))
         QApplication.setOverrideCursor(Qt.CursorShape.WaitCursor)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cached_property, partial
 
-from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtCore import QPoint, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QShowEvent
 from PySide6.QtWidgets import QAbstractButton, QApplication, QGridLayout, QLabel, QWidget
 
@@ -13,7 +13,8 @@ from layerloom.layers.base import Family
 from layerloom.project.document import Project
 from layerloom.workflows.templates import TEMPLATE_GROUPS, TEMPLATES, load_template
 from layerloom_gui import theme
-from layerloom_gui.files import Files, recent_files
+from layerloom_gui.files import Files
+from layerloom_gui.preferences import recent_files
 from layerloom_gui.widgets import (
     STRETCH,
     Scroller,
@@ -22,6 +23,7 @@ from layerloom_gui.widgets import (
     holding,
     icon,
     label,
+    literal,
     row,
     tooltip,
 )
@@ -32,18 +34,22 @@ _RECENT_SHOWN = 4
 
 
 class Welcome(Scroller):
-    def __init__(self, files: Files, import_model: Callable[[], None]) -> None:
+    def __init__(
+        self, files: Files, import_model: Callable[[], None], go_back: Callable[[], None]
+    ) -> None:
         super().__init__()
         self._files = files
         self.cards = {name: TemplateCard(name) for name in TEMPLATES}
-        gallery = column(spacing=12)
+        gallery, groups = column(spacing=12), row(label("Templates", "muted"))
         for title, names in TEMPLATE_GROUPS.items():
             grid = QGridLayout()
             grid.setSpacing(16)
             for index, name in enumerate(names):
                 self.cards[name].clicked.connect(partial(files.open_template, name))
                 grid.addWidget(self.cards[name], *divmod(index, _COLUMNS))
-            gallery.addLayout(column(label(title, "heading"), grid))
+            gallery.addLayout(column(heading := label(title, "heading"), grid))
+            groups.addWidget(button(title, partial(self._scroll_to, heading), "link"))
+        groups.addStretch(1)
         starts = row()
         for text, picture, action in (
             ("Start from a file…", "table", files.start_from_table),
@@ -56,21 +62,37 @@ class Welcome(Scroller):
             start.setIcon(icon(picture))
         self.recent = Scroller()
         self.recent.setFixedHeight(36)
-        page = holding(column(_masthead(), starts, self.recent, gallery, spacing=16))
+        self._way_back = button("", go_back)
+        self._way_back.hide()
+        top = row(_masthead(), self._way_back)
+        top.setStretch(0, 1)
+        page = holding(column(top, starts, self.recent, groups, gallery, spacing=12))
         page.setFixedWidth(_COLUMNS * (_CARD.width() + 16) - 16)
         self.fill(column(STRETCH, row(STRETCH, page, STRETCH), STRETCH, margin=16))
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAsNeeded)
+
+    def offer_way_back(self, title: str) -> None:
+        self._way_back.setText(f"Back to {literal(self._shortened(title))}")
+        self._way_back.show()
 
     def showEvent(self, event: QShowEvent) -> None:
         paths = recent_files()[:_RECENT_SHOWN]
         line = row(label("Recent", "muted"))
         for path in paths:
-            name = self.fontMetrics().elidedText(path.stem, Qt.TextElideMode.ElideMiddle, 170)
-            line.addWidget(link := button(name, partial(self._files.open_path, path)))
+            link = button(self._shortened(path.stem), partial(self._files.open_path, path))
+            line.addWidget(link)
             link.setToolTip(tooltip(str(path)))
         line.addStretch(1)
         self.recent.fill(line)
         self.recent.setVisible(bool(paths))
+        self.setFocus()  # A button that took it would scroll the page to itself.
+
+    def _shortened(self, name: str) -> str:
+        return self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, 170)
+
+    def _scroll_to(self, heading: QLabel) -> None:
+        bar = self.verticalScrollBar()
+        bar.setValue(bar.value() + heading.mapTo(self, QPoint()).y() - 16)
 
 
 def _masthead() -> QWidget:
@@ -78,7 +100,7 @@ def _masthead() -> QWidget:
     logo.setPixmap(QApplication.windowIcon().pixmap(56, 56))
     name = label("Layerloom")
     name.setFont(theme.font(28, bold=True))
-    motto = label("Pick a template, press Train, and watch the network learn.", "muted")
+    motto = label("Pick a template or drop your data here, then press Train.", "muted")
     return holding(row(logo, column(name, motto, spacing=0), STRETCH, spacing=16))
 
 

@@ -132,6 +132,20 @@ class LineEdit(QLineEdit):
         return False if is_window_key(event) and not self.isModified() else super().event(event)
 
 
+class Complaint(QLabel):
+    """Why what was typed is refused. It is hidden until then."""
+
+    def __init__(self) -> None:
+        super().__init__(wordWrap=True, textFormat=Qt.TextFormat.PlainText)
+        self.setObjectName("error")
+        self.setMinimumWidth(1)
+        self.hide()
+
+    def say(self, text: str) -> None:
+        self.setText(text)
+        self.show()
+
+
 class Scroller(QScrollArea):
     """Scrolls its content up and down only."""
 

@@ -6,14 +6,12 @@ from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import (
-    QMainWindow,
-    QMessageBox,
-    QStackedWidget,
-)
+from PySide6.QtWidgets import QMainWindow, QMessageBox, QStackedWidget
 
 import layerloom
+from layerloom.runs.folder import Run
 from layerloom.workflows.custom_nodes import python_of_run
+from layerloom_gui.dialogs.diagram import save_diagram
 from layerloom_gui.dialogs.export import ExportDialog
 from layerloom_gui.dialogs.importing import ImportDialog
 from layerloom_gui.dialogs.keys import KeySheet
@@ -44,11 +42,10 @@ class Window(QMainWindow):
         self.data, self.training = DataState(self.editor), Training(self.editor)
         self.files = Files(self, self.editor, self.data, self.training)
         self.custom_code = CustomCode(self, self.editor)
-        self.has_project = self.has_runs = False
-        self.welcome = Welcome(self.files, self.import_model)
-        self.workspace = Workspace(self.editor, self.data, self.training, self.predict)
+        self.has_project = self.has_models = self._has_unsaved_runs = False
+        self.welcome = Welcome(self.files, self.import_model, self.toggle_welcome)
+        self.workspace = Workspace(self.editor, self.data, self.training, self.files, self.predict)
         self.workspace.board.controls.is_ready = self.custom_code.is_ready
-        self.workspace.experiments.saved_path = self.files.saved_path
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self.workspace)
@@ -59,7 +56,6 @@ class Window(QMainWindow):
         self.status.setContentsMargins(4, 0, 6, 0)
         self.setStatusBar(self.status)
         self.commands = Actions(self)
-        self.recent_menu = self.commands.add_recent_menu()
         self.run_status = RunStatus(self.training, self.commands["resume_run"].trigger)
         self.toolbar = Toolbar(self.commands, self.run_status)
         self.addToolBar(self.toolbar)
@@ -72,6 +68,7 @@ class Window(QMainWindow):
         self.data.changed.connect(self._refresh)
         self.data.changed.connect(self._train_if_waiting, Qt.ConnectionType.QueuedConnection)
         self.training.noted.connect(partial(show_error, self), Qt.ConnectionType.QueuedConnection)
+        self.data.runs_followed.connect(self._show_run_again)
         self.data.refused.connect(self._data_refused)
         self.files.started_from_data.connect(self._show_new_data)
         room = self.screen().availableSize()
@@ -90,6 +87,7 @@ class Window(QMainWindow):
         return self._pages.currentWidget() is self.workspace
 
     def toggle_welcome(self) -> None:
+        self.welcome.offer_way_back(self.editor.project.title)
         self._pages.setCurrentWidget(self.welcome if self.is_editing else self.workspace)
         self._refresh()
 
@@ -101,7 +99,10 @@ class Window(QMainWindow):
         elif self.editor.project.data is None:
             workspace.bring_up(workspace.data)
             show_error(self, "There is no data to train on. Choose some in the Data tab below.")
-        elif self._network_is_sound("train", partial(self.train, variants=variants)):
+        elif (
+            self._network_is_sound("train", partial(self.train, variants=variants))
+            and self.files.can_keep_runs()
+        ):
             workspace.bring_up(workspace.board)
             self.training.start(variants=variants)
 
@@ -119,19 +120,19 @@ class Window(QMainWindow):
 
     def export(self) -> None:
         commit_typing()
-        runs = self.training.runs()
+        runs = self._models()
         if runs or self._network_is_sound("be exported", self.export):
             ExportDialog(self, self.editor.project, runs, self.files.stem).open()
 
     def predict(self) -> None:
-        PredictDialog(self, self.training.runs(), self.files.stem).open()
+        PredictDialog(self, self._models(), self.files.stem).open()
 
     def pack(self) -> None:
         if path := self.files.saved_path():
-            PackDialog(self, path, self.training.runs()).open()
+            PackDialog(self, path, self._models()).open()
 
     def save_picture(self) -> None:
-        self.files.save_picture(self.workspace.canvas.diagram)
+        save_diagram(self, self.workspace.canvas.diagram, self.files.stem)
 
     def import_model(self, file: Path | None = None) -> None:
         dialog = ImportDialog(self, file)
@@ -181,6 +182,12 @@ class Window(QMainWindow):
         self.data.close()
         self.custom_code.close()
 
+    def _models(self) -> list[Run]:
+        """The run on show comes first. It may be a sweep's trial, or have been opened by itself."""
+        shown = self.training.run
+        first = [shown] if shown and shown.weights_path.exists() else []
+        return list(dict.fromkeys([*first, *self.training.runs()]))
+
     def _network_is_sound(self, verb: str, again: Callable[[], None]) -> bool:
         """`again` is called if the answer has to wait for the user's own code to be measured."""
         if not self.custom_code.is_ready(again):
@@ -215,17 +222,22 @@ class Window(QMainWindow):
         self.workspace.data.mark_target(guessed=True)
         self.workspace.bring_up(self.workspace.data)
 
+    def _show_run_again(self) -> None:
+        if self.training.run:
+            self.training.show_run(self.training.run)
+
     def _run_changed(self) -> None:
         if self.training.error and not self.training.run:
             self.workspace.bring_up(self.workspace.results)  # There it is shown in full.
-        self.has_runs = bool(self.training.runs())
+        self.has_models = bool(self._models())
+        self._has_unsaved_runs = self.training.has_unsaved_runs
         self._refresh()
 
     def _refresh(self) -> None:
         editor = self.editor
         name = editor.path.name if editor.path else editor.project.title
         self.setWindowTitle(f"{name}[*] – Layerloom" if self.has_project else "Layerloom[*]")
-        if (modified := editor.modified) != self.isWindowModified():
+        if (modified := editor.modified or self._has_unsaved_runs) != self.isWindowModified():
             self.setWindowModified(modified)  # This waits for the window system.
         self.toolbar.setVisible(self.has_project)
         self.commands["compare"].setVisible(

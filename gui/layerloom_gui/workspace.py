@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
 from layerloom.runs.folder import Run
 from layerloom.runtime.errors import UserError
 from layerloom_gui.canvas.view import Canvas
+from layerloom_gui.files import Files
 from layerloom_gui.panels.code import CodePanel
 from layerloom_gui.panels.data import DataPanel
 from layerloom_gui.panels.experiments import ExperimentsPanel
@@ -37,6 +38,7 @@ class Workspace(QSplitter):
         editor: Editor,
         data: DataState,
         training: Training,
+        files: Files,
         predict: Callable[[], None],
     ) -> None:
         super().__init__(Qt.Orientation.Vertical)
@@ -48,7 +50,7 @@ class Workspace(QSplitter):
         self.data = DataPanel(editor, data)
         self.board, self.results = Board(editor, training), ResultsPanel(training)
         self.trial, self.runs = TrialPanel(training, predict), RunsPanel(editor, training)
-        self.experiments = ExperimentsPanel(editor, training, self.show_run)
+        self.experiments = ExperimentsPanel(editor, training, files, self.show_run)
         self.marks = CanvasMarks(self.canvas, training)
         self.panels: dict[str, QWidget] = {}
         self.side = self._tabs(
@@ -85,6 +87,7 @@ class Workspace(QSplitter):
         self.board.wanted.connect(lambda: self.bring_up(self.board))
         self.board.findings.node_chosen.connect(self.canvas.reveal)
         self.side.currentChanged.connect(self._fit_side)
+        editor.search_wanted.connect(self._search)
         editor.selection_changed.connect(self._show_selected_layer)
 
     def bring_up(self, panel: QWidget) -> None:
@@ -167,6 +170,10 @@ class Workspace(QSplitter):
     def _show_selected_layer(self) -> None:
         if self._editor.selected_nodes and self.side.currentWidget() is self.recipe:
             self.side.setCurrentWidget(self.inspector)
+
+    def _search(self, name: str) -> None:
+        self.bring_up(self.experiments)
+        self.experiments.search(name)
 
     def _wants_width(self) -> bool:
         return self.side.currentWidget() in (self.code, self.summary)

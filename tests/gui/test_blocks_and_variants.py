@@ -3,6 +3,7 @@ from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 from layerloom.project import edits, library
+from layerloom_gui.canvas.overlays import Breadcrumbs
 from tests.gui.user import CONTROL, text_in
 
 
@@ -19,19 +20,19 @@ def test_a_block_is_made_entered_given_a_setting_repeated_and_ungrouped(xor):
     assert editor.analysis.parameters == before
     xor.double_click(xor.body("block1"))
     assert set(xor.canvas.diagram.nodes) == {"in", "linear1", "tanh1", "out"}
-    xor.type_into(inspector.name, "Hidden")
-    assert "block1 (Hidden)" in text_in(xor.canvas.breadcrumbs)
+    xor.type_into(inspector.page.name, "Hidden")
+    assert "block1 (Hidden)" in text_in(xor.canvas.findChild(Breadcrumbs))
     xor.select("linear1")
     assert editor.selected_path == "block1/linear1"
     assert inspector.widget().minimumSizeHint().width() <= inspector.viewport().width()
-    xor.click(inspector.form.links["units"])
+    xor.click(inspector.page.forms[0].links["units"])
     xor.pick_from_menu("Expose as a new setting")
     xor.click(xor.canvas.viewport(), QPoint(600, 20))
     xor.type_into(inspector.page.exposed[0][0], "wide")
-    xor.press(editor.project.title, xor.canvas.breadcrumbs)
+    xor.press(editor.project.title, xor.canvas.findChild(Breadcrumbs))
     assert editor.selection == {"block1"}
-    xor.type_into(inspector.form.fields["wide"].control, "5")
-    xor.type_into(inspector.form.fields["repeat"].control, "2")
+    xor.type_into(inspector.page.forms[0].fields["wide"].control, "5")
+    xor.type_into(inspector.page.forms[0].fields["repeat"].control, "2")
     expected = (2 * 5 + 5) + (5 * 5 + 5) + (5 * 2 + 2)
     assert editor.analysis.parameters == expected
     xor.keys("Ctrl+Shift+G")

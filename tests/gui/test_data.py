@@ -72,7 +72,7 @@ def test_the_sheet_and_the_split_can_be_chosen(user, tmp_path):
 
 def test_a_suggested_network_follows_the_task_and_an_edited_one_stays(user, plants_csv):
     start(user, plants_csv)
-    choose(user, "Task", "Predict", "weight")
+    choose(user, "Task", "Target", "weight")
     choose(user, "Task", "Task", "forecast")
     assert "lstm" in types(user)
     user.set_epochs(3)

@@ -1,7 +1,7 @@
 import shutil
 
 import pytest
-from PySide6.QtWidgets import QMessageBox
+from PySide6.QtWidgets import QMenu, QMessageBox
 
 from layerloom.project.document import load_project, save_project
 from layerloom.workflows.starting import new_project
@@ -77,8 +77,9 @@ def test_save_as_takes_the_run_on_show_along(user, tmp_path):
     ]
     assert weights[0] == weights[1]
     assert user.window.commands["predict"].isEnabled()
-    user.window.commands.menus["&File"].aboutToShow.emit()
-    user.window.recent_menu.actions()[1].trigger()
+    menus = {each.title(): each for each in user.window.findChildren(QMenu)}
+    menus["&File"].aboutToShow.emit()
+    menus["Open &recent"].actions()[1].trigger()
     assert user.editor.path == tmp_path / "first.layerloom"
 
 

@@ -159,7 +159,7 @@ def test_one_edit_sets_several_nodes_in_one_undo_step(user):
     start = user.editor.project
     for node_id in ("conv1", "relu1", "conv2"):
         user.select(node_id, CONTROL)
-    fields = user.workspace.inspector.form.fields
+    fields = user.workspace.inspector.page.forms[0].fields
     assert (fields["channels"].control.text(), fields["kernel"].control.text()) == ("mixed", "5")
     user.type_into(fields["channels"].control, "8")
     assert [user.editor.nodes[each].settings["channels"] for each in ("conv1", "conv2")] == [8, 8]

@@ -6,7 +6,6 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from PIL import Image
-from pyqtgraph import PlotWidget
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import (
     QColor,
@@ -33,6 +32,7 @@ from layerloom_gui import theme
 from layerloom_gui.canvas.live import LiveMark
 from layerloom_gui.dialogs.keys import KeySheet
 from layerloom_gui.menus import shown_keys
+from layerloom_gui.views.figure_plot import FigurePlot
 from layerloom_gui.window import Window
 from tests.gui.user import CONTROL, LEFT, NO_KEYS, RIGHT, drop, near, pixels, text_in, visible
 
@@ -153,7 +153,7 @@ def test_a_click_on_a_problem_goes_to_its_node(xor):
 
 def test_the_diagram_is_saved_on_white_with_names_as_text(xor, tmp_path):
     xor.select("tanh1")
-    xor.type_into(xor.workspace.inspector.name, "<b>&")
+    xor.type_into(xor.workspace.inspector.page.name, "<b>&")
     for name in ("a.svg", "a.png", "a.pdf", "nowhere/a.png"):
         xor.will_pick(tmp_path / name)
         xor.keys("Ctrl+Shift+E")
@@ -242,7 +242,7 @@ def test_the_keyboard_reaches_every_panel_and_its_controls_have_names(xor):
         for each in visible(xor.window, QWidget):
             is_stop = each.focusPolicy() & Qt.FocusPolicy.TabFocus and not each.focusProxy()
             text = each.text() if isinstance(each, QAbstractButton) else ""
-            is_control = is_stop and not isinstance(each, QScrollArea | PlotWidget | QTabBar)
+            is_control = is_stop and not isinstance(each, QScrollArea | FigurePlot | QTabBar)
             if is_control and not (text or each.accessibleName()):
                 nameless.add(f"{type(each).__name__} in {type(each.parent()).__name__}")
         xor.keys("Esc")

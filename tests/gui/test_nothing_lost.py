@@ -1,10 +1,14 @@
 """Crashes, other processes, moved data and experiments, as the window meets them."""
 
+import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
-from PySide6.QtWidgets import QApplication, QMessageBox
+import pytest
+from PySide6.QtCore import QPoint
+from PySide6.QtWidgets import QApplication, QMessageBox, QToolButton
 
 from layerloom.project.document import load_project, save_project
 from layerloom.runs.folder import Run
@@ -14,7 +18,7 @@ from layerloom.workflows.packing import pack
 from layerloom.workflows.starting import new_project
 from layerloom.workflows.templates import load_template
 from layerloom_gui.mishaps import MishapDialog, log_path
-from tests.gui.user import pixels, shades
+from tests.gui.user import pixels, shades, visible
 from tests.helpers import train, with_recipe
 from tests.processes import Stopper, outcome
 
@@ -75,6 +79,39 @@ def test_a_zip_opens_and_moved_data_can_be_located(user, tmp_path, plants_csv):
     user.window.files.open_path(user.editor.path)
     user.settle()
     assert "Locate it?" in user.told[0] and user.editor.project == project
+
+
+@pytest.mark.parametrize("is_the_same", [True, False])
+def test_runs_follow_located_data_only_if_it_is_the_same(user, tmp_path, plants_csv, is_the_same):
+    project = with_recipe(new_project("tabular-mlp", plants_csv, ["kind"]), epochs=1)
+    run = train(project, tmp_path / "p.runs" / "run-1")
+    lines = plants_csv.read_text().splitlines()
+    (moved := tmp_path / "moved.csv").write_text("\n".join(lines if is_the_same else lines[:-9]))
+    plants_csv.unlink()
+    opened(user, project, tmp_path / "p.layerloom")
+    user.answers = [Buttons.Yes]
+    user.will_pick(moved)
+    user.window.files.open_path(user.editor.path)
+    user.settle()
+    assert run.project().data.origin.path == str(moved if is_the_same else plants_csv)
+    assert user.window.training.is_outdated != is_the_same
+
+
+def test_what_is_handed_out_in_a_read_only_folder_goes_elsewhere(user, tmp_path, monkeypatch):
+    (share := tmp_path / "share").mkdir()
+    project = with_recipe(load_template("xor"), epochs=1)
+    pack(project, "p", share / "handout.zip")
+    opened(user, project, share / "p.layerloom")
+    # Permissions would not stop root, as whom tests often run.
+    monkeypatch.setattr(os, "access", lambda path, *_, **__: Path(path) != share)
+    user.answers = [Buttons.Yes]
+    user.will_pick(tmp_path / "mine")
+    user.train()
+    assert "read-only" in user.told[0] and (tmp_path / "mine.runs" / "run-1").exists()
+    user.will_pick(tmp_path)
+    user.window.files.open_path(share / "handout.zip")
+    assert user.editor.path == tmp_path / "handout" / "p.layerloom"
+    assert sorted(os.listdir(share)) == ["handout.zip", "p.layerloom"]
 
 
 def test_an_interrupted_run_shows_as_such_and_resumes(user, tmp_path):
@@ -145,6 +182,26 @@ def test_repeats_are_drawn_with_a_band(user, cli, tmp_path):
     assert (pixels(card) != with_band).any(axis=2).mean() > 0.03
 
 
+def test_a_setting_is_marked_for_a_search_where_it_is_edited(xor):
+    def choose_for(field, text):
+        caption = field.parentWidget().captions[field.setting.name]
+        caption.customContextMenuRequested.emit(QPoint())
+        xor.pick_from_menu(text)
+
+    units = xor.field("linear1", "units")
+    choose_for(units, "Search this setting")
+    assert xor.workspace.experiments.isVisible()
+    xor.write("3, 5\n")
+    assert [(s.node, s.setting, s.values) for s in xor.editor.project.search] == [
+        ("linear1", "units", "3, 5")
+    ]
+    assert not visible(xor.field("linear2", "units"), QToolButton)
+    (sign,) = visible(units := xor.field("linear1", "units"), QToolButton)
+    assert "3, 5" in sign.toolTip()
+    choose_for(units, "Stop searching it")
+    assert not (xor.editor.project.search or sign.isVisible())
+
+
 def test_a_search_from_the_window_and_its_best_applied(user, tmp_path):
     poor = with_recipe(load_template("xor"), epochs=3, learning_rate=1e-6)
     opened(user, poor, tmp_path / "p.layerloom")
@@ -165,3 +222,6 @@ def test_a_search_from_the_window_and_its_best_applied(user, tmp_path):
     table = panel.cards["trials"].table
     table.itemActivated.emit(table.topLevelItem(0), 0)
     assert user.window.training.project.recipe.learning_rate == 0.03
+    user.press("Export", user.window.toolbar)  # The trial on show can be taken away.
+    assert user.dialog().model.currentData() == str(user.window.training.run.folder)
+    user.press("Close", user.dialog())

@@ -22,14 +22,14 @@ def test_every_layer_has_a_form_that_fits_the_inspector(user):
     for key, layer in LAYERS.items():
         user.drop_layer(key, QPoint(200, 100))
         QApplication.processEvents()
-        assert inspector.form.fields.keys() == layer.described().keys()
+        assert inspector.page.forms[0].fields.keys() == layer.described().keys()
         assert inspector.widget().minimumSizeHint().width() <= inspector.viewport().width(), key
 
 
 def test_the_code_follows_edits_and_marks_the_selected_node(user):
     user.open_template("xor")
     user.type_into(user.field("linear1", "units").control, "21")
-    user.type_into(user.workspace.inspector.name, "hidden layer")
+    user.type_into(user.workspace.inspector.page.name, "hidden layer")
     user.show_tab("Code")
     code = user.workspace.code
     assert "self.hidden_layer = nn.Linear(2, 21)" in code.toPlainText()
@@ -168,7 +168,7 @@ def test_images_are_previewed_with_their_classes(user):
 def test_names_are_never_read_as_markup(user, tab):
     user.open_template("xor")
     user.select("linear1")
-    user.type_into(user.workspace.inspector.name, "<b>bold</b>")
+    user.type_into(user.workspace.inspector.page.name, "<b>bold</b>")
     user.set_epochs(1)
     user.train()
     user.drag(user.port("linear1", "in"), QPoint(20, 20))

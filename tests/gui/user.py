@@ -242,7 +242,7 @@ class User:
 
     def field(self, node_id, setting):
         self.select(node_id)
-        return self.workspace.inspector.form.fields[setting]
+        return self.workspace.inspector.page.forms[0].fields[setting]
 
     def set_epochs(self, count):
         self.show_tab("Training")

@@ -12,8 +12,9 @@ from layerloom.project.graph import NOTE, Wire
 from layerloom_gui import theme
 from layerloom_gui.canvas import adding, commands, searches
 from layerloom_gui.canvas.live import LiveMark
+from layerloom_gui.canvas.minimap import Minimap
 from layerloom_gui.canvas.navigation import ARROWS, Walker
-from layerloom_gui.canvas.overlays import Breadcrumbs, Minimap, draw_hint
+from layerloom_gui.canvas.overlays import Breadcrumbs, draw_hint
 from layerloom_gui.canvas.pointer import PointerView
 from layerloom_gui.canvas.scene import Scene, Socket
 from layerloom_gui.canvas.typing_in_place import InPlaceEditor
@@ -31,7 +32,8 @@ class Canvas(PointerView):
         super().__init__(Scene(editor))
         self.setAccessibleName("Network canvas")
         self.setAcceptDrops(True)
-        self.minimap, self.breadcrumbs = Minimap(self), Breadcrumbs(self, editor)
+        self.minimap = Minimap(self)
+        Breadcrumbs(self, editor)
         self._place: tuple[str, ...] = ()
         self._views: dict[tuple[str, ...], tuple[QPointF, float]] = {}  # of the places above
         self._walker = Walker(editor)

@@ -1,1 +1,1 @@
-"""Dialogs that run a command in a process of its own."""
+"""The window's dialogs."""

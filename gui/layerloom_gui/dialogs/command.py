@@ -3,8 +3,6 @@
 from contextlib import suppress
 from pathlib import Path
 
-from PySide6.QtCore import QProcess
-from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QDialog, QLineEdit, QPlainTextEdit, QProgressBar, QWidget
 
 from layerloom.project.user_code import UserCode
@@ -12,10 +10,11 @@ from layerloom.results.wording import run_title
 from layerloom.runs.folder import Run
 from layerloom.runtime.errors import UserError
 from layerloom.workflows.custom_nodes import python_of_run
+from layerloom_gui import theme
 from layerloom_gui.choosing import choose_destination, last_folder
 from layerloom_gui.panels.fields import Combo
 from layerloom_gui.panels.form import add_row, form_layout
-from layerloom_gui.state.commands import start_command
+from layerloom_gui.state.commands import Command
 from layerloom_gui.state.custom_code import ask_to_run
 from layerloom_gui.widgets import STRETCH, button, column, confirm, holding, label, restyle, row
 
@@ -36,7 +35,7 @@ class CommandDialog(QDialog):
         self.outcome = label(wrap=True)
         self.outcome.setMinimumHeight(48)
         self.details = QPlainTextEdit(readOnly=True)
-        self.details.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        self.details.setFont(theme.code_font())
         self.details.setAccessibleName("Details")
         self.details.setFixedHeight(144)
         self.details.hide()
@@ -45,13 +44,14 @@ class CommandDialog(QDialog):
         self._busy.hide()
         self.start = button(verb, self._start, "primary")
         self.start.setDefault(True)
-        buttons = row(STRETCH, button("Close", self.reject), self.start)
+        self._leave = button("Close", self.reject)
+        buttons = row(STRETCH, self._leave, self.start)
         parts = self.form, self._busy, self.outcome, self.details
         self.setLayout(column(*parts, STRETCH, buttons, margin=16))
-        self._process = QProcess(self)
-        self._process.finished.connect(self._finished)
-        self._process.errorOccurred.connect(lambda: self._finished(1))
-        self.finished.connect(self._abandon)
+        self._command = Command(self)
+        self._command.succeeded.connect(self._succeeded)
+        self._command.failed.connect(self._failed)
+        self.finished.connect(self._closed)
 
     def arguments(self, out: Path) -> list[str] | None:
         """The command's words, or None after saying what is missing."""
@@ -73,11 +73,10 @@ class CommandDialog(QDialog):
         line = holding(row(self.destination, button("Browse…", self._browse)))
         add_row(self.form, "Save as", line, "Where to write the result.")
 
-    def say(self, text: str, style: str = "") -> None:
-        first, _, rest = text.partition("\n") if text.count("\n") > 2 else (text, "", "")
-        self.outcome.setText(first)
-        self.details.setPlainText(rest)
-        self.details.setVisible(bool(rest))
+    def say(self, text: str, style: str = "", details: str = "") -> None:
+        self.outcome.setText(text)
+        self.details.setPlainText(details)
+        self.details.setVisible(bool(details))
         restyle(self.outcome, style)
         # A dialog does not grow by itself for text that wraps.
         self.resize(self.width(), max(self.height(), self.heightForWidth(self.width())))
@@ -94,29 +93,35 @@ class CommandDialog(QDialog):
         if out.exists() and not confirm(self, f"{out} already exists. Replace it?"):
             return
         if (arguments := self.arguments(out)) and ask_to_run(self, python := self.python_to_run()):
-            arguments += ["--allow-python"] * bool(python)
             self._out = out
-            self.start.setEnabled(False)
-            self._busy.show()
+            self._show_busy(True)
             self.say("Working…", "muted")
-            start_command(self._process, arguments)
+            self._command.start(arguments, allow_python=bool(python))
 
-    def _finished(self, status: int) -> None:
-        process = self._process
-        streams = (process.readAllStandardOutput(), process.readAllStandardError())
-        results, remarks = (bytes(each.data()).decode(errors="replace") for each in streams)
-        self.start.setEnabled(True)
-        self._busy.hide()
-        if status == 0 and process.exitStatus() == QProcess.ExitStatus.NormalExit:
-            self.say((results + remarks).strip())
+    def _show_busy(self, is_busy: bool) -> None:
+        self.start.setEnabled(not is_busy)
+        self._busy.setVisible(is_busy)
+        self._leave.setText("Cancel" if is_busy else "Close")
+
+    def _succeeded(self, printed: str) -> None:
+        self._show_busy(False)
+        first, _, rest = printed.partition("\n") if printed.count("\n") > 2 else (printed, "", "")
+        self.say(first, details=rest)
+        if self.isVisible():
             self.succeeded(self._out)
-        else:
-            self.say((remarks.strip() or process.errorString()).splitlines()[-1], "error")
 
-    def _abandon(self) -> None:
-        self._process.kill()
-        self._process.waitForFinished()
-        self.deleteLater()
+    def _failed(self, reason: str, remarks: str) -> None:
+        self._show_busy(False)
+        self.say(reason, "error", "" if remarks.strip() == reason else remarks)
+
+    def _closed(self) -> None:
+        """A command that is cut short first removes what it had half written."""
+        if self._command.is_running:
+            self._command.succeeded.connect(self.deleteLater)
+            self._command.failed.connect(self.deleteLater)
+            self._command.interrupt()
+        else:
+            self.deleteLater()
 
 
 def typed_path(text: str) -> Path:

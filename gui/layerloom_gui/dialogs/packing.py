@@ -11,7 +11,7 @@ from layerloom_gui.dialogs.command import CommandDialog
 
 class PackDialog(CommandDialog):
     def __init__(self, parent: QWidget, project: Path, runs: list[Run]) -> None:
-        super().__init__(parent, "Pack", runs)
+        super().__init__(parent, "Pack", [run for run in runs if not run.is_being_written])
         self._project = project
         self.model.insertItem(0, "None: only the project and its data", "")
         self.model.setCurrentIndex(0)

@@ -1,14 +1,17 @@
 """Predict a file or folder to CSV."""
 
+from itertools import islice
 from pathlib import Path
 
-from PySide6.QtWidgets import QLineEdit, QWidget
+from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QWidget
 
 from layerloom.runs.folder import Run
 from layerloom_gui.choosing import choose_file, choose_folder
 from layerloom_gui.dialogs.command import CommandDialog, typed_path
 from layerloom_gui.panels.form import add_row
 from layerloom_gui.widgets import button, holding, row
+
+_LINES_SHOWN = 50
 
 
 class PredictDialog(CommandDialog):
@@ -23,6 +26,7 @@ class PredictDialog(CommandDialog):
         )
         add_row(self.form, "Input", holding(line), "The target column may be absent.")
         self.add_destination(stem.with_name(f"{stem.name}-predictions.csv"))
+        self.details.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
 
     def arguments(self, out: Path) -> list[str] | None:
         if not self.input.text().strip():
@@ -30,6 +34,11 @@ class PredictDialog(CommandDialog):
             return None
         source = typed_path(self.input.text())
         return ["predict", self.model.currentData(), str(source), "--out", str(out), "--force"]
+
+    def succeeded(self, out: Path) -> None:
+        with out.open(encoding="utf-8-sig") as file:
+            rows = "".join(islice(file, _LINES_SHOWN))
+        self.say(self.outcome.text(), details=f"{self.details.toPlainText()}\n\n{rows}".strip())
 
     def _use(self, path: Path | None) -> None:
         if path:

@@ -18,10 +18,11 @@ from layerloom.project.data_settings import (
     GeneratedOrigin,
     Origin,
 )
+from layerloom.workflows.data_choices import roles_for, with_role, with_targets
 from layerloom.workflows.fitting import data_at, file_origin
 from layerloom_gui import theme
 from layerloom_gui.choosing import choose_folder, choose_table
-from layerloom_gui.panels.data_options import DataOptions, retargeted
+from layerloom_gui.panels.data_options import DataOptions
 from layerloom_gui.panels.data_summary import download_title, summary
 from layerloom_gui.panels.preview import Preview
 from layerloom_gui.panels.sketch import TypedShape
@@ -194,7 +195,7 @@ class DataPanel(QWidget):
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
 
         def offer(text: str, targets: list[str]) -> None:
-            menu.addAction(text, partial(self._change, retargeted(settings, targets)))
+            menu.addAction(text, partial(self._change, with_targets(settings, targets)))
 
         if not chosen.is_target:
             offer("Predict this column", [chosen.name])
@@ -203,20 +204,12 @@ class DataPanel(QWidget):
         elif others:
             offer("Stop predicting it", others)
         menu.addSeparator()
-        for role in _roles_for(dataset, chosen):
-            task = "auto" if chosen.is_target else settings.task
-            changed = settings.replace(roles={**settings.roles, chosen.name: role}, task=task)
+        for role in roles_for(dataset, chosen):
+            changed = with_role(settings, chosen, role)
             action = menu.addAction(_ROLES[role], partial(self._change, changed))
             action.setCheckable(True)
             action.setChecked(role == chosen.role)
         menu.popup(place)
-
-
-def _roles_for(dataset: Dataset, chosen: ColumnReading) -> list[ColumnRole]:
-    if chosen.is_target:
-        return ["number"] if dataset.kind == "series" else ["number", "category"]
-    takes_any = dataset.kind in ("table", "images")
-    return [role for role in _ROLES if takes_any or role not in ("embedded", "text", "image")]
 
 
 def _centred(text: str, style: str) -> QLayout:

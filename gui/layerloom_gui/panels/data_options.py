@@ -9,32 +9,21 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFormLayout, QLayout, QTabWidget
 
 from layerloom.data.dataset import Dataset, FileFacts
-from layerloom.project.data_settings import DataSettings, FileOrigin, GeneratedOrigin, SplitRule
+from layerloom.project.data_settings import DataSettings, FileOrigin, GeneratedOrigin
 from layerloom.project.settings import Settings
 from layerloom.runtime.choices import AXES
-from layerloom.runtime.errors import listed
+from layerloom.workflows.data_choices import split_rules, tasks_for, with_images, with_targets
 from layerloom_gui.choosing import choose_folder
 from layerloom_gui.panels.fields import Combo
 from layerloom_gui.panels.form import Form, add_row, form_layout
 from layerloom_gui.widgets import STRETCH, LineEdit, Scroller, button, column
 
-_OF_TABLES = ("classify", "regress", "forecast", "reconstruct", "generate")
-_TASKS = {
-    "text": ("generate",),
-    "graph": ("classify", "regress"),
-    "recordings": ("classify", "regress", "reconstruct"),
-}
 _ROWS = [
     ("a sample", "samples"),
     ("a whole series", "series"),
     ("a recording's step", "recordings"),
 ]
 _MOST_COLUMNS = 2000
-
-
-def retargeted(settings: DataSettings, targets: Sequence[str]) -> DataSettings:
-    task = "forecast" if settings.task == "forecast" else "auto"
-    return settings.replace(targets=tuple(targets), task=task)
 
 
 class DataOptions(QTabWidget):
@@ -67,18 +56,15 @@ class DataOptions(QTabWidget):
             targets = [each.name for each in dataset.columns if each.is_target]
             names = dict.fromkeys([each.name for each in dataset.columns[:_MOST_COLUMNS]] + targets)
             target = self._combo(
-                rows, "Predict", "The column that the network learns to predict.",
+                rows, "Target", "The column that the network learns to predict.",
                 [(name, name) for name in names], targets[0] if len(targets) == 1 else None,
-                lambda name: retargeted(settings, [name]),
+                lambda name: with_targets(settings, [name]),
             )  # fmt: skip
             target.setPlaceholderText(", ".join(targets) or "the inputs")
             target.setCurrentIndex(target.findData(targets[0]) if len(targets) == 1 else -1)
-        tasks = _TASKS.get(kind, _OF_TABLES)
-        if dataset and kind == "images":
-            tasks = ("classify", *["regress"] * bool(dataset.columns), "reconstruct")
         self._combo(
             rows, "Task", "Predict classes, numbers or later rows; redraw; or write on.",
-            [(each, each) for each in ("auto", *tasks)], settings.task,
+            [(each, each) for each in ("auto", *tasks_for(dataset))], settings.task,
             lambda task: settings.replace(task=task),
         )  # fmt: skip
         if isinstance(settings.origin, FileOrigin) and (
@@ -102,7 +88,7 @@ class DataOptions(QTabWidget):
         settings, dataset, rows = self._settings, self._dataset, form_layout()
         is_in_order = dataset is not None and dataset.kind in ("series", "text")
         if not is_in_order:
-            rules = self._rules()
+            rules = split_rules(dataset, settings.split_by)
             self._combo(
                 rows, "Split", "Samples of one group stay in one part. By time, the latest test.",
                 [(title, title) for title in rules],
@@ -115,37 +101,6 @@ class DataOptions(QTabWidget):
         else:
             idle.append("fold" if settings.split.folds == "off" else "test")
         return column(rows, self._form("split", settings.split, idle), spacing=6)
-
-    def _rules(self) -> dict[str, SplitRule]:
-        dataset, chosen = self._dataset, self._settings.split_by
-        auto = "auto"
-        if dataset and chosen.method == "auto":
-            targets = dataset.encoding.targets
-            how = f"by {listed(targets.by)}" if targets.by else targets.method
-            auto = f"auto: {'as given' if dataset.given_parts else how}"
-        rules = {
-            auto: SplitRule(),
-            "stratified": SplitRule(method="stratified"),
-            "at random": SplitRule(method="random"),
-        }
-        columns = [each for each in (dataset.columns if dataset else []) if not each.is_target][
-            :200
-        ]
-        if not any(each.role == "date" for each in columns):
-            rules["in order"] = SplitRule(method="time")
-        for method, roles in (
-            ("time", ("date",)),
-            ("group", ("identifier", "category", "embedded")),
-            ("time", ("number",)),
-            ("group", ("number", "ignore")),
-        ):
-            for each in (each for each in columns if each.role in roles):
-                rules[f"by {method}: {each.name}"] = SplitRule().replace(
-                    method=method, columns=(each.name,)
-                )
-        if chosen not in rules.values():
-            rules[f"by {chosen.method}: {listed(chosen.columns, 2)}"] = chosen
-        return rules
 
     def _file(self, origin: FileOrigin) -> QLayout | None:
         settings, dataset, rows = self._settings, self._dataset, form_layout()
@@ -187,11 +142,7 @@ class DataOptions(QTabWidget):
 
     def _join_images(self, table: Path) -> None:
         if folder := choose_folder(self):
-            is_near = folder.anchor == table.anchor
-            place = Path(os.path.relpath(folder, table.parent) if is_near else folder).as_posix()
-            self.edited.emit(
-                self._settings.replace(file=self._settings.file.replace(image_folder=place))
-            )
+            self.edited.emit(with_images(self._settings, table, folder))
 
     def _combo(
         self,

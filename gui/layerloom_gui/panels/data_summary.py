@@ -29,7 +29,7 @@ def summary(editor: Editor, data: DataState, settings: DataSettings, *, guessed:
         _add_contents(layout, dataset)
         if guessed and dataset.columns:
             layout.addWidget(
-                label("The target is a guess. Check Predict, on the right.", "warning", wrap=True)
+                label("The target is a guess. Change it on the right.", "warning", wrap=True)
             )
         # Flaws come last among the notes, and matter most.
         for note in sorted(dataset.notes, key=lambda each: each not in dataset.flaws):

@@ -11,9 +11,11 @@ from layerloom.experiments.folder import Outcome, Plan, Sweep, all_sweeps
 from layerloom.experiments.planning import USUAL_TRIALS, plan_sweep
 from layerloom.experiments.space import with_values
 from layerloom.figures.kinds import Figure
+from layerloom.project.document import Project
 from layerloom.runs.folder import Run, next_run_folder, runs_folder
 from layerloom.runtime.errors import UserError, explain
-from layerloom.workflows.custom_nodes import python_of, python_of_run
+from layerloom.workflows.custom_nodes import python_of
+from layerloom_gui.files import Files
 from layerloom_gui.panels.fields import Combo
 from layerloom_gui.panels.searched import SearchedList
 from layerloom_gui.state.custom_code import ask_to_run
@@ -21,7 +23,16 @@ from layerloom_gui.state.editor import Editor
 from layerloom_gui.state.training import Training
 from layerloom_gui.views.card import Card
 from layerloom_gui.views.shelf import Shelf
-from layerloom_gui.widgets import STRETCH, button, column, holding, label, restyle, row
+from layerloom_gui.widgets import (
+    STRETCH,
+    button,
+    column,
+    commit_typing,
+    holding,
+    label,
+    restyle,
+    row,
+)
 
 _METHODS = {
     "Search with TPE": "tpe",
@@ -30,16 +41,20 @@ _METHODS = {
     "Repeat over seeds": "seeds",
     "Cross-validate": "folds",
 }
-_HINT = "Add settings to search, or choose to repeat the project as it is. Then press Start."
+_HINT = (
+    "Add settings to search, here or by right-clicking their names, or choose to repeat the "
+    "project as it is. Then press Start."
+)
 _USUAL_REPEATS, _POLL_MILLISECONDS, _SIDE_WIDTH = 5, 1000, 360
 
 
 class ExperimentsPanel(QWidget):
-    def __init__(self, editor: Editor, training: Training, show: Callable[[Run], None]) -> None:
+    def __init__(
+        self, editor: Editor, training: Training, files: Files, show: Callable[[Run], None]
+    ) -> None:
         super().__init__()
         self._editor, self._training, self._show_run = editor, training, show
-        self._sweeping = training.sweeping
-        self.saved_path: Callable[[], Path | None] = lambda: editor.path
+        self._sweeping, self._files = training.sweeping, files
         self._shown: tuple[Sweep, Plan, Outcome] | None = None
         self._complaint = ""
         self.searched, self.method, self.sweeps = SearchedList(editor), Combo(), Combo()
@@ -76,6 +91,12 @@ class ExperimentsPanel(QWidget):
         editor.changed.connect(self._forget_complaint)
         self._method_chosen()
 
+    def search(self, name: str) -> None:
+        if not self.searched.isEnabled():
+            self.method.setCurrentIndex(0)
+            self._method_chosen()
+        self.searched.add(name)
+
     def showEvent(self, event: QEvent) -> None:
         self._timer.start()  # Any process may be writing a sweep.
         self._refresh()
@@ -103,33 +124,27 @@ class ExperimentsPanel(QWidget):
         self._refresh()
 
     def _start(self) -> None:
-        self.setFocus()  # so that a value being typed counts
+        commit_typing()
         project, method, count = self._editor.project, self.method.currentData(), self.count.value()
         plan = plan_sweep(
             project, method, None if method == "grid" else count, self.prune.isChecked()
         )
         self._editor.analysis.require_clean()
         options = [f"--method={method}", f"--trials={plan.trials}", *["--prune"] * plan.prune]
-        if ask_to_run(self, python := python_of(project)) and (path := self.saved_path()):
-            sweep = Sweep(next_run_folder(runs_folder(path), "sweep"))
-            self._launch(
-                path, sweep, options if plan.is_search else [f"--{method}={count}"], python
-            )
+        options = options if plan.is_search else [f"--{method}={count}"]
+        if self._files.can_keep_runs() and (path := self._files.saved_path()):
+            self._launch(path, Sweep(next_run_folder(runs_folder(path), "sweep")), project, options)
 
     def _resume(self) -> None:
         assert self._shown and self._editor.path
         sweep = self._shown[0]
-        if ask_to_run(self, python := python_of_run(sweep.project())):
-            self._launch(self._editor.path, sweep, ["--resume"], python)
+        self._launch(self._editor.path, sweep, sweep.project(), ["--resume"])
 
-    def _launch(self, path: Path, sweep: Sweep, options: list[str], python: object) -> None:
-        options = [
-            *options,
-            f"--device={self._training.devices.chosen}",
-            *["--allow-python"] * bool(python),
-        ]
-        self.sweeps.offer([(sweep.folder.name, str(sweep.folder))], str(sweep.folder))
-        self._sweeping.start(path, sweep, options)
+    def _launch(self, path: Path, sweep: Sweep, project: Project, options: list[str]) -> None:
+        if ask_to_run(self, python := python_of(project)):
+            self.sweeps.offer([(sweep.folder.name, str(sweep.folder))], str(sweep.folder))
+            options = [*options, f"--device={self._training.devices.chosen}"]
+            self._sweeping.start(path, sweep, options, allow_python=bool(python))
 
     def _apply(self) -> None:
         assert self._shown

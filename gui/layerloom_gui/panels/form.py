@@ -5,13 +5,13 @@ from functools import partial
 from typing import Any
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QFormLayout, QPushButton, QWidget
+from PySide6.QtWidgets import QFormLayout, QLabel, QPushButton, QWidget
 
 from layerloom.project.settings import Settings
 from layerloom.runtime.errors import UserError
 from layerloom_gui import theme
 from layerloom_gui.panels.fields import Field, make_field
-from layerloom_gui.widgets import column, holding, icon, label, tooltip
+from layerloom_gui.widgets import Complaint, column, holding, icon, label, tooltip
 
 _LABEL_WIDTH = 104
 
@@ -25,13 +25,14 @@ def form_layout() -> QFormLayout:
     return layout
 
 
-def add_row(layout: QFormLayout, text: str, control: QWidget, help: str) -> None:
+def add_row(layout: QFormLayout, text: str, control: QWidget, help: str) -> QLabel:
     caption = label(text)
     caption.setMinimumWidth(_LABEL_WIDTH)
     control.setAccessibleName(text)
     for widget in (caption, control):
         widget.setToolTip(tooltip(help))
     layout.addRow(caption, control)
+    return caption
 
 
 class Form(QWidget):
@@ -52,13 +53,14 @@ class Form(QWidget):
         self._values: Mapping[str, Any] = {}
         self._fold: QWidget | None = None
         self.fields: dict[str, Field] = {}
-        self.complaint = label(style="error", wrap=True)
-        self.complaint.hide()
+        self.captions: dict[str, QLabel] = {}
+        self.complaint = Complaint()
         usual, advanced = self._layouts = form_layout(), form_layout()
         for name, setting in sorted(kind.described().items(), key=lambda e: e[0] in last):
             field = self.fields[name] = make_field(setting, (options or {}).get(setting.kind, ()))
             field.edited.connect(partial(self._check, name))
-            add_row(advanced if setting.advanced else usual, setting.label, field, setting.help)
+            rows = advanced if setting.advanced else usual
+            self.captions[name] = add_row(rows, setting.label, field, setting.help)
         layout = column(usual, self.complaint, spacing=4)
         if advanced.rowCount():
             layout.addWidget(fold := _folded(holding(advanced)))
@@ -89,8 +91,7 @@ class Form(QWidget):
             checked = getattr(self._kind.checked({name: value}), name)
         except UserError as error:
             self.show_values(self._values)
-            self.complaint.setText(f"The {error}.")
-            self.complaint.show()
+            self.complaint.say(f"The {error}.")
         else:
             self.complaint.hide()
             self.edited.emit(name, checked)

@@ -1,13 +1,12 @@
 """The Layer tab: it shows the page that suits the selection."""
 
 from layerloom.project.graph import NOTE
-from layerloom_gui.panels.form import Form
 from layerloom_gui.panels.layer_pages import LayerPage, SeveralPage
 from layerloom_gui.panels.note import NotePage
 from layerloom_gui.panels.page import Page
 from layerloom_gui.panels.whole_pages import BlockPage, NetworkPage
 from layerloom_gui.state.editor import Editor
-from layerloom_gui.widgets import LineEdit, Scroller, column
+from layerloom_gui.widgets import Scroller, column
 
 
 class Inspector(Scroller):
@@ -19,14 +18,6 @@ class Inspector(Scroller):
         editor.changed.connect(self._refresh)
         editor.selection_changed.connect(self._refresh)
         self._refresh()
-
-    @property
-    def form(self) -> Form | None:
-        return next(iter(self.page.forms), None)
-
-    @property
-    def name(self) -> LineEdit:
-        return self.page.name
 
     def focus_settings(self) -> None:
         self.page.first_control().setFocus()

@@ -13,6 +13,7 @@ from layerloom_gui.canvas import commands
 from layerloom_gui.panels.curve import CurvePlot
 from layerloom_gui.panels.layer_form import LayerForm, Options
 from layerloom_gui.panels.page import Page, heading
+from layerloom_gui.panels.search_marks import SearchMarks
 from layerloom_gui.panels.sketch import TypedShape
 from layerloom_gui.quantities import brief
 from layerloom_gui.state.editor import Editor
@@ -32,6 +33,7 @@ class LayerPage(Page):
         layout = column(heading(layer.title if layer else node.type), self.facts, name, spacing=6)
         if layer:
             self.forms = [LayerForm(editor, layer, _options(editor, node), [node.id])]
+            SearchMarks(editor, self.forms[0], editor.block or "", node.id)
             for field in _typed_fields(editor, node):
                 layout.addWidget(TypedShape(editor, field, "Shape"))
             layout.addWidget(self.forms[0])
@@ -50,14 +52,20 @@ class LayerPage(Page):
         node = editor.selected_node
         assert node
         typed = [field.name for field in _typed_fields(editor, node)]
-        return node.id, node.type, editor.layers.get(node.type), _options(editor, node), typed
+        return (
+            editor.block,
+            node.id,
+            node.type,
+            editor.layers.get(node.type),
+            _options(editor, node),
+            typed,
+        )
 
     def refresh(self) -> None:
         node = self.editor.nodes[self._node_id]
         step = self.editor.shown_analysis.steps.get(node.id)
         self.name.setText(node.name)
         for form in self.forms:
-            assert isinstance(form, LayerForm)
             form.refresh()
         unknown = (
             "Bypassed. Ctrl+B brings it back." if node.bypassed else "Its shape is not known yet."
@@ -107,7 +115,6 @@ class SeveralPage(Page):
         counts = Counter(node.type for node in self.editor.selected_nodes)
         self._title.setText(counted(counts.total(), "node"))
         for (type, title), form in zip(self._titles.items(), self.forms, strict=True):
-            assert isinstance(form, LayerForm)
             title.setText(f"{counts[type]} × {self.editor.layers[type].title}")
             form.ids = [node.id for node in self.editor.selected_nodes if node.type == type]
             form.refresh()

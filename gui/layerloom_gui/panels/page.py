@@ -3,7 +3,8 @@
 from PySide6.QtWidgets import QFormLayout, QLabel, QWidget
 
 from layerloom_gui import theme
-from layerloom_gui.panels.form import Form, add_row, form_layout
+from layerloom_gui.panels.form import add_row, form_layout
+from layerloom_gui.panels.layer_form import LayerForm
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.widgets import LineEdit, label
 
@@ -12,7 +13,7 @@ class Page(QWidget):
     def __init__(self, editor: Editor) -> None:
         super().__init__()
         self.editor = editor
-        self.forms: list[Form] = []
+        self.forms: list[LayerForm] = []
         self.name: LineEdit  # if it has a `name_row`
 
     @staticmethod

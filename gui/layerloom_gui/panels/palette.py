@@ -1,6 +1,6 @@
 """The layers, by family, to drag onto the canvas."""
 
-from functools import partial
+from functools import cache, partial
 
 from PySide6.QtCore import QMimeData, QPoint, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QDrag, QIcon, QKeyEvent, QPainter, QPixmap
@@ -43,6 +43,7 @@ class Palette(QWidget):
         editor.place_changed.connect(self._list_layers)
         editor.library.changed.connect(self._list_layers)
         theme.follow(self, self._fill)
+        self._list_layers()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Down and self.search.hasFocus():
@@ -136,7 +137,7 @@ class _Tree(QTreeWidget):
         content.setData(LAYER_MIME, layer.key.encode())
         drag = QDrag(self)
         drag.setMimeData(content)
-        drag.setPixmap(_tile(layer, WIDTH, HEIGHT, layer.title))
+        drag.setPixmap(_tile(layer.family, WIDTH, HEIGHT, layer.title))
         drag.setHotSpot(QPoint(WIDTH // 2, HEIGHT // 2))
         drag.exec(Qt.DropAction.CopyAction)
 
@@ -144,12 +145,17 @@ class _Tree(QTreeWidget):
 def _entry(group: QTreeWidgetItem, layer: type[Layer]) -> QTreeWidgetItem:
     entry = QTreeWidgetItem(group, [layer.title])
     entry.setData(0, _KEY, layer.key)
-    entry.setIcon(0, QIcon(_tile(layer, 12, 12)))
+    entry.setIcon(0, _swatch(layer.family))
     entry.setToolTip(0, tooltip(layer.explanation()))
     return entry
 
 
-def _tile(layer: type[Layer], width: int, height: int, text: str = "") -> QPixmap:
+@cache
+def _swatch(family: Family) -> QIcon:
+    return QIcon(_tile(family, 12, 12))
+
+
+def _tile(family: Family, width: int, height: int, text: str = "") -> QPixmap:
     pixmap = QPixmap(2 * width, 2 * height)
     pixmap.setDevicePixelRatio(2)
     pixmap.fill(Qt.GlobalColor.transparent)
@@ -157,7 +163,7 @@ def _tile(layer: type[Layer], width: int, height: int, text: str = "") -> QPixma
     with QPainter(pixmap) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(QColor(theme.FAMILY_HUES[layer.family]))
+        painter.setBrush(QColor(theme.FAMILY_HUES[family]))
         painter.drawRoundedRect(area, 3, 3)
         painter.setPen(QColor(theme.DARK.canvas))
         painter.setFont(theme.font(12, bold=True))

@@ -1,9 +1,7 @@
 """The data as it was read: rows of a table, images, signals, or points in the plane."""
 
-import numpy as np
-import pyqtgraph as pg
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QColor, QIcon, QImage, QPixmap
+from PySide6.QtGui import QIcon, QImage, QPixmap
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QFrame,
@@ -16,15 +14,12 @@ from PySide6.QtWidgets import (
 )
 
 from layerloom.data.dataset import Dataset
-from layerloom.runtime.sampling import epoch_order
-from layerloom.runtime.source import Array
+from layerloom.workflows.data_chart import data_chart
 from layerloom.workflows.previewing import Thumbnail
-from layerloom_gui import theme
 from layerloom_gui.panels.rows_preview import RowsPreview
-from layerloom_gui.views.plots import make_plot
+from layerloom_gui.views.figure_plot import FigurePlot
 from layerloom_gui.widgets import column, holding, label, row, tooltip
 
-_POINTS, _SIGNALS = 1500, 12
 _THUMBNAIL = 64
 
 
@@ -32,25 +27,27 @@ class Preview(QWidget):
     def __init__(self, dataset: Dataset, pictures: tuple[list[Thumbnail], str]) -> None:
         super().__init__()
         self.table = RowsPreview(dataset) if dataset.columns else None
-        if dataset.kind == "text":
-            beside: QWidget | None = QPlainTextEdit(dataset.first_rows[0][0], readOnly=True)
-            assert beside
-            beside.setAccessibleName("The start of the text")
-        elif dataset.kind == "images":
-            beside = holding(
-                column(_images(pictures[0]), label(pictures[1], "muted", wrap=True), spacing=2)
-            )
-        else:
-            beside = _plot(
-                dataset,
-                epoch_order(
-                    dataset.splits.train[:: 1 + len(dataset.splits.train) // (10 * _POINTS)], 0, 0
-                )[:_POINTS],
-            )
         layout = row()
-        for part in filter(None, (self.table, beside)):
+        for part in filter(None, (self.table, _picture_of(dataset, pictures))):
             layout.addWidget(part, 1)
         self.setLayout(layout)
+
+
+def _picture_of(dataset: Dataset, pictures: tuple[list[Thumbnail], str]) -> QWidget | None:
+    if dataset.kind == "text":
+        text = QPlainTextEdit(dataset.first_rows[0][0], readOnly=True)
+        text.setAccessibleName("The start of the text")
+        return text
+    if dataset.kind == "images":
+        layout = column(_images(pictures[0]), label(pictures[1], "muted", wrap=True), spacing=2)
+        layout.setStretch(0, 1)
+        return holding(layout)
+    if chart := data_chart(dataset):
+        plot = FigurePlot()
+        plot.setAccessibleName("A plot of the data")
+        plot.show_figure(chart)
+        return plot
+    return None
 
 
 def _images(thumbnails: list[Thumbnail]) -> QListWidget:
@@ -76,35 +73,3 @@ def _images(thumbnails: list[Thumbnail]) -> QListWidget:
         grid.addItem(item := QListWidgetItem(QIcon(scaled), each.caption))
         item.setToolTip(tooltip(each.name))
     return grid
-
-
-def _plot(dataset: Dataset, rows: Array) -> QWidget | None:
-    """For data that has two dimensions: a series in time, a curve, or points in the plane."""
-    features, *targets = dataset.schema.fields
-    names = [each.name for each in dataset.columns if each.is_feature]
-    numeric = all(
-        each.role == "number" and not each.missing for each in dataset.columns if each.is_input
-    )
-    target = dataset.fields[targets[0].name] if targets else np.zeros(rows.max() + 1, int)
-    if dataset.kind == "series":
-        plot = make_plot("row", targets[0].name)
-        plot.plot(target[: max(map(max, filter(len, dataset.splits))) + 1, 0], pen=theme.SERIES[0])
-    elif dataset.kind == "recordings":
-        plot = make_plot("step", names[0] if features.shape[1] > 1 else "value")
-        for each in rows[:_SIGNALS]:
-            hue = theme.SERIES[target[each] % len(theme.SERIES) if target.ndim == 1 else 0]
-            plot.plot(dataset.fields[features.name][each, :, 0], pen=hue)
-    elif dataset.kind == "table" and numeric and len(names) + (target.ndim == 2) == 2:
-        plot = make_plot(*names, *[each.name for each in targets[: target.ndim - 1]])
-        points = np.column_stack([dataset.fields[features.name][rows], target[rows]])[:, :2]
-        classes = target[rows] if target.ndim == 1 else np.zeros(len(rows), int)
-        for index in np.unique(classes):
-            brush = QColor(theme.SERIES[index % len(theme.SERIES)])
-            plot.addItem(
-                pg.ScatterPlotItem(pos=points[classes == index], size=5, pen=None, brush=brush)
-            )
-    else:
-        return None
-    widget: QWidget = plot
-    widget.setAccessibleName("A plot of the data")
-    return widget

@@ -3,6 +3,7 @@
 from layerloom.project.recipe import Recipe
 from layerloom_gui.panels.first_weights import FirstWeights
 from layerloom_gui.panels.form import Form
+from layerloom_gui.panels.search_marks import SearchMarks
 from layerloom_gui.panels.variants import VariantList
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.state.training import Training
@@ -14,6 +15,7 @@ class RecipePanel(Scroller):
         super().__init__()
         self._editor = editor
         self.form = Form(Recipe)
+        SearchMarks(editor, self.form)
         note = "Changes apply to the next run. Each run keeps the weights of its best epoch."
         self.first_weights = FirstWeights(editor, training)
         self.variants = VariantList(editor)

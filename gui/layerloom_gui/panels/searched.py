@@ -9,7 +9,17 @@ from layerloom.experiments.space import knobs, mark, marked, usual_values
 from layerloom.runtime.errors import UserError
 from layerloom_gui.panels.fields import Combo
 from layerloom_gui.state.editor import Editor
-from layerloom_gui.widgets import STRETCH, LineEdit, Scroller, column, label, row, tool, tooltip
+from layerloom_gui.widgets import (
+    STRETCH,
+    Complaint,
+    LineEdit,
+    Scroller,
+    column,
+    label,
+    row,
+    tool,
+    tooltip,
+)
 
 _HINT = (
     "A list, such as 16, 32, 64, or a range, such as 0.001..0.1. Add log or linear to a range to "
@@ -46,11 +56,19 @@ class SearchedList(QWidget):
         self._editor = editor
         self.fields: dict[str, LineEdit] = {}
         self.adder, self._rows = _Adder(editor), Scroller()
-        self.complaint = label(style="error", wrap=True)
-        self.complaint.hide()
+        self.complaint = Complaint()
         self.setLayout(column(self.adder, self._rows, self.complaint, spacing=4))
-        self.adder.activated.connect(self._add)
+        self.adder.activated.connect(lambda: self.add(self.adder.currentData()))
         editor.changed.connect(self._refresh)
+
+    def add(self, name: str) -> None:
+        """With usual values, unless it has some. They are selected for typing over."""
+        if name not in self.fields:
+            self._mark(name, usual_values(self._editor.project, name))
+        self.adder.setCurrentIndex(-1)
+        if field := self.fields.get(name):
+            field.setFocus()
+            field.selectAll()
 
     def showEvent(self, event: QEvent) -> None:
         self._refresh()
@@ -74,14 +92,6 @@ class SearchedList(QWidget):
         for name, text in texts.items():
             self.fields[name].setText(text)
 
-    def _add(self) -> None:
-        name = self.adder.currentData()
-        self._mark(name, usual_values(self._editor.project, name))
-        self.adder.setCurrentIndex(-1)
-        if field := self.fields.get(name):
-            field.setFocus()
-            field.selectAll()
-
     def _typed(self, name: str, field: LineEdit) -> None:
         if (text := field.take_typed()) is not None:
             self._mark(name, text)
@@ -91,5 +101,4 @@ class SearchedList(QWidget):
             self._editor.apply(f"search {name}", mark(self._editor.project, name, values))
         except UserError as error:
             self._refresh()
-            self.complaint.setText(str(error))
-            self.complaint.show()
+            self.complaint.say(str(error))

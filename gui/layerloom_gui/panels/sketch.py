@@ -6,7 +6,7 @@ from layerloom.project.schema import DataField
 from layerloom.runtime.errors import UserError
 from layerloom_gui.panels.form import add_row, form_layout
 from layerloom_gui.state.editor import Editor
-from layerloom_gui.widgets import LineEdit, column, label
+from layerloom_gui.widgets import Complaint, LineEdit, column, label
 
 _HELP = {
     "input": "A number of columns such as 20, or channels×height×width such as 3×32×32.",
@@ -19,8 +19,7 @@ class TypedShape(QWidget):
         super().__init__()
         self._editor, self._field = editor, field
         self.line = LineEdit(field.describe())
-        self._complaint = label(style="error", wrap=True)
-        self._complaint.hide()
+        self._complaint = Complaint()
         form = form_layout()
         add_row(form, caption, self.line, _HELP[field.role])
         hint = label(_HELP[field.role], "muted", wrap=True)
@@ -43,8 +42,7 @@ class TypedShape(QWidget):
             field = self._field.retyped(self.line.text())
         except UserError as error:
             self._refresh()
-            self._complaint.setText(str(error))
-            self._complaint.show()
+            self._complaint.say(str(error))
         else:
             schema = project.data_schema.with_field(field)
             self._editor.apply("change shape", project.replace(data_schema=schema))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,10 @@ from layerloom.data.downloads import download
 from layerloom.data.origins import download_of
 from layerloom.project.data_settings import DataSettings
 from layerloom.project.document import Project
+from layerloom.runs.folder import runs_folder
+from layerloom.runs.relocating import follow_data, lost_data
 from layerloom.runtime.progress import Cancelled, reporting_to
+from layerloom.workflows.data_choices import needs_another_network
 from layerloom.workflows.fitting import data_at, file_origin, with_data
 from layerloom.workflows.previewing import Thumbnail, thumbnails
 from layerloom.workflows.starting import new_project, suggested_project
@@ -39,13 +42,15 @@ class Load:
 @dataclass(frozen=True)
 class _Read:
     dataset: Dataset
-    pictures: tuple[list[Thumbnail], str] = field(default_factory=lambda: ([], ""))
+    pictures: tuple[list[Thumbnail], str]
     suggestion: Project | None = None
+    has_moved_runs: bool = False
 
 
 class DataState(QObject):
     changed = Signal()
     refused = Signal(str)
+    runs_followed = Signal()  # the data, which had moved
 
     def __init__(self, editor: Editor) -> None:
         super().__init__(editor)
@@ -80,16 +85,22 @@ class DataState(QObject):
         """
         before = self.dataset if self.is_suggested else None
         suggest = suggest or bool(self.attempt and not self._editor.project.graph.nodes)
+        lost, path = lost_data(self._editor.project), self._editor.path
 
         def read() -> _Read:
             if name := download_of(settings.origin):
                 download(name)
             found = _read(settings)
-            if suggest or (before and _needs_another_network(before, found.dataset)):
+            if (
+                lost
+                and path
+                and follow_data(runs_folder(path), lost, settings.origin, found.dataset)
+            ):
+                found = replace(found, has_moved_runs=True)
+            if suggest or (before and needs_another_network(before, found.dataset)):
                 project = suggested_project(settings)
                 assert project.data
-                found = _read(project.data)
-                return _Read(found.dataset, found.pictures, project)
+                return replace(_read(project.data), suggestion=project)
             return found
 
         def commit(found: _Read) -> None:
@@ -104,6 +115,8 @@ class DataState(QObject):
             self.settings, self.attempt, self.pictures = project.data, None, found.pictures
             self._editor.apply("suggest a network" if suggest else "change data", project)
             self._settle(found.dataset, None)
+            if found.has_moved_runs:
+                self.runs_followed.emit()
 
         def refuse(message: str) -> None:
             if not self.dataset and settings != self.settings:
@@ -196,11 +209,4 @@ def _read(settings: DataSettings) -> _Read:
     from layerloom.data.loading import load_dataset
 
     dataset = load_dataset(settings)
-    return _Read(dataset, thumbnails(dataset)) if dataset.kind == "images" else _Read(dataset)
-
-
-def _needs_another_network(old: Dataset, new: Dataset) -> bool:
-    """A network for images takes another size or other classes as it is."""
-    if old.kind == new.kind == "images":
-        return len(old.schema.fields) != len(new.schema.fields)
-    return old.kind != new.kind or old.schema.fields != new.schema.fields
+    return _Read(dataset, thumbnails(dataset) if dataset.kind == "images" else ([], ""))

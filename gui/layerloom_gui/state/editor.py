@@ -43,6 +43,7 @@ class Editor(QObject):
     selection_changed = Signal()
     said = Signal(str)
     refused = Signal(str)
+    search_wanted = Signal(str)  # the name of a setting that a sweep should vary
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)

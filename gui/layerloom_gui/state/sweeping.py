@@ -1,14 +1,11 @@
 """Runs a sweep as a `layerloom` command, so that the window stays free to edit and train."""
 
-import sys
 from pathlib import Path
 
-from PySide6.QtCore import QObject, QProcess, Signal
+from PySide6.QtCore import QObject, Signal
 
 from layerloom.experiments.folder import Sweep
-from layerloom_gui.state.commands import start_command
-
-_STOP_MILLISECONDS = 10_000
+from layerloom_gui.state.commands import Command
 
 
 class Sweeping(QObject):
@@ -19,34 +16,26 @@ class Sweeping(QObject):
         self.sweep: Sweep | None = None  # the one in progress
         self.error = ""
         self.is_stopping = False
-        self._process = QProcess(self)
-        self._process.setStandardOutputFile(QProcess.nullDevice())
-        self._process.finished.connect(self._finished)
-        self._process.errorOccurred.connect(lambda: self._finished(1))
+        self._command = Command(self)
+        self._command.succeeded.connect(lambda: self._ended(""))
+        self._command.failed.connect(self._ended)
 
-    def start(self, project: Path, sweep: Sweep, options: list[str]) -> None:
+    def start(self, project: Path, sweep: Sweep, options: list[str], *, allow_python: bool) -> None:
         self.sweep, self.error, self.is_stopping = sweep, "", False
-        start_command(self._process, ["sweep", str(project), f"--out={sweep.folder}", *options])
+        words = ["sweep", str(project), f"--out={sweep.folder}", *options]
+        self._command.start(words, allow_python=allow_python)
         self.changed.emit()
 
     def stop(self) -> None:
-        """On Windows it cannot be asked, and resumes from its last checkpoint instead."""
-        self.is_stopping = True
-        (self._process.kill if sys.platform == "win32" else self._process.terminate)()
-        self.changed.emit()
+        if self.sweep and not self.is_stopping:
+            self.is_stopping = True
+            self._command.interrupt()
+            self.changed.emit()
 
     def stop_and_wait(self) -> None:
-        if self.sweep:
-            self.stop()
-            if not self._process.waitForFinished(_STOP_MILLISECONDS):
-                self._process.kill()
-                self._process.waitForFinished()
+        self.stop()
+        self._command.wait()
 
-    def _finished(self, status: int) -> None:
-        if self.sweep is None:
-            return
-        remarks = bytes(self._process.readAllStandardError().data()).decode(errors="replace")
-        if status and not self.is_stopping:
-            self.error = (remarks.strip() or self._process.errorString()).splitlines()[-1]
-        self.sweep = None
+    def _ended(self, reason: str) -> None:
+        self.sweep, self.error = None, "" if self.is_stopping else reason
         self.changed.emit()

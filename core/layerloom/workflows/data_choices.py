@@ -1,0 +1,84 @@
+"""The other ways in which data could be read, and what choosing one does to its settings."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import get_args
+
+from layerloom.data.dataset import ColumnReading, Dataset
+from layerloom.project.data_settings import ColumnRole, DataSettings, SplitRule
+from layerloom.runtime.errors import listed
+
+_TASKS_OF_TABLES = ("classify", "regress", "forecast", "reconstruct", "generate")
+_TASKS = {
+    "text": ("generate",),
+    "graph": ("classify", "regress"),
+    "recordings": ("classify", "regress", "reconstruct"),
+}
+_MOST_SPLIT_COLUMNS = 200
+
+
+def tasks_for(dataset: Dataset | None) -> tuple[str, ...]:
+    if dataset and dataset.kind == "images":
+        return ("classify", *["regress"] * bool(dataset.columns), "reconstruct")
+    return _TASKS.get(dataset.kind if dataset else "table", _TASKS_OF_TABLES)
+
+
+def roles_for(dataset: Dataset, column: ColumnReading) -> list[ColumnRole]:
+    if column.is_target:
+        return ["number"] if dataset.kind == "series" else ["number", "category"]
+    unfit = () if dataset.kind in ("table", "images") else ("embedded", "text", "image")
+    return [role for role in get_args(ColumnRole) if role not in unfit]
+
+
+def split_rules(dataset: Dataset | None, chosen: SplitRule) -> dict[str, SplitRule]:
+    """By their titles, the likeliest first. The `chosen` one is always among them."""
+    auto = "auto"
+    if dataset and chosen.method == "auto":
+        targets = dataset.encoding.targets
+        how = f"by {listed(targets.by)}" if targets.by else targets.method
+        auto = f"auto: {'as given' if dataset.given_parts else how}"
+    rules = {
+        auto: SplitRule(),
+        "stratified": SplitRule(method="stratified"),
+        "at random": SplitRule(method="random"),
+    }
+    columns = [each for each in dataset.columns if not each.is_target] if dataset else []
+    del columns[_MOST_SPLIT_COLUMNS:]
+    if not any(each.role == "date" for each in columns):
+        rules["in order"] = SplitRule(method="time")
+    for method, roles in (
+        ("time", ("date",)),
+        ("group", ("identifier", "category", "embedded")),
+        ("time", ("number",)),
+        ("group", ("number", "ignore")),
+    ):
+        for name in (each.name for each in columns if each.role in roles):
+            rules[f"by {method}: {name}"] = SplitRule().replace(method=method, columns=(name,))
+    if chosen not in rules.values():
+        rules[f"by {chosen.method}: {listed(chosen.columns, 2)}"] = chosen
+    return rules
+
+
+def with_targets(settings: DataSettings, targets: Sequence[str]) -> DataSettings:
+    task = "forecast" if settings.task == "forecast" else "auto"
+    return settings.replace(targets=tuple(targets), task=task)
+
+
+def with_role(settings: DataSettings, column: ColumnReading, role: ColumnRole) -> DataSettings:
+    task = "auto" if column.is_target else settings.task
+    return settings.replace(roles={**settings.roles, column.name: role}, task=task)
+
+
+def with_images(settings: DataSettings, table: Path, folder: Path) -> DataSettings:
+    """The folder is named from the table, so that the two can move together."""
+    is_near = folder.anchor == table.anchor
+    place = Path(os.path.relpath(folder, table.parent) if is_near else folder).as_posix()
+    return settings.replace(file=settings.file.replace(image_folder=place))
+
+
+def needs_another_network(old: Dataset, new: Dataset) -> bool:
+    """A network for images takes another size or other classes as it is."""
+    if old.kind == new.kind == "images":
+        return len(old.schema.fields) != len(new.schema.fields)
+    return old.kind != new.kind or old.schema.fields != new.schema.fields
