@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import json
 import os
 import struct
 import subprocess
@@ -29,11 +30,14 @@ SHARED = Path(os.environ.get("LAYERLOOM_TEST_DATA", ROOT.parent / "shared" / "da
 SAMPLE = layerloom_resources.FOLDER / "fashion-mnist-sample"
 
 _WITHOUT_LAYERLOOM = """
-import runpy, sys
+import gc, json, os, runpy, sys
+gc.disable()  # This and the hard exit save a third of a short script's time.
 for name in ("layerloom", "layerloom_gui", "layerloom_resources", "pydantic", "PySide6"):
     sys.modules[name] = None  # makes importing it fail
-sys.argv.pop(0)
-runpy.run_path(sys.argv[0], run_name="__main__")
+for sys.argv in json.loads(sys.argv[1]):
+    runpy.run_path(sys.argv[0], run_name="__main__")
+sys.stdout.flush()
+os._exit(0)
 """
 
 
@@ -156,8 +160,10 @@ def write_pngs(folder, images, labels=None):
     return folder
 
 
-def run_without_layerloom(folder, *arguments):
-    command = [sys.executable, "-c", _WITHOUT_LAYERLOOM, *map(str, arguments)]
+def run_without_layerloom(folder, *arguments, then=()):
+    """A script with its arguments, and then any other, which saves loading torch again."""
+    scripts = [list(map(str, each)) for each in (arguments, then) if each]
+    command = [sys.executable, "-c", _WITHOUT_LAYERLOOM, json.dumps(scripts)]
     result = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     return result.stdout

@@ -30,7 +30,7 @@ def show(window, show=Window.show):
             window.training.discard_unsaved_runs()
             window.close()
 
-    window.training.changed.connect(lambda: QTimer.singleShot(0, finish), )
+    window.training.changed.connect(lambda: QTimer.singleShot(0, finish))
 
 Window.show = show
 entry_points(group="console_scripts")["layerloom"].load()()
@@ -49,7 +49,8 @@ def run(*command, **options):
 def test_the_installed_wheel_opens_and_trains_a_template(tmp_path):
     run("-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT)
     (wheel,) = tmp_path.glob("*.whl")
-    run("-m", "pip", "install", "--no-deps", "--no-index", "--target", tmp_path / "site", wheel)
+    options = "--no-deps", "--no-index", "--no-compile", "--target", tmp_path / "site"
+    run("-m", "pip", "install", *options, wheel)
     environment = {
         **os.environ,
         "PYTHONPATH": os.pathsep.join([str(tmp_path / "site"), sysconfig.get_path("purelib")]),

@@ -21,11 +21,6 @@ def trained(cli, *arguments, epochs=None):
     return cli("train", "p.layerloom", "--out", "run", "--json", *options).json
 
 
-def predicted(cli, path):
-    cli("predict", "run", path, "--out", "out.csv")
-    return read_csv("out.csv")
-
-
 def test_templates_are_listed(cli):
     names = [each["name"] for each in cli("templates", "--json").json]
     assert names[:6] == ["xor", "tabular-mlp", "mlp", "lenet5", "small-cnn", "conv-autoencoder"]
@@ -47,10 +42,10 @@ def test_each_template_checks_and_learns_from_its_own_data(cli, tmp_path, name):
     assert (tmp_path / "p.runs/run-1/weights.safetensors").exists()
 
 
-def test_predictions_on_png_files_give_the_test_score(cli, tmp_path):
+def test_predictions_on_png_files_give_the_test_score(cli, predicted, tmp_path):
     result = trained(cli, "--template", "lenet5", "--data", SAMPLE, epochs=3)
     images, labels = read_idx(SAMPLE, "t10k")
-    rows = predicted(cli, write_pngs(tmp_path / "pngs", images))
+    rows = predicted(write_pngs(tmp_path / "pngs", images))
     names = (SAMPLE / "classes.txt").read_text().splitlines()
     assert [row["file"] for row in rows] == [f"{index:05d}.png" for index in range(1000)]
     accuracy = np.mean([row["prediction"] == names[n] for row, n in zip(rows, labels, strict=True)])
@@ -65,9 +60,11 @@ def test_penguins_reach_95_percent(cli):
     assert result["metrics"]["test"]["accuracy"] >= 0.95
 
 
-def test_a_table_to_predict_may_differ_from_the_training_table(cli, tmp_path, plants_csv):
+def test_a_table_to_predict_may_differ_from_the_training_table(
+    cli, predicted, tmp_path, plants_csv
+):
     trained(cli, "--data", plants_csv, "--target", "kind")
-    expected = predicted(cli, plants_csv)
+    expected = predicted(plants_csv)
     assert [row["prediction"] for row in expected] == [row[4] for row in plants()[1:]]
     forms = {
         "reordered, without the target, with more": [["x", *row[3::-1]] for row in plants()],
@@ -76,17 +73,17 @@ def test_a_table_to_predict_may_differ_from_the_training_table(cli, tmp_path, pl
         "other case": [[name.upper() for name in plants()[0]], *plants()[1:]],
     }
     for form, rows in forms.items():
-        assert predicted(cli, write_csv(tmp_path / "in.csv", rows)) == expected, form
+        assert predicted(write_csv(tmp_path / "in.csv", rows)) == expected, form
     odd = write_csv(tmp_path / "in.csv", [plants()[0][:4], [1200, "", "peat", 7900]])
     assert "'peat'" in cli("predict", "run", odd, "--out", "out.csv").err
     assert [row["prediction"] for row in read_csv("out.csv")] == ["fern"]
 
 
 def test_bad_input_to_predict_is_named_and_the_last_result_is_kept(
-    cli, tmp_path, plants_csv, pictures
+    cli, predicted, tmp_path, plants_csv, pictures
 ):
     trained(cli, "--data", plants_csv, epochs=1)
-    expected = predicted(cli, plants_csv)
+    expected = predicted(plants_csv)
     lacking = write_csv(tmp_path / "a.csv", [row[1:] for row in plants()])
     wordy = write_csv(tmp_path / "b.csv", [*plants(3), ["tall", 1, "clay", 1, ""]])
     for path, words in {
@@ -102,26 +99,26 @@ def test_bad_input_to_predict_is_named_and_the_last_result_is_kept(
     assert read_csv("out.csv") == expected
 
 
-def test_regression_is_in_original_units_and_a_target_may_be_a_number(cli, plants_csv):
+def test_regression_is_in_original_units_and_a_target_may_be_a_number(cli, predicted, plants_csv):
     trained(cli, "--data", plants_csv, "--target", "4")
-    found = [float(row["prediction"]) for row in predicted(cli, plants_csv)]
+    found = [float(row["prediction"]) for row in predicted(plants_csv)]
     assert found == pytest.approx([row[3] for row in plants()[1:]], rel=0.05)
 
 
-def test_several_targets_each_get_an_output(cli, plants_csv):
+def test_several_targets_each_get_an_output(cli, predicted, plants_csv):
     result = trained(
         cli, "--data", plants_csv, "--target", "kind", "--target", "weight", epochs=150
     )
     assert result["metrics"]["test"]["kind.accuracy"] > 0.9
-    first = predicted(cli, plants_csv)[0]
+    first = predicted(plants_csv)[0]
     assert first["prediction_kind"] == "fern"
     assert float(first["prediction_weight"]) == pytest.approx(plants()[1][3], rel=0.05)
 
 
-def test_class_names_stay_text_in_a_spreadsheet(cli, tmp_path):
+def test_class_names_stay_text_in_a_spreadsheet(cli, predicted, tmp_path):
     rows = [["x", "y"], *([i % 2 + i / 100, ("=1+1", "-1")[i % 2]] for i in range(40))]
     trained(cli, "--data", write_csv(tmp_path / "t.csv", rows))
-    assert [row["prediction"] for row in predicted(cli, "t.csv")[:2]] == ["'=1+1", "-1"]
+    assert [row["prediction"] for row in predicted("t.csv")[:2]] == ["'=1+1", "-1"]
 
 
 def test_an_autoencoder_is_fitted_to_colour_images_of_an_odd_size(cli, tmp_path):
@@ -183,11 +180,11 @@ def test_missing_data_is_named_and_the_graph_still_checks(cli, plants_csv):
     assert str(plants_csv) in cli("train", "p.layerloom", status=1).err
 
 
-def test_data_that_changed_after_new_is_trained_as_it_is_now(cli, tmp_path, plants_csv):
+def test_data_that_changed_after_new_is_trained_as_it_is_now(cli, predicted, tmp_path, plants_csv):
     cli("new", "p.layerloom", "--data", plants_csv)
     write_csv(plants_csv, [*plants(), *[[1, 1, "peat", 1, "cactus"]] * 9])
     cli("train", "p.layerloom", "--out", "run", "--epochs", 1)
-    assert "p_cactus" in predicted(cli, plants_csv)[0]
+    assert "p_cactus" in predicted(plants_csv)[0]
     assert load_project(tmp_path / "run/project.layerloom").recipe.epochs == 1
 
 

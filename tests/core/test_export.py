@@ -26,6 +26,8 @@ from layerloom.workflows.templates import load_template
 from tests.core.random_graphs import INNER_LAYERS, add_random, finish, start
 from tests.helpers import ROOT, chain, conv, linear, plants, read_csv, run_without_layerloom, sketch
 
+pytestmark = pytest.mark.usefixtures("onnx_operators_read_once")
+
 MODELS = [each for each in Format if each is not Format.REPORT]
 NOT_INNER = (Family.TERMINAL, Family.BLOCK, Family.GRAPH)  # Graphs have a test of their own.
 
@@ -57,9 +59,9 @@ def assert_python_export_works(cli, tmp_path, data=None):
     assert bool(data) != bool(list(folder.glob("data*"))), "only built-in data travels"
     data = data or next(folder.glob("data*"))
     cli("predict", "run", data, "--out", "ours.csv")
-    run_without_layerloom(folder, "predict.py", data, "--out", "theirs.csv")
+    retrain = "train.py", "--device", "cpu"
+    run_without_layerloom(folder, "predict.py", data, "--out", "theirs.csv", then=retrain)
     assert read_csv(folder / "theirs.csv") == read_csv("ours.csv") != []
-    run_without_layerloom(folder, "train.py", "--device", "cpu")
     retrained = load_file(folder / "retrained.safetensors")
     torch.testing.assert_close(retrained, load_file("run/weights.safetensors"), atol=0.02, rtol=0)
 

@@ -227,9 +227,9 @@ def test_bad_input_is_explained(cli, tmp_path, words, cause):
     assert not list(tmp_path.glob("p*"))
 
 
+@pytest.mark.usefixtures("onnx_operators_read_once")
 @pytest.mark.parametrize(
-    "name",
-    ["mlp", "logistic-regression", "small-cnn", "autoencoder", "conv-autoencoder"],
+    "name", ["mlp", "logistic-regression", "small-cnn", "autoencoder", "conv-autoencoder"]
 )
 def test_export_then_import_gives_the_same_outputs(cli, tmp_path, name):
     cli("new", "first.layerloom", "--template", name)
