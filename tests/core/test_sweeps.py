@@ -30,7 +30,7 @@ def test_a_search_survives_a_kill_and_improves_a_poor_recipe(cli, tmp_path, poor
     before = train(poor, tmp_path / "before").report().metrics["validation"]["loss"]
     sweep = Sweep(tmp_path / "p.runs" / "sweep-1")
     process = start("sweep", tmp_path / "p.layerloom", *RATES, "--set", "linear1.units=4,32")
-    wait_for(lambda: sweep.run(10).exists, process)
+    wait_for(lambda: sweep.run(11).exists, process)
     process.kill()
     process.wait()
     early = sweep.outcome().trials[:10]
@@ -38,8 +38,8 @@ def test_a_search_survives_a_kill_and_improves_a_poor_recipe(cli, tmp_path, poor
     found = cli("sweep", "p.layerloom", "--resume", "--apply", "--json").json
     assert [each["status"] for each in found["trials"]] == ["finished"] * 20
     assert sweep.outcome().trials[:10] == early
-    losses = [sweep.run(n).report().metrics["validation"]["loss"] for n in range(20)]
-    assert losses[found["best"]] == min(losses) < before / 3
+    losses = {n: sweep.run(n).report().metrics["validation"]["loss"] for n in range(1, 21)}
+    assert losses[found["best"]] == min(losses.values()) < before / 3
     assert "test" not in found["trials"][0]["metrics"]
     assert next(iter(found["importances"])) == "learning_rate"
     again = train(load_project(Path("p.layerloom")), tmp_path / "after")
@@ -67,7 +67,7 @@ def test_workers_share_a_storage(cli, tmp_path, poor, plants_csv):
     cli(*command, "--trials", 2, "--out", "here")
     trials = cli(*command, "--trials", 3, "--out", "there").json["trials"]
     assert len({each["values"]["learning_rate"] for each in trials}) == 3
-    assert [each.name for each in Path("there").glob("trial-*")] == ["trial-2"]
+    assert [each.name for each in Path("there").glob("trial-*")] == ["trial-3"]
     assert "--storage" in cli("sweep", "p.layerloom", "--resume", "--out", "here", status=1).err
     write_csv(plants_csv, plants(60))
     assert len(cli(*command, "--trials", 1, "--out", "other-data").json["trials"]) == 1
@@ -82,9 +82,9 @@ def test_a_search_that_rescales_the_loss_is_not_won_by_the_smallest_scale(
     save_project(new_project("tabular-mlp", plants_csv, [target]), Path("p.layerloom"))
     options = "--method", "grid", "--epochs", 4, "--out", "s", "--json"
     found = cli("sweep", "p.layerloom", "--set", "output.weight=0,1", *options).json
-    scores = [Run(Path(f"s/trial-{n}")).report().metrics["validation"][metric] for n in (0, 1)]
-    assert found["trials"][found["best"]]["values"] == {"output.weight": 1}
-    assert found["metric"] == metric and scores[found["best"]] == best(scores)
+    scores = [Run(Path(f"s/trial-{n}")).report().metrics["validation"][metric] for n in (1, 2)]
+    assert found["best"] == 2 and found["trials"][1]["values"] == {"output.weight": 1}
+    assert found["metric"] == metric and scores[1] == best(scores)
 
 
 def test_a_resumed_sweep_keeps_its_options_and_its_data(cli, tmp_path, poor, plants_csv):
@@ -104,9 +104,10 @@ def test_a_resumed_sweep_keeps_its_options_and_its_data(cli, tmp_path, poor, pla
 @pytest.mark.parametrize("over", ["seeds", "folds"])
 def test_repeats_give_a_mean_and_a_band(cli, poor, over):
     found = cli("sweep", "p.layerloom", f"--{over}", 3, "--out", "s", "--json").json
-    runs = [(sweep := Sweep(Path("s"))).run(number) for number in range(3)]
-    varied = {(run.project().recipe.seed, run.project().data.split.fold) for run in runs}
-    assert len(varied) == len({str(load_file(run.weights_path)) for run in runs}) == 3
+    runs = [(sweep := Sweep(Path("s"))).run(number) for number in (1, 2, 3)]
+    varied = [(run.project().recipe.seed, run.project().data.split.fold) for run in runs]
+    assert varied == sorted(set(varied))
+    assert len({str(load_file(run.weights_path)) for run in runs}) == 3
     losses = [run.report().metrics["test"]["loss"] for run in runs]
     assert found["spreads"]["test"]["loss"] == pytest.approx(
         [statistics.mean(losses), statistics.stdev(losses)]

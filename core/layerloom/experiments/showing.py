@@ -44,7 +44,7 @@ def spreads(plan: Plan, outcome: Outcome) -> dict[str, dict[str, tuple[float, fl
 
 def ranked(plan: Plan, outcome: Outcome) -> list[Trial]:
     if not plan.is_search:
-        return sorted(outcome.trials, key=lambda each: [f"{v:>12}" for v in each.values.values()])
+        return list(outcome.trials)
     sign = 1 if plan.minimises else -1
     return sorted(outcome.trials, key=lambda t: (t.status != "finished", sign * (t.score or 0)))
 

@@ -4,6 +4,8 @@ import json
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from itertools import product
+from random import Random
 from typing import Any
 
 import optuna
@@ -35,7 +37,7 @@ class Claim:
 
     def __init__(self, trial: optuna.Trial, values: dict[str, Any], lock: BaseFileLock) -> None:
         self.trial, self.values, self.lock = trial, values, lock
-        self.is_pruned = False
+        self.number, self.is_pruned = _number(trial), False
         self._stage = max(trial.study.trials[trial.number].intermediate_values, default=0)
 
     def should_prune(self, progress: float, score: float) -> bool:
@@ -59,7 +61,6 @@ class Study:
             study_name=plan.study,
             load_if_exists=True,
             direction="minimize" if plan.minimises else "maximize",
-            sampler=self._sampler(0),
             pruner=optuna.pruners.MedianPruner(_UNPRUNED_FIRST, _SAFE_STAGES),
         )
 
@@ -68,21 +69,19 @@ class Study:
         with self._turn:
             study_id = self._storage.get_study_id_from_name(self._plan.study)
             for each in self._study.get_trials(states=[TrialState.RUNNING]):
-                is_ours = not self._plan.is_shared or self._sweep.run(each.number).folder.exists()
-                if is_ours and (lock := self._lock(each.number)):
+                is_ours = not self._plan.is_shared or self._sweep.run(_number(each)).folder.exists()
+                if is_ours and (lock := self._lock(_number(each))):
                     find = self._storage.get_trial_id_from_study_id_trial_number
                     return self._claim(optuna.Trial(self._study, find(study_id, each.number)), lock)
             if len(self._study.trials) >= self._plan.trials:
                 return None
-            trial = self._study.ask()
-            if trial.number >= self._plan.trials:  # A worker elsewhere asked at the same moment.
+            number = _number(trial := self._study.ask())
+            if number > self._plan.trials:  # A worker elsewhere asked at the same moment.
                 trial.set_user_attr("surplus", True)
                 self._study.tell(trial, state=TrialState.FAIL)
                 return None
-            if not (lock := self._lock(trial.number)):
-                raise UserError(
-                    f"Another process is training {self._sweep.run(trial.number).folder}."
-                )
+            if not (lock := self._lock(number)):
+                raise UserError(f"Another process is training {self._sweep.run(number).folder}.")
             return self._claim(trial, lock)
 
     def finish(self, claim: Claim, report: Report, score: float) -> None:
@@ -105,7 +104,7 @@ class Study:
             trials = [each for each in self._study.trials if "surplus" not in each.user_attrs]
             outcome = Outcome(trials=tuple(map(self._summary, trials)))
             if self._plan.is_search and any(each.status == "finished" for each in outcome.trials):
-                best = self._study.best_trial.number
+                best = _number(self._study.best_trial)
                 outcome = outcome.replace(best=best, importances=self._importances())
             self._sweep.write_outcome(outcome)
             return outcome
@@ -115,7 +114,7 @@ class Study:
 
     def _claim(self, trial: optuna.Trial, lock: BaseFileLock) -> Claim:
         """A trial that has its values already gives them again."""
-        self._sweep.run(trial.number).folder.mkdir(exist_ok=True)
+        self._sweep.run(_number(trial)).folder.mkdir(exist_ok=True)
         self._study.sampler = self._sampler(trial.number)
         for name, values in self._space.items():
             if not isinstance(values, Span):
@@ -126,19 +125,21 @@ class Study:
                 trial.suggest_float(name, values.low, values.high, log=values.log)
         return Claim(trial, _values(trial.params), lock)
 
-    def _sampler(self, number: int) -> samplers.BaseSampler:
+    def _sampler(self, index: int) -> samplers.BaseSampler:
         """Seeded by the trial, so that a resumed sweep or a second worker repeats no draws."""
         if self._plan.method == "tpe":
-            return samplers.TPESampler(n_startup_trials=_RANDOM_FIRST, seed=number)
+            return samplers.TPESampler(n_startup_trials=_RANDOM_FIRST, seed=index)
         if self._plan.method == "random":
-            return samplers.RandomSampler(number)
-        lists = {n: list(map(json.dumps, v)) for n, v in self._space.items() if isinstance(v, list)}
-        return _Grid(lists, seed=0)
+            return samplers.RandomSampler(index)
+        points = list(product(*(v for v in self._space.values() if isinstance(v, list))))
+        if self._plan.trials < len(points):
+            Random(0).shuffle(points)  # or the first setting would hardly vary
+        return _Point(dict(zip(self._space, points[index], strict=True)))
 
     def _summary(self, trial: FrozenTrial) -> Trial:
         return Trial.model_validate(
             {
-                "number": trial.number,
+                "number": _number(trial),
                 "status": _STATUS.get(trial.state, "unfinished"),
                 "values": _values(trial.params),
                 "score": trial.value,
@@ -157,9 +158,20 @@ class Study:
         return {}
 
 
-class _Grid(samplers.GridSampler):
-    def after_trial(self, *_: object, **__: object) -> None:
-        """Optuna's own would stop a loop that only `Study.optimize` has."""
+class _Point(samplers.RandomSampler):
+    """One point of a grid. Optuna's own grid has a random order, and needs `Study.optimize`."""
+
+    def __init__(self, values: Mapping[str, Any]) -> None:
+        super().__init__()
+        self._values = values
+
+    def sample_independent(self, study: object, trial: object, name: str, _: object) -> str:  # type: ignore[override]
+        return json.dumps(self._values[name])
+
+
+def _number(trial: optuna.Trial | FrozenTrial) -> int:
+    """Trials count from 1, as runs do."""
+    return trial.number + 1
 
 
 def _values(parameters: Mapping[str, Any]) -> dict[str, Any]:

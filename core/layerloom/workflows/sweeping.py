@@ -56,14 +56,14 @@ def run_trials(
                 _run_trial(sweep, project, study, claim, device, monitor)
             finally:
                 claim.lock.release()
-            ended(next(t for t in study.publish().trials if t.number == claim.trial.number))
+            ended(next(t for t in study.publish().trials if t.number == claim.number))
         return study.publish()
 
 
 def _run_trial(
     sweep: Sweep, swept: Project, study: Study, claim: Claim, device: str, monitor: Monitor
 ) -> None:
-    plan, run = sweep.plan(), sweep.run(claim.trial.number)
+    plan, run = sweep.plan(), sweep.run(claim.number)
     monitor.findings = []
     _require_same_data(sweep, swept)
     try:
