@@ -99,6 +99,12 @@ def test_several_series_stay_apart_and_are_cut_at_one_time(tmp_path, names, cell
     assert train.max() < validation.min() and validation.max() < test.min()
 
 
+def test_a_row_of_no_series_is_counted(tmp_path):
+    rows = [["date", "shop", "v"], *([day(n // 2), n % 2 if n else "", n] for n in range(80))]
+    dataset = forecast(tmp_path, rows)
+    assert (np.diff(samples(dataset)) == 2).all() and "Left out 1 row" in " ".join(dataset.flaws)
+
+
 def test_each_series_is_forecast_past_its_end(fit, predicted, tmp_path):
     rows = [["date", "shop", "v"], *([day(n // 2), "ab"[n % 2], n % 7] for n in range(80))]
     fit(write_csv(tmp_path / "t.csv", rows), "--task", "forecast", epochs=1)

@@ -164,6 +164,7 @@ def test_a_merged_cell_in_ods_does_too(tmp_path):
         ("1.5D-03", 0.0015),
         ("2.5 × 10^3", 2500),
         ("4.2**", 4.2),
+        ("1.5-", -1.5),
         ("3,5 ± 0,2", 3.5),
         ("(1,200.5)", -1200.5),
     ],
@@ -291,6 +292,13 @@ def test_a_sentinel_is_a_gap_in_inputs_and_targets_unless_declined(tmp_path, mar
     assert first_feature(loaded(tmp_path, rows, **remedy.changes)) == pytest.approx(levels)
     splits = loaded(tmp_path, rows, targets=("level",)).splits
     assert sorted(np.concatenate(splits)) == list(range(len(marks), len(levels)))
+
+
+def test_words_for_a_gap_may_be_several_and_change_their_case(tmp_path):
+    dataset = loaded(
+        tmp_path, beside_noise("zinc", ["ND", "BDL", "<LOD"] * 4 + [*range(30, 0, -1)])
+    )
+    assert predicted(tmp_path, dataset, [["zinc", "x"], ["nd.", 0]])[0][0, 1] == 1
 
 
 def test_a_number_near_the_others_is_a_gap_only_on_request(tmp_path):

@@ -97,7 +97,7 @@ def _series_columns(table: Table, readings: list[ColumnReading], moments: Array)
         each.name
         for each in sorted(readings, key=lambda each: each.role == "number")
         if not (each.role == "date" or is_named_as_time(each.name) or part_in(table, each.name))
-        and not (each.role == "number" and (table.numbers(each.name).values % 1).any())
+        and not (each.role == "number" and (table.numbers(each.name).values % 1 > 0).any())
         and 1 < len(table.labels(each.name).values) <= min(most, table.count / 3)
     ][:_MOST_KEYS_TRIED]
     options = (list(each) for size in (1, 2, 3) for each in combinations(names, size))

@@ -31,6 +31,7 @@ def to_forecast(table: Table, readings: list[ColumnReading], settings: DataSetti
         window = max(1, min(_USUAL_PAST, int(np.median(np.bincount(timeline.owners))) // 5))
     step, hole = _regular_step(timeline), _shortest_hole(timeline, window + horizon)
     series = Series(timeline, window, step, hole)
+    _note_short_stretches(series, window + horizon)
     targets = replace(
         targets_of(readings), window=window, horizon=horizon, method="time", by=timeline.clock
     )
@@ -63,6 +64,17 @@ def _order_note(timeline: Timeline, readings: list[ColumnReading]) -> str:
         f"{several}The rows are taken as equal steps in time, oldest first. To order them by a "
         "column, split by time in that column."
     )
+
+
+def _note_short_stretches(series: Series, length: int) -> None:
+    is_short = np.bincount(series.stretches)[series.stretches] < length
+    if len(rows := np.unique(series.rows[is_short])):
+        series.notes.append(
+            Caution(
+                f"Left out {counted(len(rows), 'row')}, from row {rows[0] + 1} on, in series or "
+                f"between holes with fewer than the {length} steps that a sample needs."
+            )
+        )
 
 
 def _regular_step(timeline: Timeline) -> float:

@@ -28,9 +28,10 @@ _PATTERNS = {
 _OTHER_FORMS = [
     (re.compile(r"(?<=\d)(±[\d.,]+|\*{1,3}|[†‡])$"), ""),  # an uncertainty, or a footnote's mark
     (re.compile(r"(?<=\d)([×x*]10\^|D(?=[+-]\d\d$))"), "e"),  # as in papers, and from Fortran
-    (re.compile(r"^\(([\d.,]*[.,]\d+)\)$"), r"-\1"),  # as in accounts
+    (re.compile(r"^\(([\d.,]{2,})\)$"), r"-\1"),  # as in accounts; (1) is a footnote
+    (re.compile(r"^([\d.,]+)-$"), r"-\1"),  # as in ledgers
 ]
-_HAS_OTHER_FORM = re.compile(r"[±*†‡^D(]")
+_HAS_OTHER_FORM = re.compile(r"[±*†‡^D(]|-$")
 
 _WITH_UNIT = re.compile(
     r"([-+−]?[\d.,]+) ?([µμnmck]?m|[µμmk]?g|[µμm]?[lL]|[µμnm]?s|min|h|[kM]?(Hz|Pa|Wh?)|m?V|mA"

@@ -100,9 +100,10 @@ class Column:
         return dates.seconds
 
     def _refuse_text(self, source: Source, unreadable: Array, kind: str) -> None:
+        gap_keys = {label_key(word).casefold() for word in self.gap_words}
         for row in np.flatnonzero(unreadable).tolist():
             text = source.labels(self.name).at(row)
-            if has_value(text) and text not in self.gap_words:
+            if has_value(text) and label_key(text).casefold() not in gap_keys:
                 raise UserError(
                     f"{source.path}, row {row + 1} of the data: {text!r} in the column "
                     f"{self.name!r} is not {kind}. Correct it or leave the cell empty."

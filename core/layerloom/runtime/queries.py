@@ -101,7 +101,7 @@ def _read_typed(path: Path, source: str) -> dict[str, Stored]:
             source = f"(SELECT {', '.join(casts)} FROM {source} AS file({names}))"
             columns = fetch(database, source, parameters, numbers, "." * len(kinds))
     except duckdb.Error as error:
-        raise UserError(f"{path} is damaged: {str(error).splitlines()[0]}.") from error
+        raise UserError(f"{path} is damaged: {str(error).splitlines()[0].rstrip('. ')}.") from error
     return {name: column for (name, *_), column in zip(described, columns, strict=True)}
 
 
