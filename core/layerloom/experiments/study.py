@@ -165,7 +165,7 @@ class _Point(samplers.RandomSampler):
         super().__init__()
         self._values = values
 
-    def sample_independent(self, study: object, trial: object, name: str, _: object) -> str:  # type: ignore[override]
+    def sample_independent(self, study: object, trial: object, name: str, _: object) -> str:
         return json.dumps(self._values[name])
 
 
