@@ -64,6 +64,8 @@ def test_pruned_trials_end_early(cli, poor):
 
 def test_workers_share_a_storage(cli, tmp_path, poor, plants_csv):
     command = "sweep", "p.layerloom", *RATES, "--storage", f"sqlite:///{tmp_path}/s.db", "--json"
+    assert "cannot be opened" in cli(*command, "--storage", "nonsense", status=1).err
+    assert not Path("p.runs").exists()
     cli(*command, "--trials", 2, "--out", "here")
     trials = cli(*command, "--trials", 3, "--out", "there").json["trials"]
     assert len({each["values"]["learning_rate"] for each in trials}) == 3

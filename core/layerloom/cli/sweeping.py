@@ -78,7 +78,6 @@ def sweep(
     else:
         project = _with_options(project, settings, epochs)
         plan = plan_sweep(project, how or "tpe", repeats or trials, prune)
-        plan = plan.replace(is_shared=bool(storage))
     with nullcontext(out) if out else reserved(runs, "sweep") as folder:
         outcome, was_stopped = _run(found := Sweep(folder), project, plan, device, storage)
     _print(found, outcome, as_json)
@@ -111,11 +110,10 @@ def _run(
     from layerloom.cli.working import on_worker
 
     def job(monitor: "Monitor") -> "tuple[Outcome, bool]":
-        from layerloom.workflows.sweeping import begin, run_trials
+        from layerloom.workflows.sweeping import run_trials
 
-        if new:
-            begin(found, project, new)
-        return run_trials(found, project, device, storage, monitor, _note_trial), monitor.stopping
+        outcome = run_trials(found, project, new, device, storage, monitor, _note_trial)
+        return outcome, monitor.stopping
 
     return on_worker(job)
 

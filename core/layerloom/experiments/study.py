@@ -50,12 +50,12 @@ class Claim:
 
 class Study:
     def __init__(
-        self, sweep: Sweep, plan: Plan, space: Mapping[str, Values], url: str | None
+        self, sweep: Sweep, plan: Plan, space: Mapping[str, Values], shared: BaseStorage | None
     ) -> None:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         self._sweep, self._plan, self._space = sweep, plan, space
         self._turn = lock_at(sweep.folder / LOCK)  # among the workers that share this folder
-        self._storage = _remote(url) if url else _journal(sweep)
+        self._storage = shared or _journal(sweep)
         self._study = optuna.create_study(
             storage=self._storage,
             study_name=plan.study,
@@ -210,7 +210,7 @@ def storage_explained() -> Iterator[None]:
         ) from error
 
 
-def _remote(url: str) -> BaseStorage:
+def shared_storage(url: str) -> BaseStorage:
     try:
         return optuna.storages.RDBStorage(url)
     except (SQLAlchemyError, ImportError, RuntimeError, ValueError) as error:

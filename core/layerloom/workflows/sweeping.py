@@ -7,7 +7,7 @@ from layerloom.analysis.analyse import analyse
 from layerloom.data.loading import load_dataset
 from layerloom.experiments.folder import Outcome, Plan, Sweep, Trial
 from layerloom.experiments.planning import settled, space_of, trial_project
-from layerloom.experiments.study import Claim, Study, storage_explained
+from layerloom.experiments.study import Claim, Study, shared_storage, storage_explained
 from layerloom.project.document import Project
 from layerloom.project.locks import LOCK, lock_at
 from layerloom.project.pretrained import locate_weights
@@ -21,7 +21,41 @@ from layerloom.workflows.custom_nodes import measured, python_of, with_python_in
 from layerloom.workflows.resuming import finish, with_data_found
 
 
-def begin(sweep: Sweep, project: Project, plan: Plan) -> None:
+def run_trials(
+    sweep: Sweep,
+    present: Project,
+    new: Plan | None,
+    device: str,
+    url: str | None,
+    monitor: Monitor,
+    ended: Callable[[Trial], None],
+) -> Outcome:
+    """Until there are enough, or `monitor` is stopped.
+
+    A `new` plan begins the sweep with the `present` project. Otherwise that is asked only where
+    the data has gone.
+    """
+    device, shared = choose_device(device), shared_storage(url) if url else None
+    if new:
+        _begin(sweep, present, new.replace(is_shared=bool(url)))
+    plan = sweep.plan()
+    if plan.is_shared != bool(url):
+        need = "needs the --storage that it began with" if plan.is_shared else "has no --storage"
+        raise UserError(f"The sweep in {sweep.folder} {need}.")
+    project = with_data_found(sweep.project(), present)
+    with storage_explained():
+        study = Study(sweep, plan, space_of(project, plan), shared)
+        while not monitor.stopping and (claim := study.next_trial()):
+            try:
+                study.publish()
+                _run_trial(sweep, project, study, claim, device, monitor)
+            finally:
+                claim.lock.release()
+            ended(next(t for t in study.publish().trials if t.number == claim.number))
+        return study.publish()
+
+
+def _begin(sweep: Sweep, project: Project, plan: Plan) -> None:
     """Workers that share the folder may all call this."""
     project, data = _checked(project, plan)
     plan = settled(plan, project, data)
@@ -32,32 +66,6 @@ def begin(sweep: Sweep, project: Project, plan: Plan) -> None:
             sweep.create(with_python_in(sweep.folder, project, python_of(project)), plan)
         elif sweep.plan().study != plan.study:
             raise UserError(f"{sweep.folder} holds another sweep. Choose a new folder.")
-
-
-def run_trials(
-    sweep: Sweep,
-    present: Project,
-    device: str,
-    url: str | None,
-    monitor: Monitor,
-    ended: Callable[[Trial], None],
-) -> Outcome:
-    """Until there are enough, or `monitor` is stopped. `present` may know where the data went."""
-    plan, device = sweep.plan(), choose_device(device)
-    if plan.is_shared != bool(url):
-        need = "needs the --storage that it began with" if plan.is_shared else "has no --storage"
-        raise UserError(f"The sweep in {sweep.folder} {need}.")
-    project = with_data_found(sweep.project(), present)
-    with storage_explained():
-        study = Study(sweep, plan, space_of(project, plan), url)
-        while not monitor.stopping and (claim := study.next_trial()):
-            try:
-                study.publish()
-                _run_trial(sweep, project, study, claim, device, monitor)
-            finally:
-                claim.lock.release()
-            ended(next(t for t in study.publish().trials if t.number == claim.number))
-        return study.publish()
 
 
 def _run_trial(
