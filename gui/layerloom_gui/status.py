@@ -8,7 +8,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QProgressBar, QSizePolicy, QStatusBar, QWidget
 from superqt import QElidingLabel
 
-from layerloom.results.wording import describe_progress, headline
+from layerloom.results.wording import describe_progress, headline, leading_scores
+from layerloom.runs.folder import Report
 from layerloom.runtime.errors import counted
 from layerloom_gui.panels.loading import LoadProgress
 from layerloom_gui.state.data import DataState
@@ -42,7 +43,7 @@ class RunStatus(QWidget):
         training.ticked.connect(self._tick)
 
     def refresh(self) -> None:
-        training = self._training
+        training, report = self._training, self._training.report
         self.bar.setVisible(training.active or training.is_followed)
         self.resume.setVisible(training.can_resume)
         self.bar.setUpdatesEnabled(False)  # or it would paint at once, apart from the views
@@ -51,7 +52,7 @@ class RunStatus(QWidget):
         text = f"{training.variant}: " * bool(training.variant) + self._describe()
         text += f" · {counted(training.queued, 'run')} queued" * bool(training.queued)
         self.text.setText(text)
-        self.setToolTip("" if training.active else tooltip(text))
+        self.setToolTip(tooltip(training.error or (headline(report) if report else "")))
         restyle(self.text, "error" if training.error else "")
 
     def _tick(self) -> None:
@@ -77,7 +78,7 @@ class RunStatus(QWidget):
         if not training.active:
             stopped = "Stopped early. " if report and report.status == "stopped" else ""
             stopped += "On earlier data: " * training.is_outdated
-            return training.error or (stopped + headline(report) if report else "")
+            return training.error or (stopped + _outcome(report) if report else "")
         if monitor.stopping:
             return "Stopping…"
         if monitor.progress is None:
@@ -86,6 +87,13 @@ class RunStatus(QWidget):
             at = monitor.progress
             return f"Paused in epoch {at.epoch} of {at.epochs}, after {counted(at.step, 'step')}"
         return describe_progress(monitor.progress)
+
+
+def _outcome(report: Report) -> str:
+    """Short enough for the toolbar."""
+    return (
+        "{} · guessing {}".format(*leading_scores(report)) if report.metrics else headline(report)
+    )
 
 
 class StatusBar(QStatusBar):

@@ -217,6 +217,8 @@ def test_a_threshold_is_chosen_on_validation_and_kept_by_predictions_and_exports
     assert "from 0 to 1, not 7" in cli("threshold", "run", 7, status=1).err
     cli("threshold", "run", "off")
     assert case.run.report() == before
+    case.run.write_report(before.replace(status="running"))  # as a kill leaves it
+    assert "has not ended" in cli("threshold", "run", status=1).err
 
 
 def test_a_view_that_does_not_exist_lists_those_that_do(cli, amounts):
@@ -245,8 +247,12 @@ def test_users_text_stays_text_in_svg_csv_and_the_report(cli, yes_or_no, tmp_pat
         assert words in page
 
 
-def test_a_report_does_without_data_that_has_gone(tmp_path):
+def test_changed_test_rows_are_not_scored_and_a_report_does_without_data(cli, tmp_path):
     case = Case(tmp_path, "amount")
+    lines = case.table.read_text().splitlines()
+    lines[1 + case.test[0]] = "0.5," + lines[1 + case.test[0]].partition(",")[2]
+    case.table.write_text("\n".join(lines))
+    assert "data has changed" in cli("results", "run", status=1).err
     case.table.unlink()
     write_report(case.run, tmp_path / "r.html")
     page = (tmp_path / "r.html").read_text(encoding="utf-8")

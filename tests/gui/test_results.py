@@ -9,7 +9,8 @@ from layerloom.project import edits
 from layerloom.project.document import Project
 from layerloom.workflows.starting import new_project
 from layerloom_gui import theme
-from tests.gui.test_views import assert_on_screen, begin, click_at, drawn
+from tests.gui.plots import assert_on_screen, click_at
+from tests.gui.test_views import begin, drawn
 from tests.gui.user import CONTROL, NO_KEYS, drop, near
 from tests.helpers import chain, conv, data_at, linear, read_csv, write_csv
 

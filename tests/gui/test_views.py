@@ -6,21 +6,16 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from PIL import Image
-from PySide6.QtCore import QEvent, Qt
-from PySide6.QtGui import QColor, QMouseEvent
 from PySide6.QtWidgets import QApplication, QInputDialog, QToolButton
 
-from layerloom.figures.kinds import Chart, Passage, Table, Tiles
-from layerloom.figures.legend import colour_of
-from layerloom.figures.pixels import Sheet, paint
-from layerloom.figures.scales import cell_centres, scales
 from layerloom.project import edits
 from layerloom.training.catalogue import VIEWS
 from layerloom.workflows.templates import load_template
 from layerloom_gui import theme
 from layerloom_gui.views.more_epochs import MoreEpochs
 from layerloom_gui.views.rate_finder import RateFinder
-from tests.gui.user import NO_KEYS, near, pixels, shades, text_in, visible
+from tests.gui.plots import assert_on_screen, hover, position_of
+from tests.gui.user import near, pixels, text_in, visible
 from tests.helpers import train, with_recipe
 
 # Between them, these have every view.
@@ -56,69 +51,6 @@ def drawn(user, card):
 def opened(user, name):
     user.board.choose(name, True)
     return drawn(user, user.board[name])
-
-
-def assert_on_screen(card):
-    """The figure's own numbers say where which colours must be."""
-    figure = card.figure
-    if not isinstance(figure, Chart | Tiles):
-        content = {Table: "table", Passage: "passage"}.get(type(figure), "neurons")
-        assert getattr(card, content).isVisible() and shades(getattr(card, content)) > 20
-        return
-    plot, screen = card.plot, pixels(card.plot)
-
-    def around(x, y, reach=1):
-        place = plot.position_of(x, y).toPoint()
-        assert plot.rect().contains(place), card.title
-        top, left = max(place.y() - reach, 0), max(place.x() - reach, 0)
-        return screen[top : place.y() + reach + 1, left : place.x() + reach + 1].reshape(-1, 3)
-
-    def share_matching(picture, xs, ys):
-        ground = np.array(QColor(theme.colours.canvas).getRgb()[:3])
-        colours = ground + (picture[..., :3] - ground) * (picture[..., 3:] / 255)
-        cells = np.random.default_rng(0).integers(0, picture.shape[:2], (60, 2))
-        misses = [np.abs(around(xs[c], ys[r]) - colours[r, c]).sum(1).min() for r, c in cells]
-        assert np.ptp(colours.reshape(-1, 3), axis=0).max() > 40, card.title
-        return np.mean(np.array(misses) < 40)
-
-    if isinstance(figure, Tiles):
-        sheet = Sheet(figure, plot.box.width(), plot.box.height()).paint()
-        assert share_matching(sheet, *(np.arange(n) + 0.5 for n in sheet.shape[1::-1])) > 0.7, (
-            card.title
-        )
-        return
-    if figure.heat:
-        counts = figure.heat.values.shape[1::-1]
-        places = (
-            cell_centres(s.low, s.high, n) for s, n in zip(scales(figure), counts, strict=True)
-        )
-        assert share_matching(paint(figure.heat), *places) > 0.6, card.title
-    # One series may cover another, so any of their colours will do.
-    inks = (colour_of(s.colour, theme.colours.muted, theme.colours.text) for s in figure.series)
-    inks, found = np.array([QColor(each).getRgb()[:3] for each in inks]), []
-    for series in (each for each in figure.series if each.style not in ("faint", "links", "rings")):
-        # A bar far shorter than the longest has no pixel.
-        lengths = np.abs(
-            {"bars": series.x, "columns": series.y}.get(series.style, np.ones(len(series.x)))
-        )
-        for x, y, length in list(zip(series.x, series.y, lengths, strict=True))[
-            :: len(lengths) // 12 + 1
-        ]:
-            if length > 0.02 * lengths.max():
-                found.append(np.abs(around(x, y, 3)[:, None] - inks).sum(2).min() < 220)
-    assert np.mean(found) > 0.7 if found else figure.heat, figure.title
-
-
-def hover(plot, x, y):
-    place = plot.position_of(x, y)
-    none = Qt.MouseButton.NoButton
-    QApplication.sendEvent(
-        plot.viewport(), QMouseEvent(QEvent.Type.MouseMove, place, place, none, none, NO_KEYS)
-    )
-
-
-def click_at(user, card, x, y):
-    user.click(card.plot.viewport(), card.plot.position_of(x, y).toPoint())
 
 
 def from_menu(user, card, *path):
@@ -229,7 +161,7 @@ def test_dragging_through_the_latent_space_moves_the_decoder(user):
     assert "Trouser" in latent.legend.text() and len(decoder.figure.pictures) == 36
     seen = []
     for x in latent.figure.x.limits:
-        start, end = (latent.plot.position_of(at, 0).toPoint() for at in (0, 0.8 * x))
+        start, end = (position_of(latent.plot, at, 0).toPoint() for at in (0, 0.8 * x))
         user.drag(start, end, widget=latent.plot.viewport())
         point = user.window.training.monitor.watch.point
         assert point[0] == pytest.approx(0.8 * x, rel=0.1)
@@ -305,6 +237,19 @@ def test_a_diagnosis_marks_its_node_and_its_remedy_is_one_click(user):
     next(each for each in user.board.menu.actions() if each.text().startswith("Thumb")).trigger()
     assert "overview" not in training.monitor.watch.probes
     assert (pixels(user.canvas.viewport()) != marked).any()
+
+
+def test_compared_variants_share_the_gradients_and_hidden_views_are_not_measured(user):
+    begin(user, "vanishing-gradients", epochs=1)
+    training = user.window.training
+    user.window.train(variants=True)
+    user.wait_until(lambda: not training.active)
+    card = drawn(user, user.board["gradients"])
+    first_layers = {series.name: series.x[0] for series in card.figure.series}
+    assert first_layers["ReLU"] > 100 * first_layers["Sigmoid"]
+    assert_on_screen(card)
+    user.show_tab("Data")
+    assert training.monitor.watch.probes <= {"overview"}
 
 
 def test_a_nan_is_shown_on_its_node_and_the_kept_weights_can_be_looked_at(user):

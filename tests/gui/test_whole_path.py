@@ -7,6 +7,7 @@ from safetensors.numpy import load_file
 
 from layerloom.workflows.templates import load_template
 from layerloom_gui import theme
+from tests.gui.plots import position_of
 from tests.gui.user import near, pixels, shades
 from tests.helpers import read_csv, run_without_layerloom, train
 
@@ -93,7 +94,7 @@ def test_draw_train_watch_save_reopen_and_export_an_autoencoder(user, pictures, 
     # Read the first pair back off the screen: an input, and beside it a likeness.
     screen = pixels(view.plot)[..., 0]
     columns = [*range(28), *range(29, 57)]
-    places = [[view.plot.position_of(x + 0.5, y + 0.5) for x in columns] for y in range(28)]
+    places = [[position_of(view.plot, x + 0.5, y + 0.5) for x in columns] for y in range(28)]
     pair = np.array([[screen[int(each.y()), int(each.x())] for each in row] for row in places])
     original, result = pair[:, :28].ravel(), pair[:, 28:].ravel()
     assert np.corrcoef(original, result)[0, 1] > 0.8

@@ -36,6 +36,7 @@ class Series:
     style: Style = "line"
     colour: int = 0
     legend: str | None = None  # in place of the name; empty keeps it out of the legend
+    thickness: float = 0.6  # of its bars
 
     @property
     def entry(self) -> str:

@@ -11,6 +11,7 @@ from layerloom.runtime.source import Array
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _SMALLEST = 1e-20  # that a log scale shows
 _LONGEST_NAME = 16
+_COLUMN_SHARE = 0.85  # of the distance between two
 
 
 @dataclass(frozen=True)
@@ -70,11 +71,20 @@ def scales(chart: Chart) -> tuple[Scale, Scale]:
     )
 
 
-def thickness(series: Series) -> float:
-    """Of its bars or columns."""
-    places = series.y if series.style == "bars" else series.x
-    pitch = float(places[1] - places[0]) if len(places) > 1 else 1.0
-    return 0.6 if series.style == "bars" else 0.85 * pitch
+def corners(series: Series, across: Scale, up: Scale) -> tuple[Array, Array]:
+    """The places of its finite points. Each bar or column gives two opposite corners."""
+    x, y = across.place(series.x), up.place(series.y)
+    pitch = x[1] - x[0] if len(x) > 1 else 1
+    half = (series.thickness if series.style == "bars" else _COLUMN_SHARE * pitch) / 2
+    finite = np.isfinite(x + y)
+    x, y = x[finite], y[finite]
+    if series.style == "bars":
+        xs, ys = (np.full_like(x, across.ground), x), (y - half, y + half)
+    elif series.style == "columns":
+        xs, ys = (x - half, x + half), (np.full_like(y, up.ground), y)
+    else:
+        return x, y
+    return np.ravel(xs, "F"), np.ravel(ys, "F")
 
 
 def cell_centres(low: float, high: float, count: int) -> Array:

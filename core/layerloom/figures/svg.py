@@ -12,7 +12,7 @@ from PIL import Image
 from layerloom.figures.kinds import Chart, Figure, Passage, Series, Table, Tiles, format_number
 from layerloom.figures.legend import colour_of, legend
 from layerloom.figures.pixels import Sheet, is_dark, paint
-from layerloom.figures.scales import Scale, scales, thickness
+from layerloom.figures.scales import Scale, corners, scales
 from layerloom.runtime.source import Array
 
 INK, MUTED_INK, RULE = "#1d212a", "#5e6677", "#cdd2dc"
@@ -114,19 +114,12 @@ class _Plot:
         yield text(-(self._top + bottom) / 2, _MARGIN + 6, self._chart.y.label, turned)
 
     def _series(self, series: Series) -> str:
-        x, y = self._x.place(series.x), self._y.place(series.y)
-        finite = np.isfinite(x + y)
-        x, y, style = x[finite], y[finite], series.style
+        (x, y), style = corners(series, self._x, self._y), series.style
         ink = colour_of(series.colour, MUTED_INK, INK)
         points = list(zip(self._across(x).round(1), self._up(y).round(1), strict=True))
         if style in ("bars", "columns"):
-            half, lies = thickness(series) / 2, style == "bars"
-            lefts = self._across(np.full_like(x, self._x.ground) if lies else x - half)
-            rights = self._across(x if lies else x + half)
-            tops = self._up(y - half if lies else y)
-            bottoms = self._up(y + half if lies else np.full_like(y, self._y.ground))
-            boxes = zip(lefts, tops, rights, bottoms, strict=True)
-            path = "".join("M{0:.1f} {1:.1f}H{2:.1f}V{3:.1f}H{0:.1f}z".format(*b) for b in boxes)
+            boxes = zip(points[::2], points[1::2], strict=True)
+            path = "".join(f"M{a} {b}H{c}V{d}H{a}z" for (a, b), (c, d) in boxes)
             return f'<path d="{path}" fill="{ink}"/>'
         if style == "band":
             outline = " ".join(f"{a},{b}" for a, b in points)

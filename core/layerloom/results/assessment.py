@@ -101,8 +101,10 @@ class Assessment:
         self._yes_or_no()
         if threshold is not None and not 0 <= threshold <= 1:
             raise UserError(f"A threshold is a probability from 0 to 1, not {threshold:g}.")
-        use_threshold(self.subject.session.network, threshold)
         report = self.run.report()
+        if report.status in ("running", "interrupted"):
+            raise UserError(f"{self.run.folder} has not ended. Resume it, or let it finish.")
+        use_threshold(self.subject.session.network, threshold)
         metrics = self._metrics() if report.metrics else {}
         self.run.write_report(report.replace(threshold=threshold, metrics=metrics))
         for outdated in ("evaluation", "intervals"):

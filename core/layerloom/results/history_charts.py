@@ -66,7 +66,9 @@ def history_chart(name: str, curves: Curves, epochs: float, look: Look) -> Chart
 
 
 def overlay(name: str, runs: Mapping[str, Curves], epochs: float, look: Look) -> Chart | None:
-    """The loss or score of several runs, on validation where they have it."""
+    """The loss or score of several runs, on validation where they have it; or their gradients."""
+    if name == "gradients":
+        return _latest_gradients(runs)
     held_out = all(
         "validation" in curves.parts for curves in runs.values() if "train" in curves.parts
     )
@@ -111,6 +113,18 @@ def _lines(
     if few or not (look.smoothing or trace.count > len(values)):
         return [line]
     return [Series(f"{name}, unsmoothed", *trace.extremes(), "faint", colour, legend=""), line]
+
+
+def _latest_gradients(runs: Mapping[str, Curves]) -> Chart | None:
+    measured = {label: curves.parts.get("gradients", {}) for label, curves in runs.items()}
+    layers = list(dict.fromkeys(layer for traces in measured.values() for layer in traces))
+    thickness, series = 0.8 / len(runs), []
+    for colour, (label, traces) in enumerate(measured.items()):
+        sizes = np.array([trace.last for trace in traces.values()])
+        places = np.array(list(map(layers.index, traces))) - 0.4 + (colour + 0.5) * thickness
+        series.append(Series(label, sizes, places, "bars", colour, thickness=thickness))
+    x, y = Axis("root mean square", log=True), Axis(names=tuple(layers))
+    return Chart("Gradients", "", x, y, series) if layers else None
 
 
 def _heat_map(title: str, traces: dict[str, Trace], end: float) -> Chart:

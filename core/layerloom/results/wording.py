@@ -30,14 +30,16 @@ def headline(report: Report) -> str:
         return f"This run was interrupted after {counted(report.epochs, 'epoch')}. It can resume."
     if not report.metrics:
         return report.message or "This run did not finish."
+    score, guessed = leading_scores(report)
+    return f"{score}; always guessing {report.baseline} gives {guessed}."
+
+
+def leading_scores(report: Report) -> tuple[str, str]:
+    """Such as "Test accuracy 91.0%", and the baseline's number."""
     part = scored_part(report)
-    scores = report.metrics[part]
-    name = leading_metric(list(scores))
-    return (
-        f"{part.capitalize()} {metric_label(name)} {format_score(name, scores[name])}; "
-        f"always guessing {report.baseline} gives "
-        f"{format_score(name, report.metrics['baseline'][name])}."
-    )
+    name = leading_metric(list(report.metrics[part]))
+    ours, guessed = (format_score(name, report.metrics[each][name]) for each in (part, "baseline"))
+    return f"{part.capitalize()} {metric_label(name)} {ours}", guessed
 
 
 def run_title(run: Run) -> str:
@@ -45,8 +47,8 @@ def run_title(run: Run) -> str:
         report, title = run.report(), run.project().title
     except (UserError, OSError):
         return run.folder.name
-    score = headline(report).split(";")[0]
-    return f"{run.folder.name}, {report.started:%d %b %H:%M}: {title}. {score}"
+    outcome = leading_scores(report)[0] if report.metrics else headline(report)
+    return f"{run.folder.name}, {report.started:%d %b %H:%M}: {title}. {outcome}"
 
 
 def format_duration(seconds: float) -> str:
@@ -57,14 +59,12 @@ def format_duration(seconds: float) -> str:
 
 
 def describe_progress(progress: Progress) -> str:
-    left = progress.seconds_left
-    return " · ".join(
-        [
-            f"Epoch {progress.epoch} of {progress.epochs}",
-            f"{progress.samples_per_second:,.0f} samples/s",
-            *([] if left is None else [f"{format_duration(math.ceil(left))} left"]),
-        ]
-    )
+    parts = [f"Epoch {progress.epoch} of {progress.epochs}"]
+    if speed := progress.samples_per_second:
+        parts.append(f"{speed:,.0f} samples/s" if speed >= 10 else f"{speed:.2g} samples/s")
+    if progress.seconds_left is not None:
+        parts.append(f"{format_duration(math.ceil(progress.seconds_left))} left")
+    return " · ".join(parts)
 
 
 def effort(report: Report) -> str:

@@ -43,7 +43,7 @@ class Walkthrough:
     loss: float
     rate: float
     batch_size: int
-    optimiser: str  # empty if its step is exactly the rate times the gradient
+    is_plain_descent: bool  # whether the run's step is exactly the rate times the gradient
 
     @property
     def stages(self) -> list[Stage]:
@@ -125,8 +125,8 @@ class Walkthrough:
         rows = (layer.weights, layer.batch_gradients, self.updated(index))
         before, gradient, after = (_listed(each[unit], 4) for each in rows)
         note = f"The gradient is the mean over the batch of {self.batch_size}."
-        if self.optimiser:
-            note += f" This is plain gradient descent; the run's {self.optimiser} adapts the step."
+        if not self.is_plain_descent:
+            note += " This is plain gradient descent; the run's optimiser adapts the step."
         return [f"w ← w − η·gradient = ({before}) − {_number(self.rate)} × ({gradient})",
                 f"= ({after})", note]  # fmt: skip
 

@@ -25,7 +25,8 @@ _NODE, _SAMPLE, _BOTH = ("node",), ("sample",), ("node", "sample")
 
 # fmt: off
 VIEWS = {each.name: each for each in (
-    ViewKind("loss", "Loss", "Curves", "Press Train to watch the loss fall.", recorded=True),
+    ViewKind("loss", "Loss", "Curves", "The loss falls here as the network trains.",
+             recorded=True),
     ViewKind("score", "Score", "Curves", "Accuracy or error appears here after each epoch.",
              recorded=True),
     ViewKind("terms", "Loss terms", "Curves", "What each Output and penalty adds to the loss.",

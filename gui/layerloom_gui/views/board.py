@@ -17,6 +17,8 @@ from layerloom_gui.views.live_card import LiveCard
 from layerloom_gui.views.shelf import Shelf
 from layerloom_gui.widgets import column
 
+_COMPARED = ("loss", "score", "gradients")  # These show every variant so far.
+
 
 class Board(QWidget):
     wanted = Signal()  # It has something to show, so its tab should come up.
@@ -73,7 +75,7 @@ class Board(QWidget):
     def _begin(self) -> None:
         for card in self._cards.values():
             card.drawn_from = None
-            if not (self._training.compared and card.kind.recorded):
+            if not (self._training.compared and card.kind.name in _COMPARED):
                 card.clear()
         project = self._training.project
         self._suit(Traits(project) if project else self._edited_traits())
@@ -145,7 +147,7 @@ class Board(QWidget):
         training = self._training
         for card in self._in_sight:
             reading = training.monitor.readings.get(card.kind.name)
-            if card.kind.recorded:
+            if card.kind.recorded or self._compares(card):
                 self._draw_history(card)
             elif isinstance(reading, Unavailable):
                 card.show_message(reading.reason)
@@ -154,16 +156,20 @@ class Board(QWidget):
             elif training.out_of_reach:
                 card.show_message(training.out_of_reach)
 
+    def _compares(self, card: LiveCard) -> bool:
+        return card.kind.name in _COMPARED and bool(self._training.variant)
+
     def _draw_history(self, card: LiveCard) -> None:
         training, name = self._training, card.kind.name
         curves, project = training.curves, training.project
-        state = curves, training.active, [curves.counts.get(part) for part in PARTS[name]]
-        if project is None or state == card.drawn_from:
+        counts = [curves.counts.get(part) for part in PARTS.get(name, [name])]
+        if project is None or (curves, training.active, counts) == card.drawn_from:
             return
-        card.drawn_from, epochs = state, project.recipe.epochs if training.active else curves.epoch
+        card.drawn_from = curves, training.active, counts
+        epochs = project.recipe.epochs if training.active else curves.epoch
         if name == "score":
             card.offer_metrics(list(curves.parts.get("train", {})))
-        if training.variant and name in ("loss", "score"):
+        if self._compares(card):
             chart = overlay(name, training.variant_curves, epochs, card.look)
         else:
             chart = history_chart(name, curves, epochs or 1, card.look)

@@ -12,7 +12,7 @@ from layerloom.figures.reading_off import read_chart, read_tile
 from layerloom.figures.scales import Scale, scales
 from layerloom_gui import theme
 from layerloom_gui.views.axes import Axes
-from layerloom_gui.views.items import CellNumbers, Drawn
+from layerloom_gui.views.items import CellNumbers, SeriesItem
 
 
 class FigurePlot(pg.GraphicsView):  # type: ignore[misc]
@@ -37,7 +37,7 @@ class FigurePlot(pg.GraphicsView):  # type: ignore[misc]
         self._scales: tuple[Scale, Scale] | None = None
         self._heat: Picture | None = None
         self._sheet: Sheet | None = None
-        self._drawn: list[Drawn] = []
+        self._items: list[SeriesItem] = []
         self.box.sigResized.connect(self._fit)
         theme.follow(self, self._restyle)
 
@@ -49,12 +49,6 @@ class FigurePlot(pg.GraphicsView):  # type: ignore[misc]
             self._show_tiles(figure)
         else:
             self._show_chart(figure)
-
-    def position_of(self, x: float, y: float) -> QPointF:
-        """Where these values of the axes are on the widget."""
-        if self._scales:
-            x, y = (float(s.place(np.array(v))) for s, v in zip(self._scales, (x, y), strict=True))
-        return QPointF(self.mapFromScene(self.box.mapViewToScene(QPointF(x, y))))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton and (values := self._values_at(event)):
@@ -130,18 +124,15 @@ class FigurePlot(pg.GraphicsView):  # type: ignore[misc]
         self._draw([*chart.series, *marks], x, y)
 
     def _draw(self, series: list[Series], x: Scale, y: Scale) -> None:
-        looks = [(each.style, each.colour) for each in series]
-        kept = next(
-            (n for n, d in enumerate(self._drawn) if looks[n : n + 1] != [d.look]), len(self._drawn)
-        )
-        self._remove_from(kept)
-        self._drawn += [Drawn(self.box, look, n) for n, look in enumerate(looks[kept:], kept)]
-        for drawn, each in zip(self._drawn, series, strict=True):
-            drawn.show(each, x, y)
+        self._keep_items(len(series))
+        area = self.box.viewRect()
+        for item, each in zip(self._items, series, strict=True):
+            item.show_series(each, x, y, area)
 
-    def _remove_from(self, index: int) -> None:
-        while len(self._drawn) > index:
-            self._drawn.pop().remove()
+    def _keep_items(self, count: int) -> None:
+        while len(self._items) > count:
+            self.scene().removeItem(self._items.pop())
+        self._items += [SeriesItem(self.box, depth) for depth in range(len(self._items), count)]
 
     def _fit(self) -> None:
         if isinstance(self.figure, Tiles):
@@ -149,7 +140,7 @@ class FigurePlot(pg.GraphicsView):  # type: ignore[misc]
             self.box.setRange(self.image.boundingRect(), padding=0)
 
     def _forget(self) -> None:
-        self._remove_from(0)
+        self._keep_items(0)
         self.figure = self._scales = self._heat = self._sheet = None
         self.image.clear()
         self._numbers.show_cells(None, QRectF())

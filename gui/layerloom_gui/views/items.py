@@ -1,102 +1,86 @@
-"""The graphics items that a chart is made of."""
+"""The graphics items that a chart is made of.
 
-from typing import Any
+pyqtgraph's curves, bars and scatter plots can do much more, and cost several times as much to
+update and paint.
+"""
 
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter
-from PySide6.QtWidgets import QGraphicsItem
+from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
+from PySide6.QtWidgets import QGraphicsItem, QGraphicsRectItem
 
-from layerloom.figures.kinds import Picture, Series, Style, format_number
+from layerloom.figures.kinds import Picture, Series, format_number
 from layerloom.figures.legend import colour_of
 from layerloom.figures.pixels import is_dark, paint
-from layerloom.figures.scales import Scale, thickness
+from layerloom.figures.scales import Scale, corners
 from layerloom_gui import theme
 
+_DOT, _RING = 5, 10  # pixels across
+_OPACITIES = {"faint": 0.3, "links": 0.3, "band": 0.2}
 _MOST_SMOOTHED = 600  # Antialiasing a longer line costs more than it shows.
 
 
-class _Filling:
-    """Claims the whole plot. Working out its true bounds costs pyqtgraph more than painting it."""
+class SeriesItem(QGraphicsRectItem):
+    """Its rectangle is the whole plot, so that Qt need not ask Python for its bounds."""
 
-    area = QRectF()
-
-    def boundingRect(self) -> QRectF:
-        return self.area
-
-
-class _Line(_Filling, pg.PlotCurveItem):  # type: ignore[misc]
-    pass
-
-
-class _Dots(_Filling, pg.ScatterPlotItem):  # type: ignore[misc]
-    """They are slow to paint, and often stay while what is around them changes."""
-
-    def __init__(self, **look: object) -> None:
-        super().__init__(**look)
-        self.setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)
-
-
-class _Bars(_Filling, pg.BarGraphItem):  # type: ignore[misc]
-    pass
-
-
-class Drawn:
-    """One series on a plot."""
-
-    def __init__(self, box: pg.ViewBox, look: tuple[Style, int], depth: int) -> None:
-        self._box, self.look = box, look
-        style, index = look
-        colour = QColor(colour_of(index, theme.colours.muted, theme.colours.text))
-        self._items: list[Any] = []
+    def __init__(self, box: pg.ViewBox, depth: int) -> None:
+        super().__init__(box.childGroup)
+        self.setPen(Qt.PenStyle.NoPen)
+        self.setZValue(depth)
         self._shown: tuple[Series, Scale, Scale] | None = None
-        if style in ("bars", "columns"):
-            bars = _Bars(x0=[], x1=[], y0=[], y1=[], brush=colour, pen=pg.mkPen(None))
-            self._items.append(bars)
-        elif style == "band":
-            colour.setAlphaF(0.2)
-            self._items.append(_Line(pen=None, brush=colour, fillLevel="enclosed"))
-        elif style not in ("points", "rings"):
-            colour.setAlphaF(0.3 if style in ("faint", "links") else 1)
-            dashes = Qt.PenStyle.DashLine if style == "dashed" else Qt.PenStyle.SolidLine
-            self._items.append(_Line(pen=pg.mkPen(colour, width=1, style=dashes)))
-        if style == "rings":
-            self._items.append(_Dots(size=10, pen=pg.mkPen(colour), brush=None))
-        elif style in ("points", "marked"):
-            self._items.append(_Dots(size=5, pen=pg.mkPen(None), brush=colour))
-        for item in self._items:
-            item.setZValue(depth)
-            box.addItem(item, ignoreBounds=True)
+        self._points = QPolygonF()
 
-    def show(self, series: Series, across: Scale, up: Scale) -> None:
+    def show_series(self, series: Series, across: Scale, up: Scale, area: QRectF) -> None:
         if self._shown and self._shown[1:] == (across, up) and _is_same(self._shown[0], series):
             return
         self._shown = series, across, up
-        x, y, half = across.place(series.x), up.place(series.y), thickness(series) / 2
-        finite = np.isfinite(x + y)
-        x, y = x[finite], y[finite]
-        for item in self._items:
-            if item.area != (area := self._box.viewRect()):
-                item.prepareGeometryChange()
-                item.area = area
-            if series.style == "bars":
-                item.setOpts(x0=np.full_like(x, across.ground), x1=x, y0=y - half, y1=y + half)
-            elif series.style == "columns":
-                item.setOpts(x0=x - half, x1=x + half, y0=np.full_like(y, up.ground), y1=y)
-            elif isinstance(item, _Dots):
-                item.setData(x, y)
-            else:
-                connect = "pairs" if series.style == "links" else "all"
-                item.setData(x, y, connect=connect, antialias=len(x) <= _MOST_SMOOTHED)
+        x, y = corners(series, across, up)
+        self._points = pg.functions.arrayToQPolygonF(x, y) if len(x) else QPolygonF()
+        # Many dots are slow to paint, and often stay while what is behind them changes.
+        modes = QGraphicsItem.CacheMode
+        self.setCacheMode(
+            modes.DeviceCoordinateCache if series.style == "points" else modes.NoCache
+        )
+        self.setRect(area)
+        self.update()
 
-    def remove(self) -> None:
-        for item in self._items:
-            self._box.removeItem(item)
+    def paint(self, painter: QPainter, *_options: object) -> None:
+        assert self._shown
+        series, points = self._shown[0], painter.worldTransform().map(self._points)
+        colour = QColor(colour_of(series.colour, theme.colours.muted, theme.colours.text))
+        colour.setAlphaF(_OPACITIES.get(style := series.style, 1))
+        pen = QPen(colour, 1, Qt.PenStyle.DashLine if style == "dashed" else Qt.PenStyle.SolidLine)
+        pen.setCosmetic(True)
+        painter.save()
+        painter.resetTransform()
+        painter.setPen(pen)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, points.size() <= _MOST_SMOOTHED)
+        if style in ("bars", "columns"):
+            ends = points.toList()
+            for first, second in zip(ends[::2], ends[1::2], strict=True):
+                painter.fillRect(QRectF(first, second).normalized(), colour)
+        elif style == "band":
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(colour)
+            painter.drawPolygon(points)
+        elif style == "links":
+            painter.drawLines(points.toList())
+        elif style == "rings":
+            for centre in points.toList():
+                painter.drawEllipse(centre, _RING / 2, _RING / 2)
+        elif style != "points":
+            painter.drawPolyline(points)
+        if style in ("points", "marked"):
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(QPen(colour, _DOT, c=Qt.PenCapStyle.RoundCap))
+            painter.drawPoints(points)
+        painter.restore()
 
 
 def _is_same(first: Series, second: Series) -> bool:
-    return np.array_equal(first.y, second.y) and np.array_equal(first.x, second.x)
+    looks_alike = (first.style, first.colour) == (second.style, second.colour)
+    return looks_alike and np.array_equal(first.y, second.y) and np.array_equal(first.x, second.x)
 
 
 class CellNumbers(pg.GraphicsObject):  # type: ignore[misc]

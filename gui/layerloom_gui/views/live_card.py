@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QEvent, QTimer, Signal
 from PySide6.QtGui import QActionGroup
 from PySide6.QtWidgets import QMenu
 
@@ -18,6 +18,7 @@ from layerloom_gui.widgets import literal
 
 _SMOOTHING = {"None": 0.0, "Light": 0.015, "Strong": 0.06}
 _SMOOTHED, _LOGGED = ("loss", "score", "terms"), ("loss", "score", "terms", "rate")
+_IDLE_MILLISECONDS = 100
 _WIDTHS = {"neurons": 640}
 
 
@@ -43,6 +44,10 @@ class LiveCard(Card):
             self.menu.addAction("Choose a sample…", self.sample_wanted.emit)
             self.add_tool("chevron-right", "Next sample", lambda: self.sample_stepped.emit(1))
             self.add_tool("chevron-left", "Previous sample", lambda: self.sample_stepped.emit(-1))
+
+    def showEvent(self, event: QEvent) -> None:
+        """Built while the window is idle, the plot takes nothing from the start of a run."""
+        QTimer.singleShot(_IDLE_MILLISECONDS, self, lambda: self.plot)
 
     def offer_metrics(self, names: list[str]) -> None:
         options = {literal(metric_label(name)): name for name in names if name != "loss"}

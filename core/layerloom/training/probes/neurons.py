@@ -59,5 +59,5 @@ def neurons(subject: Subject, watch: Watch) -> Walkthrough:
         loss=loss.item(),
         rate=subject.rate,
         batch_size=len(batch[0]),
-        optimiser="optimiser" if recipe.optimiser != "sgd" or any(extras) else "",
+        is_plain_descent=recipe.optimiser == "sgd" and not any(extras),
     )

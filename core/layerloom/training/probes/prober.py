@@ -51,6 +51,7 @@ class Prober:
         self.subject, self.monitor = subject, monitor
         self._served: dict[str, tuple[list[object], int]] = {}  # what was asked, of which weights
         self._due: dict[str, float] = {}
+        self._costs: dict[str, float] = {}  # of each latest reading, in seconds
 
     def serve(self, *, hurried: bool = False) -> None:
         """Answer a new request at once. In a hurry, newer weights wait for the budget."""
@@ -66,9 +67,12 @@ class Prober:
                 self.monitor.readings = self.monitor.readings | {name: self._read(name, watch)}
                 self._served[name] = request, self.subject.version
                 cost = time.perf_counter() - started
-                if name not in self._due:
-                    cost -= _SETTING_UP_SECONDS  # which a first reading includes
-                self._due[name] = started + max(kind.seconds, cost / share)
+                # One slow reading, such as a first one, does not put the next one off.
+                usual = min(cost, self._costs.get(name, cost - _SETTING_UP_SECONDS))
+                self._due[name], self._costs[name] = (
+                    started + max(kind.seconds, usual / share),
+                    cost,
+                )
 
     def _read(self, name: str, watch: Watch) -> Reading:
         """A view that fails must not end the run."""
