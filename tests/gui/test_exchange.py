@@ -1,6 +1,7 @@
 """Importing, the export's options, consent to a Custom node, and the first weights."""
 
 import torch
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMessageBox
 from safetensors.torch import load_file
 
@@ -22,6 +23,8 @@ class Wider(nn.Linear):
 def test_import_a_class_and_export_it_with_fixed_shapes(user, tmp_path):
     user.keys("Ctrl+I")
     dialog = user.dialog()
+    user.qtbot.keyClick(dialog.kind, Qt.Key.Key_Tab)
+    assert dialog.focusWidget() is dialog.file
     user.will_pick(tutorial_models.__file__)
     user.press("Choose…", dialog)
     user.choose(dialog.class_name, "Residual")

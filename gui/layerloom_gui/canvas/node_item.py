@@ -3,14 +3,20 @@
 from functools import cache, lru_cache
 
 from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
-from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPainterPath, QPen
-from PySide6.QtWidgets import QGraphicsItem, QGraphicsRectItem, QStyleOptionGraphicsItem, QWidget
+from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPainterPath, QPen, QPixmap, QTransform
+from PySide6.QtWidgets import (
+    QGraphicsItem,
+    QGraphicsPixmapItem,
+    QGraphicsRectItem,
+    QStyleOptionGraphicsItem,
+    QWidget,
+)
 
 from layerloom.layers.base import Family
 from layerloom.project.edits import COLUMN_PITCH
 from layerloom_gui import theme
 from layerloom_gui.canvas.face import Face
-from layerloom_gui.canvas.live import NO_MARK
+from layerloom_gui.canvas.live import NO_MARK, LiveMark
 from layerloom_gui.quantities import brief
 
 WIDTH, HEIGHT = 136, 64
@@ -32,12 +38,26 @@ class NodeItem(QGraphicsRectItem):
         self.body, self.selected, self.mark = _BODY, False, NO_MARK
         self.setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)
         self.setZValue(1)
+        # An item of its own, so that each new picture does not paint the node afresh.
+        self._thumbnail = QGraphicsPixmapItem(self)
+        self._thumbnail.setShapeMode(QGraphicsPixmapItem.ShapeMode.BoundingRectShape)
+        self._thumbnail.setPos(_THUMBNAIL.topLeft())
         self.show_face(face)
         self.put(face.node.x, face.node.y)
 
     def show_face(self, face: Face) -> None:
         self.face = face
         self.update()
+
+    def show_mark(self, mark: LiveMark) -> None:
+        before, self.mark, image = self.mark, mark, mark.thumbnail
+        if mark.badge != before.badge or (image is None) != (before.thumbnail is None):
+            self._thumbnail.setVisible(image is not None)
+            self.update()
+        if image is not None and image is not before.thumbnail:
+            across, down = _THUMBNAIL.width() / image.width(), _THUMBNAIL.height() / image.height()
+            self._thumbnail.setPixmap(QPixmap.fromImage(image))
+            self._thumbnail.setTransform(QTransform.fromScale(across, down))
 
     def put(self, x: int, y: int) -> None:
         self.place, self.area = (x, y), self.body.translated(x, y)
@@ -143,11 +163,10 @@ class NodeItem(QGraphicsRectItem):
         write(face.shape or face.state, 41, colour, _LEFT, shape_room)
 
     def _draw_mark(self, painter: QPainter) -> None:
-        if (thumbnail := self.mark.thumbnail) is not None:
-            painter.drawImage(_THUMBNAIL, thumbnail)
+        if self.mark.thumbnail is not None:
             painter.setPen(QColor(theme.colours.border))
             painter.setBrush(Qt.BrushStyle.NoBrush)
-            painter.drawRect(_THUMBNAIL)
+            painter.drawRect(_THUMBNAIL.adjusted(-0.5, -0.5, 0.5, 0.5))
         if self.mark.badge:
             metrics = _metrics(10, bold=True)
             text = metrics.elidedText(self.mark.badge, Qt.TextElideMode.ElideRight, WIDTH + 24)

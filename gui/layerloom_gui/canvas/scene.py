@@ -19,7 +19,6 @@ from layerloom_gui.canvas.wire_item import WireItem
 from layerloom_gui.state.editor import Editor, Selectable
 
 _EXTENT = 1_000_000
-_TINTS = 16
 
 
 class Socket(NamedTuple):
@@ -101,7 +100,7 @@ class Scene(QGraphicsScene):
             if selected and wire in selection:
                 item.set_colour(colours.accent, 3)
             elif (strength := self.nodes[wire.source].mark.gradient) is not None:
-                share = round(min(1, max(0, strength)) * _TINTS) / _TINTS
+                share = min(1, max(0, strength))
                 tint = theme.blend(colours.border, theme.GRADIENT_HUE, share)
                 item.set_colour(tint.name(), 1.5 + 2 * share)
             else:
@@ -182,9 +181,8 @@ class Scene(QGraphicsScene):
         for node_id, item in self.nodes.items():
             before, mark = item.mark, self._marks.get(prefix + node_id, NO_MARK)
             if mark is not before:
-                item.mark, tinted = mark, tinted or mark.gradient != before.gradient
-                if mark.thumbnail is not before.thumbnail or mark.badge != before.badge:
-                    item.update()
+                item.show_mark(mark)
+                tinted |= mark.gradient != before.gradient
         if tinted:
             self.colour_wires()
 

@@ -1,6 +1,7 @@
 """A dialog that runs one `layerloom` command, where a slow job cannot hold up the window."""
 
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 from PySide6.QtWidgets import QDialog, QLineEdit, QPlainTextEdit, QProgressBar, QWidget
@@ -68,10 +69,13 @@ class CommandDialog(QDialog):
         """Called once the command has written `out`."""
 
     def add_destination(self, suggestion: Path) -> None:
+        """As the last row that takes the keyboard."""
         self.destination.setText(str(suggestion))
         self.destination.setAccessibleName("Save as")
-        line = holding(row(self.destination, button("Browse…", self._browse)))
+        line = holding(row(self.destination, browse := button("Browse…", self._browse)))
         add_row(self.form, "Save as", line, "Where to write the result.")
+        for earlier, later in pairwise((browse, self.details, self._leave, self.start)):
+            self.setTabOrder(earlier, later)
 
     def say(self, text: str, style: str = "", details: str = "") -> None:
         self.outcome.setText(text)
@@ -90,9 +94,11 @@ class CommandDialog(QDialog):
             self.say("Say where to save it.", "error")
             return
         out = typed_path(self.destination.text())
+        if (arguments := self.arguments(out)) is None:
+            return
         if out.exists() and not confirm(self, f"{out} already exists. Replace it?"):
             return
-        if (arguments := self.arguments(out)) and ask_to_run(self, python := self.python_to_run()):
+        if ask_to_run(self, python := self.python_to_run()):
             self._out = out
             self._show_busy(True)
             self.say("Working…", "muted")

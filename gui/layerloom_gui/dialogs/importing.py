@@ -12,7 +12,7 @@ from layerloom_gui.choosing import choose_file, last_folder
 from layerloom_gui.dialogs.command import CommandDialog, typed_path
 from layerloom_gui.panels.fields import Combo
 from layerloom_gui.panels.form import add_row
-from layerloom_gui.widgets import button, holding, label, row
+from layerloom_gui.widgets import button, holding, row
 
 MODEL_SUFFIXES = (".py", ".onnx")
 _MODELS = "PyTorch or ONNX models (*.py *.onnx)"
@@ -45,8 +45,6 @@ class ImportDialog(CommandDialog):
         self.partial = QCheckBox("Leave empty Custom nodes for what cannot be converted")
         self.form.addRow("", self.partial)
         self.add_destination(last_folder() / f"imported{SUFFIX}")
-        self._remark = label(style="muted", wrap=True)
-        self.form.addRow("", self._remark)
         self.kind.currentIndexChanged.connect(self._source_changed)
         self.file.textChanged.connect(self._source_changed)
         self.file.setText(str(file or ""))
@@ -90,8 +88,9 @@ class ImportDialog(CommandDialog):
         if not self.destination.isModified() and (pretrained or file.suffix in MODEL_SUFFIXES):
             beside = last_folder() / pretrained if pretrained else file
             self.destination.setText(str(beside.with_suffix(SUFFIX)))
-        self._remark.setText(
+        self.say(
             "Without a file of weights, they are downloaded once from the Hugging Face Hub."
             if pretrained
-            else "Importing runs the class, so do it only with a file that you trust." * is_python
+            else "Importing runs the class, so do it only with a file that you trust." * is_python,
+            "muted",
         )

@@ -27,6 +27,7 @@ class PredictDialog(CommandDialog):
         add_row(self.form, "Input", holding(line), "The target column may be absent.")
         self.add_destination(stem.with_name(f"{stem.name}-predictions.csv"))
         self.details.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
+        self.input.setFocus()
 
     def arguments(self, out: Path) -> list[str] | None:
         if not self.input.text().strip():

@@ -176,8 +176,9 @@ class ExperimentsPanel(QWidget):
         is_active, can_resume, has_best = bool(sweeping.sweep), False, False
         text = "Preparing…" if is_active else _HINT
         if self._shown:
-            _, plan, outcome = self._shown
+            sweep, plan, outcome = self._shown
             text, has_best = showing.verdict(plan, outcome), bool(outcome.best_trial)
+            text = "In progress: " * (sweep == sweeping.sweep) + text
             can_resume = outcome.ended < plan.trials and not (is_active or plan.is_shared)
         self.verdict.setText(error or ("Stopping…" if is_active and sweeping.is_stopping else text))
         restyle(self.verdict, "error" if error else "" if self._shown else "muted")
