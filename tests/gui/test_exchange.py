@@ -23,6 +23,7 @@ class Wider(nn.Linear):
 def test_import_a_class_and_export_it_with_fixed_shapes(user, tmp_path):
     user.keys("Ctrl+I")
     dialog = user.dialog()
+    dialog.kind.setFocus()
     user.qtbot.keyClick(dialog.kind, Qt.Key.Key_Tab)
     assert dialog.focusWidget() is dialog.file
     user.will_pick(tutorial_models.__file__)
