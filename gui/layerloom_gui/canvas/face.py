@@ -7,7 +7,6 @@ from layerloom.layers.base import Family, Layer, Plan, Port
 from layerloom.project.graph import NOTE, Node
 from layerloom.runtime.errors import counted
 from layerloom_gui import theme
-from layerloom_gui.quantities import brief
 
 
 class Face(NamedTuple):
@@ -77,11 +76,7 @@ class Face(NamedTuple):
             return ""
         lines = [str(self.problem) if self.problem else f"{self.node.name}: {self.title}"]
         if self.plan:
-            cost = f"{brief(2 * self.plan.multiply_adds)} FLOPs"
-            lines += [
-                f"Gives {self.shape}",
-                f"{counted(self.plan.parameters, 'parameter')}, {cost}",
-            ]
+            lines += [f"Gives {self.shape}", counted(self.plan.parameters, "parameter")]
         if self.layer and self.layer.family is Family.BLOCK:
             lines.append("Double-click to look inside.")
         return "\n".join(lines)

@@ -22,7 +22,7 @@ from layerloom.workflows.fitting import data_at, file_origin, with_data
 from layerloom.workflows.previewing import Thumbnail, thumbnails
 from layerloom.workflows.starting import new_project, suggested_project
 from layerloom_gui.state.editor import Editor
-from layerloom_gui.state.jobs import Jobs
+from layerloom_gui.state.jobs import Jobs, once_painted
 
 
 @dataclass
@@ -177,7 +177,11 @@ class DataState(QObject):
             with reporting_to(load.hear):
                 return work()
 
-        self._jobs.follow(self._thread.submit(watched), done, failed)
+        def begin() -> None:
+            if not load.is_cancelled:
+                self._jobs.follow(self._thread.submit(watched), done, failed)
+
+        once_painted(self, begin)
         self.changed.emit()
 
     def _abandon(self) -> None:

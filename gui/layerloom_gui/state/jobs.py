@@ -11,7 +11,13 @@ from layerloom_gui.mishaps import report_mishap
 
 Result = TypeVar("Result")
 
-_POLL_MILLISECONDS = 20
+_POLL_MILLISECONDS, _PAINT_MILLISECONDS = 20, 30
+
+
+def once_painted(owner: QObject, begin: Callable[[], None]) -> None:
+    """For starting another thread's work, which would halve this one's speed until then."""
+    # The wait counts from when the event loop next runs.
+    QTimer.singleShot(0, owner, lambda: QTimer.singleShot(_PAINT_MILLISECONDS, owner, begin))
 
 
 class Jobs(QObject):
