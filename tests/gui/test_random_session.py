@@ -56,7 +56,8 @@ def assert_scene_matches_document(user):
         node.id: (node, node.x, node.y) for node in graph.nodes
     }
     assert set(scene.wires) == set(graph.wires)
-    assert len(scene.items()) == len(graph.nodes) + len(graph.wires) + 2  # its two layers
+    # Each node has a thumbnail, and the scene has two layers.
+    assert len(scene.items()) == 2 * len(graph.nodes) + len(graph.wires) + 2
     plans = {i: step.plan for i, step in analysis.steps.items()} if analysis else {}
     assert {i: item.face.plan for i, item in scene.nodes.items() if item.face.plan} == plans
     assert {i for i, item in scene.nodes.items() if item.selected} == user.editor.selection - {
