@@ -175,3 +175,27 @@ def test_a_layer_explains_itself(layer):
 
 def test_the_layer_reference_is_current():
     assert (ROOT / "docs" / "layers.md").read_text(encoding="utf-8") == layer_reference()
+
+
+@pytest.mark.parametrize("classes", [0, 3])
+def test_each_member_of_an_ensemble_learns_as_if_alone(classes):
+    project = sketch((4,))
+    if not classes:
+        target = project.data_schema.fields[1].replace(classes=(), shape=(2,))
+        project = project.replace(data_schema=project.data_schema.with_field(target))
+    layers = ("ensemble", {"members": 5}), linear(6), "relu", linear(), "vote"
+    model = build_network(chain(project, *layers)).module
+    x, y = torch.randn(8, 4), torch.arange(8) % 3 if classes else torch.randn(8, 2)
+    weights = [each.chunk(5) for each in model.parameters()]
+    answers = [
+        F.linear(F.linear(x, w1, b1).relu(), w2, b2)
+        for w1, b1, w2, b2 in zip(*weights, strict=True)
+    ]
+    criterion = F.cross_entropy if classes else F.mse_loss
+    losses = batch_loss(model, [x, y], 1), sum(criterion(each, y) for each in answers) / 5
+    ours, theirs = ([each, *torch.autograd.grad(each, model.parameters())] for each in losses)
+    torch.testing.assert_close(ours, theirs)
+    mean = sum(each.softmax(1) if classes else each for each in answers) / 5
+    torch.testing.assert_close(model.eval().predict(x), mean)
+    expected = F.nll_loss(mean.log(), y) if classes else F.mse_loss(mean, y)
+    torch.testing.assert_close(batch_loss(model, [x, y], 1), expected)

@@ -6,6 +6,7 @@ from layerloom.layers import (  # noqa: F401
     convolutions,
     custom,
     dense,
+    ensembles,
     graphs,
     merging,
     normalisation,

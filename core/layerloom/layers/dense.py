@@ -11,6 +11,20 @@ from layerloom.project.settings import setting
 
 _MOST_TERMS = 100_000
 
+_MEMBER_LINEAR = '''
+class MemberLinear(nn.Linear):
+    """A Linear layer for each member of an ensemble, on batch x members x features."""
+
+    def __init__(self, members: int, features: int, units: int, bias: bool = True) -> None:
+        super().__init__(features, members * units, bias)
+        self.members = members
+
+    def forward(self, x: Tensor) -> Tensor:
+        weight = self.weight.view(self.members, -1, self.in_features)
+        y = torch.bmm(x.transpose(0, 1), weight.transpose(1, 2)).transpose(0, 1)
+        return y if self.bias is None else y + self.bias.view(self.members, -1)
+'''
+
 
 class Linear(Affine):
     """Each unit takes a weighted sum of all the inputs and adds a bias. It is also called a dense
@@ -32,10 +46,12 @@ class Linear(Affine):
     def plan(self, site: Site) -> Plan:
         given = site.input if site.input.layout == "steps" else site.flat_input()
         features, units = given.width, site.width(self.units)
+        module = ("MemberLinear", given.copies) if given.members else ("nn.Linear",)
         return Plan(
             given.with_width(units),
-            code("nn.Linear", features, units, bias=(self.bias, True)),
-            parameters=units * (features + self.bias),
+            code(*module, features, units, bias=(self.bias, True)),
+            definition=_MEMBER_LINEAR * given.members,
+            parameters=given.copies * units * (features + self.bias),
             multiply_adds=units * given.size,
             summary=f"{features} → {units}",
         )

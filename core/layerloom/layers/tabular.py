@@ -1,8 +1,9 @@
 """Layers for the columns of a table."""
 
 from layerloom.layers.base import Family, Plan, Site, code
-from layerloom.layers.tensor_type import TensorType
+from layerloom.layers.tensor_type import Arrangement, TensorType
 from layerloom.layers.weights import Learned
+from layerloom.project.schema import Schema
 from layerloom.project.settings import setting
 
 _PERIODIC = '''
@@ -11,14 +12,15 @@ class Periodic(nn.Module):
 
     def __init__(self, features: int, mixtures: int, waves: int, frequency: float) -> None:
         super().__init__()
-        self.frequency = nn.Parameter(torch.randn(features, 1, waves) * 2 * torch.pi * frequency)
-        self.phase = nn.Parameter(torch.rand(features, 1, waves) * 2 * torch.pi)
-        self.weight = nn.Parameter((torch.rand(features, waves, mixtures) * 2 - 1) / waves**0.5)
+        self.frequency = nn.Parameter(torch.randn(features, waves, 1) * 2 * torch.pi * frequency)
+        self.phase = nn.Parameter(torch.rand(features, waves, 1) * 2 * torch.pi)
+        self.weight = nn.Parameter((torch.rand(features, mixtures, waves) * 2 - 1) / waves**0.5)
 
     def forward(self, x: Tensor) -> Tensor:
         x = x * torch.rsqrt(1 + (x / 3).square())
-        waves = torch.cos(x.transpose(0, 1).unsqueeze(2) * self.frequency + self.phase)
-        return torch.cat([x, torch.bmm(waves, self.weight).transpose(0, 1).flatten(1)], dim=1)
+        waves = torch.cos(x.flatten(1).t().contiguous()[:, None] * self.frequency + self.phase)
+        mixed = torch.bmm(self.weight, waves).permute(2, 0, 1)
+        return torch.cat([x, mixed.reshape(x.shape[:-1] + (-1,))], dim=-1)
 '''
 
 
@@ -38,13 +40,17 @@ class Periodic(Learned):
         1.0, "How fine the waves start out, in cycles per deviation.", low=0.001, high=100
     )
 
+    def takes(self, given: TensorType, schema: Schema) -> Arrangement:
+        return "steps" if given.members else "channels"
+
     def plan(self, site: Site) -> Plan:
-        features = site.flat_input().width
+        given = site.input if site.input.members else site.flat_input()
+        width = given.width * (1 + self.mixtures)
         return Plan(
-            TensorType((features * (1 + self.mixtures),)),
-            code("Periodic", features, self.mixtures, self.waves, self.frequency),
+            given.with_width(width),
+            code("Periodic", given.size, self.mixtures, self.waves, self.frequency),
             definition=_PERIODIC,
-            parameters=features * self.waves * (2 + self.mixtures),
-            multiply_adds=features * self.waves * (1 + self.mixtures),
-            summary=f"{features} → {features * (1 + self.mixtures)}",
+            parameters=given.size * self.waves * (2 + self.mixtures),
+            multiply_adds=given.size * self.waves * (1 + self.mixtures),
+            summary=f"{given.width} → {width}",
         )

@@ -27,6 +27,8 @@ class TensorType:
     vocabulary: int = 0  # if any, the values are token numbers and not float32
     padding: str | None = None  # the field whose mask travels with it; the length is then a limit
     per_node: bool = False  # the graph's edges travel with it
+    members: bool = False  # its steps are the members of an ensemble
+    of_classes: bool = False  # in what an Output needs: the values are scores for classes
 
     @classmethod
     def of(cls, field: DataField) -> "TensorType":
@@ -51,6 +53,11 @@ class TensorType:
     @property
     def spatial(self) -> tuple[int, ...]:
         return self.shape[:1] if self.layout == "steps" else self.shape[1:]
+
+    @property
+    def copies(self) -> int:
+        """How many sets of weights a layer needs for it: one for each member."""
+        return self.spatial[0] if self.members else 1
 
     @property
     def size(self) -> int:
@@ -78,7 +85,9 @@ class TensorType:
 
     def _resized(self, width: int, spatial: tuple[int, ...]) -> "TensorType":
         shape = (*spatial, width) if self.layout == "steps" else (width, *spatial)
-        return TensorType(shape, self.layout, self.vocabulary, self.padding, self.per_node)
+        return TensorType(
+            shape, self.layout, self.vocabulary, self.padding, self.per_node, self.members
+        )
 
     def __str__(self) -> str:
         sizes = list(map(str, self.shape))

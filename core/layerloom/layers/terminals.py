@@ -170,7 +170,8 @@ def _find(schema: Schema, name: str, role: Role, setting_name: str) -> DataField
 
 def _needed(field: DataField, distribution: Distribution) -> TensorType:
     if field.classes:
-        return TensorType((1 if distribution is TWO_CLASSES else len(field.classes), *field.shape))
+        width = 1 if distribution is TWO_CLASSES else len(field.classes)
+        return TensorType((width, *field.shape), of_classes=True)
     values = TensorType.of(field)
     return values.with_width(values.width * distribution.outputs_per_value)
 
@@ -183,6 +184,8 @@ def _check_shape(given: Incoming, needed: TensorType, field: DataField) -> None:
         return
     purpose = f"the {field.describe()} of" if field.classes else "the values of"
     message = f"needs {needed} for {purpose} {field.name!r} but gets {given}."
+    if not needed.spatial and given.type.members:
+        raise Fault(message, Insert("vote"))
     if not needed.spatial and given.type.spatial:
         raise Fault(message, Insert("flatten" if given.type.layout == "grid" else "global_pool"))
     if needed.spatial and not given.type.spatial:

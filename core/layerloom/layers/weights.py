@@ -1,5 +1,6 @@
 """The settings that every layer with weights shares."""
 
+import math
 from dataclasses import replace
 from typing import Literal
 
@@ -46,6 +47,9 @@ class Affine(Learned):
     def planned(self, site: Site) -> Plan:
         plan = super().planned(site)
         setup = [_INITIALISERS[self.weights_start]] if self.weights_start != "default" else []
+        if self.weights_start == "xavier" and "MemberLinear" in (plan.module or ""):
+            limit = math.sqrt(6 / (site.input.width + plan.output.width))  # of one member
+            setup = [f"nn.init.uniform_({{module}}.weight, {-limit:.4g}, {limit:.4g})"]
         if self.bias and self.bias_start != "default":
             setup.append(f"nn.init.constant_({{module}}.bias, {self.bias_start})")
         idle = () if self.bias else ("bias_start",)

@@ -5,6 +5,7 @@ from typing import Any
 
 from layerloom.analysis import wiring
 from layerloom.analysis.analyse import analyse
+from layerloom.analysis.result import Step
 from layerloom.layers import LAYERS
 from layerloom.layers.terminals import Input
 from layerloom.project import edits
@@ -85,15 +86,16 @@ def with_branches(project: Project, old: Schema) -> Project:
         heads = [
             step
             for step in analysis.network
-            if step.node.type == "linear" and not step.plan.output.spatial
+            if step.node.type == "linear"
+            and (step.plan.output.members or not step.plan.output.spatial)
         ]
         if is_new and field.name not in read and heads and not analysis.reconstructs:
-            project = _joined(project, field, heads[0].wires[0])
+            project = _joined(project, field, heads[0])
     return project
 
 
-def _joined(project: Project, field: DataField, into_head: Wire) -> Project:
-    nodes = project.graph.nodes
+def _joined(project: Project, field: DataField, head: Step) -> Project:
+    nodes, into_head, given = project.graph.nodes, head.wires[0], head.plan.output
     x, y = min(node.x for node in nodes), max(node.y for node in nodes) + edits.ROW_PITCH
     join = into_head.source
     if project.graph.by_id()[join].type != _JOIN:
@@ -104,9 +106,9 @@ def _joined(project: Project, field: DataField, into_head: Wire) -> Project:
             w.replace(target_port=port) if w.target == join else w for w in project.graph.wires
         )
         project = edits.with_parts(project, wires=wires)
-    project, branch = add_chain(
-        project, [("input", {"field": field.name}), *summary_of(field)], x, y
-    )
+    parts: list[Part] = [("input", {"field": field.name}), *summary_of(field)]
+    parts += [("ensemble", {"members": given.copies})] * given.members
+    project, branch = add_chain(project, parts, x, y)
     project = edits.rename(project, branch[0].id, field.name)
     port = LAYERS[_JOIN].inputs[-1].name
     return wiring.connect(project, Wire(source=branch[-1].id, target=join, target_port=port))

@@ -17,9 +17,8 @@ from layerloom.project.data_settings import (
     Origin,
 )
 from layerloom.project.document import Project
-from layerloom.project.graph import Wire
 from layerloom.project.schema import DataField, Schema
-from layerloom.workflows.branches import rebind_inputs, with_branches
+from layerloom.workflows.branches import Part, add_chain, rebind_inputs, with_branches
 
 
 def file_origin(path: Path) -> FileOrigin:
@@ -120,14 +119,11 @@ def _with_heads(project: Project, old: Schema) -> Project:
         if field.role == "target" and field.name not in bound and not _kept(field, old):
             project = _named_after_targets(project)
             x, y = head.node.x, max(node.y for node in project.graph.nodes) + edits.ROW_PITCH
-            linear = edits.new_node(project, "linear", "linear", x, y, {"units": "auto"})
-            x += edits.COLUMN_PITCH
-            output = edits.new_node(project, Output.key, "output", x, y, {"target": field.name})
-            project = edits.add_node(
-                edits.add_node(project, linear), output.replace(name=field.name)
-            )
-            project = wiring.connect(project, head.wires[0].replace(target=linear.id))
-            project = wiring.connect(project, Wire(source=linear.id, target=output.id))
+            parts: list[Part] = [("linear", {"units": "auto"})]
+            parts += [*["vote"] * head.plan.output.members, (Output.key, {"target": field.name})]
+            project, added = add_chain(project, parts, x, y)
+            project = edits.rename(project, added[-1].id, field.name)
+            project = wiring.connect(project, head.wires[0].replace(target=added[0].id))
     return project
 
 

@@ -19,6 +19,8 @@ _FEW_PHOTOS = 20_000
 _ENOUGH_FOR_ACCURACY = 200  # validation samples
 _MOST_PERIODIC = 200  # features
 _ROWS_PER_PERIODIC = 25  # With fewer for each feature, the waves only fit noise.
+# Fewer rows do as well with one network, and with more its errors are no longer chance.
+_ENSEMBLE_ROWS = range(700, 50_000)
 
 
 def suggest(dataset: Dataset) -> Project:
@@ -64,16 +66,23 @@ def wants_augmentation(dataset: Dataset) -> bool:
 
 
 def _for_table(dataset: Dataset, first: DataField, target: DataField) -> Project:
-    periodic: list[Part] = [("periodic", {"mixtures": 2, "frequency": 0.3})]
-    most_features = min(_MOST_PERIODIC, len(dataset.splits.train) // _ROWS_PER_PERIODIC)
-    front = summary_of(first) or periodic * (first.shape[0] <= most_features)
-    rate = 0.3 if target.classes else 0.15
-    hidden: list[Part] = [("linear", {"units": 256}), "relu", ("dropout", {"rate": rate})]
-    recipe = _recipe(dataset, 5000, (10, 150), (32, 1024), learning_rate=0.005, weight_decay=0.02)
+    rows, front = len(dataset.splits.train), summary_of(first)
+    is_periodic = not front and first.shape[0] <= min(_MOST_PERIODIC, rows // _ROWS_PER_PERIODIC)
+    parts: list[Part]
+    if is_periodic and rows in _ENSEMBLE_ROWS:
+        waves = "periodic", {"mixtures": 1, "waves": 4}
+        parts = ["ensemble", waves, *["linear", "relu"] * 3, _ANSWER[0], "vote", "output"]
+        steps, rate = 1500, 0.02
+    else:
+        front += [("periodic", {"mixtures": 2, "frequency": 0.3})] * is_periodic
+        dropout = "dropout", {"rate": 0.3 if target.classes else 0.15}
+        parts = [*front, *[("linear", {"units": 256}), "relu", dropout] * 2, *_ANSWER]
+        steps, rate = 5000, 0.005
+    recipe = _recipe(dataset, steps, (10, 150), (32, 1024), learning_rate=rate, weight_decay=0.02)
     # Accuracy goes on rising after the loss has turned, but takes many samples to measure.
     if target.classes and len(dataset.splits.validation) >= _ENOUGH_FOR_ACCURACY:
         recipe = recipe.changed(best_by="accuracy")
-    return _drawn(first, [*front, *hidden, *hidden, *_ANSWER], dataset, recipe)
+    return _drawn(first, parts, dataset, recipe)
 
 
 def _for_images(dataset: Dataset) -> Project:
