@@ -46,7 +46,7 @@ def fragile_project(folder, pictures, epochs):
 
 def outcome(run):
     """The best and the last weights, each epoch's scores and the final ones."""
-    last = run.last_weights_path.exists() and run.last_weights_path.read_bytes()
+    last = run.last_path.exists() and run.last_path.read_bytes()
     epochs = [each for each in run.history() if each.part in ("train", "validation", "best")]
     return run.weights_path.read_bytes(), last, epochs, run.report().metrics
 

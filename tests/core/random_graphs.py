@@ -76,7 +76,11 @@ def start(random, key=None, field=None):
         return project
     if field.vocabulary:
         project, last = add(project, ("embedding", {"features": 4}), last)
-    return add(project, "tanh", last)[0]
+    project, last = add(project, "tanh", last)
+    is_flat = len(field.shape) == 1 and not field.vocabulary
+    if is_flat and (key == "vote" or random.random() < 0.3):
+        project, last = add(project, ("ensemble", {"members": 3}), last)
+    return project
 
 
 def finish(project):

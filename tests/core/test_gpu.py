@@ -11,7 +11,7 @@ from layerloom.project.document import Project
 from layerloom.project.recipe import Recipe
 from layerloom.runs.folder import RunPlan
 from layerloom.runtime.errors import UserError
-from layerloom.runtime.models import use_channels_last
+from layerloom.runtime.models import has_bfloat16, use_channels_last
 from layerloom.runtime.optimisers import Optimiser
 from layerloom.training import batches
 from layerloom.training.devices import adopt
@@ -34,6 +34,14 @@ def test_templates_choose_the_gpu_and_learn(tmp_path, name):
         *TEMPLATE_GROUPS["Lessons"],
     ):  # Those may fail by design.
         assert report.metrics["test"]["loss"] < 0.7 * report.metrics["baseline"]["loss"]
+
+
+@pytest.mark.parametrize("name", ["lenet5", "lstm", "text-lstm", "gcn"])
+def test_mixed_precision_learns(tmp_path, name):
+    project = with_recipe(load_template(name), precision="mixed")
+    report = train(project, tmp_path / "run", "cuda").report()
+    assert report.plan.precision == ("mixed" if has_bfloat16(torch.device("cuda")) else "float32")
+    assert report.metrics["test"]["loss"] < 0.7 * report.metrics["baseline"]["loss"]
 
 
 @pytest.mark.parametrize("seed", range(60))

@@ -13,7 +13,7 @@ from safetensors.torch import load_file
 
 from layerloom.data.loading import load_dataset
 from layerloom.project import edits
-from layerloom.project.document import save_project
+from layerloom.project.document import Project, save_project
 from layerloom.results.history_charts import Look, history_chart
 from layerloom.runs.curves import Curves
 from layerloom.runs.folder import Run
@@ -26,7 +26,7 @@ from layerloom.training.network import build_network
 from layerloom.workflows.templates import load_template
 from layerloom.workflows.worker import Worker
 from tests.core.test_training import wait_until
-from tests.helpers import train, with_recipe
+from tests.helpers import chain, linear, train, with_recipe
 
 PLAIN = {"optimiser": "sgd", "momentum": 0, "weight_decay": 0, "schedule": "constant"}
 
@@ -90,8 +90,19 @@ def test_more_epochs_go_on_from_the_last_weights_and_keep_the_best(cli, tmp_path
     assert found == expected
     worse = cli("continue", more["run"], "--epochs", 1, "--learning-rate", 90, "--json").json
     assert worse["metrics"] == more["metrics"]
-    last = load_file(Run(tmp_path / worse["run"]).last_weights_path)
-    assert not last["linear1.weight"].equal(load_file(runs[1].weights_path)["linear1.weight"])
+    last = load_file(Run(tmp_path / worse["run"]).last_path)
+    assert not last["weights/linear1.weight"].equal(
+        load_file(runs[1].weights_path)["linear1.weight"]
+    )
+
+
+def test_more_epochs_keep_the_optimisers_moments_and_the_random_state(cli, tmp_path):
+    project = chain(Project(data=xor().data), linear(8), "tanh", "dropout", linear())
+    save_project(with_recipe(project, schedule="constant"), tmp_path / "p.layerloom")
+    whole, first = (cli("train", "p.layerloom", "--epochs", n, "--json").json for n in (6, 4))
+    more = cli("continue", first["run"], "--epochs", 2, "--json").json
+    expected, found = (Run(tmp_path / each["run"]) for each in (whole, more))
+    assert found.last_path.read_bytes() == expected.last_path.read_bytes()
 
 
 def test_the_rate_finder_matches_a_loop_by_hand_and_suggests_a_rate_that_learns(cli, tmp_path):

@@ -10,6 +10,7 @@ import pytest
 
 from layerloom.data.loading import load_dataset
 from layerloom.project.data_settings import FileOptions
+from layerloom.project.document import load_project
 from layerloom.runtime import delimited
 from layerloom.runtime.errors import UserError
 from layerloom.runtime.table_files import read_table
@@ -356,3 +357,33 @@ def test_a_changed_file_is_read_again(tmp_path):
 def test_real_tables_have_all_their_rows(name, rows, columns):
     table = read_table(shared(name))
     assert (table.count, len(table.columns)) == (rows, columns)
+
+
+def test_an_ensemble_takes_embedded_categories_and_several_targets(cli, tmp_path):
+    random = np.random.default_rng(0)
+    x, places = random.normal(size=1100).round(3), random.integers(120, size=1100)
+    rows = [
+        [a, f"town {p}", "ny"[int(a > 0)], b]
+        for a, p, b in zip(x, places, 2 * x + places % 2, strict=True)
+    ]
+    write_csv(tmp_path / "t.csv", [["x", "town", "sold", "price"], *rows])
+    cli("new", "p.layerloom", "--data", "t.csv", "--target", "sold", "--target", "price")
+    types = [node.type for node in load_project(tmp_path / "p.layerloom").graph.nodes]
+    assert (types.count("ensemble"), types.count("vote")) == (2, 2)
+    assert not cli("check", "p.layerloom", "--json").json["problems"]
+    scores = cli("train", "p.layerloom", "--epochs", 5, "--json").json["metrics"]["test"]
+    assert scores["sold.accuracy"] > 0.9
+    assert scores["price.rmse"] < 0.5
+
+
+def test_columns_beside_a_text_can_act_together(cli, tmp_path):
+    points = np.random.default_rng(0).normal(size=(400, 2)).round(3)
+    rows = [
+        [f"it was a day like number {n} of many", a, b, "ny"[int(a * b > 0)]]
+        for n, (a, b) in enumerate(points)
+    ]
+    write_csv(tmp_path / "t.csv", [["remark", "a", "b", "sold"], *rows])
+    cli("new", "p.layerloom", "--data", "t.csv", "--target", "sold")
+    assert load_project(tmp_path / "p.layerloom").data_schema.fields[0].padded
+    scores = cli("train", "p.layerloom", "--epochs", 20, "--json").json["metrics"]["test"]
+    assert scores["accuracy"] > 0.85

@@ -10,7 +10,7 @@ from layerloom.exchange.description import example_inputs
 from layerloom.project import edits
 from layerloom.project.recipe import Recipe
 from layerloom.runs.folder import RunPlan
-from layerloom.runtime.models import use_channels_last
+from layerloom.runtime.models import has_bfloat16, use_channels_last
 from layerloom.runtime.optimisers import Optimiser
 from layerloom.training.fast.traced import Traced
 from layerloom.training.network import build_network
@@ -27,7 +27,9 @@ def stepped(project, kind, recipe, batches):
     network = build_network(project)
     use_channels_last(network.module)
     optimiser = Optimiser(network.module.parameters(), dict(recipe))
-    step = make_step(network, optimiser, RunPlan(device="cpu", threads=1, step=kind))
+    step = make_step(
+        network, optimiser, RunPlan(device="cpu", threads=1, step=kind, precision=recipe.precision)
+    )
     losses = []
     for index, batch in enumerate(batches):
         optimiser.rate.fill_(0.01 / (1 + index))
@@ -56,6 +58,19 @@ def test_random_networks_take_the_same_steps(seed):
     plain, traced = (stepped(project, k, recipe, batches_for(project)) for k in ("plain", "traced"))
     tolerance = 1e-4 * bool(is_rewritten)
     torch.testing.assert_close(traced, plain, atol=tolerance, rtol=tolerance)
+
+
+@pytest.mark.skipif(not has_bfloat16(torch.device("cpu")), reason="this CPU has no bfloat16")
+@pytest.mark.parametrize("seed", range(15))
+def test_mixed_precision_stays_near_float32_and_is_traced_alike(seed):
+    random = Random(seed)
+    while (project := random_network(random, size=10)).data_schema.graph_task:
+        pass
+    batches, mixed = batches_for(project), Recipe(optimiser="sgd", precision="mixed")
+    plain, traced = (stepped(project, kind, mixed, batches) for kind in ("plain", "traced"))
+    torch.testing.assert_close(traced, plain, atol=0.02, rtol=0.02)
+    (exact, *_) = stepped(project, "plain", Recipe(optimiser="sgd"), batches[:1])
+    assert 0 < abs(plain[0] - exact) < 0.05 * exact
 
 
 @pytest.mark.parametrize(

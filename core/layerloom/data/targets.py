@@ -27,7 +27,7 @@ def with_targets(
 ) -> list[ColumnReading]:
     if settings.task == "reconstruct":
         return readings
-    names = [table.find(table.numbered(name)) for name in settings.targets]
+    names = [table.numbered(name) for name in settings.targets]
     names = names or _likeliest(table, readings, settings.task)
     return [
         replace(read_column(table, each.name, _role(table, each.name, settings)), is_target=True)

@@ -4,6 +4,8 @@ from typing import Literal
 
 from layerloom.project.settings import Settings, setting
 
+Precision = Literal["float32", "mixed"]
+
 
 class Recipe(Settings):
     epochs: int = setting(15, "How many times to go through the training samples.")
@@ -45,6 +47,12 @@ class Recipe(Settings):
         0.9, "How much of its last step SGD carries on with.", low=0, high=0.999, advanced=True
     )
     nesterov: bool = setting(False, "Let SGD look ahead along its momentum.", advanced=True)
+    precision: Precision = setting(
+        "float32",
+        "Mixed multiplies in bfloat16 while training, which suits large networks on a recent GPU. "
+        "Weights, scores and predictions stay float32, as does a device without bfloat16.",
+        advanced=True,
+    )
     seed: int = setting(
         0, "Fixes the first weights and the sample order.", low=0, high=2**31 - 1, advanced=True
     )

@@ -12,6 +12,7 @@ from pydantic import Field, ValidationError
 
 from layerloom.project.document import SUFFIX, Project, load_project, save_project
 from layerloom.project.locks import LOCK, is_locked
+from layerloom.project.recipe import Precision
 from layerloom.project.settings import Frozen
 from layerloom.runs.findings import Finding
 from layerloom.runs.history import HistoryReader, Record
@@ -31,6 +32,7 @@ class RunPlan(Frozen):
     device: str
     threads: int
     step: Literal["plain", "traced", "cuda-graph"]
+    precision: Precision = "float32"
 
 
 class Report(Frozen):
@@ -108,8 +110,8 @@ class Run:
         return self.folder / "weights.safetensors"
 
     @property
-    def last_weights_path(self) -> Path:
-        """It exists only if the last weights were not the best."""
+    def last_path(self) -> Path:
+        """What training for more epochs goes on from."""
         return self.folder / "last.safetensors"
 
     @property

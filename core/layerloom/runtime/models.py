@@ -1,6 +1,7 @@
 """Calling a generated model, and moving its weights to and from safetensors files."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 import safetensors.torch
@@ -36,6 +37,20 @@ def decoded(model: nn.Module, raw: Sequence[Tensor]) -> tuple[Tensor, ...]:
 
 def batch_loss(model: nn.Module, batch: Sequence[Tensor], input_count: int) -> Tensor:
     return loss_of(model, raw_outputs(model, batch[:input_count]), batch[input_count:])
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    has_onednn = device.type == "cpu" and torch.backends.mkldnn.is_available()
+    return has_onednn and bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
+
+
+def in_precision(precision: str, device: torch.device) -> AbstractContextManager[object]:
+    """For a training step's forward pass and loss."""
+    if precision == "mixed" and has_bfloat16(device):
+        return torch.autocast(device.type, torch.bfloat16, cache_enabled=False)
+    return nullcontext()
 
 
 def set_buffers(model: nn.Module, values: Mapping[str, Array]) -> None:

@@ -6,6 +6,7 @@ import time
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import safetensors.torch
@@ -37,6 +38,10 @@ class Checkpoint:
             bytearray(json.dumps(self.state).encode()), dtype=torch.uint8
         )
         return safetensors.torch.save(tensors | {_CHECKSUM: torch.tensor(_checksum(tensors))})
+
+    def write(self, path: Path) -> None:
+        with replacing(path) as draft:
+            draft.write_bytes(self.to_bytes())
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "Checkpoint | None":
@@ -70,8 +75,7 @@ class Checkpoints:
         return time.perf_counter() >= self._written + gap
 
     def write(self, step: int, checkpoint: Checkpoint) -> None:
-        with replacing(self._run.checkpoint_path(step)) as draft:
-            draft.write_bytes(checkpoint.to_bytes())
+        checkpoint.write(self._run.checkpoint_path(step))
         for old in self._run.checkpoint_paths()[_KEPT:]:
             old.unlink()
         self._written = time.perf_counter()

@@ -8,8 +8,10 @@ import torch
 from layerloom.analysis.result import Analysis
 from layerloom.codegen.blocks import every_step
 from layerloom.project.graph import CUSTOM
+from layerloom.project.recipe import Precision
 from layerloom.runs.folder import RunPlan
 from layerloom.runtime.errors import UserError
+from layerloom.runtime.models import has_bfloat16
 from layerloom.training.allocator import keep_freed_memory
 
 _CORES = torch.get_num_threads()
@@ -56,7 +58,9 @@ def choose_device(wish: str) -> str:
     return name
 
 
-def plan_run(analysis: Analysis, batch_rows: int, device: str) -> RunPlan:
+def plan_run(
+    analysis: Analysis, batch_rows: int, device: str, precision: Precision = "float32"
+) -> RunPlan:
     work = analysis.multiply_adds * batch_rows
     # Waking a second thread costs more than a small network's whole step.
     threads = min(_CORES, 1 + work // _WORK_PER_THREAD)
@@ -70,7 +74,8 @@ def plan_run(analysis: Analysis, batch_rows: int, device: str) -> RunPlan:
     # The layers for graph data work out their sizes from the edges, which capture cannot follow.
     elif repeats and device.startswith("cuda") and analysis.graph_task is None:
         step = "cuda-graph" if work < _LARGEST_GRAPHED_WORK else "plain"
-    return RunPlan(device=device, threads=threads, step=step)
+    precision = precision if has_bfloat16(torch.device(device)) else "float32"
+    return RunPlan(device=device, threads=threads, step=step, precision=precision)
 
 
 def adopt(plan: RunPlan) -> torch.device:

@@ -4,39 +4,30 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass
 from itertools import islice
 
 from torch import Tensor
 
 from layerloom.runs.folder import Run
-from layerloom.runs.history import Scores, score_named
+from layerloom.runs.history import Scores
 from layerloom.runtime.errors import UserError
-from layerloom.runtime.models import save_weights
 from layerloom.runtime.optimisers import Optimiser
 from layerloom.runtime.sampling import batch_sizes, epoch_order
 from layerloom.runtime.schedules import Schedule
 from layerloom.training.checkpoints import Checkpoint, Checkpoints, in_order, numbered
 from layerloom.training.checkups import Checkups
 from layerloom.training.monitor import Monitor, Progress
+from layerloom.training.pace import Pace
 from layerloom.training.probes.prober import Prober
 from layerloom.training.probes.subject import Subject, random_state, set_random_state
 from layerloom.training.ranks import ALONE, Ranks
 from layerloom.training.recording import NotFinite, Recorder
 from layerloom.training.rewinding import Rewinder, not_a_number
-from layerloom.training.scoring import Answer, Scorer
+from layerloom.training.scoring import Answer
 from layerloom.training.steering import Brake
+from layerloom.training.validating import Best, Validator
 
-_REPORT_SECONDS = 0.05
-_SAVE_SECONDS = 5.0
-_TRAINING_ROWS_SCORED = 1000
-
-
-@dataclass(frozen=True)
-class Best:
-    epoch: float
-    scores: Scores
-    weights: dict[str, Tensor]
+_REPORT_SECONDS = 0.1
 
 
 class Trainer:
@@ -47,10 +38,9 @@ class Trainer:
         monitor: Monitor,
         guess: Answer,
         first_epoch: int = 0,
-        best: Best | None = None,
         ranks: Ranks = ALONE,
     ) -> None:
-        """`guess` answers without learning. To continue a run, give its length and its best."""
+        """`guess` answers without learning. To continue a run, give its length."""
         self._subject, self._run, self._monitor = subject, run, monitor
         self._session = session = subject.session
         self._ranks, self._checkpoints = ranks, Checkpoints(run)
@@ -60,27 +50,22 @@ class Trainer:
         self._first_epoch, self._first_step = first_epoch, first_epoch * len(self._sizes)
         self._total_steps = self._recipe.epochs * len(self._sizes) - self._first_step
         self._schedule = Schedule(dict(self._recipe), self._total_steps)
-        self._scored_rows = epoch_order(self._splits.train, 0, 0)
-        if len(self._splits.validation):
-            self._scored_rows = self._scored_rows[:_TRAINING_ROWS_SCORED]
-        self._scorer, self._brake = Scorer(session), Brake(monitor)
+        self._brake = Brake(monitor)
         work = session.network.analysis.multiply_adds * self._sizes[0]
         self.recorder = Recorder(run, monitor, len(self._sizes), work)
         self.recorder.steps = self._resumed_step = self._first_step
-        guessed = self._scorer.evaluate(self._scored_rows, guess, detailed=False)
-        self._checkups = Checkups(subject, self.recorder, self._total_steps, guessed.loss)
+        self._validator = Validator(session, run, self.recorder, self._schedule, ranks)
+        guessed = self._validator.loss_of(guess)
+        self._checkups = Checkups(subject, self.recorder, self._total_steps, guessed)
         self._optimiser = Optimiser(session.module.parameters(), dict(self._recipe))
         self._rewinder = Rewinder(subject, self._optimiser)
-        self._saved: Best | None = None
-        self._started = self._next_report = self._next_save = 0.0
-        self._validated, self._is_cut_short = -1, False
-        self.prober = Prober(subject, monitor)
-        self.best = best
-        self.samples, self.seconds, self._seconds_before = 0, 0.0, 0.0
-        self.first_epoch_seconds = 0.0
+        self._next_report, self._validated, self._is_cut_short = 0.0, -1, False
+        self.prober, self.pace = Prober(subject, monitor), Pace(self._brake)
         self.after_checkpoint: Callable[[], None] = lambda: None
-        if best:
-            self._improves(best.scores)
+
+    @property
+    def best(self) -> Best | None:
+        return self._validator.best
 
     @property
     def epochs(self) -> float:
@@ -99,55 +84,72 @@ class Trainer:
         """Between two steps. The place in the data follows from the number of steps."""
         self.recorder.collect()
         self.recorder.publish()
-        best = self.best
-        groups = {
-            "weights": self._session.module.state_dict(),
-            "optimiser": numbered(self._optimiser.state),
-            "random": numbered(random_state(self._session.device)),
-            "best": best.weights if best else {},
-        }
+        learner, best = self._learner(), self.best
         state = {
-            "device": self._session.device.type,
             "history": self._run.history_path.stat().st_size,
             "recorder": self.recorder.memory,
             "schedule": self._schedule.memory,
             "checkups": self._checkups.memory,
             "best": best and [best.epoch, best.scores],
-            "effort": [self._validated, self.samples, self.seconds],
+            "effort": [self._validated, self.pace.samples, self.pace.seconds],
         }
-        return Checkpoint(groups, state)
+        groups = {**learner.groups, "best": best.weights if best else {}}
+        return Checkpoint(groups, learner.state | state)
 
     def restore(self, checkpoint: Checkpoint) -> None:
-        """In place, since a captured step holds these very tensors."""
-        groups, state, device = checkpoint.groups, checkpoint.state, self._session.device
-        self._session.module.load_state_dict(groups["weights"])
-        for each, kept in zip(self._optimiser.state, in_order(groups["optimiser"]), strict=True):
-            each.copy_(kept)
-        if state["device"] == device.type:
-            set_random_state(device, in_order(groups["random"]))
+        self._restore_learner(checkpoint)
+        state = checkpoint.state
         self.recorder.recall(state["recorder"])
         self._schedule.recall(state["schedule"])
         self._checkups.recall(state["checkups"])
-        self.best = state["best"] and Best(state["best"][0], state["best"][1], dict(groups["best"]))
-        self._validated, self.samples, self._seconds_before = state["effort"]
+        if best := state["best"]:
+            self._validator.best = Best(best[0], best[1], dict(checkpoint.groups["best"]))
+        self._validated, self.pace.samples, self.pace.seconds = state["effort"]
         self._resumed_step = self.recorder.steps
+
+    def take_over(self, best: Best, last: Checkpoint | None) -> None:
+        """Go on from an earlier run, whose best weights are in the module."""
+        self._validator.inherit(best)
+        if last:
+            self._restore_learner(last)
+        self._write_checkpoint()  # so that it can resume without that run
 
     def fit(self) -> None:
         """Train, leaving the best weights in the module and in the run, however it ends."""
         self._step = self._ranks.step(self._session, self._optimiser)
-        module, self._started = self._session.module, time.perf_counter() - self._seconds_before
+        self.pace.start()
         try:
             self._loop()
-            if self.best and self.best.epoch != self.epochs:
-                save_weights(module.state_dict(), self._run.last_weights_path)
+            if self.best and self._ranks.rank == 0:
+                last = self._learner(with_weights=self.best.epoch != self.epochs)
+                last.write(self._run.last_path)
         except NotFinite as error:
             raise self._explained(error.step) from None
         finally:
             self._subject.upcoming, self._subject.rate = None, self._schedule.peak
             self._subject.version += 1
             if self.best:
-                module.load_state_dict(self.best.weights)
-                self._save()
+                self._session.module.load_state_dict(self.best.weights)
+                self._validator.save(now=True)
+
+    def _learner(self, *, with_weights: bool = True) -> Checkpoint:
+        """What the next step depends on."""
+        groups = {
+            "weights": self._session.module.state_dict() if with_weights else {},
+            "optimiser": numbered(self._optimiser.state),
+            "random": numbered(random_state(self._session.device)),
+        }
+        return Checkpoint(groups, {"device": self._session.device.type})
+
+    def _restore_learner(self, checkpoint: Checkpoint) -> None:
+        """In place, since a captured step holds these very tensors."""
+        groups, device = checkpoint.groups, self._session.device
+        if "weights" in groups:
+            self._session.module.load_state_dict(groups["weights"])
+        for each, kept in zip(self._optimiser.state, in_order(groups["optimiser"]), strict=True):
+            each.copy_(kept)
+        if checkpoint.state["device"] == device.type:
+            set_random_state(device, in_order(groups["random"]))
 
     def _loop(self) -> None:
         recorder, checkups, monitor = self.recorder, self._checkups, self._monitor
@@ -169,7 +171,7 @@ class Trainer:
                 self._rewinder.rates.append(rate)
                 with checkups.around_step() if recorder.steps == checkups.due else nullcontext():
                     recorder.add_step(self._step(batch), rate)
-                self.samples += self._sizes[(recorder.steps - 1) % len(self._sizes)]
+                self.pace.samples += self._sizes[(recorder.steps - 1) % len(self._sizes)]
             if is_stopped:
                 self._is_cut_short = True
                 self._write_checkpoint()  # first: a resumed run must not know of these scores
@@ -183,7 +185,7 @@ class Trainer:
     def _end_epoch(self) -> bool:
         """Whether to stop here."""
         scores, judge = self._validate(), self._monitor.is_hopeless
-        self.first_epoch_seconds = self.first_epoch_seconds or self._elapsed()
+        self.pace.end_epoch()
         is_hopeless = bool(judge and judge(self.epochs, scores))
         stops = self._ranks.any(self._monitor.stopping or is_hopeless)
         if (stops or self._checkpoints.is_due(at_epoch_end=True)) and not self.finished:
@@ -203,28 +205,11 @@ class Trainer:
     def _validate(self) -> Scores:
         if self._validated == self._steps:
             return {}
-        self._validated, losses = self._steps, {}
-        self.recorder.collect(everything=True)
-        for part, rows in (("train", self._scored_rows), ("validation", self._splits.validation)):
-            if len(rows):
-                own = self._scorer.evaluate(rows, detailed=False).scores()
-                scores = self._ranks.first_scores(own)
-                self.recorder.add(part, scores)
-                losses[part] = scores["loss"]
-        if is_best := self._improves(scores):
-            self._keep(scores)
-            self.recorder.add("best", {})
+        self._validated = self._steps
+        scores, losses, is_best = self._validator.validate()
         self._checkups.note_epoch(losses, is_best=is_best)
         self._note_progress()
         return scores
-
-    def _improves(self, scores: Scores) -> bool:
-        wanted = score_named(scores, self._recipe.best_by.replace(" ", "_"))
-        return self._schedule.improves(scores["loss"], wanted or 0.0)
-
-    def _keep(self, scores: Scores) -> None:
-        state = self._session.module.state_dict()
-        self.best = Best(self.epochs, scores, {name: t.clone() for name, t in state.items()})
 
     def _note_progress(self) -> None:
         signs = self._checkups.signs
@@ -237,8 +222,7 @@ class Trainer:
         self._subject.version += 1
         self._take_rate()
         self._report()
-        if time.perf_counter() >= self._next_save:
-            self._save()
+        self._validator.save(now=False)
         self.prober.serve(hurried=True)
         self._brake.wait(self._while_held)
         self._take_rate()
@@ -260,25 +244,24 @@ class Trainer:
         self._subject.rate = self._schedule.rate(self._steps)
         return changed
 
-    def _elapsed(self) -> float:
-        return time.perf_counter() - self._started - self._brake.seconds
-
     def _report(self) -> None:
         self.recorder.collect(everything=self._brake.is_on)
         self.recorder.publish()
-        self.seconds, steps = self._elapsed(), self._steps
-        left = self.seconds * (self._total_steps / steps - 1) if steps > 3 else None
-        if left is not None and (pace := self._monitor.pace):
-            left = max(left, (self._total_steps - steps) / pace)
+        self.pace.note()
+        steps, to_come = self._steps, self._total_steps - self._steps
+        left = self.pace.seconds_for(to_come, sum(self._sizes) / len(self._sizes))
+        if left is not None and (limit := self._monitor.pace):
+            left = max(left, to_come / limit)
+        if self._session.keeps_front and not self.pace.first_epoch_seconds:
+            left = None
         self._monitor.findings = self._checkups.findings()
         self._monitor.progress = Progress(
             step=steps,
             steps=self._total_steps,
             epoch=max(math.ceil(self.epochs), self._first_epoch + 1),
             epochs=self._recipe.epochs,
-            samples_per_second=self.samples / self.seconds,
+            samples_per_second=self.pace.samples_per_second,
             seconds_left=left,
-            learning_rate=self._subject.rate,
         )
 
     def _explained(self, bad_step: int) -> UserError:
@@ -286,14 +269,9 @@ class Trainer:
         self.recorder.steps = bad_step
         self.recorder.publish()
         if self.best is None:
-            self._keep({})
+            self._validator.keep({})
         epoch, rate = int(self.epochs) + 1, self._schedule.peak
         finding = not_a_number(culprit, bad_step, epoch, rate, self._recipe.optimiser)
         exploding = [f for f in self._checkups.findings() if f.kind == "exploding gradients"]
         self._monitor.findings = [finding, *exploding]
         return UserError(str(finding))
-
-    def _save(self) -> None:
-        if self.best and self.best is not self._saved and self._ranks.rank == 0:
-            save_weights(self.best.weights, self._run.weights_path)
-            self._saved, self._next_save = self.best, time.perf_counter() + _SAVE_SECONDS

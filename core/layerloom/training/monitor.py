@@ -19,7 +19,6 @@ class Progress:
     epochs: int
     samples_per_second: float
     seconds_left: float | None
-    learning_rate: float  # of the next step
 
 
 @dataclass(frozen=True)

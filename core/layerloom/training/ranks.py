@@ -12,10 +12,11 @@ from torch.nn.parallel import DistributedDataParallel
 from layerloom.runs.folder import RunPlan
 from layerloom.runs.history import Scores
 from layerloom.runtime.errors import UserError
-from layerloom.runtime.models import batch_loss
+from layerloom.runtime.models import batch_loss, in_precision
 from layerloom.runtime.optimisers import Optimiser
 from layerloom.runtime.source import Array
 from layerloom.training.custom_package import custom_classes
+from layerloom.training.devices import choose_device
 from layerloom.training.session import Session
 from layerloom.training.steps import Step, make_step
 
@@ -56,7 +57,7 @@ class SeveralRanks(Ranks):
         if device == "mps":
             raise UserError("Under torchrun, the device must be cpu or cuda.")
         on_gpus = device.startswith("cuda")
-        self.device = f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if on_gpus else "cpu"
+        self.device = choose_device(f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if on_gpus else "cpu")
         has_nccl = on_gpus and distributed.is_nccl_available()
         distributed.init_process_group("cpu:gloo,cuda:nccl" if has_nccl else "gloo")
         self.rank, self.count = distributed.get_rank(), distributed.get_world_size()
@@ -134,6 +135,8 @@ class _Loss(nn.Module):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.network, self._input_count = session.module, session.input_count
+        self._precision, self._device = session.plan.precision, session.device
 
     def forward(self, batch: list[Tensor]) -> Tensor:
-        return batch_loss(self.network, batch, self._input_count)
+        with in_precision(self._precision, self._device):
+            return batch_loss(self.network, batch, self._input_count).float()

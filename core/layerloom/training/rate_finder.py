@@ -32,7 +32,7 @@ def find_rate(session: Session, monitor: Monitor) -> tuple[float, Chart]:
         optimiser.rate.fill_(rate)
         mean = _SMOOTHING * mean + (1 - _SMOOTHING) * step(batch).item()
         loss = mean / (1 - _SMOOTHING ** (number + 1))
-        monitor.progress = Progress(number + 1, len(_RATES), 1, 1, 0, None, rate)
+        monitor.progress = Progress(number + 1, len(_RATES), 1, 1, 0, None)
         has_diverged = number > 10 and loss > max(losses[:10]) + 0.5 * abs(losses[0])
         if monitor.stopping or has_diverged or not math.isfinite(loss):
             break

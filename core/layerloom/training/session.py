@@ -43,7 +43,9 @@ class Session:
         if self.device.type != "mps":
             use_channels_last(self.module)
         self.batches: Batches = batches_for(dataset, network.signature, self.device)
-        if front := FrozenFront.of(network, dataset):
+        front = FrozenFront.of(network, dataset)
+        self.keeps_front = front is not None  # The first epoch then takes far the longest.
+        if front:
             self.batches = _WithRows(self.batches, front, bool(dataset.encoding.augmentation))
         self.input_count = len(network.signature.arguments)
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from layerloom.runs.folder import RunPlan
-from layerloom.runtime.models import loss_of, raw_outputs
+from layerloom.runtime.models import in_precision, loss_of, raw_outputs
 from layerloom.runtime.optimisers import Optimiser
 from layerloom.training.fast.traced import Traced
 from layerloom.training.frozen import FrozenFront, KnownRows
@@ -26,8 +26,9 @@ def make_step(network: Network, optimiser: Optimiser, plan: RunPlan) -> Step:
     def step_after(front: FrozenFront | None) -> Step:
         def plain(batch: list[Tensor]) -> Tensor:
             inputs = batch[:-targets]
-            raw = front.rest(inputs) if front else raw_outputs(module, inputs)
-            loss = loss_of(module, raw, batch[-targets:])
+            with in_precision(plan.precision, torch.device(plan.device)):
+                raw = front.rest(inputs) if front else raw_outputs(module, inputs)
+                loss = loss_of(module, raw, batch[-targets:]).float()
             optimiser.minimise(loss)
             return loss.detach()
 

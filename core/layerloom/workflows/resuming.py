@@ -38,6 +38,8 @@ def resume(
             device != "auto" and choose_device(device) != plan.device
         )
         checkpoint, notes = latest_checkpoint(run)
+        if report.continues and not checkpoint:
+            raise UserError(f"{run.folder} never got going. Continue {report.continues} again.")
         session = open_session(
             project, device, ranks, None if has_moved else plan, blank=bool(checkpoint)
         )
@@ -50,17 +52,14 @@ def resume(
             notes.append(f"The run began on {plan.device}, and goes on on {session.plan.device}.")
         if project != stored:
             save_project(project, run.project_path)
-        earlier = None
-        if report.continues and not checkpoint:
-            earlier = Run.open(run.folder.resolve().with_name(report.continues))
         _cut_history(run.history_path, checkpoint.state["history"] if checkpoint else 0)
-        run.last_weights_path.unlink(missing_ok=True)
+        run.last_path.unlink(missing_ok=True)
         report = report.replace(
             status="running", message="", plan=session.plan, metrics={}, findings=(), threshold=None
         )
         run.write_report(report)
         monitor.notes.extend(notes)
-        return carry_out(run, report, session, monitor, ranks, earlier, checkpoint, resumes=True)
+        return carry_out(run, report, session, monitor, ranks, None, checkpoint, resumes=True)
 
 
 def with_data_found(project: Project, present: Project | None) -> Project:

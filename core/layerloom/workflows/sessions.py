@@ -37,7 +37,7 @@ def open_session(
         network = build_network(project, dataset, blank=blank)
         # For graphs, the network works on nodes and not on samples.
         rows = len(take_inputs(network.signature, dataset.fields, batch)[0])
-        plan = plan or plan_run(network.analysis, rows, device)
+        plan = plan or plan_run(network.analysis, rows, device, project.recipe.precision)
         return Session(network, dataset, ranks.plan(plan))
 
 

@@ -42,7 +42,7 @@ def suggest(dataset: Dataset) -> Project:
             if target.classes and target.shape
             else _for_images(dataset)
         )
-    if first.padded:
+    if first.padded and schema.fields[1].role != "input":
         return _sized(_template("text-lstm"), dataset)
     if dataset.kind == "recordings":
         recipe = _recipe(
@@ -75,8 +75,9 @@ def _for_table(dataset: Dataset, first: DataField, target: DataField) -> Project
         steps, rate = 1500, 0.02
     else:
         front += [("periodic", {"mixtures": 2, "frequency": 0.3})] * is_periodic
-        dropout = "dropout", {"rate": 0.3 if target.classes else 0.15}
-        parts = [*front, *[("linear", {"units": 256}), "relu", dropout] * 2, *_ANSWER]
+        dropout: Part = "dropout", {"rate": 0.3 if target.classes else 0.15}
+        hidden: list[Part] = [("linear", {"units": 256}), "relu", dropout]
+        parts = [*front, *hidden, *hidden, *_ANSWER]
         steps, rate = 5000, 0.005
     recipe = _recipe(dataset, steps, (10, 150), (32, 1024), learning_rate=rate, weight_decay=0.02)
     # Accuracy goes on rising after the loss has turned, but takes many samples to measure.

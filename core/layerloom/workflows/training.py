@@ -23,12 +23,13 @@ from layerloom.runtime.errors import UserError, explain
 from layerloom.runtime.models import load_weights
 from layerloom.training import rate_finder
 from layerloom.training.checkpoints import Checkpoint
-from layerloom.training.loop import Best, Trainer
+from layerloom.training.loop import Trainer
 from layerloom.training.monitor import Monitor
 from layerloom.training.probes.prober import Prober
 from layerloom.training.probes.subject import Subject
 from layerloom.training.ranks import ALONE, Ranks, lost_rank_explained
 from layerloom.training.session import Session
+from layerloom.training.validating import Best
 from layerloom.training.weight_path import WeightPath
 from layerloom.workflows.sessions import memory_explained, open_session
 
@@ -84,11 +85,10 @@ def carry_out(
         if resumes:
             monitor.resumed_history = run.history_path.stat().st_size
         with memory_explained(session.network.project), lost_rank_explained():
-            best, guess = (
-                _take_over(session, earlier) if earlier else None,
-                constant_answer(session),
-            )
-            made = Trainer(subject, run, monitor, guess, report.first_epoch, best, ranks)
+            guess = constant_answer(session)
+            made = Trainer(subject, run, monitor, guess, report.first_epoch, ranks)
+            if earlier:
+                made.take_over(*_end_of(earlier, session))
             if checkpoint:
                 made.restore(checkpoint)
             trainer = made
@@ -141,27 +141,29 @@ def _brief(ranks: Ranks, project: Project, report: Report, checkpoint: Checkpoin
     ranks.first_bytes(checkpoint.to_bytes())
 
 
-def _take_over(session: Session, earlier: Run) -> Best:
-    """Load the earlier run's last weights, and return its best."""
+def _end_of(earlier: Run, session: Session) -> tuple[Best, Checkpoint | None]:
+    """Load its best weights. Without its last state, training goes on from those."""
     load_weights(session.module, earlier.weights_path)
     weights = {name: each.clone() for name, each in session.module.state_dict().items()}
-    if earlier.last_weights_path.exists():
-        load_weights(session.module, earlier.last_weights_path)
+    last, path = None, earlier.last_path
+    if path.exists() and not (last := Checkpoint.from_bytes(path.read_bytes())):
+        raise UserError(f"{path} is damaged. Delete it to go on from the best weights.")
     report = earlier.report()
     kept = next(iter(report.metrics.values()))
     scores = {name: math.nan if value is None else value for name, value in kept.items()}
-    return Best(report.best_epoch or 0, scores, weights)
+    return Best(report.best_epoch or 0, scores, weights), last
 
 
 def _with_effort(report: Report, session: Session, trainer: Trainer, monitor: Monitor) -> Report:
+    pace = trainer.pace
     return report.replace(
         plan=report.plan.replace(step="plain") if session.network.obstacle else report.plan,
         epochs=int(trainer.epochs),
         epochs_begun=math.ceil(trainer.epochs),
         best_epoch=trainer.best.epoch if trainer.best else None,
-        seconds=trainer.seconds,
-        first_epoch_seconds=report.first_epoch_seconds or trainer.first_epoch_seconds,
-        samples_per_second=trainer.samples / trainer.seconds if trainer.seconds else 0.0,
+        seconds=pace.seconds,
+        first_epoch_seconds=report.first_epoch_seconds or pace.first_epoch_seconds,
+        samples_per_second=pace.samples / pace.seconds if pace.seconds else 0.0,
         rate_changes=tuple(dict.fromkeys([*report.rate_changes, *trainer.recorder.rate_changes])),
         findings=tuple(monitor.findings),
     )

@@ -14,6 +14,7 @@ from runtime.errors import UserError, explain
 from runtime.files import read_json
 from runtime.models import (
     decoded,
+    in_precision,
     load_weights,
     loss_of,
     raw_outputs,
@@ -85,7 +86,8 @@ def main() -> None:
         for number, batch in enumerate(batches(epoch_order(splits.train, recipe["seed"], epoch))):
             batch = augment(batch, signature, encoding, (recipe["seed"], epoch, number))
             optimiser.rate.fill_(schedule.rate(step))
-            loss = loss_of(model, raw_outputs(model, batch[:inputs]), batch[inputs:])
+            with in_precision(recipe["precision"], batch[0].device):
+                loss = loss_of(model, raw_outputs(model, batch[:inputs]), batch[inputs:]).float()
             optimiser.minimise(loss)
             if (step := step + 1) <= options.losses:
                 print(f"Step {step}: loss {loss.item():.8g}")

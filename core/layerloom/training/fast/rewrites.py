@@ -59,7 +59,7 @@ class Rewrites(TorchFunctionMode):
 
     def _linear(self, x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor | None:
         is_large = x.dim() == 2 and x.numel() >= _FEWEST_SPARSE_VALUES and not x.requires_grad
-        entries = self._entries(x) if is_large else None
+        entries = self._entries(x) if is_large and not _is_mixed() else None
         if entries is None or len(entries[0]) > _DENSEST * x.numel():
             return None
         result = sparse_linear(weight, *entries, len(x))
@@ -88,7 +88,12 @@ class Rewrites(TorchFunctionMode):
         bidirectional: bool,
         batch_first: bool,
     ) -> tuple[Tensor, Tensor] | None:
-        if not (has_biases and batch_first):
+        if _is_mixed() or not (has_biases and batch_first):
             return None
         states, last = gru(x.transpose(0, 1), first, weights, dropout * training, 1 + bidirectional)
         return states.transpose(0, 1), last
+
+
+def _is_mixed() -> bool:
+    """The hand-written backward passes are for float32."""
+    return torch.is_autocast_enabled("cpu")

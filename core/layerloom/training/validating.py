@@ -1,0 +1,77 @@
+"""Scoring a run as it goes, and keeping its best weights."""
+
+import time
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from layerloom.runs.folder import Run
+from layerloom.runs.history import Scores, score_named
+from layerloom.runtime.models import save_weights
+from layerloom.runtime.sampling import epoch_order
+from layerloom.runtime.schedules import Schedule
+from layerloom.training.ranks import Ranks
+from layerloom.training.recording import Recorder
+from layerloom.training.scoring import Answer, Scorer
+from layerloom.training.session import Session
+
+_SAVE_SECONDS = 5.0
+_TRAINING_ROWS_SCORED = 1000
+
+
+@dataclass(frozen=True)
+class Best:
+    epoch: float
+    scores: Scores
+    weights: dict[str, Tensor]
+
+
+class Validator:
+    def __init__(
+        self, session: Session, run: Run, recorder: Recorder, schedule: Schedule, ranks: Ranks
+    ) -> None:
+        self._session, self._run, self._recorder = session, run, recorder
+        self._schedule, self._ranks, self._scorer = schedule, ranks, Scorer(session)
+        splits = session.dataset.splits
+        self._rows = {"train": epoch_order(splits.train, 0, 0)}
+        if len(splits.validation):
+            self._rows["train"] = self._rows["train"][:_TRAINING_ROWS_SCORED]
+            self._rows["validation"] = splits.validation
+        self._saved: Best | None = None
+        self._next_save = 0.0
+        self.best: Best | None = None
+
+    def loss_of(self, guess: Answer) -> float:
+        return self._scorer.evaluate(self._rows["train"], guess, detailed=False).loss
+
+    def validate(self) -> tuple[Scores, dict[str, float], bool]:
+        """The scores that decide, the loss of each part, and whether these are the best yet."""
+        self._recorder.collect(everything=True)
+        losses = {}
+        for part, rows in self._rows.items():
+            scores = self._ranks.first_scores(self._scorer.evaluate(rows, detailed=False).scores())
+            self._recorder.add(part, scores)
+            losses[part] = scores["loss"]
+        if is_best := self._improves(scores):
+            self.keep(scores)
+            self._recorder.add("best", {})
+        return scores, losses, is_best
+
+    def inherit(self, best: Best) -> None:
+        self.best = best
+        self._improves(best.scores)
+
+    def keep(self, scores: Scores) -> None:
+        weights = {name: each.clone() for name, each in self._session.module.state_dict().items()}
+        self.best = Best(self._recorder.epochs, scores, weights)
+
+    def save(self, *, now: bool) -> None:
+        is_due = now or time.perf_counter() >= self._next_save
+        if is_due and self.best and self.best is not self._saved and self._ranks.rank == 0:
+            save_weights(self.best.weights, self._run.weights_path)
+            self._saved, self._next_save = self.best, time.perf_counter() + _SAVE_SECONDS
+
+    def _improves(self, scores: Scores) -> bool:
+        best_by = self._session.network.project.recipe.best_by
+        wanted = score_named(scores, best_by.replace(" ", "_"))
+        return self._schedule.improves(scores["loss"], wanted or 0.0)
