@@ -371,9 +371,9 @@ def test_an_ensemble_takes_embedded_categories_and_several_targets(cli, tmp_path
     types = [node.type for node in load_project(tmp_path / "p.layerloom").graph.nodes]
     assert (types.count("ensemble"), types.count("vote")) == (2, 2)
     assert not cli("check", "p.layerloom", "--json").json["problems"]
-    scores = cli("train", "p.layerloom", "--epochs", 5, "--json").json["metrics"]["test"]
+    scores = cli("train", "p.layerloom", "--epochs", 12, "--json").json["metrics"]["test"]
     assert scores["sold.accuracy"] > 0.9
-    assert scores["price.rmse"] < 0.5
+    assert scores["price.rmse"] < 0.4  # Without the town, it cannot be below 0.5.
 
 
 def test_columns_beside_a_text_can_act_together(cli, tmp_path):

@@ -42,8 +42,8 @@ def suggest(dataset: Dataset) -> Project:
             if target.classes and target.shape
             else _for_images(dataset)
         )
-    if first.padded and schema.fields[1].role != "input":
-        return _sized(_template("text-lstm"), dataset)
+    if first.padded:
+        return _for_text(dataset)
     if dataset.kind == "recordings":
         recipe = _recipe(
             dataset, steps=1000, epochs=(12, 150), batch=(16, 128), learning_rate=0.005
@@ -84,6 +84,18 @@ def _for_table(dataset: Dataset, first: DataField, target: DataField) -> Project
     if target.classes and len(dataset.splits.validation) >= _ENOUGH_FOR_ACCURACY:
         recipe = recipe.changed(best_by="accuracy")
     return _drawn(first, parts, dataset, recipe)
+
+
+def _for_text(dataset: Dataset) -> Project:
+    project = _sized(_template("text-lstm"), dataset)
+    if dataset.schema.fields[1].role != "input":
+        return project
+    # Other columns join at the first Linear, and could only add up if that were the last.
+    head = next(node.id for node in project.graph.nodes if node.type == "linear")
+    for key in ("linear", "relu"):
+        wire = next(each for each in project.graph.wires if each.target == head)
+        project = edits.insert_on_wire(project, wire, key, key, {})
+    return project
 
 
 def _for_images(dataset: Dataset) -> Project:
