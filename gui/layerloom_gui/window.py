@@ -114,7 +114,7 @@ class Window(QMainWindow):
     def resume(self) -> None:
         project = self.training.project
         assert project
-        if ask_to_run(self, python_of_run(project)):
+        if ask_to_run(self, python_of_run(project)) and self.files.can_keep_runs():
             self.workspace.bring_up(self.workspace.board)
             self.training.resume()
 

@@ -20,7 +20,7 @@ class Wider(nn.Linear):
 """
 
 
-def test_import_a_class_and_export_it_with_fixed_shapes(user, tmp_path):
+def test_import_a_class_and_export_it_with_fixed_shapes(user, cli, tmp_path):
     user.keys("Ctrl+I")
     dialog = user.dialog()
     dialog.kind.setFocus()
@@ -43,7 +43,8 @@ def test_import_a_class_and_export_it_with_fixed_shapes(user, tmp_path):
     dialog.batch.interpretText()
     assert dialog.opset.isVisible()
     user.choose(dialog.format, "pt2")
-    assert "in batches of 5, it agrees" in user.run_dialog(tmp_path / "net.pt2")
+    assert "in batches of 5, it agrees" in cli(*dialog.arguments(tmp_path / "net.pt2")).out
+    user.press("Close", dialog)
 
 
 def test_python_runs_after_a_yes_and_a_change_asks_again(user, tmp_path, plants_csv, monkeypatch):

@@ -66,9 +66,11 @@ def test_saving_asks_before_it_replaces_another_windows_work(user, tmp_path):
     assert len(user.told) == 2 and load_project(path).recipe.epochs == 5
 
 
-def test_a_zip_opens_and_moved_data_can_be_located(user, tmp_path, plants_csv):
+def test_a_project_is_packed_and_opened_and_moved_data_can_be_located(user, tmp_path, plants_csv):
     project = new_project("tabular-mlp", plants_csv, ["kind"])
-    pack(project, "p", tmp_path / "handout.zip")
+    opened(user, project, tmp_path / "p.layerloom")
+    user.command("pack")
+    assert user.run_dialog(tmp_path / "handout.zip").startswith("Packed 2 files")
     user.will_pick(tmp_path / "handout.zip")
     user.keys("Ctrl+O")
     user.settle()

@@ -119,7 +119,8 @@ class NodeItem(QGraphicsRectItem):
         painter.setFont(theme.font(9))
         painter.setPen(QColor(theme.colours.muted))
         for output, ports in ((False, face.inputs), (True, face.outputs)):
-            for port in ports if ports[1:] else ():
+            # The usual name tells nothing, and would lie over the shape on its wire.
+            for port in (each for each in ports if ports[1:] and each.name != "in"):
                 x, y = self._port_offset(port.name, output)
                 box = QRectF(x + (4 if output else -GAP), y + 1, GAP - 4, 12)
                 painter.drawText(box, _LEFT if output else _RIGHT, port.name)
