@@ -28,7 +28,7 @@ class RunStatus(QWidget):
         self._training = training
         self.bar = QProgressBar(maximum=_BAR_STEPS, textVisible=False)
         self.bar.setAccessibleName("Training progress")
-        self.bar.setFixedWidth(160)
+        self.bar.setFixedWidth(112)
         self.text = QElidingLabel()
         self.text.setTextFormat(Qt.TextFormat.PlainText)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
@@ -52,7 +52,7 @@ class RunStatus(QWidget):
         text = f"{training.variant}: " * bool(training.variant) + self._describe()
         text += f" · {counted(training.queued, 'run')} queued" * bool(training.queued)
         self.text.setText(text)
-        self.setToolTip(tooltip(training.error or (headline(report) if report else "")))
+        self.setToolTip(tooltip(training.error or (headline(report) if report else text)))
         restyle(self.text, "error" if training.error else "")
 
     def _tick(self) -> None:
@@ -74,7 +74,7 @@ class RunStatus(QWidget):
         monitor, report = training.monitor, training.report
         if training.is_followed and training.project and report:
             epoch = max(math.ceil(training.curves.epoch), report.first_epoch + 1)
-            return f"{headline(report)} Epoch {epoch} of {training.project.recipe.epochs}."
+            return f"Another process is in epoch {epoch} of {training.project.recipe.epochs}"
         if not training.active:
             stopped = "Stopped early. " if report and report.status == "stopped" else ""
             stopped += "On earlier data: " * training.is_outdated

@@ -8,7 +8,7 @@ import shutil
 import sys
 import tempfile
 import time
-from collections import Counter
+from collections import defaultdict
 from itertools import pairwise
 from pathlib import Path
 from statistics import median
@@ -47,28 +47,36 @@ def longest_stall(until):
     return 1000 * max(later - earlier for earlier, later in pairwise(ticks))
 
 
+def frequency(times, seconds):
+    """Between the first and the last, unless they leave out more than one of the `seconds`."""
+    return len(times[1:]) / max(times[-1] - times[0], seconds - 1) if times[1:] else 0
+
+
 def drive(path, started):
     """Open the project, wait for torch, train, and print what a user would have felt."""
+    from PySide6.QtCore import QTimer
+
     window = open_window(path.parent)
     found = {"seconds to open": time.time() - started}
     training, board = window.training, window.workspace.board
     found["longest stall loading torch, ms"] = longest_stall(lambda: training.devices.descriptions)
-    window.files.open_path(path)
-    longest_stall(lambda: not window.data.loading)
-    shown, changes, moments = {}, Counter(), []
+    QTimer.singleShot(0, lambda: window.files.open_path(path))
+    found["longest stall opening, ms"] = longest_stall(lambda: not window.data.loading)
+    shown, changes, moments = {}, defaultdict(list), []
 
-    def count_changes():
+    def note_changes():
         """From the first point to the last step. Nothing changes while the run is scored."""
         progress = training.monitor.progress
         if not board["loss"].figure or progress.step == progress.steps:
             return
         figures = {name: board[name].figure for name in board.opened}
         figures["canvas"] = training.monitor.readings.get("overview")
-        changes.update({name: each is not shown.get(name, each) for name, each in figures.items()})
-        shown.update(figures)
         moments.append((time.perf_counter(), time.thread_time()))
+        for name, figure in figures.items():
+            changes[name] += [moments[-1][0]] * (figure is not shown.get(name))
+        shown.update(figures)
 
-    training.ticked.connect(count_changes)
+    training.ticked.connect(note_changes)
     pressed = time.perf_counter()
     window.train()
     stall = longest_stall(lambda: not training.active)
@@ -77,7 +85,7 @@ def drive(path, started):
         "seconds from Train to the first point": moments[0][0] - pressed,
         "longest stall training, ms": stall,
         "GUI thread busy, %": 100 * busy / seconds,
-        **{f"{name} per second": count / seconds for name, count in changes.items()},
+        **{f"{name} per second": frequency(times, seconds) for name, times in changes.items()},
         "samples/s": training.report.samples_per_second,
     }
     print(json.dumps(found))

@@ -305,7 +305,7 @@ def test_generated_text_is_drawn_from_the_networks_own_probabilities(tmp_path):
     made = Trained(same_data("char-rnn", ("embedding", {"features": 4}), linear()), tmp_path)
     passage, classes = made.read("generated", sample=2), made.subject.signature.outputs[0].classes
     table = F.linear(made.weights["embedding1.weight"], *made.layer("linear1")).detach().double()
-    random, expected = np.random.default_rng(0), [int(made.x[2, -1])]
+    random, expected = np.random.default_rng(made.x[2].tolist()), [int(made.x[2, -1])]
     for _ in passage.text:
         expected.append(
             random.choice(len(classes), p=(table[expected[-1]] / 0.8).softmax(0).numpy())

@@ -9,8 +9,9 @@ from layerloom.runtime.source import Array
 # "links" joins its points in pairs, "bars" lie along x and "columns" stand on it. The points of
 # a "band" go round its outline.
 Style = Literal[
-    "line", "faint", "dashed", "marked", "points", "rings", "links", "bars", "columns", "band"
-]
+    "line", "thick", "faint", "dashed", "marked", "points", "rings", "links", "bars", "columns",
+    "band",
+]  # fmt: skip
 # "image" is grey or RGB, "labels" is class numbers and "mixture" ends in an axis of class shares.
 Palette = Literal["sequential", "diverging", "image", "labels", "mixture"]
 

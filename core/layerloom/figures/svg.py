@@ -18,6 +18,12 @@ from layerloom.runtime.source import Array
 INK, MUTED_INK, RULE = "#1d212a", "#5e6677", "#cdd2dc"
 _WIDTH, _HEIGHT, _MARGIN = 480, 320, 12
 _LETTER, _LINE = 6.2, 15  # the usual width and the pitch of text at 11 px
+_PENS = {
+    "thick": 'stroke-width="2.5"',
+    "dashed": 'stroke-dasharray="5 4"',
+    "faint": 'opacity="0.3"',
+    "links": 'opacity="0.3"',
+}
 
 
 def to_svg(figure: Chart | Tiles) -> str:
@@ -128,9 +134,8 @@ class _Plot:
         if style not in ("points", "rings"):
             every = 2 if style == "links" else len(points)
             path = "".join(f"{'L' if n % every else 'M'}{a} {b}" for n, (a, b) in enumerate(points))
-            look = {"dashed": 'stroke-dasharray="5 4"', "line": "", "marked": ""}
-            pen = look.get(style, 'opacity="0.3"')
-            parts.append(f'<path d="{path}" fill="none" stroke="{ink}" stroke-width="1.3" {pen}/>')
+            pen = _PENS.get(style, 'stroke-width="1.3"')
+            parts.append(f'<path d="{path}" fill="none" stroke="{ink}" {pen}/>')
         if style in ("points", "rings", "marked"):
             radius = 5 if style == "rings" else 2.4
             dots = "".join(f'<circle cx="{a}" cy="{b}" r="{radius}"/>' for a, b in points)

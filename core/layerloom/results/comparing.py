@@ -13,6 +13,7 @@ from layerloom.project.graph import NOTE, Graph
 from layerloom.results.wording import (
     format_duration,
     format_score,
+    format_setting,
     metric_label,
     scored_part,
 )
@@ -101,7 +102,7 @@ def _facts(run: Run) -> Iterator[tuple[str, str]]:
     for name, block in project.blocks.items():
         yield from _graph_facts(project, block.graph, f"{name}/")
     for name, setting in project.recipe.described().items():
-        yield f"Training: {setting.label.lower()}", str(getattr(project.recipe, name))
+        yield f"Training: {setting.label.lower()}", format_setting(getattr(project.recipe, name))
     yield from _flattened("Data:", project.data.model_dump(mode="json") if project.data else {})
     for number, (epoch, rate) in enumerate(report.rate_changes, 1):
         yield f"Training: rate change {number}", f"{rate:g} in epoch {epoch:.3g}"
@@ -119,7 +120,8 @@ def _graph_facts(project: Project, graph: Graph, prefix: str) -> Iterator[tuple[
         feeders = (nodes[wire.source].name for wire in graph.wires if wire.target == node.id)
         yield f"{name}: fed by", ", ".join(feeders)
         for key, setting in layer.described().items() if layer else ():
-            yield f"{name}: {setting.label.lower()}", str(node.settings.get(key, setting.default))
+            value = node.settings.get(key, setting.default)
+            yield f"{name}: {setting.label.lower()}", format_setting(value)
 
 
 def _flattened(prefix: str, values: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
@@ -127,4 +129,4 @@ def _flattened(prefix: str, values: Mapping[str, Any]) -> Iterator[tuple[str, st
         if isinstance(value, dict):
             yield from _flattened(f"{prefix} {key}", value)
         else:
-            yield f"{prefix} {key}", str(value)
+            yield f"{prefix} {key}", format_setting(value)

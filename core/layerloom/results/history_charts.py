@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from layerloom.figures.kinds import MUTED, Axis, Chart, Picture, Series, Style
+from layerloom.figures.kinds import MUTED, Axis, Chart, Picture, Series, Style, format_number
 from layerloom.figures.scales import cell_centres
 from layerloom.results.wording import format_score, metric_label
 from layerloom.runs.curves import Curves, Trace
@@ -51,7 +51,8 @@ def history_chart(name: str, curves: Curves, epochs: float, look: Look) -> Chart
             return Chart(_title(score), "", x, _axis(score, look), series, marks=best + changes)
         case "rate":
             rates = traces["rate"]
-            line = Series("learning rate", rates.epochs, rates.values, legend=f"{rates.last:.3g}")
+            legend = f"last {format_number(rates.last)}"
+            line = Series("learning rate", rates.epochs, rates.values, legend=legend)
             return Chart("Learning rate", "", x, y, [line], marks=changes)
         case "terms":
             each = (_lines(n, t, "loss", i, look, False) for i, (n, t) in enumerate(traces.items()))

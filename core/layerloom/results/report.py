@@ -11,7 +11,7 @@ from layerloom.layers.blocks import BlockUse
 from layerloom.project.document import Project
 from layerloom.results.diagram import diagram
 from layerloom.results.history_charts import PARTS, Look, history_chart
-from layerloom.results.wording import headline
+from layerloom.results.wording import format_setting, headline
 from layerloom.runs.curves import Curves
 from layerloom.runs.folder import Report, Run
 from layerloom.runtime.errors import counted
@@ -38,9 +38,9 @@ def report_page(run: Run, results: Iterable[Figure], remark: str = "") -> str:
     sections = {
         "Diagnosis": [f"<p>{escaped(str(each))}</p>" for each in report.findings],
         "Network": _network(project),
-        "Data and recipe": map(to_html, [_data(project), _recipe(project, report)]),
-        "Curves": [to_html(chart) for chart in charts if chart],
         "Results": map(to_html, results),
+        "Curves": [to_html(chart) for chart in charts if chart],
+        "Data and recipe": map(to_html, [_data(project), _recipe(project, report)]),
         "Versions": [to_html(_versions(report))],
     }
     bodies = {heading: "\n".join(parts) for heading, parts in sections.items()}
@@ -60,7 +60,8 @@ def report_page(run: Run, results: Iterable[Figure], remark: str = "") -> str:
 def _network(project: Project) -> Iterator[str]:
     analysis = analyse(project)
     size = counted(analysis.parameters, "parameter")
-    yield f"<div>{diagram(analysis, project.title)}<p>{size}.</p></div>"
+    key = "Each node ends with the shape that it gives, and its number of parameters."
+    yield f"<div>{diagram(analysis, project.title)}<p>{size}. {key}</p></div>"
     uses = (place.step for place in every_place(analysis) if isinstance(place.step.layer, BlockUse))
     for title, step in {step.layer.title: step for step in reversed(list(uses))}.items():
         yield f"<div><h3>Inside {escaped(title)}</h3>{diagram(step.repeats[0], title)}</div>"
@@ -71,7 +72,7 @@ def _data(project: Project) -> Table:
     if project.data:
         origin = project.data.origin.model_dump(exclude={"kind"})
         # The page is made to be passed on, so it leaves out where the file is kept.
-        source = PurePath(origin["path"]).name if "path" in origin else None
+        source = PurePath(origin["path"]).name if "path" in origin else origin.get("name")
         rows.append(["Source", source or ", ".join(f"{k} {v}" for k, v in origin.items())])
     rows += [[f"{each.role.capitalize()} {each.name}", each.describe()] for each in schema.fields]
     rows += [[f"{part.capitalize()} samples", f"{count:,}"] for part, count in schema.samples]
@@ -80,7 +81,9 @@ def _data(project: Project) -> Table:
 
 def _recipe(project: Project, report: Report) -> Table:
     recipe = project.recipe
-    rows = [[each.label, str(getattr(recipe, name))] for name, each in recipe.described().items()]
+    rows = [
+        [each.label, format_setting(getattr(recipe, n))] for n, each in recipe.described().items()
+    ]
     rows += [[f"Rate from epoch {e:.3g}", f"{rate:g}"] for e, rate in report.rate_changes]
     rows += [["Continues", report.continues]] * bool(report.continues)
     return Table("Recipe", "", ["", ""], rows)

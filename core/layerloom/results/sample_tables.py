@@ -45,11 +45,15 @@ def _answers(
     subject: Subject, output: Terminal, outcome: Outcome, chosen: Array
 ) -> dict[str, list[str]]:
     if isinstance(outcome, Classified) and outcome.probabilities is not None:
-        answers = outcome.chosen[chosen]
+        sides = {"true": outcome.truth[chosen], "predicted": outcome.chosen[chosen]}
         return {
-            "true": [output.classes[each] for each in outcome.truth[chosen]],
-            "predicted": [output.classes[each] for each in answers],
-            "sure": [f"{each:.0%}" for each in outcome.probabilities[chosen, answers]],
+            side: [
+                f"{output.classes[index]} ({share:.1%})"
+                for index, share in zip(
+                    indices, outcome.probabilities[chosen, indices], strict=True
+                )
+            ]
+            for side, indices in sides.items()
         }
     if not isinstance(outcome, Estimated):
         return {"wrong": [f"{each:.1%}" for each in outcome.errors[chosen]]}

@@ -23,6 +23,12 @@ def format_score(name: str, value: float | None) -> str:
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 
+def format_setting(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:.15g}" if isinstance(value, float) else str(value)
+
+
 def headline(report: Report) -> str:
     if report.status == "running":
         return "Another process is training this run."

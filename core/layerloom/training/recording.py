@@ -12,7 +12,7 @@ from layerloom.runs.history import Record, Scores, append_history
 from layerloom.training.monitor import Monitor
 
 # A point is the mean of several steps, but of few enough that a slow run's curve keeps moving.
-_POINTS_PER_EPOCH, _MOST_STEPS, _MOST_WORK = 25, 200, 2_000_000_000
+_POINTS_PER_EPOCH, _MOST_STEPS, _MOST_WORK = 25, 200, 500_000_000
 
 
 class NotFinite(Exception):

@@ -18,6 +18,7 @@ from layerloom_gui.views.shelf import Shelf
 from layerloom_gui.widgets import STRETCH, button, column, confirm, holding, row
 
 _MOST_OVERLAID = 10
+_HEADING_MARGINS = 18
 
 
 class _Item(QTreeWidgetItem):
@@ -62,7 +63,7 @@ class RunsPanel(QSplitter):
         self.addWidget(self.shelf)
         self.setChildrenCollapsible(False)
         self.setHandleWidth(1)
-        self.setSizes([4800, 5200])
+        self.setSizes([5400, 4600])
         self.list.itemSelectionChanged.connect(self._compare)
         self.list.itemActivated.connect(self.buttons["show"].click)
         training.changed.connect(self._refresh)
@@ -88,8 +89,10 @@ class RunsPanel(QSplitter):
                 font = item.font(0)
                 font.setBold(run == shown)
                 item.setFont(0, font)
-        for index in range(self.list.columnCount()):
-            self.list.resizeColumnToContents(index)
+        for index, name in enumerate(SUMMARY_HEADER):
+            # Qt would keep room in every heading for the arrow, and the titles would not fit.
+            heading = self.list.fontMetrics().horizontalAdvance(name) + _HEADING_MARGINS
+            self.list.setColumnWidth(index, max(self.list.sizeHintForColumn(index) + 8, heading))
         self._compare()
 
     def _compare(self) -> None:

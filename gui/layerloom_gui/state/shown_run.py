@@ -20,7 +20,7 @@ from layerloom.workflows.worker import Worker
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.state.following import Follower
 from layerloom_gui.state.histories import Histories
-from layerloom_gui.state.jobs import Jobs
+from layerloom_gui.state.jobs import Jobs, once_painted
 
 if TYPE_CHECKING:
     from layerloom.results.assessment import Assessment
@@ -43,6 +43,7 @@ class ShownRun(QObject):
         self._follower.recorded.connect(self._take_records)
         self._follower.ended.connect(self.show_run)
         self._is_catching_up = False  # with the history of a resumed run
+        self._is_look_due = False
         self._jobs = Jobs(self)  # They are forgotten with the run.
         self.monitor, self.curves = Monitor(), Curves()
         self.marks_canvas = bool(QSettings().value("marks canvas", True, bool))
@@ -159,6 +160,12 @@ class ShownRun(QObject):
         self.ticked.emit()
 
     def _look(self) -> None:
+        if self.run and not self._is_look_due:
+            self._is_look_due = True
+            once_painted(self, self._look_now)
+
+    def _look_now(self) -> None:
+        self._is_look_due = False
         if self.run and self.monitor.watch.probes:
             job = self.worker.look(self.run, self.monitor)
             self._jobs.follow(job, lambda _: self._tick(), self._look_failed)

@@ -141,6 +141,7 @@ class Training(KeptRuns):
         self.stop_and_wait()
         self.sweeping.stop_and_wait()
         self._follower.stop()
+        self.run = None  # or a look that is due would reach the closed worker
         self._jobs.forget()
         self.devices.close()
         self.worker.close()

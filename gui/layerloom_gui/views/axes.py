@@ -16,7 +16,7 @@ from layerloom_gui import theme
 
 _PIXELS, _LINE, _TICK = 10, 12, 3
 _TOP, _RIGHT = 6, 16
-_PITCHES = {"across": 44, "up": 22, "names across": 12, "names up": 9.5}
+_NUMBER_PITCH, _NAME_PITCH, _SLANTED_PITCH = 22, 10, 18  # the least room for a tick
 _SLANT = 40  # degrees, for names that do not fit side by side
 _SLANTED_SHARE = 0.3  # of the height, at most
 
@@ -79,18 +79,19 @@ class Axes(pg.GraphicsWidget):  # type: ignore[misc]
         if self._scales:
             x, y = self._scales
             below: float = _LINE + 2 * _TICK + _LINE * bool(x.axis.label)
-            self._up = _ticks(y, self.height() - _TOP - below, "up")
+            self._up = _ticks(y, self.height() - _TOP - below)
             left = max(16, self._widest(self._up)) + _LINE + _LINE * bool(y.axis.label)
             width = self.width() - left - _RIGHT
-            self._across = _ticks(x, width, "across")
+            self._across = _ticks(x, width, self._widest(x.ticks(6)))
             needed = (self._widest(self._across) + _TICK) * len(self._across)
             self._is_slanted = bool(x.axis.names) and needed > width
             if self._is_slanted:
                 rise = math.sin(math.radians(_SLANT))
                 room = _SLANTED_SHARE * self.height() / rise
-                self._across = [(place, self._cut(text, room)) for place, text in self._across]
+                ticks = x.ticks(max(3, int(width / _SLANTED_PITCH)))
+                self._across = [(place, self._cut(text, room)) for place, text in ticks]
                 below += rise * self._widest(self._across) - _TICK
-                self._up = _ticks(y, self.height() - _TOP - below, "up")
+                self._up = _ticks(y, self.height() - _TOP - below)
             area = QRectF(int(left), _TOP, int(width), int(self.height() - _TOP - below))
         self._box.setGeometry(area)
         self.update()
@@ -102,6 +103,6 @@ class Axes(pg.GraphicsWidget):  # type: ignore[misc]
         return self._metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, room)
 
 
-def _ticks(scale: Scale, length: float, way: str) -> list[tuple[float, str]]:
-    pitch = _PITCHES["names " * bool(scale.axis.names) + way]
+def _ticks(scale: Scale, length: float, widest: float = 0) -> list[tuple[float, str]]:
+    pitch = _NAME_PITCH if scale.axis.names else _NUMBER_PITCH + widest
     return scale.ticks(max(3, int(length / pitch)))

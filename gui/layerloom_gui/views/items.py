@@ -18,7 +18,7 @@ from layerloom_gui import theme
 
 _DOT, _RING = 5, 10  # pixels across
 _OPACITIES = {"faint": 0.3, "links": 0.3, "band": 0.2}
-_MOST_SMOOTHED = 600  # Antialiasing a longer line costs more than it shows.
+_THICKEST_BAR = 32
 
 
 class SeriesItem(QGraphicsRectItem):
@@ -50,16 +50,19 @@ class SeriesItem(QGraphicsRectItem):
         series, points = self._shown[0], painter.worldTransform().map(self._points)
         colour = QColor(colour_of(series.colour, theme.colours.muted, theme.colours.text))
         colour.setAlphaF(_OPACITIES.get(style := series.style, 1))
-        pen = QPen(colour, 1, Qt.PenStyle.DashLine if style == "dashed" else Qt.PenStyle.SolidLine)
-        pen.setCosmetic(True)
+        dashes = Qt.PenStyle.DashLine if style == "dashed" else Qt.PenStyle.SolidLine
+        pen = QPen(colour, 2 if style == "thick" else 1, dashes)
+        pen.setCosmetic(style != "thick")  # which is far quicker to draw
         painter.save()
         painter.resetTransform()
         painter.setPen(pen)
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing, points.size() <= _MOST_SMOOTHED)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, style != "faint")
         if style in ("bars", "columns"):
             ends = points.toList()
             for first, second in zip(ends[::2], ends[1::2], strict=True):
-                painter.fillRect(QRectF(first, second).normalized(), colour)
+                bar = QRectF(first, second).normalized()
+                spare = max(0, bar.height() - _THICKEST_BAR) / 2 * (style == "bars")
+                painter.fillRect(bar.adjusted(0, spare, 0, -spare), colour)
         elif style == "band":
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(colour)
@@ -72,7 +75,6 @@ class SeriesItem(QGraphicsRectItem):
         elif style != "points":
             painter.drawPolyline(points)
         if style in ("points", "marked"):
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(QPen(colour, _DOT, c=Qt.PenCapStyle.RoundCap))
             painter.drawPoints(points)
         painter.restore()

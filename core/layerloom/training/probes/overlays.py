@@ -8,7 +8,7 @@ from layerloom.training.monitor import Watch
 from layerloom.training.probes.samples import image_of
 from layerloom.training.probes.subject import Subject, array
 
-_MASKS = 6
+_MASKS = 4
 _MOST_NODES = 150
 _LEVELS = 4
 

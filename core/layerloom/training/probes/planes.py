@@ -10,12 +10,13 @@ from layerloom.runtime.sampling import epoch_order
 from layerloom.runtime.source import Array
 from layerloom.training.monitor import Watch
 from layerloom.training.probes.samples import feature_names, groups_of
-from layerloom.training.probes.sequences import deviation_band
+from layerloom.training.probes.sequences import deviation_lines
 from layerloom.training.probes.subject import Subject, array
 
 _POINTS = 300
 _BOUNDARY_SIDE, _RESPONSE_SIDE, _CURVE_POINTS = 64, 32, 200
-_MOST_UNITS = 36
+_MOST_UNITS, _MOST_CLASSES = 36, 10
+_CLASS_PITCH = 0.04  # between the rows of samples above a curve of probabilities
 
 
 def boundary(subject: Subject, watch: Watch) -> Chart:
@@ -51,14 +52,20 @@ def fit(subject: Subject, watch: Watch) -> Chart:
     rows, given = _shown(subject)
     truth = subject.dataset.fields[output.field][rows].reshape(len(rows))
     if output.classes:
-        curves = [Series(n, along, answers[:, i], colour=i) for i, n in enumerate(output.classes)]
-        marks = [Series(n, given[truth == i, 0], np.ones((truth == i).sum()), "points", i, "")
-                 for i, n in enumerate(output.classes)]  # fmt: skip
-        return Chart("Fitted curve", "", x, Axis("probability", limits=(0, 1.05)), curves + marks)
+        series = []
+        for index, name in enumerate(output.classes[:_MOST_CLASSES]):
+            members = given[truth == index, 0]
+            height = np.full(len(members), 1 + _CLASS_PITCH * (index + 1))
+            series += [
+                Series(name, along, answers[:, index], "thick", index),
+                Series(name, members, height, "points", index, legend=""),
+            ]
+        y = Axis("probability", limits=(0, 1 + _CLASS_PITCH * (len(series) // 2 + 1)))
+        return Chart("Fitted curve", "", x, y, series)
     points = subject.memory.setdefault(fit, Series("samples", given[:, 0], truth, "points"))
-    curve = Series("prediction", along, answers[:, 0], colour=STRONG)
+    curve = Series("prediction", along, answers[:, 0], "thick", STRONG)
     y = Axis(feature_names(subject, output)[0], limits=padded(truth))
-    return Chart("Fitted curve", "", x, y, [points, curve, *deviation_band(along, answers, 1)])
+    return Chart("Fitted curve", "", x, y, [points, curve, *deviation_lines(along, answers, 1)])
 
 
 def grid(subject: Subject, side: int) -> Tensor:

@@ -56,16 +56,18 @@ def summary_of(subject: Subject, row: int) -> str:
     for terminal in subject.signature.inputs if subject.signature.graph != "graphs" else []:
         values = subject.dataset.fields[terminal.field][row]
         if tokens := tokens_of(subject, row, terminal):
-            parts.append((" " if max(map(len, tokens)) > 1 else "").join(tokens))
+            text = (" " if max(map(len, tokens)) > 1 else "").join(tokens)
+            parts.append(text.replace("\n", "↵"))
         elif len(terminal.shape) == 1 or terminal.layout == "steps":
             latest = values[-1] if terminal.layout == "steps" else values
-            named = zip(feature_names(subject, terminal), latest.tolist(), strict=True)
+            named = dict(zip(feature_names(subject, terminal), latest.tolist(), strict=True))
             encoder = subject.dataset.encoding.fields[terminal.field]
             flags = encoder.one_hot() if isinstance(encoder, ColumnsEncoder) else 0 * latest
             shown = [
                 name if is_flag else f"{name} {format_number(value, 4)}"
-                for (name, value), is_flag in zip(named, flags, strict=False)
-                if value or not is_flag
+                for (name, value), is_flag in zip(named.items(), flags, strict=False)
+                # What stands in for a missing number is not the sample's own.
+                if (value or not is_flag) and not named.get(f"{name} is missing")
             ]
             parts.append(", ".join(shown[:_MOST_VALUES] + ["…"] * (len(shown) > _MOST_VALUES)))
     return " · ".join(parts)

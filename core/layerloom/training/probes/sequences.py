@@ -83,7 +83,10 @@ def attention(subject: Subject, watch: Watch) -> Chart:
 
 def forecast(subject: Subject, watch: Watch) -> Chart:
     output = subject.signature.outputs[0]
-    rows = np.sort(subject.held_out)[-_FORECASTS:]
+    # A line must not run on over a hole in time, or into another series.
+    rows = np.sort(subject.held_out)
+    rows = max(reversed(np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1)), key=len)
+    rows = rows[-_FORECASTS:]
     predicted = array(subject.predict(subject.inputs(rows))[0])
     truth, names = subject.dataset.fields[output.field][rows], feature_names(subject, output)
     targets = subject.dataset.encoding.targets
@@ -95,12 +98,12 @@ def forecast(subject: Subject, watch: Watch) -> Chart:
     if horizon > 1 and len(rows) > horizon:
         last = predicted[: 1 - horizon, len(names) - len(names) // horizon]
         series.append(Series(f"{horizon} ahead", times[horizon - 1 :], last, "dashed", 3))
-    series += deviation_band(times, predicted, len(names))
-    x = Axis("row", whole=True, limits=(times[0], times[-1]))
+    series += deviation_lines(times, predicted, len(names))
+    x = Axis("step", whole=True, limits=(times[0], times[-1]))
     return Chart(f"Forecast of {names[0].rpartition('+')[0]}", "", x, Axis(), series)
 
 
-def deviation_band(x: Array, predicted: Array, width: int) -> list[Series]:
+def deviation_lines(x: Array, predicted: Array, width: int) -> list[Series]:
     """For the first value, if the means are followed by deviations."""
     if predicted.shape[1] == width:
         return []
@@ -120,8 +123,9 @@ def generated(subject: Subject, watch: Watch) -> Passage:
 
 @torch.no_grad()
 def continuation(subject: Subject, window: Tensor) -> str:
-    """Draws from a generator of its own, so the same weights always write the same text."""
-    random, classes = np.random.default_rng(0), subject.signature.outputs[0].classes
+    """Draws from a generator of its own, so the same weights and start give the same text."""
+    random = np.random.default_rng(window[0].long().tolist())
+    classes = subject.signature.outputs[0].classes
     written = []
     for _ in range(_GENERATED):
         shares = array(subject.predict([window])[0][0, :, -1]).astype(float) ** (1 / _TEMPERATURE)
