@@ -36,5 +36,6 @@ jobs:
         if: runner.os == 'Linux'
         run: |
           sudo apt-get update -qq
-          sudo apt-get install -y -qq $(PYTHONPATH=core python -m layerloom.workflows.system_libraries)
+          PYTHONPATH=core python -m layerloom.workflows.system_libraries |
+            xargs sudo apt-get install -y -qq
       - run: scripts/test

@@ -1,8 +1,5 @@
-import json
-import signal
 import subprocess
 import sys
-import time
 
 import numpy as np
 import pytest
@@ -234,16 +231,3 @@ def test_quick_commands_import_neither_torch_nor_qt(cli, command):
         [sys.executable, "-c", script, *command.split()], capture_output=True, text=True
     )
     assert result.returncode == 0, result.stderr
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-def test_ctrl_c_stops_and_keeps_the_weights(cli, tmp_path):
-    cli("new", "p.layerloom", "--template", "xor")
-    command = [sys.executable, "-m", "layerloom", "train", "p.layerloom", "--out", "run", "--json"]
-    with subprocess.Popen([*command, "--epochs", "100000"], stdout=subprocess.PIPE) as process:
-        while process.poll() is None and not (tmp_path / "run/weights.safetensors").exists():
-            time.sleep(0.05)
-        process.send_signal(signal.SIGINT)
-        assert json.loads(process.communicate()[0])["status"] == "stopped"
-    assert process.returncode == 1
-    assert "Wrote" in cli("export", "run", "--format", "safetensors", "--out", "w").out

@@ -197,7 +197,9 @@ def test_a_signal_checkpoints_and_stops(cli, project, monkeypatch, stop):
         minimise(optimiser, loss)
 
     monkeypatch.setattr(Optimiser, "minimise", signalling)
-    assert "--resume" in cli("train", "p.layerloom", "--epochs", 100_000, status=1).err
+    stopped = cli("train", "p.layerloom", "--epochs", 100_000, "--json", status=1)
+    assert "--resume" in stopped.err and stopped.json["status"] == "stopped"
+    cli("export", "p.runs/run-1", "--format", "safetensors", "--out", "best.safetensors")
     assert Run(Path("p.runs/run-1")).checkpoint_paths()
 
 

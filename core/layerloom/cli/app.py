@@ -1,5 +1,7 @@
 """The program and its list of commands."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated
@@ -33,6 +35,7 @@ app = typer.Typer(
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # Collecting torch's objects would delay the exit by half a second.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A pipe on Windows cannot take every character.
     try:
