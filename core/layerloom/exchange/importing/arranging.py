@@ -6,9 +6,7 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor
 
-from layerloom.exchange.importing.drafts import Builder, Draft, Unsupported, Value
-
-_ACROSS = "works across the samples of a batch"
+from layerloom.exchange.importing.drafts import ACROSS_SAMPLES, Builder, Draft, Unsupported, Value
 
 
 def presented(draft: Draft, *, steps: bool = False) -> Tensor:
@@ -57,7 +55,7 @@ def fronted(value: Value, axes: Sequence[int] = ()) -> tuple[Value, Callable[[Te
             if (samples.movedim(axis, -1) == torch.arange(batch)).all():
                 old, new = (axis, *shifted), tuple(range(len(axes) + 1))
                 return value.viewed(index.movedim(old, new)), _restorer(new, old, split)
-    raise Unsupported(_ACROSS)
+    raise Unsupported(ACROSS_SAMPLES)
 
 
 def _restorer(
@@ -183,7 +181,7 @@ def _one_sample(value: Value) -> Tensor:
         index.shape[:1] != starts.shape
         or not (index.movedim(0, -1) - index[0, ..., None] == starts).all()
     ):
-        raise Unsupported(_ACROSS)
+        raise Unsupported(ACROSS_SAMPLES)
     return index[0] if index.dim() > 1 else index[:1]
 
 

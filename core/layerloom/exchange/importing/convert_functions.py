@@ -8,7 +8,7 @@ from torch import Tensor
 
 from layerloom.exchange.importing.arranging import along, covering, fronted, wire_for
 from layerloom.exchange.importing.conversions import converts, require
-from layerloom.exchange.importing.drafts import Builder, Unsupported, Value
+from layerloom.exchange.importing.drafts import ACROSS_SAMPLES, Builder, Unsupported, Value
 
 FAR = 1e6  # stands in for infinity
 
@@ -105,12 +105,12 @@ def _normalize(builder: Builder, input: Value, p: float = 2, dim: int = 1, **_: 
 
 
 def reduce(
-    builder: Builder, summary: str, input: Value, dim: int | Iterable[int] | None = None,
+    summary: str, builder: Builder, input: Value, dim: int | Iterable[int] | None = None,
     keepdim: bool = False, axis: int | None = None,
 ) -> Value:  # fmt: skip
     dim = axis if dim is None else dim
     if dim is None:
-        raise Unsupported("works across the samples of a batch")
+        raise Unsupported(ACROSS_SAMPLES)
     axes = sorted(each % input.index.dim() for each in ([dim] if isinstance(dim, int) else dim))
     front, restore = fronted(input, axes)
     reduced, kept = front.index.shape[1 : 1 + len(axes)], front.index.shape[1 + len(axes) :]
@@ -124,12 +124,8 @@ def reduce(
     return Value(pooled, index if keepdim else index.squeeze(axes))
 
 
-def _reduction(summary: str, builder: Builder, *args: Any, **kwargs: Any) -> Value:
-    return reduce(builder, summary, *args, **kwargs)
-
-
 for _name, _summary in (("mean", "average"), ("sum", "sum"), ("amax", "max")):
-    converts(_name)(partial(_reduction, _summary))
+    converts(_name)(partial(reduce, _summary))
 
 
 @converts("max")
@@ -137,4 +133,4 @@ def _max(
     builder: Builder, input: Value, dim: int | None = None, keepdim: bool = False
 ) -> list[Value]:
     require(not isinstance(dim, Value | Tensor), "compares two tensors")
-    return [reduce(builder, "max", input, dim, keepdim)]
+    return [reduce("max", builder, input, dim, keepdim)]

@@ -66,7 +66,7 @@ def _pool(
     window, edge = per_side(size, len(spatial)), uniform(padding, "padding")
     if window == spatial and not edge:
         summary = "max" if type == "max_pool" else "average"
-        return reduce(builder, summary, input, range(2, input.index.dim()), keepdim=True)
+        return reduce(summary, builder, input, range(2, input.index.dim()), keepdim=True)
     step = (
         uniform(stride, "stride") if stride and per_side(stride, len(window)) != window else "auto"
     )
@@ -250,4 +250,4 @@ def _embedding_bag(
     per_sample_weights: object = None, **_: object,
 ) -> Value:  # fmt: skip
     require(offsets is None and per_sample_weights is None, "takes offsets or weights")
-    return reduce(builder, mode.replace("mean", "average"), _embedding(builder, input, weight), 1)
+    return reduce(mode.replace("mean", "average"), builder, _embedding(builder, input, weight), 1)

@@ -13,7 +13,7 @@ from layerloom.exchange.importing.conversions import converts, require
 from layerloom.exchange.importing.convert_arithmetic import add, masked, multiply
 from layerloom.exchange.importing.convert_functions import softmax
 from layerloom.exchange.importing.convert_layers import dropout, linear, pad
-from layerloom.exchange.importing.drafts import Builder, Draft, Unsupported, Value
+from layerloom.exchange.importing.drafts import ACROSS_SAMPLES, Builder, Draft, Unsupported, Value
 
 PADDING = object()  # stands for the mask that is true where a text's token is 0
 
@@ -135,7 +135,7 @@ def _later(steps: int) -> Tensor:
 
 
 def _sequence(builder: Builder, input: Value, batch_first: bool) -> Draft:
-    require(input.index.dim() == 3, "works across the samples of a batch")
+    require(input.index.dim() == 3, ACROSS_SAMPLES)
     index = input.index if batch_first else input.index.transpose(0, 1)
     return wire_for(builder, input.viewed(index), steps=True)
 

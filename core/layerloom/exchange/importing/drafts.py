@@ -15,6 +15,8 @@ from layerloom.layers.tensor_type import TensorType
 from layerloom.project.schema import Schema
 from layerloom.runtime.errors import UserError
 
+ACROSS_SAMPLES = "works across the samples of a batch"
+
 
 class Unsupported(Exception):
     """Its message continues "it ..."."""

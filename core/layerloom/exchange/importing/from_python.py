@@ -73,9 +73,8 @@ def _best(candidates: Iterator[Recording], task: str | None) -> Imported:
 def _load(model: nn.Module, path: Path) -> None:
     state = read_checkpoint(path)
     for prefix in ("module.", "_orig_mod.", "model."):
-        if all(
-            name.startswith(prefix) and name not in model.state_dict() for name in list(state)[:1]
-        ):
+        first = next(iter(state), "")
+        if first.startswith(prefix) and first not in model.state_dict():
             state = {name.removeprefix(prefix): each for name, each in state.items()}
     try:
         model.load_state_dict(state)

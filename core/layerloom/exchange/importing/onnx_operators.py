@@ -26,11 +26,9 @@ def _padding(given: Attributes, x: Any, kernel: Sequence[int], fill: str) -> tup
         starts = [(total + (mode == "SAME_LOWER")) // 2 for total in totals]
         pads = starts + [total - start for total, start in zip(totals, starts, strict=True)]
     pairs = list(zip(pads[:sides], pads[sides:], strict=True))
-    if extra := [edge - min(pair) for pair in reversed(pairs) for edge in pair] * (
-        pads[:sides] != pads[sides:]
-    ):
+    if pads[:sides] != pads[sides:]:
         require(fill, "pads unevenly")
-        x = F.pad(x, extra, fill)
+        x = F.pad(x, [edge - min(pair) for pair in reversed(pairs) for edge in pair], fill)
     return x, [min(pair) for pair in pairs]
 
 
