@@ -4,6 +4,7 @@ import errno
 import json
 import os
 import random
+import shutil
 import signal
 import sys
 from pathlib import Path
@@ -24,7 +25,7 @@ from layerloom.training.checkpoints import Checkpoint
 from layerloom.workflows import memory, sessions
 from layerloom.workflows.starting import new_project
 from layerloom.workflows.templates import load_template
-from tests.helpers import chain, linear, plants, train, with_recipe, write_csv
+from tests.helpers import ROOT, chain, linear, plants, train, with_recipe, write_csv
 from tests.processes import (
     Stopper,
     fragile_project,
@@ -101,6 +102,14 @@ def test_a_full_disk_is_named_and_the_run_resumes(cli, tmp_path, project, monkey
         train(project, tmp_path / "run", monitor=Stopper(6))
     cli("train", "p.layerloom", "--out", "run", "--resume")
     assert outcome(Run(tmp_path / "run")) == outcome(train(project, tmp_path / "whole"))
+
+
+def test_the_copy_of_a_read_only_run_can_be_written(tmp_path):
+    shutil.copytree(ROOT / "tests/fixtures/format-1/plants.runs/finished", tmp_path / "run")
+    for each in (*(tmp_path / "run").iterdir(), tmp_path / "run"):
+        each.chmod(0o555)
+    copy = Run(tmp_path / "run").copied_into(tmp_path / "mine.runs")
+    assert all(each.stat().st_mode & 0o200 for each in (copy.folder, *copy.folder.iterdir()))
 
 
 def test_a_run_has_one_writer(cli, tmp_path, project):

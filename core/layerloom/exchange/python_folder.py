@@ -80,11 +80,9 @@ def _requirements(network: Network, folder: Path) -> str:
 
 
 def _write_scripts(network: Network, data: DataSettings, folder: Path) -> None:
-    shutil.copytree(
-        Path(runtime.__file__).parent,
-        folder / "runtime",
-        ignore=shutil.ignore_patterns("__pycache__"),
-    )
+    (folder / "runtime").mkdir()
+    for file in Path(runtime.__file__).parent.glob("*.py"):  # without an install's permissions
+        shutil.copyfile(file, folder / "runtime" / file.name)
     for name in ("predict.py", "train.py"):
         script = (_SCRIPTS / name).read_text(encoding="utf-8")
         imported = f"from model import {network.source.class_name} as Model"

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import stat
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -203,6 +204,8 @@ class Run:
         named = runs / self.folder.name
         folder = named if is_named and not named.exists() else next_run_folder(runs)
         copy = Run(shutil.copytree(self.folder, folder, ignore=shutil.ignore_patterns(".*")))
+        for each in (copy.folder, *copy.folder.rglob("*")):  # It may come from a read-only share.
+            each.chmod(each.stat().st_mode | stat.S_IWUSR)
         save_project(self.project(), copy.project_path)  # its data path is relative
         return copy
 

@@ -3,11 +3,11 @@
 import os
 from pathlib import Path
 
-from layerloom.project.data_settings import FileOrigin
 from layerloom.project.document import Project, save_project
 from layerloom.runs.claims import claimed
 from layerloom.runs.fingerprint import fingerprint
 from layerloom.runs.folder import Run
+from layerloom.runs.relocating import lost_data
 from layerloom.runtime.errors import UserError
 from layerloom.training.checkpoints import latest_checkpoint
 from layerloom.training.devices import available_devices, choose_device
@@ -64,9 +64,7 @@ def resume(
 
 def with_data_found(project: Project, present: Project | None) -> Project:
     """If the data has gone from its place, it is looked for where the present project has it."""
-    data = project.data
-    is_lost = data and isinstance(data.origin, FileOrigin) and not Path(data.origin.path).exists()
-    if data and is_lost and present and present.data:
+    if (data := project.data) and lost_data(project) and present and present.data:
         return project.replace(data=data.replace(origin=present.data.origin))
     return project
 
