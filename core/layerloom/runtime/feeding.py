@@ -10,7 +10,7 @@ from .batching import Fields, encode_fields, sample_count, take_inputs
 from .encoding import Encoding
 from .reading import open_source
 from .signature import Signature
-from .source import Array
+from .source import Array, Source
 
 
 def arguments_for(signature: Signature, fields: Fields, rows: Array) -> list[Array]:
@@ -19,14 +19,23 @@ def arguments_for(signature: Signature, fields: Fields, rows: Array) -> list[Arr
     return [np.asarray(each, np.float32 if each.dtype == np.uint8 else None) for each in arrays]
 
 
+def read_inputs(
+    signature: Signature, encoding: Encoding, path: Path
+) -> tuple[Source, Fields, Array]:
+    """The source, its encoded fields, and the samples that get an answer."""
+    names = [each.field for each in signature.inputs]
+    source = open_source(path, encoding, prompts=True)
+    source.require(encoding.columns_for(names))
+    fields = encode_fields(encoding, source, names)
+    return source, fields, source.answered(sample_count(signature, fields))
+
+
 def read_batches(
     path: str | Path, metadata: Mapping[str, str], size: int = 64
 ) -> Iterator[dict[str, Array]]:
     """The model's inputs by name, given the metadata of its ONNX, pt2 or safetensors file."""
     signature = Signature.from_json(json.loads(metadata["signature"]))
     encoding = Encoding.from_json(json.loads(metadata["encoding"]))
-    source = open_source(Path(path), encoding, prompts=True)
-    fields = encode_fields(encoding, source, [each.field for each in signature.inputs])
-    samples = source.answered(sample_count(signature, fields))
+    _, fields, samples = read_inputs(signature, encoding, Path(path))
     for rows in np.split(samples, range(size, len(samples), size)):
         yield dict(zip(signature.arguments, arguments_for(signature, fields, rows), strict=True))

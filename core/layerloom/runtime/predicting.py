@@ -11,16 +11,16 @@ import numpy as np
 import torch
 from torch import nn
 
-from .batching import Fields, encode_fields, sample_count, take_inputs
+from .batching import Fields, sample_count, take_inputs
 from .encoders import ColumnsEncoder, Encoder, ImageEncoder, MaskEncoder
 from .encoding import Encoding
 from .errors import UserError
+from .feeding import read_inputs
 from .files import as_text, replacing
 from .images import to_image
 from .models import decoded, raw_outputs, use_channels_last
-from .reading import open_source
 from .signature import Signature, Terminal
-from .source import Array, Source
+from .source import Array
 
 _BATCH_VALUES = 200_000
 _KEYS = ("file", "id", "after", "after_row", "from_row")
@@ -44,13 +44,13 @@ def predict_file(
     encoders = {index: encoding.fields[output.field] for index, output in reported.items()}
     drawn = [i for i, each in encoders.items() if isinstance(each, ImageEncoder | MaskEncoder)]
     _check_destinations(path, out, images, bool(drawn), force)
-    source = open_source(path, encoding, prompts=True)
-    source.require(encoding.columns_for([each.field for each in signature.inputs]))
-    fields = encode_fields(encoding, source, [each.field for each in signature.inputs])
+    source, fields, samples = read_inputs(signature, encoding, path)
     with replacing(out) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
-        batches, count = _batches(model, signature, fields, source), 0
-        for rows, outputs in batches if source.pools is None else _pooled(batches, source.pools):
+        batches, count = _batches(model, signature, fields, samples), 0
+        for rows, outputs in (
+            batches if source.pools is None else _by_recording(batches, source.pools)
+        ):
             keys = {"file": source.files, "id": source.ids, **source.keys}
             columns = {
                 key: [as_text(names[r]) for r in rows] for key, names in keys.items() if names
@@ -70,6 +70,13 @@ def predict_file(
             if images:
                 _save_images(encoders[drawn[0]], outputs[drawn[0]], rows, source.files, images)
     return count, source.notes
+
+
+def pooled(values: Array, pools: Array) -> Array:
+    """The mean answer over the windows of each recording."""
+    _, firsts, sizes = np.unique(pools, return_index=True, return_counts=True)
+    means: Array = (np.add.reduceat(values, firsts).T / sizes).T
+    return means
 
 
 def _check_destinations(
@@ -101,13 +108,12 @@ def _is_replaceable(path: Path) -> bool:
 
 
 def _batches(
-    model: nn.Module, signature: Signature, fields: Fields, source: Source
+    model: nn.Module, signature: Signature, fields: Fields, samples: Array
 ) -> Iterator[tuple[Array, list[Array]]]:
     use_channels_last(model.eval())
     count = sample_count(signature, fields)
     values = sum(fields[each.field].size for each in signature.inputs) // count
     size = count if signature.graph == "nodes" else max(1, min(1024, _BATCH_VALUES // values))
-    samples = source.answered(count)
     for rows in np.split(samples, range(size, len(samples), size)):
         with torch.inference_mode():
             inputs = list(map(torch.from_numpy, take_inputs(signature, fields, rows)))
@@ -115,13 +121,11 @@ def _batches(
         yield rows, outputs
 
 
-def _pooled(
+def _by_recording(
     batches: Iterator[tuple[Array, list[Array]]], pools: Array
 ) -> Iterator[tuple[Array, list[Array]]]:
-    """The mean answer over the windows of each recording."""
-    _, firsts, sizes = np.unique(pools, return_index=True, return_counts=True)
     answers = map(np.concatenate, zip(*(outputs for _, outputs in batches), strict=True))
-    yield firsts, [(np.add.reduceat(each, firsts).T / sizes).T for each in answers]
+    yield np.unique(pools, return_index=True)[1], [pooled(each, pools) for each in answers]
 
 
 def _columns(
