@@ -228,6 +228,17 @@ def test_a_view_that_cannot_be_given_says_why(cnn, monkeypatch):
     assert isinstance(monitor.readings["gradients"], Unavailable)
 
 
+def test_each_member_of_an_ensemble_has_its_own_units_and_weights(tmp_path):
+    first = "linear", {"units": 8, "bias_start": -1}
+    project = same_data("xor", ("ensemble", {"members": 3}), first, "relu", linear(), "vote")
+    made = Trained(project, tmp_path)
+    hidden = F.linear(made.scaled(made.x[made.batch]), *made.layer("linear1")).relu()
+    (dead,) = made.read("units").series
+    close(dead.x, [(hidden.amax(0) == 0).float().mean()])
+    assert 0 < dead.x[0] < 1 and made.read("feature-maps").x.label == "member"
+    close(made.read("filters").heat.values, made.layer("linear1")[0][:8])
+
+
 def test_the_fitted_curve(tmp_path):
     made = Trained(same_data("regression", linear(4), "tanh", linear()), tmp_path)
     curve = made.read("fit").series[1]

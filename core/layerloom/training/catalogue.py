@@ -18,7 +18,7 @@ class ViewKind:
     suits: Callable[[Traits], object] = lambda traits: True
     follows: tuple[str, ...] = ()  # what it uses of a Watch
     recorded: bool = False  # drawn from the run's history, so it needs no probe
-    seconds: float = 0.85  # between its probe's readings, at least
+    seconds: float = 0.75  # between its probe's readings, at least
 
 
 _NODE, _SAMPLE, _BOTH = ("node",), ("sample",), ("node", "sample")
@@ -34,7 +34,7 @@ VIEWS = {each.name: each for each in (
     ViewKind("rate", "Learning rate", "Curves", "The size of each step.", recorded=True),
 
     ViewKind("gradients", "Gradients", "Health", "How strongly each layer is learning.",
-             seconds=0.17),
+             seconds=0.1),
     ViewKind("gradient-history", "Gradients over time", "Health",
              "Each layer's gradient through the run.", recorded=True),
     ViewKind("updates", "Update to weight ratio", "Health",
@@ -55,9 +55,9 @@ VIEWS = {each.name: each for each in (
 
     ViewKind("boundary", "Decision boundary", "Predictions",
              "What the network answers at each point of the plane.",
-             lambda t: t.dimensions == 2 and t.predicts_a_value, seconds=0.2),
+             lambda t: t.dimensions == 2 and t.predicts_a_value, seconds=0.1),
     ViewKind("fit", "Fitted curve", "Predictions", "The curve that the network draws.",
-             lambda t: t.dimensions == 1 and t.predicts_a_value, seconds=0.2),
+             lambda t: t.dimensions == 1 and t.predicts_a_value, seconds=0.1),
     ViewKind("forecast", "Forecast", "Predictions", "Forecasts beside what happened.",
              lambda t: t.forecasts, seconds=0.5),
     ViewKind("generated", "Generated text", "Predictions", "Text that the network writes.",

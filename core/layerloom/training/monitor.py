@@ -54,6 +54,7 @@ class Monitor:
     def __init__(self) -> None:
         # The watcher writes these.
         self.watch = Watch()
+        self.frames: int | None = None  # if it counts them, each needs only one reading
         self.paused = self.stopping = False
         self.steps_allowed = 0  # each rise lets one batch through a pause
         self.pace: float | None = None  # the most steps a second

@@ -175,6 +175,7 @@ class Training(KeptRuns):
             self._jobs.poll()
         else:
             self._tick()
+            self.monitor.frames = (self.monitor.frames or 0) + 1
 
     def _steered(self) -> None:
         is_held = self.monitor.paused or self.monitor.pace or self.monitor.stopping

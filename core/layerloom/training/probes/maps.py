@@ -37,7 +37,9 @@ def feature_maps(subject: Subject, watch: Watch) -> Chart | Tiles:
         return Chart(title, caption, x, Axis(), [columns])
     if maps.dim() == 2:
         maps = maps[:, : subject.length(given, watch.sample) if given.padding else None]
-        return _matrix(title, f"{given} · {sample}", maps, "step", "unit")
+        return _matrix(
+            title, f"{given} · {sample}", maps, "member" if given.members else "step", "unit"
+        )
     shown = array(thinned(maps[:_MOST_MAPS]))
     # Each map has its own scale, or the strongest would hide the rest.
     pictures = [Picture(each, label=f"map {index}") for index, each in enumerate(shown, 1)]
@@ -50,6 +52,8 @@ def filters(subject: Subject, watch: Watch) -> Chart | Tiles:
     place = subject.selected(watch.node, weighted)
     name, found = max(subject.submodule(place).named_parameters(), key=lambda p: p[1].dim())
     caption = f"{name}, {format_shape(found.shape)}"
+    if (members := place.step.plan.output.copies) > 1 and len(found) % members == 0:
+        found, caption = found.chunk(members)[0], f"{caption}; the first member's"
     image = _flattened_image(subject, place)
     weights = found.view(len(found), *image) if image else found
     weights = weights[:, :, weights.shape[2] // 2] if weights.dim() == 5 else weights

@@ -3,6 +3,7 @@
 import time
 import traceback
 from collections.abc import Callable
+from typing import NamedTuple
 
 import torch
 
@@ -46,33 +47,38 @@ _SHARE_EACH, _SHARE_ALL = 0.05, 0.2
 _SETTING_UP_SECONDS = 0.1
 
 
+class _Served(NamedTuple):
+    request: list[object]
+    version: int  # of the weights
+    frame: int | None
+    cost: float  # in seconds
+    due: float  # when the next may be taken
+
+
 class Prober:
     def __init__(self, subject: Subject, monitor: Monitor) -> None:
         self.subject, self.monitor = subject, monitor
-        self._served: dict[str, tuple[list[object], int]] = {}  # what was asked, of which weights
-        self._due: dict[str, float] = {}
-        self._costs: dict[str, float] = {}  # of each latest reading, in seconds
+        self._served: dict[str, _Served] = {}
 
     def serve(self, *, hurried: bool = False) -> None:
         """Answer a new request at once. In a hurry, newer weights wait for the budget."""
-        watch = self.monitor.watch
+        watch, frame, version = self.monitor.watch, self.monitor.frames, self.subject.version
         share = min(_SHARE_EACH, _SHARE_ALL / (len(watch.probes) or 1))
         for name, kind in PROBED.items():
             if name not in watch.probes:
                 continue
             started, request = time.perf_counter(), [getattr(watch, each) for each in kind.follows]
-            answered, version = self._served.get(name, (None, 0))
-            is_stale = version != self.subject.version
-            if request != answered or (is_stale and (not hurried or started >= self._due[name])):
-                self.monitor.readings = self.monitor.readings | {name: self._read(name, watch)}
-                self._served[name] = request, self.subject.version
-                cost = time.perf_counter() - started
-                # One slow reading, such as a first one, does not put the next one off.
-                usual = min(cost, self._costs.get(name, cost - _SETTING_UP_SECONDS))
-                self._due[name], self._costs[name] = (
-                    started + max(kind.seconds, usual / share),
-                    cost,
-                )
+            last = self._served.get(name)
+            if last and last.request == request:
+                is_early = started < last.due or (frame is not None and frame == last.frame)
+                if last.version == version or (hurried and is_early):
+                    continue
+            self.monitor.readings = self.monitor.readings | {name: self._read(name, watch)}
+            cost = time.perf_counter() - started
+            # One slow reading, such as a first one, does not put the next one off.
+            usual = min(cost, last.cost if last else cost - _SETTING_UP_SECONDS)
+            due = started + max(kind.seconds, usual / share)
+            self._served[name] = _Served(request, version, frame, cost, due)
 
     def _read(self, name: str, watch: Watch) -> Reading:
         """A view that fails must not end the run."""

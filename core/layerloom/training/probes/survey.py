@@ -69,6 +69,8 @@ def root_mean_squares(groups: Sequence[Sequence[Tensor]]) -> list[float]:
 
 def _by_unit(place: Place, value: Tensor) -> Tensor:
     """Samples × units × positions."""
+    if place.step.plan.output.members:  # Each has units of its own.
+        return value.flatten(1)[..., None]
     value = value.transpose(1, 2) if place.step.plan.output.layout == "steps" else value
     return value.reshape(*value.shape[:2], -1) if value.dim() > 1 else value[:, None, None]
 
