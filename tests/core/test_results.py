@@ -23,7 +23,10 @@ from layerloom.results import score_charts
 from layerloom.results.trained import load_network
 from layerloom.runtime.sampling import epoch_order
 from layerloom.training.metrics import Classified
+from layerloom.training.monitor import Watch
+from layerloom.training.probes.prober import read
 from layerloom.workflows.reviewing import reopen, write_report
+from layerloom.workflows.starting import new_project
 from layerloom.workflows.templates import load_template
 from tests.helpers import chain, conv, data_at, linear, read_csv, train, with_recipe, write_csv
 
@@ -120,6 +123,8 @@ def test_intervals_and_the_classical_baseline_for_classes(cli, yes_or_no):
         case.x[case.known], case.y[case.known]
     )
     expected = model.predict_proba(case.x[case.test])
+    area = metrics.roc_auc_score(truth, expected[:, 1])
+    assert found["metrics"]["classical"]["auc"] == pytest.approx(area)
     assert found["classical"] == "logistic regression"
     assert found["metrics"]["classical"]["loss"] == pytest.approx(
         metrics.log_loss(truth, expected), 1e-3
@@ -219,6 +224,25 @@ def test_a_threshold_is_chosen_on_validation_and_kept_by_predictions_and_exports
     assert case.run.report() == before
     case.run.write_report(before.replace(status="running"))  # as a kill leaves it
     assert "has not ended" in cli("threshold", "run", status=1).err
+
+
+def test_trying_several_series_forecasts_past_the_end_of_each_as_predict_does(cli, tmp_path):
+    rows = [
+        [shop, np.datetime64("2024-01-01") + day, level + np.sin(day)]
+        for shop, level in (("north", 10), ("south", 20))
+        for day in range(60)
+    ]
+    table = write_csv(tmp_path / "t.csv", [["shop", "date", "sales"], *rows])
+    project = new_project("forecast-lstm", table, ["sales"], "forecast")
+    assessment = reopen(train(with_recipe(project, epochs=1), tmp_path / "run"))
+    cli("predict", "run", table, "--out", "p.csv")
+    expected = {row["id"]: float(row["prediction"]) for row in read_csv("p.csv")}
+    (listing,) = assessment.try_input(table)
+    assert {shop: float(value) for shop, value in listing.rows} == pytest.approx(expected, 1e-4)
+    _, chart = assessment.try_input(write_csv(table, [["shop", "date", "sales"], *rows[:60]]))
+    ends = [series.y[-1] for series in chart.series]
+    assert ends == pytest.approx([rows[59][2], expected["north"]], 1e-5)
+    assert np.ptp(read(assessment.subject, "forecast", Watch()).series[0].y) < 3  # of one shop
 
 
 def test_a_view_that_does_not_exist_lists_those_that_do(cli, amounts):

@@ -98,7 +98,7 @@ def _affordable_gap(subject: Subject) -> int:
     speed = 1 if subject.session.device.type == "cpu" else _ACCELERATION
     work = sum(place.step.plan.multiply_adds for place in subject.traits.learning) / speed
     step = work * subject.recipe.batch_for(len(subject.dataset.splits.train)) + _STEP_OVERHEAD
-    checkup = work * len(subject.trained_on[-1]) + _CHECKUP_OVERHEAD
+    checkup = work * len(subject.for_gradients[-1]) + _CHECKUP_OVERHEAD
     return round(checkup / step / _SHARE)
 
 

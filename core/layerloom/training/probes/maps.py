@@ -51,11 +51,12 @@ def filters(subject: Subject, watch: Watch) -> Chart | Tiles:
     weighted = [p for p in subject.traits.places.values() if p.is_layer and p.step.plan.parameters]
     place = subject.selected(watch.node, weighted)
     name, found = max(subject.submodule(place).named_parameters(), key=lambda p: p[1].dim())
+    weights: Tensor = found
     caption = f"{name}, {format_shape(found.shape)}"
     if (members := place.step.plan.output.copies) > 1 and len(found) % members == 0:
-        found, caption = found.chunk(members)[0], f"{caption}; the first member's"
+        weights, caption = found.chunk(members)[0], f"{caption}; the first member's"
     image = _flattened_image(subject, place)
-    weights = found.view(len(found), *image) if image else found
+    weights = weights.view(len(weights), *image) if image else weights
     weights = weights[:, :, weights.shape[2] // 2] if weights.dim() == 5 else weights
     if weights.dim() < 4 or weights.shape[-2:] == (1, 1):
         matrix = weights.flatten(1) if weights.dim() > 1 else weights[None]

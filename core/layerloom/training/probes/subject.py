@@ -22,9 +22,10 @@ from layerloom.training.weight_path import WeightPath
 
 Change = Callable[[Tensor], Tensor]
 
-_SURVEY_WORK, _MOST_WORK = 12_000_000, 4_000_000_000  # multiply-adds
+# In multiply-adds. Gradients are measured several times a second, and so on fewer samples.
+_SURVEY_WORK, _GRADIENT_WORK, _MOST_WORK = 64_000_000, 5_000_000, 4_000_000_000
 _VALUE_WORK = 16
-_FEWEST_SURVEYED, _MOST_SURVEYED = 8, 64
+_MOST_SURVEYED = 64
 
 
 class Subject:
@@ -54,8 +55,15 @@ class Subject:
     @cached_property
     def trained_on(self) -> list[Tensor]:
         """A fixed training batch, as large as is cheap."""
-        fewest = self.affordable(_MOST_WORK, 2, max(2, self.recipe.batch_for(_FEWEST_SURVEYED)))
-        count = self.affordable(_SURVEY_WORK, fewest, _MOST_SURVEYED)
+        return self._training_batch(_SURVEY_WORK, 8)
+
+    @cached_property
+    def for_gradients(self) -> list[Tensor]:
+        return self._training_batch(_GRADIENT_WORK, 3)
+
+    def _training_batch(self, work: int, usual_fewest: int) -> list[Tensor]:
+        fewest = self.affordable(_MOST_WORK, 2, max(2, self.recipe.batch_for(usual_fewest)))
+        count = self.affordable(work, fewest, _MOST_SURVEYED)
         return self.session.batch(epoch_order(self.dataset.splits.train, 0, 0)[:count])
 
     @cached_property

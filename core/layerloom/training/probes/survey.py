@@ -17,7 +17,7 @@ _SATURATED = 0.01  # of the range, from either end
 def weight_gradients(subject: Subject) -> dict[Place, list[Tensor]]:
     """This keeps no node's values, and does not run a frozen front again."""
     with subject.rehearsal():
-        batch, inputs = subject.trained_on, subject.session.input_count
+        batch, inputs = subject.for_gradients, subject.session.input_count
         loss = loss_of(subject.module, outputs_for(subject.module, batch, inputs), batch[inputs:])
         weights = [each for layer in subject.layers.values() for each in layer]
         found = iter(torch.autograd.grad(loss, weights, materialize_grads=True))
@@ -27,7 +27,7 @@ def weight_gradients(subject: Subject) -> dict[Place, list[Tensor]]:
 def value_gradients(subject: Subject, paths: Sequence[str]) -> dict[str, Tensor]:
     """Of what these nodes give. As in training, none goes back beyond the first that learns."""
     with subject.rehearsal():
-        values, terms = _values_and_terms(subject)
+        values, terms = _values_and_terms(subject, subject.for_gradients)
         reached = {path: values[path] for path in paths if values[path].requires_grad}
         loss = torch.stack(list(terms.values())).sum()
         found = torch.autograd.grad(loss, list(reached.values()), materialize_grads=True)
@@ -37,12 +37,14 @@ def value_gradients(subject: Subject, paths: Sequence[str]) -> dict[str, Tensor]
 def loss_terms(subject: Subject) -> dict[Place, float]:
     """What each Output and penalty adds."""
     with subject.rehearsal(), torch.no_grad():
-        _, terms = _values_and_terms(subject)
+        _, terms = _values_and_terms(subject, subject.trained_on)
     return {subject.traits.places[path]: term.item() for path, term in terms.items()}
 
 
-def _values_and_terms(subject: Subject) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
-    session, batch, penalties = subject.session, subject.trained_on, dict[str, Tensor]()
+def _values_and_terms(
+    subject: Subject, batch: list[Tensor]
+) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
+    session, penalties = subject.session, dict[str, Tensor]()
     values = subject.trace(batch[: session.input_count], penalties=penalties)
     extra = [None] * subject.signature.penalised
     losses = session.network.namespace["loss_terms"](
