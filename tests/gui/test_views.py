@@ -38,6 +38,9 @@ SHOWN_ON = {
 
 def begin(user, name, **recipe):
     project = load_template(name) if isinstance(name, str) else name
+    if name in ("unet", "char-rnn", "transformer"):  # A whole epoch of these takes seconds.
+        data = project.data
+        project = project.replace(data=data.replace(origin=data.origin.replace(samples=100)))
     user.editor.open(with_recipe(project, **recipe), None)
     user.settle()
 

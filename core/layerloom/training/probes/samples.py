@@ -92,7 +92,7 @@ def squared(values: Array) -> Array:
     """A list of values folded into a square, so that it can be a picture."""
     side = math.ceil(math.sqrt(len(values)))
     rows = math.ceil(len(values) / side)
-    return np.pad(values, (0, rows * side - len(values)), "minimum").reshape(rows, side)
+    return np.append(values, np.full(rows * side - len(values), values.min())).reshape(rows, side)
 
 
 def _named(names: list[str], codes: Array) -> dict[str, Array]:
