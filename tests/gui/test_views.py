@@ -123,7 +123,10 @@ def test_a_curve_reads_out_smooths_goes_log_enlarges_and_saves(user, tmp_path):
     for suffix in ("png", "svg", "csv"):
         user.will_pick(tmp_path / "loss")
         from_menu(user, card, f"Save as {suffix.upper()}…")
-    assert Image.open(tmp_path / "loss.png").size == (2 * card.width(), 2 * card.height())
+    picture = np.array(Image.open(tmp_path / "loss.png"))
+    assert picture.shape[:2] == (2 * card.height(), 2 * card.width())
+    ticks = picture[len(picture) // 4 * 2 :, 16:60]
+    assert (ticks[::2] != ticks[1::2]).any()  # so they are not merely enlarged
     assert "validation" in "".join(ElementTree.parse(tmp_path / "loss.svg").getroot().itertext())
     with open(tmp_path / "loss.csv", newline="") as file:
         saved = [float(row[2]) for row in csv.reader(file) if row[0] == "validation"]

@@ -19,6 +19,7 @@ from layerloom_gui import theme
 _DOT, _RING = 5, 10  # pixels across
 _OPACITIES = {"faint": 0.3, "links": 0.3, "band": 0.2}
 _THICKEST_BAR = 32
+_MOST_STROKED = 200  # A longer line is one pixel wide even on a fine screen, which is far quicker.
 
 
 class SeriesItem(QGraphicsRectItem):
@@ -52,7 +53,7 @@ class SeriesItem(QGraphicsRectItem):
         colour.setAlphaF(_OPACITIES.get(style := series.style, 1))
         dashes = Qt.PenStyle.DashLine if style == "dashed" else Qt.PenStyle.SolidLine
         pen = QPen(colour, 2 if style == "thick" else 1, dashes)
-        pen.setCosmetic(style != "thick")  # which is far quicker to draw
+        pen.setCosmetic(points.size() > _MOST_STROKED)
         painter.save()
         painter.resetTransform()
         painter.setPen(pen)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QPoint
 from PySide6.QtGui import QColor, QImage, QPainter
 from PySide6.QtSvg import QSvgGenerator
-from PySide6.QtWidgets import QToolButton
+from PySide6.QtWidgets import QGraphicsItem, QGraphicsView, QToolButton
 
 from layerloom.figures.kinds import Figure
 from layerloom.figures.saving import save_figure, suffixes
@@ -64,9 +64,16 @@ def _save_picture(card: "Card", path: Path) -> None:
     image.setDevicePixelRatio(_SHARPNESS)
     image.fill(QColor(theme.colours.canvas))
     tools = [each for each in card.findChildren(QToolButton) if each.isVisible()]
+    # What an item has cached is only as sharp as the screen.
+    plots = card.findChildren(QGraphicsView)
+    caching = {item: item.cacheMode() for plot in plots for item in plot.scene().items()}
     for tool in tools:
         tool.hide()
+    for item in caching:
+        item.setCacheMode(QGraphicsItem.CacheMode.NoCache)
     card.render(image)
+    for item, mode in caching.items():
+        item.setCacheMode(mode)
     for tool in tools:
         tool.show()
     with replacing(path) as draft:
