@@ -18,7 +18,7 @@ class ViewKind:
     suits: Callable[[Traits], object] = lambda traits: True
     follows: tuple[str, ...] = ()  # what it uses of a Watch
     recorded: bool = False  # drawn from the run's history, so it needs no probe
-    seconds: float = 0.75  # between its probe's readings, at least
+    seconds: float = 0.8  # between its probe's readings, at least
 
 
 _NODE, _SAMPLE, _BOTH = ("node",), ("sample",), ("node", "sample")
