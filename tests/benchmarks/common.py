@@ -5,6 +5,7 @@ import io
 import json
 import subprocess
 import sys
+import time
 from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
@@ -29,6 +30,18 @@ def python(*arguments):
 def layerloom(*arguments):
     output = python("-m", "layerloom", *arguments)
     return json.loads(output) if "--json" in arguments else output
+
+
+def seconds_of(function, *arguments):
+    started = time.perf_counter()
+    function(*arguments)
+    return time.perf_counter() - started
+
+
+def later_speed(report):
+    """A run's samples a second. As for the peers, the first epoch is left out."""
+    later = (1 - 1 / report["epochs"]) / (1 - report["first_epoch_seconds"] / report["seconds"])
+    return report["samples_per_second"] * later
 
 
 def in_process(*arguments):

@@ -36,12 +36,15 @@ def write_table(path, rows):
     duckdb.sql(f"SELECT {columns} FROM range({rows})").write_csv(str(path))
 
 
-def write_photos(folder, count):
-    from PIL import Image
+def write_photos(folder, count, size=(160, 120), grain=0):
+    from PIL import Image, ImageChops
 
     def write(number):
         blocks = np.random.default_rng(number).integers(0, 128 + number % 2 * 128, (6, 8, 3))
-        photo = Image.fromarray(blocks.astype(np.uint8)).resize((160, 120))
+        photo = Image.fromarray(blocks.astype(np.uint8)).resize(size)
+        if grain:  # A smooth picture is much quicker to decode than a real one.
+            noise = Image.effect_noise(size, grain).convert("RGB")
+            photo = ImageChops.add(photo, noise, offset=-128)
         photo.save(folder / "ab"[number % 2] / f"{number}.jpg")
 
     for name in "ab":

@@ -34,10 +34,9 @@ def parts_of(name, path):
     return [(x[rows], y[rows]) for rows in np.split(order, [round(s * len(x)) for s in shares])[:2]]
 
 
-def torch_parts(name, path, epochs, recipe):
+def model_for(name, seed=0):
     import torch
     from torch import nn
-    from torch.utils.data import DataLoader, TensorDataset
 
     class LastStep(nn.Module):
         def forward(self, results):
@@ -60,13 +59,22 @@ def torch_parts(name, path, epochs, recipe):
         "gru": lambda: [nn.GRU(28, 128, batch_first=True), LastStep(), nn.Linear(128, 10)],
     }
     # fmt: on
-    torch.manual_seed(0)
-    model = nn.Sequential(*layers[name]())
+    torch.manual_seed(seed)
+    return nn.Sequential(*layers[name]())
+
+
+def loaders_for(name, path, batch_size):
+    import torch
+    from torch.utils.data import DataLoader, TensorDataset
+
     train, validation = (TensorDataset(*map(torch.from_numpy, p)) for p in parts_of(name, path))
-    loaders = (
-        DataLoader(train, recipe["batch_size"], shuffle=True),
-        DataLoader(validation, SCORED_TOGETHER),
-    )
+    return DataLoader(train, batch_size, shuffle=True), DataLoader(validation, SCORED_TOGETHER)
+
+
+def torch_parts(name, path, epochs, recipe):
+    import torch
+
+    model, loaders = model_for(name), loaders_for(name, path, recipe["batch_size"])
     optimiser = torch.optim.AdamW(model.parameters(), weight_decay=recipe["weight_decay"])
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser,

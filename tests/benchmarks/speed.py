@@ -15,7 +15,7 @@ from statistics import geometric_mean, median
 
 import numpy as np
 
-from tests.benchmarks.common import layerloom, parser
+from tests.benchmarks.common import later_speed, layerloom, parser
 from tests.helpers import SHARED, read_idx, write_csv, write_idx
 
 EPOCHS = {"tabular-mlp": 3, "mlp": 4, "lenet5": 2, "small-cnn": 2, "lstm": 2, "gru": 2, "gcn": 200}
@@ -55,11 +55,9 @@ def measured(*arguments):
             errors.seek(0)
             sys.exit(errors.read())
     result = json.loads(output[f"\n{output}".rindex("\n{") :])  # Lightning prints a summary first.
-    if "metrics" in result:  # As for the peers, the first epoch is left out.
-        later = (1 - 1 / result["epochs"]) / (1 - result["first_epoch_seconds"] / result["seconds"])
-        result["samples_per_second"] *= later
+    speed = later_speed(result) if "metrics" in result else result["samples_per_second"]
     loss = result["metrics"]["validation"]["loss"] if "metrics" in result else result["loss"]
-    return result["samples_per_second"], loss, time.perf_counter() - started, usage.ru_maxrss / 1024
+    return speed, loss, time.perf_counter() - started, usage.ru_maxrss / 1024
 
 
 def compare(name, folder, options):
@@ -69,6 +67,7 @@ def compare(name, folder, options):
         EPOCHS[name],
     )
     layerloom("new", project, "--template", name, "--data", data)
+    os.environ["LAYERLOOM_CACHE"] = str(folder / f"{name} cache")  # so the first round is cold
     recipe = json.dumps(json.loads(project.read_text())["recipe"])
     peers = (
         ["geometric"] if name == "gcn" else ["stock", *filter(find_spec, ("lightning", "keras"))]
@@ -96,7 +95,7 @@ def compare(name, folder, options):
         speeds.append(speed)
         print(
             f"{name}, {side}: {speed:,.0f} samples/s; loss {loss:.3f}; the whole command "
-            f"{seconds:.1f} s ({runs[0][2]:.1f} s at first), {megabytes:,.0f} MB"
+            f"{seconds:.1f} s ({runs[0][2]:.1f} s cold), {megabytes:,.0f} MB"
         )
     print(f"{name}: {(ratio := speeds[0] / max(speeds[1:])):.2f}× the fastest peer", flush=True)
     return ratio

@@ -47,13 +47,17 @@ def train(
     """With an `earlier` run, go on from its last weights up to the project's number of epochs."""
     with claimed(folder, new=True):
         session = open_session(project, device, ranks, blank=earlier is not None)
-        if earlier and session.dataset.encoding != earlier.encoding():
+        data = fingerprint(session.dataset)
+        if earlier and (session.dataset.encoding, data) != (
+            earlier.encoding(),
+            earlier.report().data,
+        ):
             raise UserError(f"The data has changed since {earlier.folder}, so it cannot go on.")
         report = Report(
             started=datetime.now().astimezone(),
             plan=session.plan,
             versions={"layerloom": layerloom.__version__, "torch": str(torch.__version__)},
-            data=fingerprint(session.dataset),
+            data=data,
             baseline=trivial_name(session),
             weight_names=session.network.source.attributes,
             start=str(session.network.start or ""),

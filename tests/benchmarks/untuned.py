@@ -1,0 +1,127 @@
+"""Networks and batch sizes that the fast step was not tuned to, in samples a second.
+
+Whole runs of one project take turns in this process: as planned, on the plain step, and as the same
+module in a DataLoader loop with `torch.optim.AdamW`. The first epoch is left out.
+"""
+
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+from unittest.mock import patch
+
+import torch
+from torch.utils.data import DataLoader, TensorDataset
+
+from layerloom.data.loading import load_dataset
+from layerloom.project.document import Project
+from layerloom.runtime.models import batch_loss
+from layerloom.training import devices
+from layerloom.training.network import build_network
+from layerloom.workflows.starting import new_project
+from tests.benchmarks.common import later_speed, parser
+from tests.benchmarks.speed import write_table
+from tests.helpers import (
+    SHARED,
+    add,
+    chain,
+    conv,
+    data_at,
+    linear,
+    read_idx,
+    train,
+    with_recipe,
+    write_idx,
+)
+
+EPOCHS, CORES = 3, torch.get_num_threads()
+
+
+def residual(project):
+    project, last = add(project, "input")
+    project, last = add(project, conv(16, stride=2), last)
+    for _ in range(2):
+        branch = last
+        for layer in (conv(16), "batch_norm", "relu", conv(16), "batch_norm"):
+            project, branch = add(project, layer, branch)
+        project, last = add(project, "add", last, branch)
+        project, last = add(project, "relu", last)
+    for layer in ("global_pool", linear(), "output"):
+        project, last = add(project, layer, last)
+    return project
+
+
+def projects(folder, fashion_mnist):
+    table, images = write_table(folder / "t.csv", 30_000), folder / "images"
+    for part in ("train", "t10k"):
+        write_idx(images, part, *(each[:4000] for each in read_idx(fashion_mnist, part)))
+    on_table, on_images = (Project(data=data_at(each)) for each in (table, images))
+    normed = [linear(128), "batch_norm", "relu", "dropout"] * 3
+    yield "tabular-mlp, batch 8", with_recipe(new_project("tabular-mlp", table), batch_size=8)
+    yield (
+        "tabular-mlp, batch 1,024",
+        with_recipe(new_project("tabular-mlp", table), batch_size=1024),
+    )
+    yield "lenet5, batch 8", with_recipe(new_project("lenet5", images), batch_size=8)
+    yield "lenet5, batch 1,024", with_recipe(new_project("lenet5", images), batch_size=1024)
+    yield "batch norm and dropout", chain(on_table, *normed, linear())
+    yield "residual blocks", residual(on_images)
+    yield "conv-autoencoder", new_project("conv-autoencoder", images)
+    for name in ("transformer", "text-lstm"):
+        yield name, new_project(name, SHARED / "text/SMSSpamCollection")
+
+
+def ours(project):
+    with tempfile.TemporaryDirectory() as scratch:
+        return later_speed(dict(train(project, Path(scratch) / "run").report()))
+
+
+def plain(project):
+    with patch.object(devices, "_LARGEST_TRACED_WORK", 0):
+        return ours(project)
+
+
+def stock(project):
+    torch.set_num_threads(CORES)
+    dataset = load_dataset(project.data)
+    network = build_network(project, dataset)
+    model, inputs, ends = network.module, len(network.signature.arguments), []
+    fields = [dataset.fields[name] for name in network.signature.fields]
+    training, validation = (
+        TensorDataset(*(torch.from_numpy(each[rows]) for each in fields))
+        for rows in dataset.splits[:2]
+    )
+    optimiser = torch.optim.AdamW(model.parameters())
+    for _ in range(EPOCHS):
+        model.train()
+        for batch in DataLoader(training, project.recipe.batch_size, shuffle=True):
+            optimiser.zero_grad()
+            batch_loss(model, batch, inputs).backward()
+            if limit := project.recipe.clip_gradients:
+                torch.nn.utils.clip_grad_norm_(model.parameters(), limit)
+            optimiser.step()
+        model.eval()
+        with torch.no_grad():
+            sum(batch_loss(model, batch, inputs).item() for batch in DataLoader(validation, 1000))
+        ends.append(time.perf_counter())
+    return len(training) * (EPOCHS - 1) / (ends[-1] - ends[0])
+
+
+def main():
+    options = parser(__doc__)
+    options.add_argument("--rounds", type=int, default=3)
+    options = options.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, drawn in projects(Path(scratch), options.fashion_mnist):
+            project = with_recipe(drawn, epochs=EPOCHS)
+            rounds = [[f(project) for f in (ours, plain, stock)] for _ in range(options.rounds)]
+            own, unaided, other = map(median, zip(*rounds, strict=True))
+            print(
+                f"{name}: {own:,.0f}; {own / unaided:.2f}× the plain step, "
+                f"{own / other:.2f}× the stock loop",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()
