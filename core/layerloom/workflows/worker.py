@@ -34,7 +34,10 @@ class Worker:
 
     def devices(self) -> Future[dict[str, str]]:
         def job() -> dict[str, str]:
-            # Loaded now, it does not hold up the first run, and a window need never collect it.
+            # Loaded now, these hold up neither the first project nor its run, and a window need
+            # never collect them.
+            import duckdb  # noqa: F401
+
             import layerloom.workflows.training  # noqa: F401
             from layerloom.training.devices import available_devices
 
