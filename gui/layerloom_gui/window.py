@@ -46,6 +46,7 @@ class Window(QMainWindow):
         self.welcome = Welcome(self.files, self.import_model, self.toggle_welcome)
         self.workspace = Workspace(self.editor, self.data, self.training, self.files, self.predict)
         self.workspace.board.controls.is_ready = self.custom_code.is_ready
+        self.workspace.board.controls.can_keep_runs = self.files.can_keep_runs
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self.workspace)
@@ -108,7 +109,7 @@ class Window(QMainWindow):
 
     def enqueue(self) -> None:
         commit_typing()
-        if self._network_is_sound("train", self.enqueue):
+        if self._network_is_sound("train", self.enqueue) and self.files.can_keep_runs():
             self.training.enqueue()
 
     def resume(self) -> None:

@@ -11,6 +11,16 @@ from tests.core import tutorial_models
 from tests.helpers import chain, data_at, linear, sketch
 
 YES, NO = QMessageBox.StandardButton.Yes, QMessageBox.StandardButton.No
+AWKWARD = """
+from torch import nn
+class Two(nn.Module):
+    def forward(self, a, b): return a + b
+class Odd(nn.Sequential):
+    def __init__(self): super().__init__(nn.Linear(4, 4))
+    def forward(self, x): return self[0](x).erfinv()
+class Picky(nn.Module):
+    def forward(self, x): return x.view(-1, 7919)
+"""
 WIDER = """
 from torch import nn
 open({ran!r}, "w").close()
@@ -18,6 +28,21 @@ class Wider(nn.Linear):
     def __init__(self, features):
         super().__init__(features, {units})
 """
+
+
+def test_import_names_its_fields_and_not_the_commands_options(user, cli, tmp_path):
+    (model := tmp_path / "m.py").write_text(AWKWARD)
+    user.keys("Ctrl+I")
+    dialog = user.dialog()
+    user.type_into(dialog.file, str(model), enter=False)
+    for name, field in (("Two", "; between"), ("Odd", "ticked"), ("Picky", "under Input shape")):
+        user.choose(dialog.class_name, name)
+        dialog.say(cli(*dialog.arguments(tmp_path / "p.layerloom"), status=1).err)
+        assert field in dialog.outcome.text() and "--" not in dialog.outcome.text()
+    user.type_into(dialog.file, "model.h5", enter=False)
+    user.click(dialog.start)
+    assert ".py or .onnx" in dialog.outcome.text()
+    user.press("Close", dialog)
 
 
 def test_import_a_class_and_export_it_with_fixed_shapes(user, cli, tmp_path):

@@ -18,6 +18,7 @@ from layerloom.workflows.packing import pack
 from layerloom.workflows.starting import new_project
 from layerloom.workflows.templates import load_template
 from layerloom_gui.mishaps import MishapDialog, log_path
+from layerloom_gui.views.more_epochs import MoreEpochs
 from tests.gui.user import pixels, shades, visible
 from tests.helpers import train, with_recipe
 from tests.processes import Stopper, outcome
@@ -114,6 +115,32 @@ def test_what_is_handed_out_in_a_read_only_folder_goes_elsewhere(user, tmp_path,
     user.window.files.open_path(share / "handout.zip")
     assert user.editor.path == tmp_path / "handout" / "p.layerloom"
     assert sorted(os.listdir(share)) == ["handout.zip", "p.layerloom"]
+
+
+@pytest.mark.parametrize("action", ["save_as", "step", "more"])
+def test_a_run_in_a_read_only_folder_goes_on_elsewhere(user, tmp_path, monkeypatch, action):
+    share, project = tmp_path / "share", with_recipe(load_template("xor"), epochs=1)
+    run = train(project, share / "p.runs" / "run-1")
+    save_project(project, share / "p.layerloom")
+    handed_out = [share, *share.rglob("*")]
+    for each in handed_out:
+        each.chmod(each.stat().st_mode & 0o555)
+    monkeypatch.setattr(os, "access", lambda path, *_, **__: path not in handed_out)
+    user.window.files.open_path(share / "p.layerloom")
+    training = user.window.training
+    user.answers = [Buttons.Yes] * (action != "save_as")
+    user.will_pick(tmp_path / "mine")
+    user.window.commands[action].trigger()
+    if action == "more":
+        user.press("Train on", visible(user.window, MoreEpochs)[0])
+    elif action == "step":
+        training.toggle_pause()
+    user.wait_until(lambda: not training.active)
+    copy = Run(tmp_path / "mine.runs" / "run-1")
+    assert copy.weights_path.read_bytes() == run.weights_path.read_bytes()
+    assert all(each.stat().st_mode & 0o200 for each in copy.folder.rglob("*"))
+    assert training.error is None and len(training.runs()) == 1 + (action != "save_as")
+    assert len(user.told) == (action != "save_as") and set(share.rglob("*")) < set(handed_out)
 
 
 def test_an_interrupted_run_shows_as_such_and_resumes(user, tmp_path):

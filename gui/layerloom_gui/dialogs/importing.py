@@ -17,6 +17,13 @@ from layerloom_gui.widgets import button, holding, row
 MODEL_SUFFIXES = (".py", ".onnx")
 _MODELS = "PyTorch or ONNX models (*.py *.onnx)"
 _WEIGHTS = "Weights (*.safetensors *.pt *.pth *.bin *.ckpt);;All files (*)"
+# The command's messages name its options, which are fields here.
+_FIELDS = {
+    "With --partial,": "With “Leave empty Custom nodes” ticked,",
+    "--input-shape once for each": "an input shape for each, with ; between them",
+    "--input-shape 3,32,32": "3×32×32, under Input shape",
+    "--input-shape": "Input shape",
+}
 
 
 class ImportDialog(CommandDialog):
@@ -52,8 +59,8 @@ class ImportDialog(CommandDialog):
 
     def arguments(self, out: Path) -> list[str] | None:
         source = self.kind.currentData()
-        if not (source or self.file.text().strip()):
-            self.say("Choose the file to import.", "error")
+        if not (source or typed_path(self.file.text()).suffix.lower() in MODEL_SUFFIXES):
+            self.say("Choose the file to import, which ends in .py or .onnx.", "error")
             return None
         source = source or str(typed_path(self.file.text()))
         if self.form.isRowVisible(self.class_name):
@@ -63,6 +70,11 @@ class ImportDialog(CommandDialog):
         if self.form.isRowVisible(self._weights_row) and self.weights.text().strip():
             words.append(f"--weights={typed_path(self.weights.text())}")
         return words + ["--partial"] * self.partial.isChecked()
+
+    def say(self, text: str, style: str = "", details: str = "") -> None:
+        for option, field in _FIELDS.items():
+            text, details = text.replace(option, field), details.replace(option, field)
+        super().say(text, style, details)
 
     def succeeded(self, out: Path) -> None:
         self.imported.emit(out)

@@ -22,6 +22,7 @@ class Controls(QWidget):
         self._editor, self._training = editor, training
         # Whether the network may be built. If it has to ask first, it calls its argument after.
         self.is_ready: Callable[[Callable[[], object]], bool] = lambda again: True
+        self.can_keep_runs: Callable[[], bool] = lambda: True
         self.rate = LineEdit()
         self.rate.setFixedWidth(72)
         self.rate.setAccessibleName("Learning rate")
@@ -69,11 +70,12 @@ class Controls(QWidget):
         commit_typing()
         if self._training.active:
             self._training.step()
-        elif self.is_ready(self.step):
+        elif self.is_ready(self.step) and self.can_keep_runs():
             self._training.start(paused=True)
 
     def more_epochs(self) -> None:
-        MoreEpochs(self, self._training).open()
+        if self.can_keep_runs():
+            MoreEpochs(self, self._training).open()
 
     def find_rate(self) -> None:
         commit_typing()
