@@ -121,3 +121,22 @@ def test_other_steps_than_in_training_are_refused(tmp_path):
     dataset = forecast(tmp_path, [["date", "v"], *rows])
     with pytest.raises(UserError, match="7 times as long"):
         open_source(write_csv(tmp_path / "w.csv", [["date", "v"], *rows[::7]]), dataset.encoding)
+
+
+def test_prediction_never_takes_several_series_for_one(tmp_path):
+    rows = [["date", "v", "shop"]]
+    rows += ([day(n), n + shop / 8, shop] for n in range(40) for shop in (100, 200, 999))
+    several = forecast(tmp_path, rows).encoding
+    (months := tmp_path / "months").mkdir()
+    write_csv(months / "a.csv", rows[:61])
+    write_csv(months / "b.csv", rows[:1] + rows[61:])
+    source = open_source(months, several, prompts=True)
+    windows = source.table.numbers("v").values[source.rows]
+    assert (np.diff(windows)[np.diff(source.stretches) == 0] == 1).all()
+    assert set(source.ids) == {"100", "200", "999"}
+    unnamed = write_csv(tmp_path / "new.csv", [row[:2] for row in rows])
+    with pytest.raises(UserError, match="no column 'shop'"):
+        open_source(unnamed, several, prompts=True)
+    single = forecast(tmp_path, [row[:2] for row in rows[::3]]).encoding
+    with pytest.raises(UserError, match="share a time"):
+        open_source(unnamed, single, prompts=True)

@@ -134,3 +134,25 @@ def test_a_train_may_be_a_class():
     for names in (["bus", "car", "train"], ["freight_train", "passenger_train"]):
         found = read_subfolders([f"{name}/1.png" for name in names])
         assert (found.parts, found.classes.values) == (None, names)
+
+
+@pytest.mark.parametrize(
+    ("name", "words", "has_classes"),
+    [
+        ("{}.{}.png", ("cat", "dog"), True),
+        ("train/{} ({}).png", ("great_dane", "pug"), True),
+        ("{}_{}.png", ("DSC", "IMG"), False),
+        ("{}_tile{}.png", ("left", "right"), False),
+    ],
+)
+def test_file_names_may_give_the_classes(tmp_path, name, words, has_classes):
+    for number in range(12):
+        save(tmp_path / name.format(words[number % 2], number), BLOCK * 0 + number)
+    if "/" in name:
+        save(tmp_path / "test1/1.png", BLOCK)
+    dataset = load_dataset(data_at(tmp_path))
+    assert ("label" in dataset.fields) == has_classes
+    if has_classes:
+        used = np.concatenate(dataset.splits)
+        assert dataset.encoding.fields["label"].classes == list(words) and len(used) == 12
+        assert (dataset.fields["label"][used] == dataset.fields["image"][used, 0, 0, 0] % 2).all()

@@ -290,8 +290,73 @@ def test_a_sentinel_is_a_gap_in_inputs_and_targets_unless_declined(tmp_path, mar
     assert later[0, 0] == median and abs(later[0, 2]) < 1
     (remedy,) = (each for note, each in dataset.flaws.items() if "lies far" in note)
     assert first_feature(loaded(tmp_path, rows, **remedy.changes)) == pytest.approx(levels)
+    if marks[0] == -200:  # It takes a second column to show that this is a code.
+        rows[9][1] = rows[10][1] = rows[11][1] = -200
     splits = loaded(tmp_path, rows, targets=("level",)).splits
     assert sorted(np.concatenate(splits)) == list(range(len(marks), len(levels)))
+
+
+@pytest.mark.parametrize(
+    "values",
+    [[-100] * 9 + [*range(5, 95)], [999, 999, *range(0, 400, 5)], [-99, *range(-20, 20)]],
+)
+def test_a_target_that_could_be_real_keeps_its_rows_unless_declined(tmp_path, values):
+    rows = beside_noise("y", values)
+    dataset = loaded(tmp_path, rows, targets=("y",))
+    assert dataset.fields["y"][:, 0].tolist() == values
+    assert len(np.concatenate(dataset.splits)) == len(values)
+    assert "y" not in dataset.encoding.choices.marks
+    (remedy,) = (each for note, each in dataset.flaws.items() if "could be real" in note)
+    splits = loaded(tmp_path, rows, targets=("y",), **remedy.changes).splits
+    assert np.concatenate(splits).min() == values.count(values[0])
+
+
+def test_999_is_a_price_among_prices_and_a_name_among_groups(tmp_path):
+    prices = [9, 19, 29, 49.99, 999] * 8
+    assert first_feature(loaded(tmp_path, beside_noise("fee", prices))) == pytest.approx(prices)
+    sites = np.array([1, 2, 3, 4, 5, 999] * 20)
+    rule = SplitRule(method="group", columns=("site",))
+    splits = loaded(tmp_path, beside_noise("site", sites), split_by=rule).splits
+    assert sum(len(set(sites[part])) for part in splits) == 6
+
+
+@pytest.mark.parametrize(("name", "parts"), [("nr", 1), ("NO", 2)])
+def test_a_panels_number_groups_the_split(tmp_path, name, parts):
+    people = np.repeat(np.arange(13, 53, 2), 8)
+    splits = loaded(tmp_path, beside_noise(name, people)).splits
+    assert min(2, max(sum(who in people[part] for part in splits) for who in people)) == parts
+
+
+def test_arff_names_its_columns_and_quotes_in_its_own_way(tmp_path):
+    head = "% a, b\n@RELATION r\n@attribute 'leaf, length' real\n@ATTRIBUTE 2\tNUMERIC\n"
+    head += "@attribute class{'a, b',c}\n\n@data\n"
+    (path := tmp_path / "t.arff").write_text(head + "1.5, ?,'a, b'\n% x\n2,3,'it\\'s' % y\n")
+    table = read_table(path)
+    assert table.columns == ["leaf, length", "2", "class"]
+    assert table.head(9) == [["1.5", "", "a, b"], ["2", "3", "it's"]]
+    for rows, words in (("{0 1, 2 c}", "sparse"), ("1,2", "line 8: it has 2 values for 3")):
+        path.write_text(head + rows)
+        with pytest.raises(UserError, match=words):
+            read_table(path)
+
+
+def test_libsvm_is_refused_but_times_of_day_are_not(tmp_path):
+    with pytest.raises(UserError, match="libsvm"):
+        table_of(tmp_path, "+1 1:0.5 3:12\n-1 2:1 3:-2e-3\n" * 10)
+    assert table_of(tmp_path, "".join(f"{n} 12:{n} 13:{n}\n" for n in range(10, 30))).count == 20
+
+
+@pytest.mark.parametrize("dashes", ["-,-,-", "---,,–"])
+def test_a_row_of_dashes_under_the_header_is_no_sample(tmp_path, dashes):
+    table = table_of(tmp_path, f"a,b,c\n{dashes}\n" + body(","))
+    assert numbers_of(table, "abc") == ROWS and "1 line" in table.notes[0]
+
+
+def test_a_nul_spoils_at_most_its_own_cell(tmp_path):
+    table = table_of(tmp_path, "a,b,c\n" + body(",") + "\0\0\x007,8\0,1\x002\n" + "\0" * 900)
+    np.testing.assert_equal(numbers_of(table, "abc"), [*ROWS, [7, 8, np.nan]])
+    with pytest.raises(UserError, match="not a table"):
+        table_of(tmp_path, bytes(range(128)).decode() * 9)
 
 
 def test_words_for_a_gap_may_be_several_and_change_their_case(tmp_path):

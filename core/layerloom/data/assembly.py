@@ -8,7 +8,7 @@ import numpy as np
 from layerloom.data.checks import find_flaws
 from layerloom.data.dataset import ColumnReading, Dataset, FileFacts, Kind
 from layerloom.data.fields import describe_fields
-from layerloom.data.sentinels import sentinel_notes
+from layerloom.data.sentinels import Sentinels, sentinel_notes
 from layerloom.data.summaries import first_rows, summarised
 from layerloom.project.data_settings import Augmentation, DataSettings, Rows
 from layerloom.project.schema import SampleCounts, Schema
@@ -37,7 +37,7 @@ class Draft:
     table: Table | None = None
     columns: list[ColumnReading] = field(default_factory=list)
     rows: Rows = "auto"
-    marks: dict[str, list[float]] = field(default_factory=dict)  # for gaps, by column
+    sentinels: Sentinels = field(default_factory=Sentinels)
 
 
 def choices_of(settings: DataSettings) -> Choices:
@@ -84,7 +84,7 @@ def assemble(draft: Draft, settings: DataSettings) -> Dataset:
     )
     found = find_flaws(dataset, source)
     if marked := table_of(source):
-        found |= sentinel_notes(marked, draft.marks, settings.file)
+        found |= sentinel_notes(marked, draft.sentinels, draft.targets.columns, settings.file)
     leaks = _unused_columns([each for each in draft.columns if each.gives_away])
     flaws = dict.fromkeys([*leaks, *(n for n in dataset.notes if isinstance(n, Caution))]) | found
     return replace(dataset, notes=[*dataset.notes, *found], flaws=flaws)
@@ -103,7 +103,7 @@ def _encoding(draft: Draft, settings: DataSettings) -> Encoding:
         choices=replace(
             choices,
             sheet=next(iter(facts.sheets), ""),
-            marks=draft.marks,
+            marks=draft.sentinels.marks,
             axes=facts.axes or choices.axes,
             day_first=next((each for each in dated if each is not None), choices.day_first),
             image_column=draft.source.image_column if isinstance(draft.source, ImageFiles) else "",

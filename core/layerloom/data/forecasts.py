@@ -83,7 +83,7 @@ def _regular_step(timeline: Timeline) -> float:
     if not step:
         return 0
     most = _MOST_FILLED * table.count
-    if (timeline.steps == 0).sum() > most:
+    if timeline.shares_times:
         table.notes.append(
             Caution(
                 f"Many rows share a time in {name}, and are taken as one step after another. If "

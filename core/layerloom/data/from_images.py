@@ -43,6 +43,11 @@ def from_images(source: ImageSource, settings: DataSettings) -> Draft:
     outputs: dict[str, Encoder] = {
         name: ClassEncoder(name, target_classes(source, name, merge=False)) for name in classes
     }
+    if classes and isinstance(source, ImageFiles) and source.has_classes_in_names:
+        source.notes.append(
+            f"The classes are taken from the files' names: {listed(source.label_column.values, 3)}."
+            " If these are no classes, choose the task reconstruct."
+        )
     if has_target and isinstance(source, ImagesWithMasks):
         outputs["mask"] = fit_masks(source, image, settings.images)
     if settings.task == "classify" and not outputs:

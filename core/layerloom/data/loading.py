@@ -12,12 +12,12 @@ from layerloom.data.from_images import from_images
 from layerloom.data.from_tables import from_graphs, from_table
 from layerloom.data.origins import is_kept, located
 from layerloom.data.roles import infer_roles
-from layerloom.data.sentinels import mark_sentinels
+from layerloom.data.sentinels import Sentinels, find_sentinels
 from layerloom.data.splitting import split
 from layerloom.data.targets import only_task, with_targets
 from layerloom.project.data_settings import DataSettings, FileOrigin
 from layerloom.runtime.choices import NO_MARKS
-from layerloom.runtime.encoders import CharactersEncoder
+from layerloom.runtime.encoders import CharactersEncoder, WindowEncoder
 from layerloom.runtime.errors import UserError
 from layerloom.runtime.folders import file_states, list_files
 from layerloom.runtime.formats import Request, open_path, open_plain_text, table_of
@@ -60,7 +60,7 @@ def _kept_for(settings: DataSettings) -> Dataset | None:
     return dataset if is_same and stamp == _stamp(settings) else None
 
 
-def _read(path: Path, settings: DataSettings) -> Draft:
+def _read(path: Path, settings: DataSettings, sentinels: Sentinels | None = None) -> Draft:
     if settings.task == "generate":
         return _from_plain_text(path, settings)
     request = Request(choices_of(settings), finds_images=settings.task != "forecast")
@@ -69,9 +69,24 @@ def _read(path: Path, settings: DataSettings) -> Draft:
     if named and settings.roles.get(named, "image") != "image" and not request.choices.image_column:
         # The user has turned down the images that the table names.
         source = open_path(source.path, replace(request, finds_images=False))
-    table = table_of(source)
-    marks = mark_sentinels(table) if table and settings.file.missing != NO_MARKS else {}
-    return replace(_drafted(source, settings), marks=marks)
+    if not (table := table_of(source)) or settings.file.missing == NO_MARKS:
+        return _drafted(source, settings)
+    found = sentinels or find_sentinels(table)
+    table.mark_gaps(found.marks)
+    draft = _drafted(source, settings)
+    # What a column is for is known only now, so in rare cases the file is read again.
+    spared = found.sparing(draft.targets.columns, _label_columns(draft))
+    if not sentinels and any(spared.marks.get(n) != found.marks.get(n) for n in table.marked):
+        return _read(path, settings, spared)
+    return replace(draft, sentinels=spared)
+
+
+def _label_columns(draft: Draft) -> set[str]:
+    """Those whose numbers name something: a category, a group or a series."""
+    roles = ("category", "embedded", "identifier", "image")
+    names = {each.name for each in draft.columns if each.role in roles and not each.is_target}
+    series = (each.by for each in draft.inputs.values() if isinstance(each, WindowEncoder))
+    return names.union(*series, draft.targets.by * (draft.targets.method == "group"))
 
 
 def _drafted(source: Source, settings: DataSettings) -> Draft:

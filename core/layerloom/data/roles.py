@@ -25,6 +25,7 @@ _RESIDUES = re.compile(r"[ACGTUNacgtun-]+|[ACDEFGHIKLMNPQRSTVWYX*-]+")
 _IDENTIFIER = re.compile(r"(?i:(row|uu|gu)?id|.*[ _.-]id|id[ _.-].*)|.*[a-z]I[dD]")
 # These name measurements too, such as NO for nitric oxide, so they must not repeat.
 _COUNTER = re.compile(r"(?i:index|idx|no\.?|nr|#|row|record|unnamed: 0|__index_level_0__)")
+_NUMBER_OF = re.compile(r"([Nn]r|NR|[Nn]o)\.?")
 _CODE = re.compile(r".*\d.*|[A-Z.]{1,4}|[a-z]{1,2}|\w+[ _-][A-Z]")
 _NUMBERED = r"[ .-]?(id|no\.?|nr|num|number|code|name|initials|#)?"
 _INDIVIDUAL = re.compile(f"({INDIVIDUALS}){_NUMBERED}")
@@ -196,6 +197,8 @@ def _is_numbered_identifier(table: Table, name: str) -> bool:
     if is_first and values[0] in (0, 1) and (np.diff(values) == 1).all():
         return True
     distinct = len(np.unique(values))
+    if _NUMBER_OF.fullmatch(name) and np.count_nonzero(np.diff(values)) + 1 == distinct >= 10:
+        return True  # Each value has one run of rows, as a person has in a panel.
     is_unnamed_key = name == "column 1" and distinct >= 0.9 * len(values) and values.min() >= 1000
     is_row_name = name == "column 1" and not table.has("column 2")
     is_key = is_unnamed_key or ((is_counter or is_row_name) and distinct == len(values))

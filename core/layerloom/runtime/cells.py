@@ -139,6 +139,8 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
 
 
 def tidy(cell: str) -> str:
+    if "\0" in cell:  # Around a value it is padding, and within one it shows damage.
+        cell = cell.strip("\0 ").replace("\0", "\ufffd")
     return " ".join(unicodedata.normalize("NFC", cell).split())
 
 

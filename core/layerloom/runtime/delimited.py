@@ -14,6 +14,7 @@ import numpy as np
 
 from . import cells, queries
 from .choices import Choices
+from .dialects import arff_as_csv, refuse_libsvm
 from .errors import UserError
 from .files import read_text
 from .source import Array
@@ -34,6 +35,9 @@ _KIND = "a table: it is not text, a spreadsheet, Parquet or a NumPy array"
 def read_delimited(
     path: Path, known: Sequence[str], choices: Choices
 ) -> tuple[Layout, list[Stored]]:
+    if ".arff" in map(str.lower, path.suffixes):
+        text = arff_as_csv(path, read_text(path, _KIND, choices.encoding))
+        return parse(path, text, known, Choices(delimiter=",", header_line=1, decimal="."))
     return _read_in_place(path, known, choices) or parse(
         path, read_text(path, _KIND, choices.encoding), known, choices
     )
@@ -73,6 +77,7 @@ def heading(text: str) -> str:
 
 def lay_out(path: Path, text: str, known: Sequence[str], choices: Choices) -> tuple[str, Layout]:
     """The text, with tabs in place of spaces if those split it, and its layout."""
+    refuse_libsvm(path, text[:HEAD_CHARACTERS])
     layout = find_layout(text, known, replace(choices, delimiter=choices.delimiter.strip(" ")))
     if layout and (choices.delimiter == " " or (not choices.delimiter and is_spaced(text, layout))):
         text = spaces_as_tabs(text)

@@ -18,6 +18,8 @@ from .errors import UserError
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".data", ".tab", ".asc", ".xy", ".gz")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
+_CONTROL = re.compile("[\x01-\x08\x0e-\x19]")
+_CHARACTERS_TRIED = 100_000
 _RETRIES, _RETRY_SECONDS = 20, 0.05
 
 
@@ -46,9 +48,17 @@ def read_text(path: Path, kind: str, encoding: str = "") -> str:
             found = next((each for each in matches if each.encoding == "utf_8"), matches.best())
     except (LookupError, UnicodeError) as error:
         raise UserError(f"{path} cannot be read in the encoding {encoding!r}: {error}.") from error
-    if found is None or "\0" in str(found):
+    if found is None or _is_binary(str(found)):
         raise UserError(f"{path} is not {kind}.")
     return str(found).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _is_binary(text: str) -> bool:
+    """Loggers and databases leave a few NULs in text. Wide encodings have one for each letter."""
+    if "\0" not in text:
+        return False
+    start = text[:_CHARACTERS_TRIED]
+    return len(re.findall("\0+", start)) > len(start) / 5 or bool(_CONTROL.search(start))
 
 
 def read_json(path: Path) -> Any:

@@ -9,6 +9,7 @@ from .cells import fitting_marks, has_value, is_numeric, name_key, number_in
 from .errors import Caution
 
 _MOST_UNIT_ROWS = 3
+_DASHES = re.compile("[-–—]+")
 _COMMENT = re.compile(r"[#%]+( |$)")
 
 
@@ -56,6 +57,8 @@ def header_at(rows: list[Row], start: int) -> Header:
         below = cells[body] if body < len(cells) else []
         if body > start + 1 and not names[0] and any(below[:1]) and not any(below[1:]):
             names = [below[0], *names[1:]]  # pandas names the index on a row of its own.
+        elif sum(map(bool, below)) > 1 and _DASHES.fullmatch("".join(below)):
+            titles += 1  # a rule, or units for columns that have none
         elif _is_units(cells[body:]):
             unnamed = any(b and not a for a, b in zip(names[1:], below[1:], strict=False))
             if unnamed or _repeats(names):

@@ -11,7 +11,7 @@ from PIL import Image
 
 from .errors import Caution, UserError, counted, listed
 from .image_store import Decoded, Reader, decode_all
-from .nesting import read_subfolders
+from .nesting import classes_in_names, read_subfolders
 from .pictures import DAMAGE, fit_picture, form_of, on_one_scale, read_picture, stored_form
 from .progress import report
 from .provenance import ORIGINS, origins_of
@@ -90,6 +90,8 @@ class ImageFiles(ImageSource):
         self._images: dict[ImageForm, Array] = {}
         parts, self.label_column, _ = read_subfolders(names)
         self.parts = parts if self.parts is None else self.parts
+        named = None if table or self.label_column.values else classes_in_names(names, parts)
+        self.label_column, self.has_classes_in_names = named or self.label_column, bool(named)
 
     @cached_property
     def origins(self) -> dict[str, Labels]:

@@ -1,4 +1,4 @@
-"""What the folders that files lie in say about them: their part, their class and their group."""
+"""What the folders and names of files say about them: their part, their class and their group."""
 
 import re
 from collections import Counter
@@ -7,10 +7,18 @@ from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
 from .source import PART_NAMES, TRAIN, Array, Labels
-from .subjects import NUMBERED_INDIVIDUAL
+from .subjects import NUMBERED_INDIVIDUAL, PIECES
 
 _BATCH = re.compile(r"(?i)(batch|plate|run|session|site|exp|experiment|fold|part|rep)[ _-]?\d+")
 _MOST_STRAYS = 2  # such as "unlabelled" beside train and test
+_NUMBERED_NAME = re.compile(r"(?:.*/)?([^\W\d_][^\d/]*?)[ ._(-]*\d+\)?\.\w+")
+# What cameras, scanners and scripts call any picture, or a piece of one.
+_NO_CLASS = re.compile(
+    r"(?i)(im(g|age)?|dsc[fn]?|dcim|dji|gopr|pxl|p|pic(ture)?|photo|scan|screenshot|frame|file"
+    r"|fig(ure)?|untitled|train(ing)?|val(id)?|test)([ ._-].*)?"
+    rf"|.*[ _-]({PIECES})"
+)
+_FEWEST_IN_CLASS = 6  # on average
 
 
 class Nesting(NamedTuple):
@@ -41,6 +49,18 @@ def read_subfolders(names: Sequence[str]) -> Nesting:
     return Nesting(parts, level(0), level(1))
 
 
+def classes_in_names(names: Sequence[str], parts: Array | None) -> Labels | None:
+    """As in cat.1.jpg and dog.7.jpg. Only files that do not train may lack one."""
+    words = []
+    for row, name in enumerate(names):
+        match = _NUMBERED_NAME.fullmatch(name)
+        words.append(match[1].lower() if match and not _NO_CLASS.fullmatch(match[1]) else "")
+        if not words[-1] and (parts is None or parts[row] == TRAIN):
+            return None
+    classes = Labels.of(words)
+    return classes if 1 < len(classes.values) <= len(names) / _FEWEST_IN_CLASS else None
+
+
 def _is_occasion(name: str) -> bool:
     return bool(NUMBERED_INDIVIDUAL.match(name) or _BATCH.fullmatch(name))
 
@@ -52,7 +72,7 @@ def _wrappers(folders: list[list[str]]) -> int:
 
 def _part_named(name: str) -> tuple[int, str]:
     """The part that a folder such as training_set holds, or -1; and the rest of its name."""
-    words = re.split(r"[\W_]+", name)
+    words = re.split(r"[\W_]+", "test" if name == "test1" else name)  # Kaggle's cats and dogs
     parts = {PART_NAMES[word.lower()] for word in words if word.lower() in PART_NAMES}
     rest = "_".join(word for word in words if word.lower() not in PART_NAMES)
     return parts.pop() if len(parts) == 1 else -1, rest

@@ -7,10 +7,10 @@ import numpy as np
 
 from .nesting import read_subfolders
 from .source import Labels
-from .subjects import NUMBERED_INDIVIDUAL
+from .subjects import NUMBERED_INDIVIDUAL, PIECES
 
 ORIGINS = (IN_NAME := "path", SUBFOLDER := "subfolder")
-_WHOLE = re.compile(r"(?i).*[^/](?=[ _-](tile|patch|slice|crop|frame|aug)[ _-]?\d)")
+_WHOLE = re.compile(rf"(?i).*[^/](?=[ _-]({PIECES})[ _-]?\d)")
 _FEWEST = 3  # one for each part of the split
 _NAMES_TRIED = 200
 

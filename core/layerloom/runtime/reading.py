@@ -12,7 +12,7 @@ from .encoders import (
     WindowEncoder,
 )
 from .encoding import Encoding
-from .errors import listed
+from .errors import UserError, listed
 from .files import read_text
 from .formats import Request, open_path, open_plain_text, require_present, table_of
 from .recordings import FILE, Recordings
@@ -63,10 +63,7 @@ def open_source(path: Path, encoding: Encoding, *, prompts: bool = False) -> Sou
             windows.pools, windows.keys["from_row"] = None, list(map(str, windows.anchors + 1))
         return windows
     if past := next((each for each in inputs if isinstance(each, WindowEncoder)), None):
-        clock = targets.by if all(map(source.has, targets.by)) else []
-        by = [source.recording_column] if source.recording_column else past.by
-        timeline = Timeline(source, clock, list(filter(source.has, by)))
-        series = Series(timeline, past.window, past.step, past.hole)
+        series = Series(_timeline(source, targets.by, past), past.window, past.step, past.hole)
         series.name_samples()
         return series
     if prompts and FILE in source.added:
@@ -74,6 +71,22 @@ def open_source(path: Path, encoding: Encoding, *, prompts: bool = False) -> Sou
     elif prompts and encoding.identifier and source.has(encoding.identifier):
         source.ids = source.labels(encoding.identifier).texts()
     return source
+
+
+def _timeline(table: Table, clock: list[str], past: WindowEncoder) -> Timeline:
+    """A file of one series need not name it."""
+    by = list(filter(table.has, past.by))
+    if table.recording_column and (by != past.by or not by):
+        by.insert(0, table.recording_column)
+    timeline = Timeline(table, clock if all(map(table.has, clock)) else [], by)
+    if timeline.shares_times:
+        table.require([name for name in past.by if name != FILE])
+        if past.step:
+            raise UserError(
+                f"{table.path}: many rows share a time in {listed(clock)}, unlike those of the "
+                "training data. If they are several series, put each in a file of its own."
+            )
+    return timeline
 
 
 def packages_for(encoding: Encoding) -> list[str]:

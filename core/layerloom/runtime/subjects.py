@@ -8,6 +8,7 @@ INDIVIDUALS = (
     f"{PEOPLE}|subject|person|individual|donor|speaker|user|customer|student|animal|mouse|rat"
     "|specimen"
 )
+PIECES = "tile|patch|slice|crop|frame|aug"  # of one slide, scan or film
 NUMBERED_INDIVIDUAL = re.compile(
     rf"(?i)(?<![a-z])({INDIVIDUALS}|sub|case|slide)[ _-]?(id[ _-]?)?[a-z]{{0,3}}\d+"
 )

@@ -21,6 +21,7 @@ PARTS = {
     "minute": "minute|min",
 }
 _SECONDS = {"week": 7 * DAY, "day": DAY, "hour": 3600, "minute": 60}
+_MOST_SHARED = 0.1  # of the rows
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 
@@ -68,6 +69,11 @@ class Timeline:
     def usual_step(self) -> float:
         forwards = self.steps[self.steps > 0]
         return float(np.median(forwards)) if len(forwards) else 0.0
+
+    @property
+    def shares_times(self) -> bool:
+        """Whether times repeat more than clocks going back, or a few copied rows, explain."""
+        return bool((self.steps == 0).sum() > _MOST_SHARED * self.table.count)
 
     def written(self, columns: Sequence[str], places: Array) -> list[str]:
         cells = (self.table.labels(name).take(self.order[places]).texts() for name in columns)
