@@ -34,7 +34,7 @@ def parts_of(name, path):
     return [(x[rows], y[rows]) for rows in np.split(order, [round(s * len(x)) for s in shares])[:2]]
 
 
-def model_for(name, seed=0):
+def model_for(name, seed=0, channels=1, side=28, classes=10):
     import torch
     from torch import nn
 
@@ -48,13 +48,14 @@ def model_for(name, seed=0):
                                 nn.Linear(64, 2)],
         "mlp": lambda: [nn.Flatten(), nn.Linear(784, 256), nn.ReLU(), nn.Linear(256, 128),
                         nn.ReLU(), nn.Linear(128, 10)],
-        "lenet5": lambda: [nn.Conv2d(1, 6, 5, padding=2), nn.ReLU(), nn.MaxPool2d(2),
+        "lenet5": lambda: [nn.Conv2d(channels, 6, 5, padding=2), nn.ReLU(), nn.MaxPool2d(2),
                            nn.Conv2d(6, 16, 5), nn.ReLU(), nn.MaxPool2d(2), nn.Flatten(),
-                           nn.Linear(400, 120), nn.ReLU(), nn.Linear(120, 84), nn.ReLU(),
-                           nn.Linear(84, 10)],
-        "small-cnn": lambda: [nn.Conv2d(1, 32, 3, padding=1), nn.ReLU(), nn.MaxPool2d(2),
+                           nn.Linear(16 * (side // 4 - 2) ** 2, 120), nn.ReLU(),
+                           nn.Linear(120, 84), nn.ReLU(), nn.Linear(84, classes)],
+        "small-cnn": lambda: [nn.Conv2d(channels, 32, 3, padding=1), nn.ReLU(), nn.MaxPool2d(2),
                               nn.Conv2d(32, 64, 3, padding=1), nn.ReLU(), nn.MaxPool2d(2),
-                              nn.Flatten(), nn.Linear(3136, 128), nn.ReLU(), nn.Linear(128, 10)],
+                              nn.Flatten(), nn.Linear(4 * side**2, 128), nn.ReLU(),
+                              nn.Linear(128, classes)],
         "lstm": lambda: [nn.LSTM(28, 128, batch_first=True), LastStep(), nn.Linear(128, 10)],
         "gru": lambda: [nn.GRU(28, 128, batch_first=True), LastStep(), nn.Linear(128, 10)],
     }

@@ -1,6 +1,6 @@
 """Training on a folder of JPEGs with augmentation, beside Pillow in a DataLoader.
 
-Both train the `small-cnn` layers on 64×64 crops of 500×375 photos, flipped and recoloured.
+Both train a template's layers on 64×64 crops of 500×375 photos, flipped and recoloured.
 The DataLoader is tried with no workers and with one for each core.
 """
 
@@ -18,6 +18,7 @@ from PIL import Image, ImageEnhance, ImageOps
 
 from tests.benchmarks.common import later_speed, layerloom, parser, python, seconds_of
 from tests.benchmarks.loading import write_photos
+from tests.benchmarks.peers import model_for
 
 SIDE, BATCH, EPOCHS, CHANGE = 64, 64, 5, 0.2
 
@@ -43,7 +44,7 @@ class Photos:
         return pixels / 64 - 2, "ab".index(path.parent.name)
 
 
-def stock(folder, workers):
+def stock(name, folder, workers):
     import torch
     from torch import nn
     from torch.utils.data import DataLoader
@@ -54,11 +55,7 @@ def stock(folder, workers):
     options = {"num_workers": workers, "persistent_workers": workers > 0}
     training = DataLoader(Photos(paths[:first], True), BATCH, shuffle=True, **options)
     validation = DataLoader(Photos(paths[first:second], False), BATCH, **options)
-    # fmt: off
-    model = nn.Sequential(nn.Conv2d(3, 32, 3, padding=1), nn.ReLU(), nn.MaxPool2d(2),
-                          nn.Conv2d(32, 64, 3, padding=1), nn.ReLU(), nn.MaxPool2d(2), nn.Flatten(),
-                          nn.Linear(4 * SIDE**2, 128), nn.ReLU(), nn.Linear(128, 2))
-    # fmt: on
+    model = model_for(name, channels=3, side=SIDE, classes=2)
     optimiser, criterion, ends = torch.optim.AdamW(model.parameters()), nn.CrossEntropyLoss(), []
     for _ in range(EPOCHS):
         for x, y in training:
@@ -71,19 +68,19 @@ def stock(folder, workers):
     return first * (EPOCHS - 1) / (ends[-1] - ends[0])
 
 
-def theirs(folder, workers):
+def theirs(name, folder, workers):
     started = time.perf_counter()
-    speed = json.loads(python("-m", __spec__.name, "--stock", folder, "--workers", workers))
+    speed = json.loads(python("-m", __spec__.name, name, "--stock", folder, "--workers", workers))
     return speed, time.perf_counter() - started
 
 
-def ours(folder):
+def ours(name, folder):
     """The seconds include `new`, which decodes the photos into an empty cache."""
     settings = [f"images.size={SIDE}x{SIDE}", "augmentation.flip=horizontal"]
     settings += [f"augmentation.{name}={CHANGE}" for name in ("crop", "colour")]
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["LAYERLOOM_CACHE"], project = scratch, Path(scratch) / "p.layerloom"
-        new = ["new", project, "--template", "small-cnn", "--data", folder]
+        new = ["new", project, "--template", name, "--data", folder]
         seconds = seconds_of(layerloom, *new, *(f"--set={each}" for each in settings))
         started = time.perf_counter()
         run = layerloom("train", project, "--epochs", EPOCHS, "--batch-size", BATCH, "--json")
@@ -92,18 +89,22 @@ def ours(folder):
 
 def main():
     options = parser(__doc__)
+    options.add_argument("template", nargs="?", choices=["lenet5", "small-cnn"], default="lenet5")
     options.add_argument("--photos", type=int, default=2000)
     options.add_argument("--rounds", type=int, default=3)
     options.add_argument("--stock", type=Path, help="run only the stock loop, on this folder")
     options.add_argument("--workers", type=int, default=0)
     options = options.parse_args()
     if options.stock:
-        sys.stdout.write(str(stock(options.stock, options.workers)))
+        sys.stdout.write(str(stock(options.template, options.stock, options.workers)))
         return
     with tempfile.TemporaryDirectory() as scratch:
         write_photos(folder := Path(scratch) / "photos", options.photos, (500, 375), grain=12)
         rounds = [
-            [ours(folder), *(theirs(folder, workers) for workers in (0, os.cpu_count()))]
+            [
+                ours(options.template, folder),
+                *(theirs(options.template, folder, n) for n in (0, os.cpu_count())),
+            ]
             for _ in range(options.rounds)
         ]
     sides = [tuple(map(median, zip(*runs, strict=True))) for runs in zip(*rounds, strict=True)]

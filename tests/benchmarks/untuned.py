@@ -15,10 +15,13 @@ from torch.utils.data import DataLoader, TensorDataset
 
 from layerloom.data.loading import load_dataset
 from layerloom.project.document import Project
+from layerloom.runs.folder import Run
 from layerloom.runtime.models import batch_loss
 from layerloom.training import devices
+from layerloom.training.monitor import Monitor
 from layerloom.training.network import build_network
 from layerloom.workflows.starting import new_project
+from layerloom.workflows.training import train
 from tests.benchmarks.common import later_speed, parser
 from tests.benchmarks.speed import write_table
 from tests.helpers import (
@@ -29,7 +32,6 @@ from tests.helpers import (
     data_at,
     linear,
     read_idx,
-    train,
     with_recipe,
     write_idx,
 )
@@ -73,7 +75,9 @@ def projects(folder, fashion_mnist):
 
 def ours(project):
     with tempfile.TemporaryDirectory() as scratch:
-        return later_speed(dict(train(project, Path(scratch) / "run").report()))
+        # On this thread, as the stock loop is: a second pool of OpenMP threads would slow both.
+        train(project, run := Path(scratch) / "run", "cpu", Monitor())
+        return later_speed(dict(Run(run).report()))
 
 
 def plain(project):

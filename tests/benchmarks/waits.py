@@ -5,8 +5,8 @@ from pathlib import Path
 from statistics import median
 
 from tests.benchmarks.common import layerloom, parser, seconds_of
+from tests.benchmarks.loading import write_photos
 from tests.benchmarks.speed import write_table
-from tests.helpers import read_idx, write_idx
 
 
 def main():
@@ -20,13 +20,11 @@ def main():
     print(f"--help {timed('--help')}; templates {timed('templates')}", flush=True)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        write_idx(
-            folder / "few", "train", *(a[:40] for a in read_idx(options.fashion_mnist, "t10k"))
-        )
+        write_photos(folder / "photos", 100)
         cases = {
             "300 rows": ("tabular-mlp", write_table(folder / "small.csv", 300)),
             "300,000 rows": ("tabular-mlp", write_table(folder / "large.csv", 300_000)),
-            "resnet18, 40 images": ("resnet18", folder / "few"),
+            "100 photos": ("resnet18", folder / "photos"),
         }
         for name, (template, data) in cases.items():
             project, run, out = (folder / f"{name}{end}" for end in (".layerloom", "", " out"))
