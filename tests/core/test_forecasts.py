@@ -99,6 +99,14 @@ def test_several_series_stay_apart_and_are_cut_at_one_time(tmp_path, names, cell
     assert train.max() < validation.min() and validation.max() < test.min()
 
 
+def test_a_missing_time_does_not_let_a_late_series_train_on_the_future(tmp_path):
+    rows = [[day(n), "old", n] for n in range(100)] + [[day(n), "new", n] for n in range(60, 100)]
+    rows[20][0] = ""
+    dataset = forecast(tmp_path, [["date", "shop", "v"], *rows])
+    train, _, test = (samples(dataset, part)[:, -1] for part in dataset.splits)
+    assert train.max() < test.min()
+
+
 def test_a_row_of_no_series_is_counted(tmp_path):
     rows = [["date", "shop", "v"], *([day(n // 2), n % 2 if n else "", n] for n in range(80))]
     dataset = forecast(tmp_path, rows)

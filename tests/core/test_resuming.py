@@ -91,6 +91,9 @@ def test_resuming_notices_changed_data_and_follows_moved_data(cli, tmp_path, pro
     save_project(project.replace(data=project.data.replace(origin=origin)), Path("p.layerloom"))
     cli(*resume)
     assert run.report().status == "finished"
+    rows = plants()
+    write_csv(tmp_path / "moved.csv", [rows[0], *rows[:0:-1]])  # Test rows would now train.
+    assert "The data has changed" in cli("continue", "run", "--epochs", 1, status=1).err
 
 
 def test_a_full_disk_is_named_and_the_run_resumes(cli, tmp_path, project, monkeypatch):

@@ -387,3 +387,8 @@ def test_columns_beside_a_text_can_act_together(cli, tmp_path):
     assert load_project(tmp_path / "p.layerloom").data_schema.fields[0].padded
     scores = cli("train", "p.layerloom", "--epochs", 20, "--json").json["metrics"]["test"]
     assert scores["accuracy"] > 0.85
+
+
+def test_a_last_row_of_gaps_is_counted(tmp_path):
+    dataset = loaded(tmp_path, [*plants(), ["?"] * 5])
+    assert "Skipped 1 empty row, from row 91 on." in dataset.notes

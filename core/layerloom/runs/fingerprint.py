@@ -5,8 +5,13 @@ import zlib
 import numpy as np
 
 from layerloom.data.dataset import Dataset
+from layerloom.runs.folder import Run
 
 _MOST_BYTES, _CHUNK_BYTES = 2**28, 2**24  # Of a larger field, evenly spaced samples are read.
+
+
+def was_trained_on(run: Run, dataset: Dataset) -> bool:
+    return dataset.encoding == run.encoding() and fingerprint(dataset) == run.report().data
 
 
 def fingerprint(dataset: Dataset) -> str:

@@ -1,6 +1,7 @@
 """Reading a file that may be gzipped, and writing one so that a crash cannot damage it."""
 
 import gzip
+import io
 import json
 import os
 import re
@@ -24,11 +25,13 @@ _RETRIES, _RETRY_SECONDS = 20, 0.05
 
 
 def read_bytes(path: Path) -> bytes:
-    content = path.read_bytes()
     if path.suffix.lower() != ".gz":
-        return content
+        return path.read_bytes()
     try:
-        return gzip.decompress(content)
+        # In pieces: one large copy would hold the interpreter, and so stall a window.
+        with gzip.open(path) as packed:
+            shutil.copyfileobj(packed, content := io.BytesIO(), 2**20)
+        return content.getvalue()
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise UserError(f"{path} is damaged or cut short: {error}.") from error
 

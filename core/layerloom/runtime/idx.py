@@ -27,7 +27,7 @@ def is_idx(path: Path) -> bool:
 def read_idx(path: Path) -> ImageArray:
     """An optional classes.txt beside the files names the classes, one to a line."""
     if path.is_file():
-        return ImageArray(path, _read_array(path, dimensions=3)[:, None])
+        return ImageArray(path, _read_array(path, dimensions=3)[:, None].copy())
     files = _find_files(path)
     for key, name in _USUAL_NAMES.items():
         if key not in files:
@@ -75,7 +75,7 @@ def _read_array(path: Path, dimensions: int) -> Array:
             f"{path} is damaged or cut short: its header promises {math.prod(shape):,} values "
             f"and it holds {len(content) - start:,}."
         )
-    return np.frombuffer(bytearray(content), np.uint8, offset=start).reshape(shape)
+    return np.frombuffer(content, np.uint8, offset=start).reshape(shape)
 
 
 def _class_names(folder: Path, numbers: list[int]) -> list[str]:

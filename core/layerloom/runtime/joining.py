@@ -18,6 +18,7 @@ _WORD = re.compile(r"\d+|[^\W\d_]+")
 _MOST_WORDS = 12
 _CHANCE_MATCHES = 20  # as of the rows 1, 2, 3 with figure1.png, figure2.png, figure3.png
 _MOST_COLUMNS_TRIED = 30
+_LONG_TABLE = 10_000  # Writing out its measurements, to try them as names, would take seconds.
 _NEARLY = 0.9  # A counter has no typing errors, so it may match a few more than the right column.
 _FILE_WORDS = ("image", "img", "file", "filename", "photo", "picture", "scan", "path")
 
@@ -52,6 +53,10 @@ class Join:
 def join(table: Table, names: Sequence[str], column: str = "") -> Join | None:
     """Without a `column`, the one that fits best, if it covers half of the rows or the files."""
     columns = [table.find(column)] if column else table.columns[:_MOST_COLUMNS_TRIED]
+    if not column and table.count > max(_LONG_TABLE, 2 * len(names)):
+        columns = [name for name in columns if not (table.numbers(name).values % 1 > 0).any()]
+    if not columns:
+        return None
     by_path = _paths(names)
     found = [(name, _by_path(table.labels(name).values, by_path)) for name in columns]
     # Where names have leading zeros, or only a counter matches, an id within them may do better.

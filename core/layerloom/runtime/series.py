@@ -85,6 +85,7 @@ class Series(Windows):
         kept = known[lasts] - known[firsts - 1] == horizon
         kept &= self.stretches[lasts] == self.stretches[samples]
         # Several series are cut at one moment, so that none trains on another's future.
-        moments = self.timeline.moments[self._places]
-        times = self._ranks if not self.timeline.by or np.isnan(moments).any() else moments
+        moments, times = self.timeline.moments[self._places], self._ranks
+        if self.timeline.by and len(dated := np.flatnonzero(~np.isnan(moments))):
+            times = np.interp(np.arange(len(moments)), dated, moments[dated])
         return samples[kept], times[firsts[kept]], times[lasts[kept]]

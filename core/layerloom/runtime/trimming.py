@@ -27,12 +27,11 @@ def rows_of_data(layout: Layout, columns: list[Stored], notes: list[str]) -> Arr
     blank = np.flatnonzero(~columns[0].filled())
     for column in columns[1:]:
         blank = blank[~column.filled(blank)]
-    trailing = blank == np.arange(len(kept) - len(blank), len(kept))
-    kept[blank[trailing]] = False
-    # In a table of one column an empty line is a row with a missing value.
-    if layout.width > 1 and len(gaps := blank[~trailing]):
-        kept[gaps] = False
-        notes.append(f"Skipped {counted(len(gaps), 'empty row')}, from row {gaps[0] + 1} on.")
+    if layout.width == 1:  # An empty line is then a missing value, unless none follows it.
+        blank = blank[blank == np.arange(len(kept) - len(blank), len(kept))]
+    if len(blank):
+        kept[blank] = False
+        notes.append(f"Skipped {counted(len(blank), 'empty row')}, from row {blank[0] + 1} on.")
     if repeats := _header_repeats(layout.header or [], columns):
         kept[repeats] = False
         notes.append(f"Skipped {counted(len(repeats), 'repeat')} of the header.")

@@ -1,5 +1,6 @@
 """The devices this machine has, and the plan for a run on one of them."""
 
+import math
 import platform
 from typing import Literal
 
@@ -19,6 +20,8 @@ _CORES = torch.get_num_threads()
 _WORK_PER_THREAD = 4_000_000
 _LARGEST_TRACED_WORK = 2_000_000_000
 _LARGEST_GRAPHED_WORK = 50_000_000_000
+# These are hundreds of operators on a CPU, and recording them takes as long as so many steps save.
+_UNROLLED, _FEWEST_UNROLLED_STEPS = ("rnn", "gru"), 75
 
 
 def available_devices() -> dict[str, str]:
@@ -59,18 +62,24 @@ def choose_device(wish: str) -> str:
 
 
 def plan_run(
-    analysis: Analysis, batch_rows: int, device: str, precision: Precision = "float32"
+    analysis: Analysis,
+    batch_rows: int,
+    device: str,
+    precision: Precision = "float32",
+    steps: float = math.inf,
 ) -> RunPlan:
     work = analysis.multiply_adds * batch_rows
     # Waking a second thread costs more than a small network's whole step.
     threads = min(_CORES, 1 + work // _WORK_PER_THREAD)
     # A user's own module may do anything, and a batch of graphs has a new size each time.
-    repeats = all(step.node.type != CUSTOM for step in every_step(analysis.network))
-    repeats &= analysis.graph_task != "graphs"
+    types = {each.node.type for each in every_step(analysis.network)}
+    repeats = CUSTOM not in types and analysis.graph_task != "graphs"
     step: Literal["plain", "traced", "cuda-graph"] = "plain"
     # Either recording holds its own copy of the activations, and gains nothing on a large network.
     if repeats and device == "cpu" and work < _LARGEST_TRACED_WORK:
-        step = "traced"
+        step = (
+            "traced" if steps >= _FEWEST_UNROLLED_STEPS or types.isdisjoint(_UNROLLED) else "plain"
+        )
     # The layers for graph data work out their sizes from the edges, which capture cannot follow.
     elif repeats and device.startswith("cuda") and analysis.graph_task is None:
         step = "cuda-graph" if work < _LARGEST_GRAPHED_WORK else "plain"

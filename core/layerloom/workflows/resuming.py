@@ -5,7 +5,7 @@ from pathlib import Path
 
 from layerloom.project.document import Project, save_project
 from layerloom.runs.claims import claimed
-from layerloom.runs.fingerprint import fingerprint
+from layerloom.runs.fingerprint import was_trained_on
 from layerloom.runs.folder import Run
 from layerloom.runs.relocating import lost_data
 from layerloom.runtime.errors import UserError
@@ -43,7 +43,7 @@ def resume(
         session = open_session(
             project, device, ranks, None if has_moved else plan, blank=bool(checkpoint)
         )
-        if fingerprint(session.dataset) != report.data:
+        if not was_trained_on(run, session.dataset):
             raise UserError(
                 f"The data has changed since {run.folder} began, so it cannot resume. Put the "
                 "earlier data back, or train afresh."

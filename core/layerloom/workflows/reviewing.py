@@ -10,7 +10,7 @@ from layerloom.results.report import report_page
 from layerloom.results.trained import load_network
 from layerloom.results.wording import effort, score_table
 from layerloom.runs.curves import Curves
-from layerloom.runs.fingerprint import fingerprint
+from layerloom.runs.fingerprint import was_trained_on
 from layerloom.runs.folder import Run
 from layerloom.runtime.errors import UserError, explain, listed
 from layerloom.runtime.files import replacing
@@ -30,7 +30,7 @@ def reopen(run: Run) -> Assessment:
     network = load_network(run)
     assert network.project.data
     dataset = load_dataset(network.project.data)
-    if dataset.encoding != network.encoding or fingerprint(dataset) != run.report().data:
+    if not was_trained_on(run, dataset):
         raise UserError("The data has changed since this run. Train again to see inside it.")
     session = Session(network, dataset, plan_run(network.analysis, 64, "cpu"))
     return Assessment(Subject(session, WeightPath.load(run.journey_path)), run)

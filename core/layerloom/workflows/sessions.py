@@ -37,7 +37,8 @@ def open_session(
         network = build_network(project, dataset, blank=blank)
         # For graphs, the network works on nodes and not on samples.
         rows = len(take_inputs(network.signature, dataset.fields, batch)[0])
-        plan = plan or plan_run(network.analysis, rows, device, project.recipe.precision)
+        steps = project.recipe.epochs * len(dataset.splits.train) / len(batch)
+        plan = plan or plan_run(network.analysis, rows, device, project.recipe.precision, steps)
         return Session(network, dataset, ranks.plan(plan))
 
 

@@ -19,8 +19,7 @@ _FEW_PHOTOS = 20_000
 _ENOUGH_FOR_ACCURACY = 200  # validation samples
 _MOST_PERIODIC = 200  # features
 _ROWS_PER_PERIODIC = 25  # With fewer for each feature, the waves only fit noise.
-# Fewer rows do as well with one network, and with more its errors are no longer chance.
-_ENSEMBLE_ROWS = range(700, 50_000)
+_ENSEMBLE_ROWS = range(700, 50_000)  # With fewer it gains little, and with more it is slow.
 
 
 def suggest(dataset: Dataset) -> Project:

@@ -16,7 +16,7 @@ from layerloom.results.assessment import Assessment
 from layerloom.results.evaluation import against_baseline, final_scores
 from layerloom.results.guessing import constant_answer, trivial_name
 from layerloom.runs.claims import claimed
-from layerloom.runs.fingerprint import fingerprint
+from layerloom.runs.fingerprint import fingerprint, was_trained_on
 from layerloom.runs.folder import Report, Run
 from layerloom.runs.history import finite_or_none
 from layerloom.runtime.errors import UserError, explain
@@ -47,17 +47,13 @@ def train(
     """With an `earlier` run, go on from its last weights up to the project's number of epochs."""
     with claimed(folder, new=True):
         session = open_session(project, device, ranks, blank=earlier is not None)
-        data = fingerprint(session.dataset)
-        if earlier and (session.dataset.encoding, data) != (
-            earlier.encoding(),
-            earlier.report().data,
-        ):
+        if earlier and not was_trained_on(earlier, session.dataset):
             raise UserError(f"The data has changed since {earlier.folder}, so it cannot go on.")
         report = Report(
             started=datetime.now().astimezone(),
             plan=session.plan,
             versions={"layerloom": layerloom.__version__, "torch": str(torch.__version__)},
-            data=data,
+            data=fingerprint(session.dataset),
             baseline=trivial_name(session),
             weight_names=session.network.source.attributes,
             start=str(session.network.start or ""),
