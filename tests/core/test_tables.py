@@ -7,6 +7,7 @@ import duckdb
 import numpy as np
 import openpyxl
 import pytest
+from PIL import Image
 
 from layerloom.data.loading import load_dataset
 from layerloom.project.data_settings import FileOptions
@@ -392,3 +393,11 @@ def test_columns_beside_a_text_can_act_together(cli, tmp_path):
 def test_a_last_row_of_gaps_is_counted(tmp_path):
     dataset = loaded(tmp_path, [*plants(), ["?"] * 5])
     assert "Skipped 1 empty row, from row 91 on." in dataset.notes
+
+
+def test_labels_0_and_1_are_not_the_names_of_numbered_photos_nearby(tmp_path):
+    (tmp_path / "photos").mkdir()
+    for number in range(30):
+        Image.new("L", (4, 4), number).save(tmp_path / "photos" / f"{number}.png")
+    rows = [["dose", "sick"], *([1000 + 7 * n, n % 2] for n in range(40))]
+    assert loaded(tmp_path, rows).kind == "table"

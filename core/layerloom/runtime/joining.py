@@ -121,7 +121,8 @@ def _counts_rows(table: Table, column: str) -> bool:
 def _covers(table: Table, names: Sequence[str], column: str, files: list[list[str]]) -> bool:
     # A column of a few small numbers is found in many names by chance.
     matched = _matched(files)
-    is_key = len(files) > table.count / 2 or max(map(len, files), default=0) == 1
+    is_repeated_key = matched > min(len(names) / 2, _CHANCE_MATCHES) and max(map(len, files)) == 1
+    is_key = len(files) > table.count / 2 or is_repeated_key
     return is_key and (matched > len(files) / 2 or matched > max(len(names) / 2, _CHANCE_MATCHES))
 
 
