@@ -32,6 +32,15 @@ def layerloom(*arguments):
     return json.loads(output) if "--json" in arguments else output
 
 
+def unpacked_images(fashion_mnist, folder, count=None):
+    """The first `count` of each part, not gzipped, as the peers read them."""
+    from tests.helpers import read_idx, write_idx  # late, so that no peer pays for the import
+
+    for part in ("train", "t10k"):
+        write_idx(folder, part, *(each[:count] for each in read_idx(fashion_mnist, part)))
+    return folder
+
+
 def seconds_of(function, *arguments):
     started = time.perf_counter()
     function(*arguments)

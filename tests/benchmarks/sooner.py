@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-from tests.benchmarks.common import layerloom, parser
+from tests.benchmarks.common import layerloom, parser, unpacked_images
 
 GOAL, MOST_EPOCHS = 0.9, 40
 
@@ -72,15 +72,9 @@ def main():
     if options.stock:
         print(stock(options.stock, options.seeds), flush=True)
         return
-    from tests.helpers import (
-        read_idx,
-        write_idx,
-    )  # late, so that the stock loop does not pay for it
-
     with tempfile.TemporaryDirectory() as scratch:
-        data, project = Path(scratch) / "data", Path(scratch) / "p.layerloom"
-        for part in ("train", "t10k"):
-            write_idx(data, part, *read_idx(options.fashion_mnist, part))
+        data = unpacked_images(options.fashion_mnist, Path(scratch) / "data")
+        project = Path(scratch) / "p.layerloom"
         layerloom("new", project, "--template", "lenet5", "--data", data)
         times = []
         for seed in range(options.seeds):

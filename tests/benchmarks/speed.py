@@ -15,8 +15,8 @@ from statistics import geometric_mean, median
 
 import numpy as np
 
-from tests.benchmarks.common import later_speed, layerloom, parser
-from tests.helpers import SHARED, read_idx, write_csv, write_idx
+from tests.benchmarks.common import later_speed, layerloom, parser, unpacked_images
+from tests.helpers import SHARED, write_csv
 
 EPOCHS = {"tabular-mlp": 3, "mlp": 4, "lenet5": 2, "small-cnn": 2, "lstm": 2, "gru": 2, "gcn": 200}
 
@@ -36,11 +36,7 @@ def data_for(name, folder, options):
         return SHARED / "graphs/cora/cora.npz"
     # The perceptron is quick enough to need every image.
     count = None if name == "mlp" else options.images
-    for part in ("train", "t10k"):
-        write_idx(
-            folder / name, part, *(each[:count] for each in read_idx(options.fashion_mnist, part))
-        )
-    return folder / name
+    return unpacked_images(options.fashion_mnist, folder / name, count)
 
 
 def measured(*arguments):

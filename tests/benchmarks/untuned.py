@@ -22,7 +22,7 @@ from layerloom.training.monitor import Monitor
 from layerloom.training.network import build_network
 from layerloom.workflows.starting import new_project
 from layerloom.workflows.training import train
-from tests.benchmarks.common import later_speed, parser
+from tests.benchmarks.common import later_speed, parser, unpacked_images
 from tests.benchmarks.speed import write_table
 from tests.helpers import (
     SHARED,
@@ -31,9 +31,7 @@ from tests.helpers import (
     conv,
     data_at,
     linear,
-    read_idx,
     with_recipe,
-    write_idx,
 )
 
 EPOCHS, CORES = 3, torch.get_num_threads()
@@ -54,9 +52,8 @@ def residual(project):
 
 
 def projects(folder, fashion_mnist):
-    table, images = write_table(folder / "t.csv", 30_000), folder / "images"
-    for part in ("train", "t10k"):
-        write_idx(images, part, *(each[:4000] for each in read_idx(fashion_mnist, part)))
+    table = write_table(folder / "t.csv", 30_000)
+    images = unpacked_images(fashion_mnist, folder / "images", 4000)
     on_table, on_images = (Project(data=data_at(each)) for each in (table, images))
     normed = [linear(128), "batch_norm", "relu", "dropout"] * 3
     yield "tabular-mlp, batch 8", with_recipe(new_project("tabular-mlp", table), batch_size=8)

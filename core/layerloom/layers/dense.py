@@ -56,6 +56,13 @@ class Linear(Affine):
             summary=f"{features} → {units}",
         )
 
+    def initialiser(self, site: Site, plan: Plan) -> str:
+        if self.weights_start != "xavier" or not site.input.members:
+            return super().initialiser(site, plan)
+        # torch would count the units of all the members together.
+        limit = math.sqrt(6 / (site.input.width + plan.output.width))
+        return f"nn.init.uniform_({{module}}.weight, {-limit:.4g}, {limit:.4g})"
+
 
 _POLYNOMIAL = '''
 class Polynomial(nn.Module):

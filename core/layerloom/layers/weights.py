@@ -1,6 +1,5 @@
 """The settings that every layer with weights shares."""
 
-import math
 from dataclasses import replace
 from typing import Literal
 
@@ -46,13 +45,13 @@ class Affine(Learned):
 
     def planned(self, site: Site) -> Plan:
         plan = super().planned(site)
-        setup = [_INITIALISERS[self.weights_start]] if self.weights_start != "default" else []
-        if self.weights_start == "xavier" and "MemberLinear" in (plan.module or ""):
-            limit = math.sqrt(6 / (site.input.width + plan.output.width))  # of one member
-            setup = [f"nn.init.uniform_({{module}}.weight, {-limit:.4g}, {limit:.4g})"]
+        setup = [self.initialiser(site, plan)] if self.weights_start != "default" else []
         if self.bias and self.bias_start != "default":
             setup.append(f"nn.init.constant_({{module}}.bias, {self.bias_start})")
         idle = () if self.bias else ("bias_start",)
         if not (setup or idle):
             return plan
         return replace(plan, setup=(*setup, *plan.setup), idle_settings=idle)
+
+    def initialiser(self, site: Site, plan: Plan) -> str:
+        return _INITIALISERS[self.weights_start]

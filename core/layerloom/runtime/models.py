@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
+from typing import Literal
 
 import safetensors.torch
 import torch
@@ -46,9 +47,13 @@ def has_bfloat16(device: torch.device) -> bool:
     return has_onednn and bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
 
 
+def precision_on(device: torch.device, wish: str) -> Literal["float32", "mixed"]:
+    return "mixed" if wish == "mixed" and has_bfloat16(device) else "float32"
+
+
 def in_precision(precision: str, device: torch.device) -> AbstractContextManager[object]:
     """For a training step's forward pass and loss."""
-    if precision == "mixed" and has_bfloat16(device):
+    if precision == "mixed":
         return torch.autocast(device.type, torch.bfloat16, cache_enabled=False)
     return nullcontext()
 

@@ -12,7 +12,7 @@ from layerloom.project.graph import CUSTOM
 from layerloom.project.recipe import Precision
 from layerloom.runs.folder import RunPlan
 from layerloom.runtime.errors import UserError
-from layerloom.runtime.models import has_bfloat16
+from layerloom.runtime.models import precision_on
 from layerloom.training.allocator import keep_freed_memory
 
 _CORES = torch.get_num_threads()
@@ -83,7 +83,7 @@ def plan_run(
     # The layers for graph data work out their sizes from the edges, which capture cannot follow.
     elif repeats and device.startswith("cuda") and analysis.graph_task is None:
         step = "cuda-graph" if work < _LARGEST_GRAPHED_WORK else "plain"
-    precision = precision if has_bfloat16(torch.device(device)) else "float32"
+    precision = precision_on(torch.device(device), precision)
     return RunPlan(device=device, threads=threads, step=step, precision=precision)
 
 

@@ -17,6 +17,7 @@ from runtime.models import (
     in_precision,
     load_weights,
     loss_of,
+    precision_on,
     raw_outputs,
     save_weights,
     set_buffers,
@@ -59,6 +60,7 @@ def main() -> None:
     size = len(splits.train) if recipe["batch_size"] == "all" else recipe["batch_size"]
     schedule = Schedule(recipe, options.epochs * len(batch_sizes(len(splits.train), size)))
     inputs = len(signature.arguments)
+    precision = precision_on(torch.device(options.device), recipe["precision"])
 
     def batches(rows):
         for part in np.split(rows, np.cumsum(batch_sizes(len(rows), size))[:-1]):
@@ -86,7 +88,7 @@ def main() -> None:
         for number, batch in enumerate(batches(epoch_order(splits.train, recipe["seed"], epoch))):
             batch = augment(batch, signature, encoding, (recipe["seed"], epoch, number))
             optimiser.rate.fill_(schedule.rate(step))
-            with in_precision(recipe["precision"], batch[0].device):
+            with in_precision(precision, batch[0].device):
                 loss = loss_of(model, raw_outputs(model, batch[:inputs]), batch[inputs:]).float()
             optimiser.minimise(loss)
             if (step := step + 1) <= options.losses:
