@@ -107,7 +107,7 @@ def train(project, folder, device="cpu", monitor=None):
 
 
 def read_csv(path):
-    with open(path, encoding="utf-8", newline="") as file:
+    with open(path, encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
 
 

@@ -1,12 +1,12 @@
 """File dialogs that start where the user last was."""
 
-import os
 from pathlib import Path
 
 from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from layerloom.project.document import SUFFIX
+from layerloom.runtime.files import is_writable
 
 PROJECTS = f"Layerloom projects (*{SUFFIX})"
 _TABLES = (
@@ -17,12 +17,6 @@ _TABLES = (
 
 def last_folder() -> Path:
     return Path(str(QSettings().value("folder", str(Path.home()))))
-
-
-def is_writable(folder: Path) -> bool:
-    """Or, if it is not there yet, whether it could be made."""
-    there = next(filter(os.path.exists, (folder, *folder.parents)), folder)
-    return os.access(there, os.W_OK)
 
 
 def writable_or_home(folder: Path) -> Path:

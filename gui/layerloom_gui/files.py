@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QMessageBox, QWidget
 from layerloom.project.document import SUFFIX, Project, load_project, save_project
 from layerloom.runs.folder import Run, runs_folder, trained_runs
 from layerloom.runtime.errors import UserError, explain
+from layerloom.runtime.files import is_writable
 from layerloom.workflows.templates import load_template
 from layerloom_gui import choosing
 from layerloom_gui.opening import offer_recovery, offer_to_locate, unpacked
@@ -99,7 +100,7 @@ class Files(QObject):
     def save(self) -> bool:
         if (path := self._editor.path) is None:
             return self.save_as()
-        if not choosing.is_writable(path.parent):
+        if not is_writable(path.parent):
             return self._save_elsewhere(f"{path.parent} is read-only.")
         question = (
             f"{path.name} was changed by another window or program. Replace that version with "
@@ -120,7 +121,7 @@ class Files(QObject):
     def can_keep_runs(self) -> bool:
         """They lie beside the project, so one in a read-only folder is first saved elsewhere."""
         path = self._editor.path
-        if path is None or choosing.is_writable(runs_folder(path)):
+        if path is None or is_writable(runs_folder(path)):
             return True
         return self._save_elsewhere(f"Runs are kept in {runs_folder(path)}, which is read-only.")
 

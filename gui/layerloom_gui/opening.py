@@ -11,6 +11,7 @@ from layerloom.project.document import Project
 from layerloom.project.drafts import Draft
 from layerloom.runs.relocating import lost_data
 from layerloom.runtime.errors import UserError, explain
+from layerloom.runtime.files import is_writable
 from layerloom.workflows.fitting import file_origin
 from layerloom_gui import choosing
 from layerloom_gui.state.data import DataState
@@ -52,7 +53,7 @@ def unpacked(window: QWidget, archive: Path) -> Path | None:
     from layerloom.workflows.packing import unpack
 
     home: Path | None = archive.parent
-    if not choosing.is_writable(archive.parent):
+    if not is_writable(archive.parent):
         home = choosing.choose_folder(window, "The zip's folder is read-only. Unpack it where?")
     if home is None:
         return None

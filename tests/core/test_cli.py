@@ -90,8 +90,7 @@ def test_bad_input_to_predict_is_named_and_the_last_result_is_kept(
         "nowhere.csv": "nowhere.csv",
     }.items():
         assert words in cli("predict", "run", path, "--out", "out.csv", status=1).err
-    assert "--force" in cli("predict", "run", plants_csv, "--out", "p.layerloom", status=1).err
-    assert "--force" in cli("predict", "run", wordy, "--out", plants_csv, status=1).err
+    assert "--force" in cli("predict", "run", plants_csv, "--out", wordy, status=1).err
     assert "input itself" in cli("predict", "run", "out.csv", "--out", "out.csv", status=1).err
     assert read_csv("out.csv") == expected
 

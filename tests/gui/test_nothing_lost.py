@@ -1,5 +1,6 @@
 """Crashes, other processes, moved data and experiments, as the window meets them."""
 
+import errno
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -100,13 +101,24 @@ def test_runs_follow_located_data_only_if_it_is_the_same(user, tmp_path, plants_
     assert user.window.training.is_outdated != is_the_same
 
 
+def forbid(monkeypatch, folders):
+    """As an ACL does. Permissions would not stop root, as whom tests often run."""
+    make = os.mkdir
+
+    def mkdir(path, *rest, **options):
+        if Path(path).parent in folders and not os.path.exists(path):
+            raise PermissionError(errno.EACCES, "Permission denied", str(path))
+        make(path, *rest, **options)
+
+    monkeypatch.setattr(os, "mkdir", mkdir)
+
+
 def test_what_is_handed_out_in_a_read_only_folder_goes_elsewhere(user, tmp_path, monkeypatch):
     (share := tmp_path / "share").mkdir()
     project = with_recipe(load_template("xor"), epochs=1)
     pack(project, "p", share / "handout.zip")
     opened(user, project, share / "p.layerloom")
-    # Permissions would not stop root, as whom tests often run.
-    monkeypatch.setattr(os, "access", lambda path, *_, **__: Path(path) != share)
+    forbid(monkeypatch, [share])
     user.answers = [Buttons.Yes]
     user.will_pick(tmp_path / "mine")
     user.train()
@@ -125,7 +137,7 @@ def test_a_run_in_a_read_only_folder_goes_on_elsewhere(user, tmp_path, monkeypat
     handed_out = [share, *share.rglob("*")]
     for each in handed_out:
         each.chmod(each.stat().st_mode & 0o555)
-    monkeypatch.setattr(os, "access", lambda path, *_, **__: path not in handed_out)
+    forbid(monkeypatch, handed_out)
     user.window.files.open_path(share / "p.layerloom")
     training = user.window.training
     user.answers = [Buttons.Yes] * (action != "save_as")

@@ -1,6 +1,7 @@
 """Data that is ready to train on, with what the user should know about how it was read."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 from layerloom.project.data_settings import ColumnRole, DataSettings, Rows
@@ -71,6 +72,7 @@ class Dataset:
     # Those of the notes that could spoil a result.
     flaws: dict[str, Remedy | None] = field(default_factory=dict)
     facts: FileFacts = FileFacts()
+    files: list[Path] = field(default_factory=list)  # all that were read; none if it is generated
 
     def class_name(self, row: int) -> str | None:
         for each in self.schema.fields:

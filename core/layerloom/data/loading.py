@@ -10,7 +10,7 @@ from layerloom.data.dataset import Dataset, pinned
 from layerloom.data.forecasts import to_forecast
 from layerloom.data.from_images import from_images
 from layerloom.data.from_tables import from_graphs, from_table
-from layerloom.data.origins import is_kept, located
+from layerloom.data.origins import is_kept, located, pack_around
 from layerloom.data.roles import infer_roles
 from layerloom.data.sentinels import Sentinels, find_sentinels
 from layerloom.data.splitting import split
@@ -19,6 +19,7 @@ from layerloom.project.data_settings import DataSettings, FileOrigin
 from layerloom.runtime.choices import NO_MARKS
 from layerloom.runtime.encoders import CharactersEncoder, WindowEncoder
 from layerloom.runtime.errors import UserError
+from layerloom.runtime.files_read import confined_to, recording_files
 from layerloom.runtime.folders import file_states, list_files
 from layerloom.runtime.formats import Request, open_path, open_plain_text, table_of
 from layerloom.runtime.graphs import Graphs
@@ -38,13 +39,16 @@ def load_dataset(settings: DataSettings) -> Dataset:
     if kept := _kept_for(settings):
         return kept
     _latest = None  # frees its memory first
+    boundary = pack_around(settings)
     try:
-        with located(settings.origin) as path:
+        with located(settings.origin) as path, confined_to(boundary), recording_files() as files:
             stamp = _stamp(settings) if path.is_file() else b""
             draft = _read(path, settings)
             dataset = assemble(draft, settings)
     except MemoryError as error:
         raise UserError("The data does not fit in this computer's memory.") from error
+    if is_kept(settings.origin):
+        dataset = replace(dataset, files=files)
     if isinstance(draft.source, ImageFiles) and draft.source.cache:
         trim_image_cache()  # That cache looks for changed files by itself.
     else:

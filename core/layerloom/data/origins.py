@@ -1,5 +1,6 @@
 """Built-in data as ordinary files, so that it goes through the same readers as anyone's."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -21,6 +22,7 @@ from layerloom.project.data_settings import (
 )
 from layerloom.runtime.errors import UserError, listed
 
+UNPACKED = ".unpacked"  # marks a folder that came out of a pack
 FASHION = "fashion-mnist-sample"
 BUNDLED = {
     FASHION: "Fashion-MNIST sample",
@@ -76,6 +78,16 @@ def download_of(origin: Origin) -> str | None:
 def is_kept(origin: Origin) -> bool:
     """Whether its files outlast a load."""
     return isinstance(origin, FileOrigin) or bool(download_of(origin))
+
+
+def pack_around(settings: DataSettings) -> Path | None:
+    """The unpacked folder that this data must stay within, unless the user points elsewhere."""
+    if not isinstance(settings.origin, FileOrigin):
+        return None
+    path = Path(os.path.abspath(settings.origin.path))
+    images = Path(os.path.abspath(path.parent / settings.file.image_folder))
+    packs = (each for each in path.parents if os.path.exists(each / UNPACKED))
+    return next((each for each in packs if images.is_relative_to(each)), None)
 
 
 def write_built_in(origin: BundledOrigin | GeneratedOrigin, folder: Path) -> Path:

@@ -10,7 +10,7 @@ import numpy as np
 from layerloom.figures.kinds import Axis, Chart, Figure, Passage, Table, Tiles
 from layerloom.figures.scales import cell_centres, scales
 from layerloom.runtime.errors import UserError
-from layerloom.runtime.files import as_text, replacing
+from layerloom.runtime.files import as_text, replacing, writing_csv
 
 
 def suffixes(figure: Figure) -> list[str]:
@@ -21,12 +21,13 @@ def save_figure(figure: Figure, path: Path) -> None:
     suffix = path.suffix.lower()
     if suffix not in suffixes(figure):
         raise UserError(f"Give {path} a name that ends in {' or '.join(suffixes(figure))}.")
-    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        if suffix == ".svg" and isinstance(figure, Chart | Tiles):
-            from layerloom.figures.svg import to_svg
+    if suffix == ".svg" and isinstance(figure, Chart | Tiles):
+        from layerloom.figures.svg import to_svg
 
-            file.write(to_svg(figure))
-        else:
+        with replacing(path) as draft:
+            draft.write_text(to_svg(figure), encoding="utf-8", newline="")
+    else:
+        with writing_csv(path) as file:
             csv.writer(file).writerows(map(_cell, row) for row in rows_of(figure))
 
 

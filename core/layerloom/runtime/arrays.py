@@ -10,6 +10,7 @@ import numpy as np
 
 from .choices import AXES, Choices
 from .errors import UserError, listed
+from .files_read import record
 from .images import ImageArray
 from .source import PART_NAMES, Array
 from .stored import Stored
@@ -23,6 +24,7 @@ _GROUPS = re.compile(rf"(?i)groups|group_?ids?|({INDIVIDUALS})(s|_?ids?)?")
 
 
 def load_arrays(path: Path) -> dict[str, Array]:
+    record(path)
     try:
         loaded = np.load(path)
         if isinstance(loaded, np.ndarray):

@@ -1,22 +1,26 @@
 """Reading a file that may be gzipped, and writing one so that a crash cannot damage it."""
 
+import codecs
+import errno
 import gzip
 import io
 import json
 import os
 import re
+import secrets
 import shutil
-import tempfile
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from math import inf
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from .errors import UserError
+from .files_read import record
 
+ADD_FORCE = "Choose another name, or add --force to replace it."
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".data", ".tab", ".asc", ".xy", ".gz")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 _CONTROL = re.compile("[\x01-\x08\x0e-\x19]")
@@ -25,6 +29,7 @@ _RETRIES, _RETRY_SECONDS = 20, 0.05
 
 
 def read_bytes(path: Path) -> bytes:
+    record(path)
     if path.suffix.lower() != ".gz":
         return path.read_bytes()
     try:
@@ -89,27 +94,85 @@ def is_occupied(path: Path) -> bool:
     return path.exists() and (path.is_file() or any(path.iterdir()))
 
 
+def require_unread(paths: Iterable[Path], read: Iterable[Path], what: str) -> None:
+    """None of `paths` may be among the files `read`, under any name. `what` says what those are."""
+    present = {identity: path for path in paths if (identity := _identity(path))}
+    for file in read if present else ():
+        if (identity := _identity(file)) in present:
+            raise UserError(
+                f"{present[identity]} is {what}, so it is never replaced. Choose another name."
+            )
+
+
+def _identity(path: Path) -> object:
+    """Equal for links to one file, and for names that differ in case where the disk ignores it."""
+    try:
+        state = path.stat()
+    except OSError:
+        return None
+    return (state.st_dev, state.st_ino) if state.st_ino else path.resolve()  # Some shares give 0.
+
+
+def make_scratch(parent: Path) -> Path:
+    """A new hidden folder, whose files inherit the permissions that `parent` gives.
+
+    On Windows, those of `tempfile.mkdtemp` would stay private to their owner, and it would retry
+    almost for ever where access is denied.
+    """
+    (scratch := parent / f".draft-{secrets.token_hex(6)}").mkdir()
+    return scratch
+
+
+def is_writable(folder: Path) -> bool:
+    """Or, if it is not there yet, whether it could be made. Only a trial heeds every ACL."""
+    there = next(filter(os.path.exists, (folder, *folder.parents)), folder)
+    try:
+        make_scratch(there).rmdir()
+    except OSError as error:
+        return error.errno == errno.ENOSPC  # The write itself will name that cause.
+    return True
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path whose file or folder becomes `path` only if the block succeeds."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".draft-") as scratch:
-            draft = Path(scratch) / path.name
-            yield draft
-            if draft.is_file():
-                with draft.open("r+b") as file:
-                    os.fsync(file.fileno())
-            if draft.is_dir() and path.is_dir():
-                # Files that the user added to the folder stay.
-                shutil.copytree(draft, path, dirs_exist_ok=True)
-            else:
-                _rename(draft, path)
+        scratch = make_scratch(path.parent)
+        try:
+            yield (draft := scratch / path.name)
+            _move(draft, path)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
     except OSError as error:
         if error.errno and (not error.filename or ".draft-" in str(error.filename)):
             error.filename = str(path)
         raise
+
+
+@contextmanager
+def writing_csv(path: Path) -> Iterator[TextIO]:
+    """Excel reads UTF-8 only after a byte order mark. Plain ASCII, which needs none, gets none."""
+    with replacing(path) as draft:
+        with draft.open("w", encoding="utf-8", newline="") as file:
+            yield file
+        if not (content := draft.read_bytes()).isascii():
+            draft.write_bytes(codecs.BOM_UTF8 + content)
+
+
+def _move(draft: Path, path: Path) -> None:
+    """A folder's other files stay, and a replaced file keeps its mode."""
+    if draft.is_dir() and path.is_dir():
+        for each in list(draft.iterdir()):
+            _move(each, path / each.name)
+        return
+    if draft.is_file():
+        with draft.open("r+b") as file:
+            os.fsync(file.fileno())
+        with suppress(OSError):  # There is no earlier file, or its disk has no modes.
+            shutil.copymode(path, draft)
+    _rename(draft, path)
 
 
 def _rename(draft: Path, path: Path) -> None:

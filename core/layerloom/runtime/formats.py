@@ -10,6 +10,7 @@ from .cells import number_in
 from .choices import NO_MARKS, Choices
 from .errors import UserError, counted, listed
 from .files import TEXT_SUFFIXES, read_text
+from .files_read import record, recording_files
 from .folders import ending_in, list_files
 from .graphs import graphs_of_arrays, is_graph_folder, read_graphs
 from .idx import is_idx, read_idx
@@ -144,7 +145,8 @@ def _open_images(
     plain, found = ImageFiles(folder, folder, images), []
     for name in tables if len(tables) <= _MOST_SHEETS else ():
         try:
-            table = _read_table(folder / name, request)
+            with recording_files():  # A table counts as read only if its labels are taken.
+                table = _read_table(folder / name, request)
         except UserError as error:
             plain.notes.append(f"No labels were taken from this table: {error}")
             continue
@@ -154,4 +156,7 @@ def _open_images(
                 found.append(labelled)
             else:
                 plain.notes.append(f"No column of {name} matches the images' names.")
-    return max(found, key=lambda each: each.count - len(each.lost), default=plain)
+    best = max(found, key=lambda each: each.count - len(each.lost), default=plain)
+    if best.table:
+        record(best.table.path)
+    return best

@@ -82,7 +82,7 @@ def _class_names(folder: Path, numbers: list[int]) -> list[str]:
     path = folder / "classes.txt"
     if not path.exists():
         return [str(number) for number in numbers]
-    names = [line.strip() for line in path.read_text("utf-8-sig", "replace").splitlines()]
+    names = [line.strip() for line in read_bytes(path).decode("utf-8-sig", "replace").splitlines()]
     if max(numbers) >= len(names):
         raise UserError(f"{path} has {len(names)} lines, but the labels go up to {max(numbers)}.")
     return [names[number] for number in numbers]

@@ -19,6 +19,7 @@ from PIL import UnidentifiedImageError
 
 from .errors import UserError
 from .files import replacing
+from .files_read import record
 from .folders import file_states
 from .pictures import DAMAGE
 from .progress import report
@@ -58,6 +59,7 @@ def decode_all(
     purpose: object,
 ) -> Decoded:
     """With a `cache`, only the files that have changed since the same `purpose` are decoded."""
+    record(*(os.path.join(root, name) for name in names if name))
     key = hashlib.sha256(repr((_VERSION, str(root.resolve()), purpose)).encode()).hexdigest()[:24]
     folder = cache / key if cache else None
     states = file_states(root, names)

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from .errors import Caution, counted, listed
+from .files_read import may_read
 from .source import Array
 from .tables import Table
 
@@ -103,7 +104,7 @@ def folder_of(table: Table, column: str) -> Path:
     home = table.path.parent
     cells = (cell.replace("\\", "/") for cell in table.labels(column).values)
     places = {os.path.normpath(home.resolve() / os.path.dirname(c)) for c in cells if "/" in c}
-    found = [place for place in places if os.path.isdir(place)]
+    found = [place for place in places if may_read(place) and os.path.isdir(place)]
     inside = all(Path(place).is_relative_to(home.resolve()) for place in found)
     return home if inside else Path(os.path.commonpath(found))
 

@@ -1,8 +1,5 @@
 """From a raw file or folder to a CSV of class names or values in the data's own units."""
 
-import csv
-import io
-import re
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
@@ -14,16 +11,16 @@ from torch import nn
 from .batching import Fields, sample_count, take_inputs
 from .encoders import ColumnsEncoder, Encoder, ImageEncoder, MaskEncoder
 from .encoding import Encoding
-from .errors import UserError
 from .feeding import read_inputs
-from .files import as_text, replacing
+from .files import as_text
+from .files_read import recording_files
 from .images import to_image
 from .models import decoded, raw_outputs, use_channels_last
+from .prediction_files import check_destinations, writing_predictions
 from .signature import Signature, Terminal
 from .source import Array
 
 _BATCH_VALUES = 200_000
-_KEYS = ("file", "id", "after", "after_row", "from_row")
 
 
 def predict_file(
@@ -43,10 +40,10 @@ def predict_file(
     reported = signature.reported
     encoders = {index: encoding.fields[output.field] for index, output in reported.items()}
     drawn = [i for i, each in encoders.items() if isinstance(each, ImageEncoder | MaskEncoder)]
-    _check_destinations(path, out, images, bool(drawn), force)
-    source, fields, samples = read_inputs(signature, encoding, path)
-    with replacing(out) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
+    check_destinations(out, images, draws=bool(drawn))
+    with recording_files() as inputs:
+        source, fields, samples = read_inputs(signature, encoding, path)
+    with writing_predictions(out, inputs, force=force) as write:
         batches, count = _batches(model, signature, fields, samples), 0
         for rows, outputs in (
             batches if source.pools is None else _by_recording(batches, source.pools)
@@ -63,9 +60,7 @@ def predict_file(
                 for cells, row in product(answers.values(), lost):
                     cells[row] = ""
                 columns |= answers
-            if not count:
-                writer.writerow(columns)
-            writer.writerows(zip(*columns.values(), strict=True))
+            write(columns)
             count += len(rows)
             if images:
                 _save_images(encoders[drawn[0]], outputs[drawn[0]], rows, source.files, images)
@@ -77,34 +72,6 @@ def pooled(values: Array, pools: Array) -> Array:
     _, firsts, sizes = np.unique(pools, return_index=True, return_counts=True)
     means: Array = (np.add.reduceat(values, firsts).T / sizes).T
     return means
-
-
-def _check_destinations(
-    path: Path, out: Path, images: Path | None, draws: bool, force: bool
-) -> None:
-    if out.resolve() == path.resolve():
-        raise UserError(f"{out} is the input itself. Choose another file for the predictions.")
-    if out.suffix.lower() in (".xlsx", ".xls", ".ods"):
-        raise UserError(f"Predictions are written as CSV, so name the file {out.stem}.csv.")
-    if out.is_file() and not (force or _is_replaceable(out)):
-        raise UserError(
-            f"{out} already exists and does not hold predictions. Choose another name, or add "
-            "--force to replace it."
-        )
-    if images and not draws:
-        raise UserError("This model does not predict images, so there are none to save.")
-    if images and images.exists() and any(images.iterdir()):
-        raise UserError(f"{images} is not empty. Choose a new folder for the images.")
-
-
-def _is_replaceable(path: Path) -> bool:
-    """Whether it is empty, or has only the columns that are written here."""
-    with path.open(encoding="utf-8", errors="replace", newline="") as file:
-        names = next(csv.reader(io.StringIO(file.read(100_000), newline="")), [])
-    answers = [name for name in names if name not in _KEYS]
-    ours = r"(?s)(p|share)_.*|(prediction|deviation|reconstruction_error)(_.*)?"
-    is_ours = bool(answers) and all(re.fullmatch(ours, name) for name in answers)
-    return is_ours or not path.stat().st_size
 
 
 def _batches(

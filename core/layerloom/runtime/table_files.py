@@ -10,6 +10,7 @@ import numpy as np
 from . import delimited, queries
 from .choices import Choices
 from .errors import UserError
+from .files_read import record
 from .source import PART_NAMES, TRAIN, Labels
 from .stored import Stored
 from .table_layout import Layout
@@ -27,6 +28,7 @@ def read_table(
     choices: Choices = _NO_CHOICES,
 ) -> Table:
     """`known` lists the columns that a model was trained on, and `targets` may be absent."""
+    record(path)
     with path.open("rb") as file:
         start = file.read(4)
     if start == b"PAR1":

@@ -1,0 +1,66 @@
+"""A data set knows the files that it was read from, and no others."""
+
+import numpy as np
+import pytest
+
+from layerloom.data.loading import load_dataset
+from tests.helpers import data_at, plants, write_csv, write_idx, write_pngs
+
+PIXELS = np.random.default_rng(0).integers(0, 255, (24, 8, 8), np.uint8)
+LABELS = np.arange(24, dtype=np.uint8) % 2
+
+
+def table(folder):
+    return write_csv(folder / "plants.csv", plants())
+
+
+def arrays(folder):
+    np.savez(folder / "set.npz", image=PIXELS, label=LABELS)
+    return folder / "set.npz"
+
+
+def class_folders(folder):
+    return write_pngs(folder, PIXELS, LABELS)
+
+
+def label_sheet(folder):
+    write_pngs(folder / "images", PIXELS)
+    rows = [[f"{row:05d}.png", "ab"[row % 2]] for row in range(24)]
+    write_csv(folder / "labels.csv", [["file", "kind"], *rows])
+    return folder
+
+
+def table_of_images(folder):
+    return label_sheet(folder) / "labels.csv"
+
+
+def masks(folder):
+    write_pngs(folder / "images", PIXELS)
+    write_pngs(folder / "masks", PIXELS // 128)
+    return folder
+
+
+def idx(folder):
+    for part in ("train", "t10k"):
+        write_idx(folder, part, PIXELS, LABELS)
+    (folder / "classes.txt").write_text("one\ntwo\n", encoding="utf-8")
+    return folder
+
+
+def graph(folder):
+    nodes = [[row, row / 7, "ab"[row % 2]] for row in range(24)]
+    write_csv(folder / "nodes.csv", [["id", "size", "label"], *nodes])
+    write_csv(folder / "edges.csv", [["source", "target"], *([n, n + 1] for n in range(23))])
+    return folder
+
+
+@pytest.mark.parametrize(
+    "make", [table, arrays, class_folders, label_sheet, table_of_images, masks, idx, graph]
+)
+def test_the_files_are_those_in_use(tmp_path, make):
+    path = make(tmp_path)
+    used = {each for each in tmp_path.rglob("*") if each.is_file()}
+    write_csv(tmp_path / "key.csv", [["code", "name"], ["x7", "Anna"], ["x9", "Ben"]])
+    (tmp_path / "consent.pdf").write_bytes(b"%PDF")
+    for _ in ("decoded", "from the cache"):
+        assert set(load_dataset(data_at(path)).files) == used
