@@ -91,7 +91,8 @@ def test_bad_input_to_predict_is_named_and_the_last_result_is_kept(
     }.items():
         assert words in cli("predict", "run", path, "--out", "out.csv", status=1).err
     assert "--force" in cli("predict", "run", plants_csv, "--out", wordy, status=1).err
-    assert "input itself" in cli("predict", "run", "out.csv", "--out", "out.csv", status=1).err
+    own = write_csv(tmp_path / "c.csv", plants())
+    assert "never replaced" in cli("predict", "run", own, "--out", own, "--force", status=1).err
     assert read_csv("out.csv") == expected
 
 
