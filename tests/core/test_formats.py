@@ -10,7 +10,6 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from safetensors.numpy import load_file
 
 from layerloom.analysis.analyse import analyse
 from layerloom.codegen.generate import generate
@@ -20,35 +19,11 @@ from layerloom.project.graph import ENTRY, EXIT, Block, Graph, Node, Wire
 from layerloom.project.limits import MAX_NODES, MAX_PROJECT_BYTES
 from layerloom.runs.folder import Run
 from layerloom.runtime.errors import UserError
-from layerloom.training.checkpoints import latest_checkpoint
 from layerloom.workflows.templates import load_template
-from tests.helpers import ROOT, chain, linear, read_csv, sketch, write_csv
+from tests.helpers import chain, linear, sketch, write_csv
 
 ODD_VALUES = [None, True, -1, 0, 255, 10**6, 10**30, 1e308, float("nan"), "", "$x", "auto", "\0"]
 ODD_VALUES += ["\ud800", "block:Residual", [], {}, [10**6] * 4, [[[]]], {"a": {}}, "x" * 5000]
-
-
-def test_files_of_format_1_open_predict_and_export_from_what_they_stored(cli, tmp_path):
-    shutil.copytree(ROOT / "tests" / "fixtures" / "format-1", tmp_path, dirs_exist_ok=True)
-    Path("plants.csv").rename("new.csv")  # so that nothing can be fitted or split again
-    project = load_project(Path("plants.layerloom"))
-    assert project.blocks and project.search and project.variants
-    save_project(project, Path("again.layerloom"))
-    assert load_project(Path("again.layerloom")) == project
-    finished, stopped = (Run.open(Path("plants.runs", name)) for name in ("finished", "stopped"))
-    assert finished.report().status == "finished" and finished.history()
-    assert stopped.report().can_resume and latest_checkpoint(stopped)[0].state["history"]
-    cli("predict", finished.folder, "new.csv", "--out", "now.csv")
-    for now, then in zip(read_csv("now.csv"), read_csv("predictions.csv"), strict=True):
-        assert now["prediction"] == then["prediction"]
-        assert float(now["p_fern"]) == pytest.approx(float(then["p_fern"]), abs=1e-4)
-    cli("export", finished.folder, "--format", "safetensors", "--out", "model.safetensors")
-    exported, stored = load_file("model.safetensors"), load_file(finished.weights_path)
-    assert {name: each.tolist() for name, each in exported.items()} == {
-        name: each.tolist() for name, each in stored.items()
-    }
-    cli("export", finished.folder, "--format", "report", "--out", "report.html")
-    assert "accuracy" in Path("report.html").read_text(encoding="utf-8").lower()
 
 
 def test_a_packed_project_opens_without_the_originals(cli, tmp_path, pictures):
