@@ -6,7 +6,7 @@ from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from layerloom.project.document import SUFFIX
-from layerloom.runtime.files import is_writable
+from layerloom.runtime.base.files import is_writable
 
 PROJECTS = f"Layerloom projects (*{SUFFIX})"
 _TABLES = (

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QMessageBox, QWidget
 
 from layerloom.project.document import SUFFIX, Project, load_project, save_project
 from layerloom.runs.folder import Run, runs_folder, trained_runs
-from layerloom.runtime.errors import UserError, explain
-from layerloom.runtime.files import is_writable
+from layerloom.runtime.base.errors import UserError, explain
+from layerloom.runtime.base.files import is_writable
 from layerloom.workflows.templates import load_template
 from layerloom_gui import choosing
 from layerloom_gui.opening import offer_recovery, offer_to_locate, unpacked

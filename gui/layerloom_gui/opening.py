@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QApplication, QMessageBox, QWidget
 from layerloom.project.document import Project
 from layerloom.project.drafts import Draft
 from layerloom.runs.relocating import lost_data
-from layerloom.runtime.errors import UserError, explain
-from layerloom.runtime.files import is_writable
+from layerloom.runtime.base.errors import UserError, explain
+from layerloom.runtime.base.files import is_writable
 from layerloom.workflows.fitting import file_origin
 from layerloom_gui import choosing
 from layerloom_gui.state.data import DataState

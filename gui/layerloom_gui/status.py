@@ -10,7 +10,7 @@ from superqt import QElidingLabel
 
 from layerloom.results.wording import describe_progress, headline, leading_scores
 from layerloom.runs.folder import Report
-from layerloom.runtime.errors import counted
+from layerloom.runtime.base.errors import counted
 from layerloom_gui.panels.loading import LoadProgress
 from layerloom_gui.state.data import DataState
 from layerloom_gui.state.editor import Editor

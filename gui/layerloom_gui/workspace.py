@@ -7,7 +7,7 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
 
 from layerloom.runs.folder import Run
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 from layerloom_gui.canvas.view import Canvas
 from layerloom_gui.files import Files
 from layerloom_gui.panels.code import CodePanel

@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from layerloom.data.builtin.origins import located
 from layerloom.data.loading import load_dataset
-from layerloom.data.origins import located
 from layerloom.exchange.exporting import export
 from layerloom.exchange.formats import Format
 from layerloom.results.trained import load_network, predict
-from layerloom.runtime.batching import encode_fields, sample_count
 from layerloom.runtime.feeding import arguments_for
-from layerloom.runtime.reading import open_source
+from layerloom.runtime.model.batching import encode_fields, sample_count
+from layerloom.runtime.model.opening import open_source
 from layerloom.training import loop
 from layerloom.training.monitor import Monitor
 from layerloom.workflows.templates import TEMPLATES, load_template

@@ -58,8 +58,8 @@ def ours(path):
 
     from layerloom.data.loading import load_dataset
     from layerloom.runtime import table_files  # noqa: F401
-    from layerloom.runtime.scaling import fit_scaling
-    from layerloom.runtime.signature import Signature, Terminal
+    from layerloom.runtime.model.scaling import fit_scaling
+    from layerloom.runtime.model.signature import Signature, Terminal
     from layerloom.workflows.fitting import data_at, file_origin
 
     yield

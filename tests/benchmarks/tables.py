@@ -10,7 +10,7 @@ import numpy as np
 from sklearn import ensemble, metrics
 
 from layerloom.data.loading import load_dataset
-from layerloom.runtime.reading import open_source
+from layerloom.runtime.model.opening import open_source
 from layerloom.workflows.starting import new_project
 from tests.benchmarks.common import parser
 from tests.helpers import SHARED, train

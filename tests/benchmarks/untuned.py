@@ -16,7 +16,7 @@ from torch.utils.data import DataLoader, TensorDataset
 from layerloom.data.loading import load_dataset
 from layerloom.project.document import Project
 from layerloom.runs.folder import Run
-from layerloom.runtime.models import batch_loss
+from layerloom.runtime.model.calling import batch_loss
 from layerloom.training import devices
 from layerloom.training.monitor import Monitor
 from layerloom.training.network import build_network

@@ -4,7 +4,7 @@ from layerloom.analysis import wiring
 from layerloom.analysis.analyse import analyse
 from layerloom.project import edits
 from layerloom.project.graph import Node, Wire
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 from layerloom.workflows.templates import TEMPLATES, load_template
 from tests.helpers import add, chain, conv, linear, sketch, with_recipe
 

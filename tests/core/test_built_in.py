@@ -15,11 +15,11 @@ import pytest
 from PIL import Image
 from sklearn import datasets
 
-from layerloom.data import downloads
+from layerloom.data.builtin import downloads
+from layerloom.data.builtin.origins import real_set, usual_settings
 from layerloom.data.loading import load_dataset
-from layerloom.data.origins import real_set, usual_settings
 from layerloom.project.data_settings import BundledOrigin
-from layerloom.runtime.progress import Cancelled, reporting_to
+from layerloom.runtime.base.progress import Cancelled, reporting_to
 from layerloom.workflows.templates import TEMPLATE_GROUPS, load_template
 from tests.helpers import SAMPLE, shared
 

@@ -8,7 +8,7 @@ import pytest
 from layerloom.data.loading import load_dataset
 from layerloom.project.data_settings import FileOptions, Split, SplitRule
 from layerloom.project.document import load_project
-from layerloom.runtime.table_files import read_table
+from layerloom.runtime.kinds.table.files import read_table
 from layerloom.workflows.fitting import with_data
 from layerloom.workflows.starting import new_project
 from tests.helpers import data_at, loaded, plants, shared, write_csv

@@ -14,7 +14,7 @@ from layerloom.layers.custom import Measurement, plain_arguments
 from layerloom.project import edits
 from layerloom.project.document import load_project, save_project
 from layerloom.project.user_code import CONSENT, UserCode
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 from layerloom.training.network import build_network
 from layerloom.workflows.custom_nodes import measured, python_of
 from tests.helpers import chain, data_at, linear, read_csv, run_without_layerloom, sketch

@@ -8,7 +8,7 @@ from layerloom.project import edits
 from layerloom.project.document import Project, save_project
 from layerloom.runs.findings import Remedy
 from layerloom.runs.folder import Run
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 from layerloom.training import rewinding
 from layerloom.workflows.templates import load_template
 from tests.helpers import chain, data_at, linear, train, with_recipe, write_csv

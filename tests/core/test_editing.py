@@ -14,7 +14,7 @@ from layerloom.layers.search import search
 from layerloom.project import edits, fragments, layout, lessons
 from layerloom.project.graph import Wire
 from layerloom.project.schema import DataField
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 from layerloom.training.network import build_network
 from layerloom.workflows.fitting import with_data
 from layerloom.workflows.templates import TEMPLATES, load_template

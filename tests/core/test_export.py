@@ -19,7 +19,7 @@ from layerloom.layers.base import Family
 from layerloom.project import edits
 from layerloom.project.document import save_project
 from layerloom.project.schema import DataField
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.feeding import read_batches
 from layerloom.training.network import build_network
 from layerloom.workflows.templates import load_template

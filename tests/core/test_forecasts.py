@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from layerloom.project.data_settings import SeriesOptions
-from layerloom.runtime.errors import UserError
-from layerloom.runtime.reading import open_source
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.model.opening import open_source
 from tests.helpers import loaded, write_csv
 
 START = datetime(2021, 1, 4)

@@ -18,7 +18,7 @@ from layerloom.project.fragments import copied, pasted, read_fragment
 from layerloom.project.graph import ENTRY, EXIT, Block, Graph, Node, Wire
 from layerloom.project.limits import MAX_NODES, MAX_PROJECT_BYTES
 from layerloom.runs.folder import Run
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 from layerloom.workflows.templates import load_template
 from tests.helpers import chain, linear, sketch, write_csv
 

@@ -10,9 +10,9 @@ from layerloom.exchange.description import example_inputs
 from layerloom.project.document import Project
 from layerloom.project.recipe import Recipe
 from layerloom.runs.folder import RunPlan
-from layerloom.runtime.errors import UserError
-from layerloom.runtime.models import has_bfloat16, use_channels_last
-from layerloom.runtime.optimisers import Optimiser
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.fit.optimisers import Optimiser
+from layerloom.runtime.model.calling import has_bfloat16, use_channels_last
 from layerloom.training import batches
 from layerloom.training.devices import adopt
 from layerloom.training.network import build_network

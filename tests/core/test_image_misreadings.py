@@ -7,9 +7,9 @@ from PIL import Image
 
 from layerloom.data.loading import load_dataset
 from layerloom.project.data_settings import ImageOptions, SplitRule
-from layerloom.runtime.errors import UserError
-from layerloom.runtime.nesting import read_subfolders
-from layerloom.runtime.reading import open_source
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.kinds.table.nesting import read_subfolders
+from layerloom.runtime.model.opening import open_source
 from layerloom.workflows.previewing import thumbnails
 from tests.helpers import data_at, write_csv
 

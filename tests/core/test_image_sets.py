@@ -12,10 +12,11 @@ from PIL import Image
 from layerloom.data import caches
 from layerloom.data.loading import load_dataset
 from layerloom.project.data_settings import Augmentation, FileOptions, ImageOptions
-from layerloom.runtime import image_store, images
-from layerloom.runtime.augmenting import Changes
-from layerloom.runtime.errors import UserError
-from layerloom.runtime.progress import Cancelled, reporting_to
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.base.progress import Cancelled, reporting_to
+from layerloom.runtime.kinds.image import cache as image_store
+from layerloom.runtime.kinds.image import sources as images
+from layerloom.runtime.kinds.image.augmentation import Changes
 from tests.helpers import data_at, write_csv, write_pngs
 
 LEVELS = np.array([0, 300, 30000, 65535], np.uint16)

@@ -4,10 +4,10 @@ from PIL import Image
 
 from layerloom.data.loading import load_dataset
 from layerloom.project.data_settings import BundledOrigin, DataSettings, GeneratedOrigin
-from layerloom.runtime.choices import Choices
-from layerloom.runtime.errors import UserError
-from layerloom.runtime.formats import Request, open_path
-from layerloom.runtime.source import ImageForm
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.model.choices import Choices
+from layerloom.runtime.model.formats import Request, open_path
+from layerloom.runtime.model.source import ImageForm
 from tests.helpers import SAMPLE, data_at, read_idx, shared, write_idx, write_pngs
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (20, 6, 8), np.uint8)

@@ -12,8 +12,8 @@ from layerloom.layers import LAYERS
 from layerloom.layers.reference import layer_reference
 from layerloom.project.recipe import Recipe
 from layerloom.project.schema import DataField
-from layerloom.runtime.models import batch_loss, raw_outputs, use_channels_last
-from layerloom.runtime.optimisers import Optimiser
+from layerloom.runtime.fit.optimisers import Optimiser
+from layerloom.runtime.model.calling import batch_loss, raw_outputs, use_channels_last
 from layerloom.training.network import build_network
 from tests.core.random_graphs import INNER_LAYERS, add_random, finish, random_network, start
 from tests.helpers import ROOT, add, chain, conv, linear, sketch

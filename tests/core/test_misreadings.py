@@ -12,12 +12,12 @@ import pytest
 
 from layerloom.data.loading import load_dataset
 from layerloom.project.data_settings import FileOptions, SplitRule
-from layerloom.runtime import cells
-from layerloom.runtime.batching import encode_fields
-from layerloom.runtime.choices import Choices
-from layerloom.runtime.errors import UserError
-from layerloom.runtime.reading import open_source
-from layerloom.runtime.table_files import read_table
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.kinds.table import spelling as cells
+from layerloom.runtime.kinds.table.files import read_table
+from layerloom.runtime.model.batching import encode_fields
+from layerloom.runtime.model.choices import Choices
+from layerloom.runtime.model.opening import open_source
 from tests.helpers import data_at, loaded, write_csv
 
 ROWS = [[n + 0.5, 100 + n * 7 % 11, n * 5 % 13 + 0.25] for n in range(20)]

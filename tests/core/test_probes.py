@@ -15,10 +15,10 @@ from layerloom.data.loading import load_dataset
 from layerloom.figures.svg import to_svg
 from layerloom.project.document import Project
 from layerloom.runs.folder import RunPlan
-from layerloom.runtime.batching import take_inputs
-from layerloom.runtime.errors import UserError
-from layerloom.runtime.models import raw_outputs
-from layerloom.runtime.sampling import epoch_order
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.fit.splits import epoch_order
+from layerloom.runtime.model.batching import take_inputs
+from layerloom.runtime.model.calling import raw_outputs
 from layerloom.training.catalogue import OVERVIEW, PROBED
 from layerloom.training.monitor import Monitor, Unavailable, Watch
 from layerloom.training.network import build_network

@@ -8,8 +8,8 @@ import layerloom_resources
 from layerloom.project.document import Project, load_project, save_project
 from layerloom.project.graph import Node
 from layerloom.project.schema import parse_shape
-from layerloom.runtime.errors import UserError
-from layerloom.runtime.files import replacing
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.base.files import replacing
 from layerloom.workflows.templates import TEMPLATES, load_template
 from tests.helpers import data_at
 

@@ -5,7 +5,7 @@ import pytest
 
 from layerloom.data.loading import load_dataset
 from layerloom.project.data_settings import FileOptions, SeriesOptions
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 from tests.helpers import data_at, loaded, shared, write_csv
 
 COUNT, LENGTH = 40, 48

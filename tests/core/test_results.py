@@ -21,7 +21,7 @@ from layerloom.data.loading import load_dataset
 from layerloom.project.document import Project
 from layerloom.results import score_charts
 from layerloom.results.trained import load_network
-from layerloom.runtime.sampling import epoch_order
+from layerloom.runtime.fit.splits import epoch_order
 from layerloom.training.metrics import Classified
 from layerloom.training.monitor import Watch
 from layerloom.training.probes.prober import read

@@ -18,9 +18,9 @@ from layerloom.project.document import load_project, save_project
 from layerloom.project.locks import LOCK, try_lock
 from layerloom.runs.claims import reserved
 from layerloom.runs.folder import Run
-from layerloom.runtime import progress
-from layerloom.runtime.errors import UserError
-from layerloom.runtime.optimisers import Optimiser
+from layerloom.runtime.base import progress
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.fit.optimisers import Optimiser
 from layerloom.training.checkpoints import Checkpoint
 from layerloom.workflows import memory, sessions
 from layerloom.workflows.starting import new_project

@@ -9,14 +9,14 @@ from PIL import Image
 from torch_geometric.data import Batch, Data
 
 from layerloom.analysis.analyse import analyse
+from layerloom.data.builtin.origins import write_built_in
 from layerloom.data.loading import load_dataset
-from layerloom.data.origins import write_built_in
 from layerloom.project import edits
 from layerloom.project.data_settings import GeneratedOrigin, SeriesOptions
 from layerloom.project.document import Project, save_project
 from layerloom.project.graph import Wire
-from layerloom.runtime.batching import take_inputs
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.model.batching import take_inputs
 from layerloom.training.network import build_network
 from layerloom.workflows.starting import new_project
 from layerloom.workflows.templates import load_template

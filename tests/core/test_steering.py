@@ -18,9 +18,9 @@ from layerloom.results.history_charts import Look, history_chart
 from layerloom.runs.curves import Curves
 from layerloom.runs.folder import Run
 from layerloom.runs.history import Record
-from layerloom.runtime.errors import UserError
-from layerloom.runtime.sampling import epoch_order
-from layerloom.runtime.schedules import Schedule
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.fit.schedules import Schedule
+from layerloom.runtime.fit.splits import epoch_order
 from layerloom.training.monitor import Monitor, Watch
 from layerloom.training.network import build_network
 from layerloom.workflows.templates import load_template

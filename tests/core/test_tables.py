@@ -12,9 +12,9 @@ from PIL import Image
 from layerloom.data.loading import load_dataset
 from layerloom.project.data_settings import FileOptions
 from layerloom.project.document import load_project
-from layerloom.runtime import delimited
-from layerloom.runtime.errors import UserError
-from layerloom.runtime.table_files import read_table
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.kinds.table import delimited
+from layerloom.runtime.kinds.table.files import read_table
 from tests.helpers import data_at, loaded, plants, shared, write_csv
 
 

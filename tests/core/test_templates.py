@@ -10,7 +10,7 @@ from layerloom.project.data_settings import Split
 from layerloom.results.trained import load_network
 from layerloom.results.wording import headline
 from layerloom.runs.folder import RunPlan
-from layerloom.runtime.optimisers import Optimiser
+from layerloom.runtime.fit.optimisers import Optimiser
 from layerloom.training.network import build_network
 from layerloom.training.session import Session
 from layerloom.training.steps import make_step

@@ -10,8 +10,8 @@ from layerloom.exchange.description import example_inputs
 from layerloom.project import edits
 from layerloom.project.recipe import Recipe
 from layerloom.runs.folder import RunPlan
-from layerloom.runtime.models import has_bfloat16, use_channels_last
-from layerloom.runtime.optimisers import Optimiser
+from layerloom.runtime.fit.optimisers import Optimiser
+from layerloom.runtime.model.calling import has_bfloat16, use_channels_last
 from layerloom.training.fast.traced import Traced
 from layerloom.training.network import build_network
 from layerloom.training.steps import make_step

@@ -18,11 +18,11 @@ from layerloom.project.document import Project, save_project
 from layerloom.project.recipe import Recipe
 from layerloom.results.trained import load_network
 from layerloom.runs.folder import Run
-from layerloom.runtime.errors import UserError
-from layerloom.runtime.models import use_channels_last
-from layerloom.runtime.optimisers import Optimiser
-from layerloom.runtime.sampling import batch_sizes, epoch_order
-from layerloom.runtime.schedules import Schedule
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.fit.optimisers import Optimiser
+from layerloom.runtime.fit.schedules import Schedule
+from layerloom.runtime.fit.splits import batch_sizes, epoch_order
+from layerloom.runtime.model.calling import use_channels_last
 from layerloom.training.monitor import Monitor, Watch
 from layerloom.training.network import build_network
 from layerloom.training.probes.prober import PROBES

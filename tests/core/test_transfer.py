@@ -14,7 +14,7 @@ from layerloom.analysis.grouping import group
 from layerloom.project import edits
 from layerloom.project.document import load_project, save_project
 from layerloom.project.pretrained import locate_weights
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 from layerloom.training import frozen
 from layerloom.training.network import Network, build_network
 from layerloom.workflows.pretrained import pretrained_network

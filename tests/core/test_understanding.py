@@ -12,7 +12,7 @@ from layerloom.layers import LAYERS
 from layerloom.project import edits
 from layerloom.project.graph import Block, Wire
 from layerloom.project.inside import within
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 from layerloom.training.network import build_network
 from layerloom.workflows.templates import load_template
 from tests.core.random_graphs import INNER_LAYERS, random_network, random_settings

@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtWidgets import QComboBox, QLineEdit, QListWidget, QTabWidget
 
 from layerloom.data import loading
-from layerloom.runtime.progress import report
+from layerloom.runtime.base.progress import report
 from layerloom_gui import theme
 from layerloom_gui.panels.rows_preview import RowsPreview
 from layerloom_gui.panels.shares import ShareBar

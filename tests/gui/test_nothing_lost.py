@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QApplication, QMessageBox, QToolButton
 
 from layerloom.project.document import load_project, save_project
 from layerloom.runs.folder import Run
-from layerloom.runtime.optimisers import Optimiser
+from layerloom.runtime.fit.optimisers import Optimiser
 from layerloom.training.monitor import Monitor
 from layerloom.workflows.packing import pack
 from layerloom.workflows.starting import new_project

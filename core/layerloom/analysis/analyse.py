@@ -19,7 +19,7 @@ from layerloom.project import edits
 from layerloom.project.document import Project
 from layerloom.project.graph import ENTRY, Node, Wire
 from layerloom.project.limits import MAX_BLOCK_DEPTH, MAX_LAYER_PARAMETERS, MAX_SAMPLE_VALUES
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 
 
 def analyse(project: Project, memo: Memo | None = None) -> Analysis:

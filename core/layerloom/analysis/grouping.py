@@ -12,7 +12,7 @@ from layerloom.project import edits, fragments
 from layerloom.project.document import Project
 from layerloom.project.edits import COLUMN_PITCH
 from layerloom.project.graph import BLOCK_PREFIX, ENTRY, EXIT, NOTE, Block, Graph, Node, Wire
-from layerloom.runtime.errors import UserError, listed
+from layerloom.runtime.base.errors import UserError, listed
 
 Socket = tuple[str, str]  # a node's id and one of its ports
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from layerloom.analysis.costs import training_memory
 from layerloom.analysis.result import Analysis
 from layerloom.project.document import Project
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 
 
 def require_room(project: Project, analysis: Analysis, room: float, place: str) -> None:

@@ -10,8 +10,8 @@ from layerloom.layers.blocks import BlockUse
 from layerloom.layers.tensor_type import TensorType
 from layerloom.project.document import Project
 from layerloom.project.graph import Node, Wire
-from layerloom.runtime.errors import UserError
-from layerloom.runtime.signature import GraphTask
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.model.signature import GraphTask
 
 
 @dataclass(frozen=True)

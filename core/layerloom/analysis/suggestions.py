@@ -14,7 +14,7 @@ from layerloom.layers.faults import Fault, NoTarget
 from layerloom.project import edits
 from layerloom.project.document import Project
 from layerloom.project.graph import Node
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 
 
 def fitting_after(

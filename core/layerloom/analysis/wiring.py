@@ -10,7 +10,7 @@ from layerloom.layers.faults import Fault, Unwired
 from layerloom.project import edits
 from layerloom.project.document import Project
 from layerloom.project.graph import Graph, Node, Wire
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 
 _MOST_LOOSE_ENDS = 8
 

@@ -22,7 +22,7 @@ from layerloom.cli import (
     training,
 )
 from layerloom.cli.torchrun import exit_at_once, is_under_torchrun
-from layerloom.runtime.errors import UserError, explain
+from layerloom.runtime.base.errors import UserError, explain
 
 app = typer.Typer(
     name="layerloom",

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from layerloom.cli import output
 from layerloom.cli.options import AllowPython, AsJson, ProjectPath
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 
 if TYPE_CHECKING:
     from layerloom.workflows.checking import Check

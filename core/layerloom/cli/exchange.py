@@ -8,7 +8,7 @@ import typer
 from layerloom.cli import output
 from layerloom.cli.options import AllowPython, Force, ProjectPath, refuse_to_replace
 from layerloom.exchange.formats import OPSETS, USUAL_OPSET, Format, Options
-from layerloom.runtime.errors import UserError, counted
+from layerloom.runtime.base.errors import UserError, counted
 
 Task = Literal["classify", "regress", "reconstruct"]
 

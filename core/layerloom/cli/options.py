@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from layerloom.runtime.errors import UserError
-from layerloom.runtime.files import is_occupied
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.base.files import is_occupied
 
 ProjectPath = Annotated[Path, typer.Argument(metavar="PROJECT", help="A .layerloom file.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]

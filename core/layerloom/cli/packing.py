@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from layerloom.cli.options import Force, ProjectPath, refuse_to_replace
-from layerloom.runtime.errors import counted
+from layerloom.runtime.base.errors import counted
 
 
 def pack(

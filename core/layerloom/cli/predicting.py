@@ -7,7 +7,7 @@ import typer
 
 from layerloom.cli import output
 from layerloom.cli.options import AllowPython, Force, RunPath
-from layerloom.runtime.errors import counted
+from layerloom.runtime.base.errors import counted
 
 
 def predict(

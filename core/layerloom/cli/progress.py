@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from layerloom.runtime.progress import Listener, reporting_to
+from layerloom.runtime.base.progress import Listener, reporting_to
 
 
 @contextmanager

@@ -9,7 +9,7 @@ import typer
 from layerloom.cli import output
 from layerloom.cli.checking import print_data
 from layerloom.cli.options import AsJson, Force, ProjectPath, refuse_to_replace
-from layerloom.runtime.errors import UserError, listed
+from layerloom.runtime.base.errors import UserError, listed
 
 Task = Literal["classify", "regress", "forecast", "reconstruct", "generate"]
 
@@ -98,7 +98,7 @@ def download(
 ) -> None:
     """Fetch a well-known data set, to use as --data NAME."""
     from layerloom.cli.progress import showing_progress
-    from layerloom.data import downloads
+    from layerloom.data.builtin import downloads
 
     if name is None:
         sizes = {key: f"{each.megabytes} MB" for key, each in downloads.DOWNLOADS.items()}

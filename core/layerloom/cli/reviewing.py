@@ -15,7 +15,7 @@ from layerloom.cli.options import (
     refuse_to_replace,
 )
 from layerloom.cli.training import print_findings
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 
 if TYPE_CHECKING:
     from layerloom.figures.kinds import Figure

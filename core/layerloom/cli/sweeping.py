@@ -8,7 +8,7 @@ import typer
 
 from layerloom.cli import output
 from layerloom.cli.options import AllowPython, AsJson, Device, ProjectPath
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 
 if TYPE_CHECKING:
     from layerloom.experiments.folder import Method, Outcome, Plan, Sweep, Trial

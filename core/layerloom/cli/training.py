@@ -18,7 +18,7 @@ from layerloom.cli.options import (
     refuse_to_replace,
 )
 from layerloom.cli.torchrun import is_first_process, is_under_torchrun
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 
 if TYPE_CHECKING:
     from layerloom.figures.kinds import Chart

@@ -11,8 +11,8 @@ from layerloom.cli.progress import progress_bar
 from layerloom.cli.torchrun import is_first_process
 from layerloom.results.wording import describe_progress, format_score, metric_label
 from layerloom.runs.history import Record
-from layerloom.runtime.errors import UserError
-from layerloom.runtime.progress import Cancelled, reporting_to
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.base.progress import Cancelled, reporting_to
 from layerloom.training.monitor import Monitor
 from layerloom.workflows.worker import Worker
 

@@ -13,7 +13,7 @@ from layerloom.codegen.module import Module
 from layerloom.codegen.names import Namer, class_name
 from layerloom.codegen.taps import Taps, TapWriter
 from layerloom.codegen.terminals import Terminals, scaled
-from layerloom.runtime.signature import Signature
+from layerloom.runtime.model.signature import Signature
 
 _IMPORTS = {
     "torch": "import torch",

@@ -7,7 +7,7 @@ from layerloom.codegen.listing import Listing
 from layerloom.codegen.module import Module
 from layerloom.layers.distributions import Distribution
 from layerloom.layers.terminals import scales_as_imagenet
-from layerloom.runtime.signature import GraphTask, Signature, Terminal
+from layerloom.runtime.model.signature import GraphTask, Signature, Terminal
 
 _BUFFERS = {"standard": ("mean", "std"), "range": ("min", "range"), "none": ()}
 _IMAGENET = [123.675, 116.28, 103.53], [58.395, 57.12, 57.375]

@@ -5,23 +5,24 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from layerloom.data.checks import find_flaws
+from layerloom.data.advice.class_balance import find_flaws
+from layerloom.data.advice.notes import Question
 from layerloom.data.dataset import ColumnReading, Dataset, FileFacts, Kind
 from layerloom.data.fields import describe_fields
-from layerloom.data.sentinels import Sentinels, sentinel_notes
-from layerloom.data.summaries import first_rows, summarised
+from layerloom.data.kinds.table.missing_codes import Sentinels, sentinel_notes
+from layerloom.data.kinds.table.summaries import first_rows, summarised
 from layerloom.project.data_settings import Augmentation, DataSettings, Rows
 from layerloom.project.schema import SampleCounts, Schema
-from layerloom.runtime.batching import encode_fields
-from layerloom.runtime.choices import Choices
-from layerloom.runtime.encoders import Encoder
-from layerloom.runtime.encoding import Encoding
-from layerloom.runtime.errors import Caution, listed
-from layerloom.runtime.formats import table_of
-from layerloom.runtime.images import ImageArray, ImageFiles, ImageSource
-from layerloom.runtime.sampling import Splits, Targets
-from layerloom.runtime.source import TEST, VALIDATION, Labels, Source
-from layerloom.runtime.tables import Table
+from layerloom.runtime.base.errors import Caution, listed
+from layerloom.runtime.fit.splits import Splits, Targets
+from layerloom.runtime.kinds.image.sources import ImageArray, ImageFiles, ImageSource
+from layerloom.runtime.kinds.table.table import Table
+from layerloom.runtime.model.batching import encode_fields
+from layerloom.runtime.model.choices import Choices
+from layerloom.runtime.model.encoders import Encoder
+from layerloom.runtime.model.encoding import Encoding
+from layerloom.runtime.model.formats import table_of
+from layerloom.runtime.model.source import TEST, VALIDATION, Labels, Source
 
 _DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "spaces": " "}
 
@@ -87,7 +88,9 @@ def assemble(draft: Draft, settings: DataSettings) -> Dataset:
         found |= sentinel_notes(marked, draft.sentinels, draft.targets.columns, settings.file)
     leaks = _unused_columns([each for each in draft.columns if each.gives_away])
     flaws = dict.fromkeys([*leaks, *(n for n in dataset.notes if isinstance(n, Caution))]) | found
-    return replace(dataset, notes=[*dataset.notes, *found], flaws=flaws)
+    questions = [each for each in dataset.notes if isinstance(each, Question)]
+    notes = [each for each in [*dataset.notes, *found] if not isinstance(each, Question)]
+    return replace(dataset, notes=notes, flaws=flaws, questions=questions)
 
 
 def _encoding(draft: Draft, settings: DataSettings) -> Encoding:

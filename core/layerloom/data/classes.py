@@ -6,9 +6,9 @@ import numpy as np
 
 from layerloom.data.dataset import Dataset
 from layerloom.project.schema import MAX_CLASSES
-from layerloom.runtime.cells import are_sections, label_key
-from layerloom.runtime.errors import UserError, listed
-from layerloom.runtime.source import Array, Labels, Source
+from layerloom.runtime.base.errors import UserError, listed
+from layerloom.runtime.kinds.table.spelling import are_sections, label_key
+from layerloom.runtime.model.source import Array, Labels, Source
 
 
 def distinct_labels(

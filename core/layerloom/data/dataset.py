@@ -4,11 +4,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from layerloom.data.advice.notes import Question
 from layerloom.project.data_settings import ColumnRole, DataSettings, Rows
 from layerloom.project.schema import Schema
-from layerloom.runtime.encoding import Encoding
-from layerloom.runtime.sampling import Splits
-from layerloom.runtime.source import Array, Labels
+from layerloom.runtime.fit.splits import Splits
+from layerloom.runtime.model.encoding import Encoding
+from layerloom.runtime.model.source import Array, Labels
 
 Kind = Literal["table", "series", "recordings", "graph", "images", "text"]
 
@@ -72,6 +73,7 @@ class Dataset:
     # Those of the notes that could spoil a result.
     flaws: dict[str, Remedy | None] = field(default_factory=dict)
     facts: FileFacts = FileFacts()
+    questions: list[Question] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)  # all that were read; none if it is generated
 
     def class_name(self, row: int) -> str | None:

@@ -1,11 +1,11 @@
 """The schema's account of each field, from the encoder that makes it."""
 
 from layerloom.project.schema import DataField, Role
-from layerloom.runtime import encoders
-from layerloom.runtime.batching import EDGES, MEMBERS, Fields
-from layerloom.runtime.encoders import Encoder
-from layerloom.runtime.encoding import Encoding
-from layerloom.runtime.texts import FIRST_TOKEN
+from layerloom.runtime.kinds.text.tokens import FIRST_TOKEN
+from layerloom.runtime.model import encoders
+from layerloom.runtime.model.batching import EDGES, MEMBERS, Fields
+from layerloom.runtime.model.encoders import Encoder
+from layerloom.runtime.model.encoding import Encoding
 
 
 def describe_fields(encoding: Encoding, fields: Fields) -> tuple[DataField, ...]:

@@ -3,30 +3,30 @@
 from dataclasses import replace
 from pathlib import Path
 
-from layerloom.data import from_series
 from layerloom.data.assembly import Draft, assemble, choices_of
+from layerloom.data.builtin.origins import is_kept, located, pack_around
 from layerloom.data.caches import cache_folder, trim_image_cache
 from layerloom.data.dataset import Dataset, pinned
-from layerloom.data.forecasts import to_forecast
-from layerloom.data.from_images import from_images
-from layerloom.data.from_tables import from_graphs, from_table
-from layerloom.data.origins import is_kept, located, pack_around
-from layerloom.data.roles import infer_roles
-from layerloom.data.sentinels import Sentinels, find_sentinels
+from layerloom.data.kinds.image.fitting import from_images
+from layerloom.data.kinds.recordings import fitting as from_series
+from layerloom.data.kinds.series.fitting import to_forecast
+from layerloom.data.kinds.table.kind import from_graphs, from_table
+from layerloom.data.kinds.table.missing_codes import Sentinels, find_sentinels
+from layerloom.data.kinds.table.roles import infer_roles
+from layerloom.data.kinds.table.targets import only_task, with_targets
 from layerloom.data.splitting import split
-from layerloom.data.targets import only_task, with_targets
 from layerloom.project.data_settings import DataSettings, FileOrigin
-from layerloom.runtime.choices import NO_MARKS
-from layerloom.runtime.encoders import CharactersEncoder, WindowEncoder
-from layerloom.runtime.errors import UserError
-from layerloom.runtime.files_read import confined_to, recording_files
-from layerloom.runtime.folders import file_states, list_files
-from layerloom.runtime.formats import Request, open_path, open_plain_text, table_of
-from layerloom.runtime.graphs import Graphs
-from layerloom.runtime.images import ImageFiles, ImageSource
-from layerloom.runtime.sampling import Targets
-from layerloom.runtime.source import Source
-from layerloom.runtime.tables import Table
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.base.files_read import confined_to, recording_files
+from layerloom.runtime.base.folders import file_states, list_files
+from layerloom.runtime.fit.splits import Targets
+from layerloom.runtime.kinds.graph.graphs import Graphs
+from layerloom.runtime.kinds.image.sources import ImageFiles, ImageSource
+from layerloom.runtime.kinds.table.table import Table
+from layerloom.runtime.model.choices import NO_MARKS
+from layerloom.runtime.model.encoders import CharactersEncoder, WindowEncoder
+from layerloom.runtime.model.formats import Request, open_path, open_plain_text, table_of
+from layerloom.runtime.model.source import Source
 
 _USUAL_CONTEXT = 64
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from layerloom.data.dataset import ColumnReading
-from layerloom.data.roles import names_individual
+from layerloom.data.kinds.table.roles import names_individual
 from layerloom.project.data_settings import DataSettings
-from layerloom.runtime.errors import Caution, UserError, counted, listed
-from layerloom.runtime.sampling import Splits, Targets, split_source
-from layerloom.runtime.source import Source
-from layerloom.runtime.tables import Table
+from layerloom.runtime.base.errors import Caution, UserError, counted, listed
+from layerloom.runtime.fit.splits import Splits, Targets, split_source
+from layerloom.runtime.kinds.table.table import Table
+from layerloom.runtime.model.source import Source
 
 
 def targets_of(readings: list[ColumnReading]) -> Targets:

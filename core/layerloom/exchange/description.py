@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from layerloom.project.schema import format_shape
-from layerloom.runtime.encoders import ColumnsEncoder, ImageEncoder
-from layerloom.runtime.signature import Terminal
-from layerloom.runtime.source import Array
+from layerloom.runtime.model.encoders import ColumnsEncoder, ImageEncoder
+from layerloom.runtime.model.signature import Terminal
+from layerloom.runtime.model.source import Array
 from layerloom.training.network import Network
 
 _EDGES = "`edges` is 2×edges: the two nodes of each edge, once in each direction."

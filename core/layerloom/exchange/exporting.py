@@ -12,8 +12,8 @@ from layerloom.exchange.pt2_file import write_pt2
 from layerloom.exchange.python_folder import write_python
 from layerloom.exchange.samples import Samples, time_axes
 from layerloom.exchange.tracing import BATCH_SIZES, Proven, other_lengths
-from layerloom.runtime.files import replacing
-from layerloom.runtime.models import load_weights, save_weights
+from layerloom.runtime.base.files import replacing
+from layerloom.runtime.model.calling import load_weights, save_weights
 from layerloom.training.network import Network
 
 _USUAL = Options()

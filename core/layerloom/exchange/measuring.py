@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from layerloom.layers.custom import Measurement
 from layerloom.project.schema import MAX_RANK
 from layerloom.project.user_code import UserCode
-from layerloom.runtime.errors import UserError
-from layerloom.runtime.files import write_json
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.base.files import write_json
 from layerloom.training.custom_package import custom_package, describe_failure
 
 

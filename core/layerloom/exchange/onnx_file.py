@@ -14,7 +14,7 @@ from layerloom.exchange.onnx_recurrent import with_onnx_recurrence
 from layerloom.exchange.proof import Predictor, Runner, Wrap
 from layerloom.exchange.samples import Samples
 from layerloom.exchange.tracing import Proven, Shapes, trace_and_prove, traceable
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 from layerloom.training.network import Network
 
 SCOPES = "pkg.torch.onnx.name_scopes", "pkg.torch.onnx.class_hierarchy"

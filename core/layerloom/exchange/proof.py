@@ -10,9 +10,9 @@ import torch
 from torch import Tensor, nn
 
 from layerloom.exchange.samples import Batch
-from layerloom.runtime.errors import UserError
-from layerloom.runtime.models import decoded, raw_outputs
-from layerloom.runtime.source import Array
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.model.calling import decoded, raw_outputs
+from layerloom.runtime.model.source import Array
 from layerloom.training.network import Network
 
 TOLERANCE = 1e-4

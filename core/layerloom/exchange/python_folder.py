@@ -12,13 +12,13 @@ from torch import nn
 
 import layerloom_resources
 from layerloom import runtime
-from layerloom.data.origins import write_built_in
+from layerloom.data.builtin.origins import write_built_in
 from layerloom.exchange.description import describe, example_inputs, explain_arguments
 from layerloom.project.data_settings import DataSettings, FileOrigin
-from layerloom.runtime.errors import UserError, explain
-from layerloom.runtime.files import write_json
-from layerloom.runtime.models import load_weights, save_weights
-from layerloom.runtime.reading import packages_for
+from layerloom.runtime.base.errors import UserError, explain
+from layerloom.runtime.base.files import write_json
+from layerloom.runtime.model.calling import load_weights, save_weights
+from layerloom.runtime.model.opening import packages_for
 from layerloom.training.custom_package import custom_classes, importing_from, write_package
 from layerloom.training.network import Network
 from layerloom.training.starting_weights import starting_weights
@@ -80,9 +80,11 @@ def _requirements(network: Network, folder: Path) -> str:
 
 
 def _write_scripts(network: Network, data: DataSettings, folder: Path) -> None:
-    (folder / "runtime").mkdir()
-    for file in Path(runtime.__file__).parent.glob("*.py"):  # without an install's permissions
-        shutil.copyfile(file, folder / "runtime" / file.name)
+    package = Path(runtime.__file__).parent
+    for file in package.rglob("*.py"):
+        copy = folder / "runtime" / file.relative_to(package)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, copy)  # without an install's permissions
     for name in ("predict.py", "train.py"):
         script = (_SCRIPTS / name).read_text(encoding="utf-8")
         imported = f"from model import {network.source.class_name} as Model"

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from layerloom.data.origins import located
+from layerloom.data.builtin.origins import located
 from layerloom.exchange.description import example_inputs
-from layerloom.runtime.batching import Fields, encode_fields, sample_count
-from layerloom.runtime.encoders import ColumnsEncoder
-from layerloom.runtime.errors import UserError, explain
+from layerloom.runtime.base.errors import UserError, explain
 from layerloom.runtime.feeding import arguments_for
-from layerloom.runtime.reading import open_source
-from layerloom.runtime.source import Array
+from layerloom.runtime.model.batching import Fields, encode_fields, sample_count
+from layerloom.runtime.model.encoders import ColumnsEncoder
+from layerloom.runtime.model.opening import open_source
+from layerloom.runtime.model.source import Array
 from layerloom.training.network import Network
 
 Batch = list[Array]

@@ -17,7 +17,7 @@ from torch.export import Dim
 from layerloom.exchange.description import example_inputs
 from layerloom.exchange.proof import Predictor, Runner, Wrap, compare, eagerly, prove
 from layerloom.exchange.samples import Batch, Samples, time_axes, with_length
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 from layerloom.training.network import Network
 
 BATCH_SIZES = (1, 7)

@@ -9,7 +9,7 @@ from pydantic import Field, JsonValue
 from layerloom.project.document import SUFFIX, Project, load_project, save_project
 from layerloom.project.settings import Frozen
 from layerloom.runs.folder import FORMAT, Run, read_stored
-from layerloom.runtime.files import write_json
+from layerloom.runtime.base.files import write_json
 
 Method = Literal["tpe", "random", "grid", "seeds", "folds"]
 

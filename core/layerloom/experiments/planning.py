@@ -10,7 +10,7 @@ from layerloom.experiments.folder import Method, Plan
 from layerloom.experiments.space import Span, Values, marked, with_values
 from layerloom.project.data_settings import Split
 from layerloom.project.document import Project, with_paths
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 
 USUAL_TRIALS = 20
 _MOST_GRID_POINTS = 100_000

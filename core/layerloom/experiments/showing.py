@@ -12,7 +12,7 @@ from layerloom.figures.kinds import Axis, Chart, Series, Table
 from layerloom.results.wording import format_score, metric_label
 from layerloom.runs.curves import Curves
 from layerloom.runs.history import leading_metric
-from layerloom.runtime.errors import counted
+from layerloom.runtime.base.errors import counted
 
 
 def verdict(plan: Plan, outcome: Outcome) -> str:

@@ -17,7 +17,7 @@ from layerloom.project.inside import within
 from layerloom.project.recipe import Recipe
 from layerloom.project.settings import Setting, Settings
 from layerloom.project.variants import Searched
-from layerloom.runtime.errors import UserError, listed
+from layerloom.runtime.base.errors import UserError, listed
 
 _KINDS = ("integer", "number", "flag", "choice", "shape")
 _RANGE = re.compile(r"(\S+?)\s*\.\.\s*([^\s:]+)[\s:]*(log|linear)?")

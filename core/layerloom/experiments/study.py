@@ -21,7 +21,7 @@ from layerloom.experiments.folder import Outcome, Plan, Sweep, Trial
 from layerloom.experiments.space import Span, Values
 from layerloom.project.locks import LOCK, lock_at, try_lock
 from layerloom.runs.folder import Report
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 
 _STATUS = {
     TrialState.COMPLETE: "finished",

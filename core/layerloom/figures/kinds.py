@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from layerloom.runtime.source import Array
+from layerloom.runtime.model.source import Array
 
 # "links" joins its points in pairs, "bars" lie along x and "columns" stand on it. The points of
 # a "band" go round its outline.

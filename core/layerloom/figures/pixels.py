@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from layerloom.figures.kinds import Picture, Tiles
-from layerloom.runtime.source import Array
+from layerloom.runtime.model.source import Array
 
 # Okabe and Ito's palette, and three more so that ten classes differ.
 CLASS_COLOURS = (

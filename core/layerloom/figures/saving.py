@@ -9,8 +9,8 @@ import numpy as np
 
 from layerloom.figures.kinds import Axis, Chart, Figure, Passage, Table, Tiles
 from layerloom.figures.scales import cell_centres, scales
-from layerloom.runtime.errors import UserError
-from layerloom.runtime.files import as_text, replacing, writing_csv
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.base.files import as_text, replacing, writing_csv
 
 
 def suffixes(figure: Figure) -> list[str]:

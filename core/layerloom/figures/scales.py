@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from layerloom.figures.kinds import Axis, Chart, Series, format_number
-from layerloom.runtime.source import Array
+from layerloom.runtime.model.source import Array
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _SMALLEST = 1e-20  # that a log scale shows

@@ -13,7 +13,7 @@ from layerloom.figures.kinds import Chart, Figure, Passage, Series, Table, Tiles
 from layerloom.figures.legend import colour_of, legend
 from layerloom.figures.pixels import Sheet, is_dark, paint
 from layerloom.figures.scales import Scale, corners, scales
-from layerloom.runtime.source import Array
+from layerloom.runtime.model.source import Array
 
 INK, MUTED_INK, RULE = "#1d212a", "#5e6677", "#cdd2dc"
 _WIDTH, _HEIGHT, _MARGIN = 480, 320, 12

@@ -10,7 +10,7 @@ from layerloom.layers.faults import Dissolve, Fault, Insert, NoTarget, Remedy
 from layerloom.layers.tensor_type import Arrangement, TensorType
 from layerloom.project.schema import DataField, Schema
 from layerloom.project.settings import Settings
-from layerloom.runtime.signature import Scaling
+from layerloom.runtime.model.signature import Scaling
 
 Width = int | Literal["auto"]
 Spans = tuple[tuple[int, float], ...]  # along each axis: the positions read, and the stride

@@ -12,7 +12,7 @@ from layerloom.project.document import Project
 from layerloom.project.graph import BLOCK_PREFIX, Block, Graph
 from layerloom.project.inside import opened, within
 from layerloom.project.variants import Sizing, Variant
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 
 
 def is_used(project: Project, name: str) -> bool:

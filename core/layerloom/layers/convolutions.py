@@ -8,7 +8,7 @@ from layerloom.layers.faults import Change, Fault, Remedy
 from layerloom.layers.weights import Affine
 from layerloom.layers.windows import compact, each_side, even_spans, slide, spans, window_summary
 from layerloom.project.settings import setting
-from layerloom.runtime.errors import counted
+from layerloom.runtime.base.errors import counted
 
 _CHANNELS = "How many feature maps come out. Auto takes that from the target."
 _KERNEL = "The size of each filter along each side."

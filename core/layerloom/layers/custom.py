@@ -16,7 +16,7 @@ from layerloom.layers.tensor_type import TensorType
 from layerloom.layers.weights import Learned
 from layerloom.project.graph import CUSTOM
 from layerloom.project.settings import Frozen, setting
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 
 
 class Measurement(Frozen):

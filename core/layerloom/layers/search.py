@@ -7,7 +7,7 @@ from typing import Any
 
 from layerloom.layers.base import Layer
 from layerloom.project.settings import Setting
-from layerloom.runtime.errors import UserError, counted
+from layerloom.runtime.base.errors import UserError, counted
 
 _NUMERIC = ("integer", "number", "shape")
 

@@ -9,8 +9,8 @@ from layerloom.layers.faults import Change, Dissolve, Fault, Insert, MatchTarget
 from layerloom.layers.tensor_type import Arrangement, TensorType
 from layerloom.project.schema import DataField, Role, Schema
 from layerloom.project.settings import setting
-from layerloom.runtime.errors import listed
-from layerloom.runtime.signature import Scaling
+from layerloom.runtime.base.errors import listed
+from layerloom.runtime.model.signature import Scaling
 
 
 class Input(Layer):

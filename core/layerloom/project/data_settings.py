@@ -9,8 +9,9 @@ from layerloom.project.settings import Frozen, Settings, setting
 LARGEST_SMALL_SIDE = 128  # of an image, in pixels
 
 ColumnRole = Literal[
-    "number", "category", "embedded", "date", "text", "image", "identifier", "ignore"
+    "number", "category", "embedded", "labels", "date", "text", "image", "identifier", "ignore"
 ]
+Copies = Literal["auto", "together", "apart"]
 Rows = Literal["auto", "samples", "series", "recordings"]
 SplitMethod = Literal["auto", "stratified", "random", "time", "group"]
 Task = Literal["auto", "classify", "regress", "forecast", "reconstruct", "generate"]
@@ -94,11 +95,57 @@ class FileOptions(Settings):
     dates: Literal["auto", "day first", "month first"] = setting(
         "auto", "How to read 01/02/2026 when no other date shows it."
     )
-    missing: str = ""  # further numbers that mark a gap, with spaces between them
+    quotes: Literal["auto", "standard", "text"] = setting(
+        "auto",
+        "Whether quotation marks enclose a value, as the CSV standard says, or are ordinary text.",
+        label="Quotation marks",
+        advanced=True,
+    )
+    summaries: Literal["skipped", "kept"] = setting(
+        "skipped",
+        "What becomes of rows such as Total, rows of units, and notes below the table.",
+        label="Totals and notes",
+        advanced=True,
+    )
+    missing: str = ""  # further numbers that mean missing, with spaces between them; or none
     sheet: str = ""
     encoding: str = ""
     axes: str = ""
     image_folder: str = ""  # relative to the table's folder
+
+
+class ColumnOptions(Settings):
+    """How one column's cells are spelled, where the user has overruled the guess."""
+
+    decimal: Literal["auto", "point", "comma"] = setting(
+        "auto", "The mark before a number's decimals.", label="Decimal mark"
+    )
+    duration: Literal["auto", "hours", "minutes"] = setting(
+        "auto", "Whether 45:30 starts with hours or with minutes.", label="45:30 counts"
+    )
+    strip: str = setting(
+        "", "Text to remove from either end of a number, such as p|est.", kind="text"
+    )
+    dates: Literal["auto", "day first", "month first"] = setting("auto", "How to read 01/02/2026.")
+    century: int | Literal["auto"] = setting(
+        "auto",
+        "A year with two digits lies within the hundred years from this one on.",
+        label="Years from",
+        high=9000,
+    )
+    spellings: Literal["auto", "merged", "distinct"] = setting(
+        "auto", "Whether labels that differ only in case or leading zeros are one label."
+    )
+    separator: Literal["auto", "comma", "semicolon", "bar", "space", "slash"] = setting(
+        "auto", "What stands between the labels of a cell."
+    )
+    missing: str = setting(
+        "",
+        "The values that mean missing, such as -9|refused, or none. They replace the guessed ones, "
+        "and words such as NA among labels.",
+        label="Missing values",
+        kind="text",
+    )
 
 
 class SeriesOptions(Settings):
@@ -164,6 +211,7 @@ class DataSettings(Frozen):
     task: Task = "auto"
     targets: tuple[str, ...] = ()
     roles: dict[str, ColumnRole] = Field(default_factory=dict)  # only those the user has set
+    columns: dict[str, ColumnOptions] = Field(default_factory=dict)  # likewise
     rows: Rows = "auto"  # each a sample, each a whole series, or each a step of a recording
     file: FileOptions = FileOptions()
     images: ImageOptions = ImageOptions()
@@ -172,3 +220,4 @@ class DataSettings(Frozen):
     text: TextOptions = TextOptions()
     split: Split = Split()
     split_by: SplitRule = SplitRule()
+    copies: Copies = "auto"  # whether equal samples stay in one part of the split

@@ -14,8 +14,8 @@ from layerloom.project.recipe import Recipe
 from layerloom.project.schema import Schema
 from layerloom.project.settings import Frozen
 from layerloom.project.variants import Searched, Sizing, Variant
-from layerloom.runtime.errors import UserError
-from layerloom.runtime.files import read_json, write_json
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.base.files import read_json, write_json
 
 FORMAT = 1
 SUFFIX = ".layerloom"

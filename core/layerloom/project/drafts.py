@@ -10,8 +10,8 @@ from filelock import BaseFileLock
 
 from layerloom.project.document import SUFFIX, Project, load_project, save_project
 from layerloom.project.locks import LOCK, try_lock
-from layerloom.runtime.errors import UserError
-from layerloom.runtime.files import read_json, write_json
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.base.files import read_json, write_json
 
 
 class Draft:

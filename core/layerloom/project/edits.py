@@ -7,7 +7,7 @@ from typing import Any
 from layerloom.project.document import Project
 from layerloom.project.graph import Node, Wire
 from layerloom.project.variants import Variant
-from layerloom.runtime.errors import UserError, listed
+from layerloom.runtime.base.errors import UserError, listed
 
 COLUMN_PITCH = 184
 ROW_PITCH = 112

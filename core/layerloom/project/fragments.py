@@ -12,7 +12,7 @@ from layerloom.project.document import Project
 from layerloom.project.graph import BLOCK_PREFIX, ENTRY, EXIT, TOO_LARGE, Block, Graph
 from layerloom.project.limits import MAX_NODES, MAX_PROJECT_BYTES, MAX_WIRES
 from layerloom.project.settings import Frozen
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 
 
 class Fragment(Frozen):

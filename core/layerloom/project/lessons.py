@@ -7,7 +7,7 @@ from layerloom.project.document import Project
 from layerloom.project.graph import NOTE
 from layerloom.project.recipe import Recipe
 from layerloom.project.variants import Variant
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 
 
 def keep_variant(project: Project, name: str, index: int | None = None) -> Project:

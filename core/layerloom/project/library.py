@@ -8,8 +8,8 @@ from pydantic import ValidationError
 
 from layerloom.project.fragments import Fragment, merged_blocks, needed_blocks
 from layerloom.project.graph import Block
-from layerloom.runtime.errors import UserError, listed
-from layerloom.runtime.files import read_json, write_json
+from layerloom.runtime.base.errors import UserError, listed
+from layerloom.runtime.base.files import read_json, write_json
 
 
 def library_path() -> Path:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from layerloom.project.document import HUB
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 
 PRETRAINED = {"resnet18": "timm/resnet18.a1_in1k", "resnet50": "timm/resnet50.a1_in1k"}
 _FILE = "model.safetensors"

@@ -7,8 +7,8 @@ from typing import Literal, Self
 from pydantic import NonNegativeInt, PositiveInt, model_validator
 
 from layerloom.project.settings import Frozen
-from layerloom.runtime.errors import UserError, counted
-from layerloom.runtime.signature import GraphTask
+from layerloom.runtime.base.errors import UserError, counted
+from layerloom.runtime.model.signature import GraphTask
 
 Role = Literal["input", "target"]
 

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 
 Kind = Literal[
     "integer", "number", "flag", "choice", "shape", "input field", "target field", "twin",

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import platformdirs
 
-from layerloom.runtime.errors import UserError
-from layerloom.runtime.files import replacing
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.base.files import replacing
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from layerloom.figures.kinds import (
     Tiles,
     format_number,
 )
-from layerloom.runtime.signature import Terminal
-from layerloom.runtime.source import Array
+from layerloom.runtime.model.signature import Terminal
+from layerloom.runtime.model.source import Array
 from layerloom.training.probes.samples import feature_names, image_of
 from layerloom.training.probes.subject import Subject, array
 

@@ -17,9 +17,9 @@ from layerloom.results.trained import use_threshold
 from layerloom.results.wording import effort, score_table
 from layerloom.runs.folder import Run
 from layerloom.runs.history import Scores, finite_or_none
-from layerloom.runtime.errors import UserError
-from layerloom.runtime.signature import Terminal
-from layerloom.runtime.source import Array
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.model.signature import Terminal
+from layerloom.runtime.model.source import Array
 from layerloom.training.catalogue import VIEWS
 from layerloom.training.metrics import Classified, Estimated, Ranking
 from layerloom.training.monitor import Watch

@@ -15,9 +15,9 @@ from sklearn.preprocessing import StandardScaler
 from torch import Tensor
 
 from layerloom.results.guessing import Guesser, answering, raw_for_classes, raw_for_values
-from layerloom.runtime.sampling import epoch_order
-from layerloom.runtime.signature import Signature, Terminal
-from layerloom.runtime.source import Array
+from layerloom.runtime.fit.splits import epoch_order
+from layerloom.runtime.model.signature import Signature, Terminal
+from layerloom.runtime.model.source import Array
 from layerloom.training.probes.subject import Subject, array
 from layerloom.training.scoring import Answer
 

@@ -19,7 +19,7 @@ from layerloom.results.wording import (
 )
 from layerloom.runs.folder import Run
 from layerloom.runs.history import leading_metric
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 
 SUMMARY_HEADER = ["run", "score", "loss", "epochs", "time", "status", "started", "title"]
 _ABSENT = "–"

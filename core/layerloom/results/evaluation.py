@@ -4,7 +4,7 @@ from layerloom.results.guessing import trivial_answer
 from layerloom.results.wording import format_score, metric_label
 from layerloom.runs.findings import Finding
 from layerloom.runs.history import Scores, leading_metric
-from layerloom.runtime.source import Array
+from layerloom.runtime.model.source import Array
 from layerloom.training.scoring import Scorer
 from layerloom.training.session import Session
 from layerloom.training.traits import Traits

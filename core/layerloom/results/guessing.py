@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from layerloom.runtime.encoders import FutureEncoder, WindowEncoder
-from layerloom.runtime.scaling import chunks
-from layerloom.runtime.signature import Terminal
+from layerloom.runtime.model.encoders import FutureEncoder, WindowEncoder
+from layerloom.runtime.model.scaling import chunks
+from layerloom.runtime.model.signature import Terminal
 from layerloom.training.scoring import Answer
 from layerloom.training.session import Session
 

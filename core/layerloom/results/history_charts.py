@@ -10,7 +10,7 @@ from layerloom.figures.scales import cell_centres
 from layerloom.results.wording import format_score, metric_label
 from layerloom.runs.curves import Curves, Trace
 from layerloom.runs.history import leading_metric
-from layerloom.runtime.source import Array
+from layerloom.runtime.model.source import Array
 
 # The parts of the history that each view draws.
 PARTS = {

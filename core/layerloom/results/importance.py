@@ -6,10 +6,10 @@ import numpy as np
 import torch
 
 from layerloom.figures.kinds import Axis, Chart, Series
-from layerloom.runtime.encoders import ColumnsEncoder, RowSeriesEncoder
-from layerloom.runtime.models import batch_loss
-from layerloom.runtime.sampling import epoch_order
-from layerloom.runtime.source import Array
+from layerloom.runtime.fit.splits import epoch_order
+from layerloom.runtime.model.calling import batch_loss
+from layerloom.runtime.model.encoders import ColumnsEncoder, RowSeriesEncoder
+from layerloom.runtime.model.source import Array
 from layerloom.training.probes.subject import Subject
 
 _WORK = 20_000_000_000  # multiply-adds

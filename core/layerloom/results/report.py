@@ -14,7 +14,7 @@ from layerloom.results.history_charts import PARTS, Look, history_chart
 from layerloom.results.wording import format_setting, headline
 from layerloom.runs.curves import Curves
 from layerloom.runs.folder import Report, Run
-from layerloom.runtime.errors import counted
+from layerloom.runtime.base.errors import counted
 
 _STYLE = f"""
 body {{ font: 14px/1.5 system-ui, sans-serif; color: {INK}; background: white; max-width: 1000px;

@@ -3,8 +3,8 @@
 import numpy as np
 
 from layerloom.figures.kinds import Picture, Table, format_number
-from layerloom.runtime.signature import Terminal
-from layerloom.runtime.source import Array
+from layerloom.runtime.model.signature import Terminal
+from layerloom.runtime.model.source import Array
 from layerloom.training.metrics import Classified, Estimated, Outcome
 from layerloom.training.probes.samples import image_of, summary_of
 from layerloom.training.probes.subject import Subject

@@ -3,7 +3,7 @@
 import numpy as np
 
 from layerloom.figures.kinds import MUTED, STRONG, Axis, Chart, Picture, Series, Table
-from layerloom.runtime.source import Array
+from layerloom.runtime.model.source import Array
 from layerloom.training.metrics import Classified, Estimated, Ranking, Tally
 
 MOST_CLASSES = 200  # in a confusion matrix

@@ -4,9 +4,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from layerloom.runs.folder import Run
-from layerloom.runtime.errors import UserError
-from layerloom.runtime.models import load_weights
-from layerloom.runtime.predicting import predict_file
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.model.calling import load_weights
+from layerloom.runtime.model.predicting import predict_file
 from layerloom.training.network import Network, build_network
 
 

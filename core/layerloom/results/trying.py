@@ -12,14 +12,14 @@ from torch import Tensor
 from layerloom.figures.kinds import Figure, Passage, Tiles
 from layerloom.results import answers
 from layerloom.results.prompts import Blank, Prompt
-from layerloom.runtime.batching import take_inputs
-from layerloom.runtime.encoders import ColumnsEncoder, TextEncoder
-from layerloom.runtime.errors import UserError, counted
+from layerloom.runtime.base.errors import UserError, counted
 from layerloom.runtime.feeding import read_inputs
-from layerloom.runtime.images import to_image
-from layerloom.runtime.predicting import pooled
-from layerloom.runtime.source import Array
-from layerloom.runtime.texts import PlainText
+from layerloom.runtime.kinds.image.sources import to_image
+from layerloom.runtime.kinds.text.tokens import PlainText
+from layerloom.runtime.model.batching import take_inputs
+from layerloom.runtime.model.encoders import ColumnsEncoder, TextEncoder
+from layerloom.runtime.model.predicting import pooled
+from layerloom.runtime.model.source import Array
 from layerloom.training.catalogue import VIEWS
 from layerloom.training.probes.maps import class_activations
 from layerloom.training.probes.samples import image_of

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from layerloom.runs.folder import Report, Run
 from layerloom.runs.history import leading_metric
-from layerloom.runtime.errors import UserError, counted
+from layerloom.runtime.base.errors import UserError, counted
 from layerloom.training.monitor import Progress
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from layerloom.project.locks import LOCK, try_lock
 from layerloom.runs.folder import Run, next_run_folder
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 
 _PATIENCE_SECONDS = 1.0  # Someone who only looks holds the lock for a moment.
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from layerloom.runs.history import Record
-from layerloom.runtime.source import Array
+from layerloom.runtime.model.source import Array
 
 _MOST_POINTS = 512
 

@@ -7,7 +7,7 @@ from pydantic import Field, JsonValue
 from layerloom.project.document import Project
 from layerloom.project.graph import BLOCK_PREFIX, Graph, Node
 from layerloom.project.settings import Frozen
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 
 Kind = Literal[
     "not a number", "exploding gradients", "vanishing gradients", "dead units", "saturation",

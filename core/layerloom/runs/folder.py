@@ -17,9 +17,9 @@ from layerloom.project.recipe import Precision
 from layerloom.project.settings import Frozen
 from layerloom.runs.findings import Finding
 from layerloom.runs.history import HistoryReader, Record
-from layerloom.runtime.encoding import Encoding
-from layerloom.runtime.errors import UserError
-from layerloom.runtime.files import read_json, write_json
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.base.files import read_json, write_json
+from layerloom.runtime.model.encoding import Encoding
 
 FORMAT = 1
 _REPORT = "run.json"

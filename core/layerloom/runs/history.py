@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 
 Scores = dict[str, float]
 

@@ -8,7 +8,7 @@ from layerloom.project.data_settings import FileOrigin, Origin
 from layerloom.project.document import Project, save_project
 from layerloom.runs.fingerprint import fingerprint
 from layerloom.runs.folder import all_runs
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 
 
 def lost_data(project: Project) -> Path | None:

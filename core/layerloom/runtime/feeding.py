@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from .batching import Fields, encode_fields, sample_count, take_inputs
-from .encoding import Encoding
-from .reading import open_source
-from .signature import Signature
-from .source import Array, Source
+from .model.batching import Fields, encode_fields, sample_count, take_inputs
+from .model.encoding import Encoding
+from .model.opening import open_source
+from .model.signature import Signature
+from .model.source import Array, Source
 
 
 def arguments_for(signature: Signature, fields: Fields, rows: Array) -> list[Array]:

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from layerloom.figures.kinds import Table, format_number
-from layerloom.runtime.source import Array
+from layerloom.runtime.model.source import Array
 
 _MOST_TERMS = 6
 

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 
 from layerloom.data.dataset import Dataset
-from layerloom.runtime.augmenting import augment
-from layerloom.runtime.batching import take
-from layerloom.runtime.signature import Signature
-from layerloom.runtime.source import Array
+from layerloom.runtime.kinds.image.augmentation import augment
+from layerloom.runtime.model.batching import take
+from layerloom.runtime.model.signature import Signature
+from layerloom.runtime.model.source import Array
 
 Seeds = Sequence[int]
 

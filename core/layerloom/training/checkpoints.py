@@ -14,8 +14,8 @@ import torch
 from torch import Tensor
 
 from layerloom.runs.folder import Run
-from layerloom.runtime.errors import UserError
-from layerloom.runtime.files import replacing
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.base.files import replacing
 
 _KEPT = 2
 # Between checkpoints: within an epoch, and at the least from one epoch's end to another.

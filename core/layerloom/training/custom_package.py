@@ -15,7 +15,7 @@ from layerloom.analysis.result import Analysis
 from layerloom.codegen.blocks import every_step
 from layerloom.layers.custom import Custom, is_name
 from layerloom.project.user_code import CONSENT, UserCode
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 
 _NAME = "custom"
 _BESIDE = """import sys

@@ -11,8 +11,8 @@ from layerloom.codegen.blocks import every_step
 from layerloom.project.graph import CUSTOM
 from layerloom.project.recipe import Precision
 from layerloom.runs.folder import RunPlan
-from layerloom.runtime.errors import UserError
-from layerloom.runtime.models import precision_on
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.model.calling import precision_on
 from layerloom.training.allocator import keep_freed_memory
 
 _CORES = torch.get_num_threads()

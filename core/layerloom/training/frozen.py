@@ -14,8 +14,8 @@ from layerloom.layers.terminals import Input
 from layerloom.project.document import Project
 from layerloom.project.graph import CUSTOM, Node
 from layerloom.project.schema import DataField
-from layerloom.runtime.models import raw_outputs
-from layerloom.runtime.source import Array
+from layerloom.runtime.model.calling import raw_outputs
+from layerloom.runtime.model.source import Array
 from layerloom.training.network import Network, build_network
 from layerloom.training.starting_weights import terminals_by_node
 

@@ -10,10 +10,10 @@ from torch import Tensor
 
 from layerloom.runs.folder import Run
 from layerloom.runs.history import Scores
-from layerloom.runtime.errors import UserError
-from layerloom.runtime.optimisers import Optimiser
-from layerloom.runtime.sampling import batch_sizes, epoch_order
-from layerloom.runtime.schedules import Schedule
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.fit.optimisers import Optimiser
+from layerloom.runtime.fit.schedules import Schedule
+from layerloom.runtime.fit.splits import batch_sizes, epoch_order
 from layerloom.training.checkpoints import Checkpoint, Checkpoints, in_order, numbered
 from layerloom.training.checkups import Checkups
 from layerloom.training.monitor import Monitor, Progress

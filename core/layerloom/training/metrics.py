@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from layerloom.runs.history import Scores
-from layerloom.runtime.source import Array
+from layerloom.runtime.model.source import Array
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from layerloom.figures.kinds import Figure
 from layerloom.runs.findings import Finding
 from layerloom.runs.history import Record, Scores
-from layerloom.runtime.source import Array
+from layerloom.runtime.model.source import Array
 from layerloom.training.backpropagation import Walkthrough
 
 

@@ -12,10 +12,10 @@ from layerloom.analysis.result import Analysis
 from layerloom.codegen.generate import ModelSource, generate
 from layerloom.data.dataset import Dataset
 from layerloom.project.document import Project
-from layerloom.runtime.encoding import Encoding
-from layerloom.runtime.models import as_arguments, set_buffers
-from layerloom.runtime.scaling import fit_scaling
-from layerloom.runtime.signature import Signature
+from layerloom.runtime.model.calling import as_arguments, set_buffers
+from layerloom.runtime.model.encoding import Encoding
+from layerloom.runtime.model.scaling import fit_scaling
+from layerloom.runtime.model.signature import Signature
 from layerloom.training.custom_package import custom_classes, custom_package
 from layerloom.training.starting_weights import Start, starting_weights
 

@@ -11,10 +11,10 @@ from torch.nn.parallel import DistributedDataParallel
 
 from layerloom.runs.folder import RunPlan
 from layerloom.runs.history import Scores
-from layerloom.runtime.errors import UserError
-from layerloom.runtime.models import batch_loss, in_precision
-from layerloom.runtime.optimisers import Optimiser
-from layerloom.runtime.source import Array
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.fit.optimisers import Optimiser
+from layerloom.runtime.model.calling import batch_loss, in_precision
+from layerloom.runtime.model.source import Array
 from layerloom.training.custom_package import custom_classes
 from layerloom.training.devices import choose_device
 from layerloom.training.session import Session

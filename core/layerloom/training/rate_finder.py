@@ -6,9 +6,9 @@ from itertools import chain, count
 import numpy as np
 
 from layerloom.figures.kinds import STRONG, Axis, Chart, Series
-from layerloom.runtime.errors import UserError
-from layerloom.runtime.optimisers import Optimiser
-from layerloom.runtime.sampling import batch_sizes, epoch_order
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.fit.optimisers import Optimiser
+from layerloom.runtime.fit.splits import batch_sizes, epoch_order
 from layerloom.training.monitor import Monitor, Progress
 from layerloom.training.session import Session
 from layerloom.training.steps import make_step

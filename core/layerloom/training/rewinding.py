@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from layerloom.runs.findings import Finding
-from layerloom.runtime.optimisers import Optimiser
+from layerloom.runtime.fit.optimisers import Optimiser
 from layerloom.training.diagnosis import slower
 from layerloom.training.probes.subject import Subject, random_state, set_random_state
 from layerloom.training.steps import Step

@@ -10,10 +10,10 @@ from torch import Tensor
 
 from layerloom.data.classes import is_imbalanced
 from layerloom.runs.history import Scores
-from layerloom.runtime.models import decoded, loss_of
-from layerloom.runtime.sampling import batch_sizes
-from layerloom.runtime.signature import Terminal
-from layerloom.runtime.source import Array
+from layerloom.runtime.fit.splits import batch_sizes
+from layerloom.runtime.model.calling import decoded, loss_of
+from layerloom.runtime.model.signature import Terminal
+from layerloom.runtime.model.source import Array
 from layerloom.training.fast.traced import Traced
 from layerloom.training.frozen import KnownRows, outputs_for
 from layerloom.training.metrics import Classified, Estimated, Outcome, Segmented

@@ -9,8 +9,8 @@ from torch import Tensor
 
 from layerloom.data.dataset import Dataset
 from layerloom.runs.folder import RunPlan
-from layerloom.runtime.models import use_channels_last
-from layerloom.runtime.source import Array
+from layerloom.runtime.model.calling import use_channels_last
+from layerloom.runtime.model.source import Array
 from layerloom.training.batches import Seeds, batches_for
 from layerloom.training.devices import adopt
 from layerloom.training.frozen import FrozenFront, KnownRows

@@ -14,9 +14,9 @@ from layerloom.analysis.analyse import analyse
 from layerloom.codegen.generate import ModelSource, generate
 from layerloom.project.pretrained import locate_weights
 from layerloom.runs.folder import run_with_weights
-from layerloom.runtime.errors import UserError, counted, listed
-from layerloom.runtime.models import read_weights
-from layerloom.runtime.signature import Terminal
+from layerloom.runtime.base.errors import UserError, counted, listed
+from layerloom.runtime.model.calling import read_weights
+from layerloom.runtime.model.signature import Terminal
 
 _COUNTER = "num_batches_tracked"  # which not every file has, and nothing reads
 

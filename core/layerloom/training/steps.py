@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from layerloom.runs.folder import RunPlan
-from layerloom.runtime.models import in_precision, loss_of, raw_outputs
-from layerloom.runtime.optimisers import Optimiser
+from layerloom.runtime.fit.optimisers import Optimiser
+from layerloom.runtime.model.calling import in_precision, loss_of, raw_outputs
 from layerloom.training.fast.traced import Traced
 from layerloom.training.frozen import FrozenFront, KnownRows
 from layerloom.training.network import Network

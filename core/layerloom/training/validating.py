@@ -7,9 +7,9 @@ from torch import Tensor
 
 from layerloom.runs.folder import Run
 from layerloom.runs.history import Scores, score_named
-from layerloom.runtime.models import save_weights
-from layerloom.runtime.sampling import epoch_order
-from layerloom.runtime.schedules import Schedule
+from layerloom.runtime.fit.schedules import Schedule
+from layerloom.runtime.fit.splits import epoch_order
+from layerloom.runtime.model.calling import save_weights
 from layerloom.training.ranks import Ranks
 from layerloom.training.recording import Recorder
 from layerloom.training.scoring import Answer, Scorer

@@ -7,7 +7,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from layerloom.runtime.models import save_weights
+from layerloom.runtime.model.calling import save_weights
 
 _VALUES_IN_MEMORY, _VALUES_ON_DISK = 12_000_000, 1_000_000
 _FEWEST_POINTS = 6

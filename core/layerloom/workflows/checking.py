@@ -9,7 +9,7 @@ from layerloom.analysis.result import Analysis, Problem
 from layerloom.data.loading import load_dataset
 from layerloom.project.document import HUB, Project
 from layerloom.project.pretrained import locate_weights
-from layerloom.runtime.errors import UserError, explain
+from layerloom.runtime.base.errors import UserError, explain
 from layerloom.workflows.custom_nodes import measured
 
 

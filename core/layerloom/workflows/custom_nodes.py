@@ -12,7 +12,7 @@ from layerloom.layers.custom import Measurement, Request, Requests, noting_reque
 from layerloom.project.document import Project, with_each_node, with_paths
 from layerloom.project.graph import CUSTOM, Node
 from layerloom.project.user_code import CONSENT, UserCode, kept_folder
-from layerloom.runtime.errors import UserError, explain
+from layerloom.runtime.base.errors import UserError, explain
 
 _PATIENCE_SECONDS = 120
 

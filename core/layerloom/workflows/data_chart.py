@@ -4,8 +4,8 @@ import numpy as np
 
 from layerloom.data.dataset import Dataset
 from layerloom.figures.kinds import Axis, Chart, Series, scatter
-from layerloom.runtime.sampling import epoch_order
-from layerloom.runtime.source import Array
+from layerloom.runtime.fit.splits import epoch_order
+from layerloom.runtime.model.source import Array
 
 _MOST_POINTS, _MOST_SIGNALS = 1500, 12
 

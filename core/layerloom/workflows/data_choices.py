@@ -7,7 +7,7 @@ from typing import get_args
 
 from layerloom.data.dataset import ColumnReading, Dataset
 from layerloom.project.data_settings import ColumnRole, DataSettings, SplitRule
-from layerloom.runtime.errors import listed
+from layerloom.runtime.base.errors import listed
 
 _TASKS_OF_TABLES = ("classify", "regress", "forecast", "reconstruct", "generate")
 _TASKS = {

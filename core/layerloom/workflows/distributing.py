@@ -9,7 +9,7 @@ from layerloom.project.document import Project
 from layerloom.results.guessing import constant_answer
 from layerloom.runs.fingerprint import fingerprint
 from layerloom.runs.folder import Run
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 from layerloom.training.checkpoints import Checkpoint
 from layerloom.training.devices import choose_device
 from layerloom.training.loop import Trainer

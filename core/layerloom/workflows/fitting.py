@@ -4,8 +4,8 @@ from pathlib import Path
 
 from layerloom.analysis import wiring
 from layerloom.analysis.analyse import analyse
-from layerloom.data.downloads import DOWNLOADS
-from layerloom.data.origins import BUNDLED, describe_origin, usual_settings
+from layerloom.data.builtin.downloads import DOWNLOADS
+from layerloom.data.builtin.origins import BUNDLED, describe_origin, usual_settings
 from layerloom.layers.terminals import Output
 from layerloom.project import edits
 from layerloom.project.data_settings import (

@@ -7,17 +7,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from layerloom.analysis.analyse import analyse
+from layerloom.data.builtin.downloads import download
+from layerloom.data.builtin.origins import download_of
 from layerloom.data.dataset import pinned
-from layerloom.data.downloads import download
 from layerloom.data.loading import load_dataset
-from layerloom.data.origins import download_of
 from layerloom.exchange.importing.checkpoints import read_checkpoint
 from layerloom.exchange.importing.converting import Imported, Unconvertible
 from layerloom.project.data_settings import Task
 from layerloom.project.document import Project, save_project
 from layerloom.project.pretrained import PRETRAINED, locate_weights
-from layerloom.runtime.errors import UserError, counted
-from layerloom.runtime.models import save_weights
+from layerloom.runtime.base.errors import UserError, counted
+from layerloom.runtime.model.calling import save_weights
 from layerloom.training.network import build_network
 from layerloom.training.starting_weights import fitting_weights
 from layerloom.workflows.fitting import data_at, origin_named, with_data

@@ -13,8 +13,8 @@ from layerloom.project.document import HUB, SUFFIX, Project, load_project, save_
 from layerloom.project.pretrained import locate_weights
 from layerloom.project.user_code import UserCode
 from layerloom.runs.folder import Run, run_with_weights, runs_folder
-from layerloom.runtime.errors import UserError
-from layerloom.runtime.files import is_occupied, replacing
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.base.files import is_occupied, replacing
 from layerloom.workflows.custom_nodes import python_files, python_of_run, with_python_in
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
@@ -113,8 +113,8 @@ def _weights_files(path: Path) -> list[Path]:
 
 def _data_files(settings: DataSettings, path: Path) -> list[Path]:
     from layerloom.data.assembly import choices_of
-    from layerloom.runtime.formats import Request, open_path
-    from layerloom.runtime.images import ImageFiles
+    from layerloom.runtime.kinds.image.sources import ImageFiles
+    from layerloom.runtime.model.formats import Request, open_path
 
     if path.is_dir() or (settings.task == "generate" and path.exists()):
         return list(_files_in(path))

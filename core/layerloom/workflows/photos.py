@@ -9,7 +9,7 @@ from layerloom.project.document import Project
 from layerloom.project.graph import NOTE
 from layerloom.project.layout import tidy
 from layerloom.project.pretrained import locate_weights
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 from layerloom.workflows.fitting import with_data
 from layerloom.workflows.pretrained import SIDE, pretrained_network
 

@@ -9,7 +9,7 @@ from layerloom.project.layout import tidy
 from layerloom.project.pretrained import PRETRAINED, title_of
 from layerloom.project.recipe import Recipe
 from layerloom.project.schema import DataField, Schema
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 
 SIDE = 224
 _DEPTHS = {"resnet18": (2, 2, 2, 2), "resnet50": (3, 4, 6, 3)}

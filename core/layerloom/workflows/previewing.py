@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from layerloom.data.dataset import Dataset
-from layerloom.runtime.pictures import STEPS_PER_BYTE
-from layerloom.runtime.sampling import epoch_order
-from layerloom.runtime.source import Array, ImageForm
+from layerloom.runtime.fit.splits import epoch_order
+from layerloom.runtime.kinds.image.decoding import STEPS_PER_BYTE
+from layerloom.runtime.model.source import Array, ImageForm
 
 _IMAGES = 60
 
@@ -33,7 +33,7 @@ def thumbnails(dataset: Dataset) -> tuple[list[Thumbnail], str]:
     if dataset.encoding.augmentation:
         import torch
 
-        from layerloom.runtime.augmenting import Changes
+        from layerloom.runtime.kinds.image.augmentation import Changes
 
         changes = Changes(dataset.encoding.augmentation, len(rows), [0])
         panels.append(changes.of_images(torch.from_numpy(images)).numpy())

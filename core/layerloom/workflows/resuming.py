@@ -8,7 +8,7 @@ from layerloom.runs.claims import claimed
 from layerloom.runs.fingerprint import was_trained_on
 from layerloom.runs.folder import Run
 from layerloom.runs.relocating import lost_data
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 from layerloom.training.checkpoints import latest_checkpoint
 from layerloom.training.devices import available_devices, choose_device
 from layerloom.training.monitor import Monitor

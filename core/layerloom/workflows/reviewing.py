@@ -12,8 +12,8 @@ from layerloom.results.wording import effort, score_table
 from layerloom.runs.curves import Curves
 from layerloom.runs.fingerprint import was_trained_on
 from layerloom.runs.folder import Run
-from layerloom.runtime.errors import UserError, explain, listed
-from layerloom.runtime.files import replacing
+from layerloom.runtime.base.errors import UserError, explain, listed
+from layerloom.runtime.base.files import replacing
 from layerloom.training.backpropagation import Walkthrough
 from layerloom.training.catalogue import VIEWS, suitable, usual
 from layerloom.training.devices import plan_run

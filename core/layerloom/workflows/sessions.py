@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from layerloom.data.loading import load_dataset
 from layerloom.project.document import Project
 from layerloom.runs.folder import RunPlan
-from layerloom.runtime.batching import take_inputs
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.model.batching import take_inputs
 from layerloom.training.devices import choose_device, plan_run
 from layerloom.training.network import build_network
 from layerloom.training.ranks import ALONE, Ranks

@@ -5,14 +5,14 @@ from functools import partial
 from pathlib import Path
 
 from layerloom.analysis.analyse import analyse
+from layerloom.data.builtin.downloads import download
+from layerloom.data.builtin.origins import describe_origin, download_of
 from layerloom.data.dataset import Dataset, pinned
-from layerloom.data.downloads import download
-from layerloom.data.origins import describe_origin, download_of
 from layerloom.project.data_settings import Augmentation, DataSettings, FileOrigin, Task
 from layerloom.project.document import Project
 from layerloom.project.schema import Schema
-from layerloom.runtime.cells import column_meant
-from layerloom.runtime.errors import UserError, listed
+from layerloom.runtime.base.errors import UserError, listed
+from layerloom.runtime.kinds.table.spelling import column_meant
 from layerloom.workflows.fitting import data_at, origin_named, with_data
 from layerloom.workflows.photos import pretrained_or
 from layerloom.workflows.suggesting import suggest, wants_augmentation

@@ -14,7 +14,7 @@ from layerloom.project.pretrained import locate_weights
 from layerloom.project.user_code import NotAllowed
 from layerloom.runs.fingerprint import fingerprint
 from layerloom.runs.history import Scores, score_named
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 from layerloom.training.devices import choose_device
 from layerloom.training.monitor import Monitor
 from layerloom.workflows.custom_nodes import measured, python_of, with_python_in

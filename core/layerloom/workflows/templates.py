@@ -4,7 +4,7 @@ import layerloom_resources
 from layerloom.project import edits
 from layerloom.project.document import SUFFIX, Project, load_project
 from layerloom.project.graph import NOTE
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 
 # fmt: off
 TEMPLATE_GROUPS = {

@@ -19,8 +19,8 @@ from layerloom.runs.claims import claimed
 from layerloom.runs.fingerprint import fingerprint, was_trained_on
 from layerloom.runs.folder import Report, Run
 from layerloom.runs.history import finite_or_none
-from layerloom.runtime.errors import UserError, explain
-from layerloom.runtime.models import load_weights
+from layerloom.runtime.base.errors import UserError, explain
+from layerloom.runtime.model.calling import load_weights
 from layerloom.training import rate_finder
 from layerloom.training.checkpoints import Checkpoint
 from layerloom.training.loop import Trainer

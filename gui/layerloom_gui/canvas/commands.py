@@ -8,7 +8,7 @@ from layerloom.layers import block_edits
 from layerloom.project import edits, fragments, inside
 from layerloom.project.fragments import Fragment
 from layerloom.project.graph import ENTRY, EXIT, NOTE, Node, Wire
-from layerloom.runtime.errors import UserError, counted
+from layerloom.runtime.base.errors import UserError, counted
 from layerloom_gui.canvas.gestures import snapped
 from layerloom_gui.state.editor import Editor
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from layerloom.analysis.result import Problem
 from layerloom.layers.base import Family, Layer, Plan, Port
 from layerloom.project.graph import NOTE, Node
-from layerloom.runtime.errors import counted
+from layerloom.runtime.base.errors import counted
 from layerloom_gui import theme
 
 

@@ -7,8 +7,8 @@ from PySide6.QtCore import QBuffer, QMarginsF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QImage, QPageSize, QPaintDevice, QPainter, QPdfWriter
 from PySide6.QtSvg import QSvgGenerator
 
-from layerloom.runtime.errors import UserError
-from layerloom.runtime.files import replacing
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.base.files import replacing
 from layerloom_gui import theme
 from layerloom_gui.canvas.node_item import GAP, NodeItem
 from layerloom_gui.canvas.note_item import NoteItem

@@ -9,7 +9,7 @@ from layerloom.layers.search import Match, in_typing_order, search
 from layerloom.project import fragments, inside
 from layerloom.project.graph import NOTE, Node
 from layerloom.project.schema import format_shape
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 from layerloom_gui import theme
 from layerloom_gui.canvas.scene import Socket
 from layerloom_gui.canvas.wire_gesture import wire_between

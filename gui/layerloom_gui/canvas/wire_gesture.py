@@ -9,7 +9,7 @@ from layerloom.analysis import wiring
 from layerloom.project import edits
 from layerloom.project.document import Project
 from layerloom.project.graph import Wire
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 from layerloom_gui import theme
 from layerloom_gui.canvas.gestures import ABOVE_NODES, Gesture
 from layerloom_gui.canvas.scene import Scene, Socket

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QDialog, QLineEdit, QPlainTextEdit, QProgressBar, 
 from layerloom.project.user_code import UserCode
 from layerloom.results.wording import run_title
 from layerloom.runs.folder import Run
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 from layerloom.workflows.custom_nodes import python_of_run
 from layerloom_gui import theme
 from layerloom_gui.choosing import choose_destination, last_folder

@@ -7,9 +7,9 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QLayout, QMenu, QPushButton, QWidget
 
+from layerloom.data.builtin.downloads import DOWNLOADS
+from layerloom.data.builtin.origins import BUNDLED, describe_origin, download_of
 from layerloom.data.dataset import ColumnReading, Dataset
-from layerloom.data.downloads import DOWNLOADS
-from layerloom.data.origins import BUNDLED, describe_origin, download_of
 from layerloom.project.data_settings import (
     BundledOrigin,
     ColumnRole,

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QFormLayout, QLayout, QTabWidget
 from layerloom.data.dataset import Dataset, FileFacts
 from layerloom.project.data_settings import DataSettings, FileOrigin, GeneratedOrigin
 from layerloom.project.settings import Settings
-from layerloom.runtime.choices import AXES
+from layerloom.runtime.model.choices import AXES
 from layerloom.workflows.data_choices import split_rules, tasks_for, with_images, with_targets
 from layerloom_gui.choosing import choose_folder
 from layerloom_gui.panels.fields import Combo

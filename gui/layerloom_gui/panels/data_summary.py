@@ -4,12 +4,12 @@ from functools import partial
 
 from PySide6.QtWidgets import QLayout, QPushButton
 
+from layerloom.data.builtin.downloads import DOWNLOADS, downloaded
+from layerloom.data.builtin.origins import describe_origin, real_set
 from layerloom.data.classes import class_counts
 from layerloom.data.dataset import Dataset, Remedy
-from layerloom.data.downloads import DOWNLOADS, downloaded
-from layerloom.data.origins import describe_origin, real_set
 from layerloom.project.data_settings import BundledOrigin, DataSettings
-from layerloom.runtime.errors import counted
+from layerloom.runtime.base.errors import counted
 from layerloom.workflows.fitting import data_at, with_balanced_classes
 from layerloom_gui import theme
 from layerloom_gui.panels.shares import ShareBar

@@ -13,7 +13,7 @@ from layerloom.experiments.space import with_values
 from layerloom.figures.kinds import Figure
 from layerloom.project.document import Project
 from layerloom.runs.folder import Run, next_run_folder, runs_folder
-from layerloom.runtime.errors import UserError, explain
+from layerloom.runtime.base.errors import UserError, explain
 from layerloom.workflows.custom_nodes import python_of
 from layerloom_gui.files import Files
 from layerloom_gui.panels.fields import Combo

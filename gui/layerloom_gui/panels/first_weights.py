@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 from layerloom.project.document import HUB
 from layerloom.results.wording import run_title
 from layerloom.runs.folder import Run
-from layerloom.runtime.errors import UserError, explain
+from layerloom.runtime.base.errors import UserError, explain
 from layerloom_gui.choosing import choose_file
 from layerloom_gui.panels.fields import Combo
 from layerloom_gui.panels.form import add_row, form_layout

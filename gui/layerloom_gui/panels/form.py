@@ -8,7 +8,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFormLayout, QLabel, QPushButton, QWidget
 
 from layerloom.project.settings import Settings
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 from layerloom_gui import theme
 from layerloom_gui.panels.fields import Field, make_field
 from layerloom_gui.widgets import Complaint, column, holding, icon, label, tooltip

@@ -8,7 +8,7 @@ from layerloom.layers.base import Family, Layer
 from layerloom.project import edits
 from layerloom.project.graph import BLOCK_PREFIX, Node
 from layerloom.project.schema import DataField, Role, Schema
-from layerloom.runtime.errors import counted
+from layerloom.runtime.base.errors import counted
 from layerloom_gui.canvas import commands
 from layerloom_gui.panels.curve import CurvePlot
 from layerloom_gui.panels.layer_form import LayerForm, Options

@@ -10,7 +10,7 @@ from layerloom.results.comparing import SUMMARY_HEADER, Summary, differences, su
 from layerloom.results.history_charts import Look, overlay
 from layerloom.runs.curves import Curves
 from layerloom.runs.folder import Run
-from layerloom.runtime.errors import UserError, counted, explain
+from layerloom.runtime.base.errors import UserError, counted, explain
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.state.training import Training
 from layerloom_gui.views.card import Card

@@ -6,7 +6,7 @@ from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QWidget
 
 from layerloom.experiments.space import knobs, mark, marked, usual_values
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 from layerloom_gui.panels.fields import Combo
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.widgets import (

@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QWidget
 
 from layerloom.project.schema import DataField
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 from layerloom_gui.panels.form import add_row, form_layout
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.widgets import Complaint, LineEdit, column, label

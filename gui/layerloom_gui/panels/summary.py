@@ -5,7 +5,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
 from layerloom.analysis.costs import flops, receptive_fields, training_memory
-from layerloom.runtime.errors import counted
+from layerloom.runtime.base.errors import counted
 from layerloom_gui.quantities import brief, in_bytes
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.widgets import column, label, tooltip

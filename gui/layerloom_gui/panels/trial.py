@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QStackedLayout, QWidget
 
 from layerloom.figures.kinds import Figure
 from layerloom.results.prompts import Prompt
-from layerloom.runtime.source import Array
+from layerloom.runtime.model.source import Array
 from layerloom_gui.choosing import choose_file
 from layerloom_gui.panels.trial_inputs import Entry, entry_for
 from layerloom_gui.state.training import Training

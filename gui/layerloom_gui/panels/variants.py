@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from layerloom.project import lessons
 from layerloom.project.document import Project
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.widgets import LineEdit, button, column, label, row, tool
 

@@ -3,7 +3,7 @@
 from PySide6.QtCore import QObject, QTimer
 
 from layerloom.project.drafts import Draft
-from layerloom.runtime.errors import explain
+from layerloom.runtime.base.errors import explain
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.state.training import Training
 

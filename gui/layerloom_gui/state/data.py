@@ -9,14 +9,14 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
+from layerloom.data.builtin.downloads import download
+from layerloom.data.builtin.origins import download_of
 from layerloom.data.dataset import Dataset, pinned
-from layerloom.data.downloads import download
-from layerloom.data.origins import download_of
 from layerloom.project.data_settings import DataSettings
 from layerloom.project.document import Project
 from layerloom.runs.folder import runs_folder
 from layerloom.runs.relocating import follow_data, lost_data
-from layerloom.runtime.progress import Cancelled, reporting_to
+from layerloom.runtime.base.progress import Cancelled, reporting_to
 from layerloom.workflows.data_choices import needs_another_network
 from layerloom.workflows.fitting import data_at, file_origin, with_data
 from layerloom.workflows.previewing import Thumbnail, thumbnails

@@ -15,7 +15,7 @@ from layerloom.project import inside
 from layerloom.project.document import Project
 from layerloom.project.drafts import Draft
 from layerloom.project.graph import BLOCK_PREFIX, CUSTOM, NOTE, Node, Wire
-from layerloom.runtime.errors import UserError, explain
+from layerloom.runtime.base.errors import UserError, explain
 from layerloom_gui.state.library import Library
 
 _MOST_NODES_AT_ONCE = 100

@@ -6,7 +6,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from layerloom.runs.folder import Run
 from layerloom.runs.history import HistoryReader
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 
 _POLL_MILLISECONDS = 500
 

@@ -13,7 +13,7 @@ from PySide6.QtCore import QObject, QTimer
 from layerloom.runs.curves import Curves
 from layerloom.runs.folder import Run
 from layerloom.runs.history import Record
-from layerloom.runtime.errors import UserError, explain
+from layerloom.runtime.base.errors import UserError, explain
 
 _SLICE_SECONDS, _RECORDS_AT_ONCE = 0.01, 100
 

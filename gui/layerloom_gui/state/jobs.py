@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, QTimer
 
-from layerloom.runtime.errors import UserError, explain
+from layerloom.runtime.base.errors import UserError, explain
 from layerloom_gui.mishaps import report_mishap
 
 Result = TypeVar("Result")

@@ -6,7 +6,7 @@ from PySide6.QtCore import QObject, Signal
 
 from layerloom.project import library
 from layerloom.project.graph import Block
-from layerloom.runtime.errors import UserError, explain
+from layerloom.runtime.base.errors import UserError, explain
 
 
 class Library(QObject):

@@ -13,7 +13,7 @@ from layerloom.runs.curves import Curves
 from layerloom.runs.findings import Finding
 from layerloom.runs.folder import Report, Run
 from layerloom.runs.history import HistoryReader, Record
-from layerloom.runtime.errors import UserError, explain
+from layerloom.runtime.base.errors import UserError, explain
 from layerloom.training.catalogue import OVERVIEW
 from layerloom.training.monitor import Monitor
 from layerloom.workflows.worker import Worker

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication
 from layerloom.project import edits
 from layerloom.project.document import Project
 from layerloom.runs.folder import Run, next_run_folder
-from layerloom.runtime.errors import UserError, explain
+from layerloom.runtime.base.errors import UserError, explain
 from layerloom_gui.state.devices import Devices
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.state.kept_runs import KeptRuns

@@ -4,7 +4,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from layerloom.runs.findings import Finding
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 from layerloom_gui import theme
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.state.training import Training

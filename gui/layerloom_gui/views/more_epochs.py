@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QDialog, QLineEdit, QSpinBox, QWidget
 
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 from layerloom_gui.panels.form import add_row, form_layout
 from layerloom_gui.state.training import Training
 from layerloom_gui.widgets import STRETCH, button, column, label, row

@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
 from layerloom.figures.kinds import format_number
-from layerloom.runtime.source import Array
+from layerloom.runtime.model.source import Array
 from layerloom.training.backpropagation import Stage, Walkthrough
 from layerloom_gui import theme
 from layerloom_gui.widgets import STRETCH, Scroller, button, column, label, row

@@ -11,8 +11,8 @@ from PySide6.QtWidgets import QGraphicsItem, QGraphicsView, QToolButton
 
 from layerloom.figures.kinds import Figure
 from layerloom.figures.saving import save_figure, suffixes
-from layerloom.runtime.errors import UserError, explain
-from layerloom.runtime.files import replacing
+from layerloom.runtime.base.errors import UserError, explain
+from layerloom.runtime.base.files import replacing
 from layerloom.training.backpropagation import Walkthrough
 from layerloom_gui import theme
 from layerloom_gui.choosing import choose_destination, last_folder

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QFrame, QPlainTextEdit, QTreeWidget, QTreeWidgetIt
 
 from layerloom.figures.kinds import Passage, Table
 from layerloom.figures.pixels import paint
-from layerloom.runtime.source import Array
+from layerloom.runtime.model.source import Array
 from layerloom_gui import theme
 from layerloom_gui.widgets import tooltip
 

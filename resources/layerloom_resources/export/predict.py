@@ -5,12 +5,12 @@ import sys
 from pathlib import Path
 
 from model import Model
-from runtime.encoding import Encoding
-from runtime.errors import UserError, explain
-from runtime.files import read_json
-from runtime.models import load_weights
-from runtime.predicting import predict_file
-from runtime.signature import Signature
+from runtime.base.errors import UserError, explain
+from runtime.base.files import read_json
+from runtime.model.calling import load_weights
+from runtime.model.encoding import Encoding
+from runtime.model.predicting import predict_file
+from runtime.model.signature import Signature
 
 HERE = Path(__file__).parent
 

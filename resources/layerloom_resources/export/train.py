@@ -7,12 +7,14 @@ from pathlib import Path
 import numpy as np
 import torch
 from model import Model
-from runtime.augmenting import augment
-from runtime.batching import encode_fields, take
-from runtime.encoding import Encoding
-from runtime.errors import UserError, explain
-from runtime.files import read_json
-from runtime.models import (
+from runtime.base.errors import UserError, explain
+from runtime.base.files import read_json
+from runtime.fit.optimisers import Optimiser
+from runtime.fit.schedules import Schedule
+from runtime.fit.splits import batch_sizes, epoch_order, split_source
+from runtime.kinds.image.augmentation import augment
+from runtime.model.batching import encode_fields, take
+from runtime.model.calling import (
     decoded,
     in_precision,
     load_weights,
@@ -23,12 +25,10 @@ from runtime.models import (
     set_buffers,
     use_channels_last,
 )
-from runtime.optimisers import Optimiser
-from runtime.reading import open_source
-from runtime.sampling import batch_sizes, epoch_order, split_source
-from runtime.scaling import fit_scaling
-from runtime.schedules import Schedule
-from runtime.signature import Signature
+from runtime.model.encoding import Encoding
+from runtime.model.opening import open_source
+from runtime.model.scaling import fit_scaling
+from runtime.model.signature import Signature
 
 HERE = Path(__file__).parent
 

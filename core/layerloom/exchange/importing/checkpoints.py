@@ -7,8 +7,8 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from layerloom.runtime.errors import UserError
-from layerloom.runtime.models import read_weights
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.model.calling import read_weights
 
 
 def read_checkpoint(path: Path) -> dict[str, Tensor]:

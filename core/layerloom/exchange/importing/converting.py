@@ -24,8 +24,8 @@ from layerloom.exchange.proof import TOLERANCE, difference
 from layerloom.project.document import Project
 from layerloom.project.recipe import Recipe
 from layerloom.project.schema import Schema
-from layerloom.runtime.errors import UserError, listed
-from layerloom.runtime.models import decoded, raw_outputs, save_weights
+from layerloom.runtime.base.errors import UserError, listed
+from layerloom.runtime.model.calling import decoded, raw_outputs, save_weights
 from layerloom.training.network import build_network
 from layerloom.training.starting_weights import scaling_keys
 

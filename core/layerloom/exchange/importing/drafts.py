@@ -13,7 +13,7 @@ from layerloom.layers.base import Incoming, Site
 from layerloom.layers.faults import Fault
 from layerloom.layers.tensor_type import TensorType
 from layerloom.project.schema import Schema
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 
 ACROSS_SAMPLES = "works across the samples of a batch"
 

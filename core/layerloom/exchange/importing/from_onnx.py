@@ -23,7 +23,7 @@ from layerloom.exchange.importing.onnx_operators import OPERATORS
 from layerloom.exchange.importing.recording import Argument, Call, Recorder, Recording, Traced
 from layerloom.exchange.onnx_file import SCOPES, open_session
 from layerloom.exchange.proof import Predictor
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 
 # Beside a constant, these are a fixed scaling rather than weights, unless the constant is a bias.
 _FIXED = ("Add", "Sub", "Mul", "Div")

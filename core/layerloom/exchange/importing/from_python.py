@@ -17,7 +17,7 @@ from layerloom.exchange.importing.inputs import Shape, arguments_that_fit
 from layerloom.exchange.importing.python_file import load_model
 from layerloom.exchange.importing.recording import Recording
 from layerloom.project.schema import format_shape
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 from layerloom.training.custom_package import describe_failure, importing_from
 
 

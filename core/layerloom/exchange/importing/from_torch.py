@@ -24,7 +24,7 @@ from layerloom.exchange.importing.recording import (
     Recording,
     Traced,
 )
-from layerloom.runtime.errors import UserError, listed
+from layerloom.runtime.base.errors import UserError, listed
 
 _TAKEN_WHOLE = (nn.RNN, nn.LSTM, nn.GRU, nn.MultiheadAttention, nn.TransformerEncoderLayer)
 _STATE = re.compile(r"(prev_|init_)?(h|c|hc|hx|h_?0|c_?0|hidden|cell|states?)(_states?)?|.*mask")

@@ -9,7 +9,7 @@ from torch import nn
 from layerloom.exchange.importing.from_torch import input_names, run
 from layerloom.exchange.importing.recording import BATCH, Argument
 from layerloom.project.schema import format_shape
-from layerloom.runtime.errors import UserError, listed
+from layerloom.runtime.base.errors import UserError, listed
 from layerloom.training.custom_package import describe_failure
 
 Shape = tuple[int, ...]

@@ -15,7 +15,7 @@ from typing import Any
 from torch import nn
 
 from layerloom.project.user_code import classes_in
-from layerloom.runtime.errors import UserError, listed
+from layerloom.runtime.base.errors import UserError, listed
 
 MODULE = "imported_model"
 _DEFINITIONS = ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef

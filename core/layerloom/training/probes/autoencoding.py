@@ -9,10 +9,10 @@ from torch import Tensor
 from layerloom.analysis.places import Place
 from layerloom.figures.kinds import MUTED, STRONG, Axis, Chart, Picture, Series, Tiles, scatter
 from layerloom.figures.scales import padded
-from layerloom.runtime.errors import UserError
-from layerloom.runtime.models import decoded
-from layerloom.runtime.signature import Terminal
-from layerloom.runtime.source import Array
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.model.calling import decoded
+from layerloom.runtime.model.signature import Terminal
+from layerloom.runtime.model.source import Array
 from layerloom.training.monitor import Watch
 from layerloom.training.probes.samples import feature_names, groups_of, image_of
 from layerloom.training.probes.subject import Change, Subject, array

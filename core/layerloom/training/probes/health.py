@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from layerloom.figures.kinds import Axis, Chart, Series, format_number
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 from layerloom.training.monitor import Watch
 from layerloom.training.probes import survey
 from layerloom.training.probes.subject import Subject, array

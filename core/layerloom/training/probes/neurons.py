@@ -3,7 +3,7 @@
 import torch
 
 from layerloom.figures.kinds import format_number
-from layerloom.runtime.models import batch_loss, loss_of
+from layerloom.runtime.model.calling import batch_loss, loss_of
 from layerloom.training.backpropagation import Neurons, Walkthrough
 from layerloom.training.monitor import Watch
 from layerloom.training.probes.samples import feature_names

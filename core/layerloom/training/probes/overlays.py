@@ -3,7 +3,7 @@
 import numpy as np
 
 from layerloom.figures.kinds import MUTED, STRONG, Axis, Chart, Picture, Series, Tiles, scatter
-from layerloom.runtime.source import Array
+from layerloom.runtime.model.source import Array
 from layerloom.training.monitor import Watch
 from layerloom.training.probes.samples import image_of
 from layerloom.training.probes.subject import Subject, array

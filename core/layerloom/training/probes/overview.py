@@ -6,7 +6,7 @@ from torch import Tensor
 from layerloom.analysis.places import Place
 from layerloom.figures.kinds import Picture, Tiles
 from layerloom.figures.pixels import Sheet, paint
-from layerloom.runtime.source import Array
+from layerloom.runtime.model.source import Array
 from layerloom.training.monitor import Overview, Watch
 from layerloom.training.probes.maps import channels_first, thinned
 from layerloom.training.probes.planes import grid, unit_pictures

@@ -6,8 +6,8 @@ from torch import Tensor
 
 from layerloom.figures.kinds import STRONG, Axis, Chart, Picture, Series, Tiles, scatter
 from layerloom.figures.scales import cell_centres, padded
-from layerloom.runtime.sampling import epoch_order
-from layerloom.runtime.source import Array
+from layerloom.runtime.fit.splits import epoch_order
+from layerloom.runtime.model.source import Array
 from layerloom.training.monitor import Watch
 from layerloom.training.probes.samples import feature_names, groups_of
 from layerloom.training.probes.sequences import deviation_lines

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import torch
 
-from layerloom.runtime.errors import UserError
+from layerloom.runtime.base.errors import UserError
 from layerloom.training.catalogue import OVERVIEW, PROBED
 from layerloom.training.monitor import Monitor, Reading, Unavailable, Watch
 from layerloom.training.probes import autoencoding, health, maps, overlays, planes, sequences

@@ -5,15 +5,15 @@ import math
 import numpy as np
 
 from layerloom.figures.kinds import Picture, format_number
-from layerloom.runtime.encoders import (
+from layerloom.runtime.kinds.text.tokens import FIRST_TOKEN, PADDING
+from layerloom.runtime.model.encoders import (
     CharactersEncoder,
     ColumnsEncoder,
     EmbeddedEncoder,
     TextEncoder,
 )
-from layerloom.runtime.signature import Terminal
-from layerloom.runtime.source import Array
-from layerloom.runtime.texts import FIRST_TOKEN, PADDING
+from layerloom.runtime.model.signature import Terminal
+from layerloom.runtime.model.source import Array
 from layerloom.training.probes.subject import Subject
 
 _QUANTILES = 4

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from layerloom.analysis.places import Place
 from layerloom.figures.kinds import MUTED, Axis, Chart, Passage, Picture, Series
-from layerloom.runtime.source import Array
+from layerloom.runtime.model.source import Array
 from layerloom.training.monitor import Watch
 from layerloom.training.probes.samples import feature_names, tokens_of
 from layerloom.training.probes.subject import Subject, array

@@ -11,11 +11,11 @@ from torch import Tensor, nn
 
 from layerloom.analysis.places import Place
 from layerloom.layers.tensor_type import TensorType
-from layerloom.runtime.errors import UserError
-from layerloom.runtime.models import as_arguments, decoded, raw_outputs
-from layerloom.runtime.sampling import epoch_order
-from layerloom.runtime.signature import Signature
-from layerloom.runtime.source import Array
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.fit.splits import epoch_order
+from layerloom.runtime.model.calling import as_arguments, decoded, raw_outputs
+from layerloom.runtime.model.signature import Signature
+from layerloom.runtime.model.source import Array
 from layerloom.training.session import Session
 from layerloom.training.traits import Traits
 from layerloom.training.weight_path import WeightPath

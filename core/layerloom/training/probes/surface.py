@@ -8,7 +8,7 @@ from torch import Tensor
 
 from layerloom.figures.kinds import STRONG, Axis, Chart, Picture, scatter
 from layerloom.figures.scales import cell_centres
-from layerloom.runtime.models import batch_loss
+from layerloom.runtime.model.calling import batch_loss
 from layerloom.training.monitor import Watch
 from layerloom.training.probes.autoencoding import principal_directions
 from layerloom.training.probes.subject import Subject, array

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from layerloom.analysis.places import Place
-from layerloom.runtime.models import batch_loss, loss_of
+from layerloom.runtime.model.calling import batch_loss, loss_of
 from layerloom.training.frozen import outputs_for
 from layerloom.training.probes.subject import Subject, followed
 from layerloom.training.traits import BOUNDS

@@ -1,0 +1,1 @@
+"""Notes and questions about what could spoil a result."""

@@ -1,0 +1,1 @@
+"""For each kind of data, how to recognise, guess, fit, preview and suggest."""

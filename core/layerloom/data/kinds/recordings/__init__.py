@@ -1,0 +1,1 @@
+"""Signals with a label or a value each."""

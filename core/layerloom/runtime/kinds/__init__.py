@@ -1,0 +1,1 @@
+"""For each kind of data, how to read and encode it by a stored reading."""

@@ -1,0 +1,1 @@
+"""Images, with any masks or columns."""

@@ -1,0 +1,96 @@
+"""Random changes to a whole batch of training images. NumPy draws them, so torch's seed is free."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ...model.encoders import ImageEncoder, MaskEncoder
+from ...model.encoding import Encoding
+from ...model.signature import Signature
+
+
+def augment(
+    batch: list[Tensor], signature: Signature, encoding: Encoding, seeds: Sequence[int]
+) -> list[Tensor]:
+    """Masks move with their images, and an autoencoder's target is erased nowhere."""
+    if not encoding.augmentation:
+        return batch
+    changes = Changes(encoding.augmentation, len(batch[0]), seeds)
+    varied = list(batch)
+    for index, name in enumerate(signature.fields):
+        if isinstance(encoding.fields[name], MaskEncoder):
+            varied[index] = changes.of_masks(batch[index])
+        elif isinstance(encoding.fields[name], ImageEncoder):
+            varied[index] = changes.of_images(batch[index], erases=index < len(signature.inputs))
+    return varied
+
+
+class Changes:
+    def __init__(self, settings: Mapping[str, Any], count: int, seeds: Sequence[int]) -> None:
+        self._settings = settings
+        # Each row is one choice for every sample, from -1 to 1.
+        draws = np.random.default_rng([*seeds, 1]).uniform(-1, 1, (14, count))
+        self._moves, self._colours, self._patches = draws[:6], draws[6:9], draws[9:]
+
+    def of_images(self, images: Tensor, *, erases: bool = True) -> Tensor:
+        images = self._moved(images.float(), "bilinear")
+        if self._settings["colour"]:
+            images = self._recoloured(images)
+        return self._erased(images) if erases and self._settings["erase"] else images
+
+    def of_masks(self, masks: Tensor) -> Tensor:
+        return self._moved(masks[:, None].float(), "nearest")[:, 0].long()
+
+    def _moved(self, images: Tensor, mode: str) -> Tensor:
+        flip, crop, rotate = (self._settings[name] for name in ("flip", "crop", "rotate"))
+        mirror, invert, zoom, across, down, turn = self._moves
+        mirrored = (mirror < 0) & (flip != "none")
+        inverted = (invert < 0) & (flip == "both")
+        if not (crop or rotate):
+            for chosen, axis in ((mirrored, 3), (inverted, 2)):
+                if chosen.any():
+                    images = torch.where(_each(chosen, images) > 0, images.flip(axis), images)
+            return images
+        scale, angle = 1 - crop * (zoom + 1) / 2, np.radians(rotate) * turn
+        x, y = scale * (1 - 2 * mirrored), scale * (1 - 2 * inverted)
+        aspect = images.shape[2] / images.shape[3]
+        matrices = [
+            [x * np.cos(angle), -y * np.sin(angle) * aspect, (1 - scale) * across],
+            [x * np.sin(angle) / aspect, y * np.cos(angle), (1 - scale) * down],
+        ]
+        theta = torch.from_numpy(np.array(matrices, np.float32)).permute(2, 0, 1).to(images.device)
+        # This is affine_grid as two sums, which is several times quicker on a CPU.
+        rows, columns = (
+            (torch.arange(n, device=images.device) * 2 + 1) / n - 1 for n in images.shape[2:]
+        )
+        along = theta[:, None, None, :, 0] * columns[:, None] + theta[:, None, None, :, 2]
+        grid = along + theta[:, None, None, :, 1] * rows[:, None, None]
+        return functional.grid_sample(images, grid, mode, "reflection", align_corners=False)
+
+    def _recoloured(self, images: Tensor) -> Tensor:
+        brightness, contrast, saturation = (
+            _each(1 + self._settings["colour"] * each, images) for each in self._colours
+        )
+        if images.shape[1] == 3:
+            images = torch.lerp(images.mean(1, keepdim=True), images, saturation)
+        return torch.lerp(images.mean((1, 2, 3), keepdim=True), images, contrast) * brightness
+
+    def _erased(self, images: Tensor) -> Tensor:
+        chance, *box = self._patches
+        inside = _each((chance + 1) / 2 < self._settings["erase"], images) > 0
+        for axis, (size, centre) in zip((2, 3), (box[:2], box[2:]), strict=True):
+            places = torch.linspace(-1, 1, images.shape[axis], device=images.device)
+            places = places[:, None] if axis == 2 else places
+            inside = inside & (
+                (places - _each(0.7 * centre, images)).abs() < _each(0.35 + 0.15 * size, images)
+            )
+        return torch.where(inside, images.mean((2, 3), keepdim=True), images)
+
+
+def _each(values: Any, images: Tensor) -> Tensor:
+    """One value for each sample."""
+    return torch.from_numpy(values.astype(np.float32)).to(images.device).view(-1, 1, 1, 1)

@@ -1,0 +1,91 @@
+"""The windows that a forecast is made from. None reaches into another series or over a hole."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...base.errors import Caution, UserError, counted, listed
+from ...model.source import Array
+from ..table.windows import Windows
+from .timeline import Timeline
+
+LONGEST_FILLED = 5  # usual steps from one row to the next; a long weekend is within it
+
+
+def missing_steps(timeline: Timeline, step: float) -> Array:
+    """How many are missing after each row but the last, where they are few enough to fill."""
+    spans = np.nan_to_num(timeline.steps / step).round()
+    return np.where(spans > LONGEST_FILLED, 0, spans - 1).clip(0).astype(np.int64)
+
+
+class Series(Windows):
+    """There is a sample for every `window` steps in a row; those that are not whole are lost.
+
+    With a regular `step`, the row before a missing step stands in for it. No window spans a time
+    longer than `hole`. Either may be 0, for none.
+    """
+
+    def __init__(self, timeline: Timeline, window: int, step: float, hole: float) -> None:
+        table, holes = timeline.table, timeline.steps > (hole or np.inf)
+        if step and not 2 / 3 < (timeline.usual_step or step) / step < 3 / 2:
+            raise UserError(
+                f"{table.path}: the steps in {listed(timeline.clock)} are "
+                f"{timeline.usual_step / step:.3g} times as long as those of the training data."
+            )
+        copies = np.append(1 + missing_steps(timeline, step), 1) if step else 1
+        places = np.repeat(np.arange(table.count), copies)
+        self.timeline, self.window, self.rows = timeline, window, timeline.order[places]
+        self._is_real = np.diff(places, prepend=-1) > 0
+        self.stretches = np.append(0, (holes | (np.diff(timeline.owners) != 0)).cumsum())[places]
+        ends = np.arange(window - 1, len(places))
+        self._is_whole = self._is_real[ends] & (self.stretches[ends] == self.stretches[: len(ends)])
+        if not self._is_whole.any():
+            raise UserError(
+                f"{table.path} has {counted(int(np.bincount(self.stretches).max()), 'row')}"
+                f"{' in its longest unbroken stretch' * bool(self.stretches[-1])}, which is too "
+                f"short for windows of {window}."
+            )
+        super().__init__(table, self.rows[ends])
+        self.lost = dict.fromkeys(np.flatnonzero(~self._is_whole).tolist(), "it is not whole")
+        self._ranks = places - np.searchsorted(timeline.owners, timeline.owners[places])
+        self._places = places
+        if filled := len(places) - table.count:
+            self.notes.append(
+                f"{listed(timeline.clock)} lacks {counted(filled, 'step')}. The row before each "
+                "stands in for it as an input, and it is never a target."
+            )
+
+    def answered(self, count: int) -> Array:
+        return np.flatnonzero(self._is_whole)
+
+    def name_samples(self) -> None:
+        """Say what each prediction follows, and which series has none beyond its end."""
+        timeline, ends = self.timeline, self._places[self.window - 1 :]
+        self.ids = timeline.written(timeline.by, ends) or None
+        self.keys["after"] = timeline.written(timeline.clock, ends)
+        self.keys["after_row"] = list(map(str, self._ranks[self.window - 1 :] + 1))
+        lasts = np.flatnonzero(np.diff(timeline.owners, append=-1))
+        if len(short := np.setdiff1d(lasts, ends[self._is_whole])):
+            names = listed(timeline.written(timeline.by, short), 5) or "the series"
+            self.notes.append(
+                Caution(
+                    f"There is no forecast past the end of {names}: that needs {self.window} "
+                    "steps in a row, without a hole."
+                )
+            )
+
+    def with_targets(self, columns: Sequence[str], horizon: int) -> tuple[Array, Array, Array]:
+        """The samples whose next steps are all known, and the times of the first and the last."""
+        is_known = self._is_real.copy()
+        for column in columns:
+            is_known &= ~np.isnan(self.table.numbers(column).values[self.rows])
+        samples = np.flatnonzero(self._is_whole[: max(0, self.count - horizon)])
+        firsts, lasts = samples + self.window, samples + self.window + horizon - 1
+        known = is_known.cumsum()
+        kept = known[lasts] - known[firsts - 1] == horizon
+        kept &= self.stretches[lasts] == self.stretches[samples]
+        # Several series are cut at one moment, so that none trains on another's future.
+        moments, times = self.timeline.moments[self._places], self._ranks
+        if self.timeline.by and len(dated := np.flatnonzero(~np.isnan(moments))):
+            times = np.interp(np.arange(len(moments)), dated, moments[dated])
+        return samples[kept], times[firsts[kept]], times[lasts[kept]]

@@ -1,0 +1,107 @@
+"""Spreadsheets. A sheet becomes text, so that titles and notes are found as in any table."""
+
+import csv
+import io
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+from xml.etree import ElementTree
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, MergedCellsNotSupported
+
+from ....base.errors import UserError, listed
+from ..spelling import name_key
+
+_HEAD_ROWS = 30
+_ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+
+Merge = tuple[int, int, int]  # the first row, the last row and the column
+
+
+def read_sheet(path: Path, wanted: str, known: Sequence[str]) -> tuple[str, str, list[str]]:
+    """The sheet as tab-separated text, its name, and the names of all that hold something."""
+    try:
+        with path.open("rb") as file:  # so that the content decides the format, not the name
+            book = CalamineWorkbook.from_filelike(file)
+        sheets = {name: _sheet(book, name) for name in book.sheet_names}
+    except CalamineError as error:
+        raise UserError(f"{path} cannot be read as a spreadsheet: {error}.") from error
+    filled = [name for name, sheet in sheets.items() if sheet.height]
+    if not filled:
+        raise UserError(f"{path} is empty.")
+    if wanted.isdecimal() and wanted not in sheets and 0 < int(wanted) <= len(sheets):
+        wanted = list(sheets)[int(wanted) - 1]
+    if wanted and wanted not in filled:
+        raise UserError(f"{path} has no filled sheet {wanted!r}, only {listed(filled)}.")
+
+    def promise(name: str) -> tuple[int, int]:
+        head = {name_key(str(c)) for row in sheets[name].to_python(nrows=_HEAD_ROWS) for c in row}
+        return len(head & set(map(name_key, known))), sheets[name].height * sheets[name].width
+
+    name = wanted or max(filled, key=promise)
+    stream = io.StringIO()
+    csv.writer(stream, delimiter="\t", lineterminator="\n").writerows(_rows(path, sheets[name]))
+    return stream.getvalue(), name, filled
+
+
+def _sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:  # in ods
+        return book.get_sheet_by_name(name, load_merged_cells=False)
+
+
+def _merged(path: Path, sheet: CalamineSheet) -> list[Merge]:
+    try:
+        ranges = sheet.merged_cell_ranges or []
+    except CalamineError:
+        return _merged_in_ods(path, sheet.name)
+    return [(first, last, column) for (first, column), (last, _) in ranges]
+
+
+def _merged_in_ods(path: Path, name: str) -> list[Merge]:
+    """calamine reads the values of this format, but not which cells are merged."""
+    with zipfile.ZipFile(path) as archive:
+        content = archive.read("content.xml") if "content.xml" in archive.namelist() else b""
+    if b"number-rows-spanned" not in content:
+        return []
+    try:
+        tables = ElementTree.fromstring(content).iter(f"{_ODS}table")
+    except ElementTree.ParseError as error:
+        raise UserError(f"{path} is damaged: {error}.") from error
+    found, top = [], 0
+    for row in (
+        r for t in tables if t.get(f"{_ODS}name") == name for r in t.iter(f"{_ODS}table-row")
+    ):
+        left = 0
+        for cell in row:
+            if (height := _count(cell, "rows-spanned")) > 1:
+                found.append((top, top + height - 1, left))
+            left += _count(cell, "columns-repeated")
+        top += _count(row, "rows-repeated")
+    return found
+
+
+def _count(element: ElementTree.Element, what: str) -> int:
+    written = element.get(f"{_ODS}number-{what}", "")
+    return int(written) if written.isdecimal() else 1
+
+
+def _rows(path: Path, sheet: CalamineSheet) -> list[list[str]]:
+    """From the sheet's first row on. A cell that is merged downwards is repeated in each row."""
+    top, left = sheet.start or (0, 0)
+    rows: list[list[str]] = [[] for _ in range(top)]
+    rows += ([_written(cell) for cell in row] for row in sheet.to_python())
+    for first, last, column in _merged(path, sheet):
+        if top <= first < len(rows) and 0 <= column - left < len(rows[first]):
+            for row in rows[first + 1 : last + 1]:
+                row[column - left] = rows[first][column - left]
+    return rows
+
+
+def _written(cell: object) -> str:
+    if isinstance(cell, float):
+        text = f"{cell:.15g}"
+        # A fourth decimal keeps 1.234 from looking like a thousand.
+        return text + "0" * (text[-4:-3] == "." and "e" not in text)
+    return " ".join(str(cell).split())

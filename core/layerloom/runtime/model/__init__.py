@@ -1,0 +1,1 @@
+"""How any model is fed, called and answered."""
