@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from safetensors.torch import load_file
 
+from layerloom.inspection import nan_origin
 from layerloom.project import edits
 from layerloom.project.document import Project, save_project
 from layerloom.runs.findings import Remedy
 from layerloom.runs.folder import Run
 from layerloom.runtime.base.errors import UserError
-from layerloom.training import rewinding
 from layerloom.workflows.templates import load_template
 from tests.helpers import chain, data_at, linear, train, with_recipe, write_csv
 
@@ -94,7 +94,7 @@ def test_a_nan_is_traced_and_the_last_good_weights_are_kept(
     project = on("regression", *layers, optimiser="sgd", learning_rate=rate, batch_size=batch_size)
     reports = []
     for seconds in (0, 1000):  # The replay starts at the same epoch, and then at the very first.
-        monkeypatch.setattr(rewinding, "_KEEP_SECONDS", seconds)
+        monkeypatch.setattr(nan_origin, "_KEEP_SECONDS", seconds)
         with pytest.raises(UserError, match="last good weights are in"):
             train(with_recipe(project, epochs=50), tmp_path / str(seconds))
         run = Run(tmp_path / str(seconds))

@@ -13,17 +13,17 @@ from torch import nn
 
 from layerloom.data.loading import load_dataset
 from layerloom.figures.svg import to_svg
+from layerloom.inspection.probed_network import ProbedNetwork
+from layerloom.inspection.prober import PROBES, Prober, read
+from layerloom.inspection.views import OVERVIEW, PROBED
 from layerloom.project.document import Project
 from layerloom.runs.folder import RunPlan
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.fit.splits import epoch_order
 from layerloom.runtime.model.batching import take_inputs
 from layerloom.runtime.model.calling import raw_outputs
-from layerloom.training.catalogue import OVERVIEW, PROBED
 from layerloom.training.monitor import Monitor, Unavailable, Watch
 from layerloom.training.network import build_network
-from layerloom.training.probes.prober import PROBES, Prober, read
-from layerloom.training.probes.subject import Subject
 from layerloom.training.session import Session
 from layerloom.workflows.reviewing import reopen
 from layerloom.workflows.templates import load_template
@@ -38,7 +38,7 @@ class Trained:
     def __init__(self, project, folder, **recipe):
         self.project = with_recipe(project, **{"epochs": 1} | recipe)
         self.run = train(self.project, folder / "run")
-        self.subject = reopen(self.run).subject
+        self.probed = reopen(self.run).probed
         self.weights = load_file(self.run.weights_path)
         self.dataset = load_dataset(project.data)
         self.x, *_, self.y = (
@@ -47,10 +47,10 @@ class Trained:
         self.batch = epoch_order(self.dataset.splits.train, 0, 0)[:64]
 
     def read(self, name, **watch):
-        return read(self.subject, name, Watch(**watch))
+        return read(self.probed, name, Watch(**watch))
 
     def scaled(self, values):
-        shift, scale = (self.weights[name] for name in self.subject.signature.inputs[0].buffers)
+        shift, scale = (self.weights[name] for name in self.probed.signature.inputs[0].buffers)
         return (values - shift) / scale
 
     def layer(self, name):
@@ -162,7 +162,7 @@ def test_the_latent_space_is_the_principal_components(plane):
 
 
 def test_the_loss_surface_lies_in_the_plane_of_the_path(plane):
-    chart, points = plane.read("surface"), torch.stack(plane.subject.path.points)
+    chart, points = plane.read("surface"), torch.stack(plane.probed.path.points)
     layers = [each for name in ("linear1", "linear2", "linear3") for each in plane.layer(name)]
     start = build_network(plane.project, plane.dataset).module.parameters()
     close(points[0], nn.utils.parameters_to_vector(start))
@@ -223,7 +223,7 @@ def test_a_view_that_cannot_be_given_says_why(cnn, monkeypatch):
     monitor = Monitor()
     monitor.watch = Watch(frozenset(["filters", "gradients"]), "added later")
     monkeypatch.setitem(PROBES, "gradients", lambda *_: 1 / 0)
-    Prober(cnn.subject, monitor).serve()
+    Prober(cnn.probed, monitor).serve()
     assert "was not part of this run" in monitor.readings["filters"].reason
     assert isinstance(monitor.readings["gradients"], Unavailable)
 
@@ -292,7 +292,7 @@ def test_states_gates_gradients_by_step_and_the_forecast(tmp_path, kind, cell):
 
 def test_attention_inside_a_block(tmp_path):
     made = Trained(load_template("transformer"), tmp_path, batch_size=700)
-    place = made.subject.traits.of_kind("transformer")[0]
+    place = made.probed.structure.of_kind("transformer")[0]
     tokens = made.x[3][made.x[3] > 0]
     given = made.read("feature-maps", node=place.beside(place.step.wires[0].source), sample=3)
     steps = torch.tensor(given.heat.values.T)
@@ -314,7 +314,7 @@ def test_attention_inside_a_block(tmp_path):
 
 def test_generated_text_is_drawn_from_the_networks_own_probabilities(tmp_path):
     made = Trained(same_data("char-rnn", ("embedding", {"features": 4}), linear()), tmp_path)
-    passage, classes = made.read("generated", sample=2), made.subject.signature.outputs[0].classes
+    passage, classes = made.read("generated", sample=2), made.probed.signature.outputs[0].classes
     table = F.linear(made.weights["embedding1.weight"], *made.layer("linear1")).detach().double()
     random, expected = np.random.default_rng(made.x[2].tolist()), [int(made.x[2, -1])]
     for _ in passage.text:
@@ -381,7 +381,7 @@ def test_masks(tmp_path):
 def test_the_graph_is_coloured_by_prediction(tmp_path):
     made = Trained(same_data("gcn", linear()), tmp_path, epochs=5, batch_size="all")
     chart = made.read("graph", sample=11)
-    _, nodes, places, _ = made.subject.memory[PROBES["graph"]]
+    _, nodes, places, _ = made.probed.memory[PROBES["graph"]]
     chosen = F.linear(made.scaled(made.x[nodes]), *made.layer("linear1")).argmax(1).numpy()
     links, *coloured, wrong = chart.series
     for label, series in enumerate(coloured):
@@ -411,14 +411,14 @@ def test_recorded_gradients_and_updates_are_those_of_a_step_by_hand(tmp_path):
 def test_every_view_can_be_pointed_at_every_node(name):
     project = load_template(name)
     dataset, plan = load_dataset(project.data), RunPlan(device="cpu", threads=1, step="plain")
-    subject = Subject(Session(build_network(project, dataset), dataset, plan))
-    paths = list(subject.traits.places)
+    probed = ProbedNetwork(Session(build_network(project, dataset), dataset, plan))
+    paths = list(probed.structure.places)
     for path, view in zip(paths, cycle(["filters", "activation-histogram", "latent"])):
         for each in {"feature-maps", view} - {
             "latent" * (name == "gin")
         }:  # It has codes per graph.
-            ElementTree.fromstring(to_svg(read(subject, each, Watch(node=path))))
-    assert read(subject, OVERVIEW, Watch(paths=frozenset(paths))).thumbnails.keys() == set(paths)
+            ElementTree.fromstring(to_svg(read(probed, each, Watch(node=path))))
+    assert read(probed, OVERVIEW, Watch(paths=frozenset(paths))).thumbnails.keys() == set(paths)
 
 
 @pytest.mark.parametrize("name", ["unet", "gin", "transformer", "googlenet"])

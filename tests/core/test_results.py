@@ -18,13 +18,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from layerloom.data.loading import load_dataset
+from layerloom.inspection.prober import read
 from layerloom.project.document import Project
-from layerloom.results import score_charts
 from layerloom.results.trained import load_network
 from layerloom.runtime.fit.splits import epoch_order
-from layerloom.training.metrics import Classified
+from layerloom.scoring import charts
+from layerloom.scoring.metrics import Classified
 from layerloom.training.monitor import Watch
-from layerloom.training.probes.prober import read
 from layerloom.workflows.reviewing import reopen, write_report
 from layerloom.workflows.starting import new_project
 from layerloom.workflows.templates import load_template
@@ -85,18 +85,16 @@ def test_class_scores_and_curves_match_scikit_learn_with_ties_and_weights(seed, 
             "auc": metrics.roc_auc_score(truth, ranked, multi_class="ovr", **options),
         }
     )
-    assert (
-        score_charts.confusion(outcome, names).heat.values == metrics.confusion_matrix(*pair)
-    ).all()
+    assert (charts.confusion(outcome, names).heat.values == metrics.confusion_matrix(*pair)).all()
     expected = metrics.precision_recall_fscore_support(*pair, zero_division=np.nan)
     for row, *shown, support in zip(
-        score_charts.per_class(outcome.tally, names).rows, *expected, strict=True
+        charts.per_class(outcome.tally, names).rows, *expected, strict=True
     ):
         assert row[1:] == [*(f"{v:.1%}".replace("nan%", "–") for v in shown), f"{support:.0f}"]
     last = truth == count - 1, shares[:, -1]
     roc, curve = (
         next(each for each in draw(outcome, names).series if each.name == names[-1])
-        for draw in (score_charts.roc, score_charts.precision_recall)
+        for draw in (charts.roc, charts.precision_recall)
     )
     np.testing.assert_allclose(
         [roc.x, roc.y], metrics.roc_curve(*last, drop_intermediate=False)[:2]
@@ -242,7 +240,7 @@ def test_trying_several_series_forecasts_past_the_end_of_each_as_predict_does(cl
     _, chart = assessment.try_input(write_csv(table, [["shop", "date", "sales"], *rows[:60]]))
     ends = [series.y[-1] for series in chart.series]
     assert ends == pytest.approx([rows[59][2], expected["north"]], 1e-5)
-    assert np.ptp(read(assessment.subject, "forecast", Watch()).series[0].y) < 3  # of one shop
+    assert np.ptp(read(assessment.probed, "forecast", Watch()).series[0].y) < 3  # of one shop
 
 
 def test_a_view_that_does_not_exist_lists_those_that_do(cli, amounts):

@@ -13,6 +13,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from torch.optim import lr_scheduler
 
 from layerloom.data.loading import load_dataset
+from layerloom.inspection.prober import PROBES
 from layerloom.project.data_settings import Split
 from layerloom.project.document import Project, save_project
 from layerloom.project.recipe import Recipe
@@ -25,7 +26,6 @@ from layerloom.runtime.fit.splits import batch_sizes, epoch_order
 from layerloom.runtime.model.calling import use_channels_last
 from layerloom.training.monitor import Monitor, Watch
 from layerloom.training.network import build_network
-from layerloom.training.probes.prober import PROBES
 from layerloom.workflows.starting import new_project
 from layerloom.workflows.templates import load_template
 from layerloom.workflows.worker import Worker

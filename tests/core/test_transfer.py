@@ -15,7 +15,7 @@ from layerloom.project import edits
 from layerloom.project.document import load_project, save_project
 from layerloom.project.pretrained import locate_weights
 from layerloom.runtime.base.errors import UserError
-from layerloom.training import frozen
+from layerloom.training import frozen_layers
 from layerloom.training.network import Network, build_network
 from layerloom.workflows.pretrained import pretrained_network
 from tests.helpers import (
@@ -139,7 +139,7 @@ def test_a_frozen_front_runs_once_for_each_sample_and_changes_nothing(
     project = on_pictures(pictures, *FRONT, conv(2), "batch_norm")
     once = load_file(train(project, tmp_path / "once").weights_path)
     assert sum(seen) == 120
-    monkeypatch.setattr(frozen.FrozenFront, "of", lambda *_: None)
+    monkeypatch.setattr(frozen_layers.FrozenFront, "of", lambda *_: None)
     always = load_file(train(project, tmp_path / "always").weights_path)
     # A bias before batch norm has no gradient but rounding, which Adam blows up.
     del (
@@ -160,7 +160,7 @@ def test_nothing_is_kept_after_something_random(tmp_path, pictures, monkeypatch,
         flips = project.data.augmentation.changed(flip="both")
         project = project.replace(data=project.data.replace(augmentation=flips))
     usual = load_file(train(project, tmp_path / "usual").weights_path)
-    monkeypatch.setattr(frozen.FrozenFront, "of", lambda *_: None)
+    monkeypatch.setattr(frozen_layers.FrozenFront, "of", lambda *_: None)
     torch.testing.assert_close(usual, load_file(train(project, tmp_path / "plain").weights_path))
 
 

@@ -8,8 +8,8 @@ import pytest
 from PIL import Image
 from PySide6.QtWidgets import QApplication, QInputDialog, QToolButton
 
+from layerloom.inspection.views import VIEWS
 from layerloom.project import edits
-from layerloom.training.catalogue import VIEWS
 from layerloom.workflows.templates import load_template
 from layerloom_gui import theme
 from layerloom_gui.views.more_epochs import MoreEpochs

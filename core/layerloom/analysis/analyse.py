@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from layerloom.analysis.arrival import arrange, with_companions
 from layerloom.analysis.blocks import InnerFault, lifted, plan_block, specialised
+from layerloom.analysis.graph_check import GraphCheck
 from layerloom.analysis.memo import Memo, Planned
+from layerloom.analysis.ports import arrange, with_companions
 from layerloom.analysis.result import Analysis, Fix, Problem, Step
-from layerloom.analysis.survey import Survey
-from layerloom.analysis.whole import check_whole
+from layerloom.analysis.whole_graph import check_whole
 from layerloom.analysis.wiring import loose_end, trace_wiring, wires_by_port
 from layerloom.layers.base import Family, Incoming, Layer, Plan, Site
 from layerloom.layers.blocks import BlockUse, layers_of, specs_of
@@ -47,7 +47,7 @@ class _Place:
     known: dict[object, Analysis] = field(default_factory=dict)  # shared by all places
 
 
-class _Analyser(Survey):
+class _Analyser(GraphCheck):
     def __init__(self, project: Project, place: _Place) -> None:
         super().__init__(project, in_block=bool(place.blocks))
         self.place, self.specs = place, specs_of(project, inside=self.in_block)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from layerloom.analysis.analyse import analyse_use
-from layerloom.analysis.arrival import arrange
+from layerloom.analysis.ports import arrange
 from layerloom.analysis.result import Step
 from layerloom.analysis.wiring import ports
 from layerloom.layers.base import Family, Incoming, Layer, Site

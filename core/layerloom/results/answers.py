@@ -13,18 +13,18 @@ from layerloom.figures.kinds import (
     Tiles,
     format_number,
 )
+from layerloom.inspection.probed_network import ProbedNetwork, array
+from layerloom.inspection.samples import feature_names, image_of
 from layerloom.runtime.model.signature import Terminal
 from layerloom.runtime.model.source import Array
-from layerloom.training.probes.samples import feature_names, image_of
-from layerloom.training.probes.subject import Subject, array
 
 MOST_PICTURES = 8
 _MOST_CLASSES, _MOST_VALUES = 8, 60
 
 
-def one_answer(subject: Subject, output: Terminal, values: Array, note: str) -> Figure:
+def one_answer(probed: ProbedNetwork, output: Terminal, values: Array, note: str) -> Figure:
     if not output.classes:
-        names = feature_names(subject, output)
+        names = feature_names(probed, output)
         cells = list(zip(names, _numbers(output, values[0]), strict=True))
         title = ": ".join(cells[0]) if len(cells) == 1 else "Prediction"
         return Table(title, note, ["", "value"], cells)
@@ -40,7 +40,7 @@ def one_answer(subject: Subject, output: Terminal, values: Array, note: str) -> 
 
 
 def listing(
-    subject: Subject, output: Terminal, values: Array, labels: list[str], note: str
+    probed: ProbedNetwork, output: Terminal, values: Array, labels: list[str], note: str
 ) -> Figure:
     if output.classes:
         chosen = output.decide(values)
@@ -49,7 +49,7 @@ def listing(
             [output.classes[c], f"{each[c]:.1%}"] for c, each in zip(chosen, values, strict=True)
         ]
     else:
-        header = feature_names(subject, output)[:_MOST_VALUES]
+        header = feature_names(probed, output)[:_MOST_VALUES]
         rows = [_numbers(output, each)[:_MOST_VALUES] for each in values]
     cells = [[label, *row] for label, row in zip(labels, rows, strict=False)]
     return Table(f"Predictions of {output.field}", note, ["sample", *header], cells)
@@ -77,11 +77,11 @@ def pictures(output: Terminal, given: Tensor, values: Array) -> Figure:
     return Tiles("Prediction", "the input as the model sees it, and the result", shown, 2)
 
 
-def forecast_chart(subject: Subject, output: Terminal, window: Array, values: Array) -> Chart:
+def forecast_chart(probed: ProbedNetwork, output: Terminal, window: Array, values: Array) -> Chart:
     """The first target's last steps, and where the model says that it goes."""
-    names, horizon = feature_names(subject, output), subject.dataset.encoding.targets.horizon
+    names, horizon = feature_names(probed, output), probed.dataset.encoding.targets.horizon
     name = names[0].rpartition("+")[0]
-    past = window[:, feature_names(subject, subject.signature.inputs[0]).index(name)]
+    past = window[:, feature_names(probed, probed.signature.inputs[0]).index(name)]
     ahead = values[: len(names) : len(names) // horizon]
     series = [
         Series("given", np.arange(1 - len(past), 1), past),

@@ -14,34 +14,34 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.preprocessing import StandardScaler
 from torch import Tensor
 
-from layerloom.results.guessing import Guesser, answering, raw_for_classes, raw_for_values
+from layerloom.inspection.probed_network import ProbedNetwork, array
+from layerloom.results.baselines import Guesser, answering, raw_for_classes, raw_for_values
 from layerloom.runtime.fit.splits import epoch_order
 from layerloom.runtime.model.signature import Signature, Terminal
 from layerloom.runtime.model.source import Array
-from layerloom.training.probes.subject import Subject, array
-from layerloom.training.scoring import Answer
+from layerloom.training.scorer import Answer
 
 _MOST_FEATURES, _MOST_WORDS = 1024, 4096
 _MOST_ROWS, _MOST_VALUES = 20_000, 5_000_000
 
 
-def classical_answer(subject: Subject) -> tuple[str, Answer]:
+def classical_answer(probed: ProbedNetwork) -> tuple[str, Answer]:
     """What the model is called, and its answers."""
-    signature, rows = subject.signature, epoch_order(subject.dataset.splits.train, 0, 0)
+    signature, rows = probed.signature, epoch_order(probed.dataset.splits.train, 0, 0)
     widest = max(math.prod(each.shape) for each in (*signature.inputs, *signature.outputs))
     words = sum(min(each.vocabulary, _MOST_WORDS) for each in signature.inputs)
     count = min(_MOST_ROWS, max(200, _MOST_VALUES // max(widest, words // 2)))
-    batch = subject.session.batch(rows[:count])
+    batch = probed.session.batch(rows[:count])
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("ignore", "The number of unique classes")
-        fitted = [_fit(subject, index, batch) for index in range(len(signature.outputs))]
+        fitted = [_fit(probed, index, batch) for index in range(len(signature.outputs))]
     part = f", fitted on {count:,} of the training samples" * (count < len(rows))
-    return fitted[0][0] + part, answering(subject.session, [guesser for _, guesser in fitted])
+    return fitted[0][0] + part, answering(probed.session, [guesser for _, guesser in fitted])
 
 
-def _fit(subject: Subject, index: int, batch: list[Tensor]) -> tuple[str, Guesser]:
-    signature, session = subject.signature, subject.session
+def _fit(probed: ProbedNetwork, index: int, batch: list[Tensor]) -> tuple[str, Guesser]:
+    signature, session = probed.signature, probed.session
     output, place = signature.outputs[index], session.input_count + index
     target = array(batch[place])
     if output.classes:
@@ -49,7 +49,7 @@ def _fit(subject: Subject, index: int, batch: list[Tensor]) -> tuple[str, Guesse
     values = target.reshape(len(target), -1).astype(np.float32)
     predict: Callable[[list[Tensor]], Array]
     if signature.reconstructs(output):
-        code = subject.traits.code.step.plan.output.size if subject.traits.code else 1
+        code = probed.structure.code.step.plan.output.size if probed.structure.code else 1
         size = max(1, min(code, len(values) - 1, values.shape[1] // 2, 64))
         # Pixels share one scale, and columns do not.
         scale = np.where(values.std(0) > 0, values.std(0), 1) if len(output.shape) == 1 else 1

@@ -6,11 +6,11 @@ import numpy as np
 import torch
 
 from layerloom.figures.kinds import Axis, Chart, Series
+from layerloom.inspection.probed_network import ProbedNetwork
 from layerloom.runtime.fit.splits import epoch_order
 from layerloom.runtime.model.calling import batch_loss
 from layerloom.runtime.model.encoders import ColumnsEncoder, RowSeriesEncoder
 from layerloom.runtime.model.source import Array
-from layerloom.training.probes.subject import Subject
 
 _WORK = 20_000_000_000  # multiply-adds
 _FEWEST_ROWS, _MOST_ROWS, _REPEATS = 64, 2000, 3
@@ -18,14 +18,14 @@ _MOST_COLUMNS, _MOST_SHOWN = 300, 12
 
 
 @torch.no_grad()
-def importance(subject: Subject, rows: Array) -> Chart | None:
+def importance(probed: ProbedNetwork, rows: Array) -> Chart | None:
     """None unless the network reads a table of several columns."""
-    columns = list(_columns(subject))
-    if subject.signature.graph or not 1 < len(columns) <= _MOST_COLUMNS:
+    columns = list(_columns(probed))
+    if probed.signature.graph or not 1 < len(columns) <= _MOST_COLUMNS:
         return None
-    count = subject.affordable(_WORK // (len(columns) * _REPEATS), _FEWEST_ROWS, _MOST_ROWS)
-    batch = subject.session.batch(epoch_order(rows, 0, 0)[:count])
-    module, inputs = subject.module.eval(), subject.session.input_count
+    count = probed.affordable(_WORK // (len(columns) * _REPEATS), _FEWEST_ROWS, _MOST_ROWS)
+    batch = probed.session.batch(epoch_order(rows, 0, 0)[:count])
+    module, inputs = probed.module.eval(), probed.session.input_count
     orders = [epoch_order(np.arange(len(batch[0])), 0, repeat) for repeat in range(_REPEATS)]
     intact, rises = batch_loss(module, batch, inputs).item(), np.zeros(len(columns))
     for number, (_, index, span) in enumerate(columns):
@@ -44,10 +44,10 @@ def importance(subject: Subject, rows: Array) -> Chart | None:
     )
 
 
-def _columns(subject: Subject) -> Iterator[tuple[str, int, slice]]:
+def _columns(probed: ProbedNetwork) -> Iterator[tuple[str, int, slice]]:
     """Each column's name, its input, and its features there, which are shuffled together."""
-    for index, terminal in enumerate(subject.signature.inputs):
-        encoder, start = subject.dataset.encoding.fields[terminal.field], 0
+    for index, terminal in enumerate(probed.signature.inputs):
+        encoder, start = probed.dataset.encoding.fields[terminal.field], 0
         if isinstance(encoder, ColumnsEncoder) and not isinstance(encoder, RowSeriesEncoder):
             for column in encoder.columns:
                 width = 1 if terminal.vocabulary else len(column.feature_names())

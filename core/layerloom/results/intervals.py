@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from layerloom.training.metrics import Classified
-from layerloom.training.scoring import Evaluation
+from layerloom.scoring.metrics import Classified
+from layerloom.training.scorer import Evaluation
 
 _Z = 1.959964
 _MOST_RESAMPLES, _FEWEST_RESAMPLES, _SAMPLES_DRAWN = 1000, 200, 1_000_000

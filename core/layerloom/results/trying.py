@@ -10,6 +10,11 @@ import torch
 from torch import Tensor
 
 from layerloom.figures.kinds import Figure, Passage, Tiles
+from layerloom.inspection.probed_network import ProbedNetwork, array
+from layerloom.inspection.probes.maps import class_activations
+from layerloom.inspection.probes.sequences import continuation
+from layerloom.inspection.samples import image_of
+from layerloom.inspection.views import VIEWS
 from layerloom.results import answers
 from layerloom.results.prompts import Blank, Prompt
 from layerloom.runtime.base.errors import UserError, counted
@@ -20,21 +25,16 @@ from layerloom.runtime.model.batching import take_inputs
 from layerloom.runtime.model.encoders import ColumnsEncoder, TextEncoder
 from layerloom.runtime.model.predicting import pooled
 from layerloom.runtime.model.source import Array
-from layerloom.training.catalogue import VIEWS
-from layerloom.training.probes.maps import class_activations
-from layerloom.training.probes.samples import image_of
-from layerloom.training.probes.sequences import continuation
-from layerloom.training.probes.subject import Subject, array
 
 _MOST_SAMPLES = 100
 
 
-def prompt_for(subject: Subject) -> Prompt:
+def prompt_for(probed: ProbedNetwork) -> Prompt:
     """What a user can give this model besides a file."""
-    dataset, inputs = subject.dataset, subject.signature.inputs
+    dataset, inputs = probed.dataset, probed.signature.inputs
     encoders = [dataset.encoding.fields[each.field] for each in inputs]
-    if subject.traits.reads_images and len(inputs) == 1:
-        images = dataset.fields[inputs[0].field][np.sort(subject.held_out[:16])]
+    if probed.structure.reads_images and len(inputs) == 1:
+        images = dataset.fields[inputs[0].field][np.sort(probed.held_out[:16])]
         return Prompt("drawing", is_dark=bool(np.median(images[:, :, 0]) < 128))
     if len(inputs) == 1 and (dataset.kind == "text" or isinstance(encoders[0], TextEncoder)):
         return Prompt("text")
@@ -56,10 +56,10 @@ def prompt_for(subject: Subject) -> Prompt:
     )
 
 
-def try_input(subject: Subject, given: Path | str | dict[str, str] | Array) -> list[Figure]:
+def try_input(probed: ProbedNetwork, given: Path | str | dict[str, str] | Array) -> list[Figure]:
     """A file or folder, a sentence, a row by its columns, or a drawing as height × width bytes."""
     if isinstance(given, Path):
-        return _try_file(subject, given)
+        return _try_file(probed, given)
     with tempfile.TemporaryDirectory() as scratch:
         if isinstance(given, str):
             path = Path(scratch) / "input.txt"
@@ -72,19 +72,19 @@ def try_input(subject: Subject, given: Path | str | dict[str, str] | Array) -> l
         else:
             to_image(given[None]).save(path := Path(scratch) / "input.png")
         try:
-            return _try_file(subject, path)
+            return _try_file(probed, path)
         except UserError as error:
             raise UserError(str(error).replace(str(path), "The input")) from error
 
 
 @torch.no_grad()
-def _try_file(subject: Subject, path: Path) -> list[Figure]:
-    signature = subject.signature
-    source, fields, answered = read_inputs(signature, subject.dataset.encoding, path)
+def _try_file(probed: ProbedNetwork, path: Path) -> list[Figure]:
+    signature = probed.signature
+    source, fields, answered = read_inputs(signature, probed.dataset.encoding, path)
     readable = np.setdiff1d(answered, list(source.lost))
     if not len(readable):
         raise UserError(f"{path} cannot be read: {next(iter(source.lost.values()), 'it is empty')}")
-    if subject.traits.forecasts:  # The last window of each series looks past its end.
+    if probed.structure.forecasts:  # The last window of each series looks past its end.
         lasts = {source.ids[row] if source.ids else "": row for row in readable}
         readable = np.array(list(lasts.values()))
     # The windows of one recording share an answer.
@@ -92,35 +92,33 @@ def _try_file(subject: Subject, path: Path) -> list[Figure]:
     kinds, firsts = np.unique(pools, return_index=True)
     is_shown = np.isin(pools, kinds[:_MOST_SAMPLES])
     taken = take_inputs(signature, fields, readable[is_shown])
-    inputs = [torch.tensor(each, device=subject.session.device) for each in taken]
-    subject.module.eval()
-    if subject.dataset.kind == "text":
+    inputs = [torch.tensor(each, device=probed.session.device) for each in taken]
+    probed.module.eval()
+    if probed.dataset.kind == "text":
         start = source.text.splitlines()[0] if isinstance(source, PlainText) else ""
-        return [Passage("Continuation", "", start, continuation(subject, inputs[0][:1]))]
-    results = [pooled(array(each), pools[is_shown]) for each in subject.predict(inputs)]
+        return [Passage("Continuation", "", start, continuation(probed, inputs[0][:1]))]
+    results = [pooled(array(each), pools[is_shown]) for each in probed.predict(inputs)]
     known = source.files or source.ids
     labels = [known[row] if known else str(row + 1) for row in readable[firsts[:_MOST_SAMPLES]]]
     part = f"The first {len(labels)} of {counted(len(kinds), 'sample')}. " * (not is_shown.all())
-    return list(_figures(subject, inputs, results, labels, part + " ".join(source.notes)))
+    return list(_figures(probed, inputs, results, labels, part + " ".join(source.notes)))
 
 
 def _figures(
-    subject: Subject, inputs: list[Tensor], results: list[Array], labels: list[str], note: str
+    probed: ProbedNetwork, inputs: list[Tensor], results: list[Array], labels: list[str], note: str
 ) -> Iterator[Figure]:
-    for index, output in subject.signature.reported.items():
+    for index, output in probed.signature.reported.items():
         if len(output.shape) > 1:
             yield answers.pictures(output, inputs[0], results[index])
         elif labels[1:]:
-            yield answers.listing(subject, output, results[index], labels, note)
+            yield answers.listing(probed, output, results[index], labels, note)
         else:
-            yield answers.one_answer(subject, output, results[index], note)
-            if subject.traits.forecasts:
-                yield answers.forecast_chart(
-                    subject, output, array(inputs[0][0]), results[index][0]
-                )
-    if VIEWS["grad-cam"].suits(subject.traits):
+            yield answers.one_answer(probed, output, results[index], note)
+            if probed.structure.forecasts:
+                yield answers.forecast_chart(probed, output, array(inputs[0][0]), results[index][0])
+    if VIEWS["grad-cam"].suits(probed.structure):
         few = [each[: answers.MOST_PICTURES] for each in inputs]
-        place, pictures = class_activations(subject, few)
+        place, pictures = class_activations(probed, few)
         seen = [] if labels[1:] else [image_of(array(inputs[0][0]), "input")]
         caption = "as the model sees it, and " * len(seen) + "what speaks for the answer"
         yield Tiles(f"Grad-CAM at {place.name}", caption, seen + pictures)

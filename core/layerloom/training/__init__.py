@@ -1,1 +1,1 @@
-"""The one training loop, and what it needs: devices, batches, steps, scores and probes."""
+"""The one training loop, and what it needs: devices, batches, steps and checkpoints."""

@@ -8,6 +8,10 @@ from itertools import islice
 
 from torch import Tensor
 
+from layerloom.inspection.checkups import Checkups
+from layerloom.inspection.nan_origin import Rewinder, not_a_number
+from layerloom.inspection.probed_network import ProbedNetwork, random_state, set_random_state
+from layerloom.inspection.prober import Prober
 from layerloom.runs.folder import Run
 from layerloom.runs.history import Scores
 from layerloom.runtime.base.errors import UserError
@@ -15,15 +19,11 @@ from layerloom.runtime.fit.optimisers import Optimiser
 from layerloom.runtime.fit.schedules import Schedule
 from layerloom.runtime.fit.splits import batch_sizes, epoch_order
 from layerloom.training.checkpoints import Checkpoint, Checkpoints, in_order, numbered
-from layerloom.training.checkups import Checkups
 from layerloom.training.monitor import Monitor, Progress
 from layerloom.training.pace import Pace
-from layerloom.training.probes.prober import Prober
-from layerloom.training.probes.subject import Subject, random_state, set_random_state
 from layerloom.training.ranks import ALONE, Ranks
 from layerloom.training.recording import NotFinite, Recorder
-from layerloom.training.rewinding import Rewinder, not_a_number
-from layerloom.training.scoring import Answer
+from layerloom.training.scorer import Answer
 from layerloom.training.steering import Brake
 from layerloom.training.validating import Best, Validator
 
@@ -33,7 +33,7 @@ _REPORT_SECONDS = 0.1
 class Trainer:
     def __init__(
         self,
-        subject: Subject,
+        probed: ProbedNetwork,
         run: Run,
         monitor: Monitor,
         guess: Answer,
@@ -41,10 +41,10 @@ class Trainer:
         ranks: Ranks = ALONE,
     ) -> None:
         """`guess` answers without learning. To continue a run, give its length."""
-        self._subject, self._run, self._monitor = subject, run, monitor
-        self._session = session = subject.session
+        self._probed, self._run, self._monitor = probed, run, monitor
+        self._session = session = probed.session
         self._ranks, self._checkpoints = ranks, Checkpoints(run)
-        self._recipe, self._splits = subject.recipe, session.dataset.splits
+        self._recipe, self._splits = probed.recipe, session.dataset.splits
         count = len(self._splits.train)
         self._sizes = batch_sizes(count, self._recipe.batch_for(count))
         self._first_epoch, self._first_step = first_epoch, first_epoch * len(self._sizes)
@@ -56,11 +56,11 @@ class Trainer:
         self.recorder.steps = self._resumed_step = self._first_step
         self._validator = Validator(session, run, self.recorder, self._schedule, ranks)
         guessed = self._validator.loss_of(guess)
-        self._checkups = Checkups(subject, self.recorder, self._total_steps, guessed)
+        self._checkups = Checkups(probed, self.recorder, self._total_steps, guessed)
         self._optimiser = Optimiser(session.module.parameters(), dict(self._recipe))
-        self._rewinder = Rewinder(subject, self._optimiser)
+        self._rewinder = Rewinder(probed, self._optimiser)
         self._next_report, self._validated, self._is_cut_short = 0.0, -1, False
-        self.prober, self.pace = Prober(subject, monitor), Pace(self._brake)
+        self.prober, self.pace = Prober(probed, monitor), Pace(self._brake)
         self.after_checkpoint: Callable[[], None] = lambda: None
 
     @property
@@ -126,8 +126,8 @@ class Trainer:
         except NotFinite as error:
             raise self._explained(error.step) from None
         finally:
-            self._subject.upcoming, self._subject.rate = None, self._schedule.peak
-            self._subject.version += 1
+            self._probed.upcoming, self._probed.rate = None, self._schedule.peak
+            self._probed.version += 1
             if self.best:
                 self._session.module.load_state_dict(self.best.weights)
                 self._validator.save(now=True)
@@ -218,8 +218,8 @@ class Trainer:
 
     def _attend(self, upcoming: list[Tensor]) -> None:
         """Everything that waits for the device or for the user, a few times a second."""
-        self._subject.upcoming = upcoming
-        self._subject.version += 1
+        self._probed.upcoming = upcoming
+        self._probed.version += 1
         self._take_rate()
         self._report()
         self._validator.save(now=False)
@@ -231,7 +231,7 @@ class Trainer:
 
     def _while_held(self) -> None:
         if self._take_rate():
-            self._subject.version += 1
+            self._probed.version += 1
             self._report()
         self.prober.serve(hurried=not self._monitor.paused)
 
@@ -241,7 +241,7 @@ class Trainer:
         if changed := wish != self._schedule.peak:
             self._schedule.peak = wish
             self.recorder.add_rate_change(wish)
-        self._subject.rate = self._schedule.rate(self._steps)
+        self._probed.rate = self._schedule.rate(self._steps)
         return changed
 
     def _report(self) -> None:

@@ -4,11 +4,11 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from layerloom.figures.backpropagation import Walkthrough
 from layerloom.figures.kinds import Figure
 from layerloom.runs.findings import Finding
 from layerloom.runs.history import Record, Scores
 from layerloom.runtime.model.source import Array
-from layerloom.training.backpropagation import Walkthrough
 
 
 @dataclass(frozen=True)

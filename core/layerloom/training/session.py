@@ -13,7 +13,7 @@ from layerloom.runtime.model.calling import use_channels_last
 from layerloom.runtime.model.source import Array
 from layerloom.training.batches import Seeds, batches_for
 from layerloom.training.devices import adopt
-from layerloom.training.frozen import FrozenFront, KnownRows
+from layerloom.training.frozen_layers import FrozenFront, KnownRows
 from layerloom.training.network import Network
 
 

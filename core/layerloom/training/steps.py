@@ -11,7 +11,7 @@ from layerloom.runs.folder import RunPlan
 from layerloom.runtime.fit.optimisers import Optimiser
 from layerloom.runtime.model.calling import in_precision, loss_of, raw_outputs
 from layerloom.training.fast.traced import Traced
-from layerloom.training.frozen import FrozenFront, KnownRows
+from layerloom.training.frozen_layers import FrozenFront, KnownRows
 from layerloom.training.network import Network
 
 Step = Callable[[list[Tensor]], Tensor]

@@ -12,7 +12,7 @@ from layerloom.runtime.fit.splits import epoch_order
 from layerloom.runtime.model.calling import save_weights
 from layerloom.training.ranks import Ranks
 from layerloom.training.recording import Recorder
-from layerloom.training.scoring import Answer, Scorer
+from layerloom.training.scorer import Answer, Scorer
 from layerloom.training.session import Session
 
 _SAVE_SECONDS = 5.0

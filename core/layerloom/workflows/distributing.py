@@ -5,8 +5,9 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from layerloom.inspection.probed_network import ProbedNetwork
 from layerloom.project.document import Project
-from layerloom.results.guessing import constant_answer
+from layerloom.results.baselines import constant_answer
 from layerloom.runs.fingerprint import fingerprint
 from layerloom.runs.folder import Run
 from layerloom.runtime.base.errors import UserError
@@ -14,7 +15,6 @@ from layerloom.training.checkpoints import Checkpoint
 from layerloom.training.devices import choose_device
 from layerloom.training.loop import Trainer
 from layerloom.training.monitor import Monitor
-from layerloom.training.probes.subject import Subject
 from layerloom.training.ranks import Ranks, SeveralRanks, lost_rank_explained
 from layerloom.workflows.sessions import open_session
 
@@ -45,6 +45,8 @@ def _assist(own: Project, brief: bytes, monitor: Monitor, ranks: SeveralRanks) -
         raise UserError(f"The data of rank {ranks.rank} is not the same as that of rank 0.")
     with tempfile.TemporaryDirectory() as scratch:
         guess, run = constant_answer(session), Run(Path(scratch))
-        trainer = Trainer(Subject(session), run, monitor, guess, told["first_epoch"], ranks=ranks)
+        trainer = Trainer(
+            ProbedNetwork(session), run, monitor, guess, told["first_epoch"], ranks=ranks
+        )
         trainer.restore(checkpoint)
         trainer.fit()

@@ -3,7 +3,13 @@
 from pathlib import Path
 
 from layerloom.data.loading import load_dataset
+from layerloom.figures.backpropagation import Walkthrough
 from layerloom.figures.kinds import Figure, Table
+from layerloom.inspection.probed_network import ProbedNetwork
+from layerloom.inspection.prober import read
+from layerloom.inspection.structure import Structure
+from layerloom.inspection.views import VIEWS, suitable, usual
+from layerloom.inspection.weight_path import WeightPath
 from layerloom.results.assessment import Assessment
 from layerloom.results.history_charts import Look, history_chart
 from layerloom.results.report import report_page
@@ -14,15 +20,9 @@ from layerloom.runs.fingerprint import was_trained_on
 from layerloom.runs.folder import Run
 from layerloom.runtime.base.errors import UserError, explain, listed
 from layerloom.runtime.base.files import replacing
-from layerloom.training.backpropagation import Walkthrough
-from layerloom.training.catalogue import VIEWS, suitable, usual
 from layerloom.training.devices import plan_run
 from layerloom.training.monitor import Overview, Unavailable, Watch
-from layerloom.training.probes.prober import read
-from layerloom.training.probes.subject import Subject
 from layerloom.training.session import Session
-from layerloom.training.traits import Traits
-from layerloom.training.weight_path import WeightPath
 
 
 def reopen(run: Run) -> Assessment:
@@ -33,14 +33,14 @@ def reopen(run: Run) -> Assessment:
     if not was_trained_on(run, dataset):
         raise UserError("The data has changed since this run. Train again to see inside it.")
     session = Session(network, dataset, plan_run(network.analysis, 64, "cpu"))
-    return Assessment(Subject(session, WeightPath.load(run.journey_path)), run)
+    return Assessment(ProbedNetwork(session, WeightPath.load(run.journey_path)), run)
 
 
 def look(run: Run, name: str, node: str | None, sample: int, style: Look) -> Figure:
     """A live view or a plot of the results. `node` is a name, or names joined by "/"."""
     project = run.project()
-    traits = Traits(project)
-    if name in suitable(traits) and VIEWS[name].recorded:
+    structure = Structure(project)
+    if name in suitable(structure) and VIEWS[name].recorded:
         curves = Curves(run.records())
         if style.metric and style.metric not in (known := list(curves.parts.get("train", {}))):
             raise UserError(f"There is no metric {style.metric!r}. The run has {listed(known)}.")
@@ -48,14 +48,14 @@ def look(run: Run, name: str, node: str | None, sample: int, style: Look) -> Fig
             return chart
         raise UserError(f"{run.folder} recorded nothing for {name!r}.")
     assessment = reopen(run)
-    if name in suitable(traits):
-        paths = {place.name: path for path, place in traits.places.items()}
+    if name in suitable(structure):
+        paths = {place.name: path for path, place in structure.places.items()}
         if node and node not in paths:
             raise UserError(f"There is no node {node!r}. The run has {listed(list(paths))}.")
-        return _figure(assessment.subject, name, Watch(node=paths.get(node or ""), sample=sample))
+        return _figure(assessment.probed, name, Watch(node=paths.get(node or ""), sample=sample))
     figures = assessment.figures()
     if name not in figures:
-        names = ", ".join(dict.fromkeys([*suitable(traits), *figures]))
+        names = ", ".join(dict.fromkeys([*suitable(structure), *figures]))
         raise UserError(f"This run has no view {name!r}. Choose from {names}.")
     return figures[name]
 
@@ -69,15 +69,15 @@ def write_report(run: Run, out: Path) -> None:
         remark = f"Some plots are left out. {explain(error)}"
         page = report_page(run, [Table("Scores", effort(run.report()), header, rows)], remark)
     else:
-        subject = assessment.subject
-        names = [name for name in usual(subject.traits) if VIEWS[name].group == "Predictions"]
-        shown = [_figure(subject, name, Watch(sample=int(subject.held_out[0]))) for name in names]
+        probed = assessment.probed
+        names = [name for name in usual(probed.structure) if VIEWS[name].group == "Predictions"]
+        shown = [_figure(probed, name, Watch(sample=int(probed.held_out[0]))) for name in names]
         page = report_page(run, [assessment.scores(), *assessment.figures().values(), *shown])
     with replacing(out) as draft:
         draft.write_text(page, encoding="utf-8", newline="\n")
 
 
-def _figure(subject: Subject, name: str, watch: Watch) -> Figure:
-    reading = read(subject, name, watch)
+def _figure(probed: ProbedNetwork, name: str, watch: Watch) -> Figure:
+    reading = read(probed, name, watch)
     assert not isinstance(reading, Overview | Unavailable)
     return reading.transcript() if isinstance(reading, Walkthrough) else reading

@@ -11,10 +11,13 @@ import torch
 
 import layerloom
 from layerloom.figures.kinds import Chart
+from layerloom.inspection.probed_network import ProbedNetwork
+from layerloom.inspection.prober import Prober
+from layerloom.inspection.weight_path import WeightPath
 from layerloom.project.document import Project
 from layerloom.results.assessment import Assessment
-from layerloom.results.evaluation import against_baseline, final_scores
-from layerloom.results.guessing import constant_answer, trivial_name
+from layerloom.results.baselines import constant_answer, trivial_name
+from layerloom.results.final_scores import against_baseline, final_scores
 from layerloom.runs.claims import claimed
 from layerloom.runs.fingerprint import fingerprint, was_trained_on
 from layerloom.runs.folder import Report, Run
@@ -25,12 +28,9 @@ from layerloom.training import rate_finder
 from layerloom.training.checkpoints import Checkpoint
 from layerloom.training.loop import Trainer
 from layerloom.training.monitor import Monitor
-from layerloom.training.probes.prober import Prober
-from layerloom.training.probes.subject import Subject
 from layerloom.training.ranks import ALONE, Ranks, lost_rank_explained
 from layerloom.training.session import Session
 from layerloom.training.validating import Best
-from layerloom.training.weight_path import WeightPath
 from layerloom.workflows.sessions import memory_explained, open_session
 
 Trained = tuple[Assessment, Prober]
@@ -77,7 +77,7 @@ def carry_out(
     resumes: bool = False,
 ) -> Trained:
     """Train a claimed run, and leave a true report however that ends."""
-    subject = Subject(session, WeightPath.load((earlier or run).journey_path))
+    probed = ProbedNetwork(session, WeightPath.load((earlier or run).journey_path))
     trainer = None
     try:
         if earlier:
@@ -86,7 +86,7 @@ def carry_out(
             monitor.resumed_history = run.history_path.stat().st_size
         with memory_explained(session.network.project), lost_rank_explained():
             guess = constant_answer(session)
-            made = Trainer(subject, run, monitor, guess, report.first_epoch, ranks)
+            made = Trainer(probed, run, monitor, guess, report.first_epoch, ranks)
             if earlier:
                 made.take_over(*_end_of(earlier, session))
             if checkpoint:
@@ -101,7 +101,7 @@ def carry_out(
             if trainer.best is None:
                 raise UserError("The validation loss was never a finite number.")
             scores = final_scores(session)
-            subject.path.save(run.journey_path)
+            probed.path.save(run.journey_path)
     except (UserError, OSError) as error:
         kept = f" The last good weights are in {run.folder}." * run.weights_path.exists()
         report = report.replace(status="failed", message=explain(error))
@@ -111,7 +111,7 @@ def carry_out(
         raise
     else:
         if trainer.finished:
-            verdict = against_baseline(scores, report.baseline, subject.traits)
+            verdict = against_baseline(scores, report.baseline, probed.structure)
             monitor.findings = monitor.findings + verdict
         report = report.replace(
             status="finished" if trainer.finished else "stopped",
@@ -125,7 +125,7 @@ def carry_out(
     for path in run.checkpoint_paths() if trainer.finished else ():
         path.unlink()
     trainer.prober.serve()
-    return Assessment(subject, run), trainer.prober
+    return Assessment(probed, run), trainer.prober
 
 
 def find_rate(project: Project, device: str, monitor: Monitor) -> tuple[float, Chart]:

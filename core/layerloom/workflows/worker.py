@@ -19,8 +19,8 @@ from layerloom.runs.folder import Run
 from layerloom.training.monitor import Monitor
 
 if TYPE_CHECKING:
+    from layerloom.inspection.prober import Prober
     from layerloom.results.assessment import Assessment
-    from layerloom.training.probes.prober import Prober
 
 Result = TypeVar("Result")
 
@@ -92,13 +92,13 @@ class Worker:
         return self.submit(lambda: question(self._opened(run, monitor)[0]))
 
     def _opened(self, run: Run, monitor: Monitor) -> tuple["Assessment", "Prober"]:
-        from layerloom.training.probes.prober import Prober
+        from layerloom.inspection.prober import Prober
         from layerloom.workflows.reviewing import reopen
 
         if self._latest is None or self._latest[1].monitor is not monitor:
             self._latest = None
             assessment = reopen(run)
-            self._latest = assessment, Prober(assessment.subject, monitor)
+            self._latest = assessment, Prober(assessment.probed, monitor)
         self._latest[0].run = run  # It may have been renamed, or moved with its project.
         return self._latest
 

@@ -62,7 +62,7 @@ class BlockPage(Page):
         )
 
     @staticmethod
-    def subject(editor: Editor) -> object:
+    def probed(editor: Editor) -> object:
         return len(editor.project.blocks[editor.blocks[-1]].settings)
 
     def refresh(self) -> None:

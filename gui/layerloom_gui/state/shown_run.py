@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from PySide6.QtCore import QObject, QSettings, Signal
 
+from layerloom.inspection.views import OVERVIEW
 from layerloom.project.document import Project
 from layerloom.runs.curves import Curves
 from layerloom.runs.findings import Finding
 from layerloom.runs.folder import Report, Run
 from layerloom.runs.history import HistoryReader, Record
 from layerloom.runtime.base.errors import UserError, explain
-from layerloom.training.catalogue import OVERVIEW
 from layerloom.training.monitor import Monitor
 from layerloom.workflows.worker import Worker
 from layerloom_gui.state.editor import Editor

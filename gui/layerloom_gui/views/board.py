@@ -5,10 +5,10 @@ from functools import partial
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QInputDialog, QMenu, QWidget
 
+from layerloom.inspection.structure import Structure
+from layerloom.inspection.views import VIEWS, suitable, usual
 from layerloom.results.history_charts import PARTS, history_chart, overlay
-from layerloom.training.catalogue import VIEWS, suitable, usual
 from layerloom.training.monitor import Overview, Unavailable
-from layerloom.training.traits import Traits
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.state.training import Training
 from layerloom_gui.views.controls import Controls
@@ -78,18 +78,18 @@ class Board(QWidget):
             if not (self._training.compared and card.kind.name in _COMPARED):
                 card.clear()
         project = self._training.project
-        self._suit(Traits(project) if project else self._edited_traits())
+        self._suit(Structure(project) if project else self._edited_traits())
 
     def _follow_edit(self) -> None:
         """Until there is a run, the views are those for the network being drawn."""
         if self._training.project is None:
             self._suit(self._edited_traits())
 
-    def _edited_traits(self) -> Traits:
-        return Traits(self._editor.project, self._editor.analysis)
+    def _edited_traits(self) -> Structure:
+        return Structure(self._editor.project, self._editor.analysis)
 
-    def _suit(self, traits: Traits) -> None:
-        if (found := (suitable(traits), usual(traits))) != (self.offered, self._usual):
+    def _suit(self, structure: Structure) -> None:
+        if (found := (suitable(structure), usual(structure))) != (self.offered, self._usual):
             self.offered, self._usual = found
             self._show_cards()
 

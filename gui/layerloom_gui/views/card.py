@@ -8,8 +8,8 @@ from PySide6.QtGui import QContextMenuEvent, QMouseEvent
 from PySide6.QtWidgets import QDialog, QFrame, QMenu, QStackedLayout, QToolButton, QWidget
 from superqt import QElidingLabel
 
+from layerloom.figures.backpropagation import Walkthrough
 from layerloom.figures.kinds import Chart, Figure, Passage, Table, Tiles
-from layerloom.training.backpropagation import Walkthrough
 from layerloom_gui import theme
 from layerloom_gui.views.figure_plot import FigurePlot
 from layerloom_gui.views.legend import Legend

@@ -9,10 +9,10 @@ from PySide6.QtCore import QEvent, QTimer, Signal
 from PySide6.QtGui import QActionGroup
 from PySide6.QtWidgets import QMenu
 
+from layerloom.inspection.views import ViewKind
 from layerloom.results.history_charts import Look
 from layerloom.results.wording import metric_label
 from layerloom.runs.history import leading_metric
-from layerloom.training.catalogue import ViewKind
 from layerloom_gui.views.card import WIDTH, Card
 from layerloom_gui.widgets import literal
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from PySide6.QtCore import QObject
 
+from layerloom.inspection.views import OVERVIEW
 from layerloom.runs.findings import Finding
-from layerloom.training.catalogue import OVERVIEW
 from layerloom.training.monitor import Overview
 from layerloom_gui.canvas.live import LiveMark
 from layerloom_gui.canvas.view import Canvas

@@ -7,9 +7,9 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
+from layerloom.figures.backpropagation import Stage, Walkthrough
 from layerloom.figures.kinds import format_number
 from layerloom.runtime.model.source import Array
-from layerloom.training.backpropagation import Stage, Walkthrough
 from layerloom_gui import theme
 from layerloom_gui.widgets import STRETCH, Scroller, button, column, label, row
 

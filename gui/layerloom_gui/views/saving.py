@@ -9,11 +9,11 @@ from PySide6.QtGui import QColor, QImage, QPainter
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QGraphicsItem, QGraphicsView, QToolButton
 
+from layerloom.figures.backpropagation import Walkthrough
 from layerloom.figures.kinds import Figure
 from layerloom.figures.saving import save_figure, suffixes
 from layerloom.runtime.base.errors import UserError, explain
 from layerloom.runtime.base.files import replacing
-from layerloom.training.backpropagation import Walkthrough
 from layerloom_gui import theme
 from layerloom_gui.choosing import choose_destination, last_folder
 from layerloom_gui.widgets import confirm, show_error

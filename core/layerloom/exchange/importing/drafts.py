@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from layerloom.analysis.arrival import arrange
+from layerloom.analysis.ports import arrange
 from layerloom.exchange.importing.recording import BATCH, Call
 from layerloom.layers import LAYERS
 from layerloom.layers.base import Incoming, Site

@@ -8,19 +8,19 @@ from itertools import chain, count
 import torch
 from torch import Tensor
 
+from layerloom.inspection.diagnosis import slower
+from layerloom.inspection.probed_network import ProbedNetwork, random_state, set_random_state
 from layerloom.runs.findings import Finding
 from layerloom.runtime.fit.optimisers import Optimiser
-from layerloom.training.diagnosis import slower
-from layerloom.training.probes.subject import Subject, random_state, set_random_state
 from layerloom.training.steps import Step
 
 _KEEP_SECONDS = 1.0  # This decides only how far back a replay starts.
 
 
 class Rewinder:
-    def __init__(self, subject: Subject, optimiser: Optimiser) -> None:
-        self._subject, self._optimiser = subject, optimiser
-        self._state = [*subject.module.state_dict().values(), *optimiser.state]
+    def __init__(self, probed: ProbedNetwork, optimiser: Optimiser) -> None:
+        self._probed, self._optimiser = probed, optimiser
+        self._state = [*probed.module.state_dict().values(), *optimiser.state]
         self._kept: list[Tensor] = []
         self._random: list[Tensor] = []
         self._epoch = self._step = 0
@@ -34,7 +34,7 @@ class Rewinder:
     def mark(self, epoch: int, step: int) -> None:
         """At the start of an epoch, when every loss so far is known to be finite."""
         self._kept = [each.to("cpu", copy=True) for each in self._state]
-        self._random = random_state(self._subject.session.device)
+        self._random = random_state(self._probed.session.device)
         self._epoch, self._step, self.rates = epoch, step, array("d")
         self._next = time.perf_counter() + _KEEP_SECONDS
 
@@ -45,8 +45,8 @@ class Rewinder:
         a finite loss, or the earliest there are, in the module."""
         for each, kept in zip(self._state, self._kept, strict=True):
             each.copy_(kept)
-        set_random_state(self._subject.session.device, self._random)
-        module = self._subject.module.train()
+        set_random_state(self._probed.session.device, self._random)
+        module = self._probed.module.train()
         stream = chain.from_iterable(map(batches, count(self._epoch)))
         good = self._kept[: len(module.state_dict())]
         for number, rate in enumerate(self.rates[: bad_step - self._step], self._step + 1):
@@ -60,14 +60,14 @@ class Rewinder:
 
     @torch.no_grad()
     def _culprit(self, batch: list[Tensor]) -> tuple[str, str]:
-        subject, penalties = self._subject, dict[str, Tensor]()
-        values = subject.trace(batch[: subject.session.input_count], penalties=penalties)
-        for path, place in subject.traits.places.items():
-            if not all(each.isfinite().all() for each in subject.layers.get(place, [])):
+        probed, penalties = self._probed, dict[str, Tensor]()
+        values = probed.trace(batch[: probed.session.input_count], penalties=penalties)
+        for path, place in probed.structure.places.items():
+            if not all(each.isfinite().all() for each in probed.layers.get(place, [])):
                 return path, f"the weights of {place.name} were the first to overflow"
             if not all(each[path].isfinite().all() for each in (values, penalties) if path in each):
                 return path, f"{place.name} was the first node to give infinity or NaN"
-        output = subject.traits.outputs[0]
+        output = probed.structure.outputs[0]
         return (
             output.path,
             f"every layer was still finite, and the loss at {output.name} overflowed",

@@ -14,9 +14,9 @@ from layerloom.runtime.fit.splits import batch_sizes
 from layerloom.runtime.model.calling import decoded, loss_of
 from layerloom.runtime.model.signature import Terminal
 from layerloom.runtime.model.source import Array
+from layerloom.scoring.metrics import Classified, Estimated, Outcome, Segmented
 from layerloom.training.fast.traced import Traced
-from layerloom.training.frozen import KnownRows, outputs_for
-from layerloom.training.metrics import Classified, Estimated, Outcome, Segmented
+from layerloom.training.frozen_layers import KnownRows, outputs_for
 from layerloom.training.session import Session
 
 # Gives raw outputs for a batch in place of the network, as a baseline does.

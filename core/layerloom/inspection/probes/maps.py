@@ -8,10 +8,10 @@ from torch import Tensor
 
 from layerloom.analysis.places import Place
 from layerloom.figures.kinds import Axis, Chart, Palette, Picture, Series, Tiles
+from layerloom.inspection.probed_network import ProbedNetwork, array, followed
+from layerloom.inspection.samples import image_of
 from layerloom.project.schema import format_shape
 from layerloom.training.monitor import Watch
-from layerloom.training.probes.samples import image_of
-from layerloom.training.probes.subject import Subject, array, followed
 
 _MOST_MAPS = 64
 _MOST_UNITS = 256
@@ -19,12 +19,12 @@ _MOST_SIDE = 128
 _EXPLAINED = 8
 
 
-def feature_maps(subject: Subject, watch: Watch) -> Chart | Tiles:
-    traits = subject.traits
-    giving = [place for place in traits.places.values() if place.step.layer.outputs]
-    place = subject.selected(watch.node, giving, traits.learning[0])
-    value = subject.trace(subject.inputs([subject.row(watch.sample)]))[place.path]
-    given, sample = place.step.plan.output, subject.describe(watch.sample)
+def feature_maps(probed: ProbedNetwork, watch: Watch) -> Chart | Tiles:
+    structure = probed.structure
+    giving = [place for place in structure.places.values() if place.step.layer.outputs]
+    place = probed.selected(watch.node, giving, structure.learning[0])
+    value = probed.trace(probed.inputs([probed.row(watch.sample)]))[place.path]
+    given, sample = place.step.plan.output, probed.describe(watch.sample)
     title = f"Activations of {place.name}"
     if given.per_node:
         return _matrix(title, f"{len(value):,} nodes", value.flatten(1), "unit", "node")
@@ -36,7 +36,7 @@ def feature_maps(subject: Subject, watch: Watch) -> Chart | Tiles:
         x = Axis("unit", whole=True, limits=(0.4, len(units) + 0.6))
         return Chart(title, caption, x, Axis(), [columns])
     if maps.dim() == 2:
-        maps = maps[:, : subject.length(given, watch.sample) if given.padding else None]
+        maps = maps[:, : probed.length(given, watch.sample) if given.padding else None]
         return _matrix(
             title, f"{given} · {sample}", maps, "member" if given.members else "step", "unit"
         )
@@ -47,15 +47,17 @@ def feature_maps(subject: Subject, watch: Watch) -> Chart | Tiles:
     return Tiles(f"Feature maps of {place.name}", caption, pictures)
 
 
-def filters(subject: Subject, watch: Watch) -> Chart | Tiles:
-    weighted = [p for p in subject.traits.places.values() if p.is_layer and p.step.plan.parameters]
-    place = subject.selected(watch.node, weighted)
-    name, found = max(subject.submodule(place).named_parameters(), key=lambda p: p[1].dim())
+def filters(probed: ProbedNetwork, watch: Watch) -> Chart | Tiles:
+    weighted = [
+        p for p in probed.structure.places.values() if p.is_layer and p.step.plan.parameters
+    ]
+    place = probed.selected(watch.node, weighted)
+    name, found = max(probed.submodule(place).named_parameters(), key=lambda p: p[1].dim())
     weights: Tensor = found
     caption = f"{name}, {format_shape(found.shape)}"
     if (members := place.step.plan.output.copies) > 1 and len(found) % members == 0:
         weights, caption = found.chunk(members)[0], f"{caption}; the first member's"
-    image = _flattened_image(subject, place)
+    image = _flattened_image(probed, place)
     weights = weights.view(len(weights), *image) if image else weights
     weights = weights[:, :, weights.shape[2] // 2] if weights.dim() == 5 else weights
     if weights.dim() < 4 or weights.shape[-2:] == (1, 1):
@@ -78,24 +80,24 @@ def filters(subject: Subject, watch: Watch) -> Chart | Tiles:
     return Tiles(f"Filters of {place.name}", f"{caption}; blue is negative", pictures, inputs)
 
 
-def grad_cam(subject: Subject, watch: Watch) -> Tiles:
-    rows = subject.rows(watch.sample, _EXPLAINED)
-    place, pictures = class_activations(subject, subject.inputs(rows), watch.node)
-    caption = f"yellow speaks most for the answer · first is {subject.describe(watch.sample)}"
+def grad_cam(probed: ProbedNetwork, watch: Watch) -> Tiles:
+    rows = probed.rows(watch.sample, _EXPLAINED)
+    place, pictures = class_activations(probed, probed.inputs(rows), watch.node)
+    caption = f"yellow speaks most for the answer · first is {probed.describe(watch.sample)}"
     return Tiles(f"Grad-CAM at {place.name}", caption, pictures)
 
 
 def class_activations(
-    subject: Subject, inputs: list[Tensor], node: str | None = None
+    probed: ProbedNetwork, inputs: list[Tensor], node: str | None = None
 ) -> tuple[Place, list[Picture]]:
     """Selvaraju and others' Grad-CAM for each sample's own answer, over its image."""
-    maps, output = subject.traits.feature_maps, subject.signature.outputs[0]
+    maps, output = probed.structure.feature_maps, probed.signature.outputs[0]
     # The last few maps of a deep network are too coarse to say where.
     usual = next((p for p in reversed(maps) if min(p.step.plan.output.spatial) >= 7), maps[0])
-    place = subject.selected(node, maps, usual)
+    place = probed.selected(node, maps, usual)
     with torch.enable_grad(), torch.backends.cudnn.flags(enabled=False):  # cuDNN's RNNs refuse
-        values = subject.trace(inputs, {place.path: followed})
-        raw = subject.raw(values)[0]
+        values = probed.trace(inputs, {place.path: followed})
+        raw = probed.raw(values)[0]
         raw = torch.cat([-raw, raw], 1) if output.classes and raw.shape[1] == 1 else raw
         chosen = output.decide(raw.softmax(1)) if output.classes else raw[:, :1].argmax(1)
         score = raw.gather(1, chosen[:, None]).sum()
@@ -122,9 +124,9 @@ def thinned(maps: Tensor, most: int = _MOST_SIDE) -> Tensor:
     return maps[..., ::every, ::every]
 
 
-def _flattened_image(subject: Subject, place: Place) -> tuple[int, ...]:
+def _flattened_image(probed: ProbedNetwork, place: Place) -> tuple[int, ...]:
     """The shape of the image that a Linear layer sees as a list, if it does."""
-    feeder = subject.traits.places[place.beside(place.step.wires[0].source)].step
+    feeder = probed.structure.places[place.beside(place.step.wires[0].source)].step
     shape = feeder.given.shape if feeder.node.type == "flatten" and feeder.given else ()
     return shape if place.step.node.type == "linear" and len(shape) == 3 else ()
 

@@ -9,13 +9,13 @@ from typing import Any
 import torch
 
 from layerloom.analysis.places import Place
+from layerloom.inspection import measurements
+from layerloom.inspection.diagnosis import Signs, diagnose
+from layerloom.inspection.probed_network import ProbedNetwork
+from layerloom.inspection.structure import RECURRENT
 from layerloom.runs.findings import Finding
 from layerloom.runs.history import Scores
-from layerloom.training.diagnosis import Signs, diagnose
-from layerloom.training.probes import survey
-from layerloom.training.probes.subject import Subject
 from layerloom.training.recording import Recorder
-from layerloom.training.traits import RECURRENT
 
 # Checkups come often at first, when most changes, and then so as to take this share of the time.
 _SHARE, _FIRST_GAP = 0.02, 16
@@ -28,12 +28,12 @@ _ACCELERATION = 100  # of the arithmetic on a GPU
 
 class Checkups:
     def __init__(
-        self, subject: Subject, recorder: Recorder, steps: int, guessing_loss: float
+        self, probed: ProbedNetwork, recorder: Recorder, steps: int, guessing_loss: float
     ) -> None:
-        self._subject, self._recorder = subject, recorder
-        self._weights = [each for each in subject.module.parameters() if each.requires_grad]
+        self._probed, self._recorder = probed, recorder
+        self._weights = [each for each in probed.module.parameters() if each.requires_grad]
         self._first = self.due = recorder.steps
-        self._usual_gap = max(1, min(_affordable_gap(subject), steps // _FEWEST))
+        self._usual_gap = max(1, min(_affordable_gap(probed), steps // _FEWEST))
         self.signs = Signs(guessing_loss)
 
     @property
@@ -49,13 +49,13 @@ class Checkups:
 
     @contextmanager
     def around_step(self) -> Iterator[None]:
-        layers, recorder = self._subject.layers, self._recorder
+        layers, recorder = self._probed.layers, self._recorder
         self.examine()
         before = [[each.detach().clone() for each in layer] for layer in layers.values()]
         yield
         with torch.no_grad():
             moves = list(map(torch._foreach_sub, layers.values(), before))
-        sizes = survey.root_mean_squares(moves), survey.root_mean_squares(before)
+        sizes = measurements.root_mean_squares(moves), measurements.root_mean_squares(before)
         # A layer whose weights are all zero has no ratio, however its biases move.
         ratios = {
             place: move / size
@@ -68,20 +68,20 @@ class Checkups:
         self.due += max(min(max(_FIRST_GAP, done), self._usual_gap), done // _GROWTH)
 
     def examine(self) -> None:
-        subject, signs, recorder = self._subject, self.signs, self._recorder
+        probed, signs, recorder = self._probed, self.signs, self._recorder
         signs.first_loss, signs.loss = recorder.first_loss, recorder.take_recent_loss(signs.loss)
-        gradients = survey.weight_gradients(subject)
-        sizes = survey.root_mean_squares(list(gradients.values()))
+        gradients = measurements.weight_gradients(probed)
+        sizes = measurements.root_mean_squares(list(gradients.values()))
         if all(map(math.isfinite, sizes)):  # or else the run is about to fail, and say why
             signs.gradients = dict(zip(gradients, sizes, strict=True))
             recorder.add("gradients", _named(signs.gradients))
-        if subject.traits.term_count > 1:
-            recorder.add("terms", _named(survey.loss_terms(subject)))
-        subject.path.add(self._weights)
+        if probed.structure.term_count > 1:
+            recorder.add("terms", _named(measurements.loss_terms(probed)))
+        probed.path.add(self._weights)
         signs.is_stalled = signs.has_had_time and signs.is_near_guessing
-        signs.idle = survey.idle_shares(subject) if signs.is_stalled else {}
-        if signs.is_stalled and (recurrent := subject.traits.of_kind(*RECURRENT)):
-            reaching = survey.time_gradients(subject, recurrent)
+        signs.idle = measurements.idle_shares(probed) if signs.is_stalled else {}
+        if signs.is_stalled and (recurrent := probed.structure.of_kind(*RECURRENT)):
+            reaching = measurements.time_gradients(probed, recurrent)
             signs.memory = {p: float(each[0] / each.max()) for p, each in reaching.items()}
 
     def note_epoch(self, losses: dict[str, float], *, is_best: bool) -> None:
@@ -90,15 +90,15 @@ class Checkups:
             self.signs.best = self.signs.latest if is_best else self.signs.best
 
     def findings(self) -> list[Finding]:
-        return diagnose(self.signs, self._subject.traits) if self.signs.gradients else []
+        return diagnose(self.signs, self._probed.structure) if self.signs.gradients else []
 
 
-def _affordable_gap(subject: Subject) -> int:
+def _affordable_gap(probed: ProbedNetwork) -> int:
     """In steps. It is reckoned and not timed, so that a run's history never depends on a clock."""
-    speed = 1 if subject.session.device.type == "cpu" else _ACCELERATION
-    work = sum(place.step.plan.multiply_adds for place in subject.traits.learning) / speed
-    step = work * subject.recipe.batch_for(len(subject.dataset.splits.train)) + _STEP_OVERHEAD
-    checkup = work * len(subject.for_gradients[-1]) + _CHECKUP_OVERHEAD
+    speed = 1 if probed.session.device.type == "cpu" else _ACCELERATION
+    work = sum(place.step.plan.multiply_adds for place in probed.structure.learning) / speed
+    step = work * probed.recipe.batch_for(len(probed.dataset.splits.train)) + _STEP_OVERHEAD
+    checkup = work * len(probed.for_gradients[-1]) + _CHECKUP_OVERHEAD
     return round(checkup / step / _SHARE)
 
 

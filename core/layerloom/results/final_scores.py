@@ -1,13 +1,13 @@
 """The final scores, beside those of an answer that needs no learning."""
 
-from layerloom.results.guessing import trivial_answer
+from layerloom.inspection.structure import Structure
+from layerloom.results.baselines import trivial_answer
 from layerloom.results.wording import format_score, metric_label
 from layerloom.runs.findings import Finding
 from layerloom.runs.history import Scores, leading_metric
 from layerloom.runtime.model.source import Array
-from layerloom.training.scoring import Scorer
+from layerloom.training.scorer import Scorer
 from layerloom.training.session import Session
-from layerloom.training.traits import Traits
 
 # Shares of the baseline's error or loss: removing a little of both will do, or much of either.
 _LITTLE, _MUCH = 0.02, 0.2
@@ -27,7 +27,7 @@ def final_scores(session: Session) -> dict[str, Scores]:
     return scores | {"baseline": guessed.scores()}
 
 
-def against_baseline(scores: dict[str, Scores], guess: str, traits: Traits) -> list[Finding]:
+def against_baseline(scores: dict[str, Scores], guess: str, structure: Structure) -> list[Finding]:
     *_, (part, ours), (_, theirs) = scores.items()
     name = leading_metric(list(ours))
     error, usual = (1 - s[name] if name.endswith("accuracy") else s[name] for s in (ours, theirs))
@@ -41,4 +41,6 @@ def against_baseline(scores: dict[str, Scores], guess: str, traits: Traits) -> l
         f"{format_score(name, theirs[name])}. It may need more epochs or more units, or the inputs "
         "may say little about the target."
     )
-    return [Finding(kind="no better than guessing", node=traits.outputs[0].path, message=message)]
+    return [
+        Finding(kind="no better than guessing", node=structure.outputs[0].path, message=message)
+    ]

@@ -6,51 +6,51 @@ import torch
 from torch import Tensor
 
 from layerloom.analysis.places import Place
+from layerloom.inspection.probed_network import ProbedNetwork, followed
+from layerloom.inspection.structure import BOUNDS
 from layerloom.runtime.model.calling import batch_loss, loss_of
-from layerloom.training.frozen import outputs_for
-from layerloom.training.probes.subject import Subject, followed
-from layerloom.training.traits import BOUNDS
+from layerloom.training.frozen_layers import outputs_for
 
 _SATURATED = 0.01  # of the range, from either end
 
 
-def weight_gradients(subject: Subject) -> dict[Place, list[Tensor]]:
+def weight_gradients(probed: ProbedNetwork) -> dict[Place, list[Tensor]]:
     """This keeps no node's values, and does not run a frozen front again."""
-    with subject.rehearsal():
-        batch, inputs = subject.for_gradients, subject.session.input_count
-        loss = loss_of(subject.module, outputs_for(subject.module, batch, inputs), batch[inputs:])
-        weights = [each for layer in subject.layers.values() for each in layer]
+    with probed.rehearsal():
+        batch, inputs = probed.for_gradients, probed.session.input_count
+        loss = loss_of(probed.module, outputs_for(probed.module, batch, inputs), batch[inputs:])
+        weights = [each for layer in probed.layers.values() for each in layer]
         found = iter(torch.autograd.grad(loss, weights, materialize_grads=True))
-    return {place: [next(found) for _ in layer] for place, layer in subject.layers.items()}
+    return {place: [next(found) for _ in layer] for place, layer in probed.layers.items()}
 
 
-def value_gradients(subject: Subject, paths: Sequence[str]) -> dict[str, Tensor]:
+def value_gradients(probed: ProbedNetwork, paths: Sequence[str]) -> dict[str, Tensor]:
     """Of what these nodes give. As in training, none goes back beyond the first that learns."""
-    with subject.rehearsal():
-        values, terms = _values_and_terms(subject, subject.for_gradients)
+    with probed.rehearsal():
+        values, terms = _values_and_terms(probed, probed.for_gradients)
         reached = {path: values[path] for path in paths if values[path].requires_grad}
         loss = torch.stack(list(terms.values())).sum()
         found = torch.autograd.grad(loss, list(reached.values()), materialize_grads=True)
     return dict(zip(reached, found, strict=True))
 
 
-def loss_terms(subject: Subject) -> dict[Place, float]:
+def loss_terms(probed: ProbedNetwork) -> dict[Place, float]:
     """What each Output and penalty adds."""
-    with subject.rehearsal(), torch.no_grad():
-        _, terms = _values_and_terms(subject, subject.trained_on)
-    return {subject.traits.places[path]: term.item() for path, term in terms.items()}
+    with probed.rehearsal(), torch.no_grad():
+        _, terms = _values_and_terms(probed, probed.trained_on)
+    return {probed.structure.places[path]: term.item() for path, term in terms.items()}
 
 
 def _values_and_terms(
-    subject: Subject, batch: list[Tensor]
+    probed: ProbedNetwork, batch: list[Tensor]
 ) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
-    session, penalties = subject.session, dict[str, Tensor]()
-    values = subject.trace(batch[: session.input_count], penalties=penalties)
-    extra = [None] * subject.signature.penalised
+    session, penalties = probed.session, dict[str, Tensor]()
+    values = probed.trace(batch[: session.input_count], penalties=penalties)
+    extra = [None] * probed.signature.penalised
     losses = session.network.namespace["loss_terms"](
-        subject.module, *subject.raw(values), *extra, *batch[session.input_count :]
+        probed.module, *probed.raw(values), *extra, *batch[session.input_count :]
     )
-    outputs = (place.path for place in subject.traits.outputs)
+    outputs = (place.path for place in probed.structure.outputs)
     return values, dict(zip(outputs, losses, strict=True)) | penalties
 
 
@@ -77,12 +77,12 @@ def _by_unit(place: Place, value: Tensor) -> Tensor:
     return value.reshape(*value.shape[:2], -1) if value.dim() > 1 else value[:, None, None]
 
 
-def idle_shares(subject: Subject) -> dict[Place, float]:
+def idle_shares(probed: ProbedNetwork) -> dict[Place, float]:
     """For a ReLU, the units that no sample makes active; else the values at its ends."""
-    with subject.rehearsal(), torch.no_grad():
-        values = subject.trace(subject.trained_on[: subject.session.input_count])
+    with probed.rehearsal(), torch.no_grad():
+        values = probed.trace(probed.trained_on[: probed.session.input_count])
     shares = {}
-    for place in subject.traits.gates:
+    for place in probed.structure.gates:
         value = values[place.path]
         if bounds := BOUNDS.get(place.step.node.type):
             middle, span = sum(bounds) / 2, bounds[1] - bounds[0]
@@ -93,7 +93,7 @@ def idle_shares(subject: Subject) -> dict[Place, float]:
     return dict(zip(shares, found, strict=True))
 
 
-def time_gradients(subject: Subject, places: Sequence[Place]) -> dict[Place, Tensor]:
+def time_gradients(probed: ProbedNetwork, places: Sequence[Place]) -> dict[Place, Tensor]:
     """For each recurrent layer, the size of the loss's gradient at each step of its input."""
     given: dict[Place, Tensor] = {}
 
@@ -103,12 +103,12 @@ def time_gradients(subject: Subject, places: Sequence[Place]) -> dict[Place, Ten
         return given[place], *arguments[1:]
 
     hooks = [
-        subject.submodule(place).register_forward_pre_hook(lambda _, a, p=place: catch(p, a))
+        probed.submodule(place).register_forward_pre_hook(lambda _, a, p=place: catch(p, a))
         for place in places
     ]
     try:
-        with subject.rehearsal():
-            loss = batch_loss(subject.module, subject.trained_on, subject.session.input_count)
+        with probed.rehearsal():
+            loss = batch_loss(probed.module, probed.trained_on, probed.session.input_count)
             found = torch.autograd.grad(loss, list(given.values()), materialize_grads=True)
     finally:
         for hook in hooks:

@@ -9,7 +9,7 @@ from torch import Tensor
 from layerloom.runtime.model.encoders import FutureEncoder, WindowEncoder
 from layerloom.runtime.model.scaling import chunks
 from layerloom.runtime.model.signature import Terminal
-from layerloom.training.scoring import Answer
+from layerloom.training.scorer import Answer
 from layerloom.training.session import Session
 
 Guesser = Callable[[list[Tensor]], Tensor]

@@ -4,7 +4,7 @@ import numpy as np
 
 from layerloom.figures.kinds import MUTED, STRONG, Axis, Chart, Picture, Series, Table
 from layerloom.runtime.model.source import Array
-from layerloom.training.metrics import Classified, Estimated, Ranking, Tally
+from layerloom.scoring.metrics import Classified, Estimated, Ranking, Tally
 
 MOST_CLASSES = 200  # in a confusion matrix
 _MOST_PRINTED, _MOST_CURVES, _MOST_POINTS = 12, 10, 1500

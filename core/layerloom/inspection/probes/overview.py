@@ -6,36 +6,36 @@ from torch import Tensor
 from layerloom.analysis.places import Place
 from layerloom.figures.kinds import Picture, Tiles
 from layerloom.figures.pixels import Sheet, paint
+from layerloom.inspection.measurements import root_mean_squares, value_gradients
+from layerloom.inspection.probed_network import ProbedNetwork, array
+from layerloom.inspection.probes.maps import channels_first, thinned
+from layerloom.inspection.probes.planes import grid, unit_pictures
+from layerloom.inspection.samples import image_of, squared
 from layerloom.runtime.model.source import Array
 from layerloom.training.monitor import Overview, Watch
-from layerloom.training.probes.maps import channels_first, thinned
-from layerloom.training.probes.planes import grid, unit_pictures
-from layerloom.training.probes.samples import image_of, squared
-from layerloom.training.probes.subject import Subject, array
-from layerloom.training.probes.survey import root_mean_squares, value_gradients
 
 _SIDE = 16  # of each of up to four maps
 _MOST_VALUES = 144
 _DECADES = 4  # below the strongest gradient, at which a wire looks dead
 
 
-def overview(subject: Subject, watch: Watch) -> Overview:
-    places = [place for path, place in subject.traits.places.items() if path in watch.paths]
-    is_plane = subject.traits.dimensions == 2
-    inputs = [grid(subject, _SIDE)] if is_plane else subject.inputs([subject.row(watch.sample)])
-    values = subject.trace(inputs)
+def overview(probed: ProbedNetwork, watch: Watch) -> Overview:
+    places = [place for path, place in probed.structure.places.items() if path in watch.paths]
+    is_plane = probed.structure.dimensions == 2
+    inputs = [grid(probed, _SIDE)] if is_plane else probed.inputs([probed.row(watch.sample)])
+    values = probed.trace(inputs)
     thumbnails = {
         place.path: _together(unit_pictures(_some_units(values[place.path].flatten(1)), _SIDE))
         if is_plane
         else _thumbnail(place, values[place.path])
         for place in places
     }
-    first = subject.traits.inputs[0].path
-    if subject.traits.reads_images and first in thumbnails:
+    first = probed.structure.inputs[0].path
+    if probed.structure.reads_images and first in thumbnails:
         thumbnails[first] = paint(image_of(array(thinned(inputs[0][0], 4 * _SIDE))))
     # Those out of sight count too, so that scrolling does not change the tints.
-    paths = [path for path in subject.traits.places if "/" not in path or path in watch.paths]
-    gradients = value_gradients(subject, paths)
+    paths = [path for path in probed.structure.places if "/" not in path or path in watch.paths]
+    gradients = value_gradients(probed, paths)
     # The length, not the mean: spreading a gradient over a large map does not weaken it.
     sizes = np.array(root_mean_squares([[each] for each in gradients.values()]))
     sizes *= np.sqrt([each.numel() for each in gradients.values()])

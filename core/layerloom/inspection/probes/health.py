@@ -5,23 +5,23 @@ import torch
 from torch import Tensor
 
 from layerloom.figures.kinds import Axis, Chart, Series, format_number
+from layerloom.inspection import measurements
+from layerloom.inspection.probed_network import ProbedNetwork, array
+from layerloom.inspection.structure import BOUNDS, RECURRENT
 from layerloom.runtime.base.errors import UserError
 from layerloom.training.monitor import Watch
-from layerloom.training.probes import survey
-from layerloom.training.probes.subject import Subject, array
-from layerloom.training.traits import BOUNDS, RECURRENT
 
 _BINS = 40
 
 
-def gradients(subject: Subject, watch: Watch) -> Chart:
-    found = survey.weight_gradients(subject)
-    sizes = np.array(survey.root_mean_squares(list(found.values())))
+def gradients(probed: ProbedNetwork, watch: Watch) -> Chart:
+    found = measurements.weight_gradients(probed)
+    sizes = np.array(measurements.root_mean_squares(list(found.values())))
     # The axis only grows, so that a change of the bars means a change of the gradients.
     powers = np.log10(np.nan_to_num(sizes).clip(1e-19, 1e19))
-    low, high = subject.memory.get(gradients, (np.inf, -np.inf))
+    low, high = probed.memory.get(gradients, (np.inf, -np.inf))
     low, high = min(low, np.floor(powers.min() - 0.3)), max(high, np.ceil(powers.max()))
-    subject.memory[gradients] = low, high
+    probed.memory[gradients] = low, high
     return Chart(
         "Gradients",
         "size in each layer",
@@ -31,22 +31,22 @@ def gradients(subject: Subject, watch: Watch) -> Chart:
     )
 
 
-def units(subject: Subject, watch: Watch) -> Chart:
-    found = survey.idle_shares(subject)
+def units(probed: ProbedNetwork, watch: Watch) -> Chart:
+    found = measurements.idle_shares(probed)
     shares = np.array(list(found.values()))
     bounded = np.array([place.step.node.type in BOUNDS for place in found])
     kinds = ("dead", ~bounded, 4), ("saturated", bounded, 1)
     return Chart(
         "Dead and saturated units",
-        f"on {len(subject.trained_on[-1])} samples",
+        f"on {len(probed.trained_on[-1])} samples",
         Axis("share", percent=True, limits=(0, 1)),
         Axis(names=tuple(place.name for place in found)),
         [Series(n, shares[of], np.flatnonzero(of), "bars", c) for n, of, c in kinds if of.any()],
     )
 
 
-def time_gradients(subject: Subject, watch: Watch) -> Chart:
-    found = survey.time_gradients(subject, subject.traits.of_kind(*RECURRENT))
+def time_gradients(probed: ProbedNetwork, watch: Watch) -> Chart:
+    found = measurements.time_gradients(probed, probed.structure.of_kind(*RECURRENT))
     series = [
         Series(place.name, np.arange(len(sizes)) + 1, sizes.numpy(), colour=index)
         for index, (place, sizes) in enumerate(found.items())
@@ -55,21 +55,21 @@ def time_gradients(subject: Subject, watch: Watch) -> Chart:
     return Chart("Gradient by time step", caption, Axis("step", whole=True), Axis(log=True), series)
 
 
-def weight_histogram(subject: Subject, watch: Watch) -> Chart:
-    place = subject.selected(watch.node, list(subject.layers))
-    return _histogram(f"Weights of {place.name}", subject.layers[place], 0)
+def weight_histogram(probed: ProbedNetwork, watch: Watch) -> Chart:
+    place = probed.selected(watch.node, list(probed.layers))
+    return _histogram(f"Weights of {place.name}", probed.layers[place], 0)
 
 
-def gradient_histogram(subject: Subject, watch: Watch) -> Chart:
-    place = subject.selected(watch.node, list(subject.layers))
-    return _histogram(f"Gradients of {place.name}", survey.weight_gradients(subject)[place], 2)
+def gradient_histogram(probed: ProbedNetwork, watch: Watch) -> Chart:
+    place = probed.selected(watch.node, list(probed.layers))
+    return _histogram(f"Gradients of {place.name}", measurements.weight_gradients(probed)[place], 2)
 
 
-def activation_histogram(subject: Subject, watch: Watch) -> Chart:
-    traits = subject.traits
-    usual = next(iter([*traits.gates, *traits.learning]))
-    place = subject.selected(watch.node, list(traits.places.values()), usual)
-    values = subject.trace(subject.trained_on[: subject.session.input_count])
+def activation_histogram(probed: ProbedNetwork, watch: Watch) -> Chart:
+    structure = probed.structure
+    usual = next(iter([*structure.gates, *structure.learning]))
+    place = probed.selected(watch.node, list(structure.places.values()), usual)
+    values = probed.trace(probed.trained_on[: probed.session.input_count])
     return _histogram(f"Activations of {place.name}", [values[place.path]], 1)
 
 

@@ -9,36 +9,36 @@ from torch import Tensor
 from layerloom.analysis.places import Place
 from layerloom.figures.kinds import MUTED, STRONG, Axis, Chart, Picture, Series, Tiles, scatter
 from layerloom.figures.scales import padded
+from layerloom.inspection.probed_network import Change, ProbedNetwork, array
+from layerloom.inspection.samples import feature_names, groups_of, image_of
+from layerloom.inspection.structure import NOISE
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.model.calling import decoded
 from layerloom.runtime.model.signature import Terminal
 from layerloom.runtime.model.source import Array
 from layerloom.training.monitor import Watch
-from layerloom.training.probes.samples import feature_names, groups_of, image_of
-from layerloom.training.probes.subject import Change, Subject, array
-from layerloom.training.traits import NOISE
 
 _RECONSTRUCTIONS = 8
 _LATENT_WORK, _FEWEST_POINTS, _MOST_POINTS = 400_000_000, 32, 400
 _DECODED_SIDE = 6
 
 
-def reconstructions(subject: Subject, watch: Watch) -> Chart | Tiles:
-    index, output = _reconstructed(subject)
-    noise = _corruption(subject)
-    rows = subject.rows(watch.sample, _RECONSTRUCTIONS // (2 if noise else 1))
-    inputs, parts = subject.inputs(rows), {"input": subject.dataset.fields[output.field][rows]}
+def reconstructions(probed: ProbedNetwork, watch: Watch) -> Chart | Tiles:
+    index, output = _reconstructed(probed)
+    noise = _corruption(probed)
+    rows = probed.rows(watch.sample, _RECONSTRUCTIONS // (2 if noise else 1))
+    inputs, parts = probed.inputs(rows), {"input": probed.dataset.fields[output.field][rows]}
     changes: dict[str, Change] = {}
     if noise:
-        with subject.rehearsal():
-            noisy = subject.trace(inputs)[noise.path]
+        with probed.rehearsal():
+            noisy = probed.trace(inputs)[noise.path]
         changes[noise.path] = lambda _: noisy
-        given, corrupted = subject.signature.inputs[0], noisy.reshape(inputs[0].shape)
+        given, corrupted = probed.signature.inputs[0], noisy.reshape(inputs[0].shape)
         if given.buffers:
-            shift, scale = map(subject.module.get_buffer, given.buffers)
+            shift, scale = map(probed.module.get_buffer, given.buffers)
             corrupted = corrupted * scale + shift
         parts["corrupted"] = array(corrupted)
-    parts["reconstruction"] = _decoded(subject, inputs, changes, index)
+    parts["reconstruction"] = _decoded(probed, inputs, changes, index)
     error = np.abs(parts["reconstruction"] - parts["input"])
     if len(output.shape) == 3:
         pictures = []
@@ -47,7 +47,7 @@ def reconstructions(subject: Subject, watch: Watch) -> Chart | Tiles:
             pictures.append(Picture(each.mean(0), limits=(0, 255), label="error"))
         return Tiles("Reconstructions", ", ".join([*parts, "error"]), pictures, len(parts) + 1)
     lines = {name: values[0] for name, values in parts.items()}
-    return _lines(subject, output, "Reconstruction", subject.describe(watch.sample), lines)
+    return _lines(probed, output, "Reconstruction", probed.describe(watch.sample), lines)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,10 +63,10 @@ class _Plane:
     series: list[Series]
 
 
-def latent(subject: Subject, watch: Watch) -> Chart:
-    plane = _plane(subject, watch)
+def latent(probed: ProbedNetwork, watch: Watch) -> Chart:
+    plane = _plane(probed, watch)
     size, series = plane.centre.numel(), list(plane.series)
-    if watch.point and subject.traits.analysis.reconstructs:
+    if watch.point and probed.structure.analysis.reconstructs:
         x, y = np.array(watch.point)[:, None]
         series.append(Series("decoded point", x, y, "rings", STRONG, legend=""))
     word = "component" if size > 2 else "value"
@@ -74,8 +74,8 @@ def latent(subject: Subject, watch: Watch) -> Chart:
     return Chart(f"Latent space at {plane.place.name}", "", x_axis, y_axis, series)
 
 
-def decoder(subject: Subject, watch: Watch) -> Chart | Tiles:
-    plane, (index, output) = _plane(subject, watch), _reconstructed(subject)
+def decoder(probed: ProbedNetwork, watch: Watch) -> Chart | Tiles:
+    plane, (index, output) = _plane(probed, watch), _reconstructed(probed)
     is_image = len(output.shape) == 3
     points = np.array([watch.point or (0, 0)])
     caption = "at ({:.2f}, {:.2f}); drag in the latent space".format(*points[0])
@@ -85,26 +85,26 @@ def decoder(subject: Subject, watch: Watch) -> Chart | Tiles:
         caption = "across the latent space; drag there"
     steps = torch.tensor(points).to(plane.centre) @ plane.directions
     codes = plane.centre + steps.view(-1, *plane.centre.shape)
-    inputs = subject.inputs(plane.rows[:1].repeat(len(points)))
-    results = _decoded(subject, inputs, {plane.place.path: lambda _: codes}, index)
+    inputs = probed.inputs(plane.rows[:1].repeat(len(points)))
+    results = _decoded(probed, inputs, {plane.place.path: lambda _: codes}, index)
     if not is_image:
-        return _lines(subject, output, "Decoder", caption, {"reconstruction": results[0]})
+        return _lines(probed, output, "Decoder", caption, {"reconstruction": results[0]})
     labels = ("({:.2f}, {:.2f})".format(*point) for point in points)
     return Tiles("Decoder", caption, list(map(image_of, results, labels)), columns=_DECODED_SIDE)
 
 
-def _plane(subject: Subject, watch: Watch) -> _Plane:
-    traits = subject.traits
-    chosen = traits.places.get(watch.node or "")
-    place = chosen if chosen and chosen.step.wires and chosen.step.layer.outputs else traits.code
-    earlier: _Plane | None = subject.memory.get(_Plane)
+def _plane(probed: ProbedNetwork, watch: Watch) -> _Plane:
+    structure = probed.structure
+    chosen = structure.places.get(watch.node or "")
+    place = chosen if chosen and chosen.step.wires and chosen.step.layer.outputs else structure.code
+    earlier: _Plane | None = probed.memory.get(_Plane)
     assert place
-    if earlier and earlier.place is place and earlier.version == subject.version:
+    if earlier and earlier.place is place and earlier.version == probed.version:
         return earlier
-    rows = subject.held_out[: subject.affordable(_LATENT_WORK, _FEWEST_POINTS, _MOST_POINTS)]
-    codes = subject.trace(subject.inputs(rows))[place.path].float()
+    rows = probed.held_out[: probed.affordable(_LATENT_WORK, _FEWEST_POINTS, _MOST_POINTS)]
+    codes = probed.trace(probed.inputs(rows))[place.path].float()
     if place.step.plan.output.per_node:
-        if subject.signature.graph == "graphs":
+        if probed.signature.graph == "graphs":
             raise UserError("Select a node after the pooling, where each graph has one code.")
         codes = codes[rows]
     centred = (codes - codes.mean(0)).flatten(1).nan_to_num(0, 0, 0).cpu()
@@ -120,10 +120,10 @@ def _plane(subject: Subject, watch: Watch) -> _Plane:
         points = array(centred @ directions.T)
     series = [
         scatter(name, points[members], colour)
-        for colour, (name, members) in enumerate(groups_of(subject, rows).items())
+        for colour, (name, members) in enumerate(groups_of(probed, rows).items())
     ]
-    plane = _Plane(place, subject.version, rows, centre, directions.to(centre), points, series)
-    subject.memory[_Plane] = plane
+    plane = _Plane(place, probed.version, rows, centre, directions.to(centre), points, series)
+    probed.memory[_Plane] = plane
     return plane
 
 
@@ -137,15 +137,15 @@ def principal_directions(rows: Tensor) -> Tensor:
     return torch.nn.functional.normalize(found[[0, -1]], dim=1)
 
 
-def _reconstructed(subject: Subject) -> tuple[int, Terminal]:
-    signature = subject.signature
+def _reconstructed(probed: ProbedNetwork) -> tuple[int, Terminal]:
+    signature = probed.signature
     return next(each for each in enumerate(signature.outputs) if signature.reconstructs(each[1]))
 
 
-def _corruption(subject: Subject) -> Place | None:
+def _corruption(probed: ProbedNetwork) -> Place | None:
     """The last noise that the input meets before anything else changes it."""
-    path, found = subject.traits.inputs[0].path, None
-    for place in subject.traits.places.values():
+    path, found = probed.structure.inputs[0].path, None
+    for place in probed.structure.places.values():
         kind, wires = place.step.node.type, place.step.wires
         if kind in (*NOISE, "flatten") and place.beside(wires[0].source) == path:
             path, found = place.path, place if kind in NOISE else found
@@ -153,26 +153,26 @@ def _corruption(subject: Subject) -> Place | None:
 
 
 def _decoded(
-    subject: Subject, inputs: list[Tensor], changes: dict[str, Change], index: int
+    probed: ProbedNetwork, inputs: list[Tensor], changes: dict[str, Change], index: int
 ) -> Array:
-    results = decoded(subject.module, subject.raw(subject.trace(inputs, changes)))[index]
-    return array(results[:, : subject.signature.outputs[index].shape[0]])
+    results = decoded(probed.module, probed.raw(probed.trace(inputs, changes)))[index]
+    return array(results[:, : probed.signature.outputs[index].shape[0]])
 
 
 def _lines(
-    subject: Subject, output: Terminal, title: str, caption: str, lines: dict[str, Array]
+    probed: ProbedNetwork, output: Terminal, title: str, caption: str, lines: dict[str, Array]
 ) -> Chart:
     """A series' first channel in its own units, or a row's features on the model's one scale."""
     if len(output.shape) == 1:
-        shift, scale = (array(subject.module.get_buffer(name)) for name in output.buffers)
+        shift, scale = (array(probed.module.get_buffer(name)) for name in output.buffers)
         lines = {name: (values - shift) / scale for name, values in lines.items()}
-        x, y = Axis(names=tuple(feature_names(subject, output))), Axis("scaled value")
+        x, y = Axis(names=tuple(feature_names(probed, output))), Axis("scaled value")
         if "input" not in lines:  # An axis that followed a drag would hide what the drag does.
             y = Axis(y.label, limits=padded(np.append(lines["reconstruction"], [-2, 2])))
     else:
         steps_first = output.layout == "steps"
         lines = {n: (v.T if steps_first else v)[0].ravel() for n, v in lines.items()}
-        x, y = Axis("step", whole=True), Axis(feature_names(subject, output)[0])
+        x, y = Axis("step", whole=True), Axis(feature_names(probed, output)[0])
     places = np.arange(len(lines["reconstruction"]))
     colours = {"input": 0, "corrupted": MUTED, "reconstruction": 1}
     series = [Series(name, places, each, colour=colours[name]) for name, each in lines.items()]

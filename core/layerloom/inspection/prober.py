@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 import torch
 
+from layerloom.inspection.probed_network import ProbedNetwork
+from layerloom.inspection.probes import autoencoding, health, maps, overlays, planes, sequences
+from layerloom.inspection.probes.neurons import neurons
+from layerloom.inspection.probes.overview import overview
+from layerloom.inspection.probes.surface import surface
+from layerloom.inspection.views import OVERVIEW, PROBED
 from layerloom.runtime.base.errors import UserError
-from layerloom.training.catalogue import OVERVIEW, PROBED
 from layerloom.training.monitor import Monitor, Reading, Unavailable, Watch
-from layerloom.training.probes import autoencoding, health, maps, overlays, planes, sequences
-from layerloom.training.probes.neurons import neurons
-from layerloom.training.probes.overview import overview
-from layerloom.training.probes.subject import Subject
-from layerloom.training.probes.surface import surface
 
-PROBES: dict[str, Callable[[Subject, Watch], Reading]] = {
+PROBES: dict[str, Callable[[ProbedNetwork, Watch], Reading]] = {
     "gradients": health.gradients,
     "units": health.units,
     "time-gradients": health.time_gradients,
@@ -56,13 +56,13 @@ class _Served(NamedTuple):
 
 
 class Prober:
-    def __init__(self, subject: Subject, monitor: Monitor) -> None:
-        self.subject, self.monitor = subject, monitor
+    def __init__(self, probed: ProbedNetwork, monitor: Monitor) -> None:
+        self.probed, self.monitor = probed, monitor
         self._served: dict[str, _Served] = {}
 
     def serve(self, *, hurried: bool = False) -> None:
         """Answer a new request at once. In a hurry, newer weights wait for the budget."""
-        watch, frame, version = self.monitor.watch, self.monitor.frames, self.subject.version
+        watch, frame, version = self.monitor.watch, self.monitor.frames, self.probed.version
         share = min(_SHARE_EACH, _SHARE_ALL / (len(watch.probes) or 1))
         for name, kind in PROBED.items():
             if name not in watch.probes:
@@ -83,7 +83,7 @@ class Prober:
     def _read(self, name: str, watch: Watch) -> Reading:
         """A view that fails must not end the run."""
         try:
-            return read(self.subject, name, watch)
+            return read(self.probed, name, watch)
         except UserError as error:
             return Unavailable(str(error))
         except Exception as error:
@@ -92,8 +92,8 @@ class Prober:
 
 
 @torch.no_grad()
-def read(subject: Subject, name: str, watch: Watch) -> Reading:
-    if not PROBED[name].suits(subject.traits):
+def read(probed: ProbedNetwork, name: str, watch: Watch) -> Reading:
+    if not PROBED[name].suits(probed.structure):
         raise UserError(f"The view {name!r} does not suit this network and its data.")
-    subject.module.eval()
-    return PROBES[name](subject, watch)
+    probed.module.eval()
+    return PROBES[name](probed, watch)

@@ -20,7 +20,7 @@ _MIXING = ("softmax", "log_softmax", "maxout")  # activations whose units affect
 _MOST_NEURONS, _MOST_NEURON_LAYERS = 16, 10
 
 
-class Traits:
+class Structure:
     def __init__(self, project: Project, analysis: Analysis | None = None) -> None:
         self.project, self.analysis = project, analysis or analyse(project)
         self.places = {place.path: place for place in every_place(self.analysis)}

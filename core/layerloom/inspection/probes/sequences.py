@@ -9,11 +9,11 @@ from torch import Tensor, nn
 
 from layerloom.analysis.places import Place
 from layerloom.figures.kinds import MUTED, Axis, Chart, Passage, Picture, Series
+from layerloom.inspection.probed_network import ProbedNetwork, array
+from layerloom.inspection.samples import feature_names, tokens_of
+from layerloom.inspection.structure import ATTENDING, RECURRENT
 from layerloom.runtime.model.source import Array
 from layerloom.training.monitor import Watch
-from layerloom.training.probes.samples import feature_names, tokens_of
-from layerloom.training.probes.subject import Subject, array
-from layerloom.training.traits import ATTENDING, RECURRENT
 
 _UNITS_SHOWN = 16
 _MOST_HEADS, _MOST_STEPS = 8, 128
@@ -22,15 +22,15 @@ _PROMPT, _GENERATED = 24, 160
 _TEMPERATURE = 0.8
 
 
-def states(subject: Subject, watch: Watch) -> Chart:
-    place = subject.selected(watch.node, subject.traits.of_kind(*RECURRENT))
-    layer, (given, *first), _ = _call_of(subject, place, nn.RNNBase, watch.sample)
-    found = _unrolled(layer, given[0, : subject.length(place.step.given, watch.sample)], *first[:1])
+def states(probed: ProbedNetwork, watch: Watch) -> Chart:
+    place = probed.selected(watch.node, probed.structure.of_kind(*RECURRENT))
+    layer, (given, *first), _ = _call_of(probed, place, nn.RNNBase, watch.sample)
+    found = _unrolled(layer, given[0, : probed.length(place.step.given, watch.sample)], *first[:1])
     bands = np.concatenate([array(each[:, :_UNITS_SHOWN]).T for each in found.values()])
     stacked = " of the first layer" * (getattr(place.step.layer, "layers", 1) > 1)
     return Chart(
         f"States and gates of {place.name}",
-        f"{len(bands) // len(found)} units{stacked} · {subject.describe(watch.sample)}",
+        f"{len(bands) // len(found)} units{stacked} · {probed.describe(watch.sample)}",
         Axis("step", whole=True, limits=(0.5, bands.shape[1] + 0.5)),
         Axis(names=tuple(found)),
         heat=Picture(bands, "diverging", (-1, 1), "value"),
@@ -63,17 +63,17 @@ def _unrolled(layer: Any, steps: Tensor, first: Any = None) -> dict[str, Tensor]
     return {name: torch.stack([each[name] for each in moments]) for name in moments[0]}
 
 
-def attention(subject: Subject, watch: Watch) -> Chart:
-    place = subject.selected(watch.node, subject.traits.of_kind(*ATTENDING))
-    layer, arguments, options = _call_of(subject, place, nn.MultiheadAttention, watch.sample)
+def attention(probed: ProbedNetwork, watch: Watch) -> Chart:
+    place = probed.selected(watch.node, probed.structure.of_kind(*ATTENDING))
+    layer, arguments, options = _call_of(probed, place, nn.MultiheadAttention, watch.sample)
     options |= {"need_weights": True, "average_attn_weights": False}
-    length = min(subject.length(place.step.given, watch.sample), _MOST_STEPS)
+    length = min(probed.length(place.step.given, watch.sample), _MOST_STEPS)
     heads = array(layer(*arguments, **options)[1][0, :_MOST_HEADS, :length, :length])
-    tokens = tokens_of(subject, subject.row(watch.sample))
+    tokens = tokens_of(probed, probed.row(watch.sample))
     steps = tokens if len(tokens) == length else [f"step {n + 1}" for n in range(length)]
     return Chart(
         f"Attention of {place.name}",
-        f"where each row looks · {subject.describe(watch.sample)}",
+        f"where each row looks · {probed.describe(watch.sample)}",
         Axis(names=tuple(f"head {number + 1}" for number in range(len(heads)))),
         Axis(names=tuple(steps)),
         heat=Picture(np.concatenate(heads, axis=1), label="attention"),
@@ -81,15 +81,15 @@ def attention(subject: Subject, watch: Watch) -> Chart:
     )
 
 
-def forecast(subject: Subject, watch: Watch) -> Chart:
-    output = subject.signature.outputs[0]
+def forecast(probed: ProbedNetwork, watch: Watch) -> Chart:
+    output = probed.signature.outputs[0]
     # A line must not run on over a hole in time, or into another series.
-    rows = np.sort(subject.held_out)
+    rows = np.sort(probed.held_out)
     rows = max(reversed(np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1)), key=len)
     rows = rows[-_FORECASTS:]
-    predicted = array(subject.predict(subject.inputs(rows))[0])
-    truth, names = subject.dataset.fields[output.field][rows], feature_names(subject, output)
-    targets = subject.dataset.encoding.targets
+    predicted = array(probed.predict(probed.inputs(rows))[0])
+    truth, names = probed.dataset.fields[output.field][rows], feature_names(probed, output)
+    targets = probed.dataset.encoding.targets
     horizon, times = targets.horizon, rows + targets.window + 1
     series = [
         Series("actual", times, truth[:, 0], colour=0),
@@ -114,33 +114,33 @@ def deviation_lines(x: Array, predicted: Array, width: int) -> list[Series]:
     ]
 
 
-def generated(subject: Subject, watch: Watch) -> Passage:
-    row = subject.row(watch.sample)
-    prompt = "".join(tokens_of(subject, row)[-_PROMPT:])
-    text = continuation(subject, subject.inputs([row])[0])
-    return Passage("Generated text", f"continuing {subject.describe(row)}", prompt, text)
+def generated(probed: ProbedNetwork, watch: Watch) -> Passage:
+    row = probed.row(watch.sample)
+    prompt = "".join(tokens_of(probed, row)[-_PROMPT:])
+    text = continuation(probed, probed.inputs([row])[0])
+    return Passage("Generated text", f"continuing {probed.describe(row)}", prompt, text)
 
 
 @torch.no_grad()
-def continuation(subject: Subject, window: Tensor) -> str:
+def continuation(probed: ProbedNetwork, window: Tensor) -> str:
     """Draws from a generator of its own, so the same weights and start give the same text."""
     random = np.random.default_rng(window[0].long().tolist())
-    classes = subject.signature.outputs[0].classes
+    classes = probed.signature.outputs[0].classes
     written = []
     for _ in range(_GENERATED):
-        shares = array(subject.predict([window])[0][0, :, -1]).astype(float) ** (1 / _TEMPERATURE)
+        shares = array(probed.predict([window])[0][0, :, -1]).astype(float) ** (1 / _TEMPERATURE)
         written.append(random.choice(len(classes), p=shares / shares.sum()))
         window = torch.cat([window[:, 1:], window.new_tensor([written[-1:]])], dim=1)
     return "".join(classes[each] for each in written)
 
 
 def _call_of(
-    subject: Subject, place: Place, kind: type[nn.Module], sample: int
+    probed: ProbedNetwork, place: Place, kind: type[nn.Module], sample: int
 ) -> tuple[nn.Module, tuple[Any, ...], dict[str, Any]]:
     """The node's first module of this kind, and what it is called with for the sample."""
-    layer = next(each for each in subject.submodule(place).modules() if isinstance(each, kind))
+    layer = next(each for each in probed.submodule(place).modules() if isinstance(each, kind))
     calls = []
     hook = layer.register_forward_pre_hook(lambda *call: calls.append(call), with_kwargs=True)
     with hook:
-        subject.predict(subject.inputs([subject.row(sample)]))
+        probed.predict(probed.inputs([probed.row(sample)]))
     return layer, calls[0][1], dict(calls[0][2])

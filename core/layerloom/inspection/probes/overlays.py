@@ -3,21 +3,21 @@
 import numpy as np
 
 from layerloom.figures.kinds import MUTED, STRONG, Axis, Chart, Picture, Series, Tiles, scatter
+from layerloom.inspection.probed_network import ProbedNetwork, array
+from layerloom.inspection.samples import image_of
 from layerloom.runtime.model.source import Array
 from layerloom.training.monitor import Watch
-from layerloom.training.probes.samples import image_of
-from layerloom.training.probes.subject import Subject, array
 
 _MASKS = 4
 _MOST_NODES = 150
 _LEVELS = 4
 
 
-def masks(subject: Subject, watch: Watch) -> Tiles:
-    output, rows = subject.signature.outputs[0], subject.rows(watch.sample, _MASKS)
-    inputs = subject.inputs(rows)
-    predicted = array(output.decide(subject.predict(inputs)[0]))
-    truth, pictures = subject.dataset.fields[output.field][rows], []
+def masks(probed: ProbedNetwork, watch: Watch) -> Tiles:
+    output, rows = probed.signature.outputs[0], probed.rows(watch.sample, _MASKS)
+    inputs = probed.inputs(rows)
+    predicted = array(output.decide(probed.predict(inputs)[0]))
+    truth, pictures = probed.dataset.fields[output.field][rows], []
     for pixels, *found in zip(array(inputs[0]), truth, predicted, strict=True):
         image = image_of(pixels, "image")
         pictures.append(image)
@@ -26,26 +26,26 @@ def masks(subject: Subject, watch: Watch) -> Tiles:
     return Tiles("Masks", "image, truth, prediction", pictures, 3)
 
 
-def graph(subject: Subject, watch: Watch) -> Chart:
-    output, row = subject.signature.outputs[0], subject.row(watch.sample)
-    of_nodes = subject.signature.graph == "nodes"
-    if subject.memory.get(graph, (None,))[0] != row:
-        edges = array(subject.inputs([row])[-2])
-        count = len(subject.inputs([row])[0])
-        subject.memory[graph] = row, *_laid_out(edges, count, row if of_nodes else None)
-    _, nodes, places, links = subject.memory[graph]
+def graph(probed: ProbedNetwork, watch: Watch) -> Chart:
+    output, row = probed.signature.outputs[0], probed.row(watch.sample)
+    of_nodes = probed.signature.graph == "nodes"
+    if probed.memory.get(graph, (None,))[0] != row:
+        edges = array(probed.inputs([row])[-2])
+        count = len(probed.inputs([row])[0])
+        probed.memory[graph] = row, *_laid_out(edges, count, row if of_nodes else None)
+    _, nodes, places, links = probed.memory[graph]
     rows = nodes if of_nodes else np.full(len(nodes), row)
-    answers = subject.predict(subject.inputs(rows if of_nodes else [row]))[0]
+    answers = probed.predict(probed.inputs(rows if of_nodes else [row]))[0]
     if output.classes:
         names, chosen = output.classes, np.resize(array(output.decide(answers)), len(nodes))
-        truth = subject.dataset.fields[output.field][rows]
+        truth = probed.dataset.fields[output.field][rows]
         wrong = [scatter("wrong", places[(truth >= 0) & (truth != chosen)], STRONG, "rings")]
     else:
         values = np.resize(array(answers[:, 0]), len(nodes))
         levels = np.unique(np.quantile(values, np.linspace(0, 1, _LEVELS + 1))[1:])
         names, chosen, wrong = [f"≤ {e:.3g}" for e in levels], np.searchsorted(levels, values), []
     series = [scatter(n, places[chosen == i], i) for i, n in enumerate(names[:100])]
-    caption = f"{len(nodes)} nodes around " * of_nodes + subject.describe(row)
+    caption = f"{len(nodes)} nodes around " * of_nodes + probed.describe(row)
     axis = Axis(limits=(-1.06, 1.06), hidden=True)
     return Chart("Graph by prediction", caption, axis, axis, [links, *series, *wrong])
 

@@ -2,30 +2,30 @@
 
 import torch
 
+from layerloom.figures.backpropagation import Neurons, Walkthrough
 from layerloom.figures.kinds import format_number
+from layerloom.inspection.probed_network import ProbedNetwork, array, followed
+from layerloom.inspection.samples import feature_names
+from layerloom.inspection.structure import binding_of
 from layerloom.runtime.model.calling import batch_loss, loss_of
-from layerloom.training.backpropagation import Neurons, Walkthrough
 from layerloom.training.monitor import Watch
-from layerloom.training.probes.samples import feature_names
-from layerloom.training.probes.subject import Subject, array, followed
-from layerloom.training.traits import binding_of
 
 
-def neurons(subject: Subject, watch: Watch) -> Walkthrough:
+def neurons(probed: ProbedNetwork, watch: Watch) -> Walkthrough:
     """For a sample of the batch that training will take next, or of a fixed one once it is over."""
-    traits, recipe, output = subject.traits, subject.recipe, subject.signature.outputs[0]
-    batch = subject.upcoming or subject.trained_on
+    structure, recipe, output = probed.structure, probed.recipe, probed.signature.outputs[0]
+    batch = probed.upcoming or probed.trained_on
     index = watch.sample % len(batch[0])
     given, target = (each[index : index + 1] for each in batch)
-    pairs = [(linear.path, (bend or linear).path) for linear, bend in traits.neurons]
+    pairs = [(linear.path, (bend or linear).path) for linear, bend in structure.neurons]
     with torch.enable_grad():
-        values = subject.trace([given], {path: followed for path, _ in pairs})
-        loss = loss_of(subject.module, subject.raw(values), [target])
+        values = probed.trace([given], {path: followed for path, _ in pairs})
+        loss = loss_of(probed.module, probed.raw(values), [target])
         slopes = torch.autograd.grad(loss, [values[path] for pair in pairs for path in pair])
-        whole = batch_loss(subject.module, batch, 1)
+        whole = batch_loss(probed.module, batch, 1)
         layers = []
-        for number, (place, bend) in enumerate(traits.neurons):
-            linear = subject.submodule(place)
+        for number, (place, bend) in enumerate(structure.neurons):
+            linear = probed.submodule(place)
             assert isinstance(linear, torch.nn.Linear)
             mean = torch.zeros_like(linear.weight)
             if linear.weight.requires_grad:
@@ -44,20 +44,20 @@ def neurons(subject: Subject, watch: Watch) -> Walkthrough:
                     batch_gradients=array(mean),
                 )
             )
-    distribution = binding_of(traits.outputs[0]).distribution
+    distribution = binding_of(structure.outputs[0]).distribution
     assert distribution
     extras = recipe.momentum, recipe.weight_decay, recipe.l1_penalty, recipe.clip_gradients
     return Walkthrough(
-        sample=f"Sample {index + 1} of {'the next' if subject.upcoming else 'a training'} batch",
-        input_names=feature_names(subject, subject.signature.inputs[0]),
-        inputs=array(values[traits.inputs[0].path][0]),
+        sample=f"Sample {index + 1} of {'the next' if probed.upcoming else 'a training'} batch",
+        input_names=feature_names(probed, probed.signature.inputs[0]),
+        inputs=array(values[structure.inputs[0].path][0]),
         layers=layers,
         loss_name=distribution.loss_name,
         target=output.classes[int(target)]
         if output.classes
         else ", ".join(map(format_number, target[0].tolist())) + " before scaling",
         loss=loss.item(),
-        rate=subject.rate,
+        rate=probed.rate,
         batch_size=len(batch[0]),
         is_plain_descent=recipe.optimiser == "sgd" and not any(extras),
     )

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from layerloom.training.traits import ATTENDING, RECURRENT, Traits
+from layerloom.inspection.structure import ATTENDING, RECURRENT, Structure
 
 OVERVIEW = "overview"  # the probe behind the canvas's thumbnails, which is not a view
 _MOST_OPEN = 5
@@ -15,7 +15,7 @@ class ViewKind:
     title: str
     group: str
     hint: str
-    suits: Callable[[Traits], object] = lambda traits: True
+    suits: Callable[[Structure], object] = lambda structure: True
     follows: tuple[str, ...] = ()  # what it uses of a Watch
     recorded: bool = False  # drawn from the run's history, so it needs no probe
     seconds: float = 0.8  # between its probe's readings, at least
@@ -101,13 +101,13 @@ _TELLING = (
 )  # fmt: skip
 
 
-def suitable(traits: Traits) -> list[str]:
-    return [name for name, kind in VIEWS.items() if kind.suits(traits)]
+def suitable(structure: Structure) -> list[str]:
+    return [name for name, kind in VIEWS.items() if kind.suits(structure)]
 
 
-def usual(traits: Traits) -> list[str]:
+def usual(structure: Structure) -> list[str]:
     """The views that open by themselves."""
-    offered = suitable(traits)
+    offered = suitable(structure)
     telling = [name for name in _TELLING if name in offered][:2]
     telling += ["latent"] * ("decoder" in telling)
     chosen = ["loss", *telling, "gradients", "score", "feature-maps"][:_MOST_OPEN]

@@ -10,7 +10,7 @@ from layerloom.project.document import Project
 from layerloom.project.graph import EXIT, NOTE, Graph, Node, Wire
 
 
-class Survey:
+class GraphCheck:
     """`graph` is that of `project` without the bypassed nodes."""
 
     def __init__(self, project: Project, *, in_block: bool) -> None:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from layerloom.figures.kinds import Picture, format_number
+from layerloom.inspection.probed_network import ProbedNetwork
 from layerloom.runtime.kinds.text.tokens import FIRST_TOKEN, PADDING
 from layerloom.runtime.model.encoders import (
     CharactersEncoder,
@@ -14,7 +15,6 @@ from layerloom.runtime.model.encoders import (
 )
 from layerloom.runtime.model.signature import Terminal
 from layerloom.runtime.model.source import Array
-from layerloom.training.probes.subject import Subject
 
 _QUANTILES = 4
 _MOST_VALUES = 12
@@ -26,18 +26,18 @@ def image_of(pixels: Array, label: str = "") -> Picture:
     return Picture(values, "image", (0, 255), label)
 
 
-def feature_names(subject: Subject, terminal: Terminal) -> list[str]:
-    encoder = subject.dataset.encoding.fields[terminal.field]
+def feature_names(probed: ProbedNetwork, terminal: Terminal) -> list[str]:
+    encoder = probed.dataset.encoding.fields[terminal.field]
     count = terminal.shape[-1 if terminal.layout == "steps" else 0]
     names = encoder.feature_names() if isinstance(encoder, ColumnsEncoder) else []
     return names if len(names) == count else [f"{terminal.field} {n + 1}" for n in range(count)]
 
 
-def tokens_of(subject: Subject, row: int, terminal: Terminal | None = None) -> list[str]:
+def tokens_of(probed: ProbedNetwork, row: int, terminal: Terminal | None = None) -> list[str]:
     """Empty unless the input is a text or embedded categories."""
-    terminal = terminal or subject.signature.inputs[0]
-    encoder = subject.dataset.encoding.fields[terminal.field]
-    tokens = subject.dataset.fields[terminal.field][row]
+    terminal = terminal or probed.signature.inputs[0]
+    encoder = probed.dataset.encoding.fields[terminal.field]
+    tokens = probed.dataset.fields[terminal.field][row]
     match encoder:
         case TextEncoder():
             known, tokens = ["?"] * FIRST_TOKEN + encoder.vocabulary, tokens[tokens != PADDING]
@@ -50,18 +50,18 @@ def tokens_of(subject: Subject, row: int, terminal: Terminal | None = None) -> l
     return [known[each] for each in tokens]
 
 
-def summary_of(subject: Subject, row: int) -> str:
+def summary_of(probed: ProbedNetwork, row: int) -> str:
     """The sample's text or first values, in one line."""
     parts = []
-    for terminal in subject.signature.inputs if subject.signature.graph != "graphs" else []:
-        values = subject.dataset.fields[terminal.field][row]
-        if tokens := tokens_of(subject, row, terminal):
+    for terminal in probed.signature.inputs if probed.signature.graph != "graphs" else []:
+        values = probed.dataset.fields[terminal.field][row]
+        if tokens := tokens_of(probed, row, terminal):
             text = (" " if max(map(len, tokens)) > 1 else "").join(tokens)
             parts.append(text.replace("\n", "↵"))
         elif len(terminal.shape) == 1 or terminal.layout == "steps":
             latest = values[-1] if terminal.layout == "steps" else values
-            named = dict(zip(feature_names(subject, terminal), latest.tolist(), strict=True))
-            encoder = subject.dataset.encoding.fields[terminal.field]
+            named = dict(zip(feature_names(probed, terminal), latest.tolist(), strict=True))
+            encoder = probed.dataset.encoding.fields[terminal.field]
             flags = encoder.one_hot() if isinstance(encoder, ColumnsEncoder) else 0 * latest
             shown = [
                 name if is_flag else f"{name} {format_number(value, 4)}"
@@ -73,9 +73,9 @@ def summary_of(subject: Subject, row: int) -> str:
     return " · ".join(parts)
 
 
-def groups_of(subject: Subject, rows: Array) -> dict[str, Array]:
+def groups_of(probed: ProbedNetwork, rows: Array) -> dict[str, Array]:
     """Which of these rows have each label; a numeric target gives its quartiles."""
-    dataset = subject.dataset
+    dataset = probed.dataset
     for field in dataset.schema.fields:
         if field.role == "target" and field.classes and not field.shape:
             return _named(list(field.classes), dataset.fields[field.name][rows])

@@ -10,6 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from layerloom.analysis.places import Place
+from layerloom.inspection.structure import Structure
+from layerloom.inspection.weight_path import WeightPath
 from layerloom.layers.tensor_type import TensorType
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.fit.splits import epoch_order
@@ -17,8 +19,6 @@ from layerloom.runtime.model.calling import as_arguments, decoded, raw_outputs
 from layerloom.runtime.model.signature import Signature
 from layerloom.runtime.model.source import Array
 from layerloom.training.session import Session
-from layerloom.training.traits import Traits
-from layerloom.training.weight_path import WeightPath
 
 Change = Callable[[Tensor], Tensor]
 
@@ -28,12 +28,12 @@ _VALUE_WORK = 16
 _MOST_SURVEYED = 64
 
 
-class Subject:
+class ProbedNetwork:
     def __init__(self, session: Session, path: WeightPath | None = None) -> None:
         self.session, self.module, self.dataset = session, session.module, session.dataset
         network = session.network
         self.recipe = network.project.recipe
-        self.traits = Traits(network.project, network.analysis)
+        self.structure = Structure(network.project, network.analysis)
         self._taps = network.source.taps()
         self.path = path or WeightPath()
         # While training waits, these describe the step that it will take next.
@@ -73,17 +73,17 @@ class Subject:
     @cached_property
     def layers(self) -> dict[Place, list[Tensor]]:
         """The weights that each layer learns. Shared ones are listed once."""
-        owners = {self._taps.submodules[p.path]: p for p in reversed(self.traits.learning)}
+        owners = {self._taps.submodules[p.path]: p for p in reversed(self.structure.learning)}
         found = {
             place: [each for each in self.submodule(place).parameters() if each.requires_grad]
-            for place in self.traits.learning
+            for place in self.structure.learning
             if place in owners.values()
         }
         return {place: list(weights) for place, weights in found.items() if weights}
 
     def affordable(self, work: int, fewest: int, most: int) -> int:
         """How many samples go through in about this many multiply-adds."""
-        analysis = self.traits.analysis
+        analysis = self.structure.analysis
         # Large images cost memory even where little is multiplied.
         widest = max(step.plan.output.size for step in analysis.network)
         return min(max(work // max(analysis.multiply_adds, _VALUE_WORK * widest), fewest), most)
@@ -121,7 +121,7 @@ class Subject:
             raise UserError("This network has no layer of that kind.")
         if path is None:
             return usual or among[0]
-        order = {each: index for index, each in enumerate(self.traits.places)}
+        order = {each: index for index, each in enumerate(self.structure.places)}
         if path not in order:
             raise UserError("The selected node was not part of this run. Train again to see it.")
         earlier = [place for place in among if order[place.path] <= order[path]]
@@ -150,7 +150,7 @@ class Subject:
         return values
 
     def raw(self, values: Mapping[str, Tensor]) -> list[Tensor]:
-        return [values[output.path] for output in self.traits.outputs]
+        return [values[output.path] for output in self.structure.outputs]
 
     def predict(self, inputs: Sequence[Tensor]) -> tuple[Tensor, ...]:
         return decoded(self.module, raw_outputs(self.module, inputs))

@@ -11,9 +11,9 @@ from pydantic import JsonValue
 
 from layerloom.analysis.places import Place
 from layerloom.figures.kinds import format_number
+from layerloom.inspection.structure import BOUNDS, Structure
 from layerloom.layers.weights import Affine
 from layerloom.runs.findings import Finding, Remedy
-from layerloom.training.traits import BOUNDS, Traits
 
 _STALLED = 0.75  # of the loss of guessing
 _PATIENCE_SHARE, _PATIENCE_STEPS = 0.4, 2000  # after either, a high loss is no longer a slow start
@@ -51,12 +51,12 @@ class Signs:
         return self.loss > self.guessing_loss - (1 - _STALLED) * abs(self.guessing_loss)
 
 
-def diagnose(signs: Signs, traits: Traits) -> list[Finding]:
-    found = [*_exploding(signs, traits), *_too_fast(signs, traits)]
+def diagnose(signs: Signs, structure: Structure) -> list[Finding]:
+    found = [*_exploding(signs, structure), *_too_fast(signs, structure)]
     if signs.is_stalled:
-        found += list(_idle(signs, traits)) or list(_vanishing(signs, traits))
-        found = found or list(_too_slow(signs, traits))
-    return [*found, *_overfitting(signs, traits)]
+        found += list(_idle(signs, structure)) or list(_vanishing(signs, structure))
+        found = found or list(_too_slow(signs, structure))
+    return [*found, *_overfitting(signs, structure)]
 
 
 def slower(rate: float, optimiser: str) -> Remedy:
@@ -69,9 +69,9 @@ def _rate_remedy(rate: float) -> Remedy:
     return Remedy(label=f"Set the learning rate to {rate:g}", recipe={"learning_rate": rate})
 
 
-def _exploding(signs: Signs, traits: Traits) -> Iterator[Finding]:
+def _exploding(signs: Signs, structure: Structure) -> Iterator[Finding]:
     place = max(signs.gradients, key=signs.gradients.__getitem__, default=None)
-    if place and signs.gradients[place] > _EXPLODED and not traits.project.recipe.clip_gradients:
+    if place and signs.gradients[place] > _EXPLODED and not structure.project.recipe.clip_gradients:
         yield Finding(
             kind="exploding gradients",
             node=place.path,
@@ -81,7 +81,7 @@ def _exploding(signs: Signs, traits: Traits) -> Iterator[Finding]:
         )
 
 
-def _too_fast(signs: Signs, traits: Traits) -> Iterator[Finding]:
+def _too_fast(signs: Signs, structure: Structure) -> Iterator[Finding]:
     start = max(signs.first_loss, signs.guessing_loss)
     if signs.loss > start + abs(start) and len(signs.updates) > 2:
         sign = f"the loss has risen from {format_number(signs.first_loss)} to "
@@ -92,18 +92,18 @@ def _too_fast(signs: Signs, traits: Traits) -> Iterator[Finding]:
         return
     yield Finding(
         kind="rate too high",
-        node=traits.outputs[0].path,
+        node=structure.outputs[0].path,
         message=f"The learning rate of {signs.learning_rate:g} looks too high: {sign}.",
-        remedy=slower(signs.learning_rate, traits.project.recipe.optimiser),
+        remedy=slower(signs.learning_rate, structure.project.recipe.optimiser),
     )
 
 
-def _too_slow(signs: Signs, traits: Traits) -> Iterator[Finding]:
+def _too_slow(signs: Signs, structure: Structure) -> Iterator[Finding]:
     # The first steps may be those of a warm-up.
     if len(signs.updates) > 2 and 0 < (update := max(signs.updates)) < _SMALL_UPDATE:
         yield Finding(
             kind="rate too low",
-            node=traits.outputs[0].path,
+            node=structure.outputs[0].path,
             message=f"The learning rate of {signs.learning_rate:g} looks too low: a step changes "
             f"the weights by only 1 part in {_roughly(1 / update)}, and the loss has "
             "hardly fallen.",
@@ -111,13 +111,13 @@ def _too_slow(signs: Signs, traits: Traits) -> Iterator[Finding]:
         )
 
 
-def _idle(signs: Signs, traits: Traits) -> Iterator[Finding]:
+def _idle(signs: Signs, structure: Structure) -> Iterator[Finding]:
     """Only the first of each kind, since it starves those after it."""
-    bounded = traits.of_kind(*BOUNDS)
+    bounded = structure.of_kind(*BOUNDS)
     dead = [p for p, share in signs.idle.items() if p not in bounded and share >= _DEAD]
     flat = [p for p, share in signs.idle.items() if p in bounded and share >= _SATURATED]
     for place in dead[:1]:
-        relus = [each.path for each in traits.gates if each not in bounded]
+        relus = [each.path for each in structure.gates if each not in bounded]
         yield Finding(
             kind="dead units",
             node=place.path,
@@ -130,8 +130,8 @@ def _idle(signs: Signs, traits: Traits) -> Iterator[Finding]:
             ),
         )
     for place in flat[:1]:
-        remedy = _livelier(traits)
-        if (output := traits.output_after(place)) and place.step.node.type == "sigmoid":
+        remedy = _livelier(structure)
+        if (output := structure.output_after(place)) and place.step.node.type == "sigmoid":
             settings: dict[str, JsonValue] = {"distribution": "bernoulli"}
             remedy = Remedy(label="Use cross-entropy as the loss", settings={output.path: settings})
         yield Finding(
@@ -143,7 +143,7 @@ def _idle(signs: Signs, traits: Traits) -> Iterator[Finding]:
         )
 
 
-def _vanishing(signs: Signs, traits: Traits) -> Iterator[Finding]:
+def _vanishing(signs: Signs, structure: Structure) -> Iterator[Finding]:
     for place, share in signs.memory.items():
         if share < _FORGOTTEN:
             settings: dict[str, JsonValue] = place.step.node.settings | {"memory_bias": 4.0}
@@ -168,7 +168,7 @@ def _vanishing(signs: Signs, traits: Traits) -> Iterator[Finding]:
             node=first.path,
             message=f"The gradient vanishes on its way back: {_part(size / largest)} of it reaches "
             f"{first.name}, which therefore hardly learns.",
-            remedy=_livelier(traits),
+            remedy=_livelier(structure),
         )
 
 
@@ -180,13 +180,15 @@ def _roughly(value: float) -> str:
     return format_number(float(f"{value:.2g}"))
 
 
-def _livelier(traits: Traits) -> Remedy | None:
+def _livelier(structure: Structure) -> Remedy | None:
     """First weights that keep the signal's size, and activations that do not flatten it."""
-    squashing = [place.path for place in traits.of_kind(*BOUNDS) if not traits.output_after(place)]
+    squashing = [
+        place.path for place in structure.of_kind(*BOUNDS) if not structure.output_after(place)
+    ]
     start: dict[str, JsonValue] = {"weights_start": "he", "bias_start": "default"}
     settings = {
         place.path: start
-        for place in traits.learning
+        for place in structure.learning
         if isinstance(layer := place.step.layer, Affine)
         and (layer.weights_start, layer.bias_start) != tuple(start.values())
     }
@@ -195,18 +197,18 @@ def _livelier(traits: Traits) -> Remedy | None:
     return remedy if squashing or settings else None
 
 
-def _overfitting(signs: Signs, traits: Traits) -> Iterator[Finding]:
+def _overfitting(signs: Signs, structure: Structure) -> Iterator[Finding]:
     if not (signs.best and signs.latest):
         return
     (epoch, lowest, trained_then), (_, now, trained) = signs.best, signs.latest
     has_risen = now > lowest + max((_OVERFITTED - 1) * abs(lowest), 0.25 * abs(signs.guessing_loss))
     if has_risen and trained < trained_then:
-        recipe = traits.project.recipe
+        recipe = structure.project.recipe
         # AdamW's decay is not scaled by the gradient's size, so it needs to be far stronger.
         decay = min(max(10 * recipe.weight_decay, 1 if recipe.optimiser == "adamw" else 0.03), 10)
         yield Finding(
             kind="overfitting",
-            node=max(traits.learning, key=lambda place: place.step.plan.parameters).path,
+            node=max(structure.learning, key=lambda place: place.step.plan.parameters).path,
             message=f"The network is overfitting: since epoch {epoch:.4g} the validation loss has "
             f"risen from {format_number(lowest)} to {format_number(now)} while the training loss "
             "fell. The run keeps that epoch's weights.",

@@ -1,0 +1,1 @@
+"""Observers that the training loop calls: live views, checkups and diagnoses."""

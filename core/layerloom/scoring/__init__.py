@@ -1,0 +1,1 @@
+"""Kinds of target: what each is scored by, its baselines and its result plots."""
