@@ -11,10 +11,11 @@ from layerloom.project.document import Project
 from layerloom.project.recipe import Recipe
 from layerloom.runs.folder import RunPlan
 from layerloom.runtime.base.errors import UserError
-from layerloom.runtime.fit.optimisers import Optimiser
-from layerloom.runtime.model.calling import has_bfloat16, use_channels_last
+from layerloom.runtime.fit.placing import place
+from layerloom.runtime.model.calling import has_bfloat16
 from layerloom.training import batches
 from layerloom.training.devices import adopt
+from layerloom.training.fast.fused import make_optimiser
 from layerloom.training.network import build_network
 from layerloom.training.steps import make_step
 from layerloom.workflows.templates import TEMPLATE_GROUPS, TEMPLATES, load_template
@@ -54,8 +55,8 @@ def test_the_graphed_step_matches_the_plain_one(seed):
         plan = RunPlan(device="cuda:0", threads=1, step=kind)
         network = build_network(project)
         inputs = [torch.from_numpy(example_inputs(network, 8 + n)[0]).cuda() for n in range(15)]
-        use_channels_last(network.module.to(adopt(plan)))
-        optimiser = Optimiser(network.module.parameters(), dict(Recipe(optimiser="sgd")))
+        place(network.module, adopt(plan))
+        optimiser = make_optimiser(network.module.parameters(), dict(Recipe(optimiser="sgd")))
         step = make_step(network, optimiser, plan)
         losses[kind] = []
         for index, size in enumerate([8, 8, 5] * 5):
@@ -68,7 +69,7 @@ def test_the_graphed_step_matches_the_plain_one(seed):
 def test_steps_never_wait_for_the_device():
     network = build_network(load_template("lenet5"))
     plan = RunPlan(device="cuda:0", threads=1, step="plain")
-    optimiser = Optimiser(network.module.to(adopt(plan)).parameters(), dict(Recipe()))
+    optimiser = make_optimiser(network.module.to(adopt(plan)).parameters(), dict(Recipe()))
     step = make_step(network, optimiser, plan)
     batch = [torch.zeros(8, 1, 28, 28).cuda(), torch.arange(8).cuda()]
     step(batch)

@@ -12,8 +12,8 @@ from layerloom.layers import LAYERS
 from layerloom.layers.reference import layer_reference
 from layerloom.project.recipe import Recipe
 from layerloom.project.schema import DataField
-from layerloom.runtime.fit.optimisers import Optimiser
 from layerloom.runtime.model.calling import batch_loss, raw_outputs, use_channels_last
+from layerloom.training.fast.fused import make_optimiser
 from layerloom.training.network import build_network
 from tests.core.random_graphs import INNER_LAYERS, add_random, finish, random_network, start
 from tests.helpers import ROOT, add, chain, conv, linear, sketch
@@ -32,7 +32,7 @@ def assert_matches_torch(project):
         assert count == steps[node_id].plan.parameters, node_id
     assert sum(each.numel() for each in module.parameters()) == network.analysis.parameters
     loss = batch_loss(module, [*inputs, torch.tensor([0, 1])], len(inputs))
-    Optimiser(module.parameters(), dict(Recipe())).minimise(loss)
+    make_optimiser(module.parameters(), dict(Recipe())).minimise(loss)
     assert loss.isfinite()
     # forward shares variables and nests calls, while the tapped variant does neither.
     module.eval()

@@ -10,14 +10,14 @@ from layerloom.exchange.description import example_inputs
 from layerloom.project import edits
 from layerloom.project.recipe import Recipe
 from layerloom.runs.folder import RunPlan
-from layerloom.runtime.fit.optimisers import Optimiser
 from layerloom.runtime.model.calling import has_bfloat16, use_channels_last
+from layerloom.training.fast.fused import make_optimiser
 from layerloom.training.fast.traced import Traced
 from layerloom.training.network import build_network
 from layerloom.training.steps import make_step
 from layerloom.workflows.starting import new_project
 from tests.core.random_graphs import random_network
-from tests.helpers import chain, conv, linear, sketch, train, with_recipe
+from tests.helpers import chain, conv, linear, sketch
 
 OPTIMISERS = ["sgd", "adamw", "rmsprop", "adagrad", "adam"]
 
@@ -26,7 +26,7 @@ def stepped(project, kind, recipe, batches):
     """The losses, and then the weights, buffers and optimiser's state."""
     network = build_network(project)
     use_channels_last(network.module)
-    optimiser = Optimiser(network.module.parameters(), dict(recipe))
+    optimiser = make_optimiser(network.module.parameters(), dict(recipe))
     step = make_step(
         network, optimiser, RunPlan(device="cpu", threads=1, step=kind, precision=recipe.precision)
     )
@@ -133,12 +133,3 @@ def test_a_total_that_starts_from_zeros_starts_afresh_each_time():
     traced = Traced(total, build_network(chain(sketch((4,)), linear())))
     answers = [traced([torch.full((2,), float(n))])[0] for n in range(3)]
     assert [each.tolist() for each in answers] == [[[2 + n, 4 + n], [0, 0]] for n in range(3)]
-
-
-def test_a_run_says_which_step_it_took(tmp_path, plants_csv, monkeypatch):
-    project = with_recipe(new_project("tabular-mlp", plants_csv), epochs=2)
-    traced = train(project, tmp_path / "traced").report()
-    monkeypatch.delattr(torch._C, "_create_function_from_graph")  # as a later torch might
-    plain = train(project, tmp_path / "plain").report()
-    assert (traced.plan.step, plain.plan.step) == ("traced", "plain")
-    assert traced.metrics == plain.metrics

@@ -24,6 +24,7 @@ from layerloom.runtime.fit.optimisers import Optimiser
 from layerloom.runtime.fit.schedules import Schedule
 from layerloom.runtime.fit.splits import batch_sizes, epoch_order
 from layerloom.runtime.model.calling import use_channels_last
+from layerloom.training.fast.fused import FusedOptimiser
 from layerloom.training.monitor import Monitor, Watch
 from layerloom.training.network import build_network
 from layerloom.workflows.starting import new_project
@@ -82,13 +83,14 @@ def wait_until(condition):
         ({"optimiser": "sgd", "momentum": 0, "clip_gradients": 0.01}, torch.optim.SGD),
     ],
 )
-def test_optimisers_match_torch_optim(device, recipe, reference):
+@pytest.mark.parametrize("kind", [FusedOptimiser, Optimiser])
+def test_optimisers_match_torch_optim(device, kind, recipe, reference):
     recipe = Recipe(weight_decay=0.1, **recipe)
     torch.manual_seed(0)
     ours = torch.nn.Sequential(torch.nn.Conv2d(3, 4, 3), torch.nn.Conv2d(4, 2, 1)).to(device)
     theirs = copy.deepcopy(ours)
     use_channels_last(ours)
-    optimiser = Optimiser(ours.parameters(), dict(recipe))
+    optimiser = kind(ours.parameters(), dict(recipe))
     optimiser.rate.fill_(0.01)
     expected = reference(theirs.parameters(), lr=0.01, weight_decay=0.1)
     for batch in torch.randn(6, 5, 3, 8, 8, device=device):

@@ -48,7 +48,8 @@ def main() -> None:
 
 def _run() -> None:
     try:
-        app(prog_name="layerloom")
+        # On Windows, data[1].csv would be taken for a pattern that matches data1.csv.
+        app(prog_name="layerloom", windows_expand_args=False)
     except (UserError, OSError) as error:
         output.note(explain(error))
         sys.exit(1)

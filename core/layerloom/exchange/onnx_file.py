@@ -1,5 +1,6 @@
 """One ONNX file: raw values in, probabilities or original units out."""
 
+import re
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -60,6 +61,18 @@ def _name_ends(graph: ir.Graph, names: list[str]) -> None:
         value.name = name
 
 
+def _rename_axes(graph: ir.Graph, names: dict[str, str]) -> None:
+    """The exporter calls them s0, s1, ..., and writes other sizes as formulas of those."""
+    for value in (*graph.inputs, *(each for node in graph.all_nodes() for each in node.outputs)):
+        if value.shape:
+            value.shape = ir.Shape(
+                re.sub(r"\w+", lambda word: names.get(word[0], word[0]), size.value)
+                if isinstance(size, ir.SymbolicDim) and size.value
+                else size
+                for size in value.shape
+            )
+
+
 def _convert(
     network: Network, path: Path, opset: int, manual: str, shapes: Shapes, wrap: Wrap
 ) -> Runner:
@@ -78,13 +91,14 @@ def _convert(
     outputs = [each.name for each in signature.outputs] if wrap is Predictor else []
     _name_ends(model.graph, signature.arguments + outputs)
     inputs = zip(model.graph.inputs, shapes.free, strict=True)
-    program.rename_axes(
+    _rename_axes(
+        model.graph,
         {
             symbol: name
             for value, free in inputs
             for axis, name in free.items()
             if value.shape and (symbol := str(value.shape[axis])).isidentifier()
-        }
+        },
     )
     for node in model.graph.all_nodes():
         # The others include stack traces, with the paths of this machine.

@@ -25,6 +25,7 @@ from layerloom.training.starting_weights import starting_weights
 
 _SCRIPTS = layerloom_resources.FOLDER / "export"
 _WEIGHTS, _START = "weights.safetensors", "start.safetensors"
+_TORCH_THAT_BREAKS_GRAPHS = "2.16"  # torch_geometric calls torch.jit.script, which it lacks
 
 
 def write_python(network: Network, folder: Path) -> tuple[nn.Module, list[str]]:
@@ -75,8 +76,10 @@ def _requirements(network: Network, folder: Path) -> str:
     }
     for top in {name.partition(".")[0] for name in modules} - own - names:
         names.update(packages_distributions().get(top, ()))
-    lines = (f"{name}>={'.'.join(version(name).split('.')[:2])}\n" for name in names)
-    return "".join(sorted(lines, key=str.lower))
+    bounds = {name: f">={'.'.join(version(name).split('.')[:2])}" for name in names}
+    if any(name.startswith("torch_geometric") for name in modules):
+        bounds["torch"] += f",<{_TORCH_THAT_BREAKS_GRAPHS}"
+    return "".join(f"{name}{bounds[name]}\n" for name in sorted(names, key=str.lower))
 
 
 def _write_scripts(network: Network, data: DataSettings, folder: Path) -> None:

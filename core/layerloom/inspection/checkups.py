@@ -54,7 +54,9 @@ class Checkups:
         before = [[each.detach().clone() for each in layer] for layer in layers.values()]
         yield
         with torch.no_grad():
-            moves = list(map(torch._foreach_sub, layers.values(), before))
+            moves = [
+                list(map(torch.sub, *pair)) for pair in zip(layers.values(), before, strict=True)
+            ]
         sizes = measurements.root_mean_squares(moves), measurements.root_mean_squares(before)
         # A layer whose weights are all zero has no ratio, however its biases move.
         ratios = {

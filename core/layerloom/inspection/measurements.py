@@ -62,7 +62,8 @@ def root_mean_squares(groups: Sequence[Sequence[Tensor]]) -> list[float]:
         return []
     # Squares of a vanishing gradient would underflow in float32, which is all that MPS has.
     wide = torch.float32 if tensors[0].is_mps else torch.float64
-    lengths = iter(torch.stack(torch._foreach_norm(tensors, 2, dtype=wide)).tolist())
+    norms = [torch.linalg.vector_norm(each, dtype=wide) for each in tensors]
+    lengths = iter(torch.stack(norms).tolist())
     return [
         (sum(next(lengths) ** 2 for _ in group) / sum(each.numel() for each in group)) ** 0.5
         for group in groups

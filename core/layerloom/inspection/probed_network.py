@@ -163,7 +163,7 @@ class ProbedNetwork:
         state = random_state(self.session.device)
         try:
             if seeded:  # so that a reading changes only when the weights do
-                _generators(self.session.device)[-1].manual_seed(0)
+                _seed(self.session.device)
             self.module.train()
             with torch.enable_grad():
                 yield
@@ -175,20 +175,22 @@ class ProbedNetwork:
 
 
 def random_state(device: torch.device) -> list[Tensor]:
-    return [generator.get_state() for generator in _generators(device)]
+    states = [torch.get_rng_state()]
+    if device.type != "cpu":
+        states.append(torch.get_device_module(device).get_rng_state(device))
+    return states
 
 
 def set_random_state(device: torch.device, states: list[Tensor]) -> None:
-    for generator, state in zip(_generators(device), states, strict=True):
-        generator.set_state(state)
+    torch.set_rng_state(states[0])
+    if device.type != "cpu":
+        torch.get_device_module(device).set_rng_state(states[1], device)
 
 
-def _generators(device: torch.device) -> list[torch.Generator]:
-    if device.type == "cuda":
-        return [torch.default_generator, torch.cuda.default_generators[device.index]]
-    if device.type == "mps":
-        return [torch.default_generator, torch.mps._get_default_mps_generator()]
-    return [torch.default_generator]
+def _seed(device: torch.device) -> None:
+    """`torch.manual_seed` would also seed devices whose state is not put back."""
+    generator = torch.default_generator if device.type == "cpu" else torch.get_device_module(device)
+    generator.manual_seed(0)
 
 
 def array(values: Tensor) -> Array:

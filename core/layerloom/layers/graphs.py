@@ -98,9 +98,7 @@ class GIN(_Passing):
 _COUNT = '''
 def graph_count(index: Tensor) -> int:
     """Stated so that torch.export can leave it open."""
-    count = index[-1].item() + 1
-    torch._check(count > 0)
-    return count
+    return torch.sym_max(index[-1].item() + 1, 1)
 '''
 
 

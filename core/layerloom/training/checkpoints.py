@@ -4,7 +4,8 @@ import json
 import os
 import time
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -76,8 +77,7 @@ class Checkpoints:
 
     def write(self, step: int, checkpoint: Checkpoint) -> None:
         checkpoint.write(self._run.checkpoint_path(step))
-        for old in self._run.checkpoint_paths()[_KEPT:]:
-            old.unlink()
+        discard(self._run.checkpoint_paths()[_KEPT:])
         self._written = time.perf_counter()
 
 
@@ -93,10 +93,16 @@ def latest_checkpoint(run: Run) -> tuple[Checkpoint | None, list[str]]:
             f"Every checkpoint in {damaged[0].parent} is damaged, so the run cannot resume. "
             "Its best weights have not been changed."
         )
-    for path in damaged:
-        path.unlink()
+    discard(damaged)
     instead = "the one before" if found else "the beginning"
     return found, [f"{path} is damaged, so training resumes from {instead}." for path in damaged]
+
+
+def discard(paths: Iterable[Path]) -> None:
+    """Windows keeps a file that a virus scanner has open, which is no reason to fail a run."""
+    for path in paths:
+        with suppress(OSError):
+            path.unlink()
 
 
 def numbered(tensors: list[Tensor]) -> dict[str, Tensor]:

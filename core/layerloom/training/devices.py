@@ -25,7 +25,15 @@ _UNROLLED, _FEWEST_UNROLLED_STEPS = ("rnn", "gru"), 75
 
 
 def available_devices() -> dict[str, str]:
-    """Each device's name and description, the one that "auto" picks first."""
+    """The name and description of each that works, the one that "auto" picks first."""
+    return {name: title for name, title in _listed_devices().items() if is_usable(name)}
+
+
+def is_usable(name: str) -> bool:
+    return name in _listed_devices() and not _failure(name)
+
+
+def _listed_devices() -> dict[str, str]:
     count = torch.cuda.device_count() if torch.cuda.is_available() else 0
     devices = {f"cuda:{index}": torch.cuda.get_device_name(index) for index in range(count)}
     if torch.backends.mps.is_available():
@@ -33,9 +41,26 @@ def available_devices() -> dict[str, str]:
     return devices | {"cpu": "CPU"}
 
 
+def _failure(name: str) -> str:
+    """torch also lists cards that its build has no code for, which only running some shows."""
+    try:
+        torch.ones(1, device=name).add(1).item()
+    except RuntimeError as error:
+        return str(error).strip().partition("\n")[0].rstrip(".")
+    return ""
+
+
+def _why_unusable(name: str) -> str:
+    failure, title = _failure(name), _listed_devices()[name]
+    reason = f"torch {torch.__version__} cannot compute on {title}: {failure}."
+    if "no kernel image" in failure:
+        reason += " Install a build of torch for a version of CUDA that supports this card."
+    return reason
+
+
 def why_no_gpu() -> str | None:
-    if len(available_devices()) > 1:
-        return None
+    if gpus := [name for name in _listed_devices() if name != "cpu"]:
+        return None if any(map(is_usable, gpus)) else _why_unusable(gpus[0])
     if platform.system() == "Darwin":
         return "torch finds no Apple GPU, which needs Apple silicon and a recent macOS."
     if not torch.backends.cuda.is_built():
@@ -50,15 +75,19 @@ def why_no_gpu() -> str | None:
 
 
 def choose_device(wish: str) -> str:
-    devices = available_devices()
-    name = {"auto": next(iter(devices)), "cuda": "cuda:0"}.get(wish.lower(), wish.lower())
-    if name not in devices:
-        reason = why_no_gpu() if name.startswith(("cuda", "mps")) else None
-        raise UserError(
-            f"There is no device {wish!r} here; choose from auto, {', '.join(devices)}."
-            + (f" {reason}" if reason else "")
-        )
-    return name
+    """Trying a GPU takes some of its memory, so no more are tried than need be."""
+    name = {"cuda": "cuda:0"}.get(wish.lower(), wish.lower())
+    if name == "auto":
+        return next(filter(is_usable, _listed_devices()))
+    if is_usable(name):
+        return name
+    if name in _listed_devices():
+        raise UserError(_why_unusable(name))
+    reason = why_no_gpu() if name.startswith(("cuda", "mps")) else None
+    raise UserError(
+        f"There is no device {wish!r} here; choose from auto, {', '.join(available_devices())}."
+        + (f" {reason}" if reason else "")
+    )
 
 
 def plan_run(

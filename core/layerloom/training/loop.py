@@ -15,10 +15,10 @@ from layerloom.inspection.prober import Prober
 from layerloom.runs.folder import Run
 from layerloom.runs.history import Scores
 from layerloom.runtime.base.errors import UserError
-from layerloom.runtime.fit.optimisers import Optimiser
 from layerloom.runtime.fit.schedules import Schedule
 from layerloom.runtime.fit.splits import batch_sizes, epoch_order
 from layerloom.training.checkpoints import Checkpoint, Checkpoints, in_order, numbered
+from layerloom.training.fast.fused import make_optimiser
 from layerloom.training.monitor import Monitor, Progress
 from layerloom.training.pace import Pace
 from layerloom.training.ranks import ALONE, Ranks
@@ -57,7 +57,7 @@ class Trainer:
         self._validator = Validator(session, run, self.recorder, self._schedule, ranks)
         guessed = self._validator.loss_of(guess)
         self._checkups = Checkups(probed, self.recorder, self._total_steps, guessed)
-        self._optimiser = Optimiser(session.module.parameters(), dict(self._recipe))
+        self._optimiser = make_optimiser(session.module.parameters(), dict(self._recipe))
         self._rewinder = Rewinder(probed, self._optimiser)
         self._next_report, self._validated, self._is_cut_short = 0.0, -1, False
         self.prober, self.pace = Prober(probed, monitor), Pace(self._brake)

@@ -7,8 +7,8 @@ import numpy as np
 
 from layerloom.figures.kinds import STRONG, Axis, Chart, Series
 from layerloom.runtime.base.errors import UserError
-from layerloom.runtime.fit.optimisers import Optimiser
 from layerloom.runtime.fit.splits import batch_sizes, epoch_order
+from layerloom.training.fast.fused import make_optimiser
 from layerloom.training.monitor import Monitor, Progress
 from layerloom.training.session import Session
 from layerloom.training.steps import make_step
@@ -24,7 +24,7 @@ def find_rate(session: Session, monitor: Monitor) -> tuple[float, Chart]:
     sizes = batch_sizes(len(rows), recipe.batch_for(len(rows)))
     seeds = ((recipe.seed, epoch) for epoch in count())
     epochs = (session.batches.each(epoch_order(rows, *each), sizes, each) for each in seeds)
-    optimiser = Optimiser(session.module.train().parameters(), dict(recipe))
+    optimiser = make_optimiser(session.module.train().parameters(), dict(recipe))
     step = make_step(session.network, optimiser, session.plan)
     losses: list[float] = []
     mean = 0.0

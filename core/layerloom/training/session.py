@@ -9,7 +9,7 @@ from torch import Tensor
 
 from layerloom.data.dataset import Dataset
 from layerloom.runs.folder import RunPlan
-from layerloom.runtime.model.calling import use_channels_last
+from layerloom.runtime.fit.placing import place
 from layerloom.runtime.model.source import Array
 from layerloom.training.batches import Seeds, batches_for
 from layerloom.training.devices import adopt
@@ -39,9 +39,7 @@ class Session:
     def __init__(self, network: Network, dataset: Dataset, plan: RunPlan) -> None:
         self.network, self.dataset, self.plan = network, dataset, plan
         self.device: torch.device = adopt(plan)
-        self.module = network.module.to(self.device)
-        if self.device.type != "mps":
-            use_channels_last(self.module)
+        self.module = place(network.module, self.device)
         self.batches: Batches = batches_for(dataset, network.signature, self.device)
         front = FrozenFront.of(network, dataset)
         self.keeps_front = front is not None  # The first epoch then takes far the longest.

@@ -10,6 +10,7 @@ from torch import Tensor
 from layerloom.runs.folder import RunPlan
 from layerloom.runtime.fit.optimisers import Optimiser
 from layerloom.runtime.model.calling import in_precision, loss_of, raw_outputs
+from layerloom.training.fast.fused import FusedOptimiser
 from layerloom.training.fast.traced import Traced
 from layerloom.training.frozen_layers import FrozenFront, KnownRows
 from layerloom.training.network import Network
@@ -21,6 +22,8 @@ _WARM_UP_STEPS = 2
 
 def make_step(network: Network, optimiser: Optimiser, plan: RunPlan) -> Step:
     module, targets = network.module, len(network.signature.outputs)
+    if not isinstance(optimiser, FusedOptimiser):
+        network.obstacle = "torch.optim reads the learning rate in Python"
 
     @cache
     def step_after(front: FrozenFront | None) -> Step:
@@ -32,6 +35,8 @@ def make_step(network: Network, optimiser: Optimiser, plan: RunPlan) -> Step:
             optimiser.minimise(loss)
             return loss.detach()
 
+        if network.obstacle:
+            return plain
         if plan.step == "traced":
             traced = Traced(lambda batch: (plain(list(batch)),), network)
             return lambda batch: traced(batch)[0]

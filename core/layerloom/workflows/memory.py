@@ -17,7 +17,8 @@ _LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}  # in cgrou
 
 
 def require_memory(project: Project, device: str, batch: int) -> None:
-    project = project.replace(recipe=project.recipe.replace(batch_size=batch))
+    recipe = project.recipe.replace(batch_size=max(batch, 2))  # or batch norm would object
+    project = project.replace(recipe=recipe)
     room, place = min(_limits(device))
     require_room(project, analyse(project).require_clean(), room, place)
 

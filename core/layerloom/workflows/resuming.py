@@ -10,7 +10,7 @@ from layerloom.runs.folder import Run
 from layerloom.runs.relocating import lost_data
 from layerloom.runtime.base.errors import UserError
 from layerloom.training.checkpoints import latest_checkpoint
-from layerloom.training.devices import available_devices, choose_device
+from layerloom.training.devices import choose_device, is_usable
 from layerloom.training.monitor import Monitor
 from layerloom.training.ranks import ALONE, Ranks
 from layerloom.workflows.sessions import open_session
@@ -34,7 +34,7 @@ def resume(
         if report.status == "finished":
             raise UserError(f"{run.folder} has finished. To train it further, continue it.")
         project, plan = with_data_found(stored, present), report.plan
-        has_moved = plan.device not in available_devices() or (
+        has_moved = not is_usable(plan.device) or (
             device != "auto" and choose_device(device) != plan.device
         )
         checkpoint, notes = latest_checkpoint(run)

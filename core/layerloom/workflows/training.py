@@ -25,7 +25,7 @@ from layerloom.runs.history import finite_or_none
 from layerloom.runtime.base.errors import UserError, explain
 from layerloom.runtime.model.calling import load_weights
 from layerloom.training import rate_finder
-from layerloom.training.checkpoints import Checkpoint
+from layerloom.training.checkpoints import Checkpoint, discard
 from layerloom.training.loop import Trainer
 from layerloom.training.monitor import Monitor
 from layerloom.training.ranks import ALONE, Ranks, lost_rank_explained
@@ -122,8 +122,8 @@ def carry_out(
         with suppress(*[OSError] * (report.status == "failed")):
             run.write_report(_with_effort(report, session, trainer, monitor) if trainer else report)
     trainer.after_checkpoint = lambda: None  # or a cycle would keep the network in memory
-    for path in run.checkpoint_paths() if trainer.finished else ():
-        path.unlink()
+    if trainer.finished:
+        discard(run.checkpoint_paths())
     trainer.prober.serve()
     return Assessment(probed, run), trainer.prober
 

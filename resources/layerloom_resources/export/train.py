@@ -10,6 +10,7 @@ from model import Model
 from runtime.base.errors import UserError, explain
 from runtime.base.files import read_json
 from runtime.fit.optimisers import Optimiser
+from runtime.fit.placing import place
 from runtime.fit.schedules import Schedule
 from runtime.fit.splits import batch_sizes, epoch_order, split_source
 from runtime.kinds.image.augmentation import augment
@@ -23,7 +24,6 @@ from runtime.model.calling import (
     raw_outputs,
     save_weights,
     set_buffers,
-    use_channels_last,
 )
 from runtime.model.encoding import Encoding
 from runtime.model.opening import open_source
@@ -55,7 +55,7 @@ def main() -> None:
     set_buffers(model, fit_scaling(signature, encoding, fields, splits.train))
     if stored["start"]:
         load_weights(model, HERE / stored["start"], strict=False)
-    use_channels_last(model.to(options.device))
+    place(model, torch.device(options.device))
     optimiser = Optimiser(model.parameters(), recipe)
     size = len(splits.train) if recipe["batch_size"] == "all" else recipe["batch_size"]
     schedule = Schedule(recipe, options.epochs * len(batch_sizes(len(splits.train), size)))

@@ -1,39 +1,40 @@
-"""Each optimiser's update, over all the weights at once.
-
-These are the kernels behind `torch.optim.AdamW(fused=True)` and its kin. Calling them directly
-skips per-step Python that costs more than a small network's arithmetic, and a second of imports.
-"""
+"""The recipe's optimiser, with its penalty and clipping."""
 
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-_RMSPROP_DECAY = 0.99
+# For each optimiser, its class in torch.optim and that class's names for its running averages.
+_KINDS = {
+    "adamw": ("AdamW", ["exp_avg", "exp_avg_sq"]),
+    "adam": ("Adam", ["exp_avg", "exp_avg_sq"]),
+    "sgd": ("SGD", ["momentum_buffer"]),
+    "adagrad": ("Adagrad", ["sum"]),
+    "rmsprop": ("RMSprop", ["square_avg"]),
+}
 
 
 class Optimiser:
+    """Its state exists from the start and changes in place, so a checkpoint can be copied in."""
+
     def __init__(self, parameters: Iterable[Tensor], recipe: Mapping[str, Any]) -> None:
         self.parameters = [each for each in parameters if each.requires_grad]
         self._recipe = recipe
-        self._update, moments = {
-            "adamw": (self._adam, 2),
-            "adam": (self._adam, 2),
-            "sgd": (self._sgd, 1 if recipe["momentum"] else 0),
-            "adagrad": (self._scale_by_squares, 1),
-            "rmsprop": (self._scale_by_squares, 1),
-        }[recipe["optimiser"]]
         device = self.parameters[0].device
         # Tensors, so that a captured step sees them change.
         self.rate = torch.zeros((), device=device)
         self._steps = torch.zeros((), device=device)
-        self._moments = [[torch.zeros_like(p) for p in self.parameters] for _ in range(moments)]
+        is_plain_descent = recipe["optimiser"] == "sgd" and not recipe["momentum"]
+        names = [] if is_plain_descent else _KINDS[recipe["optimiser"]][1]
+        self._moments = {name: [torch.zeros_like(p) for p in self.parameters] for name in names}
 
     @property
     def state(self) -> list[Tensor]:
         """Everything that it carries from one step to the next."""
-        return [self._steps, *(each for moments in self._moments for each in moments)]
+        return [self._steps, *(each for moments in self._moments.values() for each in moments)]
 
     def minimise(self, loss: Tensor) -> None:
         """Take one step down the gradient of `loss`."""
@@ -49,50 +50,24 @@ class Optimiser:
                         gradient.add_(parameter.sign(), alpha=strength)
             if limit := self._recipe["clip_gradients"]:
                 nn.utils.clip_grad_norm_(self.parameters, limit)
-            self._update(gradients)
+            self.update(gradients)
 
-    def _sgd(self, gradients: list[Tensor]) -> None:
-        torch._fused_sgd_(
-            self.parameters,
-            gradients,
-            self._moments[0] if self._moments else [],
-            weight_decay=self._recipe["weight_decay"],
-            momentum=self._recipe["momentum"],
-            lr=self.rate,
-            dampening=0.0,
-            nesterov=self._recipe["nesterov"] and bool(self._moments),
-            maximize=False,
-            is_first_step=False,
-        )
-
-    def _adam(self, gradients: list[Tensor]) -> None:
+    def update(self, gradients: list[Tensor]) -> None:
+        optimiser, steps = self._torch_optimiser, self._steps.cpu()
+        for index, parameter in enumerate(self.parameters):
+            parameter.grad = gradients[index]
+            moments = {name: each[index] for name, each in self._moments.items()}
+            optimiser.state[parameter] = {"step": steps.clone(), **moments}
+        optimiser.param_groups[0]["lr"] = self.rate.item()
+        optimiser.step()
         self._steps += 1
-        kernel = torch._fused_adamw_ if self._recipe["optimiser"] == "adamw" else torch._fused_adam_
-        kernel(
-            self.parameters,
-            gradients,
-            self._moments[0],
-            self._moments[1],
-            [],
-            [self._steps] * len(gradients),
-            lr=self.rate,
-            beta1=0.9,
-            beta2=0.999,
-            weight_decay=self._recipe["weight_decay"],
-            eps=1e-8,
-            amsgrad=False,
-            maximize=False,
-        )
 
-    def _scale_by_squares(self, gradients: list[Tensor]) -> None:
-        """AdaGrad divides by the root of all squared gradients, RMSProp by that of recent ones."""
-        (squares,) = self._moments
-        forgets = self._recipe["optimiser"] == "rmsprop"
-        torch._foreach_add_(gradients, self.parameters, alpha=self._recipe["weight_decay"])
-        if forgets:
-            torch._foreach_mul_(squares, _RMSPROP_DECAY)
-        torch._foreach_addcmul_(squares, gradients, gradients, 1 - _RMSPROP_DECAY if forgets else 1)
-        roots = torch._foreach_sqrt(squares)
-        torch._foreach_add_(roots, 1e-8 if forgets else 1e-10)
-        torch._foreach_mul_(gradients, self.rate)
-        torch._foreach_addcdiv_(self.parameters, gradients, roots, -1)
+    @cached_property
+    def _torch_optimiser(self) -> torch.optim.Optimizer:
+        recipe = self._recipe
+        options = {"weight_decay": recipe["weight_decay"]}
+        if "momentum_buffer" in self._moments:
+            options |= {"momentum": recipe["momentum"], "nesterov": recipe["nesterov"]}
+        kind: type[Any] = getattr(torch.optim, _KINDS[recipe["optimiser"]][0])
+        optimiser: torch.optim.Optimizer = kind(self.parameters, **options)
+        return optimiser

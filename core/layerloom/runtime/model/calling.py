@@ -44,7 +44,7 @@ def has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     has_onednn = device.type == "cpu" and torch.backends.mkldnn.is_available()
-    return has_onednn and bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
+    return has_onednn and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 def precision_on(device: torch.device, wish: str) -> Literal["float32", "mixed"]:

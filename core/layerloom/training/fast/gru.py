@@ -10,6 +10,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+_through_sigmoid = torch.ops.aten.sigmoid_backward.grad_input
+_through_tanh = torch.ops.aten.tanh_backward.grad_input
+
 
 def gru(
     x: Tensor, first: Tensor, weights: list[Tensor], dropout: float, directions: int
@@ -56,16 +59,15 @@ class _Steps(torch.autograd.Function):
         states, (steps, batch, units) = ctx.states, of_outputs.shape
         # Each step's gradients: of the new state, and of what is recalled for the three gates.
         slopes = of_outputs.new_empty(steps, batch, 4 * units)
-        through_sigmoid = torch.ops.aten.sigmoid_backward.grad_input
         of_state = torch.zeros_like(states[0])
         for step in reversed(range(steps)):
             reset, update, recalled, new = ctx.kept[step]
             of_new, of_reset, of_update, of_recalled = slopes[step].split(units, 1)
             of_state = of_state + of_outputs[step]
             carried = of_state * update
-            torch.ops.aten.tanh_backward.grad_input(of_state - carried, new, grad_input=of_new)
-            through_sigmoid((states[step] - new).mul_(of_state), update, grad_input=of_update)
-            through_sigmoid(of_new * recalled, reset, grad_input=of_reset)
+            _through_tanh(of_state - carried, new, grad_input=of_new)
+            _through_sigmoid((states[step] - new).mul_(of_state), update, grad_input=of_update)
+            _through_sigmoid(of_new * recalled, reset, grad_input=of_reset)
             torch.mul(of_new, reset, out=of_recalled)
             of_state = carried.addmm_(slopes[step, :, units:], ctx.weight)
         of_recall = slopes.flatten(0, 1)[:, units:]

@@ -59,8 +59,8 @@ class Recording(TorchDispatchMode):
         elif not self._failure:
             try:
                 self._note(operator, args, kwargs or {}, result)
-            except (RuntimeError, NotImplementedError) as error:  # such as for a sparse tensor
-                self._failure = str(error)
+            except Exception as error:  # such as for a sparse tensor
+                self._failure = repr(error)
         return result
 
     def compiled(
@@ -74,7 +74,7 @@ class Recording(TorchDispatchMode):
             function, others = _script(self.tape.needed(wanted), self.arguments, wanted)
             optimise = _CORE._set_graph_executor_optimize
             below = _CORE._AutoDispatchBelowADInplaceOrView
-        except (RuntimeError, AttributeError, TypeError) as error:
+        except Exception as error:
             raise Untraceable(str(error).partition("\n")[0]) from error
 
         def replay(arguments: Sequence[Tensor]) -> tuple[Tensor, ...]:

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
+import torch
 from torch import Tensor
 
-from layerloom.training.fast.internals import Recording
-from layerloom.training.fast.rewrites import Rewrites
 from layerloom.training.fast.tape import Untraceable
 from layerloom.training.network import Network
 
@@ -23,6 +22,7 @@ class Traced:
         names = (name for each in signature.inputs for name in each.buffers)
         self._scaling = list(map(network.module.get_buffer, names)) * bool(self._fixed_count)
         self._replays: dict[object, Function] = {}
+        network.obstacle = network.obstacle or _why_torch_cannot_replay()
 
     def __call__(self, arguments: Sequence[Tensor]) -> tuple[Tensor, ...]:
         key = tuple([(each.shape, each.stride(), each.dtype) for each in arguments])
@@ -30,6 +30,9 @@ class Traced:
             return replay(arguments)
         if self._network.obstacle or len(self._replays) == _MOST_SHAPES:
             return self._function(arguments)
+        from layerloom.training.fast.internals import Recording
+        from layerloom.training.fast.rewrites import Rewrites
+
         # Each argument is a tensor of its own, even if an autoencoder's target is its input.
         arguments = [each.detach() for each in arguments]
         recording = Recording(arguments, arguments[: self._fixed_count] + self._scaling)
@@ -40,3 +43,18 @@ class Traced:
         except Untraceable as error:
             self._network.obstacle = str(error)
         return results
+
+
+def _why_torch_cannot_replay() -> str:
+    """Any release may change the private interfaces, so they are first tried on a sum."""
+    try:
+        from layerloom.training.fast.internals import Recording
+        from layerloom.training.fast.rewrites import Rewrites
+
+        recording = Recording([x := torch.ones(2)], [])
+        with recording, Rewrites(lambda tensor: recording.slot(tensor).is_fixed):
+            total = x.sum(dtype=torch.float64)
+        (replayed,) = recording.compiled([total])([torch.full((2,), 3.0)])
+    except Exception as error:
+        return f"{type(error).__name__}: {error}"
+    return "" if replayed == 6 else "a replay gives another result"
