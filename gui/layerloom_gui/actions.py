@@ -1,19 +1,15 @@
 """The one table of actions that feeds menus, toolbar, shortcuts, command palette and key sheet."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
 
+from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QWidget
 
 from layerloom_gui import preferences, theme
 from layerloom_gui.canvas import commands
-
-if TYPE_CHECKING:
-    from layerloom_gui.window import Window
+from layerloom_gui.workbench import Workbench
 
 
 @dataclass(frozen=True)
@@ -32,7 +28,15 @@ class Action:
 Table = dict[str, list[Action | None]]  # each menu's actions; None is a separator
 
 
-def action_table(window: Window) -> Table:
+def shown_keys(action: Action) -> list[str]:
+    """As this system writes them."""
+    keys = QKeySequence.listFromString(action.keys) if action.keys else []
+    return [each.toString(QKeySequence.SequenceFormat.NativeText) for each in keys]
+
+
+def action_table(
+    window: Workbench, find_command: Callable[[], None], show_keys: Callable[[], None]
+) -> Table:
     editor, files, training = window.editor, window.files, window.training
     workspace, controls = window.workspace, window.workspace.board.controls
 
@@ -84,16 +88,16 @@ def action_table(window: Window) -> Table:
                    lambda: window.has_models),
         ],
         "&Help": [
-            Action("commands", "Find a &command…", window.find_command, "Ctrl+K; Ctrl+Shift+P; F3",
+            Action("commands", "Find a &command…", find_command, "Ctrl+K; Ctrl+Shift+P; F3",
                    on_welcome=True),
-            Action("keys", "&Keys and gestures", window.show_keys, "F1", on_welcome=True),
+            Action("keys", "&Keys and gestures", show_keys, "F1", on_welcome=True),
             Action("about", "&About Layerloom", window.about, on_welcome=True),
         ],
     }
     # fmt: on
 
 
-def _editing(window: Window) -> Table:
+def _editing(window: Workbench) -> Table:
     editor, canvas, problems = window.editor, window.workspace.canvas, window.workspace.problems
 
     def command(name: str, text: str, run: Callable[..., object], keys: str,
@@ -164,7 +168,7 @@ def _editing(window: Window) -> Table:
     # fmt: on
 
 
-def _viewing(window: Window) -> list[Action | None]:
+def _viewing(window: Workbench) -> list[Action | None]:
     workspace, canvas = window.workspace, window.workspace.canvas
 
     def switch(name: preferences.Switch, text: str, keys: str = "") -> Action:

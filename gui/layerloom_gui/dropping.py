@@ -1,9 +1,6 @@
 """What a file or a folder means when it is dropped on the window."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QMessageBox
 
@@ -11,12 +8,10 @@ from layerloom.project.document import SUFFIX
 from layerloom.workflows.fitting import file_origin
 from layerloom_gui.dialogs.importing import MODEL_SUFFIXES
 from layerloom_gui.widgets import ask, show_error
-
-if TYPE_CHECKING:
-    from layerloom_gui.window import Window
+from layerloom_gui.workbench import Workbench
 
 
-def take_dropped(window: Window, paths: list[Path]) -> None:
+def take_dropped(window: Workbench, paths: list[Path]) -> None:
     path, *others = paths
     if others:
         show_error(window, "Drop one file, or the folder that holds them all.")
@@ -30,7 +25,7 @@ def take_dropped(window: Window, paths: list[Path]) -> None:
         window.files.start_from(path)
 
 
-def _take_data(window: Window, path: Path) -> None:
+def _take_data(window: Workbench, path: Path) -> None:
     buttons, panel = QMessageBox.StandardButton, window.workspace.data
     question = f"Use {path.name} for this network? No starts a new network that suits it."
     answer = ask(window, question, buttons.Yes | buttons.No | buttons.Cancel)

@@ -1,9 +1,6 @@
 """The table of actions as menus and shortcuts, and as choices for the command palette."""
 
-from __future__ import annotations
-
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QAction, QKeySequence
@@ -11,14 +8,13 @@ from PySide6.QtWidgets import QMenu
 
 from layerloom.layers.base import Family
 from layerloom.layers.search import Match
-from layerloom_gui.actions import Action, action_table
+from layerloom_gui.actions import Action, action_table, shown_keys
 from layerloom_gui.canvas import adding
+from layerloom_gui.dialogs.keys import KeySheet
 from layerloom_gui.picker import Choice, Picker, among
 from layerloom_gui.preferences import recent_files
 from layerloom_gui.widgets import icon, literal
-
-if TYPE_CHECKING:
-    from layerloom_gui.window import Window
+from layerloom_gui.workbench import Workbench
 
 _FOR_NODES = (
     "enter", "rename", "swap", "bypass", "wire", None, "cut", "copy", "duplicate", "delete",
@@ -29,10 +25,10 @@ _FOR_NOTHING = (None, "note", "paste", "select_all", None, "tidy", "fit", "leave
 
 
 class Actions:
-    def __init__(self, window: Window) -> None:
+    def __init__(self, window: Workbench) -> None:
         self._window = window
         self._made: dict[str, tuple[Action, QAction]] = {}
-        self.table = action_table(window)
+        self.table = action_table(window, self.show_palette, self.show_keys)
         menus: dict[str, QMenu] = {}
         for title, actions in self.table.items():
             menu = menus[title] = window.menuBar().addMenu(title)
@@ -79,6 +75,9 @@ class Actions:
             choices.append(Choice(f"Open the template {name}", run))
         picker = Picker(window, "Type a command", among(choices), window.editor.attempt)
         picker.pop_up(window.mapToGlobal(QPoint((window.width() - picker.width()) // 2, 72)))
+
+    def show_keys(self) -> None:
+        KeySheet(self._window, self.table).show()
 
     def _add_recent_menu(self, file_menu: QMenu) -> None:
         menu = QMenu("Open &recent", self._window)
@@ -130,9 +129,3 @@ class Actions:
             elif self[name].isEnabled():
                 menu.addAction(self[name])
         canvas.pop_up(menu, point)
-
-
-def shown_keys(action: Action) -> list[str]:
-    """As this system writes them."""
-    keys = QKeySequence.listFromString(action.keys) if action.keys else []
-    return [each.toString(QKeySequence.SequenceFormat.NativeText) for each in keys]

@@ -1,58 +1,26 @@
-"""The main window: it joins the state to the pages, the menus and the toolbar."""
+"""The main window: the workbench with its menus, toolbar and status bar."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, Qt, QTimer
+from PySide6.QtCore import QByteArray, QSettings, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QMainWindow, QMessageBox, QStackedWidget
 
-import layerloom
-from layerloom.runs.folder import Run
-from layerloom.workflows.custom_nodes import python_of_run
-from layerloom_gui.dialogs.diagram import save_diagram
-from layerloom_gui.dialogs.export import ExportDialog
-from layerloom_gui.dialogs.importing import ImportDialog
-from layerloom_gui.dialogs.keys import KeySheet
-from layerloom_gui.dialogs.packing import PackDialog
-from layerloom_gui.dialogs.predict import PredictDialog
 from layerloom_gui.dropping import take_dropped
-from layerloom_gui.files import Files
 from layerloom_gui.menus import Actions
-from layerloom_gui.state.custom_code import CustomCode, ask_to_run
-from layerloom_gui.state.data import DataState
-from layerloom_gui.state.editor import Editor
-from layerloom_gui.state.training import Training
 from layerloom_gui.status import RunStatus, StatusBar
 from layerloom_gui.toolbar import Toolbar
-from layerloom_gui.welcome import Welcome
-from layerloom_gui.widgets import commit_typing, show_error
-from layerloom_gui.workspace import Workspace
+from layerloom_gui.workbench import Workbench
 
 # Lets the first frame be painted before torch's import competes for the interpreter.
 _WARM_UP_MILLISECONDS = 150
 _FIRST_SIZE = QSize(1680, 1000)
 
 
-class Window(QMainWindow):
+class Window(Workbench):
     def __init__(self) -> None:
         super().__init__()
-        self.editor = Editor(self)
-        self.data, self.training = DataState(self.editor), Training(self.editor)
-        self.files = Files(self, self.editor, self.data, self.training)
-        self.custom_code = CustomCode(self, self.editor)
-        self.has_project = self.has_models = self._has_unsaved_runs = False
-        self.welcome = Welcome(self.files, self.import_model, self.toggle_welcome)
-        self.workspace = Workspace(self.editor, self.data, self.training, self.files, self.predict)
-        self.workspace.board.controls.is_ready = self.custom_code.is_ready
-        self.workspace.board.controls.can_keep_runs = self.files.can_keep_runs
-        self._pages = QStackedWidget()
-        self._pages.addWidget(self.welcome)
-        self._pages.addWidget(self.workspace)
-        self.setCentralWidget(self._pages)
         self.setAcceptDrops(True)
-        self._waiting_to_train: bool | None = None  # for the data; if so, whether the variants
         self.status = StatusBar(self.editor, self.data, self.training)
         self.status.setContentsMargins(4, 0, 6, 0)
         self.setStatusBar(self.status)
@@ -60,18 +28,8 @@ class Window(QMainWindow):
         self.run_status = RunStatus(self.training, self.commands["resume_run"].trigger)
         self.toolbar = Toolbar(self.commands, self.run_status)
         self.addToolBar(self.toolbar)
-        self.editor.opened.connect(self._opened)
-        self.editor.changed.connect(self._refresh)
-        self.editor.selection_changed.connect(self._refresh)
-        self.training.changed.connect(self._run_changed)
-        self.editor.changed.connect(self.training.forget_error)
         self.editor.changed.connect(self.run_status.refresh)
-        self.data.changed.connect(self._refresh)
-        self.data.changed.connect(self._train_if_waiting, Qt.ConnectionType.QueuedConnection)
-        self.training.noted.connect(partial(show_error, self), Qt.ConnectionType.QueuedConnection)
-        self.data.runs_followed.connect(self._show_run_again)
-        self.data.refused.connect(self._data_refused)
-        self.files.started_from_data.connect(self._show_new_data)
+        self.changed.connect(self._refresh_bars)
         room = self.screen().availableSize()
         self.resize(_FIRST_SIZE.boundedTo(room * 0.9))
         if isinstance(geometry := QSettings().value("geometry"), QByteArray):
@@ -83,78 +41,6 @@ class Window(QMainWindow):
         self._warm_up.timeout.connect(self.training.devices.find)
         self._warm_up.start(_WARM_UP_MILLISECONDS)
 
-    @property
-    def is_editing(self) -> bool:
-        return self._pages.currentWidget() is self.workspace
-
-    def toggle_welcome(self) -> None:
-        self.welcome.offer_way_back(self.editor.project.title)
-        self._pages.setCurrentWidget(self.welcome if self.is_editing else self.workspace)
-        self._refresh()
-
-    def train(self, *, variants: bool = False) -> None:
-        commit_typing()
-        workspace = self.workspace
-        if self.data.loading and (self.data.settings is None or self.data.dataset):
-            self._waiting_to_train = variants  # Other data is on its way into the project.
-        elif self.editor.project.data is None:
-            workspace.bring_up(workspace.data)
-            show_error(self, "There is no data to train on. Choose some in the Data tab below.")
-        elif (
-            self._network_is_sound("train", partial(self.train, variants=variants))
-            and self.files.can_keep_runs()
-        ):
-            workspace.bring_up(workspace.board)
-            self.training.start(variants=variants)
-
-    def enqueue(self) -> None:
-        commit_typing()
-        if self._network_is_sound("train", self.enqueue) and self.files.can_keep_runs():
-            self.training.enqueue()
-
-    def resume(self) -> None:
-        project = self.training.project
-        assert project
-        if ask_to_run(self, python_of_run(project)) and self.files.can_keep_runs():
-            self.workspace.bring_up(self.workspace.board)
-            self.training.resume()
-
-    def export(self) -> None:
-        commit_typing()
-        runs = self._models()
-        if runs or self._network_is_sound("be exported", self.export):
-            ExportDialog(self, self.editor.project, runs, self.files.stem).open()
-
-    def predict(self) -> None:
-        PredictDialog(self, self._models(), self.files.stem).open()
-
-    def pack(self) -> None:
-        if path := self.files.saved_path():
-            PackDialog(self, path, self._models()).open()
-
-    def save_picture(self) -> None:
-        save_diagram(self, self.workspace.canvas.diagram, self.files.stem)
-
-    def import_model(self, file: Path | None = None) -> None:
-        dialog = ImportDialog(self, file)
-        dialog.imported.connect(self.files.open_path)
-        dialog.open()
-
-    def find_command(self) -> None:
-        self.commands.show_palette()
-
-    def show_keys(self) -> None:
-        KeySheet(self, self.commands.table).show()
-
-    def about(self) -> None:
-        QMessageBox.about(
-            self,
-            "About Layerloom",
-            f"Layerloom {layerloom.__version__}, under the MIT licence.\n\n"
-            "Built on PyTorch, Qt (LGPL) and pyqtgraph. The sample images are from Zalando's "
-            "Fashion-MNIST (MIT licence).",
-        )
-
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
 
@@ -164,84 +50,17 @@ class Window(QMainWindow):
         # A question asked now would hold up the program that the files came from.
         QTimer.singleShot(0, self, partial(take_dropped, self, paths))
 
-    def changeEvent(self, event: QEvent) -> None:
-        if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow():
-            self.editor.library.reload()
-        super().changeEvent(event)
-
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self.files.may_leave():
             event.ignore()
             return
         QSettings().setValue("geometry", self.saveGeometry())
-        if self.has_project:
-            self.workspace.save_layout()
-        self._waiting_to_train = None
-        self.hide()
         self._warm_up.stop()
-        self.training.close()
-        self.data.close()
-        self.custom_code.close()
+        self.shut_down()
 
-    def _models(self) -> list[Run]:
-        """The run on show comes first. It may be a sweep's trial, or have been opened by itself."""
-        shown = self.training.run
-        first = [shown] if shown and shown.weights_path.exists() else []
-        return list(dict.fromkeys([*first, *self.training.runs()]))
-
-    def _network_is_sound(self, verb: str, again: Callable[[], None]) -> bool:
-        """`again` is called if the answer has to wait for the user's own code to be measured."""
-        if not self.custom_code.is_ready(again):
-            return False
-        errors = self.editor.analysis.errors
-        if errors and errors[0].path:
-            self.workspace.canvas.reveal(errors[0].path)
-        if errors:
-            show_error(self, f"The network cannot {verb} yet. {errors[0]}")
-        return not errors
-
-    def _data_refused(self, reason: str) -> None:
-        self._waiting_to_train = None
-        show_error(self, reason)
-
-    def _train_if_waiting(self) -> None:
-        if self._waiting_to_train is not None and not self.data.loading:
-            variants, self._waiting_to_train = self._waiting_to_train, None
-            self.train(variants=variants)
-
-    def _opened(self) -> None:
-        self.has_project, self._waiting_to_train = True, None
-        self._pages.setCurrentWidget(self.workspace)
-        workspace = self.workspace
-        workspace.below.setCurrentWidget(
-            workspace.board if self.editor.project.data else workspace.data
-        )
-        workspace.canvas.setFocus()
-        self._refresh()
-
-    def _show_new_data(self) -> None:
-        self.workspace.data.mark_target(guessed=True)
-        self.workspace.bring_up(self.workspace.data)
-
-    def _show_run_again(self) -> None:
-        if self.training.run:
-            self.training.show_run(self.training.run)
-
-    def _run_changed(self) -> None:
-        if self.training.error and not self.training.run:
-            self.workspace.bring_up(self.workspace.results)  # There it is shown in full.
-        self.has_models = bool(self._models())
-        self._has_unsaved_runs = self.training.has_unsaved_runs
-        self._refresh()
-
-    def _refresh(self) -> None:
-        editor = self.editor
-        name = editor.path.name if editor.path else editor.project.title
-        self.setWindowTitle(f"{name}[*] – Layerloom" if self.has_project else "Layerloom[*]")
-        if (modified := editor.modified or self._has_unsaved_runs) != self.isWindowModified():
-            self.setWindowModified(modified)  # This waits for the window system.
+    def _refresh_bars(self) -> None:
         self.toolbar.setVisible(self.has_project)
         self.commands["compare"].setVisible(
-            bool(editor.project.variants) and not self.training.active
+            bool(self.editor.project.variants) and not self.training.active
         )
         self.commands.refresh()

@@ -29,9 +29,9 @@ from PySide6.QtWidgets import (
 from layerloom.project.document import save_project
 from layerloom.workflows.templates import load_template
 from layerloom_gui import theme
+from layerloom_gui.actions import shown_keys
 from layerloom_gui.canvas.live import LiveMark
 from layerloom_gui.dialogs.keys import KeySheet
-from layerloom_gui.menus import shown_keys
 from layerloom_gui.views.figure_plot import FigurePlot
 from layerloom_gui.window import Window
 from tests.gui.user import CONTROL, LEFT, NO_KEYS, RIGHT, drop, near, pixels, text_in, visible

@@ -3,8 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QGridLayout, QWidget
 
-from layerloom_gui.actions import Table
-from layerloom_gui.menus import shown_keys
+from layerloom_gui.actions import Table, shown_keys
 from layerloom_gui.widgets import STRETCH, Scroller, column, label, row
 
 _ON_THE_CANVAS = {

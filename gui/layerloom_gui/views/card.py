@@ -46,7 +46,7 @@ class Card(QFrame):
         self.menu.addAction("Enlarge", self.enlarge)
         self._saves = {
             suffix: self.menu.addAction(
-                f"Save as {suffix[1:].upper()}…", partial(ask_and_save, self, suffix)
+                f"Save as {suffix[1:].upper()}…", partial(self._save, suffix)
             )
             for suffix in (".png", ".svg", ".csv")
         }
@@ -154,6 +154,9 @@ class Card(QFrame):
 
     def _show_menu(self) -> None:
         self.menu.popup(self._more.mapToGlobal(self._more.rect().bottomLeft()))
+
+    def _save(self, suffix: str) -> None:
+        ask_and_save(self, self.figure, suffix)
 
     def _offer_saves(self) -> None:
         self.menu.actions()[0].setText("Put back" if self.is_enlarged else "Enlarge")

@@ -2,12 +2,11 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QPoint
 from PySide6.QtGui import QColor, QImage, QPainter
 from PySide6.QtSvg import QSvgGenerator
-from PySide6.QtWidgets import QGraphicsItem, QGraphicsView, QToolButton
+from PySide6.QtWidgets import QGraphicsItem, QGraphicsView, QToolButton, QWidget
 
 from layerloom.figures.backpropagation import Walkthrough
 from layerloom.figures.kinds import Figure
@@ -16,10 +15,8 @@ from layerloom.runtime.base.errors import UserError, explain
 from layerloom.runtime.base.files import replacing
 from layerloom_gui import theme
 from layerloom_gui.choosing import choose_destination, last_folder
+from layerloom_gui.views.neurons import NeuronView
 from layerloom_gui.widgets import confirm, show_error
-
-if TYPE_CHECKING:
-    from layerloom_gui.views.card import Card
 
 _SHARPNESS = 2
 
@@ -30,7 +27,7 @@ def suffixes_of(figure: Figure | Walkthrough | None) -> list[str]:
     return [".png", *([".svg", ".csv"] if isinstance(figure, Walkthrough) else suffixes(figure))]
 
 
-def ask_and_save(card: "Card", suffix: str) -> None:
+def ask_and_save(card: QWidget, figure: Figure | Walkthrough | None, suffix: str) -> None:
     stem = "-".join(re.findall(r"\w+", card.accessibleName().lower())) or "plot"
     kinds = f"{suffix[1:].upper()} (*{suffix})"
     path = choose_destination(card, "Save the plot", last_folder() / f"{stem}{suffix}", kinds)
@@ -39,18 +36,18 @@ def ask_and_save(card: "Card", suffix: str) -> None:
     if not path or (path.exists() and not confirm(card, f"{path} already exists. Replace it?")):
         return
     try:
-        _save(card, path, suffix)
+        _save(card, figure, path, suffix)
     except (UserError, OSError) as error:
         show_error(card, f"Could not save the plot. {explain(error)}")
 
 
-def _save(card: "Card", path: Path, suffix: str) -> None:
-    figure = card.figure
+def _save(card: QWidget, figure: Figure | Walkthrough | None, path: Path, suffix: str) -> None:
     if suffix == ".png":
         _save_picture(card, path)
     elif isinstance(figure, Walkthrough) and suffix == ".svg":
+        (neurons,) = card.findChildren(NeuronView)
         with replacing(path) as draft:
-            drawing, diagram = QSvgGenerator(), card.neurons.diagram
+            drawing, diagram = QSvgGenerator(), neurons.diagram
             drawing.setFileName(str(draft))
             drawing.setViewBox(diagram.rect())
             with QPainter(drawing) as painter:
@@ -59,7 +56,7 @@ def _save(card: "Card", path: Path, suffix: str) -> None:
         save_figure(figure.transcript() if isinstance(figure, Walkthrough) else figure, path)
 
 
-def _save_picture(card: "Card", path: Path) -> None:
+def _save_picture(card: QWidget, path: Path) -> None:
     image = QImage(card.size() * _SHARPNESS, QImage.Format.Format_RGB32)
     image.setDevicePixelRatio(_SHARPNESS)
     image.fill(QColor(theme.colours.canvas))

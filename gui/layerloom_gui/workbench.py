@@ -1,0 +1,196 @@
+"""The window without its menus: the state, the pages, and the commands that span them."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtWidgets import QMainWindow, QMessageBox, QStackedWidget
+
+import layerloom
+from layerloom.runs.folder import Run
+from layerloom.workflows.custom_nodes import python_of_run
+from layerloom_gui.dialogs.diagram import save_diagram
+from layerloom_gui.dialogs.export import ExportDialog
+from layerloom_gui.dialogs.importing import ImportDialog
+from layerloom_gui.dialogs.packing import PackDialog
+from layerloom_gui.dialogs.predict import PredictDialog
+from layerloom_gui.files import Files
+from layerloom_gui.state.custom_code import CustomCode, ask_to_run
+from layerloom_gui.state.data import DataState
+from layerloom_gui.state.editor import Editor
+from layerloom_gui.state.training import Training
+from layerloom_gui.welcome import Welcome
+from layerloom_gui.widgets import commit_typing, show_error
+from layerloom_gui.workspace import Workspace
+
+
+class Workbench(QMainWindow):
+    changed = Signal()  # in a way that may alter which commands apply
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.editor = Editor(self)
+        self.data, self.training = DataState(self.editor), Training(self.editor)
+        self.files = Files(self, self.editor, self.data, self.training)
+        self.custom_code = CustomCode(self, self.editor)
+        self.has_project = self.has_models = self._has_unsaved_runs = False
+        self.welcome = Welcome(self.files, self.import_model, self.toggle_welcome)
+        self.workspace = Workspace(self.editor, self.data, self.training, self.files, self.predict)
+        self.workspace.board.controls.is_ready = self.custom_code.is_ready
+        self.workspace.board.controls.can_keep_runs = self.files.can_keep_runs
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.welcome)
+        self._pages.addWidget(self.workspace)
+        self.setCentralWidget(self._pages)
+        self._waiting_to_train: bool | None = None  # for the data; if so, whether the variants
+        self.editor.opened.connect(self._opened)
+        self.editor.changed.connect(self._refresh)
+        self.editor.selection_changed.connect(self._refresh)
+        self.training.changed.connect(self._run_changed)
+        self.editor.changed.connect(self.training.forget_error)
+        self.data.changed.connect(self._refresh)
+        self.data.changed.connect(self._train_if_waiting, Qt.ConnectionType.QueuedConnection)
+        self.training.noted.connect(partial(show_error, self), Qt.ConnectionType.QueuedConnection)
+        self.data.runs_followed.connect(self._show_run_again)
+        self.data.refused.connect(self._data_refused)
+        self.files.started_from_data.connect(self._show_new_data)
+
+    @property
+    def is_editing(self) -> bool:
+        return self._pages.currentWidget() is self.workspace
+
+    def toggle_welcome(self) -> None:
+        self.welcome.offer_way_back(self.editor.project.title)
+        self._pages.setCurrentWidget(self.welcome if self.is_editing else self.workspace)
+        self._refresh()
+
+    def train(self, *, variants: bool = False) -> None:
+        commit_typing()
+        workspace = self.workspace
+        if self.data.loading and (self.data.settings is None or self.data.dataset):
+            self._waiting_to_train = variants  # Other data is on its way into the project.
+        elif self.editor.project.data is None:
+            workspace.bring_up(workspace.data)
+            show_error(self, "There is no data to train on. Choose some in the Data tab below.")
+        elif (
+            self._network_is_sound("train", partial(self.train, variants=variants))
+            and self.files.can_keep_runs()
+        ):
+            workspace.bring_up(workspace.board)
+            self.training.start(variants=variants)
+
+    def enqueue(self) -> None:
+        commit_typing()
+        if self._network_is_sound("train", self.enqueue) and self.files.can_keep_runs():
+            self.training.enqueue()
+
+    def resume(self) -> None:
+        project = self.training.project
+        assert project
+        if ask_to_run(self, python_of_run(project)) and self.files.can_keep_runs():
+            self.workspace.bring_up(self.workspace.board)
+            self.training.resume()
+
+    def export(self) -> None:
+        commit_typing()
+        runs = self._models()
+        if runs or self._network_is_sound("be exported", self.export):
+            ExportDialog(self, self.editor.project, runs, self.files.stem).open()
+
+    def predict(self) -> None:
+        PredictDialog(self, self._models(), self.files.stem).open()
+
+    def pack(self) -> None:
+        if path := self.files.saved_path():
+            PackDialog(self, path, self._models()).open()
+
+    def save_picture(self) -> None:
+        save_diagram(self, self.workspace.canvas.diagram, self.files.stem)
+
+    def import_model(self, file: Path | None = None) -> None:
+        dialog = ImportDialog(self, file)
+        dialog.imported.connect(self.files.open_path)
+        dialog.open()
+
+    def about(self) -> None:
+        QMessageBox.about(
+            self,
+            "About Layerloom",
+            f"Layerloom {layerloom.__version__}, under the MIT licence.\n\n"
+            "Built on PyTorch, Qt (LGPL) and pyqtgraph. The sample images are from Zalando's "
+            "Fashion-MNIST (MIT licence).",
+        )
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow():
+            self.editor.library.reload()
+        super().changeEvent(event)
+
+    def shut_down(self) -> None:
+        if self.has_project:
+            self.workspace.save_layout()
+        self._waiting_to_train = None
+        self.hide()
+        self.training.close()
+        self.data.close()
+        self.custom_code.close()
+
+    def _models(self) -> list[Run]:
+        """The run on show comes first. It may be a sweep's trial, or have been opened by itself."""
+        shown = self.training.run
+        first = [shown] if shown and shown.weights_path.exists() else []
+        return list(dict.fromkeys([*first, *self.training.runs()]))
+
+    def _network_is_sound(self, verb: str, again: Callable[[], None]) -> bool:
+        """`again` is called if the answer has to wait for the user's own code to be measured."""
+        if not self.custom_code.is_ready(again):
+            return False
+        errors = self.editor.analysis.errors
+        if errors and errors[0].path:
+            self.workspace.canvas.reveal(errors[0].path)
+        if errors:
+            show_error(self, f"The network cannot {verb} yet. {errors[0]}")
+        return not errors
+
+    def _data_refused(self, reason: str) -> None:
+        self._waiting_to_train = None
+        show_error(self, reason)
+
+    def _train_if_waiting(self) -> None:
+        if self._waiting_to_train is not None and not self.data.loading:
+            variants, self._waiting_to_train = self._waiting_to_train, None
+            self.train(variants=variants)
+
+    def _opened(self) -> None:
+        self.has_project, self._waiting_to_train = True, None
+        self._pages.setCurrentWidget(self.workspace)
+        workspace = self.workspace
+        workspace.below.setCurrentWidget(
+            workspace.board if self.editor.project.data else workspace.data
+        )
+        workspace.canvas.setFocus()
+        self._refresh()
+
+    def _show_new_data(self) -> None:
+        self.workspace.data.mark_target(guessed=True)
+        self.workspace.bring_up(self.workspace.data)
+
+    def _show_run_again(self) -> None:
+        if self.training.run:
+            self.training.show_run(self.training.run)
+
+    def _run_changed(self) -> None:
+        if self.training.error and not self.training.run:
+            self.workspace.bring_up(self.workspace.results)  # There it is shown in full.
+        self.has_models = bool(self._models())
+        self._has_unsaved_runs = self.training.has_unsaved_runs
+        self._refresh()
+
+    def _refresh(self) -> None:
+        editor = self.editor
+        name = editor.path.name if editor.path else editor.project.title
+        self.setWindowTitle(f"{name}[*] – Layerloom" if self.has_project else "Layerloom[*]")
+        if (modified := editor.modified or self._has_unsaved_runs) != self.isWindowModified():
+            self.setWindowModified(modified)  # This waits for the window system.
+        self.changed.emit()
