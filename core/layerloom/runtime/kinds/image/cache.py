@@ -27,7 +27,7 @@ from .decoding import DAMAGE
 
 _IN_MEMORY_BYTES = 2**26
 _ROUND_BYTES, _ROUND_FILES = 2**26, 512
-_VERSION = 2  # Raise it when the same file would decode to other values.
+_VERSION = 3  # Raise it when the same file would decode to other values.
 
 Reader = Callable[[Path], Array]
 

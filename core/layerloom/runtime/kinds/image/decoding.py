@@ -1,40 +1,69 @@
 """One picture: decoded at its full depth, and brought to the form that a model takes."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageFile, ImageFilter, ImageOps
 
 from ...model.source import Array, ImageForm
+from .deep_formats import Layers, check_size, decode_deep, read_tiff
 
-IMAGE_SUFFIXES = frozenset(
-    (".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
-)
-MAX_PIXELS, MAX_CHANNELS = 170_000_000, 512
+IMAGE_SUFFIXES = frozenset((
+    ".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm",
+    ".jp2", ".j2k", ".jpf", ".jpx",
+))  # fmt: skip
 COLOUR_FLAG = 1 << 24
 STEPS_PER_BYTE = 257  # of 16 bits
-# What decoders raise for a damaged file.
-DAMAGE = (OSError, ValueError, SyntaxError, RuntimeError, LookupError, Image.DecompressionBombError)
+DAMAGE = (OSError, ValueError)  # all that reading a damaged file raises
 
 _DEEP_MODES = ("I;16", "I;16L", "I;16B", "I", "F")
 _GREY_MODES = ("1", "L", "LA", *_DEEP_MODES)
 _LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
 _JPEG_NOISE, _MOST_CRISP_VALUES = 24, 32
 _ORIENTATION = 0x0112
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 Picture = Image.Image | Array  # an array is channels × height × width
 
 
+@contextmanager
+def _opened(path: Path) -> Iterator[ImageFile.ImageFile | Layers]:
+    """Decoders raise errors of every type for a damaged file. Here they all become `DAMAGE`."""
+    try:
+        if layers := read_tiff(path):
+            yield layers
+            return
+        # Given a path, Pillow maps the file, and scrambles a grey TIFF that lies on its side.
+        with path.open("rb") as file, Image.open(file) as image:
+            check_size(image.width * image.height, 1)
+            # Pillow would cut deep colour to 8 bits.
+            if _is_deep_png(image) or (image.format == "JPEG2000" and image.mode != "CMYK"):
+                yield decode_deep(path, image.format == "PNG", _stated_orientation(image))
+            else:
+                yield image
+    except DAMAGE:
+        raise
+    except Exception as error:
+        raise ValueError(f"it is damaged ({error or type(error).__name__})") from error
+
+
 def stored_form(path: Path) -> ImageForm:
-    if (layers := _read_tiff(path)) is not None:
-        return form_of(layers)
-    with Image.open(path) as image:
-        # Asking a PNG for its EXIF data would decode it.
-        turned = "exif" in image.info and image.getexif().get(_ORIENTATION, 1) > 4
-        width, height = image.size[:: -1 if turned else 1]
-        is_16 = image.mode.startswith("I;16") or _is_deep_png(image)
-        depth = 16 if is_16 else 32 if image.mode in _DEEP_MODES else 8
+    with _opened(path) as image:
+        if isinstance(image, Layers):
+            return form_of(image.on_white() if image.is_surely_opacity else image.values)
+        width, height = image.size[:: -1 if _stated_orientation(image) > 4 else 1]
+        depth = 16 if image.mode.startswith("I;16") else 32 if image.mode in _DEEP_MODES else 8
         return ImageForm(1 if image.mode in _GREY_MODES else 3, height, width, depth=depth)
 
 
@@ -45,26 +74,23 @@ def form_of(layers: Array) -> ImageForm:
 
 
 def read_picture(path: Path, form: ImageForm) -> Array:
-    if (layers := _read_tiff(path)) is not None:
-        return fit_picture(layers, form)
-    with Image.open(path) as image:
-        _check_size(image.width * image.height, 1)
-        if _is_deep_png(image):
-            return fit_picture(_read_deep_png(path), form)
+    with _opened(path) as image:
+        if isinstance(image, Layers):
+            takes_all = form.channels == len(image.values)
+            return fit_picture(image.values if takes_all else image.on_white(), form)
         # A JPEG decodes several times faster at a fraction of its size.
         side = 2 * max(form.height, form.width)
         image.draft(None, (side, side))
-        ImageOps.exif_transpose(image, in_place=True)
-        return fit_picture(image, form)
+        return fit_picture(_upright(image), form)
 
 
 def read_mask(path: Path, form: ImageForm) -> Array:
     """Height × width, holding each pixel's grey value or COLOUR_FLAG + 0xRRGGBB."""
-    with Image.open(path) as mask:
-        upright = ImageOps.exif_transpose(mask)
-        plain = upright if upright.mode in ("L", *_DEEP_MODES) else upright.convert("RGB")
-        plain = _sharpened(plain, mask.format == "JPEG")
-        pixels = _resized(plain, form, Image.Resampling.NEAREST).astype(np.int32)
+    with _opened(path) as stored:
+        mask = _as_mask(stored.colours) if isinstance(stored, Layers) else _upright(stored)
+        mask = mask if mask.mode in ("L", *_DEEP_MODES) else mask.convert("RGB")
+        mask = _sharpened(mask, not isinstance(stored, Layers) and stored.format == "JPEG")
+        pixels = _resized(mask, form, Image.Resampling.NEAREST).astype(np.int32)
     is_grey = np.ptp(pixels, axis=0) == 0
     colours = COLOUR_FLAG + (pixels[0] << 16) + (pixels[len(pixels) // 2] << 8) + pixels[-1]
     return _padded(np.where(is_grey, pixels[0], colours)[None], form, "edge")[0]  # type: ignore[no-any-return]
@@ -104,6 +130,35 @@ def on_one_scale(pixels: Array, depth: int) -> Array:
 
 def _is_deep_png(image: ImageFile.ImageFile) -> bool:
     return image.format == "PNG" and image.mode[0] != "I" and ";16" in str(image.tile[0].args)
+
+
+def _orientation(image: Image.Image) -> int:
+    """Damaged EXIF data costs no more than this tag."""
+    with suppress(Exception):
+        if (value := image.getexif()[_ORIENTATION]) in _TURNS:
+            return int(value)
+    return 1
+
+
+def _stated_orientation(image: Image.Image) -> int:
+    # Asking a PNG for EXIF data that its header lacks would decode it.
+    return _orientation(image) if "exif" in image.info else 1
+
+
+def _upright(image: Image.Image) -> Image.Image:
+    """Pillow's own function also writes the other tags anew, and fails on a mistyped one."""
+    image.load()  # This turns a TIFF, and removes its tag.
+    turn = _TURNS.get(_orientation(image))
+    return image if turn is None else image.transpose(turn)
+
+
+def _as_mask(layers: Array) -> Image.Image:
+    if len(layers) == 1 or (layers == layers[0]).all():
+        return Image.fromarray(layers[0].astype(np.uint8 if layers.itemsize == 1 else np.int32))
+    if len(layers) != 3:
+        raise ValueError(f"it has {len(layers)} channels, and a mask has one or three")
+    colours = layers // STEPS_PER_BYTE if layers.max() > 255 else layers
+    return Image.fromarray(colours.astype(np.uint8).transpose(1, 2, 0))
 
 
 def _sharpened(mask: Image.Image, is_jpeg: bool) -> Image.Image:
@@ -151,40 +206,3 @@ def _rescaled(pixels: Array, intensity: str) -> Array:
         low, high = np.quantile(values, [share, 1 - share], axis=(1, 2), keepdims=True)
         values = (255 * (values - low) / np.where(high > low, high - low, 1)).clip(0, 255)
     return np.asarray(values.round() if pixels.dtype == np.uint8 else values, pixels.dtype)
-
-
-def _check_size(pixels: int, channels: int) -> None:
-    if pixels > MAX_PIXELS:
-        raise ValueError(f"it has {pixels:,} pixels, and the limit is {MAX_PIXELS:,}")
-    if channels > MAX_CHANNELS or pixels * channels > 4 * MAX_PIXELS:
-        raise ValueError(f"it has {channels:,} channels or pages of {pixels:,} pixels, too many")
-
-
-def _read_tiff(path: Path) -> Array | None:
-    """None for what Pillow reads whole. It cuts deep colour to 8 bits and drops channels."""
-    if path.suffix.lower() not in (".tif", ".tiff"):
-        return None
-    import tifffile
-
-    with tifffile.TiffFile(path) as file:
-        series, page = file.series[0], file.pages.first
-        pixels = page.imagelength * page.imagewidth
-        channels = series.size // pixels
-        _check_size(pixels, channels)
-        is_shallow = page.bitspersample <= 8 and channels == page.samplesperpixel
-        if is_shallow and (channels == 1 or page.photometric > 1) and not page.extrasamples:
-            return None
-        plane = [series.axes.index(axis) for axis in "YX"]
-        layers = np.moveaxis(series.asarray(), plane, [-2, -1]).reshape(channels, *page.shaped[2:4])
-    is_opaque = layers.dtype.kind == "u" and layers[-1].min() == np.iinfo(layers.dtype).max
-    return layers[:-1] if page.extrasamples and is_opaque else layers
-
-
-def _read_deep_png(path: Path) -> Array:
-    import imagecodecs
-
-    layers: Array = imagecodecs.png_decode(path.read_bytes()).transpose(2, 0, 1)
-    if len(layers) % 2:
-        return layers
-    opacity = layers[-1] / 65535
-    return (layers[:-1] * opacity + 65535 * (1 - opacity)).round().astype(np.uint16)  # type: ignore[no-any-return]
