@@ -10,6 +10,7 @@ from layerloom.project.document import SUFFIX, Project, load_project, save_proje
 from layerloom.runs.folder import Run, runs_folder, trained_runs
 from layerloom.runtime.base.errors import UserError, explain
 from layerloom.runtime.base.files import is_writable
+from layerloom.workflows.overwriting import require_outside_runs
 from layerloom.workflows.templates import load_template
 from layerloom_gui import choosing
 from layerloom_gui.opening import offer_recovery, offer_to_locate, unpacked
@@ -102,6 +103,8 @@ class Files(QObject):
             return self.save_as()
         if not is_writable(path.parent):
             return self._save_elsewhere(f"{path.parent} is read-only.")
+        if refusal := _refusal(path):
+            return self._save_elsewhere(refusal)
         question = (
             f"{path.name} was changed by another window or program. Replace that version with "
             "this one? To keep both, cancel and use Save as."
@@ -121,6 +124,8 @@ class Files(QObject):
     def can_keep_runs(self) -> bool:
         """They lie beside the project, so one in a read-only folder is first saved elsewhere."""
         path = self._editor.path
+        if path and (refusal := _refusal(path)):
+            return self._save_elsewhere(refusal)
         if path is None or is_writable(runs_folder(path)):
             return True
         return self._save_elsewhere(f"Runs are kept in {runs_folder(path)}, which is read-only.")
@@ -131,6 +136,9 @@ class Files(QObject):
         if path is None:
             return False
         path = (path if path.suffix == SUFFIX else path.with_name(path.name + SUFFIX)).resolve()
+        if refusal := _refusal(path):
+            show_error(self._window, refusal)
+            return False
         if path != self._editor.path and path.exists():
             kept = " Its runs stay beside it." if trained_runs(runs_folder(path)) else ""
             if not confirm(self._window, f"{path.name} already exists. Replace it?{kept}"):
@@ -186,17 +194,34 @@ class Files(QObject):
         commit_typing()
         try:
             save_project(self._editor.project, path)
-            self._editor.mark_saved(path)
-            self._note_file()
-            self._training.keep_runs()
-            if not self._editor.draft.runs.exists():
-                self._autosave.discard()
         except (UserError, OSError) as error:
             show_error(self._window, f"Could not save. {explain(error)}")
             return False
+        self._editor.mark_saved(path)
+        self._note_file()
         remember_file(path)
+        try:
+            self._training.keep_runs()
+        except (UserError, OSError) as error:
+            show_error(
+                self._window,
+                f"The project was saved, but not all of its runs. {explain(error)} They are not "
+                "lost: save again once that is put right, or use Save as.",
+            )
+            return False
+        if not self._editor.draft.runs.exists():
+            self._autosave.discard()
         self._editor.said.emit(f"Saved {path}")
         return True
+
+
+def _refusal(path: Path) -> str:
+    """Why no project may be saved there, such as that it is a run's own."""
+    try:
+        require_outside_runs(path)
+    except UserError as error:
+        return str(error)
+    return ""
 
 
 def _content(path: Path) -> bytes | None:

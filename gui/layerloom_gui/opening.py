@@ -1,11 +1,10 @@
 """What may stand between a user and their project: a crash, a zip, or data that has moved."""
 
 import itertools
-from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QEventLoop, Qt
-from PySide6.QtWidgets import QApplication, QMessageBox, QWidget
+from PySide6.QtWidgets import QMessageBox, QWidget
 
 from layerloom.project.document import Project
 from layerloom.project.drafts import Draft
@@ -15,6 +14,7 @@ from layerloom.runtime.base.files import is_writable
 from layerloom.workflows.fitting import file_origin
 from layerloom_gui import choosing
 from layerloom_gui.state.data import DataState
+from layerloom_gui.state.jobs import while_painting
 from layerloom_gui.widgets import ask, confirm
 
 
@@ -49,7 +49,7 @@ def offer_to_locate(window: QWidget, project: Project, data: DataState) -> None:
 
 
 def unpacked(window: QWidget, archive: Path) -> Path | None:
-    """Into a new folder beside it. A large one takes long, so the window goes on painting."""
+    """Into a new folder beside it."""
     from layerloom.workflows.packing import unpack
 
     home: Path | None = archive.parent
@@ -58,10 +58,5 @@ def unpacked(window: QWidget, archive: Path) -> Path | None:
     if home is None:
         return None
     folders = (home / (archive.stem + f" {n}" * (n > 1)) for n in itertools.count(1))
-    with ThreadPoolExecutor(1, "layerloom-unpack") as thread:
-        job = thread.submit(unpack, archive, next(each for each in folders if not each.exists()))
-        QApplication.setOverrideCursor(Qt.CursorShape.WaitCursor)
-        while not wait([job], 0.02).done:
-            QApplication.processEvents(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
-        QApplication.restoreOverrideCursor()
-    return job.result()
+    folder = next(each for each in folders if not each.exists())
+    return while_painting(partial(unpack, archive, folder))

@@ -17,11 +17,11 @@ from layerloom_gui.dialogs.packing import PackDialog
 from layerloom_gui.dialogs.predict import PredictDialog
 from layerloom_gui.files import Files
 from layerloom_gui.state.custom_code import CustomCode, ask_to_run
-from layerloom_gui.state.data import DataState
+from layerloom_gui.state.data import DataState, Load
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.state.training import Training
 from layerloom_gui.welcome import Welcome
-from layerloom_gui.widgets import commit_typing, show_error
+from layerloom_gui.widgets import ask, commit_typing, show_error
 from layerloom_gui.workspace import Workspace
 
 
@@ -37,7 +37,8 @@ class Workbench(QMainWindow):
         self.has_project = self.has_models = self._has_unsaved_runs = False
         self.welcome = Welcome(self.files, self.import_model, self.toggle_welcome)
         self.workspace = Workspace(self.editor, self.data, self.training, self.files, self.predict)
-        self.workspace.board.controls.is_ready = self.custom_code.is_ready
+        self.workspace.board.controls.is_ready = self._is_ready
+        self.workspace.experiments.has_first_weights = self.data.has_first_weights
         self.workspace.board.controls.can_keep_runs = self.files.can_keep_runs
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
@@ -53,6 +54,7 @@ class Workbench(QMainWindow):
         self.data.changed.connect(self._train_if_waiting, Qt.ConnectionType.QueuedConnection)
         self.training.noted.connect(partial(show_error, self), Qt.ConnectionType.QueuedConnection)
         self.data.runs_followed.connect(self._show_run_again)
+        self.data.asked.connect(self._ask_to_download, Qt.ConnectionType.QueuedConnection)
         self.data.refused.connect(self._data_refused)
         self.files.started_from_data.connect(self._show_new_data)
 
@@ -142,9 +144,16 @@ class Workbench(QMainWindow):
         first = [shown] if shown and shown.weights_path.exists() else []
         return list(dict.fromkeys([*first, *self.training.runs()]))
 
+    def _is_ready(self, again: Callable[[], object]) -> bool:
+        """`again` is called if the answer waits for Python to be measured, or for a download."""
+        return self.custom_code.is_ready(again) and self.data.has_first_weights(again)
+
+    def _ask_to_download(self, load: Load, question: str) -> None:
+        buttons = QMessageBox.StandardButton
+        load.may_download = ask(self, question, buttons.Yes | buttons.No) == buttons.Yes
+
     def _network_is_sound(self, verb: str, again: Callable[[], None]) -> bool:
-        """`again` is called if the answer has to wait for the user's own code to be measured."""
-        if not self.custom_code.is_ready(again):
+        if not self._is_ready(again):
             return False
         errors = self.editor.analysis.errors
         if errors and errors[0].path:

@@ -19,7 +19,6 @@ from layerloom.data.builtin import downloads
 from layerloom.data.builtin.origins import real_set, usual_settings
 from layerloom.data.loading import load_dataset
 from layerloom.project.data_settings import BundledOrigin
-from layerloom.runtime.base.progress import Cancelled, reporting_to
 from layerloom.workflows.templates import TEMPLATE_GROUPS, load_template
 from tests.helpers import SAMPLE, shared
 
@@ -124,21 +123,7 @@ def test_offline(cli, serve, monkeypatch):
         silent.bind(("127.0.0.1", 0))
         monkeypatch.setenv("LAYERLOOM_MIRROR", f"http://127.0.0.1:{silent.getsockname()[1]}")
         message = cli("new", "p.layerloom", "--data", "cifar-10", status=1).err
-    assert "Check the internet connection" in message
-
-
-def test_a_download_reports_its_progress_and_can_be_cancelled(serve, tmp_path):
-    shares = []
-
-    def listen(doing, share):
-        shares.append(share)
-        if len(shares) == 9:
-            raise Cancelled
-
-    serve("mnist", *clothes())
-    with pytest.raises(Cancelled), reporting_to(listen):
-        downloads.download("mnist")
-    assert shares == sorted(set(shares)) and not kept(tmp_path)
+    assert "may be offline" in message
 
 
 def test_cifar_is_read_from_its_binary_records(serve):

@@ -57,9 +57,9 @@ def assert_python_export_works(cli, tmp_path, data=None):
     cli("export", "run", "--format", "python", "--out", "model")
     folder = tmp_path / "model"
     assert bool(data) != bool(list(folder.glob("data*"))), "only built-in data travels"
+    retrain = "train.py", *filter(None, [data]), "--device", "cpu"
     data = data or next(folder.glob("data*"))
     cli("predict", "run", data, "--out", "ours.csv")
-    retrain = "train.py", "--device", "cpu"
     run_without_layerloom(folder, "predict.py", data, "--out", "theirs.csv", then=retrain)
     assert read_csv(folder / "theirs.csv") == read_csv("ours.csv") != []
     retrained = load_file(folder / "retrained.safetensors")

@@ -2,8 +2,6 @@
 
 import shutil
 
-import huggingface_hub
-import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
@@ -11,9 +9,9 @@ from safetensors.torch import load_file, save_file
 
 from layerloom.analysis.analyse import analyse
 from layerloom.analysis.grouping import group
+from layerloom.data.pretrained import locate_weights
 from layerloom.project import edits
 from layerloom.project.document import load_project, save_project
-from layerloom.project.pretrained import locate_weights
 from layerloom.runtime.base.errors import UserError
 from layerloom.training import frozen_layers
 from layerloom.training.network import Network, build_network
@@ -27,7 +25,6 @@ from tests.helpers import (
     sketch,
     train,
     with_recipe,
-    write_pngs,
 )  # fmt: skip
 
 
@@ -59,22 +56,6 @@ def hub_weights(name):
         pytest.skip(str(error))
 
 
-@pytest.fixture
-def photos(tmp_path):
-    pixels = np.random.default_rng(0).integers(0, 128, (12, 90, 100, 3), np.uint8)
-    pixels[::2, ..., 0] += 127
-    return write_pngs(tmp_path / "photos", pixels, ["red", "grey"] * 6)
-
-
-@pytest.fixture
-def offline(monkeypatch):
-    def refuse(*_):
-        raise ConnectionError
-
-    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_: None)
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", refuse)
-
-
 @pytest.mark.parametrize(("name", "count"), [("resnet18", 11_176_512), ("resnet50", 23_508_032)])
 def test_a_pretrained_resnet_gives_the_originals_features(name, count):
     weights = load_file(hub_weights(name))
@@ -98,17 +79,9 @@ def test_a_small_photo_folder_gets_a_pretrained_network(cli, tmp_path, photos):
     assert [step.node.name for step in analyse(project).network if step.learns] == ["head"]
 
 
-def test_offline_it_says_so_and_builds_a_small_cnn(cli, tmp_path, photos, offline):
-    said = cli("new", "p.layerloom", "--data", photos).out
-    assert "offline" in said and "small CNN" in said
-    assert not load_project(tmp_path / "p.layerloom").start_from
-    assert cli("check", "p.layerloom", "--json").json["parameters"] < 2_000_000
-    assert "offline" in cli("import", "resnet18", "q.layerloom", status=1).err
-
-
 def test_a_local_file_serves_in_place_of_the_hub(cli, photos, request):
     weights = load_file(hub_weights("resnet18"))
-    request.getfixturevalue("offline")
+    request.getfixturevalue("hub").status = 403
     torch.save(weights, "mine.pth")
     words = "p.layerloom", "--weights", "mine.pth", "--input-shape", "3,32,32"
     assert "is not a resnet50" in cli("import", "resnet50", *words, status=1).err
@@ -185,7 +158,7 @@ def test_a_classifier_starts_from_an_autoencoders_encoder(cli, tmp_path, picture
     assert torch.equal(after["block1.linear2.weight"], before["linear2.weight"])
 
     cli("export", "c", "--format", "python", "--out", "out")
-    run_without_layerloom(tmp_path / "out", "train.py", "--device", "cpu")
+    run_without_layerloom(tmp_path / "out", "train.py", pictures, "--device", "cpu")
     torch.testing.assert_close(load_file("out/retrained.safetensors"), after, atol=1e-3, rtol=0)
 
     save_project(on_pictures(pictures, conv(2)), tmp_path / "other.layerloom")

@@ -15,7 +15,7 @@ from layerloom.project.document import load_project, save_project
 from layerloom.runs.folder import Run
 from layerloom.runtime.fit.optimisers import Optimiser
 from layerloom.training.monitor import Monitor
-from layerloom.workflows.packing import pack
+from layerloom.workflows.packing import packed
 from layerloom.workflows.starting import new_project
 from layerloom.workflows.templates import load_template
 from layerloom_gui.mishaps import MishapDialog, log_path
@@ -72,6 +72,8 @@ def test_a_project_is_packed_and_opened_and_moved_data_can_be_located(user, tmp_
     project = new_project("tabular-mlp", plants_csv, ["kind"])
     opened(user, project, tmp_path / "p.layerloom")
     user.command("pack")
+    user.wait_until(user.dialog().start.isEnabled)
+    assert "data/plants.csv" in user.dialog().details.toPlainText()
     assert user.run_dialog(tmp_path / "handout.zip").startswith("Packed 2 files")
     user.will_pick(tmp_path / "handout.zip")
     user.keys("Ctrl+O")
@@ -116,7 +118,8 @@ def forbid(monkeypatch, folders):
 def test_what_is_handed_out_in_a_read_only_folder_goes_elsewhere(user, tmp_path, monkeypatch):
     (share := tmp_path / "share").mkdir()
     project = with_recipe(load_template("xor"), epochs=1)
-    pack(project, "p", share / "handout.zip")
+    with packed(project, "p") as pack:
+        pack.write(share / "handout.zip")
     opened(user, project, share / "p.layerloom")
     forbid(monkeypatch, [share])
     user.answers = [Buttons.Yes]

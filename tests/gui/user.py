@@ -260,6 +260,7 @@ class User:
 
     def run_dialog(self, destination):
         dialog = self.dialog()
+        self.wait_until(dialog.start.isEnabled)
         self.type_into(dialog.destination, str(destination), enter=False)
         self.click(dialog.start)
         self.wait_until(dialog.start.isEnabled)

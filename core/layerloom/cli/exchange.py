@@ -1,5 +1,7 @@
 """The commands that take models out and bring them in."""
 
+from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,6 +11,7 @@ from layerloom.cli import output
 from layerloom.cli.options import AllowPython, Force, ProjectPath, refuse_to_replace
 from layerloom.exchange.formats import OPSETS, USUAL_OPSET, Format, Options
 from layerloom.runtime.base.errors import UserError, counted
+from layerloom.runtime.base.files import ADD_FORCE, is_occupied
 
 Task = Literal["classify", "regress", "reconstruct"]
 
@@ -29,6 +32,9 @@ def export(
             min=1, metavar="N", help="For onnx and pt2: fix every size, and the batch at N."
         ),
     ] = None,
+    samples: Annotated[
+        bool, typer.Option("--samples", help="For report: also show samples of the data.")
+    ] = False,
     force: Force = False,
     _allow_python: AllowPython = False,
 ) -> None:
@@ -37,18 +43,28 @@ def export(
         raise typer.BadParameter("it is for onnx only.", param_hint="--opset")
     if fixed_batch and not format.is_traced:
         raise typer.BadParameter("it is for onnx and pt2 only.", param_hint="--fixed-batch")
-    refuse_to_replace(out, force)
+    if samples and format is not Format.REPORT:
+        raise typer.BadParameter("it is for report only.", param_hint="--samples")
     if out.exists() and out.is_dir() != (format is Format.PYTHON):
         made, found = ("file", "folder") if out.is_dir() else ("folder", "file")
         raise UserError(f"{out} is a {found}, but a {format} export is a {made}.")
+    from layerloom.workflows.overwriting import require_outside_runs
+
+    require_outside_runs(out)
+    if format is not Format.PYTHON:
+        refuse_to_replace(out, force, source)
     if format is Format.REPORT:
-        _write_report(source, out)
+        _write_report(source, out, samples)
         return
+    from layerloom.cli.progress import showing_progress
     from layerloom.exchange import exporting
     from layerloom.workflows.exporting import network_at
 
-    network = network_at(source)
-    exported = exporting.export(network, format, out, Options(opset or USUAL_OPSET, fixed_batch))
+    options = Options(opset or USUAL_OPSET, fixed_batch)
+    approve = partial(_approve_in_folder, source, out, force)
+    with showing_progress():
+        network = network_at(source)
+        exported = exporting.export(network, format, out, options, approve)
     print(
         f"Wrote {out}. Loaded back and run on {exported.checked_on}, it agrees with the network "
         f"{_agreement(exported.difference)}."
@@ -60,14 +76,34 @@ def export(
         print(line)
 
 
-def _write_report(source: Path, out: Path) -> None:
+def _approve_in_folder(source: Path, folder: Path, force: bool, files: list[Path]) -> None:
+    """An export to a folder is about to write these files."""
+    from layerloom.workflows.overwriting import Guard
+
+    Guard(source).require_safe(*files)
+    replaced = [file.relative_to(folder) for file in files if file.exists()]
+    names = _named_briefly(replaced) or "none of its files"
+    if is_occupied(folder) and not force:
+        raise UserError(f"{folder} already exists. The export would replace {names}. {ADD_FORCE}")
+    if replaced:
+        output.note(f"Replaced in {folder}: {names}.")
+
+
+def _named_briefly(files: list[Path]) -> str:
+    """Those of a subfolder are counted."""
+    inner = Counter(file.parts[0] for file in files if file.parts[1:])
+    counts = (f"{counted(count, 'file')} in {name}/" for name, count in inner.items())
+    return ", ".join([*(file.name for file in files if not file.parts[1:]), *counts])
+
+
+def _write_report(source: Path, out: Path, samples: bool) -> None:
     from layerloom.runs.folder import Run
 
     run = Run.open(source)
     from layerloom.workflows.reviewing import write_report
 
-    write_report(run, out)
-    print(f"Wrote {out}.")
+    notes = write_report(run, out, with_samples=samples)
+    print(f"Wrote {out}.", *notes, sep="\n")
 
 
 def import_model(
@@ -106,13 +142,15 @@ def import_model(
     """Make a project of an existing model. This runs the class in a Python file."""
     if target and not data:
         raise typer.BadParameter("it needs --data.", param_hint="--target")
-    refuse_to_replace(path, force)
+    refuse_to_replace(path, force, is_project=True)
+    from layerloom.cli.progress import showing_progress
     from layerloom.project.schema import parse_shape
     from layerloom.workflows import importing
 
     shapes = [parse_shape(each) for each in input_shape or ()]
     request = importing.Request(source, shapes, weights, task, partial, data, target or ())
-    imported = importing.import_model(request, path)
+    with showing_progress():
+        imported = importing.import_model(request, path)
     project = imported.project
     nodes, blocks = counted(len(project.graph.nodes), "node"), counted(len(project.blocks), "block")
     said = f"Wrote {path}, with {nodes} and {blocks}."

@@ -1,10 +1,12 @@
 """The commands that put a project into one file, and take it out again."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from layerloom.cli import output
 from layerloom.cli.options import Force, ProjectPath, refuse_to_replace
 from layerloom.runtime.base.errors import counted
 
@@ -15,15 +17,28 @@ def pack(
     run: Annotated[
         Path | None, typer.Option("--run", metavar="RUN", help="A run to include.")
     ] = None,
+    only_list: Annotated[
+        bool, typer.Option("--list", help="Name every file that would go in, and write nothing.")
+    ] = False,
     force: Force = False,
 ) -> None:
-    """Put a project, its data and optionally a run into one zip."""
+    """Put a project, the files that it reads and optionally a run into one zip."""
+    from layerloom.cli.progress import showing_progress
     from layerloom.project.document import load_project
     from layerloom.runs.folder import Run
-    from layerloom.workflows import packing
+    from layerloom.workflows.packing import packed
 
-    refuse_to_replace(out := out or path.with_suffix(".zip"), force)
-    count = packing.pack(load_project(path), path.stem, out, Run.open(run) if run else None)
+    out = out or path.with_suffix(".zip")
+    if not only_list:
+        refuse_to_replace(out, force, path, *filter(None, [run]))
+    with ExitStack() as stack:
+        with showing_progress():
+            pack = stack.enter_context(packed(load_project(path), path.stem, run and Run.open(run)))
+        if only_list:
+            print(*pack.notes, *pack.listing(whole=True), sep="\n")
+            return
+        output.note(*pack.notes, *pack.listing())
+        count = pack.write(out)
     print(f"Packed {counted(count, 'file')} into {out} ({out.stat().st_size / 1e6:,.1f} MB).")
 
 

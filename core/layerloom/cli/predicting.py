@@ -23,10 +23,12 @@ def predict(
     force: Force = False,
     _allow_python: AllowPython = False,
 ) -> None:
-    """Predict with a run's best weights. Only earlier predictions are replaced without --force."""
+    """Predict with a run's best weights. Only this model's predictions are replaced unasked."""
     from layerloom.runs.folder import Run
+    from layerloom.workflows.overwriting import Guard
 
     opened = Run.open(run)
+    Guard(run, path).require_safe(*filter(None, (out, images)), thorough=force)
     from layerloom.results import trained
 
     count, notes = trained.predict(opened, path, out, images, force)

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
+from layerloom.cli import output
+from layerloom.data.fetching import Downloading
 from layerloom.runtime.base.progress import Listener, reporting_to
 
 
@@ -17,7 +19,15 @@ def progress_bar(quiet: bool = False) -> Iterator[Listener]:
     console, hidden = Console(stderr=True, soft_wrap=True), quiet or not sys.stderr.isatty()
     with Progress(*columns, console=console, transient=True, disable=hidden) as bar:
         task = bar.add_task("Preparing", total=1)
-        yield lambda doing, share: bar.update(task, description=doing, completed=share or 0)
+        announced = set()
+
+        def show(doing: str, share: float | None) -> None:
+            if isinstance(doing, Downloading) and doing not in announced:
+                announced.add(doing)
+                output.note(f"{doing}.")
+            bar.update(task, description=doing, completed=share or 0)
+
+        yield show
 
 
 @contextmanager

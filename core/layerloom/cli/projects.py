@@ -73,7 +73,7 @@ def new(
     from layerloom.workflows.checking import check
     from layerloom.workflows.starting import new_project
 
-    refuse_to_replace(path, force)
+    refuse_to_replace(path, force, is_project=True)
     typed = [
         *(f"roles.{each}" for each in role or ()),
         *([f"file.sheet={sheet}"] if sheet else []),

@@ -67,7 +67,7 @@ def view(
 
     run = Run.open(path)
     if out:
-        refuse_to_replace(out, force)
+        refuse_to_replace(out, force, path)
     from layerloom.figures.saving import save_figure
     from layerloom.results.history_charts import Look
     from layerloom.workflows.reviewing import look

@@ -55,6 +55,7 @@ def sweep(
     from layerloom.project.document import load_project, save_project
     from layerloom.runs.claims import reserved
     from layerloom.runs.folder import runs_folder
+    from layerloom.workflows.overwriting import require_outside_runs
 
     repeats = seeds or folds
     if (seeds and folds) or (repeats and (settings or method or apply or prune or trials)):
@@ -78,6 +79,7 @@ def sweep(
     else:
         project = _with_options(project, settings, epochs)
         plan = plan_sweep(project, how or "tpe", repeats or trials, prune)
+    require_outside_runs(out or runs)
     with nullcontext(out) if out else reserved(runs, "sweep") as folder:
         outcome, was_stopped = _run(found := Sweep(folder), project, plan, device, storage)
     _print(found, outcome, as_json)

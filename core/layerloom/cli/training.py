@@ -87,7 +87,9 @@ def train(
 def _run_folder(out: Path | None, runs: Path) -> AbstractContextManager[Path]:
     """Under torchrun, only the first process writes the run."""
     from layerloom.runs.claims import reserved
+    from layerloom.workflows.overwriting import require_outside_runs
 
+    require_outside_runs(out.resolve().parent if out else runs)
     return nullcontext(out or runs) if out or not is_first_process() else reserved(runs)
 
 
@@ -181,7 +183,7 @@ def find_rate(
 
     project = load_project(path)
     if out:
-        refuse_to_replace(out, force)
+        refuse_to_replace(out, force, path)
     rate, chart = on_worker(job)
     if out:
         save_figure(chart, out)

@@ -36,7 +36,7 @@ def on_worker(job: Callable[[Monitor], Result], epochs: int = 0) -> Result:
             with reporting_to(reading):
                 return job(monitor)
         except Cancelled:
-            raise UserError("Stopped while the data was being read.") from None
+            raise UserError("Stopped while the data or the weights were being read.") from None
 
     with closing(Worker()) as worker, _stopped_by_signals(monitor), progress_bar(quiet) as show:
         future, is_done = worker.submit(watched), False

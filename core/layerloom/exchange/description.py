@@ -1,10 +1,13 @@
 """What travels with the weights in every export, and how the export explains itself."""
 
 import json
+from dataclasses import replace
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 
+from layerloom.exchange.disclosure import carried_values
 from layerloom.project.schema import format_shape
 from layerloom.runtime.model.encoders import ColumnsEncoder, ImageEncoder
 from layerloom.runtime.model.signature import Terminal
@@ -27,13 +30,25 @@ def describe(network: Network) -> dict[str, Any]:
     }
     if encoding:
         encoders = {t.name: encoding.fields[t.field] for t in signature.inputs + signature.outputs}
+        if PurePath(encoding.choices.image_folder).anchor:  # a path on this computer
+            encoding = replace(encoding, choices=replace(encoding.choices, image_folder=""))
         description["encoding"] = encoding.to_json()
+        description["carries"] = disclosure(network)
         description["features"] = {
             name: each.feature_names()
             for name, each in encoders.items()
             if isinstance(each, ColumnsEncoder)
         }
     return description
+
+
+def disclosure(network: Network) -> str:
+    """What whoever is given the export can learn of the data."""
+    if not network.encoding:
+        return "It carries no values from any data."
+    values = carried_values(network.encoding, network.signature) or "none"
+    weights = " Trained weights can also reveal something of their data." if network.trained else ""
+    return f"It holds no samples. Values that it carries from the data: {values}.{weights}"
 
 
 def metadata(network: Network) -> dict[str, str]:

@@ -1,11 +1,11 @@
 """Write an export in place of nothing, or of what the user agreed to replace."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from torch import nn
 
-from layerloom.exchange.description import metadata
+from layerloom.exchange.description import disclosure, metadata
 from layerloom.exchange.formats import Exported, Format, Options
 from layerloom.exchange.proof import eagerly, prove
 from layerloom.exchange.pt2_file import write_pt2
@@ -19,11 +19,21 @@ from layerloom.training.network import Network
 _USUAL = Options()
 
 
-def export(network: Network, format: Format, out: Path, options: Options = _USUAL) -> Exported:
+def export(
+    network: Network,
+    format: Format,
+    out: Path,
+    options: Options = _USUAL,
+    approve: Callable[[list[Path]], None] | None = None,
+) -> Exported:
+    """Before a folder is put in place, `approve` is given its files' paths and may raise."""
     samples = Samples.of(network)
     with replacing(out) as draft:
         proven = _write(samples, format, draft, options)
-    notes = [f"{samples.why_random} Random samples stood in."] * bool(samples.why_random)
+        if approve and draft.is_dir():
+            approve([out / f.relative_to(draft) for f in sorted(draft.rglob("*")) if f.is_file()])
+    notes = [f"{samples.why_random} Random samples stood in."] if samples.why_random else []
+    notes.append(disclosure(network))
     return Exported(proven.difference, _checked_on(samples, proven), notes + proven.notes)
 
 

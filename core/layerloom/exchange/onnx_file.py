@@ -22,6 +22,8 @@ SCOPES = "pkg.torch.onnx.name_scopes", "pkg.torch.onnx.class_hierarchy"
 
 _READING = """Reading the files is not inside. This does it as in training, from the metadata:
 
+    import os
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or importing it contacts its maker
     import onnxruntime
     from layerloom.runtime.feeding import read_batches  # or runtime/ of a Python export
 

@@ -1,11 +1,12 @@
 """A torch.export program: raw values in, probabilities or original units out."""
 
+import io
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import torch
-from torch import nn
+from torch import fx, nn
 
 from layerloom.exchange.description import explain_arguments, metadata
 from layerloom.exchange.formats import Options
@@ -32,9 +33,12 @@ def write_pt2(samples: Samples, path: Path, options: Options) -> Proven:
 def _convert(network: Network, path: Path, shapes: Shapes, wrap: Wrap) -> Runner:
     module = wrap(traceable(network.module)).eval()
     program = torch.export.export(module, shapes.examples, dynamic_shapes=shapes.dynamic)
-    for node in program.graph.nodes:
+    program.example_inputs = None  # They are real samples.
+    graphs = (each for each in program.graph_module.modules() if isinstance(each, fx.GraphModule))
+    for node in (node for each in graphs for node in each.graph.nodes):
         node.meta.pop("stack_trace", None)  # It has the paths of this machine.
-    with path.open("wb") as file:
-        torch.export.save(program, file, extra_files=metadata(network))
+    # torch's own writer would abort the process on a full disk.
+    torch.export.save(program, content := io.BytesIO(), extra_files=metadata(network))
+    path.write_bytes(content.getbuffer())
     with path.open("rb") as file:
         return eagerly(torch.export.load(file).module())

@@ -13,7 +13,7 @@ from torch import nn
 import layerloom_resources
 from layerloom import runtime
 from layerloom.data.builtin.origins import write_built_in
-from layerloom.exchange.description import describe, example_inputs, explain_arguments
+from layerloom.exchange.description import describe, disclosure, example_inputs, explain_arguments
 from layerloom.project.data_settings import DataSettings, FileOrigin
 from layerloom.runtime.base.errors import UserError, explain
 from layerloom.runtime.base.files import write_json
@@ -92,11 +92,9 @@ def _write_scripts(network: Network, data: DataSettings, folder: Path) -> None:
         script = (_SCRIPTS / name).read_text(encoding="utf-8")
         imported = f"from model import {network.source.class_name} as Model"
         _write_text(folder / name, script.replace("from model import Model", imported))
-    # A user's own data is only pointed to, since an export is often passed on.
+    # An export is often passed on, so it has neither a user's own data nor its path.
     origin = data.origin
-    location = (
-        origin.path if isinstance(origin, FileOrigin) else write_built_in(origin, folder).name
-    )
+    location = None if isinstance(origin, FileOrigin) else write_built_in(origin, folder).name
     training = {
         "data": location,
         "split": dict(data.split),
@@ -119,6 +117,7 @@ def _readme(network: Network) -> str:
         state="trained" if network.trained else "its first" if network.start else "untrained",
         name=network.source.class_name,
         shapes=shapes,
+        carried=disclosure(network),
         examples=examples,
     )
 

@@ -1,6 +1,8 @@
 """A sweep's folder: its plan, its project, its trials' runs and their summary."""
 
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
@@ -9,6 +11,7 @@ from pydantic import Field, JsonValue
 from layerloom.project.document import SUFFIX, Project, load_project, save_project
 from layerloom.project.settings import Frozen
 from layerloom.runs.folder import FORMAT, Run, read_stored
+from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.base.files import write_json
 
 Method = Literal["tpe", "random", "grid", "seeds", "folds"]
@@ -18,6 +21,7 @@ _PLAN = "sweep.json"
 
 class Plan(Frozen):
     format: int = FORMAT
+    started: datetime | None = None
     method: Method
     trials: int
     prune: bool = False
@@ -77,7 +81,7 @@ class Sweep:
 
     def create(self, project: Project, plan: Plan) -> None:
         save_project(project, self.project_path)
-        self.write_plan(plan)
+        self.write_plan(plan.replace(started=datetime.now().astimezone()))
 
     def project(self) -> Project:
         return load_project(self.project_path)
@@ -99,6 +103,12 @@ class Sweep:
 
 
 def all_sweeps(runs: Path) -> list[Sweep]:
-    """Newest first."""
-    plans = sorted(runs.glob(f"*/{_PLAN}"), key=lambda path: path.stat().st_mtime_ns, reverse=True)
-    return [Sweep(path.parent) for path in plans]
+    """Newest first. Those that record no time are the oldest, and go by their numbers."""
+
+    def age(sweep: Sweep) -> tuple[float, int, str]:
+        started = None
+        with suppress(UserError, OSError):
+            started = sweep.plan().started
+        return started.timestamp() if started else 0, len(sweep.folder.name), sweep.folder.name
+
+    return sorted((Sweep(path.parent) for path in runs.glob(f"*/{_PLAN}")), key=age, reverse=True)

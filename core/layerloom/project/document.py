@@ -66,8 +66,9 @@ def load_project(path: Path) -> Project:
     return with_paths(project, lambda stored: os.path.normpath(folder / stored))
 
 
-def save_project(project: Project, path: Path) -> None:
-    folder = path.resolve().parent
+def save_project(project: Project, path: Path, home: Path | None = None) -> None:
+    """`home` is the folder that the file is about to be moved to, if any."""
+    folder = home.resolve() if home else path.resolve().parent
     stored = with_paths(project, lambda absolute: _portable(Path(absolute), folder))
     content = stored.model_dump(mode="json", exclude=None if project.search else {"search"})
     write_json(path, {"format": FORMAT, **content})

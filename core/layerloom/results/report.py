@@ -31,10 +31,11 @@ td img {{ height: 48px; image-rendering: pixelated; display: block; }}
 """
 
 
-def report_page(run: Run, results: Iterable[Figure], remark: str = "") -> str:
+def report_page(run: Run, results: Iterable[Figure], notes: Iterable[str]) -> str:
     project, report, curves = run.project(), run.report(), Curves(run.records())
     charts = (history_chart(name, curves, curves.epoch or 1, Look()) for name in PARTS)
-    remarks = [project.description, headline(report), remark]
+    # The message of a run that failed may name paths and cells.
+    remarks = [project.description, headline(report.replace(message="")), *notes]
     sections = {
         "Diagnosis": [f"<p>{escaped(str(each))}</p>" for each in report.findings],
         "Network": _network(project),

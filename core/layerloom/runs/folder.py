@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import stat
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -18,7 +17,7 @@ from layerloom.project.settings import Frozen
 from layerloom.runs.findings import Finding
 from layerloom.runs.history import HistoryReader, Record
 from layerloom.runtime.base.errors import UserError
-from layerloom.runtime.base.files import read_json, write_json
+from layerloom.runtime.base.files import read_json, replacing, write_json
 from layerloom.runtime.model.encoding import Encoding
 
 FORMAT = 1
@@ -142,6 +141,12 @@ class Run:
         """Newest first."""
         return sorted(self.folder.glob("checkpoint-*.safetensors"), reverse=True)
 
+    def files(self) -> list[Path]:
+        """What training wrote, without anything that was put beside it since."""
+        own = [self.project_path, self.report_path, self.encoding_path, self.history_path]
+        own += [self.weights_path, self.last_path, self.journey_path, *self.checkpoint_paths()]
+        return [path for path in own if path.exists()]
+
     def project(self) -> Project:
         return load_project(self.project_path)
 
@@ -203,11 +208,15 @@ class Run:
         is_named = not re.fullmatch(r"run-\d+", self.folder.name)
         named = runs / self.folder.name
         folder = named if is_named and not named.exists() else next_run_folder(runs)
-        copy = Run(shutil.copytree(self.folder, folder, ignore=shutil.ignore_patterns(".*")))
-        for each in (copy.folder, *copy.folder.rglob("*")):  # It may come from a read-only share.
-            each.chmod(each.stat().st_mode | stat.S_IWUSR)
-        save_project(self.project(), copy.project_path)  # its data path is relative
-        return copy
+        with replacing(folder) as draft:
+            # Not copytree: that keeps a read-only share's modes, and gives a list of errors.
+            for file in filter(Path.is_file, self.folder.rglob("*")):
+                if not (name := file.relative_to(self.folder)).parts[0].startswith("."):
+                    (draft / name).parent.mkdir(parents=True, exist_ok=True)
+                    with file.open("rb") as source, (draft / name).open("wb") as copy:
+                        shutil.copyfileobj(source, copy)
+            save_project(self.project(), Run(draft).project_path, home=folder)
+        return Run(folder)
 
 
 def read_stored(path: Path, model: type[Stored]) -> Stored:
@@ -246,10 +255,17 @@ def next_run_folder(runs: Path, stem: str = "run") -> Path:
 
 
 def all_runs(runs: Path) -> list[Run]:
-    """Newest first."""
+    """Newest first, by the time that each records, since copying changes the times of files."""
     found = (Run(path.parent) for path in runs.glob(f"*/{_REPORT}"))
     whole = (run for run in found if run.history_path.exists())
-    return sorted(whole, key=lambda run: run.history_path.stat().st_mtime_ns, reverse=True)
+    return sorted(whole, key=lambda run: (_started(run), run.folder.name), reverse=True)
+
+
+def _started(run: Run) -> float:
+    try:
+        return read_stored(run.report_path, Report).started.timestamp()
+    except (UserError, OSError):
+        return 0  # A damaged run is still listed, last.
 
 
 def trained_runs(runs: Path) -> list[Run]:

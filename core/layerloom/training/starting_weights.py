@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from layerloom.analysis.analyse import analyse
 from layerloom.codegen.generate import ModelSource, generate
-from layerloom.project.pretrained import locate_weights
+from layerloom.data.pretrained import locate_weights
 from layerloom.runs.folder import run_with_weights
 from layerloom.runtime.base.errors import UserError, counted, listed
 from layerloom.runtime.model.calling import read_weights

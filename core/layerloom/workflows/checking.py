@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from layerloom.analysis.analyse import analyse
 from layerloom.analysis.result import Analysis, Problem
 from layerloom.data.loading import load_dataset
+from layerloom.data.pretrained import locate_weights
 from layerloom.project.document import HUB, Project
-from layerloom.project.pretrained import locate_weights
 from layerloom.runtime.base.errors import UserError, explain
 from layerloom.workflows.custom_nodes import measured
 

@@ -11,11 +11,11 @@ from layerloom.data.builtin.downloads import download
 from layerloom.data.builtin.origins import download_of
 from layerloom.data.dataset import pinned
 from layerloom.data.loading import load_dataset
+from layerloom.data.pretrained import PRETRAINED, locate_weights
 from layerloom.exchange.importing.checkpoints import read_checkpoint
 from layerloom.exchange.importing.converting import Imported, Unconvertible
 from layerloom.project.data_settings import Task
 from layerloom.project.document import Project, save_project
-from layerloom.project.pretrained import PRETRAINED, locate_weights
 from layerloom.runtime.base.errors import UserError, counted
 from layerloom.runtime.model.calling import save_weights
 from layerloom.training.network import build_network

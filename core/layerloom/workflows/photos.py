@@ -3,12 +3,12 @@
 from collections.abc import Callable
 
 from layerloom.data.dataset import Dataset, pinned
+from layerloom.data.pretrained import locate_weights, needs_download
 from layerloom.project import edits
 from layerloom.project.data_settings import DataSettings, FileOrigin
 from layerloom.project.document import Project
 from layerloom.project.graph import NOTE
 from layerloom.project.layout import tidy
-from layerloom.project.pretrained import locate_weights
 from layerloom.runtime.base.errors import UserError
 from layerloom.workflows.fitting import with_data
 from layerloom.workflows.pretrained import SIDE, pretrained_network
@@ -28,6 +28,8 @@ def pretrained_or(
     names = [name for name, most in _CHOICES.items() if count <= most]
     for name in names if names and _are_photos(settings, dataset) else ():
         project = pretrained_network(name)
+        if problem and needs_download(project.start_from):
+            continue  # One refusal or wait is enough.
         try:
             locate_weights(project.start_from)
         except UserError as error:

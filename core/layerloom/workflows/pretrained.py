@@ -3,10 +3,10 @@
 from itertools import pairwise
 from typing import Any
 
+from layerloom.data.pretrained import PRETRAINED, title_of
 from layerloom.project.document import HUB, Project
 from layerloom.project.graph import BLOCK_PREFIX, ENTRY, EXIT, Block, Graph, Node, Wire
 from layerloom.project.layout import tidy
-from layerloom.project.pretrained import PRETRAINED, title_of
 from layerloom.project.recipe import Recipe
 from layerloom.project.schema import DataField, Schema
 from layerloom.runtime.base.errors import UserError

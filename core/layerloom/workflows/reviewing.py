@@ -24,6 +24,14 @@ from layerloom.training.devices import plan_run
 from layerloom.training.monitor import Overview, Unavailable, Watch
 from layerloom.training.session import Session
 
+# The plots that sum over samples. Any other is taken to show single ones.
+_TOTALS = ("confusion", "classes", "roc", "precision-recall", "threshold", "importance")
+_WITHOUT_SAMPLES = (
+    "The report shows no samples. From the data it has the file's name, the names of columns, "
+    "categories and classes, counts, and the baseline's answer."
+)
+_WITH_SAMPLES = "The report shows samples of the data, with their names and values."
+
 
 def reopen(run: Run) -> Assessment:
     """Make a finished run ready to be looked inside."""
@@ -60,21 +68,31 @@ def look(run: Run, name: str, node: str | None, sample: int, style: Look) -> Fig
     return figures[name]
 
 
-def write_report(run: Run, out: Path) -> None:
-    """Without its data, a run's page still has its network, curves and scores."""
+def write_report(run: Run, out: Path, *, with_samples: bool = False) -> list[str]:
+    """Gives notes for the user. Without its data, a page still has the network and the scores."""
+    notes = [_WITH_SAMPLES if with_samples else _WITHOUT_SAMPLES]
     try:
-        assessment = reopen(run)
+        figures = _report_figures(reopen(run), with_samples)
+        remarks = list(notes)
     except (UserError, OSError) as error:
         header, *rows = score_table(run.report())
-        remark = f"Some plots are left out. {explain(error)}"
-        page = report_page(run, [Table("Scores", effort(run.report()), header, rows)], remark)
-    else:
-        probed = assessment.probed
-        names = [name for name in usual(probed.structure) if VIEWS[name].group == "Predictions"]
-        shown = [_figure(probed, name, Watch(sample=int(probed.held_out[0]))) for name in names]
-        page = report_page(run, [assessment.scores(), *assessment.figures().values(), *shown])
+        figures = [Table("Scores", effort(run.report()), header, rows)]
+        # The cause names paths, so it is not put on the page.
+        remarks = ["Some plots are left out, since the data could not be read.", _WITHOUT_SAMPLES]
+        notes = [f"Some plots are left out. {explain(error)}", _WITHOUT_SAMPLES]
     with replacing(out) as draft:
-        draft.write_text(page, encoding="utf-8", newline="\n")
+        draft.write_text(report_page(run, figures, remarks), encoding="utf-8", newline="\n")
+    return notes
+
+
+def _report_figures(assessment: Assessment, with_samples: bool) -> list[Figure]:
+    figures, probed = assessment.figures(), assessment.probed
+    if not with_samples:
+        totals = (each for name, each in figures.items() if name.rpartition(".")[2] in _TOTALS)
+        return [assessment.scores(), *totals]
+    names = [name for name in usual(probed.structure) if VIEWS[name].group == "Predictions"]
+    shown = [_figure(probed, name, Watch(sample=int(probed.held_out[0]))) for name in names]
+    return [assessment.scores(), *figures.values(), *shown]
 
 
 def _figure(probed: ProbedNetwork, name: str, watch: Watch) -> Figure:

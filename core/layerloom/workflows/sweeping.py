@@ -5,12 +5,12 @@ from functools import partial
 
 from layerloom.analysis.analyse import analyse
 from layerloom.data.loading import load_dataset
+from layerloom.data.pretrained import locate_weights
 from layerloom.experiments.folder import Outcome, Plan, Sweep, Trial
 from layerloom.experiments.planning import settled, space_of, trial_project
 from layerloom.experiments.study import Claim, Study, shared_storage, storage_explained
 from layerloom.project.document import Project
 from layerloom.project.locks import LOCK, lock_at
-from layerloom.project.pretrained import locate_weights
 from layerloom.project.user_code import NotAllowed
 from layerloom.runs.fingerprint import fingerprint
 from layerloom.runs.history import Scores, score_named

@@ -1,6 +1,8 @@
 """A dialog that runs one `layerloom` command, where a slow job cannot hold up the window."""
 
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -9,10 +11,12 @@ from PySide6.QtWidgets import QDialog, QLineEdit, QPlainTextEdit, QProgressBar, 
 from layerloom.project.user_code import UserCode
 from layerloom.results.wording import run_title
 from layerloom.runs.folder import Run
-from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.base.errors import UserError, explain
+from layerloom.runtime.base.files import ADD_FORCE
 from layerloom.workflows.custom_nodes import python_of_run
 from layerloom_gui import theme
 from layerloom_gui.choosing import choose_destination, last_folder
+from layerloom_gui.overwriting import may_replace, require_safe
 from layerloom_gui.panels.fields import Combo
 from layerloom_gui.panels.form import add_row, form_layout
 from layerloom_gui.state.commands import Command
@@ -21,6 +25,8 @@ from layerloom_gui.widgets import STRETCH, button, column, confirm, holding, lab
 
 
 class CommandDialog(QDialog):
+    writes_project = False
+
     def __init__(self, parent: QWidget, verb: str, runs: list[Run] | None = None) -> None:
         """With `runs`, the command is about a model, which the user chooses among them."""
         super().__init__(parent)
@@ -40,7 +46,9 @@ class CommandDialog(QDialog):
         self.details.setAccessibleName("Details")
         self.details.setFixedHeight(144)
         self.details.hide()
-        self._out = Path()
+        self._allow_python = False
+        self._done: Callable[[str], None] = self.say
+        self._insist: Callable[[], None] = self._start
         self._busy = QProgressBar(minimum=0, maximum=0, textVisible=False)
         self._busy.hide()
         self.start = button(verb, self._start, "primary")
@@ -85,6 +93,13 @@ class CommandDialog(QDialog):
         # A dialog does not grow by itself for text that wraps.
         self.resize(self.width(), max(self.height(), self.heightForWidth(self.width())))
 
+    def run(self, words: list[str], doing: str, done: Callable[[str], None]) -> None:
+        """`done` is given what the command printed, if it succeeds."""
+        self._done = done
+        self._show_busy(True)
+        self.say(doing, "muted")
+        self._command.start(words, allow_python=self._allow_python)
+
     def _browse(self) -> None:
         if path := choose_destination(self, "Save as", Path(self.destination.text())):
             self.destination.setText(str(path))
@@ -96,29 +111,45 @@ class CommandDialog(QDialog):
         out = typed_path(self.destination.text())
         if (arguments := self.arguments(out)) is None:
             return
-        if out.exists() and not confirm(self, f"{out} already exists. Replace it?"):
+        try:
+            require_safe(self, out, is_project=self.writes_project)
+        except (UserError, OSError) as error:
+            self.say(explain(error), "error")
             return
-        if ask_to_run(self, python := self.python_to_run()):
-            self._out = out
-            self._show_busy(True)
-            self.say("Working…", "muted")
-            self._command.start(arguments, allow_python=bool(python))
+        if may_replace(self, out) and ask_to_run(self, python := self.python_to_run()):
+            self._allow_python = bool(python)
+            self._write(arguments, out, force=out.is_file())
+
+    def _write(self, arguments: list[str], out: Path, *, force: bool) -> None:
+        self._insist = partial(self._write, arguments, out, force=True)
+        words = [*arguments, "--force"] if force else arguments
+        self.run(words, "Working…", partial(self._written, out))
+
+    def _written(self, out: Path, printed: str) -> None:
+        first, _, rest = printed.partition("\n") if printed.count("\n") > 2 else (printed, "", "")
+        self.say(first, details=rest)
+        if self.isVisible():
+            self.succeeded(out)
 
     def _show_busy(self, is_busy: bool) -> None:
         self.start.setEnabled(not is_busy)
+        self.model.setEnabled(not is_busy)
         self._busy.setVisible(is_busy)
         self._leave.setText("Cancel" if is_busy else "Close")
 
     def _succeeded(self, printed: str) -> None:
         self._show_busy(False)
-        first, _, rest = printed.partition("\n") if printed.count("\n") > 2 else (printed, "", "")
-        self.say(first, details=rest)
-        if self.isVisible():
-            self.succeeded(self._out)
+        self._done(printed)
 
     def _failed(self, reason: str, remarks: str) -> None:
         self._show_busy(False)
-        self.say(reason, "error", "" if remarks.strip() == reason else remarks)
+        # Only the command can tell which files of a folder it would replace.
+        if reason.endswith(ADD_FORCE) and self.isVisible():
+            self.say("Nothing was written.", "muted")
+            if confirm(self, f"{reason.removesuffix(ADD_FORCE)}Go ahead?"):
+                self._insist()
+        else:
+            self.say(reason, "error", "" if remarks.strip() == reason else remarks)
 
     def _closed(self) -> None:
         """A command that is cut short first removes what it had half written."""

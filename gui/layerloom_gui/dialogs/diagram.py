@@ -5,7 +5,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from layerloom_gui.canvas.scene import Scene
-from layerloom_gui.widgets import confirm
+from layerloom_gui.overwriting import may_write
 
 
 def save_diagram(parent: QWidget, scene: Scene, stem: Path) -> None:
@@ -21,6 +21,6 @@ def save_diagram(parent: QWidget, scene: Scene, stem: Path) -> None:
     path = Path(chosen)
     if path.suffix.lower() not in picture.KINDS:
         path = path.with_name(path.name + suffixes.get(kind, ".svg"))
-    if not path.exists() or confirm(parent, f"{path.name} already exists. Replace it?"):
+    if may_write(parent, path):
         picture.save_picture(scene, path)
         scene.editor.said.emit(f"Saved {path}")

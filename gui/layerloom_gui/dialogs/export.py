@@ -40,6 +40,9 @@ class ExportDialog(CommandDialog):
             "Otherwise the batch size, the length of a sequence and the size of a graph may vary."
         )
         add_row(self.form, "Shapes", self._shapes, help)
+        self.samples = QCheckBox("Show samples of the data, with their names and values")
+        help = "Adds the worst mistakes and the plots of single samples. Any reader can see them."
+        add_row(self.form, "Samples", self.samples, help)
         self.add_destination(stem.with_name(f"{stem.name}-model"))
         self.format.currentIndexChanged.connect(self._format_chosen)
         self._format_chosen()
@@ -57,7 +60,9 @@ class ExportDialog(CommandDialog):
             words.append(f"--opset={self.opset.currentData()}")
         if self.form.isRowVisible(self._shapes) and self.fixed.isChecked():
             words.append(f"--fixed-batch={self.batch.value()}")
-        return [*words, "--force"]
+        if self.form.isRowVisible(self.samples) and self.samples.isChecked():
+            words.append("--samples")
+        return words
 
     def python_to_run(self) -> list[UserCode]:
         return super().python_to_run() if self.model.currentData() else python_of(self._project)
@@ -70,3 +75,4 @@ class ExportDialog(CommandDialog):
         self._description.setText(chosen.description)
         self.form.setRowVisible(self.opset, chosen is Format.ONNX)
         self.form.setRowVisible(self._shapes, chosen.is_traced)
+        self.form.setRowVisible(self.samples, chosen is Format.REPORT)

@@ -5,8 +5,8 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
+from layerloom.data.pretrained import MEGABYTES, PRETRAINED, title_of
 from layerloom.project.document import SUFFIX
-from layerloom.project.pretrained import PRETRAINED, title_of
 from layerloom.project.user_code import classes_in
 from layerloom_gui.choosing import choose_file, last_folder
 from layerloom_gui.dialogs.command import CommandDialog, typed_path
@@ -28,6 +28,7 @@ _FIELDS = {
 
 class ImportDialog(CommandDialog):
     imported = Signal(Path)
+    writes_project = True
 
     def __init__(self, parent: QWidget, file: Path | None = None) -> None:
         super().__init__(parent, "Import")
@@ -65,7 +66,7 @@ class ImportDialog(CommandDialog):
         source = source or str(typed_path(self.file.text()))
         if self.form.isRowVisible(self.class_name):
             source += f":{self.class_name.currentText()}"
-        words = ["import", source, str(out), "--force"]
+        words = ["import", source, str(out)]
         words += (f"--input-shape={each}" for each in self.shape.text().split(";") if each.strip())
         if self.form.isRowVisible(self._weights_row) and self.weights.text().strip():
             words.append(f"--weights={typed_path(self.weights.text())}")
@@ -101,7 +102,8 @@ class ImportDialog(CommandDialog):
             beside = last_folder() / pretrained if pretrained else file
             self.destination.setText(str(beside.with_suffix(SUFFIX)))
         self.say(
-            "Without a file of weights, they are downloaded once from the Hugging Face Hub."
+            "Without a file of weights, they are downloaded once from the Hugging Face Hub "
+            f"({MEGABYTES[pretrained]} MB)."
             if pretrained
             else "Importing runs the class, so do it only with a file that you trust." * is_python,
             "muted",

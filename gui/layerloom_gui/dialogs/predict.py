@@ -34,7 +34,7 @@ class PredictDialog(CommandDialog):
             self.say("Choose the file or folder to predict.", "error")
             return None
         source = typed_path(self.input.text())
-        return ["predict", self.model.currentData(), str(source), "--out", str(out), "--force"]
+        return ["predict", self.model.currentData(), str(source), "--out", str(out)]
 
     def succeeded(self, out: Path) -> None:
         with out.open(encoding="utf-8-sig") as file:

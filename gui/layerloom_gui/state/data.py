@@ -1,5 +1,6 @@
 """The project's data, loaded on a thread of its own whenever its settings change."""
 
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -12,6 +13,7 @@ from PySide6.QtCore import QObject, Signal
 from layerloom.data.builtin.downloads import download
 from layerloom.data.builtin.origins import download_of
 from layerloom.data.dataset import Dataset, pinned
+from layerloom.data.pretrained import asking_first, locate_weights, needs_download
 from layerloom.project.data_settings import DataSettings
 from layerloom.project.document import Project
 from layerloom.runs.folder import runs_folder
@@ -24,6 +26,8 @@ from layerloom.workflows.starting import new_project, suggested_project
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.state.jobs import Jobs, once_painted
 
+_POLL_SECONDS = 0.05
+
 
 @dataclass
 class Load:
@@ -32,6 +36,7 @@ class Load:
     doing: str = "Reading the data"
     share: float | None = None
     is_cancelled: bool = False
+    may_download: bool | None = None  # the user's answer, once asked
 
     def hear(self, doing: str, share: float | None) -> None:
         self.doing, self.share = doing, share
@@ -50,6 +55,7 @@ class _Read:
 class DataState(QObject):
     changed = Signal()
     refused = Signal(str)
+    asked = Signal(object, str)  # a Load, and the question that its may_download answers
     runs_followed = Signal()  # the data, which had moved
 
     def __init__(self, editor: Editor) -> None:
@@ -140,6 +146,24 @@ class DataState(QObject):
 
         self._start(partial(new_project, None, path), made, refuse)
 
+    def has_first_weights(self, then: Callable[[], object]) -> bool:
+        """If they are not here yet, a download is offered, and `then` follows it."""
+        if not needs_download(start_from := self._editor.project.start_from):
+            return True
+
+        def fetched(_: Path) -> None:
+            self._resume()
+            then()
+
+        def failed(message: str) -> None:
+            if self.load and self.load.may_download is False:
+                self._resume()
+            else:
+                self._refuse(message)
+
+        self._start(partial(locate_weights, start_from), fetched, failed)
+        return False
+
     def reload(self) -> None:
         self.settings, self.attempt = self._editor.project.data, None
         self.dataset = self.error = None
@@ -174,7 +198,7 @@ class DataState(QObject):
         load = self.load = Load()
 
         def watched() -> Any:
-            with reporting_to(load.hear):
+            with reporting_to(load.hear), asking_first(partial(self._ask, load)):
                 return work()
 
         def begin() -> None:
@@ -183,6 +207,14 @@ class DataState(QObject):
 
         once_painted(self, begin)
         self.changed.emit()
+
+    def _ask(self, load: Load, question: str) -> bool:
+        """On the thread that reads, which waits for the answer."""
+        self.asked.emit(load, question)
+        while load.may_download is None:
+            load.hear("Waiting for your answer", None)
+            time.sleep(_POLL_SECONDS)
+        return load.may_download
 
     def _abandon(self) -> None:
         if self.load:

@@ -1,10 +1,11 @@
 """Bring the results of other threads to the GUI thread, by polling."""
 
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
-from PySide6.QtCore import QObject, QTimer
+from PySide6.QtCore import QEventLoop, QObject, Qt, QTimer
+from PySide6.QtWidgets import QApplication
 
 from layerloom.runtime.base.errors import UserError, explain
 from layerloom_gui.mishaps import report_mishap
@@ -18,6 +19,17 @@ def once_painted(owner: QObject, begin: Callable[[], None]) -> None:
     """For starting another thread's work, which would halve this one's speed until then."""
     # The wait counts from when the event loop next runs.
     QTimer.singleShot(0, owner, lambda: QTimer.singleShot(_PAINT_MILLISECONDS, owner, begin))
+
+
+def while_painting(work: Callable[[], Result]) -> Result:
+    """Wait for work that may take long. The window goes on painting, but takes no input."""
+    with ThreadPoolExecutor(1, "layerloom-waiting") as thread:
+        job = thread.submit(work)
+        QApplication.setOverrideCursor(Qt.CursorShape.WaitCursor)
+        while not wait([job], _POLL_MILLISECONDS / 1000).done:
+            QApplication.processEvents(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
+        QApplication.restoreOverrideCursor()
+    return job.result()
 
 
 class Jobs(QObject):

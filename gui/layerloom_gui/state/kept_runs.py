@@ -43,15 +43,19 @@ class KeptRuns(ShownRun):
         """Bring the run on show, and any that had no home, to where the project is now saved."""
         if self._editor.path is None:
             return
-        folder, runs = self._runs_folder, trained_runs(self._editor.draft.runs)[::-1]
-        if self.run and self.run not in runs and self.run.folder.parent == self._home != folder:
-            runs.append(self.run)
-        for run in runs:
-            copy = run.copied_into(folder)
-            self.run = copy if run == self.run else self.run
-        self._home = folder
-        self.discard_unsaved_runs()
-        self.changed.emit()
+        folder, unsaved = self._runs_folder, trained_runs(self._editor.draft.runs)[::-1]
+        try:
+            for run in unsaved:
+                copy = run.copied_into(folder)
+                self.run = copy if run == self.run else self.run
+                # At once, so that it is not copied twice if a later one fails.
+                shutil.rmtree(run.folder, ignore_errors=True)
+            if self.run and self.run.folder.parent == self._home != folder:
+                self.run = self.run.copied_into(folder)
+            self._home = folder
+            self.discard_unsaved_runs()
+        finally:
+            self.changed.emit()
 
     def discard_unsaved_runs(self) -> None:
         shutil.rmtree(self._editor.draft.runs, ignore_errors=True)

@@ -15,8 +15,9 @@ from layerloom.runtime.base.errors import UserError, explain
 from layerloom.runtime.base.files import replacing
 from layerloom_gui import theme
 from layerloom_gui.choosing import choose_destination, last_folder
+from layerloom_gui.overwriting import may_write
 from layerloom_gui.views.neurons import NeuronView
-from layerloom_gui.widgets import confirm, show_error
+from layerloom_gui.widgets import show_error
 
 _SHARPNESS = 2
 
@@ -33,7 +34,7 @@ def ask_and_save(card: QWidget, figure: Figure | Walkthrough | None, suffix: str
     path = choose_destination(card, "Save the plot", last_folder() / f"{stem}{suffix}", kinds)
     if path and path.suffix.lower() != suffix:
         path = path.with_name(path.name + suffix)
-    if not path or (path.exists() and not confirm(card, f"{path} already exists. Replace it?")):
+    if not path or not may_write(card, path):
         return
     try:
         _save(card, figure, path, suffix)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from model import Model
 from runtime.base.errors import UserError, explain
-from runtime.base.files import read_json
+from runtime.base.files import read_json, require_unread
 from runtime.model.calling import load_weights
 from runtime.model.encoding import Encoding
 from runtime.model.predicting import predict_file
@@ -21,9 +21,11 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="FILE.csv")
     parser.add_argument("--images", type=Path, help="also save predicted images or masks here")
     parser.add_argument("--weights", type=Path, default=HERE / "weights.safetensors")
-    parser.add_argument("--force", action="store_true", help="replace any file at --out")
+    parser.add_argument("--force", action="store_true", help="replace another file at --out")
     options = parser.parse_args()
 
+    own = [options.weights, HERE / "model.json", HERE / "model.py"]
+    require_unread([options.out], own, "part of the model")
     stored = read_json(HERE / "model.json")
     signature = Signature.from_json(stored["signature"])
     encoding = Encoding.from_json(stored["encoding"])

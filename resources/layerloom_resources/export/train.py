@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from model import Model
 from runtime.base.errors import UserError, explain
-from runtime.base.files import read_json
+from runtime.base.files import read_json, require_unread
+from runtime.base.files_read import recording_files
 from runtime.fit.optimisers import Optimiser
 from runtime.fit.placing import place
 from runtime.fit.schedules import Schedule
@@ -37,7 +38,8 @@ def main() -> None:
     stored = read_json(HERE / "model.json")
     recipe = stored["recipe"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, nargs="?", default=HERE / stored["data"])
+    included = {"nargs": "?", "default": HERE / stored["data"]} if stored["data"] else {}
+    parser.add_argument("data", type=Path, help="a file or folder to train on", **included)
     parser.add_argument("--out", type=Path, default=HERE / "retrained.safetensors")
     parser.add_argument("--epochs", type=int, default=recipe["epochs"])
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
@@ -46,8 +48,11 @@ def main() -> None:
 
     signature = Signature.from_json(stored["signature"])
     encoding = Encoding.from_json(stored["encoding"])
-    source = open_source(options.data, encoding)
-    fields = encode_fields(encoding, source, signature.fields)
+    with recording_files() as files:
+        source = open_source(options.data, encoding)
+        fields = encode_fields(encoding, source, signature.fields)
+    own = [HERE / name for name in ("model.json", "model.py", stored["start"]) if name]
+    require_unread([options.out], files + own, "read by this script")
     splits = split_source(source, encoding.targets, **stored["split"])
 
     torch.manual_seed(recipe["seed"])

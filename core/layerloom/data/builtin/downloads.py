@@ -5,10 +5,10 @@ import io
 import os
 import shutil
 import tarfile
-import tempfile
 import zipfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -16,11 +16,11 @@ import numpy as np
 import layerloom_resources
 from layerloom.data.builtin.generated import write_table
 from layerloom.data.caches import cache_folder
+from layerloom.data.fetching import CHUNK_BYTES, PATIENCE_SECONDS, Meter, fetch
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.base.files import replacing
 from layerloom.runtime.base.progress import report
 
-_SECONDS = 30
 _GITHUB = "https://raw.githubusercontent.com/"
 _IDX_NAMES = [
     f"{p}-{k}-ubyte.gz" for p in ("train", "t10k") for k in ("images-idx3", "labels-idx1")
@@ -160,56 +160,37 @@ def download(name: str) -> None:
     """Nothing is kept unless all of it arrives and is right."""
     if downloaded(name):
         return
+    wanted, mirror = DOWNLOADS[name], os.environ.get("LAYERLOOM_MIRROR")
+    address = f"{mirror.rstrip('/')}/{name}/" if mirror else wanted.address
+    with replacing(cache_folder("downloads") / name) as folder:
+        folder.mkdir()
+        job = partial(_retrieve, wanted, address, folder.with_name("arriving"))
+        files = fetch(wanted.title, wanted.megabytes, address, job)
+        try:
+            wanted.unpack(files, folder)
+        except (ValueError, tarfile.TarError, EOFError) as error:
+            raise _not_as_published(wanted, address) from error
+
+
+def _retrieve(wanted: Download, address: str, folder: Path, meter: Meter) -> list[Path]:
     import pooch
     import requests
 
     pooch.get_logger().setLevel("ERROR")
-    wanted, mirror = DOWNLOADS[name], os.environ.get("LAYERLOOM_MIRROR")
-    address = f"{mirror.rstrip('/')}/{name}/" if mirror else wanted.address
-    meter = _Meter(wanted)
-    fetch = pooch.HTTPDownloader(progressbar=meter, chunk_size=2**16, timeout=_SECONDS)
-    with (
-        replacing(cache_folder("downloads") / name) as folder,
-        tempfile.TemporaryDirectory(dir=folder.parent) as scratch,
-    ):
-        folder.mkdir()
-        meter.show()
-        try:
-            files = [
-                Path(pooch.retrieve(address + file, checksum, file, scratch, downloader=fetch))
-                for file, checksum in wanted.checksums.items()
-            ]
-            wanted.unpack(files, folder)
-        except requests.HTTPError as error:
-            raise UserError(f"{wanted.title} could not be downloaded: {error}.") from error
-        except requests.RequestException as error:
-            raise UserError(
-                f"{wanted.title} could not be downloaded, since {address} cannot be reached. Check "
-                "the internet connection. The other built-in data works offline."
-            ) from error
-        except (ValueError, tarfile.TarError, EOFError) as error:
-            raise UserError(
-                f"What arrived from {address} is not {wanted.title} as published: it fails its "
-                "check, and was not kept. Try again."
-            ) from error
+    get = pooch.HTTPDownloader(progressbar=meter, chunk_size=CHUNK_BYTES, timeout=PATIENCE_SECONDS)
+    try:
+        return [
+            Path(pooch.retrieve(address + file, checksum, file, folder, downloader=get))
+            for file, checksum in wanted.checksums.items()
+        ]
+    except requests.RequestException:
+        raise  # Some of these are ValueErrors too.
+    except ValueError as error:
+        raise _not_as_published(wanted, address) from error
 
 
-class _Meter:
-    """The part of tqdm's interface that pooch calls."""
-
-    def __init__(self, wanted: Download) -> None:
-        self._wanted, self._received, self._is_ending, self.total = wanted, 0, False, 0
-
-    def show(self) -> None:
-        share = min(1, self._received / (self._wanted.megabytes * 1e6))
-        report(f"Downloading {self._wanted.title}", share)
-
-    def update(self, count: int) -> None:
-        self._received += count * (not self._is_ending)
-        self.show()
-
-    def reset(self) -> None:
-        self._is_ending = True  # pooch now counts the whole file again.
-
-    def close(self) -> None:
-        self._is_ending = False
+def _not_as_published(wanted: Download, address: str) -> UserError:
+    return UserError(
+        f"What arrived from {address} is not {wanted.title} as published: it fails its check, and "
+        "was not kept. Try again."
+    )
