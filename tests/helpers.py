@@ -47,6 +47,13 @@ def shared(name):
     return SHARED / name
 
 
+def named(network, *tensors):
+    """A batch of the model's arguments and then its targets."""
+    signature = network.signature
+    names = signature.arguments + [each.name for each in signature.outputs]
+    return dict(zip(names, tensors, strict=True))
+
+
 def sketch(shape, target=3):
     """A typed schema. `target` is a number of classes or a shape."""
     kind = (

@@ -16,7 +16,7 @@ from layerloom.exchange.exporting import export
 from layerloom.exchange.formats import Format
 from layerloom.results.trained import load_network, predict
 from layerloom.runtime.feeding import arguments_for
-from layerloom.runtime.model.batching import encode_fields, sample_count
+from layerloom.runtime.model.batching import batching_for, encode_fields
 from layerloom.runtime.model.opening import open_source
 from layerloom.training import loop
 from layerloom.training.monitor import Monitor
@@ -75,8 +75,11 @@ def check_exports(name, folder):
     with located(project.data.origin) as path:
         signature, source = network.signature, open_source(path, network.encoding)
         fields = encode_fields(network.encoding, source, signature.fields)
-        rows = np.random.default_rng(0).choice(sample_count(signature, fields), 5)
-        np.savez(folder / "given.npz", *(given := arguments_for(signature, fields, rows)))
+        batching = batching_for(signature, fields)
+        rows = np.random.default_rng(0).choice(batching.count, 5)
+        np.savez(
+            folder / "given.npz", *(given := signature.inputs_in(arguments_for(batching, rows)))
+        )
         with torch.no_grad():
             found = network.module.predict(*map(torch.from_numpy, given))
         np.savez(folder / "expected.npz", *(found if isinstance(found, tuple) else [found]))

@@ -16,7 +16,7 @@ from torch.utils.data import DataLoader, TensorDataset
 from layerloom.data.loading import load_dataset
 from layerloom.project.document import Project
 from layerloom.runs.folder import Run
-from layerloom.runtime.model.calling import batch_loss
+from layerloom.runtime.model.calling import loss_of, raw_outputs
 from layerloom.training import devices
 from layerloom.training.monitor import Monitor
 from layerloom.training.network import build_network
@@ -92,18 +92,22 @@ def stock(project):
         TensorDataset(*(torch.from_numpy(each[rows]) for each in fields))
         for rows in dataset.splits[:2]
     )
+
+    def loss(batch):
+        return loss_of(model, raw_outputs(model, batch[:inputs]), batch[inputs:])
+
     optimiser = torch.optim.AdamW(model.parameters())
     for _ in range(EPOCHS):
         model.train()
         for batch in DataLoader(training, project.recipe.batch_size, shuffle=True):
             optimiser.zero_grad()
-            batch_loss(model, batch, inputs).backward()
+            loss(batch).backward()
             if limit := project.recipe.clip_gradients:
                 torch.nn.utils.clip_grad_norm_(model.parameters(), limit)
             optimiser.step()
         model.eval()
         with torch.no_grad():
-            sum(batch_loss(model, batch, inputs).item() for batch in DataLoader(validation, 1000))
+            sum(loss(batch).item() for batch in DataLoader(validation, 1000))
         ends.append(time.perf_counter())
     return len(training) * (EPOCHS - 1) / (ends[-1] - ends[0])
 

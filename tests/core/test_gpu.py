@@ -20,7 +20,7 @@ from layerloom.training.network import build_network
 from layerloom.training.steps import make_step
 from layerloom.workflows.templates import TEMPLATE_GROUPS, TEMPLATES, load_template
 from tests.core.random_graphs import random_network
-from tests.helpers import chain, conv, data_at, linear, train, with_recipe
+from tests.helpers import chain, conv, data_at, linear, named, train, with_recipe
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA GPU")
 
@@ -62,7 +62,7 @@ def test_the_graphed_step_matches_the_plain_one(seed):
         for index, size in enumerate([8, 8, 5] * 5):
             optimiser.rate.fill_(0.001 / (1 + index))
             batch = inputs[index][:size], torch.arange(size) % 3
-            losses[kind].append(step([each.cuda() for each in batch]))
+            losses[kind].append(step(named(network, *(each.cuda() for each in batch))))
     torch.testing.assert_close(losses["cuda-graph"], losses["plain"], atol=1e-4, rtol=1e-3)
 
 
@@ -71,7 +71,7 @@ def test_steps_never_wait_for_the_device():
     plan = RunPlan(device="cuda:0", threads=1, step="plain")
     optimiser = make_optimiser(network.module.to(adopt(plan)).parameters(), dict(Recipe()))
     step = make_step(network, optimiser, plan)
-    batch = [torch.zeros(8, 1, 28, 28).cuda(), torch.arange(8).cuda()]
+    batch = named(network, torch.zeros(8, 1, 28, 28).cuda(), torch.arange(8).cuda())
     step(batch)
     torch.cuda.set_sync_debug_mode("error")
     try:

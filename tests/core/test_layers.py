@@ -12,7 +12,7 @@ from layerloom.layers import LAYERS
 from layerloom.layers.reference import layer_reference
 from layerloom.project.recipe import Recipe
 from layerloom.project.schema import DataField
-from layerloom.runtime.model.calling import batch_loss, raw_outputs, use_channels_last
+from layerloom.runtime.model.calling import loss_of, raw_outputs, use_channels_last
 from layerloom.training.fast.fused import make_optimiser
 from layerloom.training.network import build_network
 from tests.core.random_graphs import INNER_LAYERS, add_random, finish, random_network, start
@@ -31,7 +31,7 @@ def assert_matches_torch(project):
         count = sum(each.numel() for each in module.get_submodule(name).parameters())
         assert count == steps[node_id].plan.parameters, node_id
     assert sum(each.numel() for each in module.parameters()) == network.analysis.parameters
-    loss = batch_loss(module, [*inputs, torch.tensor([0, 1])], len(inputs))
+    loss = loss_of(module, raw_outputs(module, inputs), [torch.tensor([0, 1])])
     make_optimiser(module.parameters(), dict(Recipe())).minimise(loss)
     assert loss.isfinite()
     # forward shares variables and nests calls, while the tapped variant does neither.
@@ -192,10 +192,13 @@ def test_each_member_of_an_ensemble_learns_as_if_alone(classes):
         for w1, b1, w2, b2 in zip(*weights, strict=True)
     ]
     criterion = F.cross_entropy if classes else F.mse_loss
-    losses = batch_loss(model, [x, y], 1), sum(criterion(each, y) for each in answers) / 5
+    losses = (
+        loss_of(model, raw_outputs(model, [x]), [y]),
+        sum(criterion(each, y) for each in answers) / 5,
+    )
     ours, theirs = ([each, *torch.autograd.grad(each, model.parameters())] for each in losses)
     torch.testing.assert_close(ours, theirs)
     mean = sum(each.softmax(1) if classes else each for each in answers) / 5
     torch.testing.assert_close(model.eval().predict(x), mean)
     expected = F.nll_loss(mean.log(), y) if classes else F.mse_loss(mean, y)
-    torch.testing.assert_close(batch_loss(model, [x, y], 1), expected)
+    torch.testing.assert_close(loss_of(model, raw_outputs(model, [x]), [y]), expected)

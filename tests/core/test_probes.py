@@ -20,7 +20,7 @@ from layerloom.project.document import Project
 from layerloom.runs.folder import RunPlan
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.fit.splits import epoch_order
-from layerloom.runtime.model.batching import take_inputs
+from layerloom.runtime.model.batching import batching_for
 from layerloom.runtime.model.calling import raw_outputs
 from layerloom.training.monitor import Monitor, Unavailable, Watch
 from layerloom.training.network import build_network
@@ -387,7 +387,7 @@ def test_the_graph_is_coloured_by_prediction(tmp_path):
     for label, series in enumerate(coloured):
         close(series.x, places[chosen == label, 0])
     close(wrong.x, places[chosen != made.dataset.fields["topic"][nodes], 0])
-    edges = made.dataset.fields["\nedges"]
+    edges = made.dataset.fields["nodes.edges"]
     assert nodes[0] == 11 and set(edges[1, edges[0] == 11]) <= set(nodes)
     assert len(links.x) == 2 * len(set(map(frozenset, edges.T[np.isin(edges, nodes).all(axis=0)])))
 
@@ -430,9 +430,8 @@ def test_taps_inside_blocks_give_what_hooks_see(name):
     for path, submodule in taps.submodules.items():
         hook = lambda *call, path=path: seen.update({path: call[2]})  # noqa: E731
         network.module.get_submodule(submodule).register_forward_hook(hook)
-    inputs = [
-        torch.tensor(each) for each in take_inputs(network.signature, dataset.fields, np.arange(2))
-    ]
+    arrays = batching_for(network.signature, dataset.fields).inputs(np.arange(2))
+    inputs = list(map(torch.tensor, arrays.values()))
     raw_outputs(network.module.eval(), inputs)
     expected, found = dict(seen), network.tap(inputs)
     assert any("/" in path for path in expected)

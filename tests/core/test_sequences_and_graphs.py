@@ -16,7 +16,7 @@ from layerloom.project.data_settings import GeneratedOrigin, SeriesOptions
 from layerloom.project.document import Project, save_project
 from layerloom.project.graph import Wire
 from layerloom.runtime.base.errors import UserError
-from layerloom.runtime.model.batching import take_inputs
+from layerloom.runtime.model.batching import batching_for
 from layerloom.training.network import build_network
 from layerloom.workflows.starting import new_project
 from layerloom.workflows.templates import load_template
@@ -164,8 +164,12 @@ def test_graphs_are_batched_as_torch_geometric_batches_them(tmp_path):
         both = sorted(pairs + [pair[::-1] for pair in pairs])
         graphs.append(Data(torch.from_numpy(dataset.fields["nodes"][ids]), torch.tensor(both).T))
     expected = Batch.from_data_list(graphs)
-    found = take_inputs(build_network(project).signature, dataset.fields, np.array([17, 3, 29]))
-    for ours, theirs in zip(found, (expected.x, expected.edge_index, expected.batch), strict=True):
+    found = batching_for(build_network(project).signature, dataset.fields).inputs(
+        np.array([17, 3, 29])
+    )
+    for ours, theirs in zip(
+        found.values(), (expected.x, expected.edge_index, expected.batch), strict=True
+    ):
         assert np.array_equal(ours, theirs)
 
 

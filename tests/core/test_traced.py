@@ -17,7 +17,7 @@ from layerloom.training.network import build_network
 from layerloom.training.steps import make_step
 from layerloom.workflows.starting import new_project
 from tests.core.random_graphs import random_network
-from tests.helpers import chain, conv, linear, sketch
+from tests.helpers import chain, conv, linear, named, sketch
 
 OPTIMISERS = ["sgd", "adamw", "rmsprop", "adagrad", "adam"]
 
@@ -33,7 +33,7 @@ def stepped(project, kind, recipe, batches):
     losses = []
     for index, batch in enumerate(batches):
         optimiser.rate.fill_(0.01 / (1 + index))
-        losses.append(step(batch))
+        losses.append(step(named(network, *batch)))
     assert not network.obstacle
     return [*losses, *network.module.state_dict().values(), *optimiser.state]
 
@@ -118,18 +118,18 @@ def test_sparse_node_features_give_the_same_gradients(tmp_path, template, drops)
 )
 def test_work_that_depends_on_the_values_is_not_replayed(function):
     network = build_network(chain(sketch((4,)), linear()))
-    traced = Traced(lambda batch: (function(batch[0]),), network)
+    traced = Traced(lambda batch: (function(batch["x"]),), network)
     for x in torch.tensor([[1.0, 2, -1, 0], [-3, -2, 0.5, -1]]):
-        assert torch.equal(traced([x])[0], function(x))
+        assert torch.equal(traced({"x": x})[0], function(x))
     assert "depends on the values" in network.obstacle
 
 
 def test_a_total_that_starts_from_zeros_starts_afresh_each_time():
     def total(batch):
         result = torch.zeros(2, 2)
-        result[0].add_(batch[0] + torch.tensor([1.0, 2.0]).mul_(2))
+        result[0].add_(batch["x"] + torch.tensor([1.0, 2.0]).mul_(2))
         return (result,)
 
     traced = Traced(total, build_network(chain(sketch((4,)), linear())))
-    answers = [traced([torch.full((2,), float(n))])[0] for n in range(3)]
+    answers = [traced({"x": torch.full((2,), float(n))})[0] for n in range(3)]
     assert [each.tolist() for each in answers] == [[[2 + n, 4 + n], [0, 0]] for n in range(3)]

@@ -73,6 +73,8 @@ class Terminals:
             scaling=binding.scaling,
             buffers=[claim(f"{name}_{part}", part) for part in parts],
             classes=list(binding.field.classes),
+            holds=binding.field.holds,
+            label_names=list(binding.field.label_names),
             layout=binding.field.layout,
             vocabulary=binding.field.vocabulary,
             distribution=distribution.name if distribution else None,

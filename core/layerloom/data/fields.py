@@ -3,18 +3,21 @@
 from layerloom.project.schema import DataField, Role
 from layerloom.runtime.kinds.text.tokens import FIRST_TOKEN
 from layerloom.runtime.model import encoders
-from layerloom.runtime.model.batching import EDGES, MEMBERS, Fields
+from layerloom.runtime.model.batching import Fields
 from layerloom.runtime.model.encoders import Encoder
 from layerloom.runtime.model.encoding import Encoding
 
 
 def describe_fields(encoding: Encoding, fields: Fields) -> tuple[DataField, ...]:
-    described = []
+    described, first = [], next(iter(encoding.fields))
     for index, (name, encoder) in enumerate(encoding.fields.items()):
         role: Role = "input" if index < encoding.input_count else "target"
-        per_node = EDGES in fields and (role == "input" or MEMBERS not in fields)
+        per_node = f"{first}.edges" in fields and (
+            role == "input" or f"{first}.members" not in fields
+        )
         each = _describe(name, role, encoder, fields[name].shape[1:])
-        described.append(each.replace(layout="nodes") if per_node else each)
+        each = each.replace(layout="nodes") if per_node else each
+        described.append(DataField(**dict(each.replace(holds=""))))
     return tuple(described)
 
 

@@ -8,7 +8,7 @@ from layerloom.data.builtin.origins import located
 from layerloom.exchange.description import example_inputs
 from layerloom.runtime.base.errors import UserError, explain
 from layerloom.runtime.feeding import arguments_for
-from layerloom.runtime.model.batching import Fields, encode_fields, sample_count
+from layerloom.runtime.model.batching import Fields, batching_for, encode_fields
 from layerloom.runtime.model.encoders import ColumnsEncoder
 from layerloom.runtime.model.opening import open_source
 from layerloom.runtime.model.source import Array
@@ -40,9 +40,9 @@ class Samples:
     def batch(self, size: int) -> Batch:
         if self.fields is None:
             return example_inputs(self.network, size)
-        signature = self.network.signature
-        rows = np.linspace(0, sample_count(signature, self.fields) - 1, size).astype(np.int64)
-        return arguments_for(signature, self.fields, rows)
+        batching = batching_for(self.network.signature, self.fields)
+        rows = np.linspace(0, batching.count - 1, size).astype(np.int64)
+        return batching.signature.inputs_in(arguments_for(batching, rows))
 
 
 def time_axes(network: Network) -> dict[int, int]:

@@ -100,7 +100,7 @@ def _affordable_gap(probed: ProbedNetwork) -> int:
     speed = 1 if probed.session.device.type == "cpu" else _ACCELERATION
     work = sum(place.step.plan.multiply_adds for place in probed.structure.learning) / speed
     step = work * probed.recipe.batch_for(len(probed.dataset.splits.train)) + _STEP_OVERHEAD
-    checkup = work * len(probed.for_gradients[-1]) + _CHECKUP_OVERHEAD
+    checkup = work * probed.session.size_of(probed.for_gradients) + _CHECKUP_OVERHEAD
     return round(checkup / step / _SHARE)
 
 

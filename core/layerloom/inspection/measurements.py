@@ -8,7 +8,7 @@ from torch import Tensor
 from layerloom.analysis.places import Place
 from layerloom.inspection.probed_network import ProbedNetwork, followed
 from layerloom.inspection.structure import BOUNDS
-from layerloom.runtime.model.calling import batch_loss, loss_of
+from layerloom.runtime.model.calling import Batch, batch_loss, loss_of
 from layerloom.training.frozen_layers import outputs_for
 
 _SATURATED = 0.01  # of the range, from either end
@@ -17,8 +17,8 @@ _SATURATED = 0.01  # of the range, from either end
 def weight_gradients(probed: ProbedNetwork) -> dict[Place, list[Tensor]]:
     """This keeps no node's values, and does not run a frozen front again."""
     with probed.rehearsal():
-        batch, inputs = probed.for_gradients, probed.session.input_count
-        loss = loss_of(probed.module, outputs_for(probed.module, batch, inputs), batch[inputs:])
+        raw = outputs_for(probed.session.network, probed.for_gradients)
+        loss = loss_of(probed.module, raw, probed.signature.targets_in(probed.for_gradients))
         weights = [each for layer in probed.layers.values() for each in layer]
         found = iter(torch.autograd.grad(loss, weights, materialize_grads=True))
     return {place: [next(found) for _ in layer] for place, layer in probed.layers.items()}
@@ -42,13 +42,13 @@ def loss_terms(probed: ProbedNetwork) -> dict[Place, float]:
 
 
 def _values_and_terms(
-    probed: ProbedNetwork, batch: list[Tensor]
+    probed: ProbedNetwork, batch: Batch
 ) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
     session, penalties = probed.session, dict[str, Tensor]()
-    values = probed.trace(batch[: session.input_count], penalties=penalties)
+    values = probed.trace(probed.signature.inputs_in(batch), penalties=penalties)
     extra = [None] * probed.signature.penalised
     losses = session.network.namespace["loss_terms"](
-        probed.module, *probed.raw(values), *extra, *batch[session.input_count :]
+        probed.module, *probed.raw(values), *extra, *probed.signature.targets_in(batch)
     )
     outputs = (place.path for place in probed.structure.outputs)
     return values, dict(zip(outputs, losses, strict=True)) | penalties
@@ -81,7 +81,7 @@ def _by_unit(place: Place, value: Tensor) -> Tensor:
 def idle_shares(probed: ProbedNetwork) -> dict[Place, float]:
     """For a ReLU, the units that no sample makes active; else the values at its ends."""
     with probed.rehearsal(), torch.no_grad():
-        values = probed.trace(probed.trained_on[: probed.session.input_count])
+        values = probed.trace(probed.signature.inputs_in(probed.trained_on))
     shares = {}
     for place in probed.structure.gates:
         value = values[place.path]
@@ -109,7 +109,7 @@ def time_gradients(probed: ProbedNetwork, places: Sequence[Place]) -> dict[Place
     ]
     try:
         with probed.rehearsal():
-            loss = batch_loss(probed.module, probed.trained_on, probed.session.input_count)
+            loss = batch_loss(probed.module, probed.signature, probed.trained_on)
             found = torch.autograd.grad(loss, list(given.values()), materialize_grads=True)
     finally:
         for hook in hooks:

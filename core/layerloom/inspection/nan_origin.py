@@ -12,6 +12,7 @@ from layerloom.inspection.diagnosis import slower
 from layerloom.inspection.probed_network import ProbedNetwork, random_state, set_random_state
 from layerloom.runs.findings import Finding
 from layerloom.runtime.fit.optimisers import Optimiser
+from layerloom.runtime.model.calling import Batch
 from layerloom.training.steps import Step
 
 _KEEP_SECONDS = 1.0  # This decides only how far back a replay starts.
@@ -39,7 +40,7 @@ class Rewinder:
         self._next = time.perf_counter() + _KEEP_SECONDS
 
     def investigate(
-        self, bad_step: int, step: Step, batches: Callable[[int], Iterator[list[Tensor]]]
+        self, bad_step: int, step: Step, batches: Callable[[int], Iterator[Batch]]
     ) -> tuple[str, str]:
         """The path of the node at fault, and what it did. This leaves the last weights that gave
         a finite loss, or the earliest there are, in the module."""
@@ -59,9 +60,9 @@ class Rewinder:
         return culprit
 
     @torch.no_grad()
-    def _culprit(self, batch: list[Tensor]) -> tuple[str, str]:
+    def _culprit(self, batch: Batch) -> tuple[str, str]:
         probed, penalties = self._probed, dict[str, Tensor]()
-        values = probed.trace(batch[: probed.session.input_count], penalties=penalties)
+        values = probed.trace(probed.signature.inputs_in(batch), penalties=penalties)
         for path, place in probed.structure.places.items():
             if not all(each.isfinite().all() for each in probed.layers.get(place, [])):
                 return path, f"the weights of {place.name} were the first to overflow"

@@ -15,7 +15,7 @@ from layerloom.inspection.weight_path import WeightPath
 from layerloom.layers.tensor_type import TensorType
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.fit.splits import epoch_order
-from layerloom.runtime.model.calling import as_arguments, decoded, raw_outputs
+from layerloom.runtime.model.calling import Batch, as_arguments, decoded, raw_outputs
 from layerloom.runtime.model.signature import Signature
 from layerloom.runtime.model.source import Array
 from layerloom.training.session import Session
@@ -23,9 +23,9 @@ from layerloom.training.session import Session
 Change = Callable[[Tensor], Tensor]
 
 # In multiply-adds. Gradients are measured several times a second, and so on fewer samples.
-_SURVEY_WORK, _GRADIENT_WORK, _MOST_WORK = 64_000_000, 5_000_000, 4_000_000_000
+_MEASURING_WORK, _GRADIENT_WORK, _MOST_WORK = 64_000_000, 5_000_000, 4_000_000_000
 _VALUE_WORK = 16
-_MOST_SURVEYED = 64
+_MOST_MEASURED = 64
 
 
 class ProbedNetwork:
@@ -37,7 +37,7 @@ class ProbedNetwork:
         self._taps = network.source.taps()
         self.path = path or WeightPath()
         # While training waits, these describe the step that it will take next.
-        self.upcoming: list[Tensor] | None = None
+        self.upcoming: Batch | None = None
         self.rate = self.recipe.learning_rate
         self.memory: dict[object, Any] = {}  # for what a probe can keep between readings
         self.version = 0  # rises whenever the weights may have changed
@@ -53,17 +53,17 @@ class ProbedNetwork:
         return epoch_order(splits.validation if len(splits.validation) else splits.train, 0, 0)
 
     @cached_property
-    def trained_on(self) -> list[Tensor]:
+    def trained_on(self) -> Batch:
         """A fixed training batch, as large as is cheap."""
-        return self._training_batch(_SURVEY_WORK, 8)
+        return self._training_batch(_MEASURING_WORK, 8)
 
     @cached_property
-    def for_gradients(self) -> list[Tensor]:
+    def for_gradients(self) -> Batch:
         return self._training_batch(_GRADIENT_WORK, 3)
 
-    def _training_batch(self, work: int, usual_fewest: int) -> list[Tensor]:
+    def _training_batch(self, work: int, usual_fewest: int) -> Batch:
         fewest = self.affordable(_MOST_WORK, 2, max(2, self.recipe.batch_for(usual_fewest)))
-        count = self.affordable(work, fewest, _MOST_SURVEYED)
+        count = self.affordable(work, fewest, _MOST_MEASURED)
         return self.session.batch(epoch_order(self.dataset.splits.train, 0, 0)[:count])
 
     @cached_property
@@ -111,7 +111,7 @@ class ProbedNetwork:
         return int(np.count_nonzero(self.dataset.fields[given.padding][self.row(sample)]))
 
     def inputs(self, rows: Sequence[int] | Array) -> list[Tensor]:
-        return self.session.batch(np.asarray(rows))[: self.session.input_count]
+        return self.signature.inputs_in(self.session.batch(np.asarray(rows)))
 
     def selected(
         self, path: str | None, among: Sequence[Place], usual: Place | None = None

@@ -8,7 +8,7 @@ from pydantic import NonNegativeInt, PositiveInt, model_validator
 
 from layerloom.project.settings import Frozen
 from layerloom.runtime.base.errors import UserError, counted
-from layerloom.runtime.model.signature import GraphTask
+from layerloom.runtime.model.signature import GraphTask, holds_by_shape
 
 Role = Literal["input", "target"]
 
@@ -26,6 +26,9 @@ class DataField(Frozen):
     layout: Literal["grid", "steps", "nodes"] = "grid"
     vocabulary: NonNegativeInt = 0  # if any, the values are token numbers
     padded: bool = False  # with token 0, after the end of each text
+    label_names: tuple[str, ...] = ()  # of which a sample can have several, each as 0 or 1
+    # numbers, category, labels, image, mask, series, text, graph, or what another kind of data adds
+    holds: str = ""
 
     @model_validator(mode="after")
     def _is_values_or_classes(self) -> Self:
@@ -33,6 +36,9 @@ class DataField(Frozen):
             raise ValueError(f"a field needs classes or a shape, with at most {MAX_RANK} sizes")
         if self.layout == "steps" and len(self.shape) != (1 if self.vocabulary else 2):
             raise ValueError("a field of steps needs a length and either features or a vocabulary")
+        if self.label_names and (self.classes or self.shape != (len(self.label_names),)):
+            raise ValueError("a field of labels needs one value for each label, and no classes")
+        vars(self)["holds"] = self.holds or holds_by_shape(vars(self), self.name, self.role)
         return self
 
     def describe(self) -> str:
@@ -42,7 +48,7 @@ class DataField(Frozen):
                 f"{'up to ' * self.padded}{shape} tokens, from a vocabulary of {self.vocabulary:,}"
             )
         if len(self.shape) == 1 and not self.classes:
-            shape = counted(self.shape[0], "number")
+            shape = counted(self.shape[0], "label" if self.label_names else "number")
         if self.classes:
             shape = f"{len(self.classes)} classes" + f" at each of {shape} positions" * bool(shape)
         return shape + " for each node" * (self.layout == "nodes")

@@ -6,13 +6,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from layerloom.runtime.model.calling import Batch
 from layerloom.runtime.model.encoders import FutureEncoder, WindowEncoder
 from layerloom.runtime.model.scaling import chunks
 from layerloom.runtime.model.signature import Terminal
 from layerloom.training.scorer import Answer
 from layerloom.training.session import Session
 
-Guesser = Callable[[list[Tensor]], Tensor]
+Guesser = Callable[[Batch], Tensor]
 
 
 def trivial_answer(session: Session) -> Answer:
@@ -66,7 +67,8 @@ def _repeating(session: Session, output: Terminal) -> Guesser | None:
     if not (isinstance(past, WindowEncoder) and isinstance(future, FutureEncoder)):
         return None
     places = [past.feature_names().index(column.name) for column in future.columns] * future.horizon
-    return lambda batch: raw_for_values(session, output, batch[0][:, -1, places])
+    name = session.network.signature.inputs[0].name
+    return lambda batch: raw_for_values(session, output, batch[name][:, -1, places])
 
 
 def _constant(session: Session, output: Terminal) -> Guesser:
@@ -81,4 +83,4 @@ def _constant(session: Session, output: Terminal) -> Guesser:
         total = sum(chunk.sum(axis=0, dtype=np.float64) for chunk in chunks(values, rows))
         mean = torch.tensor(total / len(rows), dtype=torch.float32, device=session.device)
         raw = raw_for_values(session, output, mean[None])
-    return lambda batch: raw.expand(len(batch[-1]), *raw.shape[1:])
+    return lambda batch: raw.expand(len(batch[output.name]), *raw.shape[1:])

@@ -17,6 +17,7 @@ from torch import Tensor
 from layerloom.inspection.probed_network import ProbedNetwork, array
 from layerloom.results.baselines import Guesser, answering, raw_for_classes, raw_for_values
 from layerloom.runtime.fit.splits import epoch_order
+from layerloom.runtime.model.calling import Batch
 from layerloom.runtime.model.signature import Signature, Terminal
 from layerloom.runtime.model.source import Array
 from layerloom.training.scorer import Answer
@@ -40,14 +41,14 @@ def classical_answer(probed: ProbedNetwork) -> tuple[str, Answer]:
     return fitted[0][0] + part, answering(probed.session, [guesser for _, guesser in fitted])
 
 
-def _fit(probed: ProbedNetwork, index: int, batch: list[Tensor]) -> tuple[str, Guesser]:
+def _fit(probed: ProbedNetwork, index: int, batch: Batch) -> tuple[str, Guesser]:
     signature, session = probed.signature, probed.session
-    output, place = signature.outputs[index], session.input_count + index
-    target = array(batch[place])
+    output = signature.outputs[index]
+    target = array(batch[output.name])
     if output.classes:
         return _classifier(signature, output, batch, target)
     values = target.reshape(len(target), -1).astype(np.float32)
-    predict: Callable[[list[Tensor]], Array]
+    predict: Callable[[Batch], Array]
     if signature.reconstructs(output):
         code = probed.structure.code.step.plan.output.size if probed.structure.code else 1
         size = max(1, min(code, len(values) - 1, values.shape[1] // 2, 64))
@@ -55,14 +56,14 @@ def _fit(probed: ProbedNetwork, index: int, batch: list[Tensor]) -> tuple[str, G
         scale = np.where(values.std(0) > 0, values.std(0), 1) if len(output.shape) == 1 else 1
         name, model = f"PCA with {size} components", PCA(size, random_state=0).fit(values / scale)
 
-        def predict(batch: list[Tensor]) -> Array:
-            given = array(batch[place].flatten(1).float()) / scale
+        def predict(batch: Batch) -> Array:
+            given = array(batch[output.name].flatten(1).float()) / scale
             return np.asarray(model.inverse_transform(model.transform(given)) * scale)
     else:
         features = _features(signature, batch)
         name, model = "ridge regression", Ridge().fit(features(batch), values)
 
-        def predict(batch: list[Tensor]) -> Array:
+        def predict(batch: Batch) -> Array:
             return np.asarray(model.predict(features(batch)))
 
     errors = predict(batch).reshape(values.shape) - values
@@ -73,19 +74,19 @@ def _fit(probed: ProbedNetwork, index: int, batch: list[Tensor]) -> tuple[str, G
 
 
 def _classifier(
-    signature: Signature, output: Terminal, batch: list[Tensor], target: Array
+    signature: Signature, output: Terminal, batch: Batch, target: Array
 ) -> tuple[str, Guesser]:
     name, features = "logistic regression", _features(signature, batch)
     if output.shape:
         first = signature.inputs[0]
         name += " on the last character" if first.vocabulary else " on each pixel"
-        features = lambda batch: _by_position(first, output, batch[0])  # noqa: E731
+        features = lambda batch: _by_position(first, output, batch[first.name])  # noqa: E731
     given, labels = features(batch), target.ravel()
     rows = epoch_order(np.arange(len(labels)), 0, 0)[:_MOST_ROWS]
     known = np.unique(labels[rows])
     model: Any = LogisticRegression().fit(given[rows], labels[rows]) if len(known) > 1 else None
 
-    def guess(batch: list[Tensor]) -> Tensor:
+    def guess(batch: Batch) -> Tensor:
         given = features(batch)
         shares = np.zeros((len(given), len(output.classes)))
         shares[:, known] = model.predict_proba(given) if model else 1
@@ -95,22 +96,22 @@ def _classifier(
     return name, guess
 
 
-def _features(signature: Signature, fitted_on: list[Tensor]) -> Callable[[list[Tensor]], Array]:
+def _features(signature: Signature, fitted_on: Batch) -> Callable[[Batch], Array]:
     """Each sample as one list of numbers: counts of tokens, and the rest standardised."""
     scalers = [
-        None if each.vocabulary else StandardScaler().fit(_flat(signature, each, n, fitted_on))
-        for n, each in enumerate(signature.inputs)
+        None if each.vocabulary else StandardScaler().fit(_flat(signature, each, fitted_on))
+        for each in signature.inputs
     ]
 
-    def features(batch: list[Tensor]) -> Array:
-        parts = (_flat(signature, each, n, batch) for n, each in enumerate(signature.inputs))
+    def features(batch: Batch) -> Array:
+        parts = (_flat(signature, each, batch) for each in signature.inputs)
         return np.hstack([s.transform(p) if s else p for s, p in zip(scalers, parts, strict=True)])
 
     return features
 
 
-def _flat(signature: Signature, terminal: Terminal, index: int, batch: list[Tensor]) -> Array:
-    values, members = batch[index], batch[len(signature.arguments) - 1]
+def _flat(signature: Signature, terminal: Terminal, batch: Batch) -> Array:
+    values, members = batch[terminal.name], batch[signature.arguments[-1]]
     if terminal.vocabulary:
         words, tokens = min(terminal.vocabulary, _MOST_WORDS), values.flatten(1).long()
         values = torch.zeros(len(tokens), words, device=values.device).scatter(1, tokens % words, 1)
@@ -121,7 +122,9 @@ def _flat(signature: Signature, terminal: Terminal, index: int, batch: list[Tens
     if signature.graph == "nodes":
         values = values[members]
     elif signature.graph:
-        values = values.new_zeros(len(batch[-1]), values.shape[1]).index_add(0, members, values)
+        values = values.new_zeros(len(batch[signature.outputs[0].name]), values.shape[1]).index_add(
+            0, members, values
+        )
     return array(values)
 
 
@@ -132,5 +135,5 @@ def _by_position(given: Terminal, output: Terminal, values: Tensor) -> Array:
     return array(values.movedim(1, -1).flatten(0, -2))
 
 
-def _tensor(values: Array, like: list[Tensor]) -> Tensor:
-    return torch.tensor(values, dtype=torch.float32, device=like[0].device)
+def _tensor(values: Array, like: Batch) -> Tensor:
+    return torch.tensor(values, dtype=torch.float32, device=next(iter(like.values())).device)

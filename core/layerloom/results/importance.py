@@ -21,19 +21,22 @@ _MOST_COLUMNS, _MOST_SHOWN = 300, 12
 def importance(probed: ProbedNetwork, rows: Array) -> Chart | None:
     """None unless the network reads a table of several columns."""
     columns = list(_columns(probed))
-    if probed.signature.graph or not 1 < len(columns) <= _MOST_COLUMNS:
+    if not probed.session.batching.by_rows or not 1 < len(columns) <= _MOST_COLUMNS:
         return None
     count = probed.affordable(_WORK // (len(columns) * _REPEATS), _FEWEST_ROWS, _MOST_ROWS)
     batch = probed.session.batch(epoch_order(rows, 0, 0)[:count])
-    module, inputs = probed.module.eval(), probed.session.input_count
-    orders = [epoch_order(np.arange(len(batch[0])), 0, repeat) for repeat in range(_REPEATS)]
-    intact, rises = batch_loss(module, batch, inputs).item(), np.zeros(len(columns))
-    for number, (_, index, span) in enumerate(columns):
+    module, signature = probed.module.eval(), probed.signature
+    orders = [
+        epoch_order(np.arange(probed.session.size_of(batch)), 0, repeat)
+        for repeat in range(_REPEATS)
+    ]
+    intact, rises = batch_loss(module, signature, batch).item(), np.zeros(len(columns))
+    for number, (_, name, span) in enumerate(columns):
         for order in orders:
-            shuffled = batch[index].clone()
-            shuffled[..., span] = batch[index][..., span][order]
-            changed = [*batch[:index], shuffled, *batch[index + 1 :]]
-            rises[number] += (batch_loss(module, changed, inputs).item() - intact) / _REPEATS
+            shuffled = batch[name].clone()
+            shuffled[..., span] = batch[name][..., span][order]
+            changed = batch | {name: shuffled}
+            rises[number] += (batch_loss(module, signature, changed).item() - intact) / _REPEATS
     first = np.argsort(-rises, kind="stable")[:_MOST_SHOWN]
     return Chart(
         "Permutation importance",
@@ -44,11 +47,11 @@ def importance(probed: ProbedNetwork, rows: Array) -> Chart | None:
     )
 
 
-def _columns(probed: ProbedNetwork) -> Iterator[tuple[str, int, slice]]:
+def _columns(probed: ProbedNetwork) -> Iterator[tuple[str, str, slice]]:
     """Each column's name, its input, and its features there, which are shuffled together."""
-    for index, terminal in enumerate(probed.signature.inputs):
+    for terminal in probed.signature.inputs:
         encoder, start = probed.dataset.encoding.fields[terminal.field], 0
         if isinstance(encoder, ColumnsEncoder) and not isinstance(encoder, RowSeriesEncoder):
             for column in encoder.columns:
                 width = 1 if terminal.vocabulary else len(column.feature_names())
-                yield column.name, index, slice(start, start := start + width)
+                yield column.name, terminal.name, slice(start, start := start + width)

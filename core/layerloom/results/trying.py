@@ -21,7 +21,7 @@ from layerloom.runtime.base.errors import UserError, counted
 from layerloom.runtime.feeding import read_inputs
 from layerloom.runtime.kinds.image.sources import to_image
 from layerloom.runtime.kinds.text.tokens import PlainText
-from layerloom.runtime.model.batching import take_inputs
+from layerloom.runtime.model.batching import batching_for
 from layerloom.runtime.model.encoders import ColumnsEncoder, TextEncoder
 from layerloom.runtime.model.predicting import pooled
 from layerloom.runtime.model.source import Array
@@ -91,7 +91,7 @@ def _try_file(probed: ProbedNetwork, path: Path) -> list[Figure]:
     pools = readable if source.pools is None else source.pools[readable]
     kinds, firsts = np.unique(pools, return_index=True)
     is_shown = np.isin(pools, kinds[:_MOST_SAMPLES])
-    taken = take_inputs(signature, fields, readable[is_shown])
+    taken = signature.inputs_in(batching_for(signature, fields).inputs(readable[is_shown]))
     inputs = [torch.tensor(each, device=probed.session.device) for each in taken]
     probed.module.eval()
     if probed.dataset.kind == "text":

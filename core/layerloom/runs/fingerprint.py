@@ -16,7 +16,9 @@ def was_trained_on(run: Run, dataset: Dataset) -> bool:
 
 def fingerprint(dataset: Dataset) -> str:
     total = zlib.crc32(ascii([each.classes for each in dataset.schema.fields]).encode())
-    for array in (*dataset.splits, *(dataset.fields[name] for name in sorted(dataset.fields))):
+    described = {each.name for each in dataset.schema.fields}
+    names = sorted(dataset.fields, key=lambda name: (name in described, name))  # companions first
+    for array in (*dataset.splits, *(dataset.fields[name] for name in names)):
         total = zlib.crc32(str(array.shape).encode(), total)
         read = array[:: 1 + array.nbytes // _MOST_BYTES]
         for part in np.array_split(read, 1 + read.nbytes // _CHUNK_BYTES):

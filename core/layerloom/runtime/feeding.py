@@ -6,17 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
-from .model.batching import Fields, encode_fields, sample_count, take_inputs
+from .model.batching import Batching, Fields, batching_for, encode_fields
 from .model.encoding import Encoding
 from .model.opening import open_source
 from .model.signature import Signature
 from .model.source import Array, Source
 
 
-def arguments_for(signature: Signature, fields: Fields, rows: Array) -> list[Array]:
+def arguments_for(batching: Batching, rows: Array) -> dict[str, Array]:
     """Pixels are stored as bytes, but a model takes them as float32."""
-    arrays = take_inputs(signature, fields, rows)
-    return [np.asarray(each, np.float32 if each.dtype == np.uint8 else None) for each in arrays]
+    arrays = batching.inputs(rows).items()
+    return {name: np.asarray(a, np.float32 if a.dtype == np.uint8 else None) for name, a in arrays}
 
 
 def read_inputs(
@@ -27,7 +27,7 @@ def read_inputs(
     source = open_source(path, encoding, prompts=True)
     source.require(encoding.columns_for(names))
     fields = encode_fields(encoding, source, names)
-    return source, fields, source.answered(sample_count(signature, fields))
+    return source, fields, source.answered(batching_for(signature, fields).count)
 
 
 def read_batches(
@@ -38,4 +38,4 @@ def read_batches(
     encoding = Encoding.from_json(json.loads(metadata["encoding"]))
     _, fields, samples = read_inputs(signature, encoding, Path(path))
     for rows in np.split(samples, range(size, len(samples), size)):
-        yield dict(zip(signature.arguments, arguments_for(signature, fields, rows), strict=True))
+        yield arguments_for(batching_for(signature, fields), rows)

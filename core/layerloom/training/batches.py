@@ -8,7 +8,8 @@ from torch import Tensor
 
 from layerloom.data.dataset import Dataset
 from layerloom.runtime.kinds.image.augmentation import augment
-from layerloom.runtime.model.batching import take
+from layerloom.runtime.model.batching import Batching
+from layerloom.runtime.model.calling import Batch
 from layerloom.runtime.model.signature import Signature
 from layerloom.runtime.model.source import Array
 
@@ -20,8 +21,9 @@ _GATHER_BYTES = {"cpu": 2**20, "cuda": 2**26, "mps": 2**24}
 
 class _Rows:
     def __init__(self, dataset: Dataset, signature: Signature, device: torch.device) -> None:
-        self._signature, self._encoding, self._device = signature, dataset.encoding, device
-        fields = self._fields = signature.fields
+        self._signature, self._device = signature, device
+        self._augmentation, fields = dataset.encoding.augmentation, signature.fields
+        self._names = [each.name for each in (*signature.inputs, *signature.outputs)]
         size = sum(dataset.fields[name].nbytes for name in set(fields))
         arrays = {name: dataset.fields[name] for name in set(fields)}
         # An array that cannot be written is mapped from a file, or is a view of windows.
@@ -34,17 +36,17 @@ class _Rows:
         }
         self._sample_bytes = max(1, size // len(dataset.fields[fields[0]]))
 
-    def each(self, rows: Array, sizes: Sequence[int], varied: Seeds = ()) -> Iterator[list[Tensor]]:
-        """Consecutive batches of `rows`, one tensor for each field; augmented if `varied`."""
+    def each(self, rows: Array, sizes: Sequence[int], varied: Seeds = ()) -> Iterator[Batch]:
+        """Consecutive batches of `rows`; augmented if `varied`."""
         batches = self._plain(rows, sizes)
-        if not (varied and self._encoding.augmentation):
+        if not (varied and self._augmentation):
             return batches
         return (
-            augment(batch, self._signature, self._encoding, (*varied, number))
+            augment(batch, self._signature, self._augmentation, (*varied, number))
             for number, batch in enumerate(batches)
         )
 
-    def _plain(self, rows: Array, sizes: Sequence[int]) -> Iterator[list[Tensor]]:
+    def _plain(self, rows: Array, sizes: Sequence[int]) -> Iterator[Batch]:
         index = torch.from_numpy(rows).to(self._device)
         # One gather serves many small batches, which are then only views.
         together = max(1, _GATHER_BYTES[self._device.type] // (self._sample_bytes * sizes[0]))
@@ -56,7 +58,8 @@ class _Rows:
                 name: self._gather(array, rows[span], index[span]).split(group)
                 for name, array in self._arrays.items()
             }
-            yield from map(list, zip(*(parts[name] for name in self._fields), strict=True))
+            for tensors in zip(*(parts[field] for field in self._signature.fields), strict=True):
+                yield dict(zip(self._names, tensors, strict=True))
 
     def _gather(self, array: Tensor | Array, rows: Array, index: Tensor) -> Tensor:
         if isinstance(array, Tensor):
@@ -67,26 +70,29 @@ class _Rows:
         return gathered.to(self._device)
 
 
-class _Graphs:
-    def __init__(self, dataset: Dataset, signature: Signature, device: torch.device) -> None:
-        self._fields, self._signature, self._device = dataset.fields, signature, device
-        # One graph is the same in every batch.
-        whole = dataset.fields.values() if signature.graph == "nodes" else ()
-        self._resident = {id(each): torch.from_numpy(each).to(device) for each in whole}
+class _Assembled:
+    """Batches that a kind of data puts together itself."""
 
-    def each(self, rows: Array, sizes: Sequence[int], varied: Seeds = ()) -> Iterator[list[Tensor]]:
+    def __init__(self, batching: Batching, device: torch.device) -> None:
+        self._batching, self._device = batching, device
+        first = batching.inputs(np.zeros(1, np.int64))
+        self._shared = {name: self._placed(first[name]) for name in batching.signature.shared}
+
+    def each(self, rows: Array, sizes: Sequence[int], varied: Seeds = ()) -> Iterator[Batch]:
         for part in np.split(rows, np.cumsum(sizes)[:-1]):
-            yield list(map(self._placed, take(self._signature, self._fields, part)))
+            yield {
+                name: self._shared[name] if name in self._shared else self._placed(array)
+                for name, array in self._batching.batch(part).items()
+            }
 
     def _placed(self, array: Array) -> Tensor:
-        found = self._resident.get(id(array))
-        return torch.from_numpy(array).to(self._device) if found is None else found
+        return torch.from_numpy(array).to(self._device)
 
 
-def batches_for(dataset: Dataset, signature: Signature, device: torch.device) -> _Rows | _Graphs:
-    if signature.graph:
-        return _Graphs(dataset, signature, device)
-    return _Rows(dataset, signature, device)
+def batches_for(dataset: Dataset, batching: Batching, device: torch.device) -> _Rows | _Assembled:
+    if batching.by_rows:
+        return _Rows(dataset, batching.signature, device)
+    return _Assembled(batching, device)
 
 
 def _free_bytes(device: torch.device) -> float:

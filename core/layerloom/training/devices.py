@@ -12,6 +12,7 @@ from layerloom.project.graph import CUSTOM
 from layerloom.project.recipe import Precision
 from layerloom.runs.folder import RunPlan
 from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.model.batching import batching_kind
 from layerloom.runtime.model.calling import precision_on
 from layerloom.training.allocator import keep_freed_memory
 
@@ -102,7 +103,8 @@ def plan_run(
     threads = min(_CORES, 1 + work // _WORK_PER_THREAD)
     # A user's own module may do anything, and a batch of graphs has a new size each time.
     types = {each.node.type for each in every_step(analysis.network)}
-    repeats = CUSTOM not in types and analysis.graph_task != "graphs"
+    batching = batching_kind(analysis.graph_task)
+    repeats = CUSTOM not in types and batching.repeats_shapes
     step: Literal["plain", "traced", "cuda-graph"] = "plain"
     # Either recording holds its own copy of the activations, and gains nothing on a large network.
     if repeats and device == "cpu" and work < _LARGEST_TRACED_WORK:
@@ -110,7 +112,7 @@ def plan_run(
             "traced" if steps >= _FEWEST_UNROLLED_STEPS or types.isdisjoint(_UNROLLED) else "plain"
         )
     # The layers for graph data work out their sizes from the edges, which capture cannot follow.
-    elif repeats and device.startswith("cuda") and analysis.graph_task is None:
+    elif repeats and device.startswith("cuda") and batching.by_rows:
         step = "cuda-graph" if work < _LARGEST_GRAPHED_WORK else "plain"
     precision = precision_on(torch.device(device), precision)
     return RunPlan(device=device, threads=threads, step=step, precision=precision)

@@ -1,10 +1,8 @@
 """A frozen front part gives the same values in every epoch, so it runs once for each sample."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from layerloom.analysis.analyse import analyse
 from layerloom.analysis.result import Analysis, Step
@@ -14,7 +12,7 @@ from layerloom.layers.terminals import Input
 from layerloom.project.document import Project
 from layerloom.project.graph import CUSTOM, Node
 from layerloom.project.schema import DataField
-from layerloom.runtime.model.calling import raw_outputs
+from layerloom.runtime.model.calling import Batch, raw_outputs
 from layerloom.runtime.model.source import Array
 from layerloom.training.network import Network, build_network
 from layerloom.training.starting_weights import terminals_by_node
@@ -34,6 +32,8 @@ class FrozenFront:
         with torch.random.fork_rng([]):
             self._rest = build_network(rest, blank=True)
         self._share_weights()
+        names = {each.field: each.name for each in network.signature.inputs}
+        self._names = [names.get(each.field, each.field) for each in self._rest.signature.inputs]
         count, steps = (
             len(dataset.fields[network.signature.inputs[0].field]),
             network.analysis.steps,
@@ -49,8 +49,6 @@ class FrozenFront:
     @classmethod
     def of(cls, network: Network, dataset: Dataset) -> "FrozenFront | None":
         analysis, inputs = network.analysis, network.signature.inputs
-        if network.signature.graph:
-            return None
         front, ends = _front(analysis)
         size = sum(analysis.steps[end].plan.output.size for end in ends)
         has_weights = any(analysis.steps[each].plan.parameters for each in front)
@@ -59,24 +57,21 @@ class FrozenFront:
         rest = _without(network.project, analysis, front, ends)
         return None if analyse(rest).errors else cls(network, dataset, ends, rest)
 
-    def arguments(self, rows: Array, batch: Sequence[Tensor]) -> list[Tensor]:
-        """What the rest of the network takes for these rows."""
+    def arguments(self, rows: Array, batch: Batch) -> Batch:
+        """The batch for the rest of the network: kept values in place of what led to them."""
         # Always the same samples together, so that rounding cannot depend on who asks first.
         for group in np.unique((groups := rows // self._together)[~self._known[groups]]):
             self._compute(slice(group * self._together, (group + 1) * self._together))
             self._known[group] = True
-        index, fields = torch.from_numpy(rows).to(self._device), self._network.signature.fields
-        return [
-            self._values[each.field.removeprefix(_KEPT)][index]
-            if each.field.startswith(_KEPT)
-            else batch[fields.index(each.field)]
-            for each in self._rest.signature.inputs
-        ]
+        index, signature = torch.from_numpy(rows).to(self._device), self._network.signature
+        kept = {_KEPT + end: values[index] for end, values in self._values.items()}
+        unread = {each.name for each in signature.inputs} - set(self._names)
+        return kept | {name: each for name, each in batch.items() if name not in unread}
 
-    def rest(self, arguments: Sequence[Tensor]) -> tuple[Tensor, ...]:
+    def rest(self, arguments: Batch) -> tuple[Tensor, ...]:
         """The network's raw outputs."""
         self._rest.module.training = self._network.module.training
-        return raw_outputs(self._rest.module, arguments)
+        return raw_outputs(self._rest.module, [arguments[name] for name in self._names])
 
     @torch.no_grad()
     def _compute(self, rows: slice) -> None:
@@ -101,18 +96,18 @@ class FrozenFront:
                 )
 
 
-class KnownRows(list[Tensor]):
+class KnownRows(Batch):
     """A batch that is just as the data has it, so that a frozen front need not see it again."""
 
-    def __init__(self, batch: list[Tensor], rows: Array, front: FrozenFront) -> None:
+    def __init__(self, batch: Batch, rows: Array, front: FrozenFront) -> None:
         super().__init__(batch)
         self.rows, self.front = rows, front
 
 
-def outputs_for(module: nn.Module, batch: list[Tensor], input_count: int) -> tuple[Tensor, ...]:
+def outputs_for(network: Network, batch: Batch) -> tuple[Tensor, ...]:
     if isinstance(batch, KnownRows):
         return batch.front.rest(batch.front.arguments(batch.rows, batch))
-    return raw_outputs(module, batch[:input_count])
+    return raw_outputs(network.module, network.signature.inputs_in(batch))
 
 
 def _front(analysis: Analysis) -> tuple[set[str], list[str]]:

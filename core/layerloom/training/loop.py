@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from itertools import islice
 
-from torch import Tensor
-
 from layerloom.inspection.checkups import Checkups
 from layerloom.inspection.nan_origin import Rewinder, not_a_number
 from layerloom.inspection.probed_network import ProbedNetwork, random_state, set_random_state
@@ -17,6 +15,7 @@ from layerloom.runs.history import Scores
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.fit.schedules import Schedule
 from layerloom.runtime.fit.splits import batch_sizes, epoch_order
+from layerloom.runtime.model.calling import Batch
 from layerloom.training.checkpoints import Checkpoint, Checkpoints, in_order, numbered
 from layerloom.training.fast.fused import make_optimiser
 from layerloom.training.monitor import Monitor, Progress
@@ -192,7 +191,7 @@ class Trainer:
             self._write_checkpoint()
         return stops
 
-    def _batches(self, epoch: int) -> Iterator[list[Tensor]]:
+    def _batches(self, epoch: int) -> Iterator[Batch]:
         rows = epoch_order(self._splits.train, self._recipe.seed, epoch)
         batches = self._ranks.batches(self._session, rows, self._sizes, (self._recipe.seed, epoch))
         return islice(batches, max(0, self._resumed_step - epoch * len(self._sizes)), None)
@@ -216,7 +215,7 @@ class Trainer:
         signs.steps, signs.progress = self._steps, self._steps / self._total_steps
         signs.learning_rate = self._schedule.peak
 
-    def _attend(self, upcoming: list[Tensor]) -> None:
+    def _attend(self, upcoming: Batch) -> None:
         """Everything that waits for the device or for the user, a few times a second."""
         self._probed.upcoming = upcoming
         self._probed.version += 1

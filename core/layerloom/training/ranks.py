@@ -13,7 +13,7 @@ from layerloom.runs.folder import RunPlan
 from layerloom.runs.history import Scores
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.fit.optimisers import Optimiser
-from layerloom.runtime.model.calling import batch_loss, in_precision
+from layerloom.runtime.model.calling import Batch, batch_loss, in_precision
 from layerloom.runtime.model.source import Array
 from layerloom.training.custom_package import custom_classes
 from layerloom.training.devices import choose_device
@@ -36,7 +36,7 @@ class Ranks:
 
     def batches(
         self, session: Session, rows: Array, sizes: Sequence[int], seeds: Sequence[int]
-    ) -> Iterator[list[Tensor]]:
+    ) -> Iterator[Batch]:
         return session.batches.each(rows, sizes, seeds)
 
     def any(self, wish: bool) -> bool:
@@ -77,7 +77,7 @@ class SeveralRanks(Ranks):
             _Loss(session), find_unused_parameters=varies, static_graph=not varies
         )
 
-        def step(batch: list[Tensor]) -> Tensor:
+        def step(batch: Batch) -> Tensor:
             part: Tensor = shared(batch) * self._share
             optimiser.minimise(part * self.count)  # The gradients are averaged over the ranks.
             distributed.all_reduce(loss := part.detach().clone())
@@ -87,7 +87,7 @@ class SeveralRanks(Ranks):
 
     def batches(
         self, session: Session, rows: Array, sizes: Sequence[int], seeds: Sequence[int]
-    ) -> Iterator[list[Tensor]]:
+    ) -> Iterator[Batch]:
         # Batch norm needs two samples, so every rank takes all of a batch too small to cut.
         parts = [
             whole if len(whole) < 2 * self.count else whole[self.rank :: self.count]
@@ -134,9 +134,9 @@ def lost_rank_explained() -> Iterator[None]:
 class _Loss(nn.Module):
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self.network, self._input_count = session.module, session.input_count
+        self.network, self._signature = session.module, session.network.signature
         self._precision, self._device = session.plan.precision, session.device
 
-    def forward(self, batch: list[Tensor]) -> Tensor:
+    def forward(self, batch: Batch) -> Tensor:
         with in_precision(self._precision, self._device):
-            return batch_loss(self.network, batch, self._input_count).float()
+            return batch_loss(self.network, self._signature, batch).float()

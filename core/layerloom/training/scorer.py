@@ -11,7 +11,7 @@ from torch import Tensor
 from layerloom.data.classes import is_imbalanced
 from layerloom.runs.history import Scores
 from layerloom.runtime.fit.splits import batch_sizes
-from layerloom.runtime.model.calling import decoded, loss_of
+from layerloom.runtime.model.calling import Batch, decoded, loss_of
 from layerloom.runtime.model.signature import Terminal
 from layerloom.runtime.model.source import Array
 from layerloom.scoring.metrics import Classified, Estimated, Outcome, Segmented
@@ -20,12 +20,11 @@ from layerloom.training.frozen_layers import KnownRows, outputs_for
 from layerloom.training.session import Session
 
 # Gives raw outputs for a batch in place of the network, as a baseline does.
-Answer = Callable[[list[Tensor]], Sequence[Tensor]]
+Answer = Callable[[Batch], Sequence[Tensor]]
 
 # Values in the widest layer for one batch: within the cache on a CPU, enough to fill a GPU.
 _BATCH_VALUES = {"cpu": 1_500_000, "cuda": 50_000_000, "mps": 10_000_000}
 _BATCH_WORK, _FEWEST = 400_000_000, 64  # multiply-adds, and samples
-_MOST_GRAPHS = 512
 _MOST_VALUES_KEPT = 50_000_000
 
 
@@ -59,7 +58,7 @@ class Scorer:
             size = min(
                 size, max(_FEWEST, _BATCH_WORK // (1 + session.network.analysis.multiply_adds))
             )
-        self._size = min(size, _MOST_GRAPHS) if signature.graph else size
+        self._size = min(size, session.batching.most_samples)
         labelled = (each for each in signature.outputs if each.classes and not each.shape)
         self._imbalanced = frozenset(
             each.name
@@ -70,7 +69,7 @@ class Scorer:
         self._traced = None
         if session.plan.step == "traced":
             self._traced = Traced(
-                lambda batch: self._measure(list(batch), signature.reported), session.network
+                lambda batch: self._measure(batch, signature.reported), session.network
             )
 
     @torch.no_grad()
@@ -81,7 +80,7 @@ class Scorer:
         session = self._session
         signature = session.network.signature
         session.module.eval()
-        sizes = batch_sizes(len(rows), len(rows) if signature.graph == "nodes" else self._size)
+        sizes = batch_sizes(len(rows), len(rows) if signature.shared else self._size)
         # A threshold is chosen for the network's probabilities, and means nothing for another's.
         reported = (signature.with_threshold(None) if answer else signature).reported
         measured = [
@@ -102,17 +101,15 @@ class Scorer:
 
     def _measure(
         self,
-        batch: list[Tensor],
+        batch: Batch,
         reported: dict[int, Terminal],
         answer: Answer | None = None,
         rows_kept: int = 0,
     ) -> tuple[Tensor, ...]:
         """The loss, then what is summarised for each output."""
-        module, inputs = self._session.module, self._session.input_count
-        raw, targets = (
-            answer(batch) if answer else outputs_for(module, batch, inputs),
-            batch[inputs:],
-        )
+        network, module = self._session.network, self._session.module
+        raw = answer(batch) if answer else outputs_for(network, batch)
+        targets = network.signature.targets_in(batch)
         loss, results = loss_of(module, raw, targets), decoded(module, raw)
         parts = [
             _summarised(

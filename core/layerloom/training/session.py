@@ -5,11 +5,12 @@ from typing import Protocol
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from layerloom.data.dataset import Dataset
 from layerloom.runs.folder import RunPlan
 from layerloom.runtime.fit.placing import place
+from layerloom.runtime.model.batching import batching_for
+from layerloom.runtime.model.calling import Batch
 from layerloom.runtime.model.source import Array
 from layerloom.training.batches import Seeds, batches_for
 from layerloom.training.devices import adopt
@@ -18,16 +19,14 @@ from layerloom.training.network import Network
 
 
 class Batches(Protocol):
-    def each(
-        self, rows: Array, sizes: Sequence[int], varied: Seeds = ()
-    ) -> Iterator[list[Tensor]]: ...
+    def each(self, rows: Array, sizes: Sequence[int], varied: Seeds = ()) -> Iterator[Batch]: ...
 
 
 class _WithRows:
     def __init__(self, batches: Batches, front: FrozenFront, augments: bool) -> None:
         self._batches, self._front, self._augments = batches, front, augments
 
-    def each(self, rows: Array, sizes: Sequence[int], varied: Seeds = ()) -> Iterator[list[Tensor]]:
+    def each(self, rows: Array, sizes: Sequence[int], varied: Seeds = ()) -> Iterator[Batch]:
         batches = self._batches.each(rows, sizes, varied)
         if varied and self._augments:
             return batches
@@ -40,12 +39,15 @@ class Session:
         self.network, self.dataset, self.plan = network, dataset, plan
         self.device: torch.device = adopt(plan)
         self.module = place(network.module, self.device)
-        self.batches: Batches = batches_for(dataset, network.signature, self.device)
-        front = FrozenFront.of(network, dataset)
+        self.batching = batching_for(network.signature, dataset.fields)
+        self.batches: Batches = batches_for(dataset, self.batching, self.device)
+        front = FrozenFront.of(network, dataset) if self.batching.by_rows else None
         self.keeps_front = front is not None  # The first epoch then takes far the longest.
         if front:
             self.batches = _WithRows(self.batches, front, bool(dataset.encoding.augmentation))
-        self.input_count = len(network.signature.arguments)
 
-    def batch(self, rows: Array) -> list[Tensor]:
+    def batch(self, rows: Array) -> Batch:
         return next(self.batches.each(rows, [len(rows)]))
+
+    def size_of(self, batch: Batch) -> int:
+        return len(batch[self.network.signature.outputs[0].name])

@@ -9,43 +9,44 @@ from torch import Tensor
 
 from layerloom.runs.folder import RunPlan
 from layerloom.runtime.fit.optimisers import Optimiser
-from layerloom.runtime.model.calling import in_precision, loss_of, raw_outputs
+from layerloom.runtime.model.calling import Batch, in_precision, loss_of, raw_outputs
 from layerloom.training.fast.fused import FusedOptimiser
 from layerloom.training.fast.traced import Traced
 from layerloom.training.frozen_layers import FrozenFront, KnownRows
 from layerloom.training.network import Network
 
-Step = Callable[[list[Tensor]], Tensor]
+Step = Callable[[Batch], Tensor]
 
 _WARM_UP_STEPS = 2
 
 
 def make_step(network: Network, optimiser: Optimiser, plan: RunPlan) -> Step:
-    module, targets = network.module, len(network.signature.outputs)
+    module, signature = network.module, network.signature
     if not isinstance(optimiser, FusedOptimiser):
         network.obstacle = "torch.optim reads the learning rate in Python"
 
     @cache
     def step_after(front: FrozenFront | None) -> Step:
-        def plain(batch: list[Tensor]) -> Tensor:
-            inputs = batch[:-targets]
+        def plain(batch: Batch) -> Tensor:
             with in_precision(plan.precision, torch.device(plan.device)):
-                raw = front.rest(inputs) if front else raw_outputs(module, inputs)
-                loss = loss_of(module, raw, batch[-targets:]).float()
+                raw = (
+                    front.rest(batch) if front else raw_outputs(module, signature.inputs_in(batch))
+                )
+                loss = loss_of(module, raw, signature.targets_in(batch)).float()
             optimiser.minimise(loss)
             return loss.detach()
 
         if network.obstacle:
             return plain
         if plan.step == "traced":
-            traced = Traced(lambda batch: (plain(list(batch)),), network)
+            traced = Traced(lambda batch: (plain(batch),), network)
             return lambda batch: traced(batch)[0]
         return _Graphed(plain) if plan.step == "cuda-graph" else plain
 
-    def step(batch: list[Tensor]) -> Tensor:
+    def step(batch: Batch) -> Tensor:
         if not isinstance(batch, KnownRows):
             return step_after(None)(batch)
-        return step_after(batch.front)(batch.front.arguments(batch.rows, batch) + batch[-targets:])
+        return step_after(batch.front)(batch.front.arguments(batch.rows, batch))
 
     return step
 
@@ -57,35 +58,39 @@ class _Graphed:
         self._step = step
         self._stream = torch.cuda.Stream()
         self._calls: Counter[int] = Counter()
-        self._graphs: dict[int, tuple[torch.cuda.CUDAGraph, list[Tensor], Tensor]] = {}
+        self._graphs: dict[int, tuple[torch.cuda.CUDAGraph, Batch, Tensor]] = {}
 
-    def __call__(self, batch: list[Tensor]) -> Tensor:
-        size = len(batch[0])
+    def __call__(self, batch: Batch) -> Tensor:
+        size = _size(batch)
         if size not in self._graphs:
             self._calls[size] += 1
             # Libraries set themselves up in the first steps, which capture would not allow.
             if self._calls[size] <= _WARM_UP_STEPS:
                 return self._aside(self._step, batch)
-            self._aside(self._capture, [each.clone() for each in batch])
+            self._aside(self._capture, {name: each.clone() for name, each in batch.items()})
         graph, inputs, loss = self._graphs[size]
-        for static, each in zip(inputs, batch, strict=True):
-            static.copy_(each)
+        for name, static in inputs.items():
+            static.copy_(batch[name])
         graph.replay()
         return loss.clone()
 
-    def _aside(self, action: Step, batch: list[Tensor]) -> Tensor:
+    def _aside(self, action: Step, batch: Batch) -> Tensor:
         torch.cuda.synchronize()
         with torch.cuda.stream(self._stream):
             result = action(batch)
         torch.cuda.synchronize()
         return result.clone()
 
-    def _capture(self, inputs: list[Tensor]) -> Tensor:
+    def _capture(self, inputs: Batch) -> Tensor:
         graph = torch.cuda.CUDAGraph()
         graph.capture_begin(capture_error_mode="thread_local")
         try:
             loss = self._step(inputs)
         finally:
             graph.capture_end()
-        self._graphs[len(inputs[0])] = (graph, inputs, loss)
+        self._graphs[_size(inputs)] = (graph, inputs, loss)
         return loss
+
+
+def _size(batch: Batch) -> int:
+    return len(next(iter(batch.values())))

@@ -7,7 +7,7 @@ from layerloom.data.loading import load_dataset
 from layerloom.project.document import Project
 from layerloom.runs.folder import RunPlan
 from layerloom.runtime.base.errors import UserError
-from layerloom.runtime.model.batching import take_inputs
+from layerloom.runtime.model.batching import batching_for
 from layerloom.training.devices import choose_device, plan_run
 from layerloom.training.network import build_network
 from layerloom.training.ranks import ALONE, Ranks
@@ -36,7 +36,8 @@ def open_session(
     with memory_explained(project):
         network = build_network(project, dataset, blank=blank)
         # For graphs, the network works on nodes and not on samples.
-        rows = len(take_inputs(network.signature, dataset.fields, batch)[0])
+        inputs = batching_for(network.signature, dataset.fields).inputs(batch)
+        rows = len(inputs[network.signature.arguments[0]])
         steps = project.recipe.epochs * len(dataset.splits.train) / len(batch)
         plan = plan or plan_run(network.analysis, rows, device, project.recipe.precision, steps)
         return Session(network, dataset, ranks.plan(plan))

@@ -14,18 +14,8 @@ from runtime.fit.optimisers import Optimiser
 from runtime.fit.placing import place
 from runtime.fit.schedules import Schedule
 from runtime.fit.splits import batch_sizes, epoch_order, split_source
-from runtime.kinds.image.augmentation import augment
-from runtime.model.batching import encode_fields, take
-from runtime.model.calling import (
-    decoded,
-    in_precision,
-    load_weights,
-    loss_of,
-    precision_on,
-    raw_outputs,
-    save_weights,
-    set_buffers,
-)
+from runtime.model import calling
+from runtime.model.batching import batching_for, encode_fields
 from runtime.model.encoding import Encoding
 from runtime.model.opening import open_source
 from runtime.model.scaling import fit_scaling
@@ -53,55 +43,60 @@ def main() -> None:
         fields = encode_fields(encoding, source, signature.fields)
     own = [HERE / name for name in ("model.json", "model.py", stored["start"]) if name]
     require_unread([options.out], files + own, "read by this script")
+    batching = batching_for(signature, fields)
     splits = split_source(source, encoding.targets, **stored["split"])
 
     torch.manual_seed(recipe["seed"])
     model = Model()
-    set_buffers(model, fit_scaling(signature, encoding, fields, splits.train))
+    calling.set_buffers(model, fit_scaling(signature, encoding, fields, splits.train))
     if stored["start"]:
-        load_weights(model, HERE / stored["start"], strict=False)
-    place(model, torch.device(options.device))
+        calling.load_weights(model, HERE / stored["start"], strict=False)
+    place(model, device := torch.device(options.device))
     optimiser = Optimiser(model.parameters(), recipe)
     size = len(splits.train) if recipe["batch_size"] == "all" else recipe["batch_size"]
     schedule = Schedule(recipe, options.epochs * len(batch_sizes(len(splits.train), size)))
-    inputs = len(signature.arguments)
-    precision = precision_on(torch.device(options.device), recipe["precision"])
+    precision = calling.precision_on(device, recipe["precision"])
 
     def batches(rows):
         for part in np.split(rows, np.cumsum(batch_sizes(len(rows), size))[:-1]):
-            yield [torch.from_numpy(a).to(options.device) for a in take(signature, fields, part)]
+            yield {name: torch.from_numpy(a).to(device) for name, a in batching.batch(part).items()}
 
     @torch.no_grad()
     def validate(rows):
-        """The loss, and the first Output's accuracy if it has classes."""
+        """The loss, and the first Output's accuracy if it has classes or labels."""
         loss, hits, first = 0.0, [], signature.outputs[0]
         for batch in batches(rows):
-            raw = raw_outputs(model.eval(), batch[:inputs])
-            loss += loss_of(model, raw, batch[inputs:]).item() * len(batch[-1]) / len(rows)
-            if first.classes:
-                hits.append((decoded(model, raw)[0].argmax(1) == batch[inputs]).cpu().numpy())
+            raw = calling.raw_outputs(model.eval(), signature.inputs_in(batch))
+            truth, *_ = targets = signature.targets_in(batch)
+            loss += calling.loss_of(model, raw, targets).item() * len(truth) / len(rows)
+            if first.classes or first.label_names:
+                right = (first.decide(calling.decoded(model, raw)[0]) == truth).cpu().numpy()
+                hits.append(right.all(1) if first.label_names else right)
         if not hits:
             return loss, 0.0
         hits, truth = np.concatenate(hits), fields[first.field][rows]
-        by_class = recipe["best_by"] == "balanced accuracy"
+        by_class = recipe["best_by"] == "balanced accuracy" and first.classes
         groups = [hits[truth == each] for each in np.unique(truth)] if by_class else [hits]
         return loss, float(np.mean([each.mean() for each in groups]))
 
-    step = 0
+    step, seed = 0, recipe["seed"]
     for epoch in range(options.epochs):
         model.train()
-        for number, batch in enumerate(batches(epoch_order(splits.train, recipe["seed"], epoch))):
-            batch = augment(batch, signature, encoding, (recipe["seed"], epoch, number))
+        for number, batch in enumerate(batches(epoch_order(splits.train, seed, epoch))):
+            if encoding.augmentation:
+                from runtime.kinds.image.augmentation import augment
+
+                batch = augment(batch, signature, encoding.augmentation, (seed, epoch, number))
             optimiser.rate.fill_(schedule.rate(step))
-            with in_precision(precision, batch[0].device):
-                loss = loss_of(model, raw_outputs(model, batch[:inputs]), batch[inputs:]).float()
+            with calling.in_precision(precision, device):
+                loss = calling.batch_loss(model, signature, batch).float()
             optimiser.minimise(loss)
             if (step := step + 1) <= options.losses:
                 print(f"Step {step}: loss {loss.item():.8g}")
         loss, accuracy = validate(splits.validation if len(splits.validation) else splits.train)
         print(f"Epoch {epoch + 1}/{options.epochs}: validation loss {loss:.6g}")
         if schedule.improves(loss, accuracy):
-            save_weights(model.state_dict(), options.out)
+            calling.save_weights(model.state_dict(), options.out)
         if schedule.out_of_patience:
             break
     print(f"The best weights are in {options.out}.")

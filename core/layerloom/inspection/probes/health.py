@@ -38,7 +38,7 @@ def units(probed: ProbedNetwork, watch: Watch) -> Chart:
     kinds = ("dead", ~bounded, 4), ("saturated", bounded, 1)
     return Chart(
         "Dead and saturated units",
-        f"on {len(probed.trained_on[-1])} samples",
+        f"on {probed.session.size_of(probed.trained_on)} samples",
         Axis("share", percent=True, limits=(0, 1)),
         Axis(names=tuple(place.name for place in found)),
         [Series(n, shares[of], np.flatnonzero(of), "bars", c) for n, of, c in kinds if of.any()],
@@ -69,7 +69,7 @@ def activation_histogram(probed: ProbedNetwork, watch: Watch) -> Chart:
     structure = probed.structure
     usual = next(iter([*structure.gates, *structure.learning]))
     place = probed.selected(watch.node, list(structure.places.values()), usual)
-    values = probed.trace(probed.trained_on[: probed.session.input_count])
+    values = probed.trace(probed.signature.inputs_in(probed.trained_on))
     return _histogram(f"Activations of {place.name}", [values[place.path]], 1)
 
 

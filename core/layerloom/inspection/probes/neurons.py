@@ -15,14 +15,14 @@ def neurons(probed: ProbedNetwork, watch: Watch) -> Walkthrough:
     """For a sample of the batch that training will take next, or of a fixed one once it is over."""
     structure, recipe, output = probed.structure, probed.recipe, probed.signature.outputs[0]
     batch = probed.upcoming or probed.trained_on
-    index = watch.sample % len(batch[0])
-    given, target = (each[index : index + 1] for each in batch)
+    index = watch.sample % probed.session.size_of(batch)
+    given, target = (batch[each.name][[index]] for each in (probed.signature.inputs[0], output))
     pairs = [(linear.path, (bend or linear).path) for linear, bend in structure.neurons]
     with torch.enable_grad():
         values = probed.trace([given], {path: followed for path, _ in pairs})
         loss = loss_of(probed.module, probed.raw(values), [target])
         slopes = torch.autograd.grad(loss, [values[path] for pair in pairs for path in pair])
-        whole = batch_loss(probed.module, batch, 1)
+        whole = batch_loss(probed.module, probed.signature, batch)
         layers = []
         for number, (place, bend) in enumerate(structure.neurons):
             linear = probed.submodule(place)
@@ -58,6 +58,6 @@ def neurons(probed: ProbedNetwork, watch: Watch) -> Walkthrough:
         else ", ".join(map(format_number, target[0].tolist())) + " before scaling",
         loss=loss.item(),
         rate=probed.rate,
-        batch_size=len(batch[0]),
+        batch_size=probed.session.size_of(batch),
         is_plain_descent=recipe.optimiser == "sgd" and not any(extras),
     )

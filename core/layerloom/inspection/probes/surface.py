@@ -30,7 +30,11 @@ def surface(probed: ProbedNetwork, watch: Watch) -> Chart:
     margin = 0.35 * float(np.abs(path).max()) if has_path else 0.5 * float(here.norm()) or 1
     ends = [(float(each.min()) - margin, float(each.max()) + margin) for each in path.T]
     batch = probed.trained_on
-    side = int(np.clip(np.sqrt(probed.affordable(_WORK, 1, 10**6) / len(batch[-1])), *_SIDES))
+    side = int(
+        np.clip(
+            np.sqrt(probed.affordable(_WORK, 1, 10**6) / probed.session.size_of(batch)), *_SIDES
+        )
+    )
     across, up = (cell_centres(*each, side).tolist() for each in ends)
     here, directions = here.to(weights[0].device), directions.to(weights[0].device)
     losses, sizes = [], [each.numel() for each in weights]
@@ -39,7 +43,7 @@ def surface(probed: ProbedNetwork, watch: Watch) -> Chart:
             moved = here + x * directions[0] + y * directions[1]
             for each, values in zip(weights, moved.split(sizes), strict=True):
                 each.copy_(values.view(each.shape))
-            losses.append(batch_loss(module, batch, probed.session.input_count))
+            losses.append(batch_loss(module, probed.signature, batch))
     heights = array(torch.stack(losses)).reshape(side, side)
     x_axis, y_axis = (Axis(f"direction {n + 1}", limits=each) for n, each in enumerate(ends))
     series = [scatter("now", path[-1:], STRONG, "rings")]

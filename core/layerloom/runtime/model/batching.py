@@ -1,70 +1,53 @@
-"""The arrays that a model is called with, for some samples."""
+"""Samples as a batch: the model's arguments by name, and each target by its Output's name."""
 
+import sys
 from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING, cast
 
-import numpy as np
-
-from .encoders import NodesEncoder
 from .encoding import Encoding
-from .signature import Signature, Terminal
+from .signature import GraphTask, Signature
 from .source import Array, Source
-
-if TYPE_CHECKING:
-    from ..kinds.graph.graphs import Graphs
-
-# Kept among the fields of a graph, under names that no column can have.
-EDGES, MEMBERS = "\nedges", "\nmembers"
 
 Fields = Mapping[str, Array]
 
 
 def encode_fields(encoding: Encoding, source: Source, names: Collection[str]) -> dict[str, Array]:
+    """What goes with a field is named after it, as `nodes.edges` is."""
     fields = {name: encoding.fields[name].encode(source) for name in dict.fromkeys(names)}
-    if any(isinstance(encoding.fields[name], NodesEncoder) for name in names):
-        graphs = cast("Graphs", source)
-        fields[EDGES] = graphs.edges
-        if graphs.members is not None:
-            fields[MEMBERS] = graphs.members
+    for name in list(fields):
+        if companions := getattr(encoding.fields[name], "companions", None):
+            fields |= {f"{name}.{part}": values for part, values in companions(source).items()}
     return fields
 
 
-def sample_count(signature: Signature, fields: Fields) -> int:
-    if signature.graph == "graphs":
-        return int(fields[MEMBERS][-1]) + 1
-    return len(fields[signature.inputs[0].field])
+class Batching:
+    """A sample is one row of each field. A kind of data for which it is not has a subclass."""
+
+    by_rows = True
+    repeats_shapes = True  # whether batches of as many samples have the same shapes
+    most_samples = sys.maxsize  # to score at a time
+
+    def __init__(self, signature: Signature, fields: Fields) -> None:
+        self.signature, self.fields = signature, fields
+        self.count = len(fields[signature.inputs[0].field])
+
+    def inputs(self, samples: Array) -> dict[str, Array]:
+        return {each.name: self.fields[each.field][samples] for each in self.signature.inputs}
+
+    def batch(self, samples: Array) -> dict[str, Array]:
+        targets = {each.name: self.fields[each.field][samples] for each in self.signature.outputs}
+        return self.inputs(samples) | targets
+
+    def rows_of(self, field: str, samples: Array) -> Array:
+        return samples
 
 
-def take_inputs(signature: Signature, fields: Fields, rows: Array) -> list[Array]:
-    arrays = [fields[terminal.field] for terminal in signature.inputs]
-    if signature.graph is None:
-        return [each[rows] for each in arrays]
-    if signature.graph == "nodes":
-        return [*arrays, fields[EDGES], rows]
-    # Several graphs are one graph whose parts do not touch.
-    starts, ends = np.searchsorted(fields[MEMBERS], [rows, rows + 1])
-    first_edges, last_edges = np.searchsorted(fields[EDGES][0], [starts, ends])
-    sizes = ends - starts
-    shifts = np.repeat(sizes.cumsum() - ends, last_edges - first_edges)
-    edges = fields[EDGES][:, _spans(first_edges, last_edges)] + shifts
-    nodes = _spans(starts, ends)
-    return [*(each[nodes] for each in arrays), edges, np.repeat(np.arange(len(rows)), sizes)]
+def batching_kind(graph: GraphTask) -> type[Batching]:
+    if graph is None:
+        return Batching
+    from ..kinds.graph.batching import BATCHINGS
+
+    return BATCHINGS[graph]
 
 
-def take(signature: Signature, fields: Fields, rows: Array) -> list[Array]:
-    """The inputs, then the targets."""
-    targets = (fields[terminal.field][rows] for terminal in signature.outputs)
-    return [*take_inputs(signature, fields, rows), *targets]
-
-
-def rows_of(terminal: Terminal, fields: Fields, samples: Array) -> Array:
-    """The rows of its field that belong to these samples."""
-    if terminal.layout == "nodes" and MEMBERS in fields:
-        return np.flatnonzero(np.isin(fields[MEMBERS], samples))
-    return samples
-
-
-def _spans(starts: Array, ends: Array) -> Array:
-    sizes = ends - starts
-    spans: Array = np.arange(sizes.sum()) + np.repeat(ends - sizes.cumsum(), sizes)
-    return spans
+def batching_for(signature: Signature, fields: Fields) -> Batching:
+    return batching_kind(signature.graph)(signature, fields)

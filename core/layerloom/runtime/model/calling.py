@@ -11,7 +11,10 @@ from torch import Tensor, nn
 
 from ..base.errors import UserError
 from ..base.files import replacing
+from .signature import Signature
 from .source import Array
+
+Batch = dict[str, Tensor]
 
 
 def several(result: Tensor | tuple[Tensor, ...]) -> tuple[Tensor, ...]:
@@ -36,8 +39,9 @@ def decoded(model: nn.Module, raw: Sequence[Tensor]) -> tuple[Tensor, ...]:
     return several(model.decode(*(each for each in raw if each.dim())))  # type: ignore[operator]
 
 
-def batch_loss(model: nn.Module, batch: Sequence[Tensor], input_count: int) -> Tensor:
-    return loss_of(model, raw_outputs(model, batch[:input_count]), batch[input_count:])
+def batch_loss(model: nn.Module, signature: Signature, batch: Batch) -> Tensor:
+    raw = raw_outputs(model, signature.inputs_in(batch))
+    return loss_of(model, raw, signature.targets_in(batch))
 
 
 def has_bfloat16(device: torch.device) -> bool:

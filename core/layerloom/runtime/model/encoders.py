@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from ..base.errors import UserError
 from ..base.progress import report
+from ..kinds.graph.graphs import Graphs
 from ..kinds.image.decoding import COLOUR_FLAG
 from ..kinds.image.masks import ImagesWithMasks
 from ..kinds.recordings.windows import Recordings
@@ -221,6 +222,11 @@ class NodesEncoder(ColumnsEncoder):
         if nodes is None:
             raise UserError(f"The model reads a graph, but {source.path} has no edges.csv.")
         return super().encode(nodes)
+
+    def companions(self, source: Source) -> dict[str, Array]:
+        assert isinstance(source, Graphs)
+        members = {} if source.members is None else {"members": source.members}
+        return {"edges": source.edges, **members}
 
 
 Encoder = (

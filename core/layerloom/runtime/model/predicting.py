@@ -12,7 +12,7 @@ from ..base.files import as_text
 from ..base.files_read import recording_files
 from ..feeding import read_inputs
 from ..kinds.image.sources import to_image
-from .batching import Fields, sample_count, take_inputs
+from .batching import Fields, batching_for
 from .calling import decoded, raw_outputs, use_channels_last
 from .encoders import ColumnsEncoder, Encoder, ImageEncoder, MaskEncoder
 from .encoding import Encoding
@@ -78,12 +78,12 @@ def _batches(
     model: nn.Module, signature: Signature, fields: Fields, samples: Array
 ) -> Iterator[tuple[Array, list[Array]]]:
     use_channels_last(model.eval())
-    count = sample_count(signature, fields)
+    count = (batching := batching_for(signature, fields)).count
     values = sum(fields[each.field].size for each in signature.inputs) // count
-    size = count if signature.graph == "nodes" else max(1, min(1024, _BATCH_VALUES // values))
+    size = count if signature.shared else max(1, min(1024, _BATCH_VALUES // values))
     for rows in np.split(samples, range(size, len(samples), size)):
         with torch.inference_mode():
-            inputs = list(map(torch.from_numpy, take_inputs(signature, fields, rows)))
+            inputs = list(map(torch.from_numpy, signature.inputs_in(batching.inputs(rows))))
             outputs = [each.numpy() for each in decoded(model, raw_outputs(model, inputs))]
         yield rows, outputs
 

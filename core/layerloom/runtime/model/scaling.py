@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from .batching import rows_of
+from .batching import batching_for
 from .encoders import ColumnsEncoder
 from .encoding import Encoding
 from .signature import Signature
@@ -18,7 +18,7 @@ def fit_scaling(
     signature: Signature, encoding: Encoding, fields: Mapping[str, Array], rows: Array
 ) -> dict[str, Array]:
     """The value of each buffer, by name, measured on `rows` for each channel or column."""
-    buffers = {}
+    buffers, batching = {}, batching_for(signature, fields)
     for terminal in (*signature.inputs, *signature.outputs):
         if terminal.class_weights:
             counts = np.bincount(
@@ -31,7 +31,7 @@ def fit_scaling(
         measure = _mean_and_deviation if terminal.scaling == "standard" else _minimum_and_range
         values = fields[terminal.field]
         values = values.transpose(0, 2, 1) if terminal.layout == "steps" else values
-        measured = rows_of(terminal, fields, rows)
+        measured = batching.rows_of(terminal.field, rows)
         shift, scale = measure(
             values, measured[:: 1 + len(measured) * values[0].size // _MOST_VALUES]
         )

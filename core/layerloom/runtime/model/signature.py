@@ -1,5 +1,6 @@
 """How a generated model is called: the fields that go in and the fields that it predicts."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal, TypeVar, cast
 
@@ -19,6 +20,8 @@ class Terminal:
     scaling: Scaling
     buffers: list[str]  # the model's shift and scale for this field, unless scaling is "none"
     classes: list[str]
+    holds: str = "numbers"  # or category, labels, image, mask, series, text, graph, ...
+    label_names: Sequence[str] = ()  # of which a sample can have several
     layout: str = "grid"
     vocabulary: int = 0
     distribution: str | None = None
@@ -39,8 +42,10 @@ class Terminal:
         return self.outputs_per_value > 1
 
     def decide(self, probabilities: Values) -> Values:
-        """The index of the class to answer with, given samples × classes."""
+        """The index of the class to answer with, or whether each label applies."""
         values = cast(Any, probabilities)
+        if self.label_names:
+            return cast(Values, values >= 0.5)
         if self.threshold is None:
             return cast(Values, values.argmax(1))
         return cast(Values, (values[:, 1] >= self.threshold) * 1)
@@ -57,7 +62,18 @@ class Signature:
 
     @property
     def arguments(self) -> list[str]:
-        return [terminal.name for terminal in self.inputs] + ["edges", "index"] * bool(self.graph)
+        return [each.name for each in self.inputs] + (["edges", "index"] if self.graph else [])
+
+    @property
+    def shared(self) -> list[str]:
+        """The arguments that are the same in every batch, as a single graph is."""
+        return self.arguments[:-1] if self.graph == "nodes" else []
+
+    def inputs_in(self, batch: Mapping[str, Values]) -> list[Values]:
+        return [batch[name] for name in self.arguments]
+
+    def targets_in(self, batch: Mapping[str, Values]) -> list[Values]:
+        return [batch[output.name] for output in self.outputs]
 
     @property
     def reported(self) -> dict[int, Terminal]:
@@ -88,5 +104,20 @@ class Signature:
 
     @classmethod
     def from_json(cls, state: dict[str, Any]) -> "Signature":
-        inputs, outputs = ([Terminal(**t) for t in state[side]] for side in ("inputs", "outputs"))
+        inputs, outputs = (
+            [Terminal(**{"holds": holds_by_shape(t, t["field"], role), **t}) for t in state[side]]
+            for side, role in (("inputs", "input"), ("outputs", "target"))
+        )
         return cls(inputs, outputs, state["penalised"], state["graph"])
+
+
+def holds_by_shape(stored: Mapping[str, Any], name: str, role: str) -> str:
+    """What a field holds if it does not say: one that was typed in, or saved in format 1."""
+    rank, layout = len(stored["shape"]), stored["layout"]
+    if stored["vocabulary"]:
+        return "category" if name.startswith("categories") and not stored.get("padded") else "text"
+    if stored["classes"]:
+        return {0: "category", 1: "text"}.get(rank, "mask")
+    if layout == "nodes" and role == "input":
+        return "graph"
+    return "series" if layout == "steps" else "image" if rank == 3 else "numbers"

@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor
 
+from layerloom.runtime.model.calling import Batch
 from layerloom.training.fast.tape import Untraceable
 from layerloom.training.network import Network
 
-Function = Callable[[Sequence[Tensor]], tuple[Tensor, ...]]
+Function = Callable[[Batch], tuple[Tensor, ...]]
 
 _MOST_SHAPES = 8
 
@@ -16,28 +17,28 @@ _MOST_SHAPES = 8
 class Traced:
     def __init__(self, function: Function, network: Network) -> None:
         """`function` takes a batch for the network, and may change its weights."""
-        self._function, self._network, signature = function, network, network.signature
-        # One graph is the same in every batch, so whatever follows from it alone is computed once.
-        self._fixed_count = len(signature.arguments) - 1 if signature.graph == "nodes" else 0
-        names = (name for each in signature.inputs for name in each.buffers)
-        self._scaling = list(map(network.module.get_buffer, names)) * bool(self._fixed_count)
-        self._replays: dict[object, Function] = {}
+        self._function, self._network, self._shared = function, network, network.signature.shared
+        # Whatever follows from the shared arguments alone is computed once.
+        inputs = (each for each in network.signature.inputs if each.name in self._shared)
+        self._scaling = [network.module.get_buffer(n) for each in inputs for n in each.buffers]
+        self._replays: dict[object, Callable[[Sequence[Tensor]], tuple[Tensor, ...]]] = {}
         network.obstacle = network.obstacle or _why_torch_cannot_replay()
 
-    def __call__(self, arguments: Sequence[Tensor]) -> tuple[Tensor, ...]:
-        key = tuple([(each.shape, each.stride(), each.dtype) for each in arguments])
+    def __call__(self, batch: Batch) -> tuple[Tensor, ...]:
+        key = tuple([(name, each.shape, each.stride(), each.dtype) for name, each in batch.items()])
         if replay := self._replays.get(key):
-            return replay(arguments)
+            return replay(list(batch.values()))
         if self._network.obstacle or len(self._replays) == _MOST_SHAPES:
-            return self._function(arguments)
+            return self._function(batch)
         from layerloom.training.fast.internals import Recording
         from layerloom.training.fast.rewrites import Rewrites
 
         # Each argument is a tensor of its own, even if an autoencoder's target is its input.
-        arguments = [each.detach() for each in arguments]
-        recording = Recording(arguments, arguments[: self._fixed_count] + self._scaling)
+        batch = {name: each.detach() for name, each in batch.items()}
+        fixed = [batch[name] for name in self._shared] + self._scaling
+        recording = Recording(list(batch.values()), fixed)
         with recording, Rewrites(lambda tensor: recording.slot(tensor).is_fixed):
-            results = self._function(arguments)
+            results = self._function(batch)
         try:
             self._replays[key] = recording.compiled(results)
         except Untraceable as error:

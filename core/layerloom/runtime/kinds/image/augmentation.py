@@ -8,24 +8,20 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ...model.encoders import ImageEncoder, MaskEncoder
-from ...model.encoding import Encoding
+from ...model.calling import Batch
 from ...model.signature import Signature
 
 
 def augment(
-    batch: list[Tensor], signature: Signature, encoding: Encoding, seeds: Sequence[int]
-) -> list[Tensor]:
+    batch: Batch, signature: Signature, settings: Mapping[str, Any], seeds: Sequence[int]
+) -> Batch:
     """Masks move with their images, and an autoencoder's target is erased nowhere."""
-    if not encoding.augmentation:
-        return batch
-    changes = Changes(encoding.augmentation, len(batch[0]), seeds)
-    varied = list(batch)
-    for index, name in enumerate(signature.fields):
-        if isinstance(encoding.fields[name], MaskEncoder):
-            varied[index] = changes.of_masks(batch[index])
-        elif isinstance(encoding.fields[name], ImageEncoder):
-            varied[index] = changes.of_images(batch[index], erases=index < len(signature.inputs))
+    changes, varied = Changes(settings, len(batch[signature.inputs[0].name]), seeds), dict(batch)
+    for each in (*signature.inputs, *signature.outputs):
+        if each.holds == "mask":
+            varied[each.name] = changes.of_masks(batch[each.name])
+        elif each.holds == "image":
+            varied[each.name] = changes.of_images(batch[each.name], erases=not each.distribution)
     return varied
 
 
