@@ -8,6 +8,7 @@ from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtWidgets import QMainWindow, QMessageBox, QStackedWidget
 
 import layerloom
+from layerloom.project.data_settings import FileOrigin
 from layerloom.runs.folder import Run
 from layerloom.workflows.custom_nodes import python_of_run
 from layerloom_gui.dialogs.diagram import save_diagram
@@ -24,6 +25,8 @@ from layerloom_gui.welcome import Welcome
 from layerloom_gui.widgets import ask, commit_typing, show_error
 from layerloom_gui.workspace import Workspace
 
+_PATIENCE_SECONDS = 0.2
+
 
 class Workbench(QMainWindow):
     changed = Signal()  # in a way that may alter which commands apply
@@ -37,21 +40,22 @@ class Workbench(QMainWindow):
         self.has_project = self.has_models = self._has_unsaved_runs = False
         self.welcome = Welcome(self.files, self.import_model, self.toggle_welcome)
         self.workspace = Workspace(self.editor, self.data, self.training, self.files, self.predict)
-        self.workspace.board.controls.is_ready = self._is_ready
-        self.workspace.experiments.has_first_weights = self.data.has_first_weights
+        self.workspace.board.controls.is_ready = self._can_start
+        self.workspace.experiments.is_ready = self._can_sweep
         self.workspace.board.controls.can_keep_runs = self.files.can_keep_runs
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self.workspace)
         self.setCentralWidget(self._pages)
-        self._waiting_to_train: bool | None = None  # for the data; if so, whether the variants
+        self._waiting: Callable[[], object] | None = None  # until the data is read
+        self._has_waited = False
         self.editor.opened.connect(self._opened)
         self.editor.changed.connect(self._refresh)
         self.editor.selection_changed.connect(self._refresh)
         self.training.changed.connect(self._run_changed)
         self.editor.changed.connect(self.training.forget_error)
         self.data.changed.connect(self._refresh)
-        self.data.changed.connect(self._train_if_waiting, Qt.ConnectionType.QueuedConnection)
+        self.data.changed.connect(self._go_on_if_waiting, Qt.ConnectionType.QueuedConnection)
         self.training.noted.connect(partial(show_error, self), Qt.ConnectionType.QueuedConnection)
         self.data.runs_followed.connect(self._show_run_again)
         self.data.asked.connect(self._ask_to_download, Qt.ConnectionType.QueuedConnection)
@@ -69,22 +73,23 @@ class Workbench(QMainWindow):
 
     def train(self, *, variants: bool = False) -> None:
         commit_typing()
-        workspace = self.workspace
-        if self.data.loading and (self.data.settings is None or self.data.dataset):
-            self._waiting_to_train = variants  # Other data is on its way into the project.
-        elif self.editor.project.data is None:
+        workspace, again = self.workspace, partial(self.train, variants=variants)
+        if not self._data_is_ready(again):
+            return
+        if self.editor.project.data is None:
             workspace.bring_up(workspace.data)
             show_error(self, "There is no data to train on. Choose some in the Data tab below.")
-        elif (
-            self._network_is_sound("train", partial(self.train, variants=variants))
-            and self.files.can_keep_runs()
-        ):
+        elif self._network_is_sound("train", again) and self.files.can_keep_runs():
             workspace.bring_up(workspace.board)
             self.training.start(variants=variants)
 
     def enqueue(self) -> None:
         commit_typing()
-        if self._network_is_sound("train", self.enqueue) and self.files.can_keep_runs():
+        if (
+            self._data_is_ready(self.enqueue)
+            and self._network_is_sound("train", self.enqueue)
+            and self.files.can_keep_runs()
+        ):
             self.training.enqueue()
 
     def resume(self) -> None:
@@ -127,12 +132,13 @@ class Workbench(QMainWindow):
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow():
             self.editor.library.reload()
+            self.data.watch.look()
         super().changeEvent(event)
 
     def shut_down(self) -> None:
         if self.has_project:
             self.workspace.save_layout()
-        self._waiting_to_train = None
+        self._waiting = None
         self.hide()
         self.training.close()
         self.data.close()
@@ -152,6 +158,27 @@ class Workbench(QMainWindow):
         buttons = QMessageBox.StandardButton
         load.may_download = ask(self, question, buttons.Yes | buttons.No) == buttons.Yes
 
+    def _can_start(self, again: Callable[[], object]) -> bool:
+        return self._data_is_ready(again) and self._is_ready(again)
+
+    def _can_sweep(self, again: Callable[[], object]) -> bool:
+        return self._data_is_ready(again) and self.data.has_first_weights(again)
+
+    def _data_is_ready(self, again: Callable[[], object]) -> bool:
+        """`again` is called once any data is read. A question that stops training is shown."""
+        data = self.data
+        if not self._has_waited:  # or a file that keeps growing would never be trained on
+            data.watch.look(_PATIENCE_SECONDS)
+        # A template's own data raises no questions, so its run need not wait for the Data tab.
+        is_built_in = data.settings and not isinstance(data.settings.origin, FileOrigin)
+        if data.loading and (data.dataset or not is_built_in):
+            self._waiting = again
+            return False
+        if blocking := [each for each in data.questions if each.blocks]:
+            self.workspace.show_question(blocking[0])
+            self.editor.said.emit("Answer the question in the Data tab, then train.")
+        return not blocking
+
     def _network_is_sound(self, verb: str, again: Callable[[], None]) -> bool:
         if not self._is_ready(again):
             return False
@@ -163,16 +190,19 @@ class Workbench(QMainWindow):
         return not errors
 
     def _data_refused(self, reason: str) -> None:
-        self._waiting_to_train = None
+        self._waiting = None
         show_error(self, reason)
 
-    def _train_if_waiting(self) -> None:
-        if self._waiting_to_train is not None and not self.data.loading:
-            variants, self._waiting_to_train = self._waiting_to_train, None
-            self.train(variants=variants)
+    def _go_on_if_waiting(self) -> None:
+        if self._waiting and not self.data.loading:
+            again, self._waiting, self._has_waited = self._waiting, None, True
+            try:
+                again()
+            finally:
+                self._has_waited = False
 
     def _opened(self) -> None:
-        self.has_project, self._waiting_to_train = True, None
+        self.has_project, self._waiting = True, None
         self._pages.setCurrentWidget(self.workspace)
         workspace = self.workspace
         workspace.below.setCurrentWidget(
@@ -182,7 +212,6 @@ class Workbench(QMainWindow):
         self._refresh()
 
     def _show_new_data(self) -> None:
-        self.workspace.data.mark_target(guessed=True)
         self.workspace.bring_up(self.workspace.data)
 
     def _show_run_again(self) -> None:

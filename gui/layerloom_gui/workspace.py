@@ -3,11 +3,12 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QByteArray, QSettings, Qt, QTimer
-from PySide6.QtGui import QKeyEvent
+from PySide6.QtGui import QIcon, QKeyEvent
 from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
 
 from layerloom.runs.folder import Run
 from layerloom.runtime.base.errors import UserError
+from layerloom_gui import theme
 from layerloom_gui.canvas.view import Canvas
 from layerloom_gui.files import Files
 from layerloom_gui.panels.code import CodePanel
@@ -26,10 +27,11 @@ from layerloom_gui.state.editor import Editor
 from layerloom_gui.state.training import Training
 from layerloom_gui.views.board import Board
 from layerloom_gui.views.marks import CanvasMarks
-from layerloom_gui.widgets import column, holding
+from layerloom_gui.widgets import column, holding, icon
 
 _PALETTE_WIDTH, _SIDE_WIDTH, _WIDE_SIDE_WIDTH = 200, 304, 560
 _LEAST_BELOW, _SHARE_BELOW = 200, 0.38
+_MOST_SHARE_BELOW = 0.7
 
 
 class Workspace(QSplitter):
@@ -73,6 +75,7 @@ class Workspace(QSplitter):
         centre = holding(column(self.canvas, self.problems, spacing=0))
         _fill(self._upper, {self.layers: 0, centre: 1, self.side: 0})
         _fill(self, {self._upper: 3, self.below: 2})
+        self._rows: list[int] | None = None  # their heights before questions took more room
         self._is_wide = False  # code and the summary have a width of their own
         self.reset_layout()
         self._restore_layout()
@@ -84,6 +87,10 @@ class Workspace(QSplitter):
         self.problems.fixed.connect(self.canvas.setFocus)
         self.problems.fixed.connect(self.canvas.keep_in_view)
         self.problems.data_wanted.connect(lambda: self.bring_up(self.data))
+        self.problems.question_chosen.connect(self.show_question)
+        data.changed.connect(lambda: self._mark_data_tab(bool(data.questions)))
+        self.data.rebuilt.connect(self._fit_below)
+        self.below.currentChanged.connect(self._fit_below)
         self.board.wanted.connect(lambda: self.bring_up(self.board))
         self.board.findings.node_chosen.connect(self.canvas.reveal)
         self.side.currentChanged.connect(self._fit_side)
@@ -116,6 +123,10 @@ class Workspace(QSplitter):
         self._training.show_run(run)
         self.bring_up(self.board)
 
+    def show_question(self, question: str) -> None:
+        self.bring_up(self.data)
+        self.data.questions.point_to(question)
+
     def keep_variant(self) -> None:
         self.bring_up(self.recipe)
         self.recipe.variants.keep()
@@ -124,6 +135,7 @@ class Workspace(QSplitter):
     def reset_layout(self) -> None:
         for part in self._hideable().values():
             part.show()
+        self._rows = None
         self.side.setCurrentIndex(0)
         self._side_widths = {False: _SIDE_WIDTH, True: _WIDE_SIDE_WIDTH}
         centre = max(self.width() - _PALETTE_WIDTH - _SIDE_WIDTH - 2, _SIDE_WIDTH)
@@ -132,6 +144,7 @@ class Workspace(QSplitter):
 
     def save_layout(self) -> None:
         settings = QSettings()
+        self._put_rows_back()
         settings.setValue("layout/rows", self.saveState())
         settings.setValue("layout/columns", self._upper.saveState())
         settings.setValue("layout/side", self.side.currentIndex())
@@ -177,6 +190,26 @@ class Workspace(QSplitter):
 
     def _wants_width(self) -> bool:
         return self.side.currentWidget() in (self.code, self.summary)
+
+    def _mark_data_tab(self, has_questions: bool) -> None:
+        mark = icon("help-circle", theme.colours.accent) if has_questions else QIcon()
+        self.below.setTabIcon(self.below.indexOf(self.data), mark)
+
+    def _fit_below(self) -> None:
+        """Questions and guesses take their room from the canvas, until another tab is shown."""
+        if self.below.currentWidget() is not self.data:
+            self._put_rows_back()
+        elif needed := self.data.wanted_height():
+            total = sum(self.sizes())
+            wanted = min(self.below.tabBar().height() + needed, round(total * _MOST_SHARE_BELOW))
+            if wanted > self.sizes()[1]:
+                self._rows = self._rows or self.sizes()
+                self.setSizes([total - wanted, wanted])
+
+    def _put_rows_back(self) -> None:
+        if self._rows:
+            self.setSizes(self._rows)
+        self._rows = None
 
     def _fit_side(self) -> None:
         palette, centre, side = self._upper.sizes()

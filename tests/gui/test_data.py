@@ -1,4 +1,4 @@
-"""The Data tab: flaws and their remedies, overruling guesses, previews, and cancelling."""
+"""The Data tab: overruling guesses, previews, and cancelling."""
 
 import threading
 
@@ -39,7 +39,7 @@ def types(user):
     return {node.type for node in user.editor.project.graph.nodes}
 
 
-def test_distributions_balance_and_flaws_are_shown_and_remedied(user, tmp_path):
+def test_distributions_and_balance_are_shown_and_classes_can_be_weighed(user, tmp_path):
     header, *rows = plants()
     rows += [row for row in rows if row[4] == "fern"] * 3
     panel = start(user, write_csv(tmp_path / "t.csv", [header, *rows]))
@@ -51,13 +51,6 @@ def test_distributions_balance_and_flaws_are_shown_and_remedied(user, tmp_path):
     assert 0.64 < (line == line[2]).all(axis=1).mean() < 0.69  # two thirds are ferns
     user.press("Weigh the classes equally")
     assert user.editor.project.graph.nodes[-1].settings["balance"]
-    assert "Copies of training samples" in text_in(panel)
-    user.press("Keep copies together")
-    user.settle()
-    assert "Copies of training samples" not in text_in(panel)
-    user.keys("Ctrl+Z")
-    user.settle()
-    assert "Copies of training samples" in text_in(panel)
 
 
 def test_the_sheet_and_the_split_can_be_chosen(user, tmp_path):

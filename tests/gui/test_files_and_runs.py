@@ -58,7 +58,7 @@ def test_leaving_asks_about_training_and_about_unsaved_work(user, tmp_path):
 def test_a_run_saved_with_its_project_still_finds_the_data(user, plants_csv, tmp_path):
     user.will_pick(plants_csv)
     user.press("Start from a file…")
-    user.wait_until(lambda: user.window.is_editing)
+    user.wait_until(lambda: user.window.data.dataset)
     user.train()
     user.will_pick(tmp_path / "deep/er/p.layerloom")
     user.keys("Ctrl+S")

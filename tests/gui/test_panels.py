@@ -117,7 +117,6 @@ def test_a_second_target_gets_its_own_output_and_takes_it_away_again(user, plant
     user.will_pick(plants_csv)
     user.press("Start from a file…")
     user.wait_until(lambda: visible(user.workspace.data, QTableWidget))
-    assert "The target is a guess" in text_in(user.workspace.data)
     assert sorted(choose_for_column(2, "Predict it as well")) == ["kind", "soil"]
     assert choose_for_column(2, "Stop predicting it") == ["kind"]
     assert user.editor.analysis.problems == ()

@@ -147,6 +147,16 @@ class ColumnOptions(Settings):
         kind="text",
     )
 
+    @staticmethod
+    def used_by(role: ColumnRole) -> tuple[str, ...]:
+        return {
+            "number": ("decimal", "duration", "strip", "missing"),
+            "date": ("dates", "century", "missing"),
+            "category": ("spellings", "missing"),
+            "embedded": ("spellings", "missing"),
+            "labels": ("spellings", "separator", "missing"),
+        }.get(role, ())
+
 
 class SeriesOptions(Settings):
     window: int | Literal["auto"] = setting(

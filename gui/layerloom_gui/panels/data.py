@@ -3,38 +3,45 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QShowEvent
+from PySide6.QtCore import QPoint, Qt, Signal
+from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QLayout, QMenu, QPushButton, QWidget
 
+from layerloom.data.advice.notes import Answer, Guess
 from layerloom.data.builtin.downloads import DOWNLOADS
 from layerloom.data.builtin.origins import BUNDLED, describe_origin, download_of
 from layerloom.data.dataset import ColumnReading, Dataset
 from layerloom.project.data_settings import (
     BundledOrigin,
+    ColumnOptions,
     ColumnRole,
     DataSettings,
-    FileOrigin,
     GeneratedOrigin,
     Origin,
 )
+from layerloom.project.typed_settings import with_typed
+from layerloom.runtime.base.errors import Caution
 from layerloom.workflows.data_choices import roles_for, with_role, with_targets
 from layerloom.workflows.fitting import data_at, file_origin
 from layerloom_gui import theme
 from layerloom_gui.choosing import choose_folder, choose_table
+from layerloom_gui.dialogs.column import ColumnDialog
 from layerloom_gui.panels.data_options import DataOptions
 from layerloom_gui.panels.data_summary import download_title, summary
 from layerloom_gui.panels.preview import Preview
+from layerloom_gui.panels.questions import QuestionList
 from layerloom_gui.panels.sketch import TypedShape
 from layerloom_gui.state.data import DataState
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.widgets import STRETCH, Scroller, button, column, label, row
 
-_SIDE_WIDTH = 304
+_SIDE_WIDTH, _MARGIN = 304, 8
+_LEAST_BELOW_QUESTIONS = 192
 _ROLES: dict[ColumnRole, str] = {
     "number": "Number",
     "category": "Category",
     "embedded": "Category, embedded",
+    "labels": "Several labels",
     "date": "Date",
     "text": "Text",
     "image": "Image file",
@@ -44,30 +51,30 @@ _ROLES: dict[ColumnRole, str] = {
 
 
 class DataPanel(QWidget):
+    rebuilt = Signal()
+
     def __init__(self, editor: Editor, data: DataState) -> None:
         super().__init__()
         self._editor, self._data = editor, data
-        self._stale, self._guessed, self._page = True, False, "Task"
+        self._stale, self._page = True, "Task"
+        self.questions = QuestionList()
         self.summary, self.preview, self.options = Scroller(), Scroller(), Scroller()
-        sources = row(
+        self._sources = row(
             button("File…", lambda: self._use_path(choose_table(self))),
             button("Folder…", lambda: self._use_path(choose_folder(self))),
             self._built_in_button(),
         )
         for side in (self.summary, self.options):
             side.setFixedWidth(_SIDE_WIDTH)
-        layout = row(
-            column(sources, self.summary), self.preview, self.options, margin=8, spacing=12
-        )
+        parts = row(column(self._sources, self.summary), self.preview, self.options, spacing=12)
+        parts.setStretch(1, 1)
+        layout = column(self.questions, parts, margin=_MARGIN)
         layout.setStretch(1, 1)
         self.setLayout(layout)
+        self.questions.answered.connect(self._answer)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         data.changed.connect(self._invalidate)
-        editor.opened.connect(partial(self.mark_target, guessed=False))
         theme.follow(self, self._invalidate)
-
-    def mark_target(self, *, guessed: bool) -> None:
-        self._guessed = guessed
 
     def built_in(self) -> dict[str, Origin]:
         patterns = GeneratedOrigin.described()["pattern"].words
@@ -78,13 +85,34 @@ class DataPanel(QWidget):
 
     def use(self, origin: Origin) -> None:
         settings = data_at(origin, self._editor.project)
-        self._guessed = isinstance(origin, FileOrigin) and not settings.targets
         self._page = "Task"
         self._data.change(settings)
+
+    def wanted_height(self) -> int:
+        """Enough to show every question and guess, or 0 if there are none."""
+        dataset, summary = self._data.dataset, self.summary.widget()
+        if not (dataset and summary and self.isVisible()):
+            return 0
+        if not dataset.questions and not any(isinstance(e, Guess | Caution) for e in dataset.notes):
+            return 0
+        beside = self._sources.sizeHint().height() + summary.heightForWidth(_SIDE_WIDTH - _MARGIN)
+        return self._height_of_questions() + max(beside, _LEAST_BELOW_QUESTIONS) + 4 * _MARGIN
 
     def showEvent(self, event: QShowEvent) -> None:
         if self._stale:
             self._rebuild()
+        self._data.watch.look()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_questions()
+
+    def _height_of_questions(self) -> int:
+        return self.questions.full_height(self.width() - 2 * _MARGIN)
+
+    def _fit_questions(self) -> None:
+        """They scroll rather than hide the data that they are about."""
+        room = max(self.height() - _LEAST_BELOW_QUESTIONS - 3 * _MARGIN, self.height() // 3)
+        self.questions.set_height(min(self._height_of_questions(), room))
 
     def _invalidate(self) -> None:
         self._stale = True
@@ -115,15 +143,23 @@ class DataPanel(QWidget):
 
     def _change(self, settings: DataSettings) -> None:
         self.setFocus()  # The options are about to be rebuilt, and the focus would stray.
-        self._guessed &= (
-            self._data.settings is None or settings.targets == self._data.settings.targets
-        )
         self._data.change(settings)
+
+    def _answer(self, answer: Answer) -> None:
+        if settings := self._data.settings:
+            self._editor.attempt(lambda: self._change(with_typed(settings, answer.changes)))
 
     def _rebuild(self) -> None:
         self._stale = False
+        if not (self._data.loading and self._data.dataset):
+            self.questions.show_questions(self._data.questions)
+        self._fit_questions()
+        self._show_data()
+        self.rebuilt.emit()
+
+    def _show_data(self) -> None:
         data, settings = self._data, self._data.settings
-        for part in (self.summary, self.preview, self.options):
+        for part in (self.questions, self.summary, self.preview, self.options):
             part.setEnabled(not data.loading)
         if data.loading:
             if not data.dataset:
@@ -139,7 +175,7 @@ class DataPanel(QWidget):
         elif settings is None:
             self._show_sketch()
         else:
-            self.summary.fill(summary(self._editor, data, settings, guessed=self._guessed))
+            self.summary.fill(summary(self._editor, data, settings, self._answer))
             if data.dataset:
                 self._show_dataset(settings, data.dataset)
             else:
@@ -209,7 +245,23 @@ class DataPanel(QWidget):
             action = menu.addAction(_ROLES[role], partial(self._change, changed))
             action.setCheckable(True)
             action.setChecked(role == chosen.role)
+        if ColumnOptions.used_by(chosen.role) or chosen.name in settings.columns:
+            menu.addSeparator()
+            menu.addAction("How it is read…", partial(self._show_reading, settings, chosen))
         menu.popup(place)
+
+    def _show_reading(self, settings: DataSettings, chosen: ColumnReading) -> None:
+        before = settings.columns.get(chosen.name, ColumnOptions())
+        dialog = ColumnDialog(self, chosen.name, chosen.role, chosen.summary, before)
+
+        def apply() -> None:
+            if dialog.options != before:
+                self._change(
+                    settings.replace(columns=settings.columns | {chosen.name: dialog.options})
+                )
+
+        dialog.accepted.connect(apply)
+        dialog.open()
 
 
 def _centred(text: str, style: str) -> QLayout:

@@ -23,6 +23,7 @@ _ROWS = [
     ("a whole series", "series"),
     ("a recording's step", "recordings"),
 ]
+_COPIES = [("auto", "auto"), ("stay in one part", "together"), ("split like any others", "apart")]
 _MOST_COLUMNS = 2000
 
 
@@ -95,6 +96,11 @@ class DataOptions(QTabWidget):
                 next(title for title, rule in rules.items() if rule == settings.split_by),
                 lambda title: settings.replace(split_by=rules[title]),
             )  # fmt: skip
+            self._combo(
+                rows, "Copies", "Equal samples in training and test data flatter the score. Auto "
+                "keeps them together unless chance explains them.",
+                _COPIES, settings.copies, lambda copies: settings.replace(copies=copies),
+            )  # fmt: skip
         idle = list(dataset.given_parts) if dataset else []
         if is_in_order or settings.split_by.method == "time":
             idle += ["seed", "folds", "fold"]
@@ -133,7 +139,9 @@ class DataOptions(QTabWidget):
             )
         layout = column(rows, spacing=6)
         if facts.is_text or facts.sheets:
-            layout.addWidget(self._form("file", options, ["delimiter"] * (not facts.is_text)))
+            layout.addWidget(
+                self._form("file", options, [] if facts.is_text else ["delimiter", "quotes"])
+            )
             if os.path.isfile(origin.path):
                 layout.addWidget(
                     button("Join with images…", lambda: self._join_images(Path(origin.path)))

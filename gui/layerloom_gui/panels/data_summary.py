@@ -1,17 +1,20 @@
 """What the data holds, what was done to it, and what could spoil a result."""
 
+from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtWidgets import QLayout, QPushButton
+from PySide6.QtWidgets import QLayout
 
+from layerloom.data.advice.notes import Answer, Guess, Question
 from layerloom.data.builtin.downloads import DOWNLOADS, downloaded
 from layerloom.data.builtin.origins import describe_origin, real_set
 from layerloom.data.classes import class_counts
-from layerloom.data.dataset import Dataset, Remedy
+from layerloom.data.dataset import Dataset
 from layerloom.project.data_settings import BundledOrigin, DataSettings
-from layerloom.runtime.base.errors import counted
+from layerloom.runtime.base.errors import Caution, counted
 from layerloom.workflows.fitting import data_at, with_balanced_classes
 from layerloom_gui import theme
+from layerloom_gui.panels.questions import answer_controls, flowing
 from layerloom_gui.panels.shares import ShareBar
 from layerloom_gui.state.data import DataState
 from layerloom_gui.state.editor import Editor
@@ -23,23 +26,21 @@ def download_title(name: str) -> str:
     return DOWNLOADS[name].title + size
 
 
-def summary(editor: Editor, data: DataState, settings: DataSettings, *, guessed: bool) -> QLayout:
+def summary(
+    editor: Editor, data: DataState, settings: DataSettings, choose: Callable[[Answer], None]
+) -> QLayout:
     layout = column(label(describe_origin(settings.origin), "heading", wrap=True), spacing=4)
     if dataset := data.dataset:
         _add_contents(layout, dataset)
-        if guessed and dataset.columns:
-            layout.addWidget(
-                label("The target is a guess. Change it on the right.", "warning", wrap=True)
-            )
-        # Flaws come last among the notes, and matter most.
-        for note in sorted(dataset.notes, key=lambda each: each not in dataset.flaws):
-            layout.addWidget(
-                label(note, "warning" if note in dataset.flaws else "muted", wrap=True)
-            )
-            if (remedy := dataset.flaws.get(note)) and (
-                offer := _offer(editor, data, settings, remedy)
-            ):
-                layout.addLayout(row(offer, STRETCH))
+        if dataset.flaws and with_balanced_classes(editor.project) != editor.project:
+            weigh = button("Weigh the classes equally", partial(_weigh, editor, data))
+            layout.addLayout(row(weigh, STRETCH))
+        notes = [each for each in dataset.notes if not isinstance(each, Question)]
+        for note in sorted(notes, key=lambda each: not isinstance(each, Caution)):
+            style = "warning" if isinstance(note, Caution) else "muted"
+            layout.addWidget(label(str(note), style, wrap=True))
+            if isinstance(note, Guess) and note.answers:
+                layout.addLayout(flowing(answer_controls(note.answers, choose, "undo")))
         if not data.is_suggested:
             suggest = button("Suggest a network", partial(data.change, settings, suggest=True))
             suggest.setToolTip(
@@ -68,16 +69,6 @@ def _add_contents(layout: QLayout, dataset: Dataset) -> None:
         layout.addWidget(ShareBar(f"Training samples of each {field.name}", shares, theme.SERIES))
 
 
-def _offer(
-    editor: Editor, data: DataState, settings: DataSettings, remedy: Remedy
-) -> QPushButton | None:
-    if remedy.changes:
-        return button(remedy.label, partial(data.change, settings.replace(**remedy.changes)))
-    if with_balanced_classes(editor.project) == editor.project:
-        return None
-
-    def weigh() -> None:
-        editor.apply("weigh the classes", with_balanced_classes(editor.project))
-        data.changed.emit()
-
-    return button(remedy.label, weigh)
+def _weigh(editor: Editor, data: DataState) -> None:
+    editor.apply("weigh the classes", with_balanced_classes(editor.project))
+    data.changed.emit()

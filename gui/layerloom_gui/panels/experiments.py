@@ -57,7 +57,7 @@ class ExperimentsPanel(QWidget):
         self._sweeping, self._files = training.sweeping, files
         self._shown: tuple[Sweep, Plan, Outcome] | None = None
         self._complaint = ""
-        self.has_first_weights: Callable[[Callable[[], object]], bool] = lambda again: True
+        self.is_ready: Callable[[Callable[[], object]], bool] = lambda again: True
         self.searched, self.method, self.sweeps = SearchedList(editor), Combo(), Combo()
         self.method.offer(list(_METHODS.items()), "tpe")
         self.method.setAccessibleName("Kind of experiment")
@@ -131,7 +131,7 @@ class ExperimentsPanel(QWidget):
             project, method, None if method == "grid" else count, self.prune.isChecked()
         )
         self._editor.analysis.require_clean()
-        if not self.has_first_weights(lambda: self._attempt(self._start)):
+        if not self.is_ready(lambda: self._attempt(self._start)):
             return
         options = [f"--method={method}", f"--trials={plan.trials}", *["--prune"] * plan.prune]
         options = options if plan.is_search else [f"--{method}={count}"]

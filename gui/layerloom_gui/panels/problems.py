@@ -32,6 +32,7 @@ class ProblemList(Scroller):
     node_chosen = Signal(str)  # a path
     fixed = Signal()
     data_wanted = Signal()
+    question_chosen = Signal(str)
 
     def __init__(self, editor: Editor, data: DataState) -> None:
         super().__init__()
@@ -67,6 +68,7 @@ class ProblemList(Scroller):
     def _refresh(self) -> None:
         editor = self._editor
         problems = [Problem(self._data.error)] if self._data.error else []
+        problems += [Problem(each) for each in self._data.questions if each.blocks]
         problems += editor.analysis.problems if editor.project.graph.nodes else []
         if problems != self.problems:
             rows = (self._row(index, each) for index, each in enumerate(problems[:_MOST_SHOWN]))
@@ -87,7 +89,7 @@ class ProblemList(Scroller):
         colour = theme.colours.error if is_error else theme.colours.warning
         mark.setIcon(icon("alert-circle" if is_error else "alert", colour))
         mark.setAccessibleName(problem.severity)
-        layout = row(mark, message := _Message(problem.message), spacing=4)
+        layout = row(mark, message := _Message(str(problem.message)), spacing=4)
         layout.setStretch(1, 1)
         if problem.path:
             mark.setAccessibleDescription(problem.message)
@@ -99,6 +101,9 @@ class ProblemList(Scroller):
             layout.addWidget(button(problem.fix.label, partial(self._fix, index)))
         elif problem.message == self._data.error:
             layout.addWidget(button("Choose the data", self.data_wanted.emit))
+        elif problem.message in self._data.questions:
+            show = partial(self.question_chosen.emit, str(problem.message))
+            layout.addWidget(button("Answer…", show))
         return layout
 
     def _fix(self, index: int) -> None:

@@ -3,18 +3,19 @@
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
+from layerloom.data.advice.notes import Question
 from layerloom.data.builtin.downloads import download
 from layerloom.data.builtin.origins import download_of
 from layerloom.data.dataset import Dataset, pinned
 from layerloom.data.pretrained import asking_first, locate_weights, needs_download
-from layerloom.project.data_settings import DataSettings
+from layerloom.project.data_settings import DataSettings, FileOrigin
 from layerloom.project.document import Project
 from layerloom.runs.folder import runs_folder
 from layerloom.runs.relocating import follow_data, lost_data
@@ -24,6 +25,7 @@ from layerloom.workflows.fitting import data_at, file_origin, with_data
 from layerloom.workflows.previewing import Thumbnail, thumbnails
 from layerloom.workflows.starting import new_project, suggested_project
 from layerloom_gui.state.editor import Editor
+from layerloom_gui.state.file_watch import FileWatch
 from layerloom_gui.state.jobs import Jobs, once_painted
 
 _POLL_SECONDS = 0.05
@@ -37,6 +39,7 @@ class Load:
     share: float | None = None
     is_cancelled: bool = False
     may_download: bool | None = None  # the user's answer, once asked
+    since: int = field(default_factory=time.time_ns)
 
     def hear(self, doing: str, share: float | None) -> None:
         self.doing, self.share = doing, share
@@ -63,6 +66,8 @@ class DataState(QObject):
         self._editor = editor
         self._thread = ThreadPoolExecutor(1, "layerloom-data")
         self._jobs = Jobs(self)
+        self.watch = FileWatch(self, self._thread)
+        self.watch.changed.connect(self._read_again)
         self._suggested: Project | None = None
         self.settings: DataSettings | None = None
         self.dataset: Dataset | None = None
@@ -77,6 +82,12 @@ class DataState(QObject):
     @property
     def loading(self) -> bool:
         return self.load is not None
+
+    @property
+    def questions(self) -> list[Question]:
+        """Those that stop training come first."""
+        asked = self.dataset.questions if self.dataset else []
+        return sorted(asked, key=lambda each: not each.blocks)
 
     @property
     def is_suggested(self) -> bool:
@@ -120,6 +131,7 @@ class DataState(QObject):
                 project = with_data(project, pinned(settings, found.dataset), found.dataset.schema)
             self.settings, self.attempt, self.pictures = project.data, None, found.pictures
             self._editor.apply("suggest a network" if suggest else "change data", project)
+            self._watch_files(found.dataset.files)
             self._settle(found.dataset, None)
             if found.has_moved_runs:
                 self.runs_followed.emit()
@@ -167,8 +179,9 @@ class DataState(QObject):
     def reload(self) -> None:
         self.settings, self.attempt = self._editor.project.data, None
         self.dataset = self.error = None
+        self.watch.stop()
         if self.settings:
-            self._start(partial(_read, self.settings), self._loaded, partial(self._settle, None))
+            self._start(partial(_read, self.settings), self._loaded, self._failed)
         else:
             self._abandon()
             self._settle(None, None)
@@ -181,6 +194,7 @@ class DataState(QObject):
         self._settle(self.dataset, "Reading was cancelled." if was_own else self.error)
 
     def close(self) -> None:
+        self.watch.stop()
         self._abandon()
         self._thread.shutdown()
 
@@ -190,6 +204,17 @@ class DataState(QObject):
             self.reload()
         elif self.dataset and not self.load and self.dataset.schema != project.data_schema:
             self._editor.refresh(project.replace(data_schema=self.dataset.schema))
+
+    def _read_again(self) -> None:
+        """What was read before stays on show meanwhile."""
+        if self.settings and not self.load:
+            self._editor.said.emit("The data's files have changed, so they are read again.")
+            self._start(partial(_read, self.settings), self._loaded, self._failed)
+
+    def _watch_files(self, files: list[Path]) -> None:
+        self.watch.stop()
+        if self.load and self.settings and isinstance(self.settings.origin, FileOrigin):
+            self.watch.follow(Path(self.settings.origin.path), files, self.load.since)
 
     def _start(
         self, work: Callable[[], Any], done: Callable[[Any], None], failed: Callable[[str], None]
@@ -223,8 +248,13 @@ class DataState(QObject):
 
     def _loaded(self, found: _Read) -> None:
         self.pictures = found.pictures
+        self._watch_files(found.dataset.files)
         self._settle(found.dataset, None)
         self._follow_project()
+
+    def _failed(self, message: str) -> None:
+        self._watch_files(self.dataset.files if self.dataset else [])
+        self._settle(None, message)
 
     def _refuse(self, message: str) -> None:
         self._resume()

@@ -33,7 +33,7 @@ def ending_in(names: Sequence[str], suffixes: Collection[str]) -> list[str]:
 
 def file_states(root: Path, names: Sequence[str]) -> Array:
     """The size and time of change of each file; zeros for one that is absent."""
-    prefix, states = os.path.join(root, ""), []
+    prefix, states = os.path.join(root, "") if root.parts else "", []
     for name in names:
         try:
             state = os.stat(prefix + name)
