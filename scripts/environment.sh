@@ -1,9 +1,10 @@
 # Sourced by run and test. `prepare FOLDER PIP_ARGUMENT...` leaves a ready interpreter in $python.
+# FOLDER is made in the checkout, or in LAYERLOOM_ENVIRONMENTS.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 prepare() {
-  local folder="$root/$1" base stamp
+  local folder="${LAYERLOOM_ENVIRONMENTS:-$root}/$1" base stamp
   shift
   if ! find_interpreter "$folder"; then
     base=$(base_python)

@@ -14,7 +14,13 @@ from layerloom.exchange.formats import Options
 from layerloom.exchange.onnx_recurrent import with_onnx_recurrence
 from layerloom.exchange.proof import Predictor, Runner, Wrap
 from layerloom.exchange.samples import Samples
-from layerloom.exchange.tracing import Proven, Shapes, trace_and_prove, traceable
+from layerloom.exchange.tracing import (
+    Proven,
+    Shapes,
+    trace_and_prove,
+    traceable,
+    with_one_name_each,
+)
 from layerloom.runtime.base.errors import UserError
 from layerloom.training.network import Network
 
@@ -80,7 +86,7 @@ def _convert(
 ) -> Runner:
     signature = network.signature
     program = torch.onnx.export(
-        wrap(with_onnx_recurrence(traceable(network.module))).eval(),
+        with_one_name_each(wrap(with_onnx_recurrence(traceable(network.module))), shapes),
         shapes.examples,
         dynamic_shapes=shapes.dynamic,
         opset_version=opset,

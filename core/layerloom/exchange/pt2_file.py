@@ -12,7 +12,13 @@ from layerloom.exchange.description import explain_arguments, metadata
 from layerloom.exchange.formats import Options
 from layerloom.exchange.proof import Runner, Wrap, eagerly
 from layerloom.exchange.samples import Samples
-from layerloom.exchange.tracing import Proven, Shapes, trace_and_prove, traceable
+from layerloom.exchange.tracing import (
+    Proven,
+    Shapes,
+    trace_and_prove,
+    traceable,
+    with_one_name_each,
+)
 from layerloom.training.network import Network
 
 
@@ -31,7 +37,7 @@ def write_pt2(samples: Samples, path: Path, options: Options) -> Proven:
 
 
 def _convert(network: Network, path: Path, shapes: Shapes, wrap: Wrap) -> Runner:
-    module = wrap(traceable(network.module)).eval()
+    module = with_one_name_each(wrap(traceable(network.module)), shapes)
     program = torch.export.export(module, shapes.examples, dynamic_shapes=shapes.dynamic)
     program.example_inputs = None  # They are real samples.
     graphs = (each for each in program.graph_module.modules() if isinstance(each, fx.GraphModule))

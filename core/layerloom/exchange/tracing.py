@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, suppress
 from dataclasses import dataclass
 from functools import partial
+from inspect import Parameter, Signature
+from typing import Any
 
 import numpy as np
 import torch
@@ -30,11 +32,11 @@ class Shapes:
     free: list[dict[int, str]]  # for each argument, the name of each axis that may vary
 
     @property
-    def dynamic(self) -> dict[str, object]:
+    def dynamic(self) -> tuple[object, ...]:
         # Graph layers ask whether there are any nodes.
         sizes = {"nodes": Dim("nodes", min=1)}
         each = ({a: sizes.get(name, Dim.DYNAMIC) for a, name in axes.items()} for axes in self.free)
-        return {"inputs": tuple(each)}
+        return tuple(each)
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,17 @@ def traceable(model: nn.Module) -> nn.Module:
         if type(layer) is nn.MaxPool1d and not layer.return_indices:
             layer.forward = partial(_max_pool_as_2d, layer)  # type: ignore[method-assign]
     return model
+
+
+def with_one_name_each(module: nn.Module, shapes: Shapes) -> nn.Module:
+    """torch 2.9 cannot check the sizes of arguments that come as `*inputs`."""
+    names = (f"inputs_{index}" for index in range(len(shapes.examples)))
+    forward: Any = partial(type(module).forward, module)
+    forward.__signature__ = Signature(
+        [Parameter(n, Parameter.POSITIONAL_OR_KEYWORD) for n in names]
+    )
+    module.forward = forward  # type: ignore[method-assign]
+    return module.eval()
 
 
 def _max_pool_as_2d(layer: nn.MaxPool1d, x: Tensor) -> Tensor:
