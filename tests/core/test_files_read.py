@@ -1,9 +1,13 @@
 """A data set knows the files that it was read from, and no others."""
 
+import shutil
+
 import numpy as np
 import pytest
 
 from layerloom.data.loading import load_dataset
+from layerloom.project.document import Project, load_project, save_project
+from layerloom.runs.fingerprint import fingerprint
 from tests.helpers import data_at, plants, write_csv, write_idx, write_pngs
 
 PIXELS = np.random.default_rng(0).integers(0, 255, (24, 8, 8), np.uint8)
@@ -47,6 +51,13 @@ def idx(folder):
     return folder
 
 
+def recordings(folder):
+    for row, values in enumerate(PIXELS):
+        (folder / "ab"[row % 2]).mkdir(exist_ok=True)
+        write_csv(folder / "ab"[row % 2] / f"{row}.csv", [["x", "y"], *values.reshape(-1, 2) / 7])
+    return folder
+
+
 def graph(folder):
     nodes = [[row, row / 7, "ab"[row % 2]] for row in range(24)]
     write_csv(folder / "nodes.csv", [["id", "size", "label"], *nodes])
@@ -54,9 +65,22 @@ def graph(folder):
     return folder
 
 
-@pytest.mark.parametrize(
-    "make", [table, arrays, class_folders, label_sheet, table_of_images, masks, idx, graph]
-)
+KINDS = [table, arrays, class_folders, label_sheet, table_of_images, masks, idx, graph]
+
+
+@pytest.mark.parametrize("make", [*KINDS, recordings])
+def test_a_pack_of_those_files_gives_the_same_data(cli, tmp_path, make):
+    (tmp_path / "own").mkdir()
+    data = data_at(make(tmp_path / "own"))
+    expected = fingerprint(load_dataset(data))
+    save_project(Project(data=data), tmp_path / "p.layerloom")
+    cli("pack", "p.layerloom")
+    shutil.rmtree(tmp_path / "own")
+    cli("unpack", "p.zip")
+    assert fingerprint(load_dataset(load_project(tmp_path / "p/p.layerloom").data)) == expected
+
+
+@pytest.mark.parametrize("make", KINDS)
 def test_the_files_are_those_in_use(tmp_path, make):
     path = make(tmp_path)
     used = {each for each in tmp_path.rglob("*") if each.is_file()}

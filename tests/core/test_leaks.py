@@ -203,8 +203,11 @@ def test_no_command_but_a_download_opens_a_connection(tmp_path, plants_csv):
     ]
     script = [sys.executable, "-c", _EVERY_COMMAND, json.dumps(commands)]
     unset = ["env", "-u", "ORT_DISABLE_TELEMETRY", "-u", "HF_HUB_DISABLE_TELEMETRY"]
-    command = [*isolated, *unset, "sh", "-c", _COUNTING, "sh", *script]
+    home = [f"{name}={tmp_path / 'home'}" for name in ("HOME", "XDG_CACHE_HOME")]
+    command = [*isolated, *unset, *home, "sh", "-c", _COUNTING, "sh", *script]
     ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert ended.returncode == 0, ended.stderr
+    # onnxruntime's telemetry waits ten seconds before it connects, but makes its queue at once.
+    assert not list(tmp_path.rglob("*onnxruntime*"))
     names, counts = (line.split() for line in ended.stdout.splitlines() if line.startswith("Ip:"))
     assert counts[names.index("OutNoRoutes")] == counts[names.index("OutRequests")] == "0"

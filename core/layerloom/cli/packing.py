@@ -31,9 +31,10 @@ def pack(
     out = out or path.with_suffix(".zip")
     if not only_list:
         refuse_to_replace(out, force, path, *filter(None, [run]))
+    included = Run.open(run) if run else None
     with ExitStack() as stack:
         with showing_progress():
-            pack = stack.enter_context(packed(load_project(path), path.stem, run and Run.open(run)))
+            pack = stack.enter_context(packed(load_project(path), path.stem, included))
         if only_list:
             print(*pack.notes, *pack.listing(whole=True), sep="\n")
             return

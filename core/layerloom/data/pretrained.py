@@ -36,8 +36,13 @@ def needs_download(start_from: str) -> bool:
     return start_from.startswith(HUB) and not _cached(start_from.removeprefix(HUB))
 
 
-def locate_weights(start_from: str) -> Path:
-    """Weights on the hub are downloaded once, and then found in huggingface_hub's cache."""
+def locate_weights(
+    start_from: str, otherwise: str = "The network cannot train without them."
+) -> Path:
+    """Weights on the hub are downloaded once, and then found in huggingface_hub's cache.
+
+    `otherwise` tells a user who is asked first what follows from declining.
+    """
     if not start_from.startswith(HUB):
         if not Path(start_from).exists():
             raise UserError(f"The first weights are missing: there is nothing at {start_from}.")
@@ -53,7 +58,7 @@ def locate_weights(start_from: str) -> Path:
     title, size = f"the weights of {title_of(name)}", MEGABYTES[name]
     question = (
         f"Download {title} from the Hugging Face Hub? They are {size} MB, and are needed only "
-        "once. None of your data is sent."
+        f"once. None of your data is sent. {otherwise}"
     )
     if (ask := _ask.get()) and not ask(question):
         raise UserError(f"You chose not to download {title}.")

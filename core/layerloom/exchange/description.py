@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from layerloom.exchange.disclosure import carried_values
+from layerloom.project.data_settings import FileOrigin
 from layerloom.project.schema import format_shape
 from layerloom.runtime.model.encoders import ColumnsEncoder, ImageEncoder
 from layerloom.runtime.model.signature import Terminal
@@ -24,7 +25,7 @@ _GRAPH_ARGUMENTS = {
 
 def describe(network: Network) -> dict[str, Any]:
     signature, encoding = network.signature, network.encoding
-    description = {
+    description: dict[str, Any] = {
         "signature": signature.to_json(),
         "classes": {each.name: each.classes for each in signature.outputs if each.classes},
     }
@@ -48,7 +49,10 @@ def disclosure(network: Network) -> str:
         return "It carries no values from any data."
     values = carried_values(network.encoding, network.signature) or "none"
     weights = " Trained weights can also reveal something of their data." if network.trained else ""
-    return f"It holds no samples. Values that it carries from the data: {values}.{weights}"
+    data = network.project.data
+    is_own = not data or isinstance(data.origin, FileOrigin)
+    samples = "It holds no samples." if is_own else "Its data is built in."
+    return f"{samples} Values that it carries from the data: {values}.{weights}"
 
 
 def metadata(network: Network) -> dict[str, str]:

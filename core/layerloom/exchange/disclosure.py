@@ -8,6 +8,12 @@ from layerloom.runtime.model.encoding import Encoding
 from layerloom.runtime.model.signature import Signature
 
 _MOST_NAMES = 8
+_OF_COLUMNS = {
+    "categories": "the categories",
+    "fill": "the median",
+    "ends": "the least and greatest value",
+    "gap_words": "the texts that stood for a missing value",
+}
 
 
 def carried_values(encoding: Encoding, signature: Signature | None = None) -> str:
@@ -18,17 +24,14 @@ def carried_values(encoding: Encoding, signature: Signature | None = None) -> st
     count = len(stored["columns"])
     found = [f"the names of {counted(count, 'column')}"] if count else []
     found += (phrase for name, field in fields.items() for phrase in _of_field(name, field))
-    for what, holds in (
-        ("the categories", lambda column: column.get("categories")),
-        ("the median", lambda column: column.get("fill")),
-        ("the least and greatest value", lambda column: column.get("ends")),
-        ("the texts that stood for a missing value", lambda column: column.get("gap_words")),
-    ):
-        if names := list(dict.fromkeys(column["name"] for column in columns if holds(column))):
+    for key, what in _OF_COLUMNS.items():
+        if names := list(dict.fromkeys(column["name"] for column in columns if column.get(key))):
             found.append(f"{what} of {listed(names, _MOST_NAMES)}")
     ends = signature.inputs + signature.outputs if signature else ()
     if scaled := list(dict.fromkeys(each.field for each in ends if each.buffers)):
         found.append(f"the centre and spread that scale {listed(scaled, _MOST_NAMES)}")
+    if weighed := [each.field for each in ends if each.class_weights]:
+        found.append(f"how common each class of {listed(weighed)} is")
     return "; ".join(found)
 
 

@@ -60,8 +60,8 @@ class Guard:
                 paths.append(source)
         for path in list(paths):
             if path.name:
-                kept = *all_runs(runs_folder(path)), *all_sweeps(runs_folder(path))
-                paths += (each.project_path for each in kept)
+                paths += (each.project_path for each in all_runs(runs_folder(path)))
+                paths += (each.project_path for each in all_sweeps(runs_folder(path)))
         yield from filter(None, map(_project_at, dict.fromkeys(paths)))
 
 

@@ -15,6 +15,7 @@ from layerloom.workflows.pretrained import SIDE, pretrained_network
 
 # The most photos for each, which take a processor a few minutes.
 _CHOICES = {"resnet50": 1500, "resnet18": 10_000}
+_SMALL_CNN = "a small CNN, which learns less from few photos"
 _SMALLEST_PHOTO = 80  # pixels along its shorter side
 
 
@@ -31,7 +32,7 @@ def pretrained_or(
         if problem and needs_download(project.start_from):
             continue  # One refusal or wait is enough.
         try:
-            locate_weights(project.start_from)
+            locate_weights(project.start_from, f"Without them you get {_SMALL_CNN}.")
         except UserError as error:
             problem = problem or error
             continue
@@ -43,7 +44,7 @@ def pretrained_or(
         return _saying(remark, with_data(project, pinned(settings, dataset), dataset.schema))
     if problem is None:
         return otherwise()
-    return _saying(f"A small CNN, which learns less from few photos. {problem}", otherwise())
+    return _saying(f"This is {_SMALL_CNN}. {problem}", otherwise())
 
 
 def _are_photos(settings: DataSettings, dataset: Dataset) -> bool:
