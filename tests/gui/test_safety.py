@@ -5,6 +5,7 @@ import os
 import shutil
 
 import pytest
+from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QMessageBox
 
 from layerloom.project.document import load_project, save_project
@@ -61,6 +62,15 @@ def test_an_export_to_a_folder_asks_with_the_files_that_it_would_replace(user, r
     user.answers = [Buttons.Yes]
     assert user.export("Python", script.parent).startswith("Wrote")
     assert script.read_text() != "mine"
+
+
+def test_a_report_has_samples_once_they_are_ticked(user, run, tmp_path):
+    user.press("Export", user.window.toolbar)
+    user.choose(user.dialog().format, "Report")
+    assert not user.dialog().samples.isChecked()
+    user.click(user.dialog().samples, QPoint(6, 6))
+    assert "shows samples" in user.run_dialog(tmp_path / "r.html")
+    assert "Worst mistakes" in (tmp_path / "r.html").read_text(encoding="utf-8")
 
 
 def test_a_first_save_to_a_full_disk_leaves_whole_runs_and_can_be_repeated(
