@@ -23,7 +23,7 @@ from layerloom.project.document import Project
 from layerloom.results.trained import load_network
 from layerloom.runtime.fit.splits import epoch_order
 from layerloom.scoring import charts
-from layerloom.scoring.metrics import Classified
+from layerloom.scoring.kinds import classes
 from layerloom.training.monitor import Watch
 from layerloom.workflows.reviewing import reopen, write_report
 from layerloom.workflows.starting import new_project
@@ -75,7 +75,10 @@ def test_class_scores_and_curves_match_scikit_learn_with_ties_and_weights(seed, 
     truth, weights = np.arange(40) % count, random.integers(1, 4, 40)
     scores = random.integers(1, 5, (40, count)) + 2 * np.eye(count)[truth] * random.integers(0, 2)
     shares = scores / scores.sum(1, keepdims=True)
-    outcome, names = Classified(truth, shares.argmax(1), count, shares), list("abcde"[:count])
+    outcome, names = (
+        classes.Classified(truth, shares.argmax(1), count, shares),
+        list("abcde"[:count]),
+    )
     pair, options = (truth, outcome.chosen), {"sample_weight": weights}
     ranked = shares[:, 1] if count == 2 else shares
     assert outcome.scores(weights) == pytest.approx(
@@ -85,7 +88,7 @@ def test_class_scores_and_curves_match_scikit_learn_with_ties_and_weights(seed, 
             "auc": metrics.roc_auc_score(truth, ranked, multi_class="ovr", **options),
         }
     )
-    assert (charts.confusion(outcome, names).heat.values == metrics.confusion_matrix(*pair)).all()
+    assert (classes.confusion(outcome, names).heat.values == metrics.confusion_matrix(*pair)).all()
     expected = metrics.precision_recall_fscore_support(*pair, zero_division=np.nan)
     for row, *shown, support in zip(
         charts.per_class(outcome.tally, names).rows, *expected, strict=True
@@ -94,7 +97,7 @@ def test_class_scores_and_curves_match_scikit_learn_with_ties_and_weights(seed, 
     last = truth == count - 1, shares[:, -1]
     roc, curve = (
         next(each for each in draw(outcome, names).series if each.name == names[-1])
-        for draw in (charts.roc, charts.precision_recall)
+        for draw in (classes.roc, classes.precision_recall)
     )
     np.testing.assert_allclose(
         [roc.x, roc.y], metrics.roc_curve(*last, drop_intermediate=False)[:2]

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from layerloom.codegen.body import PENALTY
 from layerloom.codegen.listing import Listing
 from layerloom.codegen.module import Module
-from layerloom.layers.distributions import Distribution
 from layerloom.layers.terminals import scales_as_imagenet
 from layerloom.runtime.model.signature import GraphTask, Signature, Terminal
+from layerloom.scoring.distributions import Distribution
+from layerloom.scoring.kinds import kind_for
 
 _BUFFERS = {"standard": ("mean", "std"), "range": ("min", "range"), "none": ()}
 _IMAGENET = [123.675, 116.28, 103.53], [58.395, 57.12, 57.375]
@@ -87,9 +88,14 @@ class Terminals:
         assert distribution
         return distribution
 
+    def _meaning(self, node_id: str) -> str:
+        meaning = kind_for(self._bindings[node_id].field).meaning
+        has_deviation = self.outputs[node_id].has_deviation
+        return meaning.replace("values", "means, then deviations,") if has_deviation else meaning
+
     def _write_loss(self, listing: Listing, raw: Sequence[str]) -> None:
         targets = {
-            node_id: self._namer.claim(each.field if each.classes else "target", "target")
+            node_id: self._namer.claim("target" if each.buffers else each.field, "target")
             for node_id, each in self.outputs.items()
         }
         self.loss_arguments = [*raw, *self._extras, *targets.values()]
@@ -115,7 +121,7 @@ class Terminals:
             earlier = "loss + "
 
     def _write_decode(self, listing: Listing, raw: Sequence[str]) -> None:
-        kinds = " and ".join(dict.fromkeys(map(_meaning, self.outputs.values())))
+        kinds = " and ".join(dict.fromkeys(map(self._meaning, self.outputs)))
         listing.method("decode", raw, len(raw), f"Turn what `forward` returns into {kinds}.")
         for node_id, terminal in self.outputs.items():
             value = self._distribution(node_id).decode.format(output=terminal.name)
@@ -139,11 +145,3 @@ def scaled(variable: str, terminal: Terminal) -> str:
 def _unscaled(value: str, terminal: Terminal) -> str:
     shift, scale = terminal.buffers
     return f"{value} * self.{scale} + self.{shift}"
-
-
-def _meaning(output: Terminal) -> str:
-    if output.classes:
-        return "class probabilities"
-    return (
-        f"{'means, then deviations,' if output.has_deviation else 'values'} in the data's own units"
-    )

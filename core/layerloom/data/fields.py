@@ -17,7 +17,8 @@ def describe_fields(encoding: Encoding, fields: Fields) -> tuple[DataField, ...]
         )
         each = _describe(name, role, encoder, fields[name].shape[1:])
         each = each.replace(layout="nodes") if per_node else each
-        described.append(DataField(**dict(each.replace(holds=""))))
+        holds = "series" if isinstance(encoder, encoders.FutureEncoder) else ""
+        described.append(DataField(**dict(each.replace(holds=holds))))
     return tuple(described)
 
 

@@ -13,6 +13,7 @@ from layerloom.project.settings import Frozen
 from layerloom.runs.folder import FORMAT, Run, read_stored
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.base.files import write_json
+from layerloom.scoring.kinds import metric_named
 
 Method = Literal["tpe", "random", "grid", "seeds", "folds"]
 
@@ -36,7 +37,7 @@ class Plan(Frozen):
 
     @property
     def minimises(self) -> bool:
-        return not self.metric.endswith("accuracy")
+        return not metric_named(self.metric).is_share
 
 
 class Trial(Frozen):

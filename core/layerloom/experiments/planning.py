@@ -11,6 +11,7 @@ from layerloom.experiments.space import Span, Values, marked, with_values
 from layerloom.project.data_settings import Split
 from layerloom.project.document import Project, with_paths
 from layerloom.runtime.base.errors import UserError
+from layerloom.scoring.kinds import kind_for, metric_named
 
 USUAL_TRIALS = 20
 _MOST_GRID_POINTS = 100_000
@@ -52,10 +53,11 @@ def _metric(project: Project) -> str:
     outputs = {s.node.id: s.plan.binding for s in steps if s.plan.binding and s.wires}
     in_loss = {*outputs, *(step.node.id for step in steps if step.plan.penalty)}
     loss_varies = any(knob.node in in_loss and not knob.block for knob, _ in marked(project))
-    if not any(each.field.classes for each in outputs.values()):
-        return "rmse" if loss_varies else "loss"
-    wanted = project.recipe.best_by.replace(" ", "_")
-    return "accuracy" if loss_varies and wanted == "loss" else wanted
+    metrics = [name for each in outputs.values() for name in kind_for(each.field).metrics]
+    if (wanted := project.recipe.best_by.replace(" ", "_")) in metrics:
+        return wanted
+    shares = [name for name in metrics if metric_named(name).is_share]
+    return (shares or metrics)[0] if loss_varies else "loss"
 
 
 def space_of(project: Project, plan: Plan) -> dict[str, Values]:

@@ -13,6 +13,7 @@ from layerloom.results.wording import format_score, metric_label
 from layerloom.runs.curves import Curves
 from layerloom.runs.history import leading_metric
 from layerloom.runtime.base.errors import counted
+from layerloom.scoring.kinds import metric_named
 
 
 def verdict(plan: Plan, outcome: Outcome) -> str:
@@ -121,7 +122,7 @@ def _bands(runs: list[Curves], over: str) -> dict[str, Chart]:
                 series.append(Series(part, epochs, mean, colour=colour))
         title = f"Mean {metric_label(name)}"
         caption = f"± one standard deviation over {len(runs)} {over}"
-        up = Axis(percent=name.endswith("accuracy"))
+        up = Axis(percent=metric_named(name).is_share)
         found[name] = Chart(title, caption, Axis("epoch"), up, series)
     return found
 

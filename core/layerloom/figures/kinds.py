@@ -103,6 +103,12 @@ def scatter(name: str, points: Array, colour: int, style: Style = "points") -> S
     return Series(name, points[:, 0], points[:, 1], style, colour)
 
 
+def image_of(pixels: Array, label: str = "") -> Picture:
+    """From channels × height × width, on the scale of 0 to 255 that images are read to."""
+    values = pixels[:3].transpose(1, 2, 0) if len(pixels) >= 3 else pixels[0]
+    return Picture(values, "image", (0, 255), label)
+
+
 def format_number(value: float, digits: int = 3) -> str:
     text = f"{value:,.0f}" if 1000 <= abs(value) < 1e7 else f"{value:.{digits}g}"
     return text.replace("e-0", "e-").replace("e+0", "e").replace("e+", "e").replace("-", "−")

@@ -155,6 +155,10 @@ class ProbedNetwork:
     def predict(self, inputs: Sequence[Tensor]) -> tuple[Tensor, ...]:
         return decoded(self.module, raw_outputs(self.module, inputs))
 
+    def predict_from(self, values: Array) -> Array:
+        """The first Output's answer, for a network with one input."""
+        return array(self.predict([torch.tensor(values, device=self.session.device)])[0])
+
     @contextmanager
     def rehearsal(self, *, seeded: bool = True) -> Iterator[None]:
         """Training mode, with the random state and batch-norm statistics put back afterwards."""

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from layerloom.figures.kinds import Picture, format_number
+from layerloom.figures.kinds import format_number
 from layerloom.inspection.probed_network import ProbedNetwork
 from layerloom.runtime.kinds.text.tokens import FIRST_TOKEN, PADDING
 from layerloom.runtime.model.encoders import (
@@ -15,22 +15,15 @@ from layerloom.runtime.model.encoders import (
 )
 from layerloom.runtime.model.signature import Terminal
 from layerloom.runtime.model.source import Array
+from layerloom.scoring import target
+from layerloom.scoring.kinds import kind_for
 
-_QUANTILES = 4
+_MOST_TAGS = 100
 _MOST_VALUES = 12
 
 
-def image_of(pixels: Array, label: str = "") -> Picture:
-    """From channels × height × width, on the scale of 0 to 255 that images are read to."""
-    values = pixels[:3].transpose(1, 2, 0) if len(pixels) >= 3 else pixels[0]
-    return Picture(values, "image", (0, 255), label)
-
-
 def feature_names(probed: ProbedNetwork, terminal: Terminal) -> list[str]:
-    encoder = probed.dataset.encoding.fields[terminal.field]
-    count = terminal.shape[-1 if terminal.layout == "steps" else 0]
-    names = encoder.feature_names() if isinstance(encoder, ColumnsEncoder) else []
-    return names if len(names) == count else [f"{terminal.field} {n + 1}" for n in range(count)]
+    return target.feature_names(terminal, probed.dataset.encoding)
 
 
 def tokens_of(probed: ProbedNetwork, row: int, terminal: Terminal | None = None) -> list[str]:
@@ -53,7 +46,7 @@ def tokens_of(probed: ProbedNetwork, row: int, terminal: Terminal | None = None)
 def summary_of(probed: ProbedNetwork, row: int) -> str:
     """The sample's text or first values, in one line."""
     parts = []
-    for terminal in probed.signature.inputs if probed.signature.graph != "graphs" else []:
+    for terminal in probed.signature.inputs if probed.session.batching.repeats_shapes else []:
         values = probed.dataset.fields[terminal.field][row]
         if tokens := tokens_of(probed, row, terminal):
             text = (" " if max(map(len, tokens)) > 1 else "").join(tokens)
@@ -74,17 +67,13 @@ def summary_of(probed: ProbedNetwork, row: int) -> str:
 
 
 def groups_of(probed: ProbedNetwork, rows: Array) -> dict[str, Array]:
-    """Which of these rows have each label; a numeric target gives its quartiles."""
+    """Which of these rows belong together: by the data's target, or else by its tags."""
     dataset = probed.dataset
-    for field in dataset.schema.fields:
-        if field.role == "target" and field.classes and not field.shape:
-            return _named(list(field.classes), dataset.fields[field.name][rows])
-        if field.role == "target" and not field.classes and len(field.shape) == 1:
-            values = dataset.fields[field.name][rows, 0]
-            edges = np.unique(np.quantile(values, np.linspace(0, 1, _QUANTILES + 1))[1:])
-            return _named([f"≤ {format_number(e)}" for e in edges], np.searchsorted(edges, values))
-    if dataset.tags:
-        return _named(dataset.tags.values, dataset.tags.codes[rows])
+    for field in (each for each in dataset.schema.fields if each.role == "target"):
+        if groups := kind_for(field).groups(field, dataset.fields[field.name][rows]):
+            return groups
+    if tags := dataset.tags:
+        return {name: tags.codes[rows] == n for n, name in enumerate(tags.values[:_MOST_TAGS])}
     return {"": np.ones(len(rows), bool)}
 
 
@@ -93,7 +82,3 @@ def squared(values: Array) -> Array:
     side = math.ceil(math.sqrt(len(values)))
     rows = math.ceil(len(values) / side)
     return np.append(values, np.full(rows * side - len(values), values.min())).reshape(rows, side)
-
-
-def _named(names: list[str], codes: Array) -> dict[str, Array]:
-    return {name: codes == index for index, name in enumerate(names[:100])}

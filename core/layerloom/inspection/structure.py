@@ -75,16 +75,11 @@ class Structure:
 
     @property
     def reads_images(self) -> bool:
-        return bool(self.given and len(self.given.shape) == 3)
+        return bool(self.given and self.given.holds == "image")
 
-    @property
-    def forecasts(self) -> bool:
-        return bool(self.project.data and self.project.data.task == "forecast")
-
-    @property
-    def segments(self) -> bool:
-        target = self.target
-        return bool(self.reads_images and target and target.classes and len(target.shape) == 2)
+    def predicts(self, holds: str) -> bool:
+        """Whether the first Output's target holds this, and is not the input."""
+        return bool(self.target and self.target.role == "target" and self.target.holds == holds)
 
     @cached_property
     def feature_maps(self) -> list[Place]:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import ClassVar, Literal
 
-from layerloom.layers.distributions import Distribution
 from layerloom.layers.faults import Dissolve, Fault, Insert, NoTarget, Remedy
 from layerloom.layers.tensor_type import Arrangement, TensorType
 from layerloom.project.schema import DataField, Schema
 from layerloom.project.settings import Settings
 from layerloom.runtime.model.signature import Scaling
+from layerloom.scoring.distributions import Distribution
 
 Width = int | Literal["auto"]
 Spans = tuple[tuple[int, float], ...]  # along each axis: the positions read, and the stride

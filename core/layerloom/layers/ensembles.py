@@ -50,6 +50,24 @@ class NumberVote(nn.Module):
         """With this, the squared error of the mean is the mean of each member's own."""
         return (x - x.mean(1, keepdim=True)).square().mean() * float(self.training)
 '''
+_LABEL_VOTE = '''
+class LabelVote(nn.Module):
+    """Predicts with the members' mean probability for each label."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.training:
+            return x.mean(1)
+        return (-F.softplus(-x)).logsumexp(1) - (-F.softplus(x)).logsumexp(1)
+
+    def disagreement(self, x: Tensor) -> Tensor:
+        """With this, the cross-entropy of the mean is the mean of each member's own."""
+        return (F.softplus(x).mean() - F.softplus(x.mean(1)).mean()) * float(self.training)
+'''
+_VOTES = {
+    "classes": ("ClassVote", _CLASS_VOTE),
+    "numbers": ("NumberVote", _NUMBER_VOTE),
+    "labels": ("LabelVote", _LABEL_VOTE),
+}
 
 
 class Vote(Layer):
@@ -68,11 +86,12 @@ class Vote(Layer):
         given = site.input
         if not given.members:
             raise Fault(f"needs the members of an Ensemble but gets {site.inputs[0]}.", Dissolve())
-        of_classes = site.wanted and site.wanted.of_classes and given.width > 1
+        wanted = site.wanted.raw_kind if site.wanted else "numbers"
+        name, definition = _VOTES["numbers" if (wanted, given.width) == ("classes", 1) else wanted]
         return Plan(
             TensorType((given.width,), per_node=given.per_node),
-            "ClassVote()" if of_classes else "NumberVote()",
+            f"{name}()",
             penalty="{module}.disagreement({0})",
-            definition=_CLASS_VOTE if of_classes else _NUMBER_VOTE,
+            definition=definition,
             summary=f"Vote of {given.shape[0]}",
         )

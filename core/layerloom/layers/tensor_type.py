@@ -28,7 +28,7 @@ class TensorType:
     padding: str | None = None  # the field whose mask travels with it; the length is then a limit
     per_node: bool = False  # the graph's edges travel with it
     members: bool = False  # its steps are the members of an ensemble
-    of_classes: bool = False  # in what an Output needs: the values are scores for classes
+    raw_kind: str = "numbers"  # in what an Output needs: or the logits of "classes" or "labels"
 
     @classmethod
     def of(cls, field: DataField) -> "TensorType":

@@ -1,16 +1,17 @@
 """Where data enters the network and where predictions leave it."""
 
+from dataclasses import replace
 from typing import Literal
 
-from layerloom.layers import distributions
 from layerloom.layers.base import Binding, Family, Incoming, Layer, Plan, Site
-from layerloom.layers.distributions import BERNOULLI, CATEGORICAL, TWO_CLASSES, Distribution
 from layerloom.layers.faults import Change, Dissolve, Fault, Insert, MatchTarget, SpatialMismatch
 from layerloom.layers.tensor_type import Arrangement, TensorType
 from layerloom.project.schema import DataField, Role, Schema
 from layerloom.project.settings import setting
 from layerloom.runtime.base.errors import listed
 from layerloom.runtime.model.signature import Scaling
+from layerloom.scoring.distributions import BERNOULLI, CATEGORICAL, TWO_CLASSES, Distribution
+from layerloom.scoring.kinds import kind_for
 
 
 class Input(Layer):
@@ -39,7 +40,7 @@ class Input(Layer):
             )
         given = TensorType.of(field)
         if self.scaling == "imagenet":
-            if len(field.shape) != 3 or given.width not in (1, 3):
+            if field.holds != "image" or len(given.spatial) != 2 or given.width not in (1, 3):
                 raise Fault(
                     f"scales colours as ImageNet does, but {field.name!r} is not an image.",
                     Change("Use standard scaling", {"scaling": None}),
@@ -75,9 +76,9 @@ class Output(Layer):
     ] = setting(
         "auto",
         "For classes: categorical is one of several, Bernoulli is yes or no, and hinge and "
-        "perceptron are margin losses. For numbers: Gaussian minimises squared error, Laplace "
-        "absolute error, and Huber lies between. Learned variance and a mixture of Gaussians also "
-        "predict a deviation.",
+        "perceptron are margin losses. For several labels: Bernoulli, for each. For numbers: "
+        "Gaussian minimises squared error, Laplace absolute error, and Huber lies between. Learned "
+        "variance and a mixture of Gaussians also predict a deviation.",
     )  # fmt: skip
     components: int = setting(3, "How many Gaussians the mixture has.", high=64, advanced=True)
     balance: bool = setting(
@@ -102,17 +103,15 @@ class Output(Layer):
     def plan(self, site: Site) -> Plan:
         field = _find(site.schema, self.target, "target", "target")
         feeder = site.inputs[0]
-        distribution = self._distribution(field, feeder.layer)
-        if self.distribution == "auto" and len(field.classes) == 2 and site.input.width == 1:
-            distribution = TWO_CLASSES
+        distribution = self._distribution(field, feeder.layer, site.input.width)
         _check_shape(feeder, _needed(field, distribution), field)
         absorbs = feeder.layer.key == distribution.applies
         bounded = feeder.layer.family is Family.ACTIVATION and feeder.layer.key != "log_softmax"
         spreads = distribution.outputs_per_value > 1
         scaling: Scaling = "standard"
-        if field.classes:
+        if kind_for(field).raw_kind != "numbers":
             scaling = "none"
-        elif not spreads and (bounded or distribution is BERNOULLI or len(field.shape) > 2):
+        elif not spreads and (bounded or distribution is BERNOULLI or field.holds == "image"):
             scaling = "range"  # An activation cannot reach every standardised value.
         warning = None
         if bounded and (distribution.applies or spreads) and not absorbs:
@@ -137,17 +136,17 @@ class Output(Layer):
             warning=warning,
         )
 
-    def _distribution(self, field: DataField, feeder: Layer | None) -> Distribution:
+    def _distribution(self, field: DataField, feeder: Layer | None, width: int = 0) -> Distribution:
         if field.role == "input" and (field.vocabulary or field.layout == "nodes"):
             raise Fault(
                 f"cannot reconstruct {field.name!r}, since it is a text or a graph.",
                 Change("Predict the data's target", {"target": None}),
             )
+        losses = kind_for(field).losses(field, self.components)
         if self.distribution == "auto":
-            if len(field.classes) == 2 and feeder and feeder.key == "sigmoid":
-                return TWO_CLASSES
-            return CATEGORICAL if field.classes else distributions.GAUSSIAN
-        found = distributions.fitting(field, self.components).get(self.distribution)
+            is_one_logit = width == 1 or (feeder and feeder.key == "sigmoid")
+            return TWO_CLASSES if TWO_CLASSES in losses and is_one_logit else losses[0]
+        found = next((each for each in losses if each.name == self.distribution), None)
         if found is None:
             holds = field.describe()
             raise Fault(
@@ -171,9 +170,11 @@ def _find(schema: Schema, name: str, role: Role, setting_name: str) -> DataField
 def _needed(field: DataField, distribution: Distribution) -> TensorType:
     if field.classes:
         width = 1 if distribution is TWO_CLASSES else len(field.classes)
-        return TensorType((width, *field.shape), of_classes=True)
-    values = TensorType.of(field)
-    return values.with_width(values.width * distribution.outputs_per_value)
+        needed = TensorType((width, *field.shape))
+    else:
+        values = TensorType.of(field)
+        needed = values.with_width(values.width * distribution.outputs_per_value)
+    return replace(needed, raw_kind=kind_for(field).raw_kind)
 
 
 def _check_shape(given: Incoming, needed: TensorType, field: DataField) -> None:
@@ -182,7 +183,7 @@ def _check_shape(given: Incoming, needed: TensorType, field: DataField) -> None:
         raise Fault(message, Insert("graph_pool"))
     if given.type.shape == needed.shape:
         return
-    purpose = f"the {field.describe()} of" if field.classes else "the values of"
+    purpose = "the values of" if needed.raw_kind == "numbers" else f"the {field.describe()} of"
     message = f"needs {needed} for {purpose} {field.name!r} but gets {given}."
     if not needed.spatial and given.type.members:
         raise Fault(message, Insert("vote"))

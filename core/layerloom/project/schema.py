@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import NonNegativeInt, PositiveInt, model_validator
 
@@ -82,6 +82,20 @@ class Schema(Frozen):
     )
     samples: SampleCounts = SampleCounts()
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_forecast_of_format_1(cls, stored: Any) -> Any:
+        """Only the name of its input tells a forecast's target from other numbers."""
+        match stored:
+            case {
+                "fields": [
+                    {"name": "past" | "past in", "layout": "steps", "vocabulary": 0} as past,
+                    dict(future),
+                ]
+            }:
+                return stored | {"fields": [past, {"holds": "series"} | future]}
+        return stored
+
     @property
     def graph_task(self) -> GraphTask:
         roles = {field.role for field in self.fields if field.layout == "nodes"}
@@ -90,8 +104,7 @@ class Schema(Frozen):
     @property
     def continues_text(self) -> bool:
         """Whether each step's target is the next step's input."""
-        has_tokens = any(field.vocabulary and not field.padded for field in self.fields)
-        return has_tokens and any(field.classes and len(field.shape) == 1 for field in self.fields)
+        return any(field.role == "target" and field.holds == "text" for field in self.fields)
 
     def find(self, name: str, role: Role) -> DataField | None:
         """The named field or, for an empty name, the first with this role."""

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,12 +11,10 @@ import torch
 from layerloom.figures.kinds import Figure, Table
 from layerloom.inspection.probed_network import ProbedNetwork
 from layerloom.inspection.probes.maps import grad_cam
-from layerloom.inspection.samples import feature_names
 from layerloom.inspection.views import VIEWS
 from layerloom.results import sample_tables, trying
 from layerloom.results.final_scores import final_scores, scored_parts
 from layerloom.results.importance import importance
-from layerloom.results.intervals import intervals
 from layerloom.results.prompts import Prompt
 from layerloom.results.trained import use_threshold
 from layerloom.results.wording import effort, score_table
@@ -24,10 +23,12 @@ from layerloom.runs.history import Scores, finite_or_none
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.model.signature import Terminal
 from layerloom.runtime.model.source import Array
-from layerloom.scoring import charts
-from layerloom.scoring.metrics import Classified, Estimated, Ranking
+from layerloom.scoring.evaluation import Evaluation, intervals
+from layerloom.scoring.kinds import classes
+from layerloom.scoring.metrics import Ranking
+from layerloom.scoring.target import Target
 from layerloom.training.monitor import Watch
-from layerloom.training.scorer import Evaluation, Scorer
+from layerloom.training.scorer import Scorer
 
 
 class Assessment:
@@ -47,10 +48,10 @@ class Assessment:
     @cached_property
     def classical(self) -> tuple[str, Scores]:
         """A linear model's name and scores. This imports scikit-learn, which takes a second."""
-        from layerloom.results.classical import classical_answer
+        from layerloom.results.classical import classical_models
 
-        name, answer = classical_answer(self.probed)
-        return name, self._scorer.evaluate(self._rows, answer).scores()
+        name, rivals = classical_models(self.probed)
+        return name, self._scorer.evaluate(self._rows, rivals).scores()
 
     def scores(self) -> Table:
         report, (name, classical) = self.run.report(), self.classical
@@ -64,9 +65,9 @@ class Assessment:
     def figures(self) -> dict[str, Figure]:
         """By name. With several Outputs, a name begins with that of its Output."""
         probed, found = self.probed, dict[str, Figure]()
-        outputs = probed.signature.reported.values()
-        for output in outputs:
-            for name, figure in self._of_output(output).items():
+        outputs = probed.signature.reported
+        for index, output in outputs.items():
+            for name, figure in self._of_output(probed.session.targets[index]).items():
                 title = f"{figure.title}: {output.field}"
                 several = {f"{output.name}.{name}": replace(figure, title=title)}
                 found |= several if len(outputs) > 1 else {name: figure}
@@ -78,15 +79,14 @@ class Assessment:
 
     def cell(self, figure: str, truth: int, predicted: int) -> Table:
         """The samples in one cell of the confusion matrix of this name."""
-        name, outputs = figure.rpartition(".")[0], self.probed.signature.outputs
-        output = next((each for each in outputs if each.name == name), outputs[0])
-        outcome = self.evaluation.outcomes[output.name]
-        assert isinstance(outcome, Classified)
+        name, targets = figure.rpartition(".")[0], self.probed.session.targets
+        target = next((each for each in targets if each.output.name == name), targets[0])
+        output, outcome = target.output, self.evaluation.outcomes[target.output.name]
         truth, predicted = (min(each, len(output.classes) - 1) for each in (truth, predicted))
         chosen = np.flatnonzero((outcome.truth == truth) & (outcome.chosen == predicted))
         title = f"{output.classes[truth]} taken for {output.classes[predicted]}"
         title = f"{output.classes[truth]}, correctly" if truth == predicted else title
-        return sample_tables.samples(self.probed, output, self._rows, outcome, chosen, title)
+        return sample_tables.samples(self.probed, target, self.evaluation, chosen, title)
 
     def prompt(self) -> Prompt:
         return trying.prompt_for(self.probed)
@@ -95,7 +95,7 @@ class Assessment:
         return trying.try_input(self.probed, given)
 
     def best_threshold(self) -> float:
-        return charts.best_threshold(self._tuning[1])
+        return classes.best_threshold(self._tuning[1])
 
     def set_threshold(self, threshold: float | None) -> None:
         """Keep it in the run, for predictions and exports, and score the run with it."""
@@ -106,6 +106,7 @@ class Assessment:
         if report.status in ("running", "interrupted"):
             raise UserError(f"{self.run.folder} has not ended. Resume it, or let it finish.")
         use_threshold(self.probed.session.network, threshold)
+        vars(self.probed.session).pop("targets", None)
         metrics = self._metrics() if report.metrics else {}
         self.run.write_report(report.replace(threshold=threshold, metrics=metrics))
         for outdated in ("evaluation", "intervals"):
@@ -117,34 +118,21 @@ class Assessment:
         output, splits = self._yes_or_no(), self.probed.dataset.splits
         part = "validation" if len(splits.validation) else "train"
         outcome = self._scorer.evaluate(getattr(splits, part)).outcomes[output.name]
-        assert isinstance(outcome, Classified)
         return part, outcome.rankings[1]
 
     def _metrics(self) -> dict[str, dict[str, float | None]]:
         return {p: finite_or_none(s) for p, s in final_scores(self.probed.session).items()}
 
     def _yes_or_no(self) -> Terminal:
-        if output := self.probed.signature.two_classes:
+        if output := classes.yes_or_no(self.probed.signature):
             return output
         raise UserError("Only a model that chooses between two classes has a threshold.")
 
-    def _of_output(self, output: Terminal) -> dict[str, Figure]:
-        probed, outcome = self.probed, self.evaluation.outcomes[output.name]
-        classes, found = output.classes, dict[str, Figure]()
-        if isinstance(outcome, Classified) and len(classes) <= charts.MOST_CLASSES:
-            found["confusion"] = charts.confusion(outcome, classes)
-        if isinstance(outcome, Estimated):
-            if outcome.truth is not None and not probed.signature.reconstructs(output):
-                found |= charts.against_actual(outcome, feature_names(probed, output))
-        else:
-            found["classes"] = charts.per_class(outcome.tally, classes)
-        if isinstance(outcome, Classified):
-            if outcome.probabilities is None:  # There are too many to keep.
-                return found
-            found["roc"] = charts.roc(outcome, classes)
-            found["precision-recall"] = charts.precision_recall(outcome, classes)
-        if output is probed.signature.two_classes:
+    def _of_output(self, target: Target[Any]) -> dict[str, Figure]:
+        output = target.output
+        found = target.figures(self.evaluation.outcomes[output.name])
+        if output == classes.yes_or_no(self.probed.signature):
             (part, ranking), chosen = self._tuning, output.threshold
             chosen = 0.5 if chosen is None else chosen
-            found["threshold"] = charts.thresholds(ranking, chosen, classes[1], part)
-        return found | {"worst": sample_tables.worst(probed, output, self._rows, outcome)}
+            found["threshold"] = classes.thresholds(ranking, chosen, output.classes[1], part)
+        return found | {"worst": sample_tables.worst(self.probed, target, self.evaluation)}

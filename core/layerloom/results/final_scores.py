@@ -1,11 +1,11 @@
 """The final scores, beside those of an answer that needs no learning."""
 
 from layerloom.inspection.structure import Structure
-from layerloom.results.baselines import trivial_answer
 from layerloom.results.wording import format_score, metric_label
 from layerloom.runs.findings import Finding
 from layerloom.runs.history import Scores, leading_metric
 from layerloom.runtime.model.source import Array
+from layerloom.scoring.kinds import metric_named
 from layerloom.training.scorer import Scorer
 from layerloom.training.session import Session
 
@@ -23,14 +23,16 @@ def scored_parts(session: Session) -> dict[str, Array]:
 def final_scores(session: Session) -> dict[str, Scores]:
     scorer, parts = Scorer(session), scored_parts(session)
     scores = {name: scorer.evaluate(rows).scores() for name, rows in parts.items()}
-    guessed = scorer.evaluate(list(parts.values())[-1], trivial_answer(session))
+    guessed = scorer.evaluate(
+        list(parts.values())[-1], [each.baseline() for each in session.targets]
+    )
     return scores | {"baseline": guessed.scores()}
 
 
 def against_baseline(scores: dict[str, Scores], guess: str, structure: Structure) -> list[Finding]:
     *_, (part, ours), (_, theirs) = scores.items()
     name = leading_metric(list(ours))
-    error, usual = (1 - s[name] if name.endswith("accuracy") else s[name] for s in (ours, theirs))
+    error, usual = (1 - s[name] if metric_named(name).is_share else s[name] for s in (ours, theirs))
     needed = _LITTLE if ours["loss"] < theirs["loss"] else _MUCH
     has_lower_loss = ours["loss"] < theirs["loss"] - _MUCH * abs(theirs["loss"])
     if has_lower_loss or error <= (1 - needed) * usual:

@@ -11,6 +11,7 @@ from layerloom.results.wording import format_score, metric_label
 from layerloom.runs.curves import Curves, Trace
 from layerloom.runs.history import leading_metric
 from layerloom.runtime.model.source import Array
+from layerloom.scoring.kinds import metric_named
 
 # The parts of the history that each view draws.
 PARTS = {
@@ -142,7 +143,7 @@ def _epochs(last: float) -> Axis:
 
 
 def _axis(score: str, look: Look) -> Axis:
-    is_share = score.endswith("accuracy")
+    is_share = metric_named(score).is_share
     return Axis(log=look.log and not is_share, percent=is_share)
 
 

@@ -7,6 +7,7 @@ from layerloom.runs.folder import Run
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.model.calling import load_weights
 from layerloom.runtime.model.predicting import predict_file
+from layerloom.scoring.kinds.classes import with_threshold
 from layerloom.training.network import Network, build_network
 
 
@@ -22,7 +23,7 @@ def load_network(run: Run) -> Network:
 
 
 def use_threshold(network: Network, threshold: float | None) -> None:
-    network.source = replace(network.source, signature=network.signature.with_threshold(threshold))
+    network.source = replace(network.source, signature=with_threshold(network.signature, threshold))
 
 
 def predict(

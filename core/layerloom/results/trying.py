@@ -2,29 +2,25 @@
 
 import csv
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor
 
-from layerloom.figures.kinds import Figure, Passage, Tiles
+from layerloom.figures.kinds import Figure, Tiles, image_of
 from layerloom.inspection.probed_network import ProbedNetwork, array
 from layerloom.inspection.probes.maps import class_activations
-from layerloom.inspection.probes.sequences import continuation
-from layerloom.inspection.samples import image_of
 from layerloom.inspection.views import VIEWS
-from layerloom.results import answers
 from layerloom.results.prompts import Blank, Prompt
 from layerloom.runtime.base.errors import UserError, counted
 from layerloom.runtime.feeding import read_inputs
 from layerloom.runtime.kinds.image.sources import to_image
-from layerloom.runtime.kinds.text.tokens import PlainText
 from layerloom.runtime.model.batching import batching_for
 from layerloom.runtime.model.encoders import ColumnsEncoder, TextEncoder
 from layerloom.runtime.model.predicting import pooled
 from layerloom.runtime.model.source import Array
+from layerloom.scoring.charts import MOST_PICTURES
+from layerloom.scoring.target import Tried
 
 _MOST_SAMPLES = 100
 
@@ -84,9 +80,7 @@ def _try_file(probed: ProbedNetwork, path: Path) -> list[Figure]:
     readable = np.setdiff1d(answered, list(source.lost))
     if not len(readable):
         raise UserError(f"{path} cannot be read: {next(iter(source.lost.values()), 'it is empty')}")
-    if probed.structure.forecasts:  # The last window of each series looks past its end.
-        lasts = {source.ids[row] if source.ids else "": row for row in readable}
-        readable = np.array(list(lasts.values()))
+    readable = probed.session.targets[0].samples_to_try(source, readable)
     # The windows of one recording share an answer.
     pools = readable if source.pools is None else source.pools[readable]
     kinds, firsts = np.unique(pools, return_index=True)
@@ -94,31 +88,17 @@ def _try_file(probed: ProbedNetwork, path: Path) -> list[Figure]:
     taken = signature.inputs_in(batching_for(signature, fields).inputs(readable[is_shown]))
     inputs = [torch.tensor(each, device=probed.session.device) for each in taken]
     probed.module.eval()
-    if probed.dataset.kind == "text":
-        start = source.text.splitlines()[0] if isinstance(source, PlainText) else ""
-        return [Passage("Continuation", "", start, continuation(probed, inputs[0][:1]))]
     results = [pooled(array(each), pools[is_shown]) for each in probed.predict(inputs)]
     known = source.files or source.ids
     labels = [known[row] if known else str(row + 1) for row in readable[firsts[:_MOST_SAMPLES]]]
-    part = f"The first {len(labels)} of {counted(len(kinds), 'sample')}. " * (not is_shown.all())
-    return list(_figures(probed, inputs, results, labels, part + " ".join(source.notes)))
-
-
-def _figures(
-    probed: ProbedNetwork, inputs: list[Tensor], results: list[Array], labels: list[str], note: str
-) -> Iterator[Figure]:
-    for index, output in probed.signature.reported.items():
-        if len(output.shape) > 1:
-            yield answers.pictures(output, inputs[0], results[index])
-        elif labels[1:]:
-            yield answers.listing(probed, output, results[index], labels, note)
-        else:
-            yield answers.one_answer(probed, output, results[index], note)
-            if probed.structure.forecasts:
-                yield answers.forecast_chart(probed, output, array(inputs[0][0]), results[index][0])
+    part = "" if is_shown.all() else f"The first {len(labels)} of {counted(len(kinds), 'sample')}. "
+    note, figures = part + " ".join(source.notes), list[Figure]()
+    for index in signature.reported:
+        tried = Tried(source, taken[0], results[index], labels, note, probed.predict_from)
+        figures += probed.session.targets[index].answer(tried)
     if VIEWS["grad-cam"].suits(probed.structure):
-        few = [each[: answers.MOST_PICTURES] for each in inputs]
-        place, pictures = class_activations(probed, few)
-        seen = [] if labels[1:] else [image_of(array(inputs[0][0]), "input")]
-        caption = "as the model sees it, and " * len(seen) + "what speaks for the answer"
-        yield Tiles(f"Grad-CAM at {place.name}", caption, seen + pictures)
+        place, pictures = class_activations(probed, [each[:MOST_PICTURES] for each in inputs])
+        seen = [] if labels[1:] else [image_of(taken[0][0], "input")]
+        caption = ("as the model sees it, and " if seen else "") + "what speaks for the answer"
+        figures.append(Tiles(f"Grad-CAM at {place.name}", caption, seen + pictures))
+    return figures

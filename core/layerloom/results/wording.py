@@ -6,19 +6,19 @@ from collections.abc import Mapping
 from layerloom.runs.folder import Report, Run
 from layerloom.runs.history import leading_metric
 from layerloom.runtime.base.errors import UserError, counted
+from layerloom.scoring.kinds import metric_named
 from layerloom.training.monitor import Progress
 
 
 def metric_label(name: str) -> str:
-    output, _, metric = name.rpartition(".")
-    label = metric.upper() if metric in ("rmse", "mae", "auc") else metric.replace("_", " ")
+    output, label = name.rpartition(".")[0], metric_named(name).label
     return f"{label} of {output}" if output else label
 
 
 def format_score(name: str, value: float | None) -> str:
     if value is None:
         return "not a number"
-    if name.endswith("accuracy"):
+    if metric_named(name).is_share:
         return f"{value:.1%}"
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 

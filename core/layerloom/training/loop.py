@@ -22,7 +22,6 @@ from layerloom.training.monitor import Monitor, Progress
 from layerloom.training.pace import Pace
 from layerloom.training.ranks import ALONE, Ranks
 from layerloom.training.recording import NotFinite, Recorder
-from layerloom.training.scorer import Answer
 from layerloom.training.steering import Brake
 from layerloom.training.validating import Best, Validator
 
@@ -35,11 +34,10 @@ class Trainer:
         probed: ProbedNetwork,
         run: Run,
         monitor: Monitor,
-        guess: Answer,
         first_epoch: int = 0,
         ranks: Ranks = ALONE,
     ) -> None:
-        """`guess` answers without learning. To continue a run, give its length."""
+        """To continue a run, give its length."""
         self._probed, self._run, self._monitor = probed, run, monitor
         self._session = session = probed.session
         self._ranks, self._checkpoints = ranks, Checkpoints(run)
@@ -54,7 +52,7 @@ class Trainer:
         self.recorder = Recorder(run, monitor, len(self._sizes), work)
         self.recorder.steps = self._resumed_step = self._first_step
         self._validator = Validator(session, run, self.recorder, self._schedule, ranks)
-        guessed = self._validator.loss_of(guess)
+        guessed = self._validator.guessing_loss()
         self._checkups = Checkups(probed, self.recorder, self._total_steps, guessed)
         self._optimiser = make_optimiser(session.module.parameters(), dict(self._recipe))
         self._rewinder = Rewinder(probed, self._optimiser)

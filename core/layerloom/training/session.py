@@ -1,7 +1,8 @@
 """A network and its data, together on a device."""
 
 from collections.abc import Iterator, Sequence
-from typing import Protocol
+from functools import cached_property
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -12,6 +13,8 @@ from layerloom.runtime.fit.placing import place
 from layerloom.runtime.model.batching import batching_for
 from layerloom.runtime.model.calling import Batch
 from layerloom.runtime.model.source import Array
+from layerloom.scoring.kinds import kind_for
+from layerloom.scoring.target import Target
 from layerloom.training.batches import Seeds, batches_for
 from layerloom.training.devices import adopt
 from layerloom.training.frozen_layers import FrozenFront, KnownRows
@@ -45,6 +48,23 @@ class Session:
         self.keeps_front = front is not None  # The first epoch then takes far the longest.
         if front:
             self.batches = _WithRows(self.batches, front, bool(dataset.encoding.augmentation))
+
+    @cached_property
+    def targets(self) -> list[Target[Any]]:
+        """One for each Output."""
+        dataset, signature, module = self.dataset, self.network.signature, self.module
+        fields = {each.name: each for each in dataset.schema.fields}
+        return [
+            kind_for(fields[output.field])(
+                output,
+                signature,
+                dataset.encoding,
+                dataset.fields[output.field],
+                dataset.splits.train,
+                lambda name: module.get_buffer(name).cpu().numpy(),
+            )
+            for output in signature.outputs
+        ]
 
     def batch(self, rows: Array) -> Batch:
         return next(self.batches.each(rows, [len(rows)]))

@@ -12,7 +12,7 @@ from layerloom.runtime.fit.splits import epoch_order
 from layerloom.runtime.model.calling import save_weights
 from layerloom.training.ranks import Ranks
 from layerloom.training.recording import Recorder
-from layerloom.training.scorer import Answer, Scorer
+from layerloom.training.scorer import Scorer
 from layerloom.training.session import Session
 
 _SAVE_SECONDS = 5.0
@@ -41,8 +41,10 @@ class Validator:
         self._next_save = 0.0
         self.best: Best | None = None
 
-    def loss_of(self, guess: Answer) -> float:
-        return self._scorer.evaluate(self._rows["train"], guess, detailed=False).loss
+    def guessing_loss(self) -> float:
+        """Of the same answer for every sample."""
+        constants = [each.constant() for each in self._session.targets]
+        return self._scorer.evaluate(self._rows["train"], constants, detailed=False).loss
 
     def validate(self) -> tuple[Scores, dict[str, float], bool]:
         """The scores that decide, the loss of each part, and whether these are the best yet."""

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from layerloom.inspection.probed_network import ProbedNetwork
 from layerloom.project.document import Project
-from layerloom.results.baselines import constant_answer
 from layerloom.runs.fingerprint import fingerprint
 from layerloom.runs.folder import Run
 from layerloom.runtime.base.errors import UserError
@@ -44,9 +43,7 @@ def _assist(own: Project, brief: bytes, monitor: Monitor, ranks: SeveralRanks) -
     if fingerprint(session.dataset) != told["data"]:
         raise UserError(f"The data of rank {ranks.rank} is not the same as that of rank 0.")
     with tempfile.TemporaryDirectory() as scratch:
-        guess, run = constant_answer(session), Run(Path(scratch))
-        trainer = Trainer(
-            ProbedNetwork(session), run, monitor, guess, told["first_epoch"], ranks=ranks
-        )
+        run = Run(Path(scratch))
+        trainer = Trainer(ProbedNetwork(session), run, monitor, told["first_epoch"], ranks=ranks)
         trainer.restore(checkpoint)
         trainer.fit()

@@ -16,7 +16,6 @@ from layerloom.inspection.prober import Prober
 from layerloom.inspection.weight_path import WeightPath
 from layerloom.project.document import Project
 from layerloom.results.assessment import Assessment
-from layerloom.results.baselines import constant_answer, trivial_name
 from layerloom.results.final_scores import against_baseline, final_scores
 from layerloom.runs.claims import claimed
 from layerloom.runs.fingerprint import fingerprint, was_trained_on
@@ -54,7 +53,7 @@ def train(
             plan=session.plan,
             versions={"layerloom": layerloom.__version__, "torch": str(torch.__version__)},
             data=fingerprint(session.dataset),
-            baseline=trivial_name(session),
+            baseline=session.targets[0].baseline_name,
             weight_names=session.network.source.attributes,
             start=str(session.network.start or ""),
             continues=earlier.folder.name if earlier else "",
@@ -85,8 +84,7 @@ def carry_out(
         if resumes:
             monitor.resumed_history = run.history_path.stat().st_size
         with memory_explained(session.network.project), lost_rank_explained():
-            guess = constant_answer(session)
-            made = Trainer(probed, run, monitor, guess, report.first_epoch, ranks)
+            made = Trainer(probed, run, monitor, report.first_epoch, ranks)
             if earlier:
                 made.take_over(*_end_of(earlier, session))
             if checkpoint:

@@ -7,10 +7,20 @@ import torch
 from torch import Tensor
 
 from layerloom.analysis.places import Place
-from layerloom.figures.kinds import MUTED, STRONG, Axis, Chart, Picture, Series, Tiles, scatter
+from layerloom.figures.kinds import (
+    MUTED,
+    STRONG,
+    Axis,
+    Chart,
+    Picture,
+    Series,
+    Tiles,
+    image_of,
+    scatter,
+)
 from layerloom.figures.scales import padded
 from layerloom.inspection.probed_network import Change, ProbedNetwork, array
-from layerloom.inspection.samples import feature_names, groups_of, image_of
+from layerloom.inspection.samples import feature_names, groups_of
 from layerloom.inspection.structure import NOISE
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.model.calling import decoded
@@ -40,7 +50,7 @@ def reconstructions(probed: ProbedNetwork, watch: Watch) -> Chart | Tiles:
         parts["corrupted"] = array(corrupted)
     parts["reconstruction"] = _decoded(probed, inputs, changes, index)
     error = np.abs(parts["reconstruction"] - parts["input"])
-    if len(output.shape) == 3:
+    if output.holds == "image":
         pictures = []
         for n, each in enumerate(error):
             pictures += [image_of(values[n], name) for name, values in parts.items()]
@@ -76,7 +86,7 @@ def latent(probed: ProbedNetwork, watch: Watch) -> Chart:
 
 def decoder(probed: ProbedNetwork, watch: Watch) -> Chart | Tiles:
     plane, (index, output) = _plane(probed, watch), _reconstructed(probed)
-    is_image = len(output.shape) == 3
+    is_image = output.holds == "image"
     points = np.array([watch.point or (0, 0)])
     caption = "at ({:.2f}, {:.2f}); drag in the latent space".format(*points[0])
     if is_image and not watch.point:
@@ -104,7 +114,7 @@ def _plane(probed: ProbedNetwork, watch: Watch) -> _Plane:
     rows = probed.held_out[: probed.affordable(_LATENT_WORK, _FEWEST_POINTS, _MOST_POINTS)]
     codes = probed.trace(probed.inputs(rows))[place.path].float()
     if place.step.plan.output.per_node:
-        if probed.signature.graph == "graphs":
+        if not probed.signature.shared:
             raise UserError("Select a node after the pooling, where each graph has one code.")
         codes = codes[rows]
     centred = (codes - codes.mean(0)).flatten(1).nan_to_num(0, 0, 0).cpu()

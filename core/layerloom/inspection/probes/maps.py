@@ -7,9 +7,8 @@ import torch
 from torch import Tensor
 
 from layerloom.analysis.places import Place
-from layerloom.figures.kinds import Axis, Chart, Palette, Picture, Series, Tiles
+from layerloom.figures.kinds import Axis, Chart, Palette, Picture, Series, Tiles, image_of
 from layerloom.inspection.probed_network import ProbedNetwork, array, followed
-from layerloom.inspection.samples import image_of
 from layerloom.project.schema import format_shape
 from layerloom.training.monitor import Watch
 
@@ -99,12 +98,13 @@ def class_activations(
         values = probed.trace(inputs, {place.path: followed})
         raw = probed.raw(values)[0]
         raw = torch.cat([-raw, raw], 1) if output.classes and raw.shape[1] == 1 else raw
-        chosen = output.decide(raw.softmax(1)) if output.classes else raw[:, :1].argmax(1)
+        known = output.classes or output.label_names or [""]
+        chosen = output.decide(raw.softmax(1)) if output.classes else raw[:, : len(known)].argmax(1)
         score = raw.gather(1, chosen[:, None]).sum()
         (slopes,) = torch.autograd.grad(score, values[place.path], materialize_grads=True)
     heat = (slopes.mean((2, 3), keepdim=True) * values[place.path]).sum(1, keepdim=True).relu()
     heat = torch.nn.functional.interpolate(heat, inputs[0].shape[2:], mode="bilinear")
-    names = [output.classes[each] if output.classes else "" for each in chosen.tolist()]
+    names = [known[each] for each in chosen.tolist()]
     return place, [
         Picture(each[0], label=name, under=image_of(image))
         for each, name, image in zip(array(heat), names, array(inputs[0]), strict=True)

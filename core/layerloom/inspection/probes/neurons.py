@@ -3,7 +3,6 @@
 import torch
 
 from layerloom.figures.backpropagation import Neurons, Walkthrough
-from layerloom.figures.kinds import format_number
 from layerloom.inspection.probed_network import ProbedNetwork, array, followed
 from layerloom.inspection.samples import feature_names
 from layerloom.inspection.structure import binding_of
@@ -53,9 +52,7 @@ def neurons(probed: ProbedNetwork, watch: Watch) -> Walkthrough:
         inputs=array(values[structure.inputs[0].path][0]),
         layers=layers,
         loss_name=distribution.loss_name,
-        target=output.classes[int(target)]
-        if output.classes
-        else ", ".join(map(format_number, target[0].tolist())) + " before scaling",
+        target=probed.session.targets[0].describe(array(target[0])),
         loss=loss.item(),
         rate=probed.rate,
         batch_size=probed.session.size_of(batch),

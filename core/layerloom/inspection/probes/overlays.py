@@ -2,9 +2,18 @@
 
 import numpy as np
 
-from layerloom.figures.kinds import MUTED, STRONG, Axis, Chart, Picture, Series, Tiles, scatter
+from layerloom.figures.kinds import (
+    MUTED,
+    STRONG,
+    Axis,
+    Chart,
+    Picture,
+    Series,
+    Tiles,
+    image_of,
+    scatter,
+)
 from layerloom.inspection.probed_network import ProbedNetwork, array
-from layerloom.inspection.samples import image_of
 from layerloom.runtime.model.source import Array
 from layerloom.training.monitor import Watch
 
@@ -28,9 +37,9 @@ def masks(probed: ProbedNetwork, watch: Watch) -> Tiles:
 
 def graph(probed: ProbedNetwork, watch: Watch) -> Chart:
     output, row = probed.signature.outputs[0], probed.row(watch.sample)
-    of_nodes = probed.signature.graph == "nodes"
+    of_nodes = bool(probed.signature.shared)
     if probed.memory.get(graph, (None,))[0] != row:
-        edges = array(probed.inputs([row])[-2])
+        edges = array(probed.session.batch(np.array([row]))["edges"])
         count = len(probed.inputs([row])[0])
         probed.memory[graph] = row, *_laid_out(edges, count, row if of_nodes else None)
     _, nodes, places, links = probed.memory[graph]

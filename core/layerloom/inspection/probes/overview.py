@@ -4,13 +4,13 @@ import numpy as np
 from torch import Tensor
 
 from layerloom.analysis.places import Place
-from layerloom.figures.kinds import Picture, Tiles
+from layerloom.figures.kinds import Picture, Tiles, image_of
 from layerloom.figures.pixels import Sheet, paint
 from layerloom.inspection.measurements import root_mean_squares, value_gradients
 from layerloom.inspection.probed_network import ProbedNetwork, array
 from layerloom.inspection.probes.maps import channels_first, thinned
 from layerloom.inspection.probes.planes import grid, unit_pictures
-from layerloom.inspection.samples import image_of, squared
+from layerloom.inspection.samples import squared
 from layerloom.runtime.model.source import Array
 from layerloom.training.monitor import Overview, Watch
 

@@ -13,13 +13,13 @@ from layerloom.inspection.probed_network import ProbedNetwork, array
 from layerloom.inspection.samples import feature_names, tokens_of
 from layerloom.inspection.structure import ATTENDING, RECURRENT
 from layerloom.runtime.model.source import Array
+from layerloom.scoring.kinds.next_character import continuation
 from layerloom.training.monitor import Watch
 
 _UNITS_SHOWN = 16
 _MOST_HEADS, _MOST_STEPS = 8, 128
 _FORECASTS = 150
-_PROMPT, _GENERATED = 24, 160
-_TEMPERATURE = 0.8
+_PROMPT = 24
 
 
 def states(probed: ProbedNetwork, watch: Watch) -> Chart:
@@ -117,21 +117,9 @@ def deviation_lines(x: Array, predicted: Array, width: int) -> list[Series]:
 def generated(probed: ProbedNetwork, watch: Watch) -> Passage:
     row = probed.row(watch.sample)
     prompt = "".join(tokens_of(probed, row)[-_PROMPT:])
-    text = continuation(probed, probed.inputs([row])[0])
+    window = array(probed.inputs([row])[0][0])
+    text = continuation(window, probed.signature.outputs[0].classes, probed.predict_from)
     return Passage("Generated text", f"continuing {probed.describe(row)}", prompt, text)
-
-
-@torch.no_grad()
-def continuation(probed: ProbedNetwork, window: Tensor) -> str:
-    """Draws from a generator of its own, so the same weights and start give the same text."""
-    random = np.random.default_rng(window[0].long().tolist())
-    classes = probed.signature.outputs[0].classes
-    written = []
-    for _ in range(_GENERATED):
-        shares = array(probed.predict([window])[0][0, :, -1]).astype(float) ** (1 / _TEMPERATURE)
-        written.append(random.choice(len(classes), p=shares / shares.sum()))
-        window = torch.cat([window[:, 1:], window.new_tensor([written[-1:]])], dim=1)
-    return "".join(classes[each] for each in written)
 
 
 def _call_of(

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Collection, Mapping
+from typing import Any
 
 from .encoding import Encoding
 from .signature import GraphTask, Signature
@@ -39,6 +40,10 @@ class Batching:
 
     def rows_of(self, field: str, samples: Array) -> Array:
         return samples
+
+    def per_sample(self, values: Array, batch: Mapping[str, Any]) -> Array:
+        """From values with the rows of the batch's first input."""
+        return values
 
 
 def batching_kind(graph: GraphTask) -> type[Batching]:

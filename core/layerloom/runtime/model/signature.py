@@ -1,7 +1,7 @@
 """How a generated model is called: the fields that go in and the fields that it predicts."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any, Literal, TypeVar, cast
 
 Scaling = Literal["standard", "range", "none"]
@@ -45,7 +45,7 @@ class Terminal:
         """The index of the class to answer with, or whether each label applies."""
         values = cast(Any, probabilities)
         if self.label_names:
-            return cast(Values, values >= 0.5)
+            return cast(Values, values >= (self.threshold or 0.5))
         if self.threshold is None:
             return cast(Values, values.argmax(1))
         return cast(Values, (values[:, 1] >= self.threshold) * 1)
@@ -86,16 +86,6 @@ class Signature:
         """The field of each input, then of each output."""
         return [terminal.field for terminal in (*self.inputs, *self.outputs)]
 
-    @property
-    def two_classes(self) -> Terminal | None:
-        """The first output that answers yes or no, and so can have a threshold."""
-        return next((o for o in self.outputs if len(o.classes) == 2 and not o.shape), None)
-
-    def with_threshold(self, threshold: float | None) -> "Signature":
-        chosen = self.two_classes
-        outputs = [replace(o, threshold=threshold) if o is chosen else o for o in self.outputs]
-        return replace(self, outputs=outputs)
-
     def reconstructs(self, output: Terminal) -> bool:
         return any(output.field == terminal.field for terminal in self.inputs)
 
@@ -120,4 +110,4 @@ def holds_by_shape(stored: Mapping[str, Any], name: str, role: str) -> str:
         return {0: "category", 1: "text"}.get(rank, "mask")
     if layout == "nodes" and role == "input":
         return "graph"
-    return "series" if layout == "steps" else "image" if rank == 3 else "numbers"
+    return "series" if layout == "steps" else "image" if rank >= 3 else "numbers"

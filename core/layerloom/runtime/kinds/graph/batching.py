@@ -1,5 +1,8 @@
 """Batches of a graph's nodes, or of whole graphs. Both bring the `edges` and an `index`."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
 from ...model.batching import Batching, Fields
@@ -16,6 +19,9 @@ class NodeBatching(Batching):
         nodes = {each.name: self.fields[each.field] for each in self.signature.inputs}
         edges = self.fields[f"{self.signature.inputs[0].field}.edges"]
         return nodes | {"edges": edges, "index": samples}
+
+    def per_sample(self, values: Array, batch: Mapping[str, Any]) -> Array:
+        return values.take(batch["index"].tolist(), axis=0)
 
 
 class GraphBatching(Batching):
@@ -43,6 +49,11 @@ class GraphBatching(Batching):
     def rows_of(self, field: str, samples: Array) -> Array:
         of_nodes = any(each.field == field for each in self.signature.inputs)
         return np.flatnonzero(np.isin(self._members, samples)) if of_nodes else samples
+
+    def per_sample(self, values: Array, batch: Mapping[str, Any]) -> Array:
+        """The sum over each graph's nodes."""
+        firsts = np.unique(batch["index"].tolist(), return_index=True)[1]
+        return np.add.reduceat(values, firsts)
 
 
 BATCHINGS: dict[str, type[Batching]] = {"nodes": NodeBatching, "graphs": GraphBatching}

@@ -1,18 +1,36 @@
-"""How far a score might move on other samples like these: 95% intervals."""
+"""The scores of all Outputs on some samples, and their 95% intervals."""
 
 import math
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from layerloom.scoring.metrics import Classified
-from layerloom.training.scorer import Evaluation
+from layerloom.runtime.model.source import Array
 
 _Z = 1.959964
 _MOST_RESAMPLES, _FEWEST_RESAMPLES, _SAMPLES_DRAWN = 1000, 200, 1_000_000
 
 
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    rows: Array
+    loss: float
+    outcomes: dict[str, Any]  # by the Output's name, the Outcome of its kind of target
+
+    def scores(self, weights: Array | None = None) -> dict[str, float]:
+        """The loss, then the metric to lead with, then the others."""
+        scores = {"loss": self.loss}
+        for output, outcome in self.outcomes.items():
+            scores |= {self.named(output, n): v for n, v in outcome.scores(weights).items()}
+        return scores
+
+    def named(self, output: str, metric: str) -> str:
+        return f"{output}.{metric}" if len(self.outcomes) > 1 else metric
+
+
 def intervals(evaluation: Evaluation) -> dict[str, tuple[float, float]]:
-    """Percentiles of the bootstrap; for accuracy Wilson's interval, which holds at 100% too."""
+    """Percentiles of the bootstrap; for a share of samples Wilson's, which holds at 100% too."""
     count, random = len(evaluation.rows), np.random.default_rng(0)
     resamples = min(max(_SAMPLES_DRAWN // count, _FEWEST_RESAMPLES), _MOST_RESAMPLES)
     draws = (np.bincount(random.integers(count, size=count), None, count) for _ in range(resamples))
@@ -23,9 +41,8 @@ def intervals(evaluation: Evaluation) -> dict[str, tuple[float, float]]:
             low, high = np.quantile(values, [0.025, 0.975]).tolist()
             found[name] = low, high
     for output, outcome in evaluation.outcomes.items():
-        if isinstance(outcome, Classified):
-            name = f"{output}.accuracy" if len(evaluation.outcomes) > 1 else "accuracy"
-            found[name] = _wilson(int(outcome.tally.hits.sum()), count)
+        for name, hits in outcome.hits().items():
+            found[evaluation.named(output, name)] = _wilson(hits, count)
     return found
 
 

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from layerloom.project.schema import DataField
+import numpy as np
+
+from layerloom.runtime.model.source import Array
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ def mixture_moments(output: Tensor, components: int) -> tuple[Tensor, Tensor]:
 '''
 
 
-def _mixture(components: int) -> Distribution:
+def mixture(components: int) -> Distribution:
     return Distribution(
         "mixture",
         "likelihood",
@@ -107,12 +109,7 @@ def _mixture(components: int) -> Distribution:
     )
 
 
-def fitting(field: DataField, components: int) -> dict[str, Distribution]:
-    """The distributions that can describe this field, by name."""
-    if field.classes:
-        found = [CATEGORICAL, *[TWO_CLASSES] * (len(field.classes) == 2)]
-        found += [HINGE, PERCEPTRON] * (not field.shape)
-    else:
-        found = [GAUSSIAN, LAPLACE, HUBER, BERNOULLI]
-        found += [LEARNED_VARIANCE, _mixture(components)] * (len(field.shape) == 1)
-    return {each.name: each for each in found}
+def logits(probabilities: Array) -> Array:
+    """What a sigmoid turns into these."""
+    kept = probabilities.clip(1e-6, 1 - 1e-6)
+    return np.asarray(np.log(kept / (1 - kept)))

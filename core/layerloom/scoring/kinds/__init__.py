@@ -1,0 +1,29 @@
+"""The kinds of target. A new one is a module here and a place in `KINDS`."""
+
+from typing import Any
+
+from layerloom.project.schema import DataField
+from layerloom.scoring.kinds.classes import Classes
+from layerloom.scoring.kinds.forecast import Forecast
+from layerloom.scoring.kinds.labels import Labels
+from layerloom.scoring.kinds.masks import Masks
+from layerloom.scoring.kinds.next_character import NextCharacter
+from layerloom.scoring.kinds.numbers import Numbers
+from layerloom.scoring.kinds.reconstruction import Reconstruction
+from layerloom.scoring.target import Metric, Target
+
+# The first that suits a field is its kind.
+KINDS: tuple[type[Target[Any]], ...] = (
+    Reconstruction, NextCharacter, Masks, Classes, Labels, Forecast, Numbers,
+)  # fmt: skip
+_METRICS = {name: metric for kind in KINDS for name, metric in kind.metrics.items()}
+
+
+def kind_for(field: DataField) -> type[Target[Any]]:
+    return next(kind for kind in KINDS if kind.suits(field))
+
+
+def metric_named(name: str) -> Metric:
+    """With several Outputs, the name begins with that of its Output."""
+    name = name.rpartition(".")[2]
+    return _METRICS.get(name, Metric(name))

@@ -1,0 +1,193 @@
+"""One or more numbers for each sample."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from layerloom.figures.kinds import (
+    MUTED,
+    Axis,
+    Chart,
+    Figure,
+    Series,
+    Table,
+    format_number,
+)
+from layerloom.project.schema import DataField
+from layerloom.runtime.model.scaling import chunks
+from layerloom.runtime.model.source import Array
+from layerloom.scoring import charts
+from layerloom.scoring.distributions import (
+    BERNOULLI,
+    GAUSSIAN,
+    HUBER,
+    LAPLACE,
+    LEARNED_VARIANCE,
+    Distribution,
+    logits,
+    mixture,
+)
+from layerloom.scoring.target import (
+    Fitting,
+    Metric,
+    Outcome,
+    Rival,
+    Target,
+    Tried,
+    feature_names,
+)
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from layerloom.runtime.model.calling import Batch
+
+_QUANTILES, _MOST_VALUES = 4, 60
+
+
+@dataclass(frozen=True, eq=False)
+class Estimated(Outcome):
+    """The values themselves are kept only where a sample has few."""
+
+    squared: Array
+    absolute: Array
+    truth: Array | None = None
+    predicted: Array | None = None
+
+    @property
+    def errors(self) -> Array:
+        errors: Array = np.sqrt(self.squared)
+        return errors
+
+    def scores(self, weights: Array | None = None) -> dict[str, float]:
+        squared, absolute = (
+            float(np.average(each.astype(float), weights=weights))
+            for each in (self.squared, self.absolute)
+        )
+        return {"rmse": math.sqrt(squared), "mae": absolute}
+
+
+class Numbers(Target[Estimated]):
+    metrics: ClassVar = {"rmse": Metric("RMSE"), "mae": Metric("MAE")}
+    meaning, baseline_name = "values in the data's own units", "the mean"
+
+    @staticmethod
+    def suits(field: DataField) -> bool:
+        return True
+
+    @staticmethod
+    def losses(field: DataField, components: int) -> list[Distribution]:
+        plain = [GAUSSIAN, LAPLACE, HUBER, BERNOULLI]
+        return plain if field.shape[1:] else [*plain, LEARNED_VARIANCE, mixture(components)]
+
+    @staticmethod
+    def groups(field: DataField, values: Array) -> dict[str, Array]:
+        """The quartiles of the first number."""
+        first = values.reshape(len(values), -1)[:, 0]
+        edges = np.unique(np.quantile(first, np.linspace(0, 1, _QUANTILES + 1))[1:])
+        parts = np.searchsorted(edges, first)
+        return {f"≤ {format_number(edge)}": parts == index for index, edge in enumerate(edges)}
+
+    @property
+    def names(self) -> list[str]:
+        return feature_names(self.output, self.encoding)
+
+    def summarise(self, result: Tensor, truth: Tensor, keep: bool) -> list[Tensor]:
+        result = result[:, : self.output.shape[0]]
+        error = (result - truth).flatten(1)
+        values = [truth, result] if keep and len(self.output.shape) == 1 else []
+        return [error.square().mean(1), error.abs().mean(1), *values]
+
+    def outcome(self, parts: list[Array]) -> Estimated:
+        return Estimated(*parts)
+
+    def constant(self) -> Rival:
+        parts = chunks(self.values, self.training_rows)
+        total = sum(each.sum(axis=0, dtype=np.float64, keepdims=True) for each in parts)
+        raw = self.raw(np.asarray(total) / len(self.training_rows))
+        return Rival(Numbers.baseline_name, lambda batch: raw)
+
+    def classical(self, fitting: Fitting) -> Rival:
+        from sklearn.linear_model import Ridge
+
+        model = Ridge().fit(fitting.features(fitting.batch), self.truth_in(fitting.batch))
+        return self.rival("ridge regression", fitting, lambda b: model.predict(fitting.features(b)))
+
+    def truth_in(self, batch: Batch) -> Array:
+        return batch[self.output.name].flatten(1).float().cpu().numpy()
+
+    def rival(self, name: str, fitting: Fitting, predict: Callable[[Batch], Array]) -> Rival:
+        """Its deviation is that of its errors in training."""
+        truth, shape = self.truth_in(fitting.batch), self.output.shape
+        deviation = (predict(fitting.batch).reshape(truth.shape) - truth).std(0).reshape(shape)
+        return Rival(name, lambda batch: self.raw(predict(batch).reshape(-1, *shape), deviation))
+
+    def raw(self, values: Array, deviation: Array | None = None) -> Array:
+        """What decodes as these. Without a `deviation`, that of the training data stands in."""
+        shift, scale = map(self.buffer, self.output.buffers)
+        scaled: Array = (values - shift) / scale
+        if self.output.distribution == "bernoulli":
+            return logits(scaled)
+        if not self.output.has_deviation:
+            return scaled
+        zeros = np.zeros_like(scaled)
+        spread = zeros if deviation is None else zeros + np.log((deviation / scale).clip(1e-6))
+        if self.output.outputs_per_value == 2:
+            return np.hstack([scaled, spread])
+        components = self.output.outputs_per_value // 3  # of a mixture, all alike
+        return np.hstack([np.tile(each, components) for each in (zeros, scaled, spread)])
+
+    def figures(self, outcome: Estimated) -> dict[str, Figure]:
+        if outcome.truth is None or outcome.predicted is None:
+            return {}
+        columns = list(enumerate(self.names[: charts.MOST_CURVES]))
+        every = -(-len(outcome.truth) * len(columns) // charts.MOST_POINTS)
+        truth, predicted = (
+            each[::every, : len(columns)] for each in (outcome.truth, outcome.predicted)
+        )
+        ends = np.array([min(truth.min(), predicted.min()), max(truth.max(), predicted.max())])
+        caption = f"1 in {every} samples" if every > 1 else ""
+        pairs = [Series(n, truth[:, i], predicted[:, i], "points", i) for i, n in columns]
+        errors = truth - predicted
+        residuals = [Series(n, predicted[:, i], errors[:, i], "points", i) for i, n in columns]
+        ideal, zero = (Series("ideal", ends, y, "dashed", MUTED, "") for y in (ends, 0 * ends))
+        x, y, error = Axis("actual"), Axis("predicted"), Axis("actual − predicted")
+        return {
+            "predicted": Chart("Predicted against actual", caption, x, y, [*pairs, ideal]),
+            "residuals": Chart("Residuals", caption, y, error, [*residuals, zero]),
+        }
+
+    def columns(self, outcome: Estimated, samples: Array) -> dict[str, list[str]]:
+        columns = {"error": list(map(format_number, outcome.errors[samples]))}
+        for name, values in (("actual", outcome.truth), ("predicted", outcome.predicted)):
+            if values is not None:
+                firsts = values[samples, :3]
+                columns[name] = [", ".join(format_number(v, 4) for v in row) for row in firsts]
+        return columns
+
+    def describe(self, truth: Array) -> str:
+        return ", ".join(map(format_number, truth.tolist())) + " before scaling"
+
+    def answer(self, tried: Tried) -> list[Figure]:
+        if self.output.shape[1:]:
+            pairs = zip(tried.given[: charts.MOST_PICTURES], tried.values, strict=False)
+            shown = [
+                (charts.picture_of(a, "input"), charts.picture_of(b, "result")) for a, b in pairs
+            ]
+            return [charts.beside_inputs(shown)]
+        if tried.values[1:].size:
+            rows = [self._written(each)[:_MOST_VALUES] for each in tried.values]
+            return [charts.listing(self.output.field, tried, self.names[:_MOST_VALUES], rows)]
+        cells = list(zip(self.names, self._written(tried.values[0]), strict=True))
+        title = "Prediction" if cells[1:] else ": ".join(cells[0])
+        return [Table(title, tried.note, ["", "value"], cells)]
+
+    def _written(self, values: Array) -> list[str]:
+        """Each with its deviation, if the model gives one."""
+        parts = values.reshape(-1, self.output.shape[0]).T.tolist()
+        return [" ± ".join(format_number(value, 5) for value in each) for each in parts]

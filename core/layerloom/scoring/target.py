@@ -1,0 +1,147 @@
+"""What every kind of target provides. Tensors are only handed in, so this needs no torch."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar, Generic, NamedTuple, TypeVar
+
+from layerloom.figures.kinds import Figure
+from layerloom.project.schema import DataField
+from layerloom.runtime.model.encoding import Encoding
+from layerloom.runtime.model.signature import Signature, Terminal
+from layerloom.runtime.model.source import Array, Source
+from layerloom.scoring.distributions import Distribution
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from layerloom.runtime.model.calling import Batch
+
+
+class Metric(NamedTuple):
+    label: str
+    is_share: bool = False  # shown in percent, and better when higher
+
+
+class Outcome(ABC):
+    """How one Output did on some samples."""
+
+    @property
+    @abstractmethod
+    def errors(self) -> Array:
+        """How bad each sample's answer was; zero if it was right."""
+
+    @abstractmethod
+    def scores(self, weights: Array | None = None) -> dict[str, float]:
+        """The leading one first. `weights` says how often each sample counts in a resample."""
+
+    def hits(self) -> dict[str, int]:
+        """For each score that is a share of the samples, how many those are."""
+        return {}
+
+
+class Rival(NamedTuple):
+    """Answers for one Output in place of the network."""
+
+    name: str
+    raw: Callable[[Batch], Array]  # as the network would give it, for each sample or once for all
+    threshold: float | None = None
+
+
+class Fitting(NamedTuple):
+    """What a classical model is fitted on."""
+
+    batch: Batch
+    features: Callable[[Batch], Array]  # each sample as one list of numbers
+    code_size: int  # of an autoencoder's narrowest layer
+
+
+class Tried(NamedTuple):
+    """What a user gave the model, and what it answered."""
+
+    source: Source
+    given: Array  # the first input
+    values: Array  # decoded
+    names: list[str]  # of the samples
+    note: str
+    predict: Callable[[Array], Array]  # from other values of the first input
+
+
+OutcomeKind = TypeVar("OutcomeKind", bound=Outcome)
+
+
+@dataclass(frozen=True, eq=False)
+class Target(ABC, Generic[OutcomeKind]):
+    """One Output with its data. What a drawing needs to know of it is on the class."""
+
+    metrics: ClassVar[dict[str, Metric]]
+    meaning: ClassVar[str]  # of what `decode` gives
+    baseline_name: ClassVar[str]
+    raw_kind: ClassVar[str] = "numbers"  # or the logits of "classes" or "labels"
+    mistakes_title: ClassVar[str] = "Worst mistakes"
+
+    output: Terminal
+    signature: Signature
+    encoding: Encoding
+    values: Array  # of all samples
+    training_rows: Array
+    buffer: Callable[[str], Array]  # one of the model's, by name
+
+    @staticmethod
+    @abstractmethod
+    def suits(field: DataField) -> bool: ...
+
+    @staticmethod
+    @abstractmethod
+    def losses(field: DataField, components: int) -> list[Distribution]:
+        """The first is the usual one."""
+
+    @staticmethod
+    def groups(field: DataField, values: Array) -> dict[str, Array]:
+        """Which samples belong together, to colour a plot by."""
+        return {}
+
+    @abstractmethod
+    def summarise(self, result: Tensor, truth: Tensor, keep: bool) -> list[Tensor]:
+        """What the scores need of each sample, and with `keep`, what the plots need."""
+
+    @abstractmethod
+    def outcome(self, parts: list[Array]) -> OutcomeKind:
+        """From what `summarise` gave."""
+
+    @abstractmethod
+    def constant(self) -> Rival:
+        """The same answer for every sample."""
+
+    def baseline(self) -> Rival:
+        """The best answer that needs no learning."""
+        return self.constant()
+
+    @abstractmethod
+    def classical(self, fitting: Fitting) -> Rival:
+        """A linear model. Import scikit-learn only here, since that takes a second."""
+
+    def figures(self, outcome: OutcomeKind) -> dict[str, Figure]:
+        return {}
+
+    @abstractmethod
+    def columns(self, outcome: OutcomeKind, samples: Array) -> dict[str, list[str]]:
+        """For a table of these samples: what was true, and what was answered."""
+
+    def describe(self, truth: Array) -> str:
+        """One sample's target, in words."""
+        return str(truth.tolist())
+
+    def samples_to_try(self, source: Source, samples: Array) -> Array:
+        return samples
+
+    @abstractmethod
+    def answer(self, tried: Tried) -> Sequence[Figure]: ...
+
+
+def feature_names(terminal: Terminal, encoding: Encoding) -> list[str]:
+    count = terminal.shape[-1 if terminal.layout == "steps" else 0]
+    names: list[str] = getattr(encoding.fields[terminal.field], "feature_names", list)()
+    return names if len(names) == count else [f"{terminal.field} {n + 1}" for n in range(count)]
