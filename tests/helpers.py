@@ -15,13 +15,17 @@ import pytest
 from PIL import Image
 
 import layerloom_resources
+from layerloom.data.found import Found
 from layerloom.data.loading import load_dataset
 from layerloom.layers import LAYERS
 from layerloom.project import edits
-from layerloom.project.data_settings import DataSettings, FileOrigin
+from layerloom.project.data_settings import DataSettings, FileOptions, FileOrigin
 from layerloom.project.document import Project
 from layerloom.project.graph import Wire
 from layerloom.project.schema import DataField, Schema
+from layerloom.project.typed_settings import with_typed
+from layerloom.runtime.kinds.table.reader import TableReader
+from layerloom.runtime.model.reading import Reading, Syntax
 from layerloom.training.monitor import Monitor
 from layerloom.workflows.worker import Worker
 
@@ -120,6 +124,28 @@ def read_csv(path):
 
 def loaded(folder, rows, **settings):
     return load_dataset(data_at(write_csv(folder / "t.csv", rows), **settings))
+
+
+def read_table(path, **options):
+    """As it is read for a new project."""
+    found = Found(Path(path), data_at(path, file=FileOptions(**options)))
+    return found.columns and found.table
+
+
+def reread(path, *columns):
+    """As it is read by a model that was trained on these columns of numbers."""
+    syntaxes = {name: Syntax("number") for name in columns}
+    return TableReader(Reading(columns=syntaxes)).read(Path(path))
+
+
+def said(dataset):
+    return [*dataset.notes, *dataset.questions]
+
+
+def answered(settings, note, label):
+    """The settings after a click on one of the note's answers."""
+    (chosen,) = (each for each in note.answers if label in each.label)
+    return with_typed(settings, chosen.changes)
 
 
 def write_csv(path, rows, **dialect):

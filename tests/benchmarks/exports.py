@@ -17,7 +17,6 @@ from layerloom.exchange.formats import Format
 from layerloom.results.trained import load_network, predict
 from layerloom.runtime.feeding import arguments_for
 from layerloom.runtime.model.batching import batching_for, encode_fields
-from layerloom.runtime.model.opening import open_source
 from layerloom.training import loop
 from layerloom.training.monitor import Monitor
 from layerloom.workflows.templates import TEMPLATES, load_template
@@ -73,7 +72,7 @@ def check_exports(name, folder):
     for format in FORMATS:
         export(network, format, folder / f"{format}{format.suffix}")
     with located(project.data.origin) as path:
-        signature, source = network.signature, open_source(path, network.encoding)
+        signature, source = network.signature, network.encoding.open(path)
         fields = encode_fields(network.encoding, source, signature.fields)
         batching = batching_for(signature, fields)
         rows = np.random.default_rng(0).choice(batching.count, 5)

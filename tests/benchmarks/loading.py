@@ -64,7 +64,7 @@ def ours(path):
 
     yield
     dataset = load_dataset(data_at(file_origin(path), None))
-    if dataset.kind == "table":  # The other side scales its numbers too.
+    if dataset.kind.name == "table":  # The other side scales its numbers too.
         field = dataset.schema.fields[0]
         scaled = Terminal("x", field.name, list(field.shape), "standard", ["mean", "std"], [])
         signature = Signature([scaled], [], False, None)

@@ -10,7 +10,6 @@ import numpy as np
 from sklearn import ensemble, metrics
 
 from layerloom.data.loading import load_dataset
-from layerloom.runtime.model.opening import open_source
 from layerloom.workflows.starting import new_project
 from tests.benchmarks.common import parser
 from tests.helpers import SHARED, train
@@ -63,7 +62,7 @@ def measure(path, target, task, seed, folder, device):
     project = new_project(None, path, [target], task, seeded)
     report = train(project, folder, device).report()
     dataset = load_dataset(project.data)
-    table, splits = open_source(path, dataset.encoding), dataset.splits
+    table, splits = dataset.encoding.open(path), dataset.splits
     theirs = trees(dataset, table, np.concatenate(splits[:2]))
     alike = trees(dataset, table, splits.train)
     found = {name: [report.metrics["test"][name], theirs[name], alike[name]] for name in theirs}

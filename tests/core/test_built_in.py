@@ -181,7 +181,7 @@ def test_cora_is_checked_by_its_size(cli, serve, tmp_path):
 def test_real_files_pass_their_checksums(serve, name, place, kind):
     serve(name, shared(place).read_bytes(), checked=False)
     downloads.download(name)
-    assert built_in(name).kind == kind
+    assert built_in(name).kind.name == kind
 
 
 def test_mutag_is_unzipped(serve):

@@ -6,12 +6,11 @@ import numpy as np
 import pytest
 
 from layerloom.data.loading import load_dataset
-from layerloom.project.data_settings import FileOptions, Split, SplitRule
+from layerloom.project.data_settings import Split, SplitRule
 from layerloom.project.document import load_project
-from layerloom.runtime.kinds.table.files import read_table
 from layerloom.workflows.fitting import with_data
 from layerloom.workflows.starting import new_project
-from tests.helpers import data_at, loaded, plants, shared, write_csv
+from tests.helpers import answered, data_at, loaded, plants, read_table, said, shared, write_csv
 
 DAYS = [datetime(2023, 12, 20, tzinfo=UTC) + timedelta(days=11 * n) for n in range(90)]
 
@@ -37,17 +36,23 @@ def test_dates_in_any_usual_form_are_the_same_inputs(tmp_path, form):
     np.testing.assert_allclose(dataset.fields["features"][:, :3], expected, atol=1e-5)
 
 
-def test_dates_that_could_be_either_way_round_are_not_guessed(tmp_path):
+def test_dates_that_could_be_either_way_round_are_a_question(tmp_path):
     rows = beside("when", [f"{1 + n % 11}/{1 + n * n % 12}/2024" for n in range(90)])
-    dataset = loaded(tmp_path, rows)
-    assert roles(dataset)["when"] == "ignore"
-    assert any("could have the day or the month first" in note for note in dataset.notes)
-    assert roles(loaded(tmp_path, rows, file=FileOptions(dates="day first")))["when"] == "date"
+    dataset = loaded(tmp_path, rows, targets=("kind",))
+    (question,) = (each for each in dataset.questions if "the day or the month" in each)
+    assert roles(dataset)["when"] == "date" and not question.blocks
+    for label, first_day in (
+        ("day", "2024-01-01 to 2024-10-11"),
+        ("month", "2024-01-01 to 2024-11-10"),
+    ):
+        dataset = load_dataset(answered(data_at(tmp_path / "t.csv"), question, label))
+        assert dataset.columns[0].summary == first_day and question not in dataset.questions
+    assert loaded(tmp_path, rows, split_by=SplitRule(method="time")).questions[0].blocks
 
 
 def test_the_first_of_each_month_is_not_twelve_days_of_january(tmp_path):
     rows = [["month", "x"], *([f"01/{1 + n % 12:02d}/{2000 + n // 12}", n] for n in range(40))]
-    seconds = read_table(write_csv(tmp_path / "t.csv", rows)).dates("month").seconds
+    seconds = read_table(write_csv(tmp_path / "t.csv", rows)).dates("month")
     assert seconds[1] == datetime(2000, 2, 1, tzinfo=UTC).timestamp()
 
 
@@ -166,7 +171,7 @@ def test_a_copy_of_the_target_is_ignored_unless_asked_for(tmp_path, target, leak
     rows = beside("copy", map(leak, plants()[1:]))
     dataset = loaded(tmp_path, rows, targets=(target,))
     assert [name for name, role in roles(dataset).items() if role == "ignore"] == ["copy"]
-    assert any(f"gives {target!r} away" in note for note in dataset.flaws)
+    assert any(f"gives {target!r} away" in note for note in said(dataset))
     dataset = loaded(
         tmp_path,
         rows,
@@ -174,16 +179,20 @@ def test_a_copy_of_the_target_is_ignored_unless_asked_for(tmp_path, target, leak
         roles={"copy": "category"} if target == "kind" else {"copy": "number"},
     )
     assert roles(dataset)["copy"] != "ignore"
-    assert any(note.startswith("Check 'copy'") for note in dataset.flaws)
+    assert any(note.startswith("Check 'copy'") for note in said(dataset))
 
 
 def test_columns_that_add_up_to_the_target_are_ignored_unless_they_are_all_there_is(tmp_path):
     a, b, c = np.random.default_rng(0).integers(1000, size=(3, 80))
     rows = [["noise", "income", "cost", "profit"], *zip(c, a, b, a - b, strict=True)]
-    assert (
-        "Not used: 'income', 'cost', since income − cost equals 'profit'."
-        in loaded(tmp_path, rows).flaws
-    )
+    dataset = loaded(tmp_path, rows, targets=("profit",))
+    (question,) = dataset.questions
+    assert "income − cost equals 'profit'" in question and question.blocks
+    for label, width in (("Use", 3), ("Leave", 1)):
+        dataset = load_dataset(
+            answered(data_at(tmp_path / "t.csv", targets=("4",)), question, label)
+        )
+        assert dataset.fields["features"].shape == (80, width) and not dataset.questions
     assert loaded(tmp_path, [row[1:] for row in rows]).fields["features"].shape == (80, 2)
 
 
@@ -193,20 +202,26 @@ def test_the_bike_counts_are_a_leak_but_their_past_is_not():
     assert roles(load_dataset(data_at(path, task="forecast")))["casual"] == "number"
 
 
-def test_copies_across_the_split_are_counted_and_can_be_kept_together(tmp_path):
-    rows = [*plants(), *plants()[1:41]]
-    dataset = loaded(tmp_path, rows)
-    train, *others = ([tuple(rows[n + 1]) for n in part] for part in dataset.splits)
-    copies = sum(row in train for part in others for row in part)
-    ((note, remedy),) = (each for each in dataset.flaws.items() if "Copies" in each[0])
-    assert copies and f": {copies} among the 40" in note
-    assert not any("Copies" in note for note in loaded(tmp_path, rows, **remedy.changes).flaws)
+def test_copies_stay_on_one_side_unless_declined(tmp_path):
+    def crossing(dataset):
+        train, *others = ([tuple(rows[n + 1]) for n in part] for part in dataset.splits)
+        return sum(row in train for part in others for row in part)
+
+    dataset = loaded(tmp_path, rows := [*plants(), *plants()[1:41]])
+    (note,) = (each for each in dataset.notes if "40 samples of 130 repeat" in each)
+    assert not crossing(dataset) and [len(each) for each in dataset.splits[1:]] == pytest.approx(
+        [20, 20], abs=1
+    )
+    apart = load_dataset(answered(data_at(tmp_path / "t.csv"), note, "different"))
+    assert crossing(apart) and any(
+        f": {crossing(apart)} among the 40" in each for each in apart.notes
+    )
 
 
 def test_rare_classes_and_imbalance_are_pointed_out(tmp_path):
-    flaws = loaded(tmp_path, [*plants(), [1.5, 1.5, "clay", 1.5, "rare"]]).flaws
-    assert any("too few to learn or to score: 'rare'" in note for note in flaws)
-    assert [each.label for each in flaws.values() if each] == ["Weigh the classes equally"]
+    dataset = loaded(tmp_path, [*plants(), [1.5, 1.5, "clay", 1.5, "rare"]])
+    assert any("too few to learn or to score: 'rare'" in note for note in dataset.notes)
+    assert dataset.is_imbalanced and not loaded(tmp_path, plants()).is_imbalanced
 
 
 def test_awkward_columns_a_lone_class_and_a_last_batch_of_one_train(cli, tmp_path):

@@ -10,8 +10,7 @@ import pytest
 
 from layerloom.project.data_settings import SeriesOptions
 from layerloom.runtime.base.errors import UserError
-from layerloom.runtime.model.opening import open_source
-from tests.helpers import loaded, write_csv
+from tests.helpers import loaded, said, write_csv
 
 START = datetime(2021, 1, 4)
 
@@ -38,7 +37,7 @@ def test_no_window_spans_a_hole(tmp_path, form):
     assert samples(dataset).tolist() == [list(range(n, n + 5)) for n in days if n + 4 in days]
     assert "the longest, of 51 steps" in " ".join(dataset.notes)
     rows = [["date", "v"], *([day(n, form), n] for n in days[:42])]
-    source = open_source(write_csv(tmp_path / "new.csv", rows), dataset.encoding, prompts=True)
+    source = dataset.encoding.open(write_csv(tmp_path / "new.csv", rows), to_predict=True)
     assert source.answered(source.count).tolist() == list(range(37))
     assert "no forecast past the end" in source.notes[-1]
 
@@ -57,7 +56,7 @@ def test_weekends_and_nights_are_the_rhythm_of_the_data(tmp_path):
     assert "differ in length" in " ".join(dataset.notes)
     rows = [[f"{day(n // 4)} {10 + n % 4}:00", n] for n in range(60)]
     dataset = forecast(tmp_path, [["date", "v"], *rows])
-    assert len(samples(dataset)) == 56 and "too often" in " ".join(dataset.flaws)
+    assert len(samples(dataset)) == 56 and "too often" in " ".join(said(dataset))
 
 
 @pytest.mark.parametrize(
@@ -110,7 +109,7 @@ def test_a_missing_time_does_not_let_a_late_series_train_on_the_future(tmp_path)
 def test_a_row_of_no_series_is_counted(tmp_path):
     rows = [["date", "shop", "v"], *([day(n // 2), n % 2 if n else "", n] for n in range(80))]
     dataset = forecast(tmp_path, rows)
-    assert (np.diff(samples(dataset)) == 2).all() and "Left out 1 row" in " ".join(dataset.flaws)
+    assert (np.diff(samples(dataset)) == 2).all() and "Left out 1 row" in " ".join(said(dataset))
 
 
 def test_each_series_is_forecast_past_its_end(fit, predicted, tmp_path):
@@ -128,7 +127,7 @@ def test_other_steps_than_in_training_are_refused(tmp_path):
     rows = [[day(n), n] for n in range(70)]
     dataset = forecast(tmp_path, [["date", "v"], *rows])
     with pytest.raises(UserError, match="7 times as long"):
-        open_source(write_csv(tmp_path / "w.csv", [["date", "v"], *rows[::7]]), dataset.encoding)
+        dataset.encoding.open(write_csv(tmp_path / "w.csv", [["date", "v"], *rows[::7]]))
 
 
 def test_prediction_never_takes_several_series_for_one(tmp_path):
@@ -138,13 +137,13 @@ def test_prediction_never_takes_several_series_for_one(tmp_path):
     (months := tmp_path / "months").mkdir()
     write_csv(months / "a.csv", rows[:61])
     write_csv(months / "b.csv", rows[:1] + rows[61:])
-    source = open_source(months, several, prompts=True)
-    windows = source.table.numbers("v").values[source.rows]
+    source = several.open(months, to_predict=True)
+    windows = source.steps.numbers("v").values[source.rows]
     assert (np.diff(windows)[np.diff(source.stretches) == 0] == 1).all()
-    assert set(source.ids) == {"100", "200", "999"}
+    assert set(source.keys["id"]) == {"100", "200", "999"}
     unnamed = write_csv(tmp_path / "new.csv", [row[:2] for row in rows])
     with pytest.raises(UserError, match="no column 'shop'"):
-        open_source(unnamed, several, prompts=True)
+        several.open(unnamed, to_predict=True)
     single = forecast(tmp_path, [row[:2] for row in rows[::3]]).encoding
     with pytest.raises(UserError, match="share a time"):
-        open_source(unnamed, single, prompts=True)
+        single.open(unnamed, to_predict=True)

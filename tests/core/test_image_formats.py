@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 
 from layerloom.data.loading import load_dataset
 from layerloom.runtime.kinds.image.decoding import DAMAGE, read_mask, read_picture, stored_form
-from layerloom.runtime.model.source import ImageForm
+from layerloom.runtime.kinds.image.form import ImageForm
 from tests.helpers import data_at
 
 RGB = np.random.default_rng(0).integers(0, 256, (12, 20, 3), np.uint8)

@@ -8,8 +8,7 @@ from PIL import Image
 from layerloom.data.loading import load_dataset
 from layerloom.project.data_settings import ImageOptions, SplitRule
 from layerloom.runtime.base.errors import UserError
-from layerloom.runtime.kinds.table.nesting import read_subfolders
-from layerloom.runtime.model.opening import open_source
+from layerloom.runtime.kinds.table.paths import read_subfolders
 from layerloom.workflows.previewing import thumbnails
 from tests.helpers import data_at, write_csv
 
@@ -50,7 +49,7 @@ def test_equal_counts_are_equal_in_every_number_type(tmp_path, trained):
         (tmp_path / kind).mkdir()
         tifffile.imwrite(tmp_path / kind / "a.tif", counts.astype(kind))
     dataset = load_dataset(data_at(tmp_path / trained))
-    source = open_source(tmp_path, dataset.encoding, prompts=True)
+    source = dataset.encoding.open(tmp_path, to_predict=True)
     assert (dataset.encoding.inputs[0].encode(source) == dataset.fields["image"]).all()
     assert "from 100 to 2100" in thumbnails(dataset)[1]
 

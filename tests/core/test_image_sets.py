@@ -17,7 +17,7 @@ from layerloom.runtime.base.progress import Cancelled, reporting_to
 from layerloom.runtime.kinds.image import cache as image_store
 from layerloom.runtime.kinds.image import sources as images
 from layerloom.runtime.kinds.image.augmentation import Changes
-from tests.helpers import data_at, write_csv, write_pngs
+from tests.helpers import data_at, said, write_csv, write_pngs
 
 LEVELS = np.array([0, 300, 30000, 65535], np.uint16)
 PIXELS = np.random.default_rng(0).integers(0, 256, (24, 6, 8), np.uint8)
@@ -170,7 +170,7 @@ def test_a_sheet_is_joined_by_path_name_or_id_and_the_unmatched_are_listed(tmp_p
     assert np.array_equal(dataset.fields["image"][rows, 0], PIXELS[numbers])
     assert np.array_equal(dataset.fields["finding"][rows], numbers % 2)
     rowless, fileless = (
-        next(n for n in dataset.flaws if f"1 {noun}" in n) for noun in ("file", "row")
+        next(n for n in said(dataset) if f"1 {noun}" in n) for noun in ("file", "row")
     )
     assert "scan_2024_001_t1.png" in rowless and repr(cell.format(n=24)) in fileless
 
@@ -190,7 +190,11 @@ def test_images_of_one_id_are_each_a_sample_and_stay_together(tmp_path):
 def test_figures_beside_a_table_are_not_its_images(tmp_path, plants_csv):
     write_csv(plants_csv, [["n", "x", "y"], *([n, n % 7, "ab"[n % 2]] for n in range(60))])
     write_pngs(tmp_path / "images", PIXELS[:5])
-    assert load_dataset(data_at(plants_csv)).kind == load_dataset(data_at(tmp_path)).kind == "table"
+    assert (
+        load_dataset(data_at(plants_csv)).kind.name
+        == load_dataset(data_at(tmp_path)).kind.name
+        == "table"
+    )
 
 
 def test_images_elsewhere_are_asked_for(tmp_path):

@@ -13,12 +13,8 @@ import pytest
 from layerloom.data.loading import load_dataset
 from layerloom.project.data_settings import FileOptions, SplitRule
 from layerloom.runtime.base.errors import UserError
-from layerloom.runtime.kinds.table import spelling as cells
-from layerloom.runtime.kinds.table.files import read_table
 from layerloom.runtime.model.batching import encode_fields
-from layerloom.runtime.model.choices import Choices
-from layerloom.runtime.model.opening import open_source
-from tests.helpers import data_at, loaded, write_csv
+from tests.helpers import answered, data_at, loaded, read_table, reread, said, write_csv
 
 ROWS = [[n + 0.5, 100 + n * 7 % 11, n * 5 % 13 + 0.25] for n in range(20)]
 NOISE = np.random.default_rng(0).normal(size=(400, 2)).round(3).tolist()
@@ -30,7 +26,7 @@ def body(delimiter, rows=ROWS):
 
 def table_of(folder, text, *known, **choices):
     (folder / "t.txt").write_text(text)
-    return read_table(folder / "t.txt", known, (), Choices(**choices))
+    return reread(folder / "t.txt", *known) if known else read_table(folder / "t.txt", **choices)
 
 
 def numbers_of(table, names):
@@ -46,12 +42,12 @@ def first_feature(dataset):
 
 
 def predicted(folder, dataset, rows):
-    source = open_source(write_csv(folder / "new.csv", rows), dataset.encoding, prompts=True)
+    source = dataset.encoding.open(write_csv(folder / "new.csv", rows), to_predict=True)
     return encode_fields(dataset.encoding, source, ["features"])["features"], source.notes
 
 
 def says(dataset, words):
-    return any(words in note for note in dataset.notes)
+    return any(words in note for note in said(dataset))
 
 
 def sheet_of(path, rows, *merged):
@@ -82,8 +78,9 @@ HEADERS = {
 
 @pytest.mark.parametrize("form", HEADERS)
 def test_each_name_stands_above_its_own_values(tmp_path, form):
-    for known in ("", "aby"):
-        assert numbers_of(table_of(tmp_path, HEADERS[form], *known), "aby") == ROWS
+    assert numbers_of(table_of(tmp_path, HEADERS[form]), "aby") == ROWS
+    first = {"R": ["column 1"], "su": ["s"]}.get(form[:2].strip(), [])
+    assert numbers_of(table_of(tmp_path, HEADERS[form], *first, *"aby"), "aby") == ROWS
 
 
 def test_signs_and_words_that_are_data_stay(tmp_path):
@@ -181,7 +178,8 @@ def test_json_records(tmp_path, name):
     (tmp_path / name).write_text(lines if name.endswith("l") else json.dumps(records, indent=1))
     table = read_table(tmp_path / name)
     assert table.numbers("a").values.tolist() == pytest.approx([1.5, np.nan, 2], nan_ok=True)
-    assert table.labels("a").values == ["1.5", "2"] and table.dates("day").doubt
+    assert table.labels("a").values == ["1.5", "2"]
+    assert table.labels("day").texts() == ["01/02/2026", "03/02/2026", ""]
 
 
 def test_the_word_test_alone_makes_no_split(tmp_path):
@@ -210,7 +208,7 @@ def test_a_workbook_in_the_old_format():
     table = read_table(Path(__file__).with_name("old_format.xls"))
     assert table.labels("soil").texts() == ["löss", "löss", "clay"]
     assert table.numbers("height").values.tolist() == [1.234, 20, -3.5]
-    assert table.labels("sown").at(0) == "2026-01-31"
+    assert table.labels("sown").texts()[0] == "2026-01-31"
 
 
 @pytest.mark.parametrize("every", [2, 9])
@@ -256,8 +254,9 @@ def test_times_of_day_and_durations_are_seconds(tmp_path):
     for spell in (lambda n: time(n, 5), lambda n: timedelta(hours=n, minutes=5)):
         dataset = loaded(tmp_path, beside_noise("took", map(spell, range(24))))
         assert first_feature(dataset) == [3600 * n + 300 for n in range(24)]
-    assert cells.seconds_in(["1 day, 0:00:01", "2 days", "12:30 AM"]) == [86401, 172800, 1800]
-    assert cells.seconds_in(["59:30", "1:00:30.5"]) == [3570, 3630.5]
+    spelled = {"1 day, 0:00:01": 86401, "2 days": 172800, "12:30 AM": 1800, "59:30": 3570}
+    spelled |= {f"1:00:{n}.5": 3600.5 + n for n in range(10, 30)}
+    assert first_feature(loaded(tmp_path, beside_noise("took", spelled))) == list(spelled.values())
     assert loaded(tmp_path, beside_noise("mix", ["1:10", "1:20"] * 9)).columns[0].role == "category"
 
 
@@ -288,8 +287,9 @@ def test_a_sentinel_is_a_gap_in_inputs_and_targets_unless_declined(tmp_path, mar
     assert dataset.fields["features"][0, :2].tolist() == [median, 1]
     later, _ = predicted(tmp_path, dataset, [["level", "x"], [marks[0], marks[0]]])
     assert later[0, 0] == median and abs(later[0, 2]) < 1
-    (remedy,) = (each for note, each in dataset.flaws.items() if "lies far" in note)
-    assert first_feature(loaded(tmp_path, rows, **remedy.changes)) == pytest.approx(levels)
+    (note,) = (each for each in dataset.notes if "lies far" in each)
+    undone = load_dataset(answered(data_at(tmp_path / "t.csv"), note, "measurement"))
+    assert first_feature(undone) == pytest.approx(levels)
     if marks[0] == -200:  # It takes a second column to show that this is a code.
         rows[9][1] = rows[10][1] = rows[11][1] = -200
     splits = loaded(tmp_path, rows, targets=("level",)).splits
@@ -305,9 +305,10 @@ def test_a_target_that_could_be_real_keeps_its_rows_unless_declined(tmp_path, va
     dataset = loaded(tmp_path, rows, targets=("y",))
     assert dataset.fields["y"][:, 0].tolist() == values
     assert len(np.concatenate(dataset.splits)) == len(values)
-    assert "y" not in dataset.encoding.choices.marks
-    (remedy,) = (each for note, each in dataset.flaws.items() if "could be real" in note)
-    splits = loaded(tmp_path, rows, targets=("y",), **remedy.changes).splits
+    (question,) = (each for each in dataset.questions if "Is it real?" in each)
+    settings = data_at(tmp_path / "t.csv", targets=("y",))
+    assert question not in load_dataset(answered(settings, question, "real")).questions
+    splits = load_dataset(answered(settings, question, "missing")).splits
     assert np.concatenate(splits).min() == values.count(values[0])
 
 
@@ -349,7 +350,7 @@ def test_libsvm_is_refused_but_times_of_day_are_not(tmp_path):
 @pytest.mark.parametrize("dashes", ["-,-,-", "---,,–"])
 def test_a_row_of_dashes_under_the_header_is_no_sample(tmp_path, dashes):
     table = table_of(tmp_path, f"a,b,c\n{dashes}\n" + body(","))
-    assert numbers_of(table, "abc") == ROWS and "1 line" in table.notes[0]
+    assert numbers_of(table, "abc") == ROWS and "1 row" in table.notes[0]
 
 
 def test_a_nul_spoils_at_most_its_own_cell(tmp_path):
@@ -377,7 +378,17 @@ def test_large_numbers_keep_their_small_differences(tmp_path):
     dataset = loaded(tmp_path, rows)
     assert first_feature(dataset) == pytest.approx([n / 1000 for n in range(50)], abs=1e-8)
     assert dataset.encoding.fields["features"].feature_names()[0] == "jd - 2460000"
-    assert says(loaded(tmp_path, rows, targets=("jd",)), "varies too little")
+
+
+def test_a_target_such_as_a_julian_date_is_learned_and_given_in_full(fit, predicted, tmp_path):
+    rows = [["x", "z", "jd"], *([x, z, round(2460000.5 + x * z / 100, 6)] for x, z in NOISE)]
+    scores = fit(write_csv(tmp_path / "t.csv", rows), "--target", "jd", epochs=30)
+    assert scores["baseline"]["rmse"] == pytest.approx(0.01, rel=0.4)
+    assert 0 < scores["test"]["rmse"] < scores["baseline"]["rmse"] / 2
+    errors = [
+        float(e["prediction"]) - row[2] for e, row in zip(predicted("t.csv"), rows[1:], strict=True)
+    ]
+    assert np.abs(errors).mean() < 0.003
 
 
 def test_partitions_are_one_table(tmp_path):
@@ -386,7 +397,7 @@ def test_partitions_are_one_table(tmp_path):
     )
     rows.write_parquet(str(tmp_path / "set"), partition_by=["site"])
     dataset = load_dataset(data_at(tmp_path / "set", targets=("y",)))
-    assert dataset.kind == "table"
+    assert dataset.kind.name == "table"
     assert dataset.fields["features"][:, 1:].sum(axis=0).tolist() == [20, 20]
 
 
@@ -412,8 +423,8 @@ def test_a_forecast_runs_forwards(tmp_path, name, times, settings):
     rows = [[name, "v"], *reversed([[each, n + 0.5] for n, each in enumerate(times)])]
     dataset = loaded(tmp_path, rows, task="forecast", **settings)
     assert dataset.fields["v"][:2, 0].tolist() == [12.5, 13.5]
-    source = open_source(tmp_path / "t.csv", dataset.encoding, prompts=True)
-    assert source.numbers("v").values[-1] == 59.5
+    source = dataset.encoding.open(tmp_path / "t.csv", to_predict=True)
+    assert source.table.numbers("v").values[-1] == 59.5
 
 
 def test_unreadable_times_are_pointed_out(tmp_path):
@@ -453,4 +464,4 @@ def test_an_array_of_groups_splits_and_is_no_input(tmp_path):
     dataset = load_dataset(data_at(tmp_path / "t.npz"))
     assert dataset.fields["signal"].shape == (40, 30, 2)
     assert sum(len(set(groups[part])) for part in dataset.splits) == 10
-    assert says(dataset, "'recording', 'groups', since each is an identifier")
+    assert says(dataset, "'groups', 'recording', since each is an identifier")

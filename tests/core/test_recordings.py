@@ -78,7 +78,7 @@ def test_an_arrays_axes_can_be_named(tmp_path):
         2,
         48,
     )
-    assert load_dataset(data_at(path, file=FileOptions(axes="NHW"))).kind == "images"
+    assert load_dataset(data_at(path, file=FileOptions(axes="NHW"))).kind.name == "image"
     with pytest.raises(UserError, match="its axes can be 'NCT'"):
         load_dataset(data_at(path, file=FileOptions(axes="NHWC")))
 

@@ -13,9 +13,8 @@ from layerloom.data.loading import load_dataset
 from layerloom.project.data_settings import FileOptions
 from layerloom.project.document import load_project
 from layerloom.runtime.base.errors import UserError
-from layerloom.runtime.kinds.table import delimited
-from layerloom.runtime.kinds.table.files import read_table
-from tests.helpers import data_at, loaded, plants, shared, write_csv
+from layerloom.runtime.kinds.table import delimited, reader
+from tests.helpers import data_at, loaded, plants, read_table, shared, write_csv
 
 
 def text_of(rows, **dialect):
@@ -99,6 +98,7 @@ def test_a_table_as_people_save_it_reads_like_the_clean_one(tmp_path, form):
 @pytest.mark.parametrize("form", AS_SAVED)
 def test_a_large_file_reads_like_a_small_one(tmp_path, monkeypatch, form):
     monkeypatch.setattr(delimited, "HEAD_CHARACTERS", 1500)
+    monkeypatch.setattr(reader, "LARGE", 0)
     (tmp_path / "t [1].csv").write_bytes(AS_SAVED[form])
     assert_is_plants(load_dataset(data_at(tmp_path / "t [1].csv")))
 
@@ -200,9 +200,13 @@ def test_pickled_arrays_are_refused(tmp_path):
 def test_stray_quotation_marks_lose_no_row(tmp_path, delimiter):
     texts = ['"opens here', "plain", 'closes here"', 'a 5" nail', '"alone', "last"]
     lines = [f"{n}{delimiter}{text}" for n, text in enumerate(texts)]
-    for count in (3, 6):
-        (tmp_path / "t.csv").write_text("\n".join([f"n{delimiter}text", *lines[:count]]))
-        assert read_table(tmp_path / "t.csv").labels("text").texts() == texts[:count]
+    (path := tmp_path / "t.csv").write_text("\n".join([f"n{delimiter}text", *lines]))
+    assert read_table(path).labels("text").texts() == texts
+    # Cut short, the file is valid, so the standard decides; but the other reading is offered.
+    path.write_text("\n".join([f"n{delimiter}text", *lines[:3]]))
+    table = read_table(path)
+    assert table.count == 1 and table.notes[0].answers[-1].changes == ("file.quotes=text",)
+    assert read_table(path, quotes="text").labels("text").texts() == texts[:3]
 
 
 def test_one_column_beside_its_row_names_keeps_its_header(tmp_path):
@@ -226,7 +230,7 @@ def test_a_word_far_down_a_column_and_a_long_identifier(tmp_path):
     table = read_table(write_csv(tmp_path / "t.csv", rows))
     assert table.labels("id").texts() == [str(row[0]) for row in rows[1:]]
     assert table.numbers("x").values[:-1].tolist() == [n / 2 for n in range(400)]
-    assert np.flatnonzero(table.numbers("x").unreadable).tolist() == [400]
+    assert np.isnan(table.numbers("x").values[400]) and table.syntax("x").missing == ["broken"]
 
 
 def test_guesses_about_the_file_can_be_overruled(tmp_path):
@@ -236,7 +240,7 @@ def test_guesses_about_the_file_can_be_overruled(tmp_path):
     dataset = load_dataset(data_at(tmp_path / "t.csv", file=options))
     assert dataset.schema.fields[1].classes == ("дуб", "ель")
     assert dataset.fields["features"][0, 0] == 1.5
-    with pytest.raises(UserError, match="cannot be read in the encoding 'klingon'"):
+    with pytest.raises(UserError, match="no encoding 'klingon'"):
         load_dataset(data_at(tmp_path / "t.csv", file=FileOptions(encoding="klingon")))
 
 
@@ -390,9 +394,9 @@ def test_columns_beside_a_text_can_act_together(cli, tmp_path):
     assert scores["accuracy"] > 0.85
 
 
-def test_a_last_row_of_gaps_is_counted(tmp_path):
+def test_a_last_row_of_missing_values_is_counted(tmp_path):
     dataset = loaded(tmp_path, [*plants(), ["?"] * 5])
-    assert "Skipped 1 empty row, from row 91 on." in dataset.notes
+    assert "Left out 1 sample without a target: row 91." in dataset.notes
 
 
 def test_labels_0_and_1_are_not_the_names_of_numbered_photos_nearby(tmp_path):
@@ -400,4 +404,4 @@ def test_labels_0_and_1_are_not_the_names_of_numbered_photos_nearby(tmp_path):
     for number in range(30):
         Image.new("L", (4, 4), number).save(tmp_path / "photos" / f"{number}.png")
     rows = [["dose", "sick"], *([1000 + 7 * n, n % 2] for n in range(40))]
-    assert loaded(tmp_path, rows).kind == "table"
+    assert loaded(tmp_path, rows).kind.name == "table"

@@ -1,5 +1,6 @@
 """The command that checks a project."""
 
+import shlex
 from typing import TYPE_CHECKING, Any
 
 from layerloom.cli import output
@@ -36,8 +37,13 @@ def print_data(checked: "Check") -> None:
         print(f"{field.role.capitalize()} {field.name!r}: {field.describe()}")
     if checked.project.data:
         print("Samples: " + ", ".join(f"{count:,} {part}" for part, count in schema.samples))
-    for line in checked.notes:
-        print(line)
+    for note in checked.notes:
+        undo = [shlex.join(each.options) for each in getattr(note, "answers", ())[:1]]
+        print(note, *(f"(Otherwise: {each})" for each in undo))
+    for question in checked.questions:
+        print(
+            "Answer before training:" if question.blocks else "Question:", question.with_options()
+        )
 
 
 def _print(checked: "Check") -> None:
@@ -75,6 +81,17 @@ def _as_json(checked: "Check") -> dict[str, Any]:
             for step in analysis.network
         ],
         "notes": checked.notes,
+        "questions": [
+            {
+                "text": question,
+                "blocks": question.blocks,
+                "answers": [
+                    {"label": each.label, "options": each.options} for each in question.answers
+                ],
+            }
+            for question in checked.questions
+        ],
+        "reading": checked.reading and checked.reading.to_json(),
         "variants": [variant.name for variant in checked.project.variants],
         "problems": [
             {

@@ -46,7 +46,7 @@ def new(
         list[str] | None,
         typer.Option(
             metavar="COLUMN=ROLE",
-            help="number, category, embedded, date, text, image, identifier or ignore.",
+            help="number, category, embedded, labels, date, text, image, identifier or ignore.",
         ),
     ] = None,
     sheet: Annotated[
@@ -88,8 +88,6 @@ def new(
         print_data(check(project))
         if project.description and not template:
             print(project.description)
-        if project.data and project.data.targets and not target:
-            print("The target is a guess; --target chooses another.")
     print(f"Wrote {path}.")
 
 

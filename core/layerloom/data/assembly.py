@@ -1,130 +1,99 @@
-"""The step that every kind of data ends with: encode it and describe it."""
+"""The step that every kind of data ends with: store its reading, encode it and describe it."""
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from pathlib import Path
+from typing import cast
 
-import numpy as np
-
-from layerloom.data.advice.class_balance import find_flaws
+from layerloom.data.advice.class_balance import class_notes
 from layerloom.data.advice.notes import Question
-from layerloom.data.dataset import ColumnReading, Dataset, FileFacts, Kind
+from layerloom.data.builtin.origins import is_kept
+from layerloom.data.dataset import ColumnReading, Dataset, FileFacts
 from layerloom.data.fields import describe_fields
-from layerloom.data.kinds.table.missing_codes import Sentinels, sentinel_notes
+from layerloom.data.found import Found
+from layerloom.data.kinds.base import Draft, Kind, all_kinds
 from layerloom.data.kinds.table.summaries import first_rows, summarised
-from layerloom.project.data_settings import Augmentation, DataSettings, Rows
+from layerloom.project.data_settings import ColumnRole, DataSettings, FileOrigin
 from layerloom.project.schema import SampleCounts, Schema
-from layerloom.runtime.base.errors import Caution, listed
-from layerloom.runtime.fit.splits import Splits, Targets
-from layerloom.runtime.kinds.image.sources import ImageArray, ImageFiles, ImageSource
-from layerloom.runtime.kinds.table.table import Table
+from layerloom.runtime.base.errors import listed
+from layerloom.runtime.fit.splits import Splits, split_source
 from layerloom.runtime.model.batching import encode_fields
-from layerloom.runtime.model.choices import Choices
-from layerloom.runtime.model.encoders import Encoder
 from layerloom.runtime.model.encoding import Encoding
-from layerloom.runtime.model.formats import table_of
-from layerloom.runtime.model.source import TEST, VALIDATION, Labels, Source
-
-_DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "spaces": " "}
+from layerloom.runtime.model.source import TEST, VALIDATION, Source
 
 
-@dataclass(frozen=True)
-class Draft:
-    kind: Kind
-    source: Source
-    splits: Splits
-    targets: Targets
-    inputs: dict[str, Encoder]
-    outputs: dict[str, Encoder]
-    table: Table | None = None
-    columns: list[ColumnReading] = field(default_factory=list)
-    rows: Rows = "auto"
-    sentinels: Sentinels = field(default_factory=Sentinels)
-
-
-def choices_of(settings: DataSettings) -> Choices:
-    options = settings.file
-    return Choices(
-        sheet=options.sheet,
-        delimiter=_DELIMITERS.get(options.delimiter, ""),
-        header={"yes": True, "no": False}.get(options.header),
-        header_line=0 if options.header_line == "auto" else options.header_line,
-        missing=options.missing,
-        decimal={"point": ".", "comma": ","}.get(options.decimal, ""),
-        encoding=options.encoding,
-        day_first={"day first": True, "month first": False}.get(options.dates),
-        axes=options.axes.upper(),
-        image_column=next((name for name, role in settings.roles.items() if role == "image"), ""),
-        image_folder=options.image_folder,
+def assembled(kind: Kind, draft: Draft, found: Found) -> Dataset:
+    columns = next(iter(draft.tables.values()), [])
+    reading = found.reader.stored_reading(kind.name, draft.tables, draft.files)
+    inputs = {f"{n} in" if n in draft.outputs else n: each for n, each in draft.inputs.items()}
+    identifier = next((each.name for each in columns if each.role == "identifier"), "")
+    encoding = Encoding(
+        inputs | draft.outputs, reading, draft.targets, len(inputs), identifier, draft.augmentation
+    )
+    dataset = _dataset(kind, draft.source, encoding, draft.splits, columns, found.settings)
+    used = (each for table in draft.tables.values() for each in table if each.role != "ignore")
+    spellings = [note for each in used for note in each.notes]
+    said = dict.fromkeys(
+        [*draft.source.notes, *spellings, *_unused(columns), *class_notes(dataset)]
+    )
+    is_own = isinstance(found.settings.origin, FileOrigin)  # Built-in data is as it should be.
+    questions = [each for each in said if isinstance(each, Question) and is_own]
+    is_text = reading.delimiter != "" and not found.reader.sheets
+    return replace(
+        dataset,
+        notes=[each for each in said if not isinstance(each, Question)],
+        questions=sorted(questions, key=lambda each: not each.blocks),
+        facts=FileFacts(is_text, tuple(found.reader.sheets), reading.axes, draft.rows, draft.side),
     )
 
 
-def assemble(draft: Draft, settings: DataSettings) -> Dataset:
-    source, table = draft.source, draft.table
-    encoding = _encoding(draft, settings)
-    fields = encode_fields(encoding, source, encoding.fields)
-    counts = SampleCounts(**{name: len(rows) for name, rows in draft.splits._asdict().items()})
-    keeps = draft.targets.keeps_parts and settings.split.folds == "off" and not draft.targets.window
-    own = source.parts if keeps and source.parts is not None else ()
-    dataset = Dataset(
-        kind=draft.kind,
+def replayed(path: Path, settings: DataSettings, encoding: Encoding) -> Dataset:
+    source = encoding.open(path)
+    kind = all_kinds()[encoding.reading.kind]
+    kind.prepare(source, is_kept(settings.origin))
+    table = kind.shown_table(source)
+    syntaxes = {name: table.syntax(name) for name in table.columns} if table else {}
+    columns = [
+        ColumnReading(name, cast(ColumnRole, each.role or "ignore"), each.is_target)
+        for name, each in syntaxes.items()
+    ]
+    return _dataset(kind, source, encoding, None, columns, settings)
+
+
+def _dataset(
+    kind: Kind,
+    source: Source,
+    encoding: Encoding,
+    splits: Splits | None,
+    columns: list[ColumnReading],
+    settings: DataSettings,
+) -> Dataset:
+    # Encoding comes first, since it finds the files that the split must leave out.
+    fields, targets = encode_fields(encoding, source, encoding.fields), encoding.targets
+    splits = splits or split_source(source, targets, **settings.split.model_dump())
+    counts = SampleCounts(**{name: len(rows) for name, rows in splits._asdict().items()})
+    given, table = [], kind.shown_table(source)
+    if targets.keeps_parts and settings.split.folds == "off" and not targets.window:
+        own = source.table.parts()[1]
+        held_out = {"validation": VALIDATION, "test": TEST}
+        given = [name for name, part in held_out.items() if (own[splits[part]] == part).any()]
+    return Dataset(
+        kind=kind,
         schema=Schema(fields=describe_fields(encoding, fields), samples=counts),
         fields=fields,
-        splits=draft.splits,
+        splits=splits,
         encoding=encoding,
-        notes=list(dict.fromkeys(source.notes + _unused_columns(draft.columns))),
-        given_parts=[
-            name
-            for name, part in (("validation", VALIDATION), ("test", TEST))
-            if part in own and (np.asarray(own)[getattr(draft.splits, name)] == part).all()
-        ],
-        columns=summarised(table, draft.columns) if table else [],
-        first_rows=first_rows(table or source),
-        tags=_tags(source, draft.columns),
-        sample_names=source.files or source.ids,
-        facts=_facts(draft),
-    )
-    found = find_flaws(dataset, source)
-    if marked := table_of(source):
-        found |= sentinel_notes(marked, draft.sentinels, draft.targets.columns, settings.file)
-    leaks = _unused_columns([each for each in draft.columns if each.gives_away])
-    flaws = dict.fromkeys([*leaks, *(n for n in dataset.notes if isinstance(n, Caution))]) | found
-    questions = [each for each in dataset.notes if isinstance(each, Question)]
-    notes = [each for each in [*dataset.notes, *found] if not isinstance(each, Question)]
-    return replace(dataset, notes=notes, flaws=flaws, questions=questions)
-
-
-def _encoding(draft: Draft, settings: DataSettings) -> Encoding:
-    table, facts, choices = draft.table, _facts(draft), choices_of(settings)
-    inputs = {f"{n} in" if n in draft.outputs else n: each for n, each in draft.inputs.items()}
-    dated = [table.dates(c.name).day_first for c in draft.columns if table and c.role == "date"]
-    varies = draft.kind == "images" and settings.augmentation != Augmentation()
-    return Encoding(
-        fields={**inputs, **draft.outputs},
-        columns=[name for name in table.columns if name not in table.added] if table else [],
-        targets=draft.targets,
-        input_count=len(inputs),
-        choices=replace(
-            choices,
-            sheet=next(iter(facts.sheets), ""),
-            marks=draft.sentinels.marks,
-            axes=facts.axes or choices.axes,
-            day_first=next((each for each in dated if each is not None), choices.day_first),
-            image_column=draft.source.image_column if isinstance(draft.source, ImageFiles) else "",
-        ),
-        identifier=next((each.name for each in draft.columns if each.role == "identifier"), ""),
-        augmentation=dict(settings.augmentation) if varies else {},
+        notes=[],
+        questions=[],
+        given_parts=given,
+        columns=summarised(table, columns) if table else [],
+        first_rows=first_rows(table) if table else kind.first_rows(source),
+        tags=kind.tags(source, columns),
+        sample_names=source.names,
     )
 
 
-def _facts(draft: Draft) -> FileFacts:
-    source, table = draft.source, draft.table
-    side = source.usual_side if isinstance(source, ImageSource) else 0
-    if table:
-        return FileFacts(table.is_text, tuple(table.sheets), table.axes, draft.rows, side)
-    return FileFacts(axes=source.axes if isinstance(source, ImageArray) else "", side=side)
-
-
-def _unused_columns(columns: list[ColumnReading]) -> list[str]:
+def _unused(columns: list[ColumnReading]) -> list[str]:
     by_reason: dict[str, list[str]] = {}
     for each in columns:
         if reason := "it is an identifier" if each.role == "identifier" else each.reason:
@@ -137,10 +106,3 @@ def _unused_columns(columns: list[ColumnReading]) -> list[str]:
 
 def _of_each(reason: str) -> str:
     return re.sub(r"^it\b", "each", re.sub(r"^its\b", "each one's", reason))
-
-
-def _tags(source: Source, columns: list[ColumnReading]) -> Labels | None:
-    if named := [each.name for each in columns if each.role == "category" and not each.is_target]:
-        return source.labels(named[-1])
-    folders = source.label_column if isinstance(source, ImageSource) else None
-    return folders if folders and folders.values else None

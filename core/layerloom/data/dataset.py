@@ -2,18 +2,21 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from layerloom.data.advice.notes import Question
-from layerloom.project.data_settings import ColumnRole, DataSettings, Rows
+from layerloom.project.data_settings import ColumnRole, DataSettings, FileOrigin, Rows
 from layerloom.project.schema import Schema
 from layerloom.runtime.fit.splits import Splits
 from layerloom.runtime.model.encoding import Encoding
 from layerloom.runtime.model.source import Array, Labels
 
-Kind = Literal["table", "series", "recordings", "graph", "images", "text"]
+if TYPE_CHECKING:
+    from layerloom.data.kinds.base import Kind
 
-FEATURE_ROLES = ("number", "category", "embedded", "date")
+FEATURE_ROLES = ("number", "category", "embedded", "labels", "date")
 
 
 @dataclass(frozen=True)
@@ -22,10 +25,11 @@ class ColumnReading:
     role: ColumnRole
     is_target: bool = False
     missing: int = 0
-    reason: str = ""  # why it is not used, unless the user said so
-    gives_away: bool = False  # whether that reason is that it gives the target away
+    reason: str = ""  # why it is not used, unless the user said so or another note does
     is_prose: bool = False
     repeats: bool = False  # for an identifier, whether several rows share one
+    notes: tuple[str, ...] = ()  # on its spelling, which matter only if it is used
+    spelling: str = ""  # how its cells are read, in words
     bars: tuple[int, ...] = ()  # a histogram, or the counts of the commonest values
     summary: str = ""
 
@@ -36,14 +40,6 @@ class ColumnReading:
     @property
     def is_input(self) -> bool:
         return self.is_feature or self.role in ("text", "image")
-
-
-@dataclass(frozen=True)
-class Remedy:
-    """For a note: changes to the data's settings or, with none, to weigh the classes."""
-
-    label: str
-    changes: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -59,22 +55,30 @@ class FileFacts:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    kind: Kind
+    kind: "Kind"
     schema: Schema
     fields: dict[str, Array]
     splits: Splits
     encoding: Encoding
-    notes: list[str]
+    notes: list[str]  # A Caution among them could spoil a result, and a Guess can be undone.
+    questions: list[Question]
     given_parts: list[str]  # those of validation and test that the data itself defines
     columns: list[ColumnReading]
     first_rows: list[list[str]]
     tags: Labels | None = None  # a label for each sample that the data has but does not predict
     sample_names: list[str] | None = None
-    # Those of the notes that could spoil a result.
-    flaws: dict[str, Remedy | None] = field(default_factory=dict)
     facts: FileFacts = FileFacts()
-    questions: list[Question] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)  # all that were read; none if it is generated
+
+    @property
+    def is_imbalanced(self) -> bool:
+        classified = (each for each in self.schema.fields if each.classes and not each.shape)
+        return any(is_imbalanced(self.class_counts(each.name)) for each in classified)
+
+    def class_counts(self, name: str) -> Array:
+        """Among the training samples."""
+        classes = next(each.classes for each in self.schema.fields if each.name == name)
+        return np.bincount(self.fields[name][self.splits.train].ravel(), minlength=len(classes))
 
     def class_name(self, row: int) -> str | None:
         for each in self.schema.fields:
@@ -83,11 +87,20 @@ class Dataset:
         return None
 
 
+def is_imbalanced(counts: Array) -> bool:
+    present = counts[counts > 0]
+    return bool(len(present) and present.max() >= 3 * present.min())
+
+
 def pinned(settings: DataSettings, dataset: Dataset) -> DataSettings:
-    """With what was guessed written down, so that a column added later cannot change it."""
+    """With what was guessed written down, so that a later change of the file cannot change it."""
     targets = tuple(each.name for each in dataset.columns if each.is_target)
-    task = {"series": "forecast", "text": "generate"}.get(dataset.kind, settings.task)
     sheet = dataset.facts.sheets[0] if dataset.facts.sheets[1:] else settings.file.sheet
-    return settings.replace(
-        targets=targets or settings.targets, task=task, file=settings.file.replace(sheet=sheet)
+    settings = settings.replace(
+        targets=targets or settings.targets,
+        guessed_targets=settings.guessed_targets if settings.targets else targets,
+        task=dataset.kind.task or settings.task,
+        file=settings.file.replace(sheet=sheet),
     )
+    is_own = isinstance(settings.origin, FileOrigin)
+    return settings.with_reading(dataset.encoding.reading) if is_own else settings

@@ -4,38 +4,53 @@ from dataclasses import replace
 
 import numpy as np
 
+from layerloom.data.advice.copies import copy_notes, find_copies
+from layerloom.data.advice.notes import Guess, answer
 from layerloom.data.dataset import ColumnReading
 from layerloom.data.kinds.table.roles import names_individual
+from layerloom.data.kinds.table.targets import find_column
 from layerloom.project.data_settings import DataSettings
 from layerloom.runtime.base.errors import Caution, UserError, counted, listed
-from layerloom.runtime.fit.splits import Splits, Targets, split_source
+from layerloom.runtime.fit.splits import Splits, split_source
 from layerloom.runtime.kinds.table.table import Table
+from layerloom.runtime.model.encoding import Targets
 from layerloom.runtime.model.source import Source
 
 
 def targets_of(readings: list[ColumnReading]) -> Targets:
     chosen = [each for each in readings if each.is_target]
-    classes = [each.name for each in chosen if each.role == "category"]
-    return Targets(classes, [each.name for each in chosen if each.role == "number"])
+    roles = ("category", "number", "labels")
+    classes, numbers, labels = ([e.name for e in chosen if e.role == role] for role in roles)
+    return Targets(classes, numbers, labels)
 
 
-def with_rule(
-    targets: Targets, table: Table | None, readings: list[ColumnReading], settings: DataSettings
-) -> Targets:
+def with_rule(table: Table, readings: list[ColumnReading], settings: DataSettings) -> Targets:
     rule = settings.split_by
-    if rule.columns and table is None:
-        raise UserError(f"To split by {listed(rule.columns)} needs a table, and there is none.")
-    by = [table.numbered(name) for name in rule.columns] if table else []
+    by = [find_column(table, name) for name in rule.columns]
     if rule.method == "time":
         by = by or [each.name for each in readings if each.role == "date"][:1]
-        if table and by and not _is_ordered(table, by[0]):
+        if by and np.isnan(table.moments(by[0])).mean() > 0.5:
             raise UserError(f"{table.path}: to split by time, {by[0]!r} needs dates or numbers.")
-    elif rule.method in ("auto", "group") and table:
+    elif rule.method in ("auto", "group"):
         by = by or _widest_group(table, readings)
     if rule.method == "group" and not by:
         raise UserError("To split by group, name the column that gives the groups.")
     method = rule.method if rule.method != "auto" else "group" if by else "stratified"
-    return replace(targets, method=method, by=by, keeps_parts=rule.method == "auto")
+    return replace(targets_of(readings), method=method, by=by, keeps_parts=rule.method == "auto")
+
+
+def split_with_copies(
+    source: Source, targets: Targets, readings: list[ColumnReading], settings: DataSettings
+) -> tuple[Splits, Targets]:
+    """Samples with equal inputs stay in one part, if chance cannot explain them."""
+    inputs = [each for each in readings if each.is_input and each.role != "image"]
+    copies = None if targets.method in ("time", "none") else find_copies(source, inputs, settings)
+    if copies is not None and settings.copies != "apart":
+        targets = replace(targets, copies=[each.name for each in inputs])
+    splits = split(source, targets, settings)
+    if copies is not None:
+        source.notes += copy_notes(source, copies, targets, splits, settings)
+    return splits, targets
 
 
 def split(source: Source, targets: Targets, settings: DataSettings) -> Splits:
@@ -49,34 +64,40 @@ def split(source: Source, targets: Targets, settings: DataSettings) -> Splits:
             f"{source.path} {short if targets.window else 'has no samples with a target'}."
         )
     if not targets.window:
-        _note_unused(source, splits)
-        _note_method(source, targets)
+        source.notes += _unused_samples(source, splits) + _method_notes(
+            source.table, targets, splits
+        )
     return splits
 
 
-def _note_unused(source: Source, splits: Splits) -> None:
+def _unused_samples(source: Source, splits: Splits) -> list[str]:
     used = np.zeros(source.count, bool)
     used[np.concatenate(splits)] = used[list(source.lost)] = True
-    if len(unused := np.flatnonzero(~used)):
-        lack = "a target" if source.parts is None else "a target or a split"
-        names = f": {listed([source.files[n] for n in unused], 3)}" if source.files else ""
-        if isinstance(source, Table):
-            rows = ", ".join(map(str, source.file_rows[unused[:5]] + 1))
-            names = f": {'rows' if unused[1:].size else 'row'} {rows}{', …' * (len(unused) > 5)}"
-        source.notes.append(
-            Caution(f"Left out {counted(len(unused), 'sample')} without {lack}{names}.")
-        )
+    if not len(unused := np.flatnonzero(~used)):
+        return []
+    lack = "a target or a split" if source.table.parts()[0] else "a target"
+    rows = ", ".join(map(str, source.table.file_rows[unused[:5]] + 1))
+    which = f"{'rows' if unused[1:].size else 'row'} {rows}{', …' if unused[5:].size else ''}"
+    if files := source.keys.get("file"):
+        which = listed([files[each] for each in unused], 3)
+    return [Caution(f"Left out {counted(len(unused), 'sample')} without {lack}: {which}.")]
 
 
-def _note_method(source: Source, targets: Targets) -> None:
-    if targets.method == "group":
-        groups = counted(int(source.groups(targets.by).max()) + 1, "group")
-        source.notes.append(
-            f"Split by {listed(targets.by, 3)}: each of its {groups} stays together."
+def _method_notes(table: Table, targets: Targets, splits: Splits) -> list[str]:
+    by = listed(targets.by, 3)
+    if targets.method == "time":
+        order = by or "the order of the rows"
+        return [f"Split by {order}: the earliest samples train, and the latest test."]
+    if targets.method != "group":
+        return []
+    groups = table.groups(targets.by)
+    if count := len(np.intersect1d(groups[splits.train], groups[np.concatenate(splits[1:])])):
+        text = (
+            f"The data's own split has {counted(count, 'value')} of {by} both in and out of "
+            "training, which flatters the scores."
         )
-    elif targets.method == "time":
-        order = listed(targets.by) or "the order of the rows"
-        source.notes.append(f"Split by {order}: the earliest samples train, and the latest test.")
+        return [Guess(text, answer("Split anew by group", f"split_by=group:{targets.by[0]}"))]
+    return [f"Split by {by}: each of its {counted(int(groups.max()) + 1, 'group')} stays together."]
 
 
 def _widest_group(table: Table, readings: list[ColumnReading]) -> list[str]:
@@ -87,8 +108,3 @@ def _widest_group(table: Table, readings: list[ColumnReading]) -> list[str]:
     if table.recording_column and not people:
         return [table.recording_column]
     return sorted(people or names, key=counts.__getitem__)[:1]
-
-
-def _is_ordered(table: Table, name: str) -> bool:
-    is_doubtful = table.holds_dates(name) and table.dates(name).doubt
-    return bool(np.isnan(table.moments(name)).mean() <= 0.5) and not is_doubtful

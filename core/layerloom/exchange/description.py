@@ -1,16 +1,13 @@
 """What travels with the weights in every export, and how the export explains itself."""
 
 import json
-from dataclasses import replace
-from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 
-from layerloom.exchange.disclosure import carried_values
+from layerloom.exchange.disclosure import carried_values, for_export
 from layerloom.project.data_settings import FileOrigin
 from layerloom.project.schema import format_shape
-from layerloom.runtime.model.encoders import ColumnsEncoder, ImageEncoder
 from layerloom.runtime.model.signature import Terminal
 from layerloom.runtime.model.source import Array
 from layerloom.training.network import Network
@@ -31,14 +28,10 @@ def describe(network: Network) -> dict[str, Any]:
     }
     if encoding:
         encoders = {t.name: encoding.fields[t.field] for t in signature.inputs + signature.outputs}
-        if PurePath(encoding.choices.image_folder).anchor:  # a path on this computer
-            encoding = replace(encoding, choices=replace(encoding.choices, image_folder=""))
-        description["encoding"] = encoding.to_json()
+        description["encoding"] = for_export(encoding).to_json()
         description["carries"] = disclosure(network)
         description["features"] = {
-            name: each.feature_names()
-            for name, each in encoders.items()
-            if isinstance(each, ColumnsEncoder)
+            name: each.feature_names() for name, each in encoders.items() if each.feature_names()
         }
     return description
 
@@ -95,10 +88,10 @@ def _explain_input(network: Network, terminal: Terminal) -> str:
     holds = "float32 values in the data's own units"
     if terminal.vocabulary:
         holds = "int64 numbers of tokens or categories"
-    elif isinstance(encoder, ImageEncoder):
+    elif terminal.holds == "image":
         holds = "float32 pixels from 0 to 255"
-    elif isinstance(encoder, ColumnsEncoder):
-        holds += ", in the order of `features`, with gaps filled and categories as 0 or 1"
+    elif encoder and encoder.feature_names():
+        holds += ", in the order of `features`, with missing values filled and categories as 0 or 1"
     rows = "nodes" if terminal.layout == "nodes" else "N"
     return f"`{terminal.name}` is {rows}×{format_shape(terminal.shape)}: {holds}."
 

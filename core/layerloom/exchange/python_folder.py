@@ -1,9 +1,7 @@
 """A folder of plain Python: the model's source, its weights and a copy of the runtime."""
 
-import ast
 import runpy
 import shutil
-import sys
 from importlib.metadata import packages_distributions, version
 from pathlib import Path
 
@@ -11,14 +9,13 @@ import torch
 from torch import nn
 
 import layerloom_resources
-from layerloom import runtime
 from layerloom.data.builtin.origins import write_built_in
 from layerloom.exchange.description import describe, disclosure, example_inputs, explain_arguments
+from layerloom.exchange.runtime_copy import RUNTIME, imported_packages, modules_for
 from layerloom.project.data_settings import DataSettings, FileOrigin
 from layerloom.runtime.base.errors import UserError, explain
 from layerloom.runtime.base.files import write_json
 from layerloom.runtime.model.calling import load_weights, save_weights
-from layerloom.runtime.model.opening import packages_for
 from layerloom.training.custom_package import custom_classes, importing_from, write_package
 from layerloom.training.network import Network
 from layerloom.training.starting_weights import starting_weights
@@ -41,7 +38,7 @@ def write_python(network: Network, folder: Path) -> tuple[nn.Module, list[str]]:
         notes = _write_first_weights(network, folder / _START)
         readme += (_SCRIPTS / "scripts.md").read_text(encoding="utf-8")
     _write_text(folder / "README.md", readme)
-    _write_text(folder / "requirements.txt", _requirements(network, folder))
+    _write_text(folder / "requirements.txt", _requirements(folder))
     with importing_from(folder):
         loaded = runpy.run_path(str(folder / "model.py"))[network.source.class_name]()
     load_weights(loaded, folder / _WEIGHTS)
@@ -59,23 +56,12 @@ def _write_first_weights(network: Network, path: Path) -> list[str]:
     return []
 
 
-def _requirements(network: Network, folder: Path) -> str:
-    """What the readers need, and the installed packages that the model's own files import."""
-    files, modules = [folder / "model.py", *folder.glob("custom/**/*.py")], set[str]()
-    for node in (each for file in files for each in ast.walk(ast.parse(file.read_bytes()))):
-        if isinstance(node, ast.Import):
-            modules.update(alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-            modules.add(node.module)
-    own = {"custom", *(each.stem for each in folder.glob("custom/*")), *sys.stdlib_module_names}
-    names = {
-        "torch",
-        "safetensors",
-        "numpy",
-        *(packages_for(network.encoding) if network.encoding else ()),
-    }
-    for top in {name.partition(".")[0] for name in modules} - own - names:
-        names.update(packages_distributions().get(top, ()))
+def _requirements(folder: Path) -> str:
+    """The installed packages that the folder's files import."""
+    own = {"custom", "model", "runtime", *(each.stem for each in folder.glob("custom/*"))}
+    modules = imported_packages(folder.rglob("*.py")) | {"torch", "safetensors"}
+    installed = packages_distributions()
+    names = {name for top in modules - own for name in installed.get(top, ())}
     bounds = {name: f">={'.'.join(version(name).split('.')[:2])}" for name in names}
     if any(name.startswith("torch_geometric") for name in modules):
         bounds["torch"] += f",<{_TORCH_THAT_BREAKS_GRAPHS}"
@@ -83,9 +69,9 @@ def _requirements(network: Network, folder: Path) -> str:
 
 
 def _write_scripts(network: Network, data: DataSettings, folder: Path) -> None:
-    package = Path(runtime.__file__).parent
-    for file in package.rglob("*.py"):
-        copy = folder / "runtime" / file.relative_to(package)
+    assert network.encoding
+    for file in modules_for(network.encoding, _SCRIPTS.glob("*.py")):
+        copy = folder / "runtime" / file.relative_to(RUNTIME)
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(file, copy)  # without an install's permissions
     for name in ("predict.py", "train.py"):

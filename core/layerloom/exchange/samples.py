@@ -9,8 +9,6 @@ from layerloom.exchange.description import example_inputs
 from layerloom.runtime.base.errors import UserError, explain
 from layerloom.runtime.feeding import arguments_for
 from layerloom.runtime.model.batching import Fields, batching_for, encode_fields
-from layerloom.runtime.model.encoders import ColumnsEncoder
-from layerloom.runtime.model.opening import open_source
 from layerloom.runtime.model.source import Array
 from layerloom.training.network import Network
 
@@ -33,7 +31,7 @@ class Samples:
         names = [each.field for each in network.signature.inputs]
         try:
             with located(data.origin) as path:
-                return cls(network, encode_fields(encoding, open_source(path, encoding), names))
+                return cls(network, encode_fields(encoding, encoding.open(path), names))
         except (UserError, OSError) as error:
             return cls(network, None, explain(error))
 
@@ -47,11 +45,10 @@ class Samples:
 
 def time_axes(network: Network) -> dict[int, int]:
     """For each input that is a sequence or a signal, the axis of its steps."""
-    encoders = network.encoding.fields if network.encoding else {}
     inputs = [
         (index, each)
         for index, each in enumerate(network.signature.inputs)
-        if not (each.vocabulary and isinstance(encoders.get(each.field), ColumnsEncoder))
+        if each.holds != "category"
     ]
     axes = {i: 1 if t.layout == "steps" else 2 * (len(t.shape) == 2) for i, t in inputs}
     return {index: axis for index, axis in axes.items() if axis}

@@ -6,13 +6,9 @@ import numpy as np
 
 from layerloom.figures.kinds import format_number
 from layerloom.inspection.probed_network import ProbedNetwork
+from layerloom.runtime.kinds.table.encoders import ColumnsEncoder, EmbeddedEncoder
+from layerloom.runtime.kinds.text.encoders import CharactersEncoder, TextEncoder
 from layerloom.runtime.kinds.text.tokens import FIRST_TOKEN, PADDING
-from layerloom.runtime.model.encoders import (
-    CharactersEncoder,
-    ColumnsEncoder,
-    EmbeddedEncoder,
-    TextEncoder,
-)
 from layerloom.runtime.model.signature import Terminal
 from layerloom.runtime.model.source import Array
 from layerloom.scoring import target

@@ -1,10 +1,12 @@
 """Where the data is and how to read and split it."""
 
-from typing import Annotated, Literal
+import zlib
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, field_serializer
 
 from layerloom.project.settings import Frozen, Settings, setting
+from layerloom.runtime.model.reading import Reading
 
 LARGEST_SMALL_SIDE = 128  # of an image, in pixels
 
@@ -179,6 +181,13 @@ class TextOptions(Settings):
         "The most steps in a sample. Auto fits 99% of the texts, or is 64 for a plain file.",
         high=10_000,
     )
+    keep_rare: bool = setting(
+        False,
+        "Also learn words and embedded values that under three training samples have. They may be "
+        "names, and exports carry them.",
+        label="Keep rare words",
+        advanced=True,
+    )
 
 
 class ImageOptions(Settings):
@@ -220,6 +229,7 @@ class DataSettings(Frozen):
     origin: Annotated[Origin, Field(discriminator="kind")]
     task: Task = "auto"
     targets: tuple[str, ...] = ()
+    guessed_targets: tuple[str, ...] = ()  # While they are the targets, the user has named none.
     roles: dict[str, ColumnRole] = Field(default_factory=dict)  # only those the user has set
     columns: dict[str, ColumnOptions] = Field(default_factory=dict)  # likewise
     rows: Rows = "auto"  # each a sample, each a whole series, or each a step of a recording
@@ -231,3 +241,22 @@ class DataSettings(Frozen):
     split: Split = Split()
     split_by: SplitRule = SplitRule()
     copies: Copies = "auto"  # whether equal samples stay in one part of the split
+    reading: Reading | None = None
+    reading_for: str = ""  # a digest of the choices that the reading was guessed under
+
+    @property
+    def stored_reading(self) -> Reading | None:
+        """After the user has changed a choice, everything else is guessed anew."""
+        return self.reading if self.reading and self.reading_for == self._digest() else None
+
+    def with_reading(self, reading: Reading) -> Self:
+        return self.replace(reading=reading, reading_for=self._digest())
+
+    def _digest(self) -> str:
+        choices = {"task", "targets", "roles", "columns", "rows", "file", "images"}
+        text = self.model_dump_json(include=choices, exclude_defaults=True)
+        return f"{zlib.crc32(text.encode()):08x}"
+
+    @field_serializer("reading")
+    def _briefly(self, reading: Reading | None) -> dict[str, Any] | None:
+        return reading and reading.to_json()  # type: ignore[return-value]

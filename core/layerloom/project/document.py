@@ -17,7 +17,7 @@ from layerloom.project.variants import Searched, Sizing, Variant
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.base.files import read_json, write_json
 
-FORMAT = 1
+FORMAT = 2
 SUFFIX = ".layerloom"
 HUB = "hf://"  # begins the name of weights on the Hugging Face Hub
 

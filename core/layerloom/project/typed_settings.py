@@ -51,7 +51,7 @@ def _with_one(settings: DataSettings, name: str, value: str) -> DataSettings:
     if name in _WORDS:
         return settings.replace(**{name: _one_of(_WORDS[name], value)})
     if name == "target":
-        return settings.replace(targets=(value,))
+        return settings.replace(targets=(value,), guessed_targets=())
     if name == "split_by":
         method, _, column = value.partition(":")
         rule = SplitRule().replace(

@@ -8,8 +8,9 @@ import torch
 from layerloom.figures.kinds import Axis, Chart, Series
 from layerloom.inspection.probed_network import ProbedNetwork
 from layerloom.runtime.fit.splits import epoch_order
+from layerloom.runtime.kinds.recordings.encoders import RowSeriesEncoder
+from layerloom.runtime.kinds.table.encoders import ColumnsEncoder
 from layerloom.runtime.model.calling import batch_loss
-from layerloom.runtime.model.encoders import ColumnsEncoder, RowSeriesEncoder
 from layerloom.runtime.model.source import Array
 
 _WORK = 20_000_000_000  # multiply-adds

@@ -15,9 +15,10 @@ from layerloom.results.prompts import Blank, Prompt
 from layerloom.runtime.base.errors import UserError, counted
 from layerloom.runtime.feeding import read_inputs
 from layerloom.runtime.kinds.image.sources import to_image
+from layerloom.runtime.kinds.recordings.windows import pooled
+from layerloom.runtime.kinds.table.encoders import ColumnsEncoder
+from layerloom.runtime.kinds.text.encoders import TextEncoder
 from layerloom.runtime.model.batching import batching_for
-from layerloom.runtime.model.encoders import ColumnsEncoder, TextEncoder
-from layerloom.runtime.model.predicting import pooled
 from layerloom.runtime.model.source import Array
 from layerloom.scoring.charts import MOST_PICTURES
 from layerloom.scoring.target import Tried
@@ -32,9 +33,9 @@ def prompt_for(probed: ProbedNetwork) -> Prompt:
     if probed.structure.reads_images and len(inputs) == 1:
         images = dataset.fields[inputs[0].field][np.sort(probed.held_out[:16])]
         return Prompt("drawing", is_dark=bool(np.median(images[:, :, 0]) < 128))
-    if len(inputs) == 1 and (dataset.kind == "text" or isinstance(encoders[0], TextEncoder)):
+    if len(inputs) == 1 and (dataset.kind.name == "text" or isinstance(encoders[0], TextEncoder)):
         return Prompt("text")
-    if dataset.kind != "table" or not all(
+    if dataset.kind.name != "table" or not all(
         isinstance(e, ColumnsEncoder | TextEncoder) for e in encoders
     ):
         return Prompt("file")
@@ -89,7 +90,7 @@ def _try_file(probed: ProbedNetwork, path: Path) -> list[Figure]:
     inputs = [torch.tensor(each, device=probed.session.device) for each in taken]
     probed.module.eval()
     results = [pooled(array(each), pools[is_shown]) for each in probed.predict(inputs)]
-    known = source.files or source.ids
+    known = source.names
     labels = [known[row] if known else str(row + 1) for row in readable[firsts[:_MOST_SAMPLES]]]
     part = "" if is_shown.all() else f"The first {len(labels)} of {counted(len(kinds), 'sample')}. "
     note, figures = part + " ".join(source.notes), list[Figure]()

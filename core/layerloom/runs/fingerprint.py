@@ -11,7 +11,7 @@ _MOST_BYTES, _CHUNK_BYTES = 2**28, 2**24  # Of a larger field, evenly spaced sam
 
 
 def was_trained_on(run: Run, dataset: Dataset) -> bool:
-    return dataset.encoding == run.encoding() and fingerprint(dataset) == run.report().data
+    return fingerprint(dataset) == run.report().data
 
 
 def fingerprint(dataset: Dataset) -> str:

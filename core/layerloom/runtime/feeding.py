@@ -8,7 +8,6 @@ import numpy as np
 
 from .model.batching import Batching, Fields, batching_for, encode_fields
 from .model.encoding import Encoding
-from .model.opening import open_source
 from .model.signature import Signature
 from .model.source import Array, Source
 
@@ -24,8 +23,7 @@ def read_inputs(
 ) -> tuple[Source, Fields, Array]:
     """The source, its encoded fields, and the samples that get an answer."""
     names = [each.field for each in signature.inputs]
-    source = open_source(path, encoding, prompts=True)
-    source.require(encoding.columns_for(names))
+    source = encoding.open(path, to_predict=True)
     fields = encode_fields(encoding, source, names)
     return source, fields, source.answered(batching_for(signature, fields).count)
 

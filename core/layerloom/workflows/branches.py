@@ -1,19 +1,17 @@
 """Keep the Inputs in step with the data: a branch for each field, joined before the head."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from layerloom.analysis import wiring
 from layerloom.analysis.analyse import analyse
 from layerloom.analysis.result import Step
+from layerloom.data.suggestions import Part, summary_of
 from layerloom.layers import LAYERS
 from layerloom.layers.terminals import Input
 from layerloom.project import edits
 from layerloom.project.document import Project
 from layerloom.project.graph import Node, Wire
 from layerloom.project.schema import DataField, Schema
-
-Part = str | tuple[str, dict[str, Any]]  # a layer's type, with any settings
 
 _JOIN = "concatenate"
 
@@ -31,27 +29,6 @@ def add_chain(
             project = wiring.connect(project, Wire(source=nodes[-1].id, target=node.id))
         nodes.append(node)
     return project, nodes
-
-
-def convolutions(widths: Sequence[int], kernel: int, side: int) -> list[Part]:
-    """Stages that halve an image or a signal while there is enough of it, and then its mean."""
-    parts: list[Part] = []
-    for number, channels in enumerate(widths):
-        parts += ["max_pool"] * (number > 0 and side >> number >= 4)
-        settings = {"channels": channels, "kernel": kernel, "bias": False}
-        parts += [("conv", settings), "batch_norm", "relu"]
-    return [*parts, "global_pool"]
-
-
-def summary_of(field: DataField) -> list[Part]:
-    """Layers that turn the field into one list of numbers."""
-    if field.padded:
-        return ["embedding", "global_pool"]
-    if field.vocabulary:
-        return [("embedding", {"features": 8}), "flatten"]
-    if field.layout == "steps":
-        return convolutions((32, 64, 64), 7, field.shape[0])
-    return convolutions((16, 32, 64, 128), 3, min(field.shape[1:])) if field.shape[1:] else []
 
 
 def rebind_inputs(project: Project, schema: Schema) -> Project:

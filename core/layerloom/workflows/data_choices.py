@@ -6,29 +6,18 @@ from pathlib import Path
 from typing import get_args
 
 from layerloom.data.dataset import ColumnReading, Dataset
-from layerloom.project.data_settings import ColumnRole, DataSettings, SplitRule
+from layerloom.project.data_settings import ColumnRole, DataSettings, SplitRule, Task
 from layerloom.runtime.base.errors import listed
 
-_TASKS_OF_TABLES = ("classify", "regress", "forecast", "reconstruct", "generate")
-_TASKS = {
-    "text": ("generate",),
-    "graph": ("classify", "regress"),
-    "recordings": ("classify", "regress", "reconstruct"),
-}
 _MOST_SPLIT_COLUMNS = 200
 
 
 def tasks_for(dataset: Dataset | None) -> tuple[str, ...]:
-    if dataset and dataset.kind == "images":
-        return ("classify", *["regress"] * bool(dataset.columns), "reconstruct")
-    return _TASKS.get(dataset.kind if dataset else "table", _TASKS_OF_TABLES)
+    return dataset.kind.tasks(dataset) if dataset else get_args(Task)[1:]
 
 
 def roles_for(dataset: Dataset, column: ColumnReading) -> list[ColumnRole]:
-    if column.is_target:
-        return ["number"] if dataset.kind == "series" else ["number", "category"]
-    unfit = () if dataset.kind in ("table", "images") else ("embedded", "text", "image")
-    return [role for role in get_args(ColumnRole) if role not in unfit]
+    return [role for role in get_args(ColumnRole) if role in dataset.kind.roles(column)]
 
 
 def split_rules(dataset: Dataset | None, chosen: SplitRule) -> dict[str, SplitRule]:
@@ -62,7 +51,7 @@ def split_rules(dataset: Dataset | None, chosen: SplitRule) -> dict[str, SplitRu
 
 def with_targets(settings: DataSettings, targets: Sequence[str]) -> DataSettings:
     task = "forecast" if settings.task == "forecast" else "auto"
-    return settings.replace(targets=tuple(targets), task=task)
+    return settings.replace(targets=tuple(targets), guessed_targets=(), task=task)
 
 
 def with_role(settings: DataSettings, column: ColumnReading, role: ColumnRole) -> DataSettings:
@@ -78,7 +67,4 @@ def with_images(settings: DataSettings, table: Path, folder: Path) -> DataSettin
 
 
 def needs_another_network(old: Dataset, new: Dataset) -> bool:
-    """A network for images takes another size or other classes as it is."""
-    if old.kind == new.kind == "images":
-        return len(old.schema.fields) != len(new.schema.fields)
-    return old.kind != new.kind or old.schema.fields != new.schema.fields
+    return old.kind is not new.kind or not new.kind.fits_same_network(old, new)

@@ -10,6 +10,7 @@ from layerloom.project.document import Project
 from layerloom.runs.fingerprint import fingerprint
 from layerloom.runs.folder import Run
 from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.model.encoding import Encoding
 from layerloom.training.checkpoints import Checkpoint
 from layerloom.training.devices import choose_device
 from layerloom.training.loop import Trainer
@@ -39,7 +40,9 @@ def _assist(own: Project, brief: bytes, monitor: Monitor, ranks: SeveralRanks) -
     assert checkpoint and project.data
     if own.data:
         project = project.replace(data=project.data.replace(origin=own.data.origin))
-    session = open_session(project, ranks.device, ranks, blank=True)
+    session = open_session(
+        project, ranks.device, ranks, blank=True, encoding=Encoding.from_json(told["encoding"])
+    )
     if fingerprint(session.dataset) != told["data"]:
         raise UserError(f"The data of rank {ranks.rank} is not the same as that of rank 0.")
     with tempfile.TemporaryDirectory() as scratch:

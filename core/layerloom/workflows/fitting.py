@@ -6,6 +6,7 @@ from layerloom.analysis import wiring
 from layerloom.analysis.analyse import analyse
 from layerloom.data.builtin.downloads import DOWNLOADS
 from layerloom.data.builtin.origins import BUNDLED, describe_origin, usual_settings
+from layerloom.data.suggestions import Part
 from layerloom.layers.terminals import Output
 from layerloom.project import edits
 from layerloom.project.data_settings import (
@@ -18,7 +19,7 @@ from layerloom.project.data_settings import (
 )
 from layerloom.project.document import Project
 from layerloom.project.schema import DataField, Schema
-from layerloom.workflows.branches import Part, add_chain, rebind_inputs, with_branches
+from layerloom.workflows.branches import add_chain, rebind_inputs, with_branches
 
 
 def file_origin(path: Path) -> FileOrigin:

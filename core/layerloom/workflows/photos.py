@@ -16,7 +16,6 @@ from layerloom.workflows.pretrained import SIDE, pretrained_network
 # The most photos for each, which take a processor a few minutes.
 _CHOICES = {"resnet50": 1500, "resnet18": 10_000}
 _SMALL_CNN = "a small CNN, which learns less from few photos"
-_SMALLEST_PHOTO = 80  # pixels along its shorter side
 
 
 def pretrained_or(
@@ -48,11 +47,7 @@ def pretrained_or(
 
 
 def _are_photos(settings: DataSettings, dataset: Dataset) -> bool:
-    image, *others = dataset.schema.fields
-    is_classified = len(others) == 1 and others[0].classes and not others[0].shape
-    is_colour = dataset.kind == "images" and image.shape[0] == 3
-    is_own = isinstance(settings.origin, FileOrigin)
-    return bool(is_classified and is_colour and is_own) and dataset.facts.side >= _SMALLEST_PHOTO
+    return isinstance(settings.origin, FileOrigin) and dataset.kind.suggest(dataset).is_for_photos
 
 
 def _saying(remark: str, project: Project) -> Project:

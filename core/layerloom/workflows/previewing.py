@@ -1,59 +1,20 @@
-"""What the Data tab shows of a set of images."""
+"""What the Data tab shows of some samples. Augmenting takes torch, which data/ does without."""
 
-from dataclasses import dataclass
-
-import numpy as np
+from functools import partial
+from typing import Any
 
 from layerloom.data.dataset import Dataset
-from layerloom.runtime.fit.splits import epoch_order
-from layerloom.runtime.kinds.image.decoding import STEPS_PER_BYTE
-from layerloom.runtime.model.source import Array, ImageForm
-
-_IMAGES = 60
-
-
-@dataclass(frozen=True)
-class Thumbnail:
-    pixels: Array  # height × width × 3 bytes: the image, then any augmented copy, then any mask
-    caption: str
-    name: str
+from layerloom.data.kinds.base import Thumbnail
+from layerloom.runtime.model.source import Array
 
 
 def thumbnails(dataset: Dataset) -> tuple[list[Thumbnail], str]:
-    """Some training images as the network gets them, and a line that says what is shown."""
-    rows = epoch_order(dataset.splits.train, 0, 0)[:_IMAGES]
-    images = dataset.fields[dataset.schema.fields[0].name][rows]
-    low, high = (0, 255) if images.dtype == np.uint8 else (images.min(), images.max())
-    form = dataset.encoding.inputs[0]
-    is_16 = isinstance(form, ImageForm) and (form.depth, form.intensity) == (16, "as stored")
-    least, most = (
-        float(e) * (STEPS_PER_BYTE if is_16 else 1) for e in (images.min(), images.max())
-    )
-    panels, shown = [images], [f"As read, with values from {least:.5g} to {most:.5g}"]
-    if dataset.encoding.augmentation:
-        import torch
-
-        from layerloom.runtime.kinds.image.augmentation import Changes
-
-        changes = Changes(dataset.encoding.augmentation, len(rows), [0])
-        panels.append(changes.of_images(torch.from_numpy(images)).numpy())
-        shown.append("augmented")
-    panels = [(each - low) * (255 / ((high - low) or 1)) for each in panels]
-    for field in (each for each in dataset.schema.fields if each.classes and each.shape):
-        panels.append(dataset.fields[field.name][rows][:, None] * (255 / (len(field.classes) - 1)))
-        shown.append("the mask")
-    if images.shape[1] > 3:
-        shown[0] += f" (the first 3 of {images.shape[1]} channels)"
-    strips = np.concatenate(list(map(_as_colour, panels)), axis=2)
-    names = dataset.sample_names
-    made = [
-        Thumbnail(strip, dataset.class_name(row) or "", names[row] if names else "")
-        for row, strip in zip(rows, strips, strict=True)
-    ]
-    return made, "; then ".join(shown) + "."
+    return dataset.kind.thumbnails(dataset, partial(_augmented, dataset.encoding.augmentation))
 
 
-def _as_colour(images: Array) -> Array:
-    channels = [0, 1, 0] if images.shape[1] == 2 else np.arange(3) % images.shape[1]
-    colour: Array = images[:, channels].clip(0, 255).astype(np.uint8).transpose(0, 2, 3, 1)
-    return colour
+def _augmented(settings: dict[str, Any], images: Array) -> Array:
+    import torch
+
+    from layerloom.runtime.kinds.image.augmentation import Changes
+
+    return Changes(settings, len(images), [0]).of_images(torch.from_numpy(images)).numpy()

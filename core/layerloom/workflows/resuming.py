@@ -41,7 +41,12 @@ def resume(
         if report.continues and not checkpoint:
             raise UserError(f"{run.folder} never got going. Continue {report.continues} again.")
         session = open_session(
-            project, device, ranks, None if has_moved else plan, blank=bool(checkpoint)
+            project,
+            device,
+            ranks,
+            None if has_moved else plan,
+            blank=bool(checkpoint),
+            encoding=run.encoding(),
         )
         if not was_trained_on(run, session.dataset):
             raise UserError(

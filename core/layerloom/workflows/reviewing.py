@@ -37,7 +37,7 @@ def reopen(run: Run) -> Assessment:
     """Make a finished run ready to be looked inside."""
     network = load_network(run)
     assert network.project.data
-    dataset = load_dataset(network.project.data)
+    dataset = load_dataset(network.project.data, run.encoding())
     if not was_trained_on(run, dataset):
         raise UserError("The data has changed since this run. Train again to see inside it.")
     session = Session(network, dataset, plan_run(network.analysis, 64, "cpu"))

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from layerloom.data.advice.notes import require_answers
 from layerloom.data.loading import load_dataset
 from layerloom.project.document import Project
 from layerloom.runs.folder import RunPlan
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.model.batching import batching_for
+from layerloom.runtime.model.encoding import Encoding
 from layerloom.training.devices import choose_device, plan_run
 from layerloom.training.network import build_network
 from layerloom.training.ranks import ALONE, Ranks
@@ -23,12 +25,15 @@ def open_session(
     plan: RunPlan | None = None,
     *,
     blank: bool = False,
+    encoding: Encoding | None = None,
 ) -> Session:
-    """`blank` is for a caller that has the weights."""
+    """`blank` is for a caller that has the weights, and `encoding` for one that has a run."""
     if project.data is None:
         raise UserError("The project has no data to train on. Choose a file or folder for it.")
     device = plan.device if plan else choose_device(device)
-    dataset = load_dataset(project.data)
+    dataset = load_dataset(project.data, encoding)
+    if not encoding:
+        require_answers(dataset.questions)
     batch = dataset.splits.train[: project.recipe.batch_for(len(dataset.splits.train))]
     project = project.replace(data_schema=dataset.schema)
     project = project if blank or plan else measured(project)

@@ -8,14 +8,14 @@ from layerloom.analysis.analyse import analyse
 from layerloom.data.builtin.downloads import download
 from layerloom.data.builtin.origins import describe_origin, download_of
 from layerloom.data.dataset import Dataset, pinned
+from layerloom.data.kinds.table.choices import column_meant
 from layerloom.project.data_settings import Augmentation, DataSettings, FileOrigin, Task
 from layerloom.project.document import Project
 from layerloom.project.schema import Schema
 from layerloom.runtime.base.errors import UserError, listed
-from layerloom.runtime.kinds.table.spelling import column_meant
 from layerloom.workflows.fitting import data_at, origin_named, with_data
 from layerloom.workflows.photos import pretrained_or
-from layerloom.workflows.suggesting import suggest, wants_augmentation
+from layerloom.workflows.suggesting import project_for
 from layerloom.workflows.templates import load_template, without_notes
 
 _MOST_FIXES = 12
@@ -40,7 +40,9 @@ def new_project(
     if targets and settings.task == "reconstruct":
         settings = settings.replace(task="auto")
     settings = settings.replace(
-        targets=tuple(targets) or settings.targets, task=task or settings.task
+        targets=tuple(targets) or settings.targets,
+        guessed_targets=() if targets else settings.guessed_targets,
+        task=task or settings.task,
     )
     if name := download_of(settings.origin):
         download(name)
@@ -70,9 +72,12 @@ def _suggested(settings: DataSettings, dataset: Dataset) -> Project:
 
 
 def _from_scratch(settings: DataSettings, dataset: Dataset) -> Project:
-    if wants_augmentation(dataset) and settings.augmentation == Augmentation():
-        settings = settings.replace(augmentation=Augmentation(flip="horizontal", crop=0.3))
-    return _repaired(with_data(suggest(dataset), pinned(settings, dataset), dataset.schema))
+    suggestion = dataset.kind.suggest(dataset)
+    if settings.augmentation == Augmentation():
+        settings = settings.replace(augmentation=suggestion.augmentation)
+    return _repaired(
+        with_data(project_for(suggestion, dataset), pinned(settings, dataset), dataset.schema)
+    )
 
 
 def _loaded(settings: DataSettings, project: Project | None) -> tuple[DataSettings, Dataset]:
@@ -88,7 +93,9 @@ def _loaded(settings: DataSettings, project: Project | None) -> tuple[DataSettin
 
 def _require_columns(settings: DataSettings, dataset: Dataset) -> None:
     names = [each.name for each in dataset.columns]
-    if absent := [name for name in settings.roles if not column_meant(name, names)]:
+    if absent := [
+        name for name in (*settings.roles, *settings.columns) if not column_meant(name, names)
+    ]:
         raise UserError(f"There is no column {listed(absent)}. The columns are {listed(names)}.")
 
 

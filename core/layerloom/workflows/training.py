@@ -45,7 +45,13 @@ def train(
 ) -> Trained:
     """With an `earlier` run, go on from its last weights up to the project's number of epochs."""
     with claimed(folder, new=True):
-        session = open_session(project, device, ranks, blank=earlier is not None)
+        session = open_session(
+            project,
+            device,
+            ranks,
+            blank=earlier is not None,
+            encoding=earlier.encoding() if earlier else None,
+        )
         if earlier and not was_trained_on(earlier, session.dataset):
             raise UserError(f"The data has changed since {earlier.folder}, so it cannot go on.")
         report = Report(
@@ -94,7 +100,7 @@ def carry_out(
                 _with_effort(report, session, made, monitor)
             )
             if ranks.count > 1:
-                _brief(ranks, session.network.project, report, trainer.checkpoint())
+                _brief(ranks, session, report, trainer.checkpoint())
             trainer.fit()
             if trainer.best is None:
                 raise UserError("The validation loss was never a finite number.")
@@ -132,9 +138,13 @@ def find_rate(project: Project, device: str, monitor: Monitor) -> tuple[float, C
         return rate_finder.find_rate(session, monitor)
 
 
-def _brief(ranks: Ranks, project: Project, report: Report, checkpoint: Checkpoint) -> None:
+def _brief(ranks: Ranks, session: Session, report: Report, checkpoint: Checkpoint) -> None:
     """Tell the other processes what to train, and from where."""
-    told = {"project": project.model_dump(mode="json"), "data": report.data}
+    told = {
+        "project": session.network.project.model_dump(mode="json"),
+        "encoding": session.dataset.encoding.to_json(),
+        "data": report.data,
+    }
     ranks.first_bytes(json.dumps(told | {"first_epoch": report.first_epoch}).encode())
     ranks.first_bytes(checkpoint.to_bytes())
 

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QFormLayout, QLayout, QTabWidget
 from layerloom.data.dataset import Dataset, FileFacts
 from layerloom.project.data_settings import DataSettings, FileOrigin, GeneratedOrigin
 from layerloom.project.settings import Settings
-from layerloom.runtime.model.choices import AXES
+from layerloom.runtime.kinds.table.formats.arrays import AXES
 from layerloom.workflows.data_choices import split_rules, tasks_for, with_images, with_targets
 from layerloom_gui.choosing import choose_folder
 from layerloom_gui.panels.fields import Combo
@@ -38,7 +38,7 @@ class DataOptions(QTabWidget):
         self.setUsesScrollButtons(False)
         self.setStyleSheet("QTabBar::tab { padding: 5px 7px; }")
         pages = {"Task": self._task(), "Split": self._split()}
-        if dataset and dataset.kind == "images":
+        if dataset and dataset.kind.name == "image":
             has_masks = any(each.classes and each.shape for each in dataset.schema.fields)
             idle = ["masks"] * (not has_masks)
             pages["Images"] = column(self._form("images", settings.images, idle))
@@ -52,7 +52,7 @@ class DataOptions(QTabWidget):
 
     def _task(self) -> QLayout:
         settings, dataset, rows = self._settings, self._dataset, form_layout()
-        layout, kind = column(rows, spacing=6), dataset.kind if dataset else "table"
+        layout, kind = column(rows, spacing=6), dataset.kind.name if dataset else "table"
         if dataset and dataset.columns:
             targets = [each.name for each in dataset.columns if each.is_target]
             names = dict.fromkeys([each.name for each in dataset.columns[:_MOST_COLUMNS]] + targets)
@@ -87,7 +87,7 @@ class DataOptions(QTabWidget):
 
     def _split(self) -> QLayout:
         settings, dataset, rows = self._settings, self._dataset, form_layout()
-        is_in_order = dataset is not None and dataset.kind in ("series", "text")
+        is_in_order = dataset is not None and dataset.kind.is_in_order
         if not is_in_order:
             rules = split_rules(dataset, settings.split_by)
             self._combo(
@@ -126,7 +126,7 @@ class DataOptions(QTabWidget):
                 rows, "Axes", "N is samples, C channels, T time, H and W an image's sides.",
                 [(each, each) for each in AXES[len(facts.axes)]], facts.axes, with_option("axes"),
             )  # fmt: skip
-        if facts.is_text or (dataset and dataset.kind == "text"):
+        if facts.is_text or (dataset and dataset.kind.name == "text"):
             encoding = LineEdit(options.encoding, placeholderText="auto")
             encoding.returnPressed.connect(
                 lambda: self.edited.emit(with_option("encoding")(encoding.text().strip()))

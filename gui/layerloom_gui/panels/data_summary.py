@@ -8,7 +8,6 @@ from PySide6.QtWidgets import QLayout
 from layerloom.data.advice.notes import Answer, Guess, Question
 from layerloom.data.builtin.downloads import DOWNLOADS, downloaded
 from layerloom.data.builtin.origins import describe_origin, real_set
-from layerloom.data.classes import class_counts
 from layerloom.data.dataset import Dataset
 from layerloom.project.data_settings import BundledOrigin, DataSettings
 from layerloom.runtime.base.errors import Caution, counted
@@ -32,7 +31,7 @@ def summary(
     layout = column(label(describe_origin(settings.origin), "heading", wrap=True), spacing=4)
     if dataset := data.dataset:
         _add_contents(layout, dataset)
-        if dataset.flaws and with_balanced_classes(editor.project) != editor.project:
+        if dataset.is_imbalanced and with_balanced_classes(editor.project) != editor.project:
             weigh = button("Weigh the classes equally", partial(_weigh, editor, data))
             layout.addLayout(row(weigh, STRETCH))
         notes = [each for each in dataset.notes if not isinstance(each, Question)]
@@ -64,7 +63,7 @@ def _add_contents(layout: QLayout, dataset: Dataset) -> None:
     hues = [theme.colours.wire, theme.NOTE_HUE, theme.GRADIENT_HUE]
     layout.addWidget(ShareBar("The split", list(schema.samples), hues))
     for field in (each for each in schema.fields if each.classes and not each.shape):
-        counts = class_counts(dataset, field.name, dataset.splits.train).tolist()
+        counts = dataset.class_counts(field.name).tolist()
         shares = list(zip(field.classes, counts, strict=True))
         layout.addWidget(ShareBar(f"Training samples of each {field.name}", shares, theme.SERIES))
 

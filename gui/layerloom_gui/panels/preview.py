@@ -14,8 +14,7 @@ from PySide6.QtWidgets import (
 )
 
 from layerloom.data.dataset import Dataset
-from layerloom.workflows.data_chart import data_chart
-from layerloom.workflows.previewing import Thumbnail
+from layerloom.data.kinds.base import Thumbnail
 from layerloom_gui.panels.rows_preview import RowsPreview
 from layerloom_gui.views.figure_plot import FigurePlot
 from layerloom_gui.widgets import column, holding, label, row, tooltip
@@ -34,15 +33,15 @@ class Preview(QWidget):
 
 
 def _picture_of(dataset: Dataset, pictures: tuple[list[Thumbnail], str]) -> QWidget | None:
-    if dataset.kind == "text":
+    if not dataset.columns and dataset.first_rows:
         text = QPlainTextEdit(dataset.first_rows[0][0], readOnly=True)
         text.setAccessibleName("The start of the text")
         return text
-    if dataset.kind == "images":
+    if pictures[0]:
         layout = column(_images(pictures[0]), label(pictures[1], "muted", wrap=True), spacing=2)
         layout.setStretch(0, 1)
         return holding(layout)
-    if chart := data_chart(dataset):
+    if chart := dataset.kind.chart(dataset):
         plot = FigurePlot()
         plot.setAccessibleName("A plot of the data")
         plot.show_figure(chart)

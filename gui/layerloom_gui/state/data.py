@@ -14,6 +14,7 @@ from layerloom.data.advice.notes import Question
 from layerloom.data.builtin.downloads import download
 from layerloom.data.builtin.origins import download_of
 from layerloom.data.dataset import Dataset, pinned
+from layerloom.data.kinds.base import Thumbnail
 from layerloom.data.pretrained import asking_first, locate_weights, needs_download
 from layerloom.project.data_settings import DataSettings, FileOrigin
 from layerloom.project.document import Project
@@ -22,7 +23,7 @@ from layerloom.runs.relocating import follow_data, lost_data
 from layerloom.runtime.base.progress import Cancelled, reporting_to
 from layerloom.workflows.data_choices import needs_another_network
 from layerloom.workflows.fitting import data_at, file_origin, with_data
-from layerloom.workflows.previewing import Thumbnail, thumbnails
+from layerloom.workflows.previewing import thumbnails
 from layerloom.workflows.starting import new_project, suggested_project
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.state.file_watch import FileWatch
@@ -275,4 +276,4 @@ def _read(settings: DataSettings) -> _Read:
     from layerloom.data.loading import load_dataset
 
     dataset = load_dataset(settings)
-    return _Read(dataset, thumbnails(dataset) if dataset.kind == "images" else ([], ""))
+    return _Read(dataset, thumbnails(dataset))

@@ -17,7 +17,6 @@ from runtime.fit.splits import batch_sizes, epoch_order, split_source
 from runtime.model import calling
 from runtime.model.batching import batching_for, encode_fields
 from runtime.model.encoding import Encoding
-from runtime.model.opening import open_source
 from runtime.model.scaling import fit_scaling
 from runtime.model.signature import Signature
 
@@ -39,7 +38,7 @@ def main() -> None:
     signature = Signature.from_json(stored["signature"])
     encoding = Encoding.from_json(stored["encoding"])
     with recording_files() as files:
-        source = open_source(options.data, encoding)
+        source = encoding.open(options.data)
         fields = encode_fields(encoding, source, signature.fields)
     own = [HERE / name for name in ("model.json", "model.py", stored["start"]) if name]
     require_unread([options.out], files + own, "read by this script")

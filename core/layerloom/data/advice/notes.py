@@ -4,8 +4,13 @@ What a file proves is applied without a word. A likely guess is applied and list
 undo it. An open one is a question. All are text, and travel among a source's notes.
 """
 
+import shlex
 from dataclasses import dataclass
 from typing import Self
+
+from layerloom.runtime.base.errors import UserError
+
+_MOST_SHOWN = 6  # answers
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,20 @@ class Question(Guess):
         question = super().__new__(cls, text, *answers)
         question.blocks = blocks
         return question
+
+    def with_options(self) -> str:
+        """As the command line asks it."""
+        lines = (
+            f"\n  {shlex.join(each.options)}  ({each.label})" for each in self.answers[:_MOST_SHOWN]
+        )
+        more = len(self.answers) - _MOST_SHOWN
+        return self + "".join(lines) + (f"\n  and {more} more like these" if more > 0 else "")
+
+
+def require_answers(questions: list[Question]) -> None:
+    if open_ones := [each.with_options() for each in questions if each.blocks]:
+        how = "Answer in the Data tab, or give one of these options to `layerloom new`."
+        raise UserError("\n".join([f"The data raises a question. {how}", *open_ones]))
 
 
 _OWN_OPTIONS = {

@@ -21,8 +21,6 @@ from .errors import UserError
 from .files_read import record
 
 ADD_FORCE = "Choose another name, or add --force to replace it."
-TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".data", ".tab", ".asc", ".xy", ".gz")
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 _CONTROL = re.compile("[\x01-\x08\x0e-\x19]")
 _CHARACTERS_TRIED = 100_000
 _RETRIES, _RETRY_SECONDS = 20, 0.05
@@ -45,20 +43,14 @@ def read_text(path: Path, kind: str, encoding: str = "") -> str:
     """With its lines ending in \\n. `kind` says what the file should be."""
     import charset_normalizer
 
-    content = read_bytes(path)
-    try:
-        if encoding:
-            found: object = content.decode(encoding).removeprefix("\ufeff")
-        else:
-            # Among digits it finds signs such as ≤ and × too odd, and would turn down valid UTF-8
-            # or rank it below the same bytes as letters of cp1252.
-            matches = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=inf)
-            found = next((each for each in matches if each.encoding == "utf_8"), matches.best())
-    except (LookupError, UnicodeError) as error:
-        raise UserError(f"{path} cannot be read in the encoding {encoding!r}: {error}.") from error
+    # Among digits it finds signs such as ≤ and × too odd, and would turn down valid UTF-8 or rank
+    # it below the same bytes as letters of cp1252.
+    allowed = ["utf_8", "utf_16", *([encoding] if encoding else ["cp1252", "latin_1"])]
+    matches = charset_normalizer.from_bytes(read_bytes(path), cp_isolation=allowed, threshold=inf)
+    found = next((each for each in matches if each.encoding == "utf_8"), matches.best())
     if found is None or _is_binary(str(found)):
         raise UserError(f"{path} is not {kind}.")
-    return str(found).replace("\r\n", "\n").replace("\r", "\n")
+    return str(found).rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _is_binary(text: str) -> bool:

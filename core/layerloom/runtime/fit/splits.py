@@ -1,12 +1,10 @@
 """Which samples train, validate and test, and the order in which they are visited."""
 
-from dataclasses import dataclass, field
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from ..kinds.series.windows import Series
+from ..model.encoding import Targets
 from ..model.source import TEST, TRAIN, VALIDATION, Array, Source
 
 
@@ -14,24 +12,6 @@ class Splits(NamedTuple):
     train: Array
     validation: Array
     test: Array
-
-
-@dataclass(frozen=True)
-class Targets:
-    """What to predict and how to split. With a `window`, a sample is a stretch of rows."""
-
-    classes: list[str]
-    numbers: list[str]
-    window: int = 0
-    horizon: int = 0
-    stride: int = 1
-    method: str = "stratified"  # or random, time or group
-    by: list[str] = field(default_factory=list)  # the columns that give the time or the group
-    keeps_parts: bool = True  # whether a part that the data itself defines stands
-
-    @property
-    def columns(self) -> list[str]:
-        return self.classes + self.numbers
 
 
 def split_source(
@@ -46,18 +26,19 @@ def split_source(
 ) -> Splits:
     """Split the samples that have every target. With `folds`, one fold is the test part."""
     if targets.window:
-        return _split_in_order(source, targets, validation, test)
-    in_folds = isinstance(folds, int) and targets.method != "time"
-    keeps = source.parts is not None and targets.keeps_parts and not in_folds
+        from .ordered_splits import split_in_order
+
+        return Splits(*split_in_order(source, targets, validation, test))  # type: ignore[arg-type]
+    table, in_folds = source.table, isinstance(folds, int) and targets.method != "time"
     parts = (
-        np.full(source.count, TRAIN) if source.parts is None or not keeps else source.parts.copy()
+        table.parts()[1] if targets.keeps_parts and not in_folds else np.full(table.count, TRAIN)
     )
-    strata = np.zeros(source.count, np.int64)
-    for column in reversed(targets.classes):
-        strata = source.labels(column).merged_codes()
-        parts[strata < 0] = -1
+    strata = np.zeros(table.count, np.int64)
+    for column in (*targets.labels, *reversed(targets.classes)):
+        parts[table.labels(column).codes < 0] = -1
+        strata = table.labels(column).codes if column in targets.classes else strata
     for column in targets.numbers:
-        parts[np.isnan(source.numbers(column).values)] = -1
+        parts[np.isnan(table.numbers(column).values)] = -1
     parts[list(source.lost)] = -1
     pool = np.flatnonzero(parts == TRAIN)
     units, order, spare = _units(source, targets, pool, strata[pool], seed)
@@ -67,7 +48,7 @@ def split_source(
         of_units[order[middles * int(folds) // len(pool) == fold - 1]] = TEST
     for part, share in ((TEST, test * (not in_folds)), (VALIDATION, validation)):
         free = order[spare[order] & (of_units[order] == TRAIN)]
-        if share and len(free) and not (parts == part).any():
+        if share and targets.method != "none" and len(free) and not (parts == part).any():
             count = 1 + np.abs(sizes[free].cumsum() - round(share * len(pool))).argmin()
             of_units[free[: min(count, np.count_nonzero(of_units == TRAIN) - 1)]] = part
     parts[pool] = of_units[units]
@@ -82,29 +63,32 @@ def _units(
     if targets.method == "time":
         if targets.by:
             # A sample without a time counts as the earliest, so it trains.
-            moments = np.nan_to_num(source.moments(targets.by[0]), nan=-np.inf)
+            moments = np.nan_to_num(source.table.moments(targets.by[0]), nan=-np.inf)
             _, units = np.unique(moments[pool], return_inverse=True)
         order = np.arange(units.max(initial=-1) + 1)[::-1]
         return units, order, order[::-1] > 0
-    groups = source.groups(targets.by) if targets.method == "group" else source.pools
+    groups = source.table.groups(targets.by) if targets.method == "group" else source.pools
+    if targets.copies is not None:
+        digests = source.digests(targets.copies)
+        groups = _joined(digests, digests if groups is None else groups)
     if groups is not None:
         _, firsts, units = np.unique(groups[pool], return_index=True, return_inverse=True)
         is_pure = (strata[firsts][units] == strata).all()
-        strata = strata[firsts] * is_pure
+        strata = strata[firsts] * (is_pure or targets.method != "group")
     return units, *_interleaved(strata * (targets.method != "random"), seed)
 
 
-def _split_in_order(source: Source, targets: Targets, validation: float, test: float) -> Splits:
-    """The past trains and the future tests. No target value is in two parts."""
-    if isinstance(source, Series):
-        samples, firsts, lasts = source.with_targets(targets.numbers, targets.horizon)
-    else:
-        count = (source.count - targets.window - targets.horizon) // targets.stride + 1
-        samples = firsts = lasts = np.arange(count)
-    first_test = len(samples) - round(test * len(samples))
-    places = [0, first_test - round(validation * len(samples)), first_test, len(samples)]
-    cuts = np.append(np.sort(firsts), np.inf)[places]
-    return Splits(*(samples[(firsts >= start) & (lasts < end)] for start, end in pairwise(cuts)))
+def _joined(first: Array, second: Array) -> Array:
+    """Equal for samples that either numbering links, directly or through others."""
+    joined = np.arange(len(first))
+    sides = [np.unique(each, return_inverse=True)[1] for each in (first, second)]
+    while True:
+        before = joined
+        for side in sides:
+            np.minimum.at(least := np.full(len(side), len(side)), side, joined)
+            joined = least[side]
+        if ((joined := joined[joined]) == before).all():
+            return joined
 
 
 def _interleaved(strata: Array, seed: int) -> tuple[Array, Array]:

@@ -1,39 +1,86 @@
 """All that a model must remember in order to read its data again, as plain JSON."""
 
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from importlib import import_module
+from pathlib import Path
+from typing import Any, ClassVar, Self
 
-from ..fit.splits import Targets
-from ..kinds.table.encoders import Column
-from . import encoders
-from .choices import Choices
-from .encoders import ColumnsEncoder, Encoder
+import numpy as np
 
-_KINDS: dict[str, type[Encoder]] = {
-    "columns": encoders.ColumnsEncoder,
-    "embedded": encoders.EmbeddedEncoder,
-    "row series": encoders.RowSeriesEncoder,
-    "recording": encoders.RecordingEncoder,
-    "class": encoders.ClassEncoder,
-    "image": encoders.ImageEncoder,
-    "mask": encoders.MaskEncoder,
-    "text": encoders.TextEncoder,
-    "characters": encoders.CharactersEncoder,
-    "window": encoders.WindowEncoder,
-    "future": encoders.FutureEncoder,
-    "nodes": encoders.NodesEncoder,
-}
+from ..base.errors import UserError
+from .reading import Reading
+from .signature import Terminal
+from .source import Array, Source
+
+Answers = dict[tuple[str, str], list[str]]  # by the start and the end of each column's name
+
+_ENCODERS: dict[str, type["Encoder"]] = {}
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Makes one field of a source into an array, and a model's output for it into answers."""
+
+    key: ClassVar[str]  # the folder in kinds/, a full stop, and a name
+    holds: ClassVar[str] = "numbers"
+    layout: ClassVar[str] = "grid"
+    is_padded: ClassVar[bool] = False
+    draws: ClassVar[bool] = False  # whether its answers are pictures
+
+    def __init_subclass__(cls, key: str) -> None:
+        cls.key, _ENCODERS[key] = key, cls
+
+    @classmethod
+    def from_json(cls, state: dict[str, Any]) -> Self:
+        return cls(**state)
+
+    def encode(self, source: Source) -> Array:
+        raise NotImplementedError
+
+    def column_names(self) -> list[str]:
+        return []
+
+    def feature_names(self) -> list[str]:
+        return []
+
+    def one_hot(self) -> Array:
+        """The features that are only ever 0 or 1, as an index."""
+        return np.zeros(0, int)
+
+    def token_count(self) -> int:
+        return 0
+
+    def answers(self, output: Terminal, values: Array) -> Answers:
+        return {}
+
+    def draw(self, values: Array, path: Path) -> None:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Targets:
+    """What to predict and how to split. With a `window`, a sample is a stretch of rows."""
+
+    classes: list[str]
+    numbers: list[str]
+    labels: list[str] = field(default_factory=list)  # the columns with several in a cell
+    window: int = 0
+    horizon: int = 0
+    stride: int = 1
+    method: str = "stratified"  # or random, time, group or none
+    by: list[str] = field(default_factory=list)  # the columns that give the time or the group
+    keeps_parts: bool = True  # whether a part that the data itself defines stands
+    copies: list[str] | None = None  # if copies stay together, the columns that they agree in
 
 
 @dataclass(frozen=True)
 class Encoding:
-    """How a source becomes named fields."""
+    """How files become named fields."""
 
     fields: dict[str, Encoder]
-    columns: list[str]  # of the training table, in order
+    reading: Reading
     targets: Targets
     input_count: int = 1  # The inputs come first among the fields.
-    choices: Choices = field(default_factory=Choices)
     identifier: str = ""  # the column that predictions repeat, to say which row is which
     augmentation: dict[str, Any] = field(default_factory=dict)  # empty if there is none
 
@@ -41,24 +88,34 @@ class Encoding:
     def inputs(self) -> list[Encoder]:
         return list(self.fields.values())[: self.input_count]
 
-    def columns_for(self, fields: list[str]) -> list[str]:
-        tabular = (each for name in fields if isinstance(each := self.fields[name], ColumnsEncoder))
-        return [column.name for encoder in tabular for column in encoder.columns]
+    def open(self, path: Path, *, to_predict: bool = False) -> Source:
+        if not path.exists():
+            raise UserError(f"The data is missing: there is no file or folder at {path}.")
+        source: Source = _of_kind(self.reading.kind, "opening").open_source(path, self, to_predict)
+        return source
 
     def to_json(self) -> dict[str, Any]:
-        kinds = {encoder: kind for kind, encoder in _KINDS.items()}
-        fields = {name: {"kind": kinds[type(e)], **asdict(e)} for name, e in self.fields.items()}
-        return asdict(replace(self, fields={})) | {"fields": fields}
+        fields = {name: {"kind": each.key, **asdict(each)} for name, each in self.fields.items()}
+        rest = asdict(replace(self, fields={}, reading=Reading()))
+        return rest | {"fields": fields, "reading": self.reading.to_json()}
 
     @classmethod
     def from_json(cls, state: dict[str, Any]) -> "Encoding":
+        if "reading" not in state:
+            from .migration import from_format_1
+
+            state = from_format_1(state)
         fields = {name: _encoder(**each) for name, each in state["fields"].items()}
-        targets, choices = Targets(**state["targets"]), Choices(**state["choices"])
-        state = state | {"fields": fields, "targets": targets, "choices": choices}
-        return cls(**state)
+        reading, targets = Reading.from_json(state["reading"]), Targets(**state["targets"])
+        return replace(cls(**state), fields=fields, reading=reading, targets=targets)
 
 
 def _encoder(kind: str, **state: Any) -> Encoder:
-    if "columns" in state:
-        state["columns"] = [Column(**column) for column in state["columns"]]
-    return _KINDS[kind](**state)
+    _of_kind(kind.partition(".")[0], "encoders")
+    return _ENCODERS[kind].from_json(state)
+
+
+def _of_kind(kind: str, module: str) -> Any:
+    if not (kind.isidentifier() and Path(__file__).parents[1].joinpath("kinds", kind).is_dir()):
+        raise UserError(f"This Layerloom knows no kind of data called {kind!r}.")
+    return import_module(f"..kinds.{kind}.{module}", __package__)

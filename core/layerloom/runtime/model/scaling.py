@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from .batching import batching_for
-from .encoders import ColumnsEncoder
 from .encoding import Encoding
 from .signature import Signature
 from .source import Array
@@ -36,10 +35,8 @@ def fit_scaling(
             values, measured[:: 1 + len(measured) * values[0].size // _MOST_VALUES]
         )
         scale[scale <= 1e-7 * np.abs(shift)] = 1  # a constant column
-        encoder = encoding.fields[terminal.field]
-        if isinstance(encoder, ColumnsEncoder):
-            # Standardised, a rare category would be a huge value.
-            shift[encoder.one_hot()], scale[encoder.one_hot()] = 0, 1
+        flags = encoding.fields[terminal.field].one_hot()
+        shift[flags], scale[flags] = 0, 1  # Standardised, a rare category would be a huge value.
         for name, value in zip(terminal.buffers, (shift, scale), strict=True):
             buffers[name] = value.astype(np.float32).reshape(terminal.buffer_shape)
     return buffers

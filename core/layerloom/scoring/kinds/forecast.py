@@ -47,7 +47,7 @@ class Forecast(Numbers):
 
     def samples_to_try(self, source: Source, samples: Array) -> Array:
         """The last window of each series, which looks past its end."""
-        lasts = {source.ids[row] if source.ids else "": row for row in samples}
+        lasts = {source.names[row] if source.names else "": row for row in samples}
         return np.array(list(lasts.values()))
 
     def answer(self, tried: Tried) -> list[Figure]:

@@ -12,7 +12,7 @@ from layerloom.figures.kinds import (
     Passage,
 )
 from layerloom.project.schema import DataField
-from layerloom.runtime.kinds.text.tokens import PlainText
+from layerloom.runtime.kinds.text.plain import PlainText
 from layerloom.runtime.model.source import Array
 from layerloom.scoring.kinds.masks import Masks
 from layerloom.scoring.target import (

@@ -4,9 +4,10 @@ import numpy as np
 
 from layerloom.project.data_settings import ImageOptions
 from layerloom.runtime.base.errors import Caution, UserError
+from layerloom.runtime.kinds.image.encoders import ImageEncoder, MaskEncoder
+from layerloom.runtime.kinds.image.form import ImageForm
 from layerloom.runtime.kinds.image.masks import ImagesWithMasks
-from layerloom.runtime.model.encoders import ImageEncoder, MaskEncoder
-from layerloom.runtime.model.source import Array, ImageForm
+from layerloom.runtime.model.source import Array
 
 MAX_MASK_CLASSES = 200
 _FEWEST_OBJECTS = 5  # in the fullest mask; fewer are likelier to be parts within parts

@@ -8,7 +8,6 @@ import numpy as np
 from layerloom.data.dataset import ColumnReading
 from layerloom.data.splitting import with_rule
 from layerloom.project.data_settings import DataSettings
-from layerloom.runtime.fit.splits import Targets
 from layerloom.runtime.kinds.series.timeline import PARTS, moments_of, part_in
 from layerloom.runtime.kinds.table.spelling import name_key
 from layerloom.runtime.kinds.table.table import Table
@@ -30,10 +29,10 @@ def clock_and_series(
     """The time is the column that the user named, the first with dates, or one named as a time."""
     others = [each for each in readings if not each.is_target]
     if settings.split_by.method == "time" and settings.split_by.columns:
-        return _completed(table, others, with_rule(Targets([], []), table, readings, settings).by)
+        return _completed(table, others, with_rule(table, readings, settings).by)
     dated = [each.name for each in others if each.role == "date"]
     unruled = [each.name for each in others if each.name not in settings.roles]
-    if dated := dated or list(filter(table.holds_dates, unruled)):
+    if dated:
         return _completed(table, others, dated[:1])
     for name in sorted(filter(is_named_as_time, unruled), key=_is_calendar, reverse=True):
         if np.isnan(table.numbers(name).values).mean() < 0.5:
@@ -71,7 +70,7 @@ def _completed(
 def _finer_columns(table: Table, readings: list[ColumnReading], first: str) -> list[str]:
     found = {part_in(table, each.name): each.name for each in reversed(readings)}
     parts = ["time"] if "time" in found else ["hour", "minute"]
-    if not table.holds_dates(first):
+    if table.syntax(first).role != "date":
         if not re.fullmatch("year|yr|yyyy", name_key(first)):
             return []
         within = ["month", "day"] if "month" in found else ["day"] if "day" in found else PARTS
@@ -87,7 +86,7 @@ def _named_series(table: Table, readings: list[ColumnReading]) -> list[str]:
 
 
 def _mean_length(table: Table, by: list[str]) -> float:
-    return table.count / int(table.groups(by, gaps_apart=False).max() + 1)
+    return table.count / int(table.groups(by, missing_apart=False).max() + 1)
 
 
 def _series_columns(table: Table, readings: list[ColumnReading], moments: Array) -> list[str]:
@@ -98,7 +97,7 @@ def _series_columns(table: Table, readings: list[ColumnReading], moments: Array)
         for each in sorted(readings, key=lambda each: each.role == "number")
         if not (each.role == "date" or is_named_as_time(each.name) or part_in(table, each.name))
         and not (each.role == "number" and (table.numbers(each.name).values % 1 > 0).any())
-        and 1 < len(table.labels(each.name).values) <= min(most, table.count / 3)
+        and 1 < len(table.cells(each.name).written.values) <= min(most, table.count / 3)
     ][:_MOST_KEYS_TRIED]
     options = (list(each) for size in (1, 2, 3) for each in combinations(names, size))
     return next(
@@ -109,14 +108,14 @@ def _series_columns(table: Table, readings: list[ColumnReading], moments: Array)
 
 def _is_single(table: Table, moments: Array, by: list[str]) -> bool:
     """Whether each series has one row for each time."""
-    owners = table.groups(by, gaps_apart=False)
+    owners = table.groups(by, missing_apart=False)
     order = np.lexsort((moments, owners))
     repeats = (np.diff(moments[order]) == 0) & (np.diff(owners[order]) == 0)
     return bool(repeats.sum() <= _FEW_REPEATS * table.count)
 
 
 def _gives_order(table: Table, clock: list[str], by: list[str]) -> bool:
-    moments, owners = moments_of(table, clock), table.groups(by, gaps_apart=False)
+    moments, owners = moments_of(table, clock), table.groups(by, missing_apart=False)
     order = np.argsort(owners, kind="stable")
     steps = np.nan_to_num(np.diff(moments[order])[np.diff(owners[order]) == 0])
     is_sortable = _is_calendar(clock[0]) and _is_single(table, moments, by)

@@ -1,31 +1,30 @@
 """The encoders of a table's columns, fitted to the training rows."""
 
 import math
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 
-from layerloom.data.classes import distinct_labels, target_classes
 from layerloom.data.dataset import ColumnReading
-from layerloom.data.kinds.table.roles import holds_sequences, some_numbers, unreadable_words
+from layerloom.data.kinds.table.labels import distinct_labels, target_classes
+from layerloom.data.kinds.table.numbers import some_numbers
+from layerloom.data.kinds.text.fitting import fit_text, least_samples
 from layerloom.project.data_settings import TextOptions
 from layerloom.runtime.base.errors import Caution, UserError, counted, listed
 from layerloom.runtime.kinds.table import dates
-from layerloom.runtime.kinds.table.encoders import Column
-from layerloom.runtime.kinds.table.table import Table
-from layerloom.runtime.kinds.text.tokens import tokenise
-from layerloom.runtime.model.encoders import (
+from layerloom.runtime.kinds.table.encoders import (
     ClassEncoder,
+    Column,
     ColumnsEncoder,
     EmbeddedEncoder,
-    Encoder,
-    TextEncoder,
+    LabelsEncoder,
 )
+from layerloom.runtime.kinds.table.spelling import fitting_marks
+from layerloom.runtime.kinds.table.table import Table
+from layerloom.runtime.model.encoding import Encoder
 from layerloom.runtime.model.source import Array
 
 MAX_CATEGORIES, MAX_EMBEDDED = 1000, 1_000_000
-_MOST_TOKENS = 20_000
 _MEDIAN_ROWS = 100_000
 _TELLING_GAPS = 0.02  # From this share on, that a value is missing may itself mean something.
 
@@ -35,7 +34,7 @@ def fit_inputs(
 ) -> dict[str, Encoder]:
     """A field for each text, one for the embedded categories, and one for the other columns."""
     inputs: dict[str, Encoder] = {
-        each.name: _fit_text(table, each.name, rows, text)
+        each.name: fit_text(table, each.name, rows, text)
         for each in readings
         if each.role == "text"
     }
@@ -45,7 +44,9 @@ def fit_inputs(
         inputs[name] = ColumnsEncoder(fit_features(table, plain, rows, flags_gaps=True))
     if embedded:
         name = "embedded" if "categories" in inputs else "categories"
-        inputs[name] = EmbeddedEncoder([_fit_embedded(table, each.name, rows) for each in embedded])
+        inputs[name] = EmbeddedEncoder(
+            [_fit_embedded(table, each.name, rows, text) for each in embedded]
+        )
     return inputs
 
 
@@ -67,24 +68,24 @@ def fit_features(
         )
     columns = []
     for each in readings:
-        if each.role in ("category", "embedded"):
+        if each.role in ("category", "embedded", "labels"):
             columns.append(_fit_category(table, each.name, rows))
             continue
         is_date = each.role == "date"
-        values = (table.dates(each.name).seconds if is_date else table.numbers(each.name).values)[
+        values = (table.dates(each.name) if is_date else table.numbers(each.name).values)[
             rows[:: 1 + len(rows) // _MEDIAN_ROWS]
         ]
         known = values[~np.isnan(values)]
-        # A number that was taken for a gap may mean "at least this", so it always gets the flag.
+        # A number that was taken as missing may mean "at least this", so it always gets the flag.
         has_many_gaps = len(known) < (1 - _TELLING_GAPS) * len(values)
+        has_codes = each.missing > 0 and any(map(fitting_marks, table.syntax(each.name).missing))
         column = Column(
             each.name,
             fill=float(np.median(known)) if len(known) else 0.0,
-            gap_words=_gap_words(table, each.name, is_date),
-            flags_gaps=flags_gaps and (has_many_gaps or each.name in table.marked),
+            flags_gaps=flags_gaps and (has_many_gaps or has_codes),
         )
         if not is_date:
-            columns.append(_fit_number(table, column, known, shifts and not each.is_target))
+            columns.append(_fit_number(table, column, known, shifts))
         elif parts := [dates.TREND] * trend + _cycles(known):
             columns.append(replace(column, date_parts=parts))
     return columns
@@ -97,12 +98,15 @@ def fit_outputs(table: Table, readings: list[ColumnReading]) -> dict[str, Encode
         for each in targets
         if each.role == "category"
     }
+    for name in (each.name for each in targets if each.role == "labels"):
+        outputs[name] = LabelsEncoder(
+            name, target_classes(table, name), table.syntax(name).separator
+        )
     if names := [each.name for each in targets if each.role == "number"]:
-        columns = [Column(name, gap_words=_gap_words(table, name, False)) for name in names]
-        for name in names:
-            _note_spellings(table, name)
-            _note_rounding(table, name, some_numbers(table, name))
-        outputs[", ".join(names)] = ColumnsEncoder(columns)
+        fitted = (_fit_number(table, Column(n), some_numbers(table, n), True) for n in names)
+        outputs[", ".join(names)] = ColumnsEncoder(
+            [Column(e.name, origin=e.origin) for e in fitted]
+        )
     return outputs
 
 
@@ -115,45 +119,18 @@ def require_inputs(table: Table, inputs: list[ColumnReading]) -> None:
 
 
 def _fit_number(table: Table, column: Column, known: Array, shifts: bool) -> Column:
-    _note_spellings(table, column.name)
     if not len(known):
         return column
     low, high, origin = float(known.min()), float(known.max()), 0.0
-    if not shifts:
-        _note_rounding(table, column.name, known)
-    elif _is_rounded_away(known, low, high):
-        origin = round(low, -math.ceil(math.log10(high - low)))
-    units = list(table.numbers(column.name).units)
-    return replace(column, units=units, ends=[low, high], origin=origin)
-
-
-def _is_rounded_away(known: Array, low: float, high: float) -> bool:
-    """Whether 32 bits give fewer than a thousand steps across the range, and lose some."""
+    # 32 bits give fewer than a thousand steps across the range, and lose some.
     is_coarse = 0 < high - low < 1000 * float(np.spacing(np.float32(max(high, -low))))
-    return is_coarse and bool((known.astype(np.float32) != known).any())
-
-
-def _note_rounding(table: Table, name: str, known: Array) -> None:
-    if len(known) and _is_rounded_away(known, low := float(known.min()), float(known.max())):
-        table.notes.append(
-            Caution(
-                f"{name!r} varies too little beside its size for a network's 7 digits. Subtract "
-                f"about {low:.12g} from it."
-            )
-        )
-
-
-def _note_spellings(table: Table, name: str) -> None:
-    stored = table.stored[table.find(name)]
-    if stored.is_clock:
-        table.notes.append(f"{name!r} holds times of day or durations, which are read as seconds.")
-    if len(stored.bounds):
-        table.notes.append(
-            f"{name!r} has a limit in {counted(len(stored.bounds), 'cell')}, such as "
-            f"{stored.at(stored.bounds[0])!r}. Each is read as the limit itself."
-        )
-    if len(units := stored.numbers.units) > 1:
-        table.notes.append(Caution(f"{name!r} mixes {listed(units)}, which are not converted."))
+    if is_coarse and (known.astype(np.float32) != known).any():
+        origin = round(low, -math.ceil(math.log10(high - low)))
+    if origin and not shifts:
+        text = f"{column.name!r} varies too little beside its size for a network's 7 digits."
+        table.notes.append(Caution(f"{text} Subtract about {low:.12g} from it."))
+    units = table.numbers(column.name).units
+    return replace(column, units=units, ends=[low, high], origin=origin if shifts else 0.0)
 
 
 def _cycles(seconds: Array) -> list[str]:
@@ -170,51 +147,19 @@ def _cycles(seconds: Array) -> list[str]:
     return list(dict.fromkeys(cycles))
 
 
-def _gap_words(table: Table, name: str, is_date: bool) -> list[str]:
-    if is_date:
-        unread = np.isnan(table.dates(name).seconds) & (table.labels(name).codes >= 0)
-        words = distinct_labels(table.labels(name), unread, merge=False)
-    else:
-        unread, words = table.numbers(name).unreadable, unreadable_words(table, name)
-    if words:
-        cells = counted(int(unread.sum()), "cell")
-        table.notes.append(f"{name!r} has text in {cells} ({listed(words, 3)}), read as missing.")
-    return words
-
-
 def _fit_category(table: Table, name: str, rows: Array) -> Column:
     _check_count(table, name, MAX_CATEGORIES, "Embed the column or ignore it")
-    return Column(name, categories=distinct_labels(table.labels(name), rows) or [""])
+    return Column(name, categories=distinct_labels(table, name, rows) or [""])
 
 
-def _fit_embedded(table: Table, name: str, rows: Array) -> Column:
+def _fit_embedded(table: Table, name: str, rows: Array, text: TextOptions) -> Column:
     _check_count(table, name, MAX_EMBEDDED, "Ignore the column")
-    # Values seen once are left unknown, so that training learns what to do with unknown ones.
-    return Column(name, categories=distinct_labels(table.labels(name), rows, least=2))
+    return Column(name, categories=distinct_labels(table, name, rows, least_samples(rows, text)))
 
 
 def _check_count(table: Table, name: str, most: int, advice: str) -> None:
-    if (count := len(table.labels(name).values)) > most:
+    is_many = len(table.labels(name).values) > most
+    if is_many and (count := len(distinct_labels(table, name, slice(None)))) > most:
         raise UserError(
             f"{table.path}: {name!r} has {count:,} categories, and the limit is {most:,}. {advice}."
         )
-
-
-def _fit_text(table: Table, name: str, rows: Array, options: TextOptions) -> TextEncoder:
-    labels = table.labels(name)
-    if options.unit == "word" and holds_sequences(table, name):
-        table.notes.append(f"{name!r} holds sequences, which are read by character.")
-        options = options.replace(unit="character")
-    texts = [
-        tokenise(labels.values[code], options.unit) for code in labels.codes[rows] if code >= 0
-    ]
-    counts = Counter(token for text in texts for token in text).most_common(_MOST_TOKENS)
-    # Words seen once are left unknown, so that training learns what to do with unknown words.
-    vocabulary = [token for token, count in counts if count > 1 or options.unit == "character"]
-    lengths = np.array([len(text) for text in texts] or [1])
-    length = int(np.quantile(lengths, 0.99)) if options.length == "auto" else options.length
-    if cut := int((lengths > length).sum()):
-        table.notes.append(
-            f"{name!r}: {counted(cut, 'training text')} cut to {length} {options.unit}s."
-        )
-    return TextEncoder(name, options.unit, vocabulary, max(1, length))

@@ -1,38 +1,102 @@
-"""Tables whose rows are samples, or the nodes of graphs."""
+"""Tables whose rows are samples."""
 
 from dataclasses import replace
-
-import numpy as np
+from typing import get_args
 
 from layerloom.data.advice.leakage import without_leaks
-from layerloom.data.assembly import Draft
-from layerloom.data.dataset import ColumnReading
-from layerloom.data.kinds.table.fitting import fit_features, fit_inputs, fit_outputs, require_inputs
-from layerloom.data.kinds.table.roles import chosen_roles, infer_roles, is_constant
-from layerloom.data.kinds.table.targets import with_targets
-from layerloom.data.splitting import split, targets_of, with_rule
-from layerloom.project.data_settings import ColumnRole, DataSettings
-from layerloom.runtime.base.errors import UserError, counted
-from layerloom.runtime.kinds.graph.graphs import STRUCTURE_COLUMNS, Graphs
-from layerloom.runtime.kinds.table.table import Table
-from layerloom.runtime.model.encoders import Encoder, NodesEncoder
+from layerloom.data.dataset import ColumnReading, Dataset
+from layerloom.data.found import Found
+from layerloom.data.kinds.base import Draft, Kind
+from layerloom.data.kinds.table.chart import points_chart
+from layerloom.data.kinds.table.choices import chosen_roles
+from layerloom.data.kinds.table.fitting import fit_inputs, fit_outputs, require_inputs
+from layerloom.data.kinds.table.roles import is_constant, settled
+from layerloom.data.splitting import split_with_copies, with_rule
+from layerloom.data.suggestions import ANSWER, Part, Suggestion, autoencoder, recipe_for, summary_of
+from layerloom.figures.kinds import Chart
+from layerloom.project.data_settings import ColumnRole, DataSettings, Split
+from layerloom.runtime.base.errors import Caution
+from layerloom.runtime.kinds.table.table import FILE, Table
+
+_TINY = 16  # rows, as in a truth table of four inputs
+_ENOUGH_FOR_ACCURACY = 200  # validation samples
+_MOST_PERIODIC = 200  # features
+_ROWS_PER_PERIODIC = 25  # With fewer for each feature, the waves only fit noise.
+_ENSEMBLE_ROWS = range(700, 50_000)  # With fewer it gains little, and with more it is slow.
 
 
-def from_table(table: Table, readings: list[ColumnReading], settings: DataSettings) -> Draft:
-    readings = worth_reading(table, readings, settings)
-    require_inputs(table, [each for each in readings if each.is_input])
-    targets = with_rule(targets_of(readings), table, readings, settings)
-    splits = split(table, targets, settings)
-    inputs = fit_inputs(table, readings, splits.train, settings.text)
-    outputs = fit_outputs(table, readings)
-    return Draft("table", table, splits, targets, inputs, outputs, table, readings, "samples")
+class Tables(Kind):
+    name, rank = "table", 100
+
+    def recognises(self, found: Found) -> bool:
+        return True
+
+    def read(self, found: Found) -> Draft:
+        table, settings = found.table, found.settings
+        readings = worth_reading(table, found.columns_with_targets, settings)
+        require_inputs(table, [each for each in readings if each.is_input])
+        targets = with_rule(table, readings, settings)
+        is_default = settings.split == Split() and settings.split_by.method == "auto"
+        if table.count <= _TINY and is_default and not table.parts()[0]:
+            targets = replace(targets, method="none", by=[])
+            text = (
+                f"With only {table.count} rows, all of them train. The scores are training scores"
+            )
+            table.notes.append(Caution(f"{text}, and say nothing about new rows."))
+        if FILE in table.added:
+            table.keys["file"] = table.cells(FILE).written.texts()
+        splits, targets = split_with_copies(table, targets, readings, settings)
+        inputs = fit_inputs(table, readings, splits.train, settings.text)
+        outputs = fit_outputs(table, readings)
+        return Draft(table, splits, targets, inputs, outputs, {table: readings}, rows="samples")
+
+    def suggest(self, dataset: Dataset) -> Suggestion:
+        (first, *others), target = dataset.schema.fields, dataset.schema.find("", "target")
+        if target is None:
+            return autoencoder(dataset)
+        if first.padded:
+            # Other columns join at the first Linear, and could only add up if that were the last.
+            return Suggestion(
+                "text-lstm", before_head=("linear", "relu") if others[0].role == "input" else ()
+            )
+        rows, front = len(dataset.splits.train), summary_of(first)
+        is_periodic = not front and first.shape[0] <= min(
+            _MOST_PERIODIC, rows // _ROWS_PER_PERIODIC
+        )
+        parts: list[Part]
+        if is_periodic and rows in _ENSEMBLE_ROWS and not dataset.encoding.targets.labels:
+            waves = "periodic", {"mixtures": 1, "waves": 4}
+            parts = ["ensemble", waves, *["linear", "relu"] * 3, ANSWER[0], "vote", "output"]
+            steps, rate = 1500, 0.02
+        else:
+            front += [("periodic", {"mixtures": 2, "frequency": 0.3})] if is_periodic else []
+            dropout: Part = "dropout", {"rate": 0.3 if target.classes else 0.15}
+            hidden: list[Part] = [("linear", {"units": 256}), "relu", dropout]
+            parts = [*front, *hidden, *hidden, *ANSWER]
+            steps, rate = 5000, 0.005
+        recipe = recipe_for(
+            dataset, steps, (10, 150), (32, 1024), learning_rate=rate, weight_decay=0.02
+        )
+        # Accuracy goes on rising after the loss has turned, but takes many samples to measure.
+        if target.classes and len(dataset.splits.validation) >= _ENOUGH_FOR_ACCURACY:
+            recipe = recipe.changed(best_by="accuracy")
+        return Suggestion(parts=parts, recipe=recipe)
+
+    def chart(self, dataset: Dataset) -> Chart | None:
+        return points_chart(dataset)
+
+    def roles(self, column: ColumnReading) -> list[str]:
+        return super().roles(column) if column.is_target else list(get_args(ColumnRole))
+
+
+KIND = Tables()
 
 
 def worth_reading(
     table: Table, readings: list[ColumnReading], settings: DataSettings
 ) -> list[ColumnReading]:
-    """Without constants and giveaways; and with short texts, if there is nothing else to read."""
-    chosen = set(chosen_roles(table, settings))
+    """Without constants and leaks; and with short texts, if there is nothing else to read."""
+    chosen = set(chosen_roles(table.columns, settings))
     constant = {r.name for r in readings if r.is_feature and is_constant(table, r.name)} - chosen
     if any(each.is_input or each.is_prose for each in readings if each.name not in constant):
         readings = [
@@ -44,29 +108,6 @@ def worth_reading(
     readings = without_leaks(table, readings, chosen)
     prose = [each.name for each in readings if each.is_prose]
     if prose and not any(each.is_input for each in readings):
-        return [ColumnReading(r.name, "text") if r.name == prose[0] else r for r in readings]
+        text = settled(table, ColumnReading(prose[0], "text"), settings)
+        return [text if each.name == text.name else each for each in readings]
     return readings
-
-
-def from_graphs(graphs: Graphs, settings: DataSettings) -> Draft:
-    if settings.task in ("reconstruct", "forecast"):
-        raise UserError(f"{graphs.path} holds a graph, which can be classified or regressed.")
-    samples, nodes, members = graphs.samples, graphs.nodes, graphs.members
-    structure: dict[str, ColumnRole] = dict.fromkeys(STRUCTURE_COLUMNS, "ignore")
-    settings = settings.replace(roles=settings.roles | structure)
-    readings = with_targets(samples, infer_roles(samples, settings), settings)
-    of_nodes = readings if samples is nodes else infer_roles(nodes, settings)
-    targets = with_rule(targets_of(readings), samples, readings, settings)
-    splits = split(graphs, targets, settings)
-    # In one graph, training sees the features of every node through its edges.
-    seen = np.ones(nodes.count, bool) if members is None else np.isin(members, splits.train)
-    features = fit_features(nodes, [r for r in of_nodes if r.is_feature], np.flatnonzero(seen))
-    outputs = fit_outputs(samples, readings)
-    edges = counted(graphs.edges.shape[1] // 2, "edge")
-    graphs.notes += [
-        f"{counted(nodes.count, 'node')} and {edges}, taken as undirected.",
-        *nodes.notes,
-        *samples.notes,
-    ]
-    inputs: dict[str, Encoder] = {"nodes": NodesEncoder(features)}
-    return Draft("graph", graphs, splits, targets, inputs, outputs, samples, readings)

@@ -1,21 +1,18 @@
-"""Numbers such as -9999 that mark a gap. As measurements, they would swamp the real ones."""
+"""Numbers such as -9999 that mean missing. As measurements, they would swamp the real ones."""
 
 import re
 from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import replace
 
 import numpy as np
 
-from layerloom.data.dataset import Remedy
-from layerloom.data.kinds.table.roles import is_named_as_identifier
-from layerloom.project.data_settings import FileOptions
-from layerloom.runtime.base.errors import counted, listed
+from layerloom.data.advice.notes import Guess, Question, answer
+from layerloom.data.dataset import ColumnReading
+from layerloom.data.kinds.table.choices import NONE, column_meant, options_of
+from layerloom.project.data_settings import DataSettings
+from layerloom.runtime.base.errors import counted
 from layerloom.runtime.kinds.table.table import Table
-from layerloom.runtime.model.choices import NO_MARKS
 from layerloom.runtime.model.source import Array
-
-Marks = dict[str, list[float]]  # by column
 
 _USUAL = re.compile(r"-?9{3,}(\.9+|\.25)?|-99(\.9+)?|-32768|-?32767|65535")
 _VAST = 1e12  # as the fill values of netCDF and GIS programs are
@@ -23,59 +20,93 @@ _VERY_FAR = 10  # lengths of the other values' range
 _FEWEST_VALUES = 20  # for a column to be a measurement, and not a few codes
 
 
-@dataclass(frozen=True)
-class Sentinels:
-    marks: Marks = field(default_factory=dict)  # also those that only a later file may have
-    doubtful: Marks = field(default_factory=dict)  # those that could well be measurements
-
-    def sparing(self, targets: Collection[str], labels: Collection[str]) -> "Sentinels":
-        """A gap in a target drops its row, even from the test. Among labels, 999 is one more."""
-        marks = {
-            name: [m for m in each if name not in targets or m not in self.doubtful.get(name, ())]
-            for name, each in self.marks.items()
-            if name not in labels
-        }
-        return Sentinels({name: each for name, each in marks.items() if each}, self.doubtful)
-
-
-def find_sentinels(table: Table) -> Sentinels:
+def with_codes(
+    table: Table, readings: list[ColumnReading], targets: list[str], settings: DataSettings
+) -> list[ColumnReading]:
+    """A code in a target drops its row, even from the test, so there it takes more to be sure."""
+    groups = {column_meant(each, table.columns) for each in settings.split_by.columns}
+    names = [
+        each.name
+        for each in (readings if settings.file.missing != NONE else ())
+        if each.role == "number" and each.name not in groups and each.name not in table.added
+    ]
     ends, is_plain = {}, {}
-    for name in (name for name in table.columns if name not in table.added):
+    for name in names:
         values = table.numbers(name).values
-        if not is_named_as_identifier(name, table.count, is_code=True):
-            while found := _sentinel(values, span := _ends(values)):
-                mark, is_plain[name, _as_written(found[0])] = found
-                values = values[values != mark]
-            ends[name] = span
-    uses, doubtful = Counter(mark for _, mark in is_plain), Marks()
-    for (name, mark), plain in is_plain.items():
-        if not plain and uses[mark] == 1:
-            doubtful.setdefault(name, []).append(mark)
-    far = {name: [m for m in sorted(uses) if _gap(m, span) > 1] for name, span in ends.items()}
-    return Sentinels({name: each for name, each in far.items() if each}, doubtful)
+        while found := _code(values, span := _ends(values)):
+            code, is_plain[name, _as_written(found[0])] = found
+            values = values[values != code]
+        ends[name] = span
+    uses, notes = Counter(code for _, code in is_plain), dict[str, list[str]]()
+    for name in (each for each in names if not options_of(each, table.columns, settings).missing):
+        values, suspect = (
+            table.numbers(name).values,
+            _suspect(table.numbers(name).values, ends[name]),
+        )
+        # Also those that only a later file may have.
+        codes = [
+            each for each in sorted(uses) if _distance(each, ends[name]) > 1 or each == suspect
+        ]
+        unsure = [
+            c
+            for c in codes
+            if name in targets and uses[c] == 1 and not is_plain.get((name, c), True)
+        ]
+        unsure += [] if suspect is None or suspect in codes else [suspect]
+        codes = [each for each in codes if each not in unsure]
+        present = [each for each in codes if (values == values.dtype.type(each)).any()]
+        if present:
+            cells = counted(int(np.isin(values, np.array(codes, values.dtype)).sum()), "cell")
+            text = f"{_lies_far(name, present)} and is read as missing ({cells})."
+            notes[name] = [
+                Guess(text, answer("It is a measurement", f"columns.{name}.missing={NONE}"))
+            ]
+        if unsure:
+            text = f"{_lies_far(name, unsure)}. Is it real? For now it is kept."
+            real, missing = (
+                "|".join(map(_shown, each)) or NONE for each in (codes, codes + unsure)
+            )
+            answers = (
+                answer(t, f"columns.{name}.missing={v}")
+                for t, v in (("It is real", real), ("It means missing", missing))
+            )
+            notes.setdefault(name, []).append(Question(text, *answers))
+        if codes:
+            table.restate(name, missing=[*table.syntax(name).missing, *map(_shown, codes)])
+    return [
+        replace(
+            each,
+            notes=(*each.notes, *notes[each.name]),
+            missing=int(np.isnan(table.numbers(each.name).values).sum()),
+        )
+        if each.name in notes
+        else each
+        for each in readings
+    ]
 
 
-def sentinel_notes(
-    table: Table, found: Sentinels, targets: Collection[str], options: FileOptions
-) -> dict[str, Remedy | None]:
-    notes: dict[str, Remedy | None] = {}
-    if names := [name for name in table.marked if name in found.marks]:
-        numbers = ", ".join(map(_shown, sorted({m for n in names for m in found.marks[n]})))
-        cells = counted(sum(table.marked[name] for name in names), "cell")
-        note = (
-            f"In {listed(names, 3)}, {numbers} lies far from the other values and is read as "
-            f"missing ({cells}). If it is a measurement, set file.missing={NO_MARKS}."
-        )
-        notes[note] = Remedy("Read it as a number", {"file": options.replace(missing=NO_MARKS)})
-    for name in (name for name in targets if name in found.doubtful):
-        numbers = " ".join(map(_shown, found.doubtful[name]))
-        typed = f"{options.missing} {numbers}".strip()
-        note = (
-            f"In the target {name!r}, {numbers} lies far from the other values but could be real, "
-            f"so it is kept. If it marks a gap, set file.missing={typed}."
-        )
-        notes[note] = Remedy("Read it as missing", {"file": options.replace(missing=typed)})
-    return notes
+def _lies_far(name: str, codes: list[float]) -> str:
+    return f"In {name!r}, {', '.join(map(_shown, codes))} lies far from the other values"
+
+
+def _suspect(values: Array, ends: tuple[float, float]) -> float | None:
+    """A recurring number apart from the others, though not far beside a range as wide as theirs."""
+    for end in ends:
+        if _USUAL.fullmatch(_shown(end)) or (end < 0 and end % 1 == 0):
+            others = values[values != end]
+            is_apart = (
+                len(values) - len(others) > 2
+                and len(others)
+                and _distance(end, span := _ends(others)) > 0.1
+            )
+            if (
+                is_apart
+                and (span[0] >= 0 or _USUAL.fullmatch(_shown(end)))
+                and len(np.unique(others[:5000])) > _FEWEST_VALUES
+                and not _are_prices(others)
+            ):
+                return _as_written(end)
+    return None
 
 
 def _as_written(number: float) -> float:
@@ -91,13 +122,13 @@ def _ends(values: Array) -> tuple[float, float]:
     return np.fmin.reduce(values), np.fmax.reduce(values)
 
 
-def _gap(mark: float, ends: tuple[float, float]) -> float:
-    """How far the mark lies outside the range, in lengths of that range."""
+def _distance(code: float, ends: tuple[float, float]) -> float:
+    """How far the code lies outside the range, in lengths of that range."""
     low, high = map(float, ends)
-    return max(low - mark, mark - high) / (high - low) if high > low else 0
+    return max(low - code, code - high) / (high - low) if high > low else 0
 
 
-def _sentinel(values: Array, ends: tuple[float, float]) -> tuple[float, bool] | None:
+def _code(values: Array, ends: tuple[float, float]) -> tuple[float, bool] | None:
     """With whether it is plainly one: a lost stake of -100, or a limit of 999, need not be."""
     for end in ends:
         is_usual = _USUAL.fullmatch(_shown(end))
@@ -105,14 +136,14 @@ def _sentinel(values: Array, ends: tuple[float, float]) -> tuple[float, bool] | 
             continue
         others = values[values != end]
         span, repeats = _ends(others), len(values) - len(others)
-        if (gap := _gap(float(end), span)) <= 1:
+        if (distance := _distance(float(end), span)) <= 1:
             continue
-        if gap > _VAST:
+        if distance > _VAST:
             return end, True
         if is_usual and end < 0:
             return end, end < -100 or repeats > 1 or span[0] >= 0
-        if is_usual and (repeats > 1 or gap > _VERY_FAR) and not _are_prices(others):
-            return end, gap > _VERY_FAR
+        if is_usual and (repeats > 1 or distance > _VERY_FAR) and not _are_prices(others):
+            return end, distance > _VERY_FAR
         if end < 0 and repeats > 2 and len(np.unique(others)) > _FEWEST_VALUES:
             return end, False
     return None

@@ -1,25 +1,30 @@
 """What each column of a table holds."""
 
 import re
+from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
-from layerloom.data.classes import distinct_labels
+from layerloom.data.advice.notes import Question, answer
 from layerloom.data.dataset import ColumnReading
+from layerloom.data.kinds.table import dates, labels, numbers
+from layerloom.data.kinds.table.choices import chosen_roles, chosen_syntax, options_of
+from layerloom.data.kinds.table.other_rows import rough_role
 from layerloom.project.data_settings import ColumnRole, DataSettings
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.base.progress import report
-from layerloom.runtime.kinds.table.spelling import are_sections, column_meant, name_key
+from layerloom.runtime.kinds.table.paths import ORIGINS
+from layerloom.runtime.kinds.table.spelling import name_key
 from layerloom.runtime.kinds.table.subjects import INDIVIDUALS, PEOPLE
-from layerloom.runtime.kinds.table.table import Table
+from layerloom.runtime.kinds.table.table import FILE, Table
 from layerloom.runtime.kinds.text.tokens import word_count
-from layerloom.runtime.model.source import Array, Labels
+from layerloom.runtime.model.source import Labels
 
-USUAL_CATEGORIES = 50  # More are embedded.
-_FEW = 10
-_SAMPLE_ROWS = 20_000
 _SENTENCE_WORDS, _SHORTEST_SEQUENCE = 6, 8
-_MOST_GAP_WORDS = 5
+# What a file may leave open, and so stays as it was when the project first met the data.
+_SETTLED = ("decimal", "duration", "day_first", "century")
+_GROUPS = re.compile(rf"(?i)groups|group_?ids?|({INDIVIDUALS})(s|_?ids?)?")
 _SEQUENCE = re.compile(r"(.* )?(smiles|selfies|peptide)|(.* )?(dna|rna|protein|aa) seq(uence)?")
 _RESIDUES = re.compile(r"[ACGTUNacgtun-]+|[ACDEFGHIKLMNPQRSTVWYX*-]+")
 _IDENTIFIER = re.compile(r"(?i:(row|uu|gu)?id|.*[ _.-]id|id[ _.-].*)|.*[a-z]I[dD]")
@@ -34,58 +39,128 @@ _PERSON = re.compile(f"({PEOPLE}){_NUMBERED}")
 _OCCASION = re.compile(f"(recording|session|trial|run|sequence|series|slide|file){_NUMBERED}")
 
 
-def infer_roles(table: Table, settings: DataSettings) -> list[ColumnReading]:
-    chosen = chosen_roles(table, settings)
-    readings = []
-    for number, name in enumerate(table.columns):
-        report("Looking at the columns", number / len(table.columns))
-        readings.append(read_column(table, name, chosen.get(name)))
+def read_columns(table: Table, settings: DataSettings) -> list[ColumnReading]:
+    """Guess each column's role and syntax, which the table reads it by from then on."""
+    chosen, columns = chosen_roles(table.columns, settings), table.columns
+    syntaxes = {name: chosen_syntax(name, columns, settings) for name in columns}
+    for name in columns:
+        table.restate(name, role=rough_role(table, name), **syntaxes[name])
+    numeric = [n for n in columns if table.syntax(n).role == "number" or chosen.get(n) == "number"]
+    on_marks = numbers.settle_decimal_marks(
+        table, [n for n in numeric if "decimal" not in syntaxes[n]]
+    )
+    readings, parts = [], table.parts()[0]
+    for number, name in enumerate(columns):
+        report("Looking at the columns", number / len(columns))
+        notes = [] if "duration" in syntaxes[name] else numbers.settle_durations(table, name)
+        notes += [on_marks[name]] if name in on_marks else []
+        if name == parts and name not in chosen:
+            readings.append(ColumnReading(name, "ignore", reason="it gives the split"))
+            continue
+        guessed = (
+            ColumnReading(name, chosen[name]) if name in chosen else _guess(table, name, settings)
+        )
+        guessed = replace(
+            guessed, notes=(*guessed.notes, *notes) if guessed.role == "number" else guessed.notes
+        )
+        readings.append(settled(table, guessed, settings))
     return readings
 
 
-def chosen_roles(table: Table, settings: DataSettings) -> dict[str, ColumnRole]:
-    """A role may outlive its column, when the file changes."""
-    roles = settings.roles.items()
-    return {name: role for typed, role in roles if (name := column_meant(typed, table.columns))}
+def settled(table: Table, reading: ColumnReading, settings: DataSettings) -> ColumnReading:
+    """With the syntax that its role needs."""
+    name, role, notes = reading.name, reading.role, list(reading.notes)
+    if role == "ignore":
+        return reading
+    table.restate(name, role=role)
+    chosen, is_added = chosen_syntax(name, table.columns, settings), name in table.added
+    is_chosen = name in chosen_roles(table.columns, settings)
+    if role != "labels":
+        table.restate(name, separator="")
+    if role == "number":
+        notes += numbers.settle_number(table, name, is_chosen or "strip" in chosen)
+    elif role == "date":
+        is_timed = settings.task == "forecast" or settings.split_by.method == "time"
+        notes += dates.settle_date(table, name, chosen, is_timed or len(table.columns) == 2)
+    elif role == "text":
+        table.restate(name, merges=False)
+    elif role in ("category", "embedded", "labels") and not is_added:
+        has_missing = bool(options_of(name, table.columns, settings).missing)
+        notes += labels.settle_missing_words(table, name, has_missing)
+        notes += labels.settle_separator(table, name, is_chosen) if role == "labels" else []
+        notes += labels.settle_spellings(table, name, chosen)
+    if (
+        (stored := settings.stored_reading)
+        and (then := stored.columns.get(name))
+        and then.role == role
+    ):
+        table.restate(
+            name, **{n: v for n in _SETTLED if (v := getattr(then, n)) not in ("", None, "no")}
+        )
+    if role in ("number", "date"):
+        values = table.numbers(name).values if role == "number" else table.dates(name)
+        if (missing := int(np.isnan(values).sum())) == table.count:
+            raise UserError(f"{table.path}: {name!r} cannot be a {role}, as it holds none.")
+        return replace(reading, missing=missing, notes=tuple(notes))
+    cells = table.labels(name)
+    missing = int((cells.codes < 0).sum())
+    repeats = role == "identifier" and len(cells.values) < table.count - missing
+    return replace(reading, missing=missing, repeats=repeats, notes=tuple(notes))
 
 
-def read_column(table: Table, name: str, chosen: ColumnRole | None) -> ColumnReading:
-    if chosen:
-        return _as_chosen(table, name, chosen)
-    if name == table.parts_column:
-        return ColumnReading(name, "ignore", reason="it gives the split")
-    is_file = name == "file" and name in table.added
-    if is_file or name in (table.recording_column, table.group_column):
-        return _as_chosen(table, name, "identifier")
-    if table.holds_dates(name):
-        if doubt := table.dates(name).doubt:
-            reason = f"{doubt} could have the day or the month first; the setting Dates says which"
-            return ColumnReading(name, "ignore", reason=reason)
-        return _as_chosen(table, name, "date")
-    if holds_numbers(table, name):
-        if _is_numbered_identifier(table, name):
-            return _as_chosen(table, name, "identifier")
-        return _as_chosen(table, name, "number")
+def _guess(table: Table, name: str, settings: DataSettings) -> ColumnReading:
+    if name in table.added and (name in (FILE, *ORIGINS) or name == table.recording_column):
+        return ColumnReading(name, "identifier")
+    if name == "number" and name in table.added:
+        return ColumnReading(name, "ignore")
+    if _names_groups(table, name):
+        return ColumnReading(name, "identifier")
+    if dates.holds_dates(table, name):
+        return ColumnReading(name, "date")
+    stored = settings.stored_reading.columns.get(name) if settings.stored_reading else None
+    if (
+        stored
+        and stored.role in ("category", "embedded", "text", "identifier")
+        and not stored.is_target
+    ):
+        guessed = _guess(table, name, settings.replace(reading=None))
+        return (
+            guessed
+            if guessed.role in (stored.role, "number")
+            else ColumnReading(name, cast(ColumnRole, stored.role))
+        )
+    is_unclear = table.numbers(name).unreadable.any() or "," in table.cells(name).proofs
+    if is_unclear and labels.may_be_ticks(table, name) and not table.numbers(name).unreadable.any():
+        others = (n for n in table.columns if n != name and table.syntax(n).role == "number")
+        if not any(
+            "," in table.cells(n).proofs and not labels.may_be_ticks(table, n) for n in others
+        ):
+            example = next(each for each in table.labels(name).values if "," in each)
+            text = f"In {name!r}, is {example} a number or two labels? For now it is a category."
+            answers = (
+                answer(title, f"roles.{name}={role}")
+                for title, role in (
+                    ("Several labels", "labels"),
+                    ("A number", "number"),
+                    ("A category", "category"),
+                )
+            )
+            return ColumnReading(name, "category", notes=(Question(text, *answers),))
+    if table.numbers(name).unreadable.any() and labels.likely_separator(
+        table, name, between_words=False
+    ):
+        return ColumnReading(name, "labels")
+    if numbers.holds_numbers(table, name):
+        return ColumnReading(
+            name, "identifier" if _is_numbered_identifier(table, name) else "number"
+        )
     return _read_text(table, name)
 
 
-def holds_numbers(table: Table, name: str) -> bool:
-    """Whether it is a column of numbers, with at most a few slips."""
-    stored = table.stored[table.find(name)]
-    if stored.text and are_sections(stored.text.values):
-        return False
-    # A few of these are kinds: dilutions such as 1:20, or ages such as <30 and >60.
-    if stored.is_clock and _are_few(stored.labels):
-        return False
-    if len(stored.bounds) and len(stored.labels.values) <= _FEW:
-        return False
-    numbers = table.numbers(name)
-    known, slips = table.count - np.isnan(numbers.values).sum(), numbers.unreadable.sum()
-    if slips <= 0.1 * known:
-        return bool(known)
-    # Many gaps marked with a few words, such as ND and BDL, beside what are clearly measurements.
-    is_measured = len(np.unique(some_numbers(table, name))) > 20
-    return is_measured and len(unreadable_words(table, name)) <= _MOST_GAP_WORDS
+def _names_groups(table: Table, name: str) -> bool:
+    """Whether the paths, or an array beside the samples, say which belong together."""
+    is_array = table.cells(name).values is not None and not table.reading.delimiter
+    return (name in ORIGINS and name in table.added) or (is_array and bool(_GROUPS.fullmatch(name)))
 
 
 def holds_sequences(table: Table, name: str) -> bool:
@@ -100,75 +175,38 @@ def holds_sequences(table: Table, name: str) -> bool:
 def names_individual(table: Table, name: str) -> bool:
     key = name_key(name)
     return (
-        name == table.group_column or key in _SHORT_IDENTIFIERS or bool(_INDIVIDUAL.fullmatch(key))
+        _names_groups(table, name) or key in _SHORT_IDENTIFIERS or bool(_INDIVIDUAL.fullmatch(key))
     )
 
 
 def is_constant(table: Table, name: str) -> bool:
-    """A column with gaps is not, since it varies in whether it has a value."""
-    stored = table.stored[name]
-    values = stored.labels.codes if stored.text else stored.values
+    """A column with missing values is not, since it varies in whether it has a value."""
+    is_number = table.syntax(name).role == "number" and not table.numbers(name).unreadable.any()
+    values = table.numbers(name).values if is_number else table.labels(name).codes
     return bool(values[0] == values[-1] and (values == values[0]).all())
 
 
-def some_numbers(table: Table, name: str) -> Array:
-    """All the known values of a short column, and an even sample of a long one's."""
-    values = table.numbers(name).values
-    values = values[~np.isnan(values)] if np.isnan(values).any() else values
-    return values.take(np.linspace(0, len(values) - 1, min(len(values), _SAMPLE_ROWS)).astype(int))
-
-
-def unreadable_words(table: Table, name: str) -> list[str]:
-    unreadable = table.numbers(name).unreadable
-    if not unreadable.any():
-        return []
-    text = table.stored[table.find(name)].text
-    is_text = text is not None and (text.codes[unreadable] >= 0).all()
-    return distinct_labels(
-        text if text and is_text else table.labels(name), unreadable, merge=False
-    )
-
-
-def _as_chosen(table: Table, name: str, role: ColumnRole) -> ColumnReading:
-    if role in ("number", "date"):
-        values = table.numbers(name).values if role == "number" else table.dates(name).seconds
-        if (missing := int(np.isnan(values).sum())) == table.count:
-            raise UserError(f"{table.path}: {name!r} cannot be a {role}, as it holds none.")
-        return ColumnReading(name, role, missing=missing)
-    if role == "ignore":
-        return ColumnReading(name, role)
-    labels = table.labels(name)
-    missing = int((labels.codes < 0).sum())
-    repeats = role == "identifier" and len(labels.values) < table.count - missing
-    return ColumnReading(name, role, missing=missing, repeats=repeats)
-
-
-def _some_labels(labels: Labels) -> list[str]:
-    return labels.values[:: max(1, len(labels.values) // 500)]
-
-
-def _are_few(labels: Labels) -> bool:
-    filled = int((labels.codes >= 0).sum())
-    return len(labels.values) <= max(_FEW, min(filled / 2, USUAL_CATEGORIES))
+def _some_labels(cells: Labels) -> list[str]:
+    return cells.values[:: max(1, len(cells.values) // 500)]
 
 
 def _read_text(table: Table, name: str) -> ColumnReading:
-    labels = table.labels(name)
-    filled, distinct = int((labels.codes >= 0).sum()), len(labels.values)
+    cells = table.labels(name)
+    filled, distinct = int((cells.codes >= 0).sum()), len(cells.values)
     if not filled:
         return ColumnReading(name, "ignore", reason="it is empty")
-    sample = _some_labels(labels)
+    sample = _some_labels(cells)
     words = float(np.mean([word_count(each) for each in sample]))
-    is_few = _are_few(labels)
+    is_few = labels.are_few(cells)
     if (words >= _SENTENCE_WORDS or holds_sequences(table, name)) and not is_few:
-        return ColumnReading(name, "text", missing=table.count - filled, is_prose=True)
+        return ColumnReading(name, "text", is_prose=True)
     is_code = all(map(_CODE.fullmatch, sample))
     if is_named_as_identifier(name, distinct, is_code=is_code):
-        return _as_chosen(table, name, "identifier")
+        return ColumnReading(name, "identifier")
     if is_few or distinct <= filled / 4:
-        return _as_chosen(table, name, "category" if is_few else "embedded")
+        return ColumnReading(name, "category" if is_few else "embedded")
     if distinct == filled and words < 1.1:
-        return _as_chosen(table, name, "identifier")
+        return ColumnReading(name, "identifier")
     reason = f"its {distinct:,} different values look like names or codes"
     return ColumnReading(name, "ignore", reason=reason, is_prose=words > 1.5)
 
@@ -194,7 +232,12 @@ def _is_numbered_identifier(table: Table, name: str) -> bool:
     values = values[~np.isnan(values)]
     if len(values) < 10 or (values != values.round()).any():
         return False
-    if is_first and values[0] in (0, 1) and (np.diff(values) == 1).all():
+    if (
+        is_first
+        and values[0] in (0, 1)
+        and (np.diff(values) > 0).all()
+        and (np.diff(values) == 1).mean() > 0.9
+    ):
         return True
     distinct = len(np.unique(values))
     if _NUMBER_OF.fullmatch(name) and np.count_nonzero(np.diff(values)) + 1 == distinct >= 10:

@@ -5,22 +5,20 @@ from dataclasses import replace
 import numpy as np
 
 from layerloom.data.dataset import ColumnReading
-from layerloom.data.kinds.table.roles import some_numbers
-from layerloom.runtime.base.errors import counted
+from layerloom.data.kinds.table.numbers import some_numbers
+from layerloom.runtime.base.errors import counted, listed
 from layerloom.runtime.kinds.table.table import Table
-from layerloom.runtime.kinds.text.tokens import PlainText
-from layerloom.runtime.model.source import Array, Source
+from layerloom.runtime.model.source import Array
 
 PREVIEW_COLUMNS = 200
-_PREVIEW_ROWS, _PREVIEW_CELLS, _PREVIEW_CHARACTERS = 100, 10_000, 4000
+_PREVIEW_ROWS, _PREVIEW_CELLS = 100, 10_000
 _BARS = 16
 
 
-def first_rows(source: Source) -> list[list[str]]:
-    """The start of a plain text is one cell."""
-    if isinstance(source, Table):
-        return source.head(min(_PREVIEW_ROWS, max(8, _PREVIEW_CELLS // len(source.columns))))
-    return [[source.text[:_PREVIEW_CHARACTERS]]] if isinstance(source, PlainText) else []
+def first_rows(table: Table) -> list[list[str]]:
+    rows = np.arange(min(table.count, _PREVIEW_ROWS, max(8, _PREVIEW_CELLS // len(table.columns))))
+    columns = (table.cells(name).texts_in(rows) for name in table.columns)
+    return list(map(list, zip(*columns, strict=True)))
 
 
 def summarised(table: Table, readings: list[ColumnReading]) -> list[ColumnReading]:
@@ -37,7 +35,7 @@ def _summarised(table: Table, reading: ColumnReading) -> ColumnReading:
         low, high = np.nanmin(values), np.nanmax(values)
         bars, summary = _histogram(some_numbers(table, name)), f"{low:.6g} to {high:.6g}"
     elif reading.role == "date":
-        seconds = table.dates(name).seconds
+        seconds = table.dates(name)
         seconds = seconds[~np.isnan(seconds)]
         ends = np.array([seconds.min(), seconds.max()]).astype("M8[s]").astype("M8[D]")
         bars, summary = _histogram(seconds), f"{ends[0]} to {ends[1]}"
@@ -49,7 +47,24 @@ def _summarised(table: Table, reading: ColumnReading) -> ColumnReading:
         is_category = reading.role in ("category", "embedded")
         bars = tuple(np.sort(counts)[::-1][: _BARS * is_category].tolist())
         summary = counted(len(labels.values), "different value")
-    return replace(reading, bars=bars, summary=summary)
+    return replace(reading, bars=bars, summary=summary, spelling=_spelling(table, reading))
+
+
+def _spelling(table: Table, reading: ColumnReading) -> str:
+    syntax, parts = table.syntax(reading.name), []
+    if reading.role == "number" and syntax.duration in ("hours", "minutes"):
+        parts.append(f"Durations in seconds, where 45:30 starts with {syntax.duration}")
+    elif reading.role == "number":
+        parts.append(f"Numbers with a decimal {'comma' if syntax.decimal == ',' else 'point'}")
+        parts += [f"without {listed(syntax.strip)}"] if syntax.strip else []
+    elif reading.role == "date":
+        order = {True: " with the day first", False: " with the month first", None: ""}
+        parts += [f"Dates{order[syntax.day_first]}", f"short years from {syntax.century}"]
+    elif reading.role in ("category", "embedded", "labels"):
+        parts.append(f"Labels parted by {syntax.separator!r}" if syntax.separator else "One label")
+        parts.append("case and leading zeros are ignored" if syntax.merges else "spelled exactly")
+    parts += [f"{listed(syntax.missing, 5)} means missing"] if syntax.missing else []
+    return "; ".join(parts) + "." if parts else ""
 
 
 def _histogram(values: Array) -> tuple[int, ...]:

@@ -4,49 +4,64 @@ from dataclasses import replace
 
 import numpy as np
 
+from layerloom.data.advice.notes import Question, answer
 from layerloom.data.dataset import ColumnReading
-from layerloom.data.kinds.table.roles import (
-    chosen_roles,
-    holds_numbers,
-    is_constant,
-    read_column,
-    some_numbers,
-    unreadable_words,
-)
-from layerloom.project.data_settings import ColumnRole, DataSettings, Task
+from layerloom.data.kinds.table.choices import chosen_roles, column_meant
+from layerloom.data.kinds.table.labels import likely_separator
+from layerloom.data.kinds.table.missing_codes import with_codes
+from layerloom.data.kinds.table.numbers import holds_numbers, some_numbers, unreadable_cells
+from layerloom.data.kinds.table.roles import is_constant, settled
+from layerloom.project.data_settings import ColumnRole, DataSettings
 from layerloom.runtime.base.errors import UserError, listed
+from layerloom.runtime.kinds.table.formats.arrays import TARGET_NAMES
+from layerloom.runtime.kinds.table.paths import LABEL
 from layerloom.runtime.kinds.table.spelling import name_key
 from layerloom.runtime.kinds.table.table import Table
 
-_MOST_NUMBERED_CLASSES = 12
-_USUAL_NAMES = ("label", "class", "target", "y", "outcome", "diagnosis", "activity")
+_MOST_NUMBERED_CLASSES, _MOST_OFFERED = 12, 30
+_USUAL_NAMES = ("label", "labels", "class", "target", "y", "outcome", "diagnosis", "activity")
 
 
 def with_targets(
-    table: Table, readings: list[ColumnReading], settings: DataSettings
+    table: Table,
+    readings: list[ColumnReading],
+    settings: DataSettings,
+    usual: list[str] | None = None,
 ) -> list[ColumnReading]:
+    """`usual` are the targets that the data's layout implies."""
     if settings.task == "reconstruct":
-        return readings
-    names = [table.numbered(name) for name in settings.targets]
-    names = names or _likeliest(table, readings, settings.task)
-    return [
-        replace(read_column(table, each.name, _role(table, each.name, settings)), is_target=True)
-        if each.name in names
-        else each
-        for each in readings
-    ]
+        return with_codes(table, readings, [], settings)
+    names = [find_column(table, name) for name in settings.targets]
+    if not names or settings.targets == settings.guessed_targets:
+        names = _guess(table, readings, settings, usual or usual_targets(table), names)
+    readings = with_codes(table, readings, names, settings)
+    return [_as_target(table, each, settings) if each.name in names else each for each in readings]
 
 
-def only_task(table: Table, readings: list[ColumnReading]) -> Task:
-    """With nothing to predict it from, a column of numbers is a series, and lines are a text."""
-    used = [each.role for each in readings if each.is_input or each.is_prose]
-    if used in (["number"], ["date", "number"], ["number", "date"]):
-        return "forecast"
-    return "generate" if len(readings) == 1 and table.path.suffix.lower() == ".txt" else "auto"
+def find_column(table: Table, typed: str) -> str:
+    return table.find(column_meant(typed, table.columns) or typed)
 
 
-def _likeliest(table: Table, readings: list[ColumnReading], task: Task) -> list[str]:
-    roles = ("number",) if task == "forecast" else ("number", "category", "embedded")
+def usual_targets(table: Table) -> list[str]:
+    """The classes that folders give, or the columns of an array such as y."""
+    if LABEL in table.added:
+        return [LABEL]
+    stems = {name: name.rstrip("0123456789").removesuffix(" ").lower() for name in table.columns}
+    is_arrays = not table.reading.delimiter and (table.reading.axes or table.has("column 1"))
+    return [n for n, stem in stems.items() if is_arrays and {stem, n.lower()} & set(TARGET_NAMES)]
+
+
+def _guess(
+    table: Table,
+    readings: list[ColumnReading],
+    settings: DataSettings,
+    usual: list[str],
+    earlier: list[str],
+) -> list[str]:
+    """Unless a column is plainly the target, the user is asked."""
+    roles = (
+        ("number",) if settings.task == "forecast" else ("number", "category", "embedded", "labels")
+    )
     usable = [each.name for each in readings if each.role in roles]
     while usable[2:] and is_constant(table, usable[-1]):
         usable.pop()
@@ -56,14 +71,62 @@ def _likeliest(table: Table, readings: list[ColumnReading], task: Task) -> list[
         for n in usable
         if name_key(n) in _USUAL_NAMES and not (n.lower() == "y" and table.has("x"))
     ]
-    if named or table.usual_targets:
-        return table.usual_targets or named[-1:]
-    if not usable:
+    plain = usual or (named if not named[1:] else []) or (usable if not usable[1:] else [])
+    if plain and earlier in ([], plain):
+        return plain
+    if not (usable or earlier):
         raise UserError(f"{table.path} has no column to predict among {listed(table.columns)}.")
-    is_unnamed = all(name.startswith("column ") for name in usable) and task in ("auto", "classify")
-    if is_unnamed and _holds_classes(table, usable[0]) and not _holds_classes(table, usable[-1]):
-        return usable[:1]
-    return usable[-1:]
+    is_unnamed = all(name.startswith("column ") for name in usable) and settings.task in (
+        "auto",
+        "classify",
+    )
+    is_first = (
+        is_unnamed
+        and usable
+        and _holds_classes(table, usable[0])
+        and not _holds_classes(table, usable[-1])
+    )
+    names = earlier or named[-1:] or (usable[:1] if is_first else usable[-1:])
+    offered = dict.fromkeys([*names, *usable[:_MOST_OFFERED], *usable[-_MOST_OFFERED:]])
+    answers = [answer(name, f"target={name}") for name in offered]
+    table.notes.append(
+        Question(f"Which column should be predicted? For now it is {listed(names)}.", *answers)
+    )
+    return names
+
+
+def _as_target(table: Table, reading: ColumnReading, settings: DataSettings) -> ColumnReading:
+    role = _role(table, reading, settings)
+    if role != reading.role:
+        # Codes for missing values still count, where whole numbers turn out to be classes.
+        notes = reading.notes if reading.role == "number" else ()
+        reading = settled(table, ColumnReading(reading.name, role, notes=notes), settings)
+    return replace(reading, is_target=True)
+
+
+def _role(table: Table, reading: ColumnReading, settings: DataSettings) -> ColumnRole:
+    name, task = reading.name, settings.task
+    chosen = chosen_roles(table.columns, settings).get(name)
+    if chosen in {"auto": ("number", "category", "labels"), "classify": ("category", "labels")}.get(
+        task, ()
+    ):
+        return chosen
+    if task in ("regress", "forecast"):
+        if not (chosen == "number" or holds_numbers(table, name)):
+            words = listed(unreadable_cells(table, name), 3) or "no values"
+            raise UserError(f"{table.path}: to {task} needs numbers, but {name!r} has {words}.")
+        return "number"
+    if (
+        reading.role != "number"
+        and table.numbers(name).unreadable.any()
+        and name not in table.added
+    ):
+        return "labels" if likely_separator(table, name, between_words=True) else "category"
+    stored = settings.stored_reading.columns.get(name) if settings.stored_reading else None
+    if stored and stored.role in ("category", "number") and reading.role == "number":
+        return "number" if stored.role == "number" else "category"
+    is_class = reading.role == "category" or name in table.added or _holds_classes(table, name)
+    return "category" if task == "classify" or is_class else "number"
 
 
 def _holds_classes(table: Table, name: str) -> bool:
@@ -74,19 +137,3 @@ def _holds_classes(table: Table, name: str) -> bool:
     numbered = not (known % 1).any() and distinct <= min(_MOST_NUMBERED_CLASSES, len(known) / 2)
     is_named_so = name_key(name) in ("label", "class") and not (known % 1).any()
     return numbered or distinct <= 2 or (is_named_so and distinct <= len(known) / 5)
-
-
-def _role(table: Table, name: str, settings: DataSettings) -> ColumnRole:
-    if settings.task == "auto" and (chosen := chosen_roles(table, settings).get(name)) in (
-        "number",
-        "category",
-    ):
-        return chosen
-    if settings.task in ("regress", "forecast"):
-        if not holds_numbers(table, name):
-            words = listed(unreadable_words(table, name), 3) or "no values"
-            raise UserError(
-                f"{table.path}: to {settings.task} needs numbers, but {name!r} has {words}."
-            )
-        return "number"
-    return "category" if settings.task == "classify" or _holds_classes(table, name) else "number"

@@ -21,7 +21,7 @@ class NodeBatching(Batching):
         return nodes | {"edges": edges, "index": samples}
 
     def per_sample(self, values: Array, batch: Mapping[str, Any]) -> Array:
-        return values.take(batch["index"].tolist(), axis=0)
+        return np.asarray(values.take(batch["index"].tolist(), axis=0))
 
 
 class GraphBatching(Batching):

@@ -7,9 +7,11 @@ import numpy as np
 
 from ...base.errors import UserError
 from ...base.files import read_text
-from ...model.source import Array, Dates, Labels, Numbers, Source
-from ..table.cells import Stored
-from ..table.encoders import match_labels
+from ...model.reading import Reading, Syntax
+from ...model.source import Array, Source
+from ..table.encoders import places
+from ..table.formats.typed import cells_of
+from ..table.reader import TableReader
 from ..table.table import Table
 
 STRUCTURE_COLUMNS = ("id", "graph", "split")
@@ -20,13 +22,13 @@ class Graphs(Source):
     """A sample is a row of `graphs` if there is that table, and otherwise a row of `nodes`."""
 
     def __init__(self, path: Path, nodes: Table, edges: Table, graphs: Table | None) -> None:
-        self.nodes, self.samples = nodes, graphs or nodes
-        self.table = nodes  # the one that holds the inputs
-        super().__init__(path, self.samples.count)
+        self.nodes, self.table = nodes, graphs or nodes
+        super().__init__(path, self.table.count)
+        self.notes = nodes.notes
         ends = np.stack([_rows_named(edges, end, nodes) for end in _ENDS])
         # Undirected, each edge once in each direction, and sorted by source.
         self.edges: Array = np.unique(np.concatenate([ends, ends[::-1]], axis=1), axis=1)
-        self.ids = self.samples.labels("id").values
+        self.keys["id"] = self.table.cells("id").written.values
         self.members = _rows_named(nodes, "graph", graphs) if graphs else None
         if self.members is not None:
             steps = np.diff(self.members, prepend=-1, append=self.count)
@@ -34,24 +36,14 @@ class Graphs(Source):
                 raise UserError(f"{path}: list each graph's nodes together, in the graphs' order.")
             if (self.members[ends[0]] != self.members[ends[1]]).any():
                 raise UserError(f"{edges.path} has an edge between two different graphs.")
-        self.parts = self.samples.parts
-
-    def labels(self, column: str) -> Labels:
-        return self.samples.labels(column)
-
-    def numbers(self, column: str) -> Numbers:
-        return self.samples.numbers(column)
-
-    def dates(self, column: str) -> Dates:
-        return self.samples.dates(column)
 
 
 def _rows_named(table: Table, column: str, owner: Table) -> Array:
     """For each row of `table`, the row of `owner` whose id it gives in `column`."""
-    ids = owner.labels("id")
+    ids, cells = owner.cells("id").written, table.cells(column).written
     if len(ids.values) != owner.count:
         raise UserError(f"{owner.path}: every row needs an id of its own.")
-    rows = match_labels(table.labels(column), ids.values)
+    rows = cells.spread(places(cells.values, ids.values), -1)
     if (rows < 0).any():
         raise UserError(
             f"{table.path}, row {rows.argmin() + 1} of the data: its {column} is not an id in "
@@ -60,23 +52,31 @@ def _rows_named(table: Table, column: str, owner: Table) -> Array:
     return rows
 
 
-def is_graph_folder(path: Path) -> bool:
+def graphs_at(path: Path, reader: TableReader) -> Graphs | None:
+    if _is_graph_folder(path):
+        return _read_graphs(path, reader)
+    return _graphs_of_arrays(path, reader.arrays(path), reader.reading)
+
+
+def _is_graph_folder(path: Path) -> bool:
     return (path / "edges.csv").exists() or (
         any(path.glob("*_A.txt")) and any(path.glob("*_graph_indicator.txt"))
     )
 
 
-def read_graphs(folder: Path) -> Graphs:
-    from ..table.files import read_table
-
+def _read_graphs(folder: Path, reader: TableReader) -> Graphs:
     if not (folder / "edges.csv").exists():
-        return _read_tu(folder)
-    nodes, edges = read_table(folder / "nodes.csv", ["id"]), read_table(folder / "edges.csv", _ENDS)
-    graphs = read_table(folder / "graphs.csv", ["id"]) if (folder / "graphs.csv").exists() else None
+        return _read_tu(folder, reader.reading)
+    reader = reader.expecting({"id": Syntax(), **reader.reading.columns})
+    nodes, edges = (
+        reader.read(folder / "nodes.csv"),
+        reader.expecting(dict.fromkeys(_ENDS, Syntax())).read(folder / "edges.csv"),
+    )
+    graphs = reader.read(folder / "graphs.csv") if (folder / "graphs.csv").exists() else None
     return Graphs(folder, nodes, edges, graphs)
 
 
-def graphs_of_arrays(path: Path, arrays: Mapping[str, Array]) -> Graphs | None:
+def _graphs_of_arrays(path: Path, arrays: Mapping[str, Array], reading: Reading) -> Graphs | None:
     """With the names of torch_geometric. None if the arrays hold no edges."""
     if (edges := arrays.get("edge_index", arrays.get("edges"))) is None:
         return None
@@ -93,24 +93,26 @@ def graphs_of_arrays(path: Path, arrays: Mapping[str, Array]) -> Graphs | None:
     nodes = _numbered("x", features) | ({} if members is None else {"graph": members})
     ends = dict(zip(_ENDS, edges if len(edges) == 2 else edges.T, strict=True))
     if members is None:
-        return Graphs(path, _table(path, nodes | about, 0), _table(path, ends, 0), None)
-    graphs = _table(path, {"id": np.arange(count), **about}, 0)
-    return Graphs(path, _table(path, nodes, 0), _table(path, ends, 0), graphs)
+        return Graphs(
+            path, _table(path, nodes | about, 0, reading), _table(path, ends, 0, reading), None
+        )
+    graphs = _table(path, {"id": np.arange(count), **about}, 0, reading)
+    return Graphs(path, _table(path, nodes, 0, reading), _table(path, ends, 0, reading), graphs)
 
 
 def _numbered(stem: str, values: Array) -> dict[str, Array]:
     return {f"{stem}{n}": each for n, each in enumerate(values.reshape(len(values), -1).T)}
 
 
-def _table(path: Path, columns: Mapping[str, Array], first_id: int) -> Table:
+def _table(path: Path, columns: Mapping[str, Array], first_id: int, reading: Reading) -> Table:
     counts = {each.size for each in columns.values()}
     if len(counts) > 1:
         raise UserError(f"{path}: {', '.join(list(columns)[:4])} differ in their number of values.")
     columns = {"id": np.arange(counts.pop()) + first_id, **columns}
-    return Table(path, {name: Stored.of_array(each.ravel()) for name, each in columns.items()})
+    return Table(path, {name: cells_of(each.ravel()) for name, each in columns.items()}, reading)
 
 
-def _read_tu(folder: Path) -> Graphs:
+def _read_tu(folder: Path, reading: Reading) -> Graphs:
     stem = next(folder.glob("*_A.txt")).name.removesuffix("A.txt")
 
     def read(part: str, kind: type = np.int64) -> Array | None:
@@ -139,6 +141,7 @@ def _read_tu(folder: Path) -> Graphs:
     labels = read("graph_attributes", float) if labels is None else labels
     about = {"label": np.full(members.max(), np.nan) if labels is None else labels[:, 0]}
     tables = (
-        _table(folder, each, 1) for each in (nodes, dict(zip(_ENDS, edges.T, strict=False)), about)
+        _table(folder, each, 1, reading)
+        for each in (nodes, dict(zip(_ENDS, edges.T, strict=False)), about)
     )
     return Graphs(folder, *tables)

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageFile, ImageFilter, ImageOps
 
-from ...model.source import Array, ImageForm
+from ...model.source import Array
 from .deep_formats import Layers, check_size, decode_deep, read_tiff
+from .form import ImageForm
 
 IMAGE_SUFFIXES = frozenset((
     ".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm",

@@ -8,7 +8,11 @@ import numpy as np
 
 from ...base.errors import UserError
 from ...base.files import read_bytes
+from ...model.reading import Reading
 from ...model.source import TEST, TRAIN, Array, Labels
+from ..table.cells import Cells
+from ..table.formats.typed import cells_of
+from ..table.table import Table
 from .sources import ImageArray
 
 _NAME = re.compile(r"(?!\.).*?(train|t10k|test)[-_.](images|labels)[-_.]idx[13][-_.]ubyte(\.gz)?")
@@ -24,10 +28,13 @@ def is_idx(path: Path) -> bool:
     return bool(_find_files(path) if path.is_dir() else _NAME.fullmatch(path.name))
 
 
-def read_idx(path: Path) -> ImageArray:
+def read_idx(path: Path, reading: Reading) -> ImageArray:
     """An optional classes.txt beside the files names the classes, one to a line."""
     if path.is_file():
-        return ImageArray(path, _read_array(path, dimensions=3)[:, None].copy())
+        pixels = _read_array(path, dimensions=3)[:, None].copy()
+        return ImageArray(
+            Table(path, {}, reading, {"number": cells_of(np.arange(len(pixels)))}), pixels
+        )
     files = _find_files(path)
     for key, name in _USUAL_NAMES.items():
         if key not in files:
@@ -37,11 +44,12 @@ def read_idx(path: Path) -> ImageArray:
     )
     if train.shape[1:] != test.shape[1:]:
         raise UserError(f"{path}: the training and test images differ in size.")
-    images = ImageArray(path, np.concatenate([train, test])[:, None])
-    images.parts = np.repeat([TRAIN, TEST], [len(train), len(test)])
     numbers, codes = np.unique(np.concatenate([train_labels, test_labels]), return_inverse=True)
-    images.label_column = Labels(_class_names(path, numbers.tolist()), codes)
-    return images
+    added = {
+        "label": Cells(Labels(_class_names(path, numbers.tolist()), codes)),
+        "split": Cells(Labels(["train", "test"], np.repeat([0, 1], [len(train), len(test)]))),
+    }
+    return ImageArray(Table(path, {}, reading, added), np.concatenate([train, test])[:, None])
 
 
 def _find_files(folder: Path) -> dict[tuple[int, str], Path]:

@@ -5,11 +5,11 @@ import re
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from ...base.errors import Caution, counted, listed
-from ...model.source import Array, ImageForm, Labels
+from ...model.reading import Reading
+from ...model.source import Array
 from .decoding import read_mask, stored_form
+from .form import ImageForm
 from .sources import ImageFiles
 
 _MASK_WORDS = r"masks?|labels?|seg|segmentations?|annotations?|trimaps?|gt|ground_?truth"
@@ -19,11 +19,10 @@ _EITHER = re.compile(rf"(^|[/_.-])({_MASK_WORDS}|{_IMAGE_WORDS})(?=$|[/_.-])", r
 
 
 class ImagesWithMasks(ImageFiles):
-    def __init__(self, path: Path, pairs: dict[str, str | None]) -> None:
-        super().__init__(path, path, list(pairs))
-        self.label_column = Labels([], np.full(self.count, -1))
+    def __init__(self, path: Path, pairs: dict[str, str | None], reading: Reading) -> None:
+        super().__init__(path, path, list(pairs), reading)
         shared = posixpath.commonpath(list(map(posixpath.dirname, pairs)))
-        self.files = [name.removeprefix(f"{shared}/") for name in pairs]
+        self.keys["file"] = [name.removeprefix(f"{shared}/") for name in pairs]
         self._pairs = pairs
         self._masks: dict[ImageForm, Array] = {}
 

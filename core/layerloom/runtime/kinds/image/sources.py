@@ -4,49 +4,38 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image
 
 from ...base.errors import Caution, UserError, counted, listed
 from ...base.progress import report
-from ...model.source import IMAGE_LABEL, Array, Dates, ImageForm, Labels, Numbers, Source
-from ..table.nesting import classes_in_names, read_subfolders
-from ..table.provenance import ORIGINS, origins_of
+from ...model.reading import Reading
+from ...model.source import Array, Source
+from ..table.paths import columns_of_paths
+from ..table.table import Table
 from .cache import Decoded, Reader, decode_all
 from .decoding import DAMAGE, fit_picture, form_of, on_one_scale, read_picture, stored_form
+from .form import ImageForm
 
-if TYPE_CHECKING:
-    from ..table.table import Table
-
+FOLDER = "folder"
 _MEASURED = 100
 
 
 class ImageSource(Source):
-    def __init__(self, path: Path, count: int, table: "Table | None" = None) -> None:
-        """`table` has a row for each image."""
-        super().__init__(path, count)
-        self.table = table
-        self.label_column = Labels([], np.full(count, -1))
-        self.digests: Array | None = None  # once they are read, equal for equal pictures
-        if table:
-            self.parts, self.notes = table.parts, table.notes
+    def __init__(self, path: Path, table: Table) -> None:
+        super().__init__(path, table.count)
+        self.table, self.notes = table, table.notes
+        self.has_sheet = table.columns != table.added
+        self._digests: Array | None = None  # of the pixels, once they are read
 
-    def require(self, columns: Sequence[str]) -> None:
-        if self.table:
-            self.table.require(columns)
+    def images(self, form: ImageForm) -> Array:
+        """N × channels × height × width. The full range of 8 or 16 bits is 0 to 255."""
+        raise NotImplementedError
 
-    def labels(self, column: str) -> Labels:
-        if self.table:
-            return self.table.labels(column)
-        return self.label_column if column == IMAGE_LABEL else super().labels(column)
-
-    def numbers(self, column: str) -> Numbers:
-        return self.table.numbers(column) if self.table else super().numbers(column)
-
-    def dates(self, column: str) -> Dates:
-        return self.table.dates(column) if self.table else super().dates(column)
+    def digests(self, columns: Sequence[str]) -> Array:
+        assert self._digests is not None
+        return self._digests.astype(np.uint64) ^ self.table.digests(columns)
 
     @cached_property
     def stored_forms(self) -> list[ImageForm]:
@@ -60,10 +49,19 @@ class ImageSource(Source):
 
 
 class ImageArray(ImageSource):
-    def __init__(self, path: Path, pixels: Array, table: "Table | None" = None) -> None:
-        super().__init__(path, len(pixels), table)
-        self._pixels = pixels
-        self.axes = ""  # of the array as it was stored
+    def __init__(self, table: Table, pixels: Array) -> None:
+        super().__init__(table.path, table)
+        is_narrow = pixels.dtype.kind in "iu" and pixels.dtype not in (np.uint8, np.uint16)
+        is_bytes = is_narrow and 0 <= pixels.min() <= pixels.max() < 256
+        self._pixels = pixels.astype(np.uint8) if is_bytes else pixels
+
+    def digests(self, columns: Sequence[str]) -> Array:
+        if self._digests is None:
+            cells = np.ascontiguousarray(self._pixels).reshape(self.count, -1)
+            words: Array = cells.view(np.uint32 if cells[0].nbytes % 4 == 0 else np.uint8)
+            factors = np.random.default_rng(0).integers(2**63, size=words.shape[1], dtype=np.uint64)
+            self._digests = np.einsum("ij,j->i", words, factors)
+        return super().digests(columns)
 
     @cached_property
     def stored_forms(self) -> list[ImageForm]:
@@ -81,33 +79,29 @@ class ImageArray(ImageSource):
 
 class ImageFiles(ImageSource):
     def __init__(
-        self, path: Path, root: Path, names: list[str], table: "Table | None" = None
+        self, path: Path, root: Path, files: list[str], reading: Reading, sheet: Table | None = None
     ) -> None:
-        super().__init__(path, len(names), table)
-        self.root, self.names, self.files = root, names, names
+        """`sheet` has a row for each file."""
+        added = columns_of_paths(files, in_names=sheet is None)
+        columns = {name: sheet.cells(name) for name in sheet.columns} if sheet else {}
+        if sheet:
+            del added["file"]
+            added = {FOLDER if name == "label" else name: each for name, each in added.items()}
+            has_parts = bool(sheet.parts()[0])
+            added = {
+                n: c for n, c in added.items() if not (sheet.has(n) or (n == "split" and has_parts))
+            }
+        super().__init__(path, Table(path, columns, sheet.reading if sheet else reading, added))
+        self.notes += sheet.notes if sheet else []
+        self.root, self.files, self.keys["file"] = root, files, files
         self.cache: Path | None = None
-        self.image_column = ""  # that of the table which names the files
+        self.image_column = ""  # that of the sheet which names the files
         self._images: dict[ImageForm, Array] = {}
-        parts, self.label_column, _ = read_subfolders(names)
-        self.parts = parts if self.parts is None else self.parts
-        named = None if table or self.label_column.values else classes_in_names(names, parts)
-        self.label_column, self.has_classes_in_names = named or self.label_column, bool(named)
-
-    @cached_property
-    def origins(self) -> dict[str, Labels]:
-        """Whom or what each image is taken from, by each sign of it that the paths give."""
-        return origins_of(self.names, has_classes=bool(self.label_column.values))
-
-    def labels(self, column: str) -> Labels:
-        is_origin = column in ORIGINS and not (self.table and self.table.has(column))
-        return (
-            self.origins[column] if is_origin and column in self.origins else super().labels(column)
-        )
 
     @cached_property
     def stored_forms(self) -> list[ImageForm]:
         forms = []
-        for name in self.names[:: max(1, self.count // _MEASURED)]:
+        for name in self.files[:: max(1, self.count // _MEASURED)]:
             with suppress(*DAMAGE):
                 forms.append(stored_form(self.root / name))
         return forms
@@ -115,8 +109,8 @@ class ImageFiles(ImageSource):
     def images(self, form: ImageForm) -> Array:
         if form not in self._images:
             read = partial(read_picture, form=form)
-            decoded = self._decode(self.names, read, form.shape, form)
-            self._images[form], self.digests = decoded.pixels, decoded.digests
+            decoded = self._decode(self.files, read, form.shape, form)
+            self._images[form], self._digests = decoded.pixels, decoded.digests
             if form.depth == 8 and form.intensity == "as stored" and decoded.pixels.itemsize > 1:
                 self.notes.append(
                     "Some images have more than the usual 8 bits. Those with 16 are scaled from "
@@ -130,14 +124,14 @@ class ImageFiles(ImageSource):
         decoded = decode_all(self.root, names, read, shape, self.cache, purpose)
         lost = {row: why for row, why in decoded.lost.items() if row not in self.lost}
         self.lost |= lost
-        kind = "an image" if names is self.names else "a mask"
+        kind = "an image" if names is self.files else "a mask"
         if lost:
             row, why = next(iter(lost.items()))
             if len(self.lost) == self.count:
                 raise UserError(f"{self.root / names[row]} cannot be read as {kind}: {why}.")
             others = f" Others: {listed([names[n] for n in lost][1:], 10)}." * (len(lost) > 1)
             count = counted(
-                len(lost), "unreadable image" if names is self.names else "unusable mask"
+                len(lost), "unreadable image" if names is self.files else "unusable mask"
             )
             self.notes.append(Caution(f"Left out {count}. {names[row]!r}: {why}.{others}"))
         return decoded

@@ -4,11 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...model.source import Array
-from ..table.table import Table
-from ..table.windows import Windows
+from ...model.source import Array, Outputs, Source
+from ..table.table import FILE, Table
 
-FILE = "file"
 _MOSTLY = 3  # times as often
 
 
@@ -20,7 +18,7 @@ def segments(
     The columns `by` tell recordings apart, and so does a `clock` that starts again. A segment also
     ends where one of `breaks` changes.
     """
-    owners = table.groups([name for name in by if table.has(name)], gaps_apart=False)
+    owners = table.groups([name for name in by if table.has(name)], missing_apart=False)
     order = np.argsort(owners, kind="stable")
     changes = np.diff(owners[order]) != 0
     if clock and table.has(clock):
@@ -37,8 +35,8 @@ def segments(
     return order, np.flatnonzero(np.append(True, changes))
 
 
-class Recordings(Windows):
-    """Windows that overlap by half, each anchored at its first row."""
+class Recordings(Source):
+    """Windows that overlap by half. In `table`, each has its first row."""
 
     def __init__(
         self,
@@ -58,9 +56,37 @@ class Recordings(Windows):
         offsets = np.minimum(ranks * stride, np.maximum(lengths - window, 0)[owners])
         steps = np.minimum(offsets[:, None] + np.arange(window), lengths[owners, None] - 1)
         self.rows: Array = order[starts[owners, None] + steps]
-        super().__init__(table, self.rows[:, 0])
-        self.pools = owners
-        self.parts = None if table.parts is None else table.parts[self.anchors]
-        if named := [self.labels(name).texts() for name in by if table.has(name)]:
+        super().__init__(table.path, len(owners))
+        self.steps, self.table, self.notes = table, table.take(self.rows[:, 0]), table.notes
+        self.pools, self._owners, self._is_short = owners, owners, lengths[owners] < window
+        if named := [self.table.cells(name).written.texts() for name in by if table.has(name)]:
             names = [" ".join(each) for each in zip(*named, strict=True)]
-            self.files, self.ids = (names, None) if list(by) == [FILE] else (None, names)
+            self.keys["file" if list(by) == [FILE] else "id"] = names
+
+    def leave_out(self, classes: Sequence[str], *, short: bool) -> None:
+        """Windows have no label if it changes within them. Padding might tell a `short` one's."""
+        for name in classes:
+            codes = self.steps.labels(name).codes[self.rows]
+            is_mixed = (codes != codes[:, :1]).any(axis=1)
+            self.lost |= dict.fromkeys(np.flatnonzero(is_mixed).tolist(), "its label changes")
+        if short:
+            self.lost |= dict.fromkeys(np.flatnonzero(self._is_short).tolist(), "it is too short")
+
+    def pooled(self, outputs: Outputs) -> Outputs:
+        if self.pools is None:
+            yield from outputs
+            return
+        answers = map(np.concatenate, zip(*(each for _, each in outputs), strict=True))
+        yield np.unique(self.pools, return_index=True)[1], [pooled(e, self.pools) for e in answers]
+
+    def digests(self, columns: Sequence[str]) -> Array:
+        """Equal only for the same window of equal recordings."""
+        windows = self.steps.digests(columns)[self.rows].sum(axis=1)
+        firsts = np.flatnonzero(np.diff(self._owners, prepend=-1))
+        return np.asarray(np.add.reduceat(windows, firsts)[self._owners] + windows)
+
+
+def pooled(values: Array, pools: Array) -> Array:
+    """The mean answer over the windows of each recording."""
+    _, firsts, sizes = np.unique(pools, return_index=True, return_counts=True)
+    return np.asarray((np.add.reduceat(values, firsts).T / sizes).T)

@@ -27,7 +27,7 @@ _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 
 def part_in(table: Table, column: str) -> str:
     """One of PARTS, "time" for a time of day, or nothing."""
-    if table.stored[table.find(column)].is_clock:
+    if table.shown(column).duration in ("hours", "minutes"):
         return "time"
     return next(
         (part for part, names in PARTS.items() if re.fullmatch(names, name_key(column))), ""
@@ -36,8 +36,8 @@ def part_in(table: Table, column: str) -> str:
 
 def moments_of(table: Table, clock: Sequence[str]) -> Array:
     """`clock` is one column; or a year or a date followed by finer parts, which give seconds."""
-    is_date = table.holds_dates(clock[0])
-    moments = table.dates(clock[0]).seconds if is_date else table.moments(clock[0]).astype(float)
+    is_date = _is_date(table, clock[0])
+    moments = table.dates(clock[0]) if is_date else table.moments(clock[0]).astype(float)
     parts = {part_in(table, name): _counts(table, name) for name in clock[1:]}
     if parts and not is_date:
         within = parts.get("month", 3 * parts.get("quarter", np.ones(1)) - 2)
@@ -52,16 +52,14 @@ class Timeline:
 
     def __init__(self, table: Table, clock: Sequence[str], by: Sequence[str]) -> None:
         self.table, self.clock, self.by = table, list(clock), list(by)
-        owners = table.groups(by, gaps_apart=False)
+        owners = table.groups(by, missing_apart=False)
         self.order = np.argsort(owners, kind="stable")
         self.owners = owners[self.order]
         self.moments = np.full(table.count, np.nan)
         if clock:
             moments = moments_of(table, clock)
-            is_date = table.holds_dates(clock[0])
-            is_certain = not (is_date and table.dates(clock[0]).doubt)
-            self.order = self._oldest_first(moments, is_date or len(clock) > 1, is_certain)
-            self.moments = moments[self.order] if is_certain else self.moments
+            self.order = self._oldest_first(moments, _is_date(table, clock[0]) or len(clock) > 1)
+            self.moments = moments[self.order]
         # The time from each row to the next of its series; NaN where that is not known.
         self.steps: Array = np.where(np.diff(self.owners) == 0, np.diff(self.moments), np.nan)
 
@@ -76,10 +74,12 @@ class Timeline:
         return bool((self.steps == 0).sum() > _MOST_SHARED * self.table.count)
 
     def written(self, columns: Sequence[str], places: Array) -> list[str]:
-        cells = (self.table.labels(name).take(self.order[places]).texts() for name in columns)
+        cells = (
+            self.table.cells(name).written.take(self.order[places]).texts() for name in columns
+        )
         return [" ".join(each) for each in zip(*cells, strict=True)]
 
-    def _oldest_first(self, moments: Array, are_seconds: bool, is_certain: bool) -> Array:
+    def _oldest_first(self, moments: Array, are_seconds: bool) -> Array:
         """Rows of one time keep their sequence."""
         table, name = self.table, listed(self.clock)
         known = np.flatnonzero(~np.isnan(moments[self.order]))
@@ -89,8 +89,6 @@ class Timeline:
         if (steps <= 0).all():
             table.notes.append(f"The rows ran backwards in {name}, so they are reversed.")
             return self.order[np.lexsort((-self.order, self.owners))]
-        if not is_certain:
-            return self.order
         ordered: Array = self.order[np.lexsort((moments[self.order], self.owners))]
         is_new = (np.diff(moments[ordered]) != 0) | (np.diff(self.owners) != 0)
         if len(known) == table.count and is_new.all():
@@ -104,6 +102,14 @@ class Timeline:
             f"{self.written(self.clock, place)[0]}, and times repeat or are missing, so the order "
             "is unclear. A forecast needs one row for each step in time of each series."
         )
+
+
+def _is_date(table: Table, column: str) -> bool:
+    """A year such as 1990 stays a number, whatever its role."""
+    return (
+        table.syntax(column).role == "date"
+        and not np.fmax.reduce(table.numbers(column).values) < 10_000
+    )
 
 
 def _counts(table: Table, column: str) -> Array:

@@ -1,12 +1,10 @@
 """The windows that a forecast is made from. None reaches into another series or over a hole."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from ...base.errors import Caution, UserError, counted, listed
-from ...model.source import Array
-from ..table.windows import Windows
+from ...model.encoding import Targets
+from ...model.source import Array, Source
 from .timeline import Timeline
 
 LONGEST_FILLED = 5  # usual steps from one row to the next; a long weekend is within it
@@ -18,7 +16,7 @@ def missing_steps(timeline: Timeline, step: float) -> Array:
     return np.where(spans > LONGEST_FILLED, 0, spans - 1).clip(0).astype(np.int64)
 
 
-class Series(Windows):
+class Series(Source):
     """There is a sample for every `window` steps in a row; those that are not whole are lost.
 
     With a regular `step`, the row before a missing step stands in for it. No window spans a time
@@ -45,7 +43,8 @@ class Series(Windows):
                 f"{' in its longest unbroken stretch' * bool(self.stretches[-1])}, which is too "
                 f"short for windows of {window}."
             )
-        super().__init__(table, self.rows[ends])
+        super().__init__(table.path, len(ends))
+        self.steps, self.table, self.notes = table, table.take(self.rows[ends]), table.notes
         self.lost = dict.fromkeys(np.flatnonzero(~self._is_whole).tolist(), "it is not whole")
         self._ranks = places - np.searchsorted(timeline.owners, timeline.owners[places])
         self._places = places
@@ -61,7 +60,7 @@ class Series(Windows):
     def name_samples(self) -> None:
         """Say what each prediction follows, and which series has none beyond its end."""
         timeline, ends = self.timeline, self._places[self.window - 1 :]
-        self.ids = timeline.written(timeline.by, ends) or None
+        self.keys["id"] = timeline.written(timeline.by, ends)
         self.keys["after"] = timeline.written(timeline.clock, ends)
         self.keys["after_row"] = list(map(str, self._ranks[self.window - 1 :] + 1))
         lasts = np.flatnonzero(np.diff(timeline.owners, append=-1))
@@ -74,11 +73,10 @@ class Series(Windows):
                 )
             )
 
-    def with_targets(self, columns: Sequence[str], horizon: int) -> tuple[Array, Array, Array]:
-        """The samples whose next steps are all known, and the times of the first and the last."""
-        is_known = self._is_real.copy()
-        for column in columns:
-            is_known &= ~np.isnan(self.table.numbers(column).values[self.rows])
+    def with_targets(self, targets: Targets) -> tuple[Array, Array, Array]:
+        is_known, horizon = self._is_real.copy(), targets.horizon
+        for column in targets.numbers:
+            is_known &= ~np.isnan(self.steps.numbers(column).values[self.rows])
         samples = np.flatnonzero(self._is_whole[: max(0, self.count - horizon)])
         firsts, lasts = samples + self.window, samples + self.window + horizon - 1
         known = is_known.cumsum()

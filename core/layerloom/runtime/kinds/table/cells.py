@@ -1,117 +1,122 @@
-"""One column of a table in memory. Plain numbers are held as numbers, and the rest as text."""
+"""One column as its file holds it, and as numbers or labels under a stated syntax."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
-from ...model.source import Array, Labels, Numbers
-from . import spelling as cells
+from ...model.reading import Syntax
+from ...model.source import Array, Labels
+from . import spelling
 
 _LARGEST = float(np.finfo(np.float32).max)
+_PLAIN_LINES = re.compile(r"(?:[+-]?[0-9]++(?:\.[0-9]++)?(?:[eE][+-]?[0-9]++)?\n)*+")
+
+
+class Numbers(NamedTuple):
+    values: Array  # NaN where a cell is missing or unreadable
+    unreadable: Array
+    units: list[str]
 
 
 @dataclass(frozen=True, eq=False)
-class Stored:
-    values: Array  # NaN where the cell is empty or is kept as text
-    text: Labels | None = None
-    mark: str = "."  # the decimal mark of any numbers among the text
-    spans_lines: bool = False  # whether a cell had a line break in it
+class Cells:
+    text: Labels
+    values: Array | None = None  # where a reader has already made numbers of cells, and else NaN
+    mark: str = ""  # the decimal mark that those cells proved
 
     @classmethod
-    def of_text(cls, text: Labels, mark: str = ".") -> "Stored":
-        return cls(np.broadcast_to(np.nan, len(text.codes)), text, mark)
+    def of(cls, texts: Iterable[str]) -> "Cells":
+        raw = Labels.of(texts)
+        is_tidy = re.fullmatch("[!-~]*", "".join(raw.values))
+        return cls(raw if is_tidy else raw.renamed(map(spelling.tidy, raw.values)))
 
-    @classmethod
-    def of_cells(cls, texts: Iterable[str]) -> "Stored":
-        return cls.of_text(Labels.of(map(cells.tidy, texts)))
+    def take(self, rows: Array) -> "Cells":
+        values = None if self.values is None else self.values[rows]
+        return replace(self, text=self.text.take(rows), values=values)
 
-    @classmethod
-    def of_array(cls, values: Array) -> "Stored":
-        if values.dtype.kind in "biuf":
-            return cls(values.astype(np.result_type(values.dtype, np.float32), copy=False))
-        return cls.of_cells(values.astype(str).tolist())
+    def filled(self) -> Array:
+        is_text = self.text.codes >= 0
+        return is_text if self.values is None else is_text | ~np.isnan(self.values)
 
-    @classmethod
-    def joined(cls, parts: Sequence["Stored"]) -> "Stored":
-        values = np.concatenate([part.values for part in parts])
-        if not any(part.text for part in parts):
-            return cls(values)
-        text = Labels.of(
-            cell
-            for part in parts
-            for cell in (part.text.texts() if part.text else [""] * len(part.values))
-        )
-        return cls(values, text, parts[0].mark)
+    def holding(self, texts: Iterable[str]) -> Array:
+        return self.text.spread(list(map(set(texts).__contains__, self.text.values)), False)
 
-    def take(self, rows: Array) -> "Stored":
-        return replace(self, values=self.values[rows], text=self.text and self.text.take(rows))
-
-    def holding(self, numbers: Sequence[float]) -> Array:
-        return np.isin(self.numbers.values, np.array(numbers, self.values.dtype))
-
-    def without(self, gaps: Array) -> "Stored":
-        text = self.text and Labels(self.text.values, np.where(gaps, -1, self.text.codes))
-        return replace(self, values=np.where(gaps, np.nan, self.values), text=text)
-
-    def filled(self, rows: Array | slice = slice(None)) -> Array:
-        filled: Array = ~np.isnan(self.values[rows])
-        return filled | (self.text.codes[rows] >= 0) if self.text else filled
-
-    def at(self, row: int) -> str:
-        return (self.text.at(row) if self.text else "") or self._written(self.values[row])
+    def texts_in(self, rows: Array) -> list[str]:
+        codes, numbers = self.text.codes[rows].tolist(), self.take(rows).values
+        if numbers is None:
+            return [self.text.values[code] if code >= 0 else "" for code in codes]
+        return [
+            self.text.values[c] if c >= 0 else n
+            for c, n in zip(codes, _spelled(numbers), strict=True)
+        ]
 
     @cached_property
-    def numbers(self) -> Numbers:
-        values, unreadable = self.values, np.zeros(len(self.values), bool)
-        if text := self.text:
-            read = np.array([*self._read(text.values), np.nan])
-            words = np.isnan(read) & [*map(cells.has_value, text.values), False]
-            values = np.where(text.codes < 0, values, read[text.codes])
-            unreadable = words[text.codes]
-        units = cells.units_in(text.values) if text else ()
-        if (too_large := (values > _LARGEST) | (values < -_LARGEST)).any():
-            return Numbers(np.where(too_large, np.nan, values), unreadable | too_large, units)
-        return Numbers(values, unreadable, units)
-
-    @cached_property
-    def is_clock(self) -> bool:
-        """Whether it holds times of day or durations, whose numbers are seconds."""
-        return bool(self.text and cells.are_clock_times(self.text.values))
-
-    @cached_property
-    def bounds(self) -> Array:
-        """The rows that give a limit, such as <0.05, in place of a number."""
-        if not self.text:
-            return np.zeros(0, int)
-        is_bound = np.array([*(each[0] in cells.BOUND_SIGNS for each in self.text.values), False])
-        return np.flatnonzero(is_bound[self.text.codes] & ~np.isnan(self.numbers.values))
-
-    @cached_property
-    def labels(self) -> Labels:
-        """The values that occur, in the order in which they first do."""
-        names = list(self.text.values) if self.text else []
-        codes = self.text.codes.copy() if self.text else np.full(len(self.values), -1)
-        if (plain := ~np.isnan(self.values) & (codes < 0)).any():
+    def written(self) -> Labels:
+        """The cells that occur, as text, in the order in which they first do."""
+        names, codes = self.text.values, self.text.codes.copy()
+        if self.values is not None and (plain := ~np.isnan(self.values)).any():
             distinct, inverse = np.unique(self.values[plain], return_inverse=True)
-            codes[plain] = inverse + len(names)
-            names += map(self._written, distinct.tolist())
+            codes[plain], names = inverse + len(names), names + _spelled(distinct)
         firsts = np.full(len(names) + 1, len(codes))
         firsts[codes[::-1]] = np.arange(len(codes))[::-1]
-        used = np.argsort(firsts[:-1])[: np.count_nonzero(firsts[:-1] < len(codes))]
-        kept = Labels.of("" if cells.is_gap(names[index]) else names[index] for index in used)
-        renumbered = np.full(len(names) + 1, -1)
-        renumbered[used] = kept.codes
-        return Labels(kept.values, renumbered[codes])
+        order = np.argsort(firsts[:-1])
+        used = order[: np.count_nonzero(firsts[:-1] < len(codes))]
+        return Labels([names[n] for n in used.tolist()], np.append(np.argsort(order), -1)[codes])
 
-    def _read(self, texts: list[str]) -> list[float]:
-        if self.is_clock:
-            return cells.seconds_in(texts)
-        bare = cells.without_unit(texts)
-        mark = self.mark if bare is texts else cells.decimal_mark(bare[:200]) or self.mark
-        return [cells.number_in(each, mark) for each in bare]
+    @cached_property
+    def proofs(self) -> list[str]:
+        """The decimal marks that cells prove: 1,5 proves a comma and 1,500 proves nothing."""
+        marked = islice((each for each in self.text.values if "." in each or "," in each), 3000)
+        marks = (each for each in map(spelling.fitting_marks, marked) if len(each) == 1)
+        return [self.mark] if self.mark else list(islice(marks, 50))
 
-    def _written(self, value: float) -> str:
-        digits = 7 if self.values.dtype == np.float32 else 15
-        return "" if value != value else f"{value + 0:.{digits}g}"
+    def numbers(self, syntax: Syntax) -> Numbers:
+        texts, units = self.text.values, set()
+        if syntax.strip:
+            ends = "|".join(map(re.escape, sorted(syntax.strip, key=len, reverse=True)))
+            texts = [re.sub(rf"^({ends}) ?| ?({ends})$", "", each) for each in texts]
+        if syntax.duration in ("hours", "minutes"):
+            read = np.array([spelling.seconds_in(e, syntax.duration == "minutes") for e in texts])
+        elif syntax.decimal != "," and _PLAIN_LINES.fullmatch("\n".join([*texts, ""])):
+            read = np.array(texts, float)
+        else:
+            pairs = [spelling.number_in(each, syntax.decimal or ".") for each in texts]
+            read, units = np.array([value for value, _ in pairs]), {unit for _, unit in pairs}
+        words = {spelling.label_key(each).casefold() for each in syntax.missing}
+        is_word = np.isnan(read)
+        for index in np.flatnonzero(is_word).tolist():
+            text = self.text.values[index]
+            is_word[index] = spelling.has_value(text)
+            is_word[index] &= not words or spelling.label_key(text).casefold() not in words
+        if self.values is None:
+            values = self.text.spread(read, np.nan)
+        else:
+            values = np.fmax(self.values, self.text.spread(read, np.nan)) if texts else self.values
+        codes = [spelling.number_in(each, ".")[0] for each in syntax.missing]
+        is_code = np.isin(values, np.array(codes, values.dtype))
+        is_vast = ((values > _LARGEST) | (values < -_LARGEST)) & ~is_code
+        values = np.where(is_code | is_vast, np.nan, values) if codes or is_vast.any() else values
+        unreadable = is_vast | self.text.spread(is_word, False) if is_word.any() else is_vast
+        return Numbers(values, unreadable, sorted(units - {""}))
+
+    def labels(self, syntax: Syntax) -> Labels:
+        """Spellings that merge take the commonest among them."""
+        cells, absent = self.written, set(map(spelling.label_key, syntax.missing))
+        keys = list(map(spelling.label_key, cells.values) if syntax.merges else cells.values)
+        names: dict[str, str] = {}
+        for index in np.argsort(-np.bincount(cells.codes + 1)[1:], kind="stable").tolist():
+            label, key = cells.values[index], keys[index]
+            is_absent = spelling.is_missing_label(label) and label not in syntax.keeps
+            is_absent = is_absent or (bool(absent) and spelling.label_key(label) in absent)
+            names.setdefault(key, "" if is_absent else label)
+        return cells.renamed(map(names.__getitem__, keys))
+
+
+def _spelled(numbers: Array) -> list[str]:
+    digits = 7 if numbers.dtype == np.float32 else 15
+    return [f"{each + 0:.{digits}g}" if each == each else "" for each in numbers.tolist()]

@@ -1,147 +1,248 @@
-"""One column as it was fitted in training, and what a later file's column must be to match it."""
+"""Columns as they were fitted in training, and what a later file's must be to match them."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import product
+from typing import Any, Self
 
 import numpy as np
 
 from ...base.errors import Caution, UserError, listed
-from ...model.source import Array, Labels, Numbers, Source
-from .dates import expand, part_names
+from ...base.files import as_text
+from ...base.progress import report
+from ...model.encoding import Answers, Encoder
+from ...model.signature import Terminal
+from ...model.source import Array, Source
 from .spelling import has_value, label_key
+from .table import Table
 
 
-def match_labels(labels: Labels, known: list[str]) -> Array:
-    """Each row's index in `known`, or -1 if it is missing or was never seen."""
-    index = {label_key(label): at for at, label in enumerate(known)}
-    exact = {label: at for at, label in enumerate(known)}
-    return labels.recoded([exact.get(v, index.get(label_key(v), -1)) for v in labels.values])
+def places(labels: list[str], known: list[str], merges: bool = True) -> list[int]:
+    """Each label's index in `known`, or -1."""
+    exact = {label: index for index, label in enumerate(known)}
+    loose = {label_key(label): index for index, label in enumerate(known)} if merges else {}
+    return [exact[each] if each in exact else loose.get(label_key(each), -1) for each in labels]
+
+
+def written(values: Array, origin: float = 0) -> list[str]:
+    rounded = [f"{value:.8g}" for value in values.tolist()]
+    return [f"{float(each) + origin:.15g}" for each in rounded] if origin else rounded
 
 
 @dataclass(frozen=True)
 class Column:
-    """A number or the parts of a date, with `fill` for gaps; or a 0 or 1 for each category."""
+    """A number or a date's parts, with `fill` where it is missing; or 0 or 1 for each label."""
 
     name: str
     fill: float = 0.0
     categories: list[str] | None = None
-    gap_words: list[str] = field(default_factory=list)  # text that stood for a gap in training
     flags_gaps: bool = False  # A further value is 1 where the number is missing.
     date_parts: list[str] | None = None
     units: list[str] = field(default_factory=list)  # as the training cells were written
     ends: list[float] | None = None  # the least and the greatest number in training
     origin: float = 0.0  # subtracted first, where 32 bits could not tell the numbers apart
 
-    @property
-    def is_number(self) -> bool:
-        return self.categories is None and self.date_parts is None
-
     def feature_names(self) -> list[str]:
         if self.categories is not None:
             return [f"{self.name}={category}" for category in self.categories]
-        parts = [f"{self.name}: {part}" for part in part_names(self.date_parts or [])]
-        plain = self.name
-        if self.origin:
-            plain += f" {'-' if self.origin > 0 else '+'} {abs(self.origin):.15g}"
-        return (parts or [plain]) + [f"{self.name} is missing"] * self.flags_gaps
+        names = [f"{self.name} {'+-'[self.origin > 0]} {abs(self.origin):.15g}"]
+        if self.date_parts is not None:
+            waves = ([p] if p == "years" else [f"{p} sin", f"{p} cos"] for p in self.date_parts)
+            names = [f"{self.name}: {part}" for each in waves for part in each]
+        elif not self.origin:
+            names = [self.name]
+        return [*names, f"{self.name} is missing"] if self.flags_gaps else names
 
-    def one_hot(self) -> list[bool]:
-        count = len(self.feature_names()) - self.flags_gaps
-        return [self.categories is not None] * count + [True] * self.flags_gaps
-
-    def codes(self, source: Source) -> Array:
+    def codes(self, table: Table) -> Array:
         """Each row's place among the categories, or -1."""
-        labels = source.labels(self.name)
-        codes = match_labels(labels, self.categories or [])
-        if len(unseen := np.unique(labels.codes[(codes < 0) & (labels.codes >= 0)])):
-            source.notes.append(
-                f"{self.name!r} has values that training never learned, which count as missing: "
-                f"{listed([labels.values[code] for code in unseen], 3)}."
-            )
-        return codes
+        labels = table.labels(self.name)
+        return labels.spread(self._places(table, labels.values), -1)
 
-    def encode(self, source: Source) -> list[Array]:
+    def encode(self, table: Table) -> list[Array]:
         """One array for each feature."""
         if self.categories is not None:
-            codes = self.codes(source).astype(np.int16)
-            return [codes == index for index in range(len(self.categories))]
-        values = self._numbers(source) if self.date_parts is None else self._seconds(source)
+            return list(self._ticks(table))
+        values = self._numbers(table)
         gaps = np.isnan(values)
-        values = np.where(gaps, self.fill, values) if gaps.any() else values
-        values = values - self.origin if self.origin else values
-        features = [values] if self.date_parts is None else expand(values, self.date_parts)
-        return features + [gaps] * self.flags_gaps
+        features = [(np.where(gaps, self.fill, values) if gaps.any() else values)]
+        if self.date_parts is not None:
+            from .dates import expand
+
+            features = expand(features[0], self.date_parts)
+        features = [features[0] - self.origin] if self.origin else features
+        return [*features, gaps] if self.flags_gaps else features
 
     def far_out(self, values: Array) -> Array:
         """Those of the values that are nothing like the training ones."""
-        if not self.ends:
-            return values[:0]
-        low, high = self.ends
+        low, high = self.ends or (-np.inf, np.inf)
         margin = (high - low) / 2
         # Above zero, a thousandth of the usual value is still within the margin.
         floor = max(low - margin, low / 10) if low > high / 100 > 0 else low - margin
-        far: Array = values[(values < floor) | (values > high + margin)]
-        return far
+        return np.asarray(values[(values < floor) | (values > high + margin)])
 
-    def _numbers(self, source: Source) -> Array:
-        numbers = source.numbers(self.name)
-        self._refuse_text(source, numbers.unreadable, "a number")
-        self._refuse_other_unit(source, numbers)
-        return numbers.values
-
-    def _seconds(self, source: Source) -> Array:
-        dates = source.dates(self.name)
-        if dates.doubt:
-            raise UserError(
-                f"{source.path}: in the column {self.name!r}, {dates.doubt} could have the day or "
-                "the month first. Write the dates as year-month-day."
+    def _places(self, table: Table, labels: list[str]) -> list[int]:
+        found = places(labels, self.categories or [], table.syntax(self.name).merges)
+        if unseen := [each for each, place in zip(labels, found, strict=True) if place < 0]:
+            table.notes.append(
+                f"{self.name!r} has values that training never learned, which count as missing: "
+                f"{listed(list(dict.fromkeys(unseen)), 3)}."
             )
-        self._refuse_text(source, np.isnan(dates.seconds), "a date")
-        return dates.seconds
+        return found
 
-    def _refuse_text(self, source: Source, unreadable: Array, kind: str) -> None:
-        gap_keys = {label_key(word).casefold() for word in self.gap_words}
-        for row in np.flatnonzero(unreadable).tolist():
-            text = source.labels(self.name).at(row)
-            if has_value(text) and label_key(text).casefold() not in gap_keys:
-                raise UserError(
-                    f"{source.path}, row {row + 1} of the data: {text!r} in the column "
-                    f"{self.name!r} is not {kind}. Correct it or leave the cell empty."
-                )
+    def _ticks(self, table: Table) -> Array:
+        cells, separator = table.labels(self.name), table.syntax(self.name).separator
+        pairs = [(n, e) for n, cell in enumerate(cells.values) for e in parted(cell, separator)]
+        ticks = np.zeros((len(self.categories or []) + 1, len(cells.values) + 1), bool)
+        ticks[self._places(table, [label for _, label in pairs]), [n for n, _ in pairs]] = True
+        return ticks[:-1].take(cells.codes, axis=1)
 
-    def _refuse_other_unit(self, source: Source, numbers: Numbers) -> None:
-        if not self.ends:
+    def _numbers(self, table: Table) -> Array:
+        if self.date_parts is None:
+            (values, unreadable, units), kind = table.numbers(self.name), "a number"
+            self._require_unit(table, values, units)
+        else:
+            values, kind = table.dates(self.name), "a date"
+            labels = table.labels(self.name)
+            unreadable = np.isnan(values) & labels.spread([*map(has_value, labels.values)], False)
+        if unreadable.any():
+            row = np.flatnonzero(unreadable)[:1]
+            raise UserError(
+                f"{table.path}, row {table.file_rows[row[0]] + 1} of the data: "
+                f"{table.cells(self.name).texts_in(row)[0]!r} in the column "
+                f"{self.name!r} is not {kind}. Correct it or leave the cell empty."
+            )
+        return values
+
+    def _require_unit(self, table: Table, values: Array, units: list[str]) -> None:
+        if not self.ends or units == self.units:
             return
-        place, (low, high) = f"{source.path}: the column {self.name!r}", self.ends
-        trained = f"numbers from {low:.6g} to {high:.6g} " + (
-            f"in {listed(self.units)}" if self.units else "without a unit"
+        (low, high), others = self.ends, [unit for unit in units if unit not in self.units]
+        # A spreadsheet stores 45% as 0.45, so either side may hold percentages as fractions.
+        if others and (self.units or ("%" in others and high <= 2) or self.far_out(values).size):
+            fault = f"is in {listed(others)}"
+        elif self.units == ["%"] and np.any(values % 1 > 0) and np.nanmax(abs(values)) <= high / 50:
+            fault = "seems to hold fractions, as a spreadsheet stores 45% as 0.45"
+        else:
+            return
+        unit = f"in {listed(self.units)}" if self.units else "without a unit"
+        raise UserError(
+            f"{table.path}: the column {self.name!r} {fault}, but the model was trained on numbers "
+            f"from {low:.6g} to {high:.6g} {unit}. Convert the column."
         )
-        others = [unit for unit in numbers.units if unit not in self.units]
-        # A spreadsheet stores 45% as 0.45, so percentages may have been trained on as fractions.
-        is_unlike = others and (("%" in others and high <= 2) or self.far_out(numbers.values).size)
-        if others and (self.units or is_unlike):
-            raise UserError(
-                f"{place} is in {listed(others)}, but the model was trained on {trained}. Convert "
-                "the column."
-            )
-        if self.units == ["%"] and not numbers.units:
-            largest = np.nan_to_num(np.abs(numbers.values)).max()
-            if 0 < largest <= max(abs(low), abs(high)) / 50 and (numbers.values % 1 > 0).any():
-                raise UserError(
-                    f"{place} seems to hold fractions, as a spreadsheet stores 45% as 0.45, but "
-                    f"the model was trained on {trained}. Write them as text with the sign: 45%."
-                )
 
 
-def far_from_training(columns: Iterable[Column], source: Source) -> list[str]:
-    """A note on numbers that suggest another unit, or a code for a gap."""
-    found = [
-        f"{column.name!r} has {far[0]:.6g} (trained on {ends[0]:.6g} to {ends[1]:.6g})"
-        for column in columns
-        if (ends := column.ends) and len(far := column.far_out(source.numbers(column.name).values))
-    ]
-    more = f", and so on in {len(found) - 3:,} more" * (len(found) > 3)
-    note = (
-        f"Values far from the training data give unreliable answers: {', '.join(found[:3])}{more}."
-    )
-    return [Caution(note)] if found else []
+def parted(cell: str, separator: str) -> list[str]:
+    return list(filter(None, map(str.strip, cell.split(separator)))) if separator else [cell]
+
+
+@dataclass(frozen=True)
+class ColumnsEncoder(Encoder, key="table.columns"):
+    columns: list[Column]
+
+    @classmethod
+    def from_json(cls, state: dict[str, Any]) -> Self:
+        return cls(**state | {"columns": [Column(**each) for each in state["columns"]]})
+
+    def column_names(self) -> list[str]:
+        return [each.name for each in self.columns]
+
+    def feature_names(self) -> list[str]:
+        return [name for column in self.columns for name in column.feature_names()]
+
+    def one_hot(self) -> Array:
+        names = ((each, name) for each in self.columns for name in each.feature_names())
+        return np.array([c.categories is not None or n == f"{c.name} is missing" for c, n in names])
+
+    def encode(self, source: Source) -> Array:
+        table = source.table
+        features = [each for column in self.columns for each in column.encode(table)]
+        rows = np.empty((table.count, len(features)), np.float32)
+        # A block at a time stays in the processor's cache while it is transposed.
+        for start in range(0, table.count, size := max(4096, 2**18 // len(features))):
+            report("Encoding the columns", start / table.count)
+            block = np.array([each[start : start + size] for each in features], np.float32)
+            rows[start : start + size] = block.T
+        return rows
+
+    def answers(self, output: Terminal, values: Array) -> Answers:
+        if len(output.shape) != 1:
+            return {}
+        names, answers = self.feature_names(), {}
+        shifted = {each.feature_names()[0]: each for each in self.columns if each.origin}
+        kinds = ["prediction", "deviation"] if output.has_deviation else ["prediction"]
+        for (kind, name), numbers in zip(product(kinds, names), values.T, strict=True):
+            origin = 0.0
+            if start := next(filter(name.startswith, shifted), ""):
+                name, origin = name.replace(start, shifted[start].name), shifted[start].origin
+            answers[kind, name if names[1:] else ""] = written(numbers, origin * (kind == kinds[0]))
+        return answers
+
+    def remarks(self, table: Table) -> list[str]:
+        """On a file to predict: another decimal mark, and numbers that suggest another unit."""
+        numeric = [each for each in self.columns if each.ends]
+        notes = [
+            f"{name!r} has the decimal mark {table.shown(name).decimal!r}, unlike in training."
+            for name in (each.name for each in numeric)
+            if table.syntax(name).decimal not in ("", table.shown(name).decimal)
+        ]
+        found = [
+            f"{each.name!r} has {far[0]:.6g} (trained on {ends[0]:.6g} to {ends[1]:.6g})"
+            for each in numeric
+            if (ends := each.ends) and len(far := each.far_out(table.numbers(each.name).values))
+        ]
+        far_note = "Values far from the training data give unreliable answers: "
+        far_note += ", ".join(found[:3]) + (f" and {len(found) - 3:,} more." if found[3:] else ".")
+        return [*notes[:3], Caution(far_note)] if found else notes[:3]
+
+
+@dataclass(frozen=True)
+class EmbeddedEncoder(ColumnsEncoder, key="table.embedded"):
+    """One token for each column. A column's first token stands for a missing or unknown value."""
+
+    holds, layout = "category", "steps"
+
+    def feature_names(self) -> list[str]:
+        return self.column_names()
+
+    def token_count(self) -> int:
+        return sum(1 + len(column.categories or []) for column in self.columns)
+
+    def encode(self, source: Source) -> Array:
+        codes = np.stack([column.codes(source.table) for column in self.columns], axis=1)
+        sizes = [1 + len(column.categories or []) for column in self.columns]
+        return np.asarray(codes + 1 + np.cumsum([0, *sizes[:-1]]))
+
+
+@dataclass(frozen=True)
+class ClassEncoder(Encoder, key="table.class"):
+    holds = "category"
+
+    column: str
+    classes: list[str]
+
+    def encode(self, source: Source) -> Array:
+        labels, merges = source.table.labels(self.column), source.table.syntax(self.column).merges
+        return labels.spread(places(labels.values, self.classes, merges), -1)
+
+    def answers(self, output: Terminal, values: Array) -> Answers:
+        names = list(map(as_text, self.classes))
+        odds = {("p", n): written(each) for n, each in zip(self.classes, values.T, strict=True)}
+        return {("prediction", ""): [names[index] for index in output.decide(values)]} | odds
+
+
+@dataclass(frozen=True)
+class LabelsEncoder(Encoder, key="table.labels"):
+    """Any number of labels for each sample, as 0 or 1 for each."""
+
+    holds = "labels"
+
+    column: str
+    labels: list[str]
+    separator: str
+
+    def encode(self, source: Source) -> Array:
+        return ColumnsEncoder([Column(self.column, categories=self.labels)]).encode(source)
+
+    def answers(self, output: Terminal, values: Array) -> Answers:
+        chosen = ([self.labels[n] for n in np.flatnonzero(row >= 0.5)] for row in values)
+        odds = {("p", n): written(each) for n, each in zip(self.labels, values.T, strict=True)}
+        return {("prediction", ""): [as_text(self.separator.join(e)) for e in chosen]} | odds

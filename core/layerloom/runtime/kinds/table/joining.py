@@ -32,8 +32,8 @@ class Join:
     rivals: list[str]  # columns that match as well, but give the rows other files
 
     def remarks(self, table: Table, names: Sequence[str]) -> list[str]:
-        cells = table.labels(self.column)
-        lone = [cells.at(row) for row, name in zip(self.rows, self.files, strict=True) if not name]
+        cells = table.cells(self.column).written.texts()
+        lone = [cells[row] for row, name in zip(self.rows, self.files, strict=True) if not name]
         spare = sorted(set(names) - set(self.files))
         how = f"The rows of {table.path.name} are matched to files by {self.column!r}."
         if self.rivals:
@@ -59,14 +59,14 @@ def join(table: Table, names: Sequence[str], column: str = "") -> Join | None:
     if not columns:
         return None
     by_path = _paths(names)
-    found = [(name, _by_path(table.labels(name).values, by_path)) for name in columns]
+    found = [(name, _by_path(table.cells(name).written.values, by_path)) for name in columns]
     # Where names have leading zeros, or only a counter matches, an id within them may do better.
     if not any(
         _matched(files) >= _NEARLY * min(table.count, len(names)) and not _counts_rows(table, name)
         for name, files in found
     ):
         words = [_words(os.path.splitext(name.rpartition("/")[2])[0]) for name in names]
-        found += [(n, _by_id(table.labels(n).values, names, words)) for n in columns]
+        found += [(n, _by_id(table.cells(n).written.values, names, words)) for n in columns]
     top = max(found, key=lambda each: _matched(each[1]))[1]
     found = [
         (name, files)
@@ -85,15 +85,17 @@ def join(table: Table, names: Sequence[str], column: str = "") -> Join | None:
 
     best, files = max(found, key=lambda each: merit(*each))
     rivals = list(dict.fromkeys(name for name, others in found if name != best and others != files))
-    of_rows = [(files[code] if code >= 0 else []) or [""] for code in table.labels(best).codes]
+    of_rows = [
+        (files[code] if code >= 0 else []) or [""] for code in table.cells(best).written.codes
+    ]
     rows = np.repeat(np.arange(table.count), list(map(len, of_rows)))
     return Join(best, rows, [name for each in of_rows for name in each], rivals)
 
 
 def path_column(table: Table, suffixes: Sequence[str]) -> str:
     """The first column whose cells are names of such files."""
-    for name, stored in table.stored.items():
-        sample = stored.text.values[:20] if stored.text else []
+    for name in table.columns:
+        sample = table.cells(name).text.values[:20]
         if sum(cell.lower().endswith(tuple(suffixes)) for cell in sample) > len(sample) / 2:
             return name
     return ""
@@ -102,7 +104,7 @@ def path_column(table: Table, suffixes: Sequence[str]) -> str:
 def folder_of(table: Table, column: str) -> Path:
     """Where the column's paths lead, if they lead anywhere; otherwise the table's own folder."""
     home = table.path.parent
-    cells = (cell.replace("\\", "/") for cell in table.labels(column).values)
+    cells = (cell.replace("\\", "/") for cell in table.cells(column).written.values)
     places = {os.path.normpath(home.resolve() / os.path.dirname(c)) for c in cells if "/" in c}
     found = [place for place in places if may_read(place) and os.path.isdir(place)]
     inside = all(Path(place).is_relative_to(home.resolve()) for place in found)
@@ -115,7 +117,7 @@ def _matched(files: list[list[str]]) -> int:
 
 def _counts_rows(table: Table, column: str) -> bool:
     """A column 1, 2, 3, ... matches numbered files whatever the order of the rows."""
-    first = table.labels(column).values[:1]
+    first = table.cells(column).written.values[:1]
     return first in (["0"], ["1"]) and bool((np.diff(table.numbers(column).values) == 1).all())
 
 

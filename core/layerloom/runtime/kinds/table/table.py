@@ -1,125 +1,155 @@
-"""A table in memory, whatever kind of file it came from."""
+"""A table in memory, whatever kind of file it came from, and read by a stored reading."""
 
 import copy
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ...base.errors import UserError, listed
-from ...model.source import PART_NAMES, TRAIN, Array, Dates, Labels, Numbers, Source
-from . import spelling as cells
-from .cells import Stored
-from .dates import look_like_dates, read_dates
+from ...model.reading import Reading, Syntax
+from ...model.source import TEST, TRAIN, VALIDATION, Array, Labels, Source
+from .cells import Cells, Numbers
+from .spelling import CLOCK, is_missing_label, name_key
 
 MAX_COLUMNS = 50_000
-_PARTS_COLUMNS = ("split", "set", "subset", "partition", "part")
+PART_NAMES = {"train": TRAIN, "training": TRAIN, "test": TEST, "testing": TEST}
+PART_NAMES |= dict.fromkeys(("dev", "val", "valid", "validation"), VALIDATION)
+FILE = "file"
+
+Parsed = TypeVar("Parsed")
 
 
 class Table(Source):
     def __init__(
         self,
         path: Path,
-        stored: Mapping[str, Stored],
-        notes: Sequence[str] = (),
-        day_first: bool | None = None,
+        cells: dict[str, Cells],
+        reading: Reading,
+        added: dict[str, Cells] | None = None,
     ) -> None:
-        super().__init__(path, len(next(iter(stored.values())).values) if stored else 0)
+        """`added` columns are in no file. Their cells, such as folders, stand as they are."""
+        self.added = list(added := added or {})
+        cells = cells | added
+        super().__init__(path, len(next(iter(cells.values())).text.codes) if cells else 0)
         if not self.count:
             raise UserError(f"{path} has no rows of data.")
-        self.stored, self.columns, self.notes = dict(stored), list(stored), list(notes)
-        self.day_first = day_first
-        self.sheets: list[str] = []  # of its workbook, the one that was read first
-        self.is_text = False  # whether it was parsed from delimited text
-        self.axes = ""  # of the array that it was made from
+        self.table, self.reading, self.columns = self, reading, list(cells)
         self.recording_column = ""  # where the files themselves say what a recording is
-        self.group_column = ""  # where they say which samples belong together
-        self.added: list[str] = []  # the columns that are in no file
-        self.marked: dict[str, int] = {}  # how many of a column's numbers stood for gaps
-        self.usual_targets: list[str] = []
         self.file_rows = np.arange(self.count)  # where each row was, counting those skipped
-        self._spellings = {cells.name_key(name): name for name in reversed(self.columns)}
-        self._dates: dict[str, Dates] = {}
-        self.parts_column = next(filter(self._names_parts, self.columns), "")
-        if self.parts_column:
-            parts = self.labels(self.parts_column)
-            self.parts = parts.recoded([PART_NAMES.get(name.lower(), -1) for name in parts.values])
+        self._cells = cells
+        self._rows: Array | None = None
+        self._names = {name_key(name): name for name in reversed(self.columns)}
+        self._parsed: dict[tuple[str, str], Any] = {}
+        self.syntaxes = {
+            name: Syntax(
+                in_file=False, merges=False, keeps=[*filter(is_missing_label, each.text.values)]
+            )
+            for name, each in added.items()
+        } | {self.find(name): each for name, each in reading.columns.items() if self.has(name)}
 
     def has(self, column: str) -> bool:
-        return cells.name_key(column) in self._spellings
+        return column in self._cells or name_key(column) in self._names
 
     def require(self, columns: Sequence[str]) -> None:
         if absent := [name for name in columns if not self.has(name)]:
-            raise UserError(
-                f"{self.path} has no column {listed(absent)}. "
-                f"Its columns are {listed(self.columns)}."
-            )
+            there = listed(self.columns)
+            raise UserError(f"{self.path} has no column {listed(absent)}. Its columns are {there}.")
 
     def find(self, column: str) -> str:
         """The table's own spelling of a column's name."""
-        if column in self.stored:
-            return column
         self.require([column])
-        return self._spellings[cells.name_key(column)]
+        return column if column in self._cells else self._names[name_key(column)]
 
-    def numbered(self, column: str) -> str:
-        """The column that a user means by a name or a number."""
-        return self.find(cells.column_meant(column, self.columns) or column)
+    def syntax(self, column: str) -> Syntax:
+        return self.syntaxes.get(self.find(column)) or Syntax()
+
+    def cells(self, column: str) -> Cells:
+        whole, rows = self._cells[self.find(column)], self._rows
+        return whole if rows is None else self._once("cells", column, lambda: whole.take(rows))
 
     def labels(self, column: str) -> Labels:
-        return self.stored[self.find(column)].labels
+        return self._once("labels", column, lambda: self.cells(column).labels(self.syntax(column)))
 
     def numbers(self, column: str) -> Numbers:
-        return self.stored[self.find(column)].numbers
+        return self._once("numbers", column, lambda: self.cells(column).numbers(self.shown(column)))
 
-    def dates(self, column: str) -> Dates:
-        if column not in self._dates:
-            self._dates[column] = read_dates(self.labels(column), self.day_first)
-        return self._dates[column]
+    def dates(self, column: str) -> Array:
+        """Seconds since 1970; NaN where a cell is missing or is no date."""
+        from .dates import read_dates
 
-    def with_column(self, name: str, column: Stored) -> "Table":
-        table = Table(self.path, self.stored | {name: column}, self.notes, self.day_first)
-        table.sheets, table.is_text, table.added = self.sheets, self.is_text, [*self.added, name]
-        return table
+        return self._once("dates", column, lambda: read_dates(self, column))
 
-    def mark_gaps(self, marks: Mapping[str, Sequence[float]]) -> None:
-        """From now on, these numbers count as missing in these columns."""
-        for column in filter(self.has, marks):
-            name = self.find(column)
-            gaps = self.stored[name].holding(marks[column])
-            if count := int(gaps.sum()):
-                self.stored[name] = self.stored[name].without(gaps)
-                self.marked[name] = self.marked.get(name, 0) + count
+    def moments(self, column: str) -> Array:
+        """A column that gives the order in time, whether by numbers or by dates."""
+        values = self.numbers(column).values
+        return self.dates(column) if np.isnan(values).mean() > 0.5 else values
 
-    def holds_dates(self, column: str) -> bool:
-        text = self.stored[self.find(column)].text
-        if not ((text and look_like_dates(text.values)) or self._may_be_compact_dates(column)):
-            return False
-        read = np.count_nonzero(~np.isnan(self.dates(column).seconds))
-        return bool(read > 0.9 * np.count_nonzero(self.labels(column).codes >= 0))
+    def shown(self, column: str) -> Syntax:
+        """The stored syntax, but for what it leaves unstated or this file proves otherwise."""
+        syntax, cells = self.syntax(column), self.cells(column)
+        marks = cells.proofs or self._once(syntax.decimal, "", lambda: self._proofs(syntax.decimal))
+        if marks and syntax.decimal not in marks:
+            syntax = replace(syntax, decimal=max(".,", key=marks.count))
+        elif not syntax.decimal and self.reading.delimiter == ";":
+            syntax = replace(syntax, decimal=",")
+        clocks = [] if syntax.duration else list(map(CLOCK.fullmatch, cells.text.values))
+        if sum(map(bool, clocks)) > len(clocks) / 2:
+            has_hours = any(each and each[4] for each in clocks)
+            syntax = replace(syntax, duration="minutes" if has_hours else "hours")
+        return syntax
 
-    def head(self, count: int, width: int | None = None) -> list[list[str]]:
-        columns = list(self.stored.values())[:width]
-        return [[each.at(row) for each in columns] for row in range(min(count, self.count))]
+    def groups(self, columns: Sequence[str], *, missing_apart: bool = True) -> Array:
+        """A number for each row, equal where these columns are, in order of first appearance."""
+        groups = np.zeros(self.count, np.int64)
+        for column in columns:
+            codes = self.labels(column).codes
+            if missing_apart and len(columns) == 1:
+                codes = np.where(codes < 0, codes.max() + 1 + np.arange(self.count), codes)
+            combined = groups * (codes.max() + 2) + codes + 1
+            _, firsts, groups = np.unique(combined, return_index=True, return_inverse=True)
+            groups = np.argsort(np.argsort(firsts))[groups]
+        return groups
+
+    def digests(self, columns: Sequence[str]) -> Array:
+        total = np.zeros(self.count, np.uint64)
+        for name in columns:
+            is_number = self.syntax(name).role == "number"
+            values = self.numbers(name).values if is_number else self.labels(name).codes
+            total = (total ^ (total >> 29) ^ (values + 0.0).astype(float).view("u8")) * (2**61 - 45)
+        return total
+
+    def parts(self) -> tuple[str, Array]:
+        """Any column such as split that gives the parts, and each row's: TRAIN, TEST and so on."""
+        for name in self.columns:
+            if name.lower() in ("split", "set", "subset", "partition", "part"):
+                parts = [PART_NAMES.get(each.lower(), -1) for each in self.labels(name).values]
+                if TRAIN in parts and parts.count(-1) <= 1:
+                    return name, self.labels(name).spread(parts, -1)
+        return "", np.full(self.count, TRAIN)
 
     def take(self, rows: Array) -> "Table":
+        """Cells are copied only when they are asked for."""
         taken = copy.copy(self)
-        taken.stored = {name: each.take(rows) for name, each in self.stored.items()}
-        taken.count, taken._dates = len(rows), {}
-        taken.parts = None if self.parts is None else self.parts[rows]
+        taken.table, taken.count, taken.file_rows = taken, len(rows), self.file_rows[rows]
+        taken._rows, taken._parsed = rows if self._rows is None else self._rows[rows], {}
         return taken
 
-    def _may_be_compact_dates(self, column: str) -> bool:
-        """Such as 20260131 or 202601."""
-        if not re.search(r"(?i)date|yyyymm|^(day|month)$", column):
-            return False
-        values = self.numbers(column).values
-        low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-        return any(1800 * size < low <= high < 2200 * size for size in (100, 10_000))
+    def restate(self, column: str, **changes: Any) -> None:
+        name, old = self.find(column), self.syntax(column)
+        self.syntaxes[name] = new = replace(old, **changes)
+        if replace(new, role=old.role, is_target=old.is_target) != old:
+            for form in ("labels", "numbers", "dates"):
+                self._parsed.pop((form, name), None)
 
-    def _names_parts(self, column: str) -> bool:
-        if cells.name_key(column) not in _PARTS_COLUMNS:
-            return False
-        parts = [PART_NAMES.get(name.lower()) for name in self.labels(column).values]
-        return TRAIN in parts and parts.count(None) <= 1
+    def _proofs(self, stated: str) -> list[str]:
+        """Those of the other columns of numbers that were written in the same way."""
+        alike = (n for n, e in self.syntaxes.items() if (e.role, e.decimal) == ("number", stated))
+        return [mark for name in alike for mark in self.cells(name).proofs[:1]]
+
+    def _once(self, form: str, column: str, parse: Callable[[], Parsed]) -> Parsed:
+        if (key := (form, column and self.find(column))) not in self._parsed:
+            self._parsed[key] = parse()
+        return self._parsed[key]  # type: ignore[no-any-return]

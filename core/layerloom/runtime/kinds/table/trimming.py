@@ -1,123 +1,117 @@
-"""From what a file holds to the table in it: its columns' names, and its rows of data alone."""
+"""Rows that are no samples: empty ones, repeats of the header, units, totals and notes."""
 
 import re
-from collections.abc import Sequence
 
 import numpy as np
 
-from ...base.errors import counted, listed
+from ...base.errors import UserError, counted, listed
 from ...model.source import Array
-from . import spelling as cells
-from .cells import Stored
-from .layout import Layout
+from .spelling import has_value
+from .table import Table
 
-_FOOTER_ROWS = 20
-_MOST_ROWS_WITH_SUBTOTALS = 100_000
-_SUMMARY = re.compile(
+SUMMARY = re.compile(
     r"(?i)((grand |sub-?|column |overall )?(totals?|sum|mean|average)|avg|median|st\.? ?d(ev)?"
     r"|std\.? ?(dev|err|error)|standard (deviation|error)|variance|minimum|maximum)\.?:?"
 )
 # These are codes and names too, so they count only beside the others or below an empty row.
 _SHORT_SUMMARY = re.compile(r"(?i)(s\.?d|s\.?e(\.?m)?|n|min|max|count|range|var|%?(cv|rsd)%?)\.?:?")
+NOTE = re.compile(r"[#*(`].*|[^:]*[^\d:]: .*")
+EDGE_ROWS = 20
 
 
-def rows_of_data(layout: Layout, columns: list[Stored], notes: list[str]) -> Array:
-    """Whether each row is data, and not empty, a repeat of the header, or a note or total below."""
-    kept = np.ones(len(columns[0].values), bool)
-    blank = np.flatnonzero(~columns[0].filled())
-    for column in columns[1:]:
-        blank = blank[~column.filled(blank)]
-    if layout.width == 1:  # An empty line is then a missing value, unless none follows it.
-        blank = blank[blank == np.arange(len(kept) - len(blank), len(kept))]
-    if len(blank):
-        kept[blank] = False
-        notes.append(f"Skipped {counted(len(blank), 'empty row')}, from row {blank[0] + 1} on.")
-    if repeats := _header_repeats(layout.header or [], columns):
-        kept[repeats] = False
-        notes.append(f"Skipped {counted(len(repeats), 'repeat')} of the header.")
-    ending = _ending(layout, columns, kept)
-    summaries = {row: label for row, label in ending.items() if label} | _subtotals(columns)
-    kept[[*ending, *summaries]], footers = False, sum(not label for label in ending.values())
-    if summaries:
-        labels = list(dict.fromkeys(summaries[row] for row in sorted(summaries)))
-        notes.append(f"Skipped {counted(len(summaries), 'summary row')}: {listed(labels)}.")
-    for count, place in ((layout.titles, "above"), (footers, "below")):
-        if count:
-            notes.append(f"Skipped {counted(count, 'line')} of notes {place} the table.")
-    return kept
+def without_other_rows(table: Table) -> Table:
+    """A row that could be a sample is never dropped."""
+    return without(table, filled := filled_rows(table), other_rows(table, filled))
 
 
-def name_columns(
-    header: list[str] | None, columns: list[Stored], known: Sequence[str], targets: Sequence[str]
-) -> dict[str, Stored]:
-    """`known` lists the columns that a model was trained on, and `targets` may be absent."""
-    titles = (header or []) + [""] * (len(columns) - len(header or []))
-    used = [(n, c) for n, c in zip(titles, columns, strict=True) if n or c.filled().any()]
-    if header is None:
-        for names in (known, [name for name in known if name not in targets]):
-            for candidates in (columns, [column for _, column in used]):
-                if len(names) == len(candidates):
-                    return dict(zip(names, candidates, strict=True))
-    named: dict[str, Stored] = {}
-    for number, (title, column) in enumerate(used, 1):
-        name = title or f"column {number}"
-        named[f"{name} ({number})" if name in named else name] = column
-    return named
+def filled_rows(table: Table) -> Array:
+    filled = np.zeros(table.count, bool)
+    for name in table.columns:
+        filled = filled if filled.all() else filled | table.cells(name).filled()
+    if not table.columns[1:]:  # An empty line is then a missing value, unless none follows it.
+        filled[: np.flatnonzero(filled).max(initial=0)] = True
+    return filled
 
 
-def _header_repeats(header: list[str], columns: list[Stored]) -> list[int]:
-    for name, column in zip(header, columns, strict=False):
-        if name and not cells.fitting_marks(name):
-            if not (column.text and name in column.text.values):
-                return []
-            rows = np.flatnonzero(column.text.codes == column.text.values.index(name)).tolist()
-            return [r for r in rows if [each.at(r) for each in columns[: len(header)]] == header]
-    return []
+def without(table: Table, filled: Array, others: dict[int, tuple[str, str]]) -> Table:
+    if len(empty := np.flatnonzero(~filled)):
+        table.notes.append(
+            f"Skipped {counted(len(empty), 'empty row')}, from row {empty[0] + 1} on."
+        )
+    if labels := list(dict.fromkeys(others[row][1] for row in sorted(others))):
+        rows = counted(len(others), "row")
+        table.notes.append(f"Skipped {rows} of names, units, totals or notes: {listed(labels, 5)}.")
+    if not len(kept := np.setdiff1d(np.flatnonzero(filled), list(others), assume_unique=True)):
+        raise UserError(f"{table.path} has no rows of data.")
+    return table if len(kept) == table.count else table.take(kept)
 
 
-def _ending(layout: Layout, columns: list[Stored], kept: Array) -> dict[int, str]:
-    """The rows below the data, each with its label if it is a summary and not a note."""
-    found: dict[int, str] = {}
-    certain = 0
-    for row in np.flatnonzero(kept)[::-1][: _FOOTER_ROWS * (layout.width > 1)].tolist():
-        values = [column.at(row) for column in columns]
-        label = next(filter(None, values), "")
-        position = values.index(label)
-        above = [each[position] for each in layout.sample if position < len(each)]
-        if not label or above.count(label) > 1 or cells.fitting_marks(label):
-            break
-        if _SUMMARY.fullmatch(label) or _SHORT_SUMMARY.fullmatch(label):
-            found[row] = label
-        elif _is_note(list(filter(None, values)), layout):
-            found[row] = ""
-        else:
-            break
-        if not _SHORT_SUMMARY.fullmatch(label) or (row and not kept[row - 1]):
-            certain = len(found)
-    has_summary = any(map(_SUMMARY.fullmatch, found.values()))
-    return found if has_summary else dict(list(found.items())[:certain])
+def other_rows(table: Table, filled: Array) -> dict[int, tuple[str, str]]:
+    """For each, the column and the cell that show it."""
+    found, first, rows = {}, table.columns[0], np.flatnonzero(filled)
+    for name in table.columns:
+        syntax, cells = table.syntax(name), table.cells(name)
+        words = set(syntax.skips)
+        is_named = name == first and syntax.role in ("number", "date", "identifier")
+        if is_named and table.reading.skips_summaries and table.columns[1:]:
+            words |= set(filter(SUMMARY.fullmatch, cells.text.values)) - set(syntax.keeps)
+        for row in np.flatnonzero(cells.holding(words)).tolist() if words else ():
+            found[row] = name, cells.text.values[cells.text.codes[row]]
+    # Files that were joined end to end repeat their header.
+    repeats = np.flatnonzero(table.cells(named := table.columns[-1]).holding([named]))
+    for row, values in cells_in(table, np.append(repeats, rows[:1])).items():
+        if table.columns[1:] and all(name == value for name, value in values.items()):
+            found[row] = next(iter(values.items()))
+    if table.reading.skips_summaries and table.columns[1:] and len(rows) > 1:
+        for row, values in cells_in(table, rows[: min(3, len(rows) - 1)]).items():
+            if row not in found and not _gives_units(table, values):
+                break
+            found[row] = next(iter(values.items()))
+        for row, values in cells_in(table, rows[1:][::-1][:EDGE_ROWS]).items():
+            is_apart = not filled[row - 1] or row - 1 in found
+            if row not in found and not _ends_table(table, row, values, is_apart):
+                break
+            found[row] = next(iter(values.items()))
+    return found
 
 
-def _subtotals(columns: list[Stored]) -> dict[int, str]:
-    """Rows such as Mean anywhere in a first column that otherwise names or numbers each row."""
-    first, text = columns[0], columns[0].text
-    if not text or len(columns) < 2 or len(text.codes) > _MOST_ROWS_WITH_SUBTOTALS:
-        return {}
-    if not (codes := [n for n, label in enumerate(text.values) if _SUMMARY.fullmatch(label)]):
-        return {}
-    codes += [n for n, label in enumerate(text.values) if _SHORT_SUMMARY.fullmatch(label)]
-    rows = np.flatnonzero(np.isin(text.codes, codes))
-    named = np.count_nonzero(text.codes >= 0) - len(rows)
-    is_rare = len(rows) < np.count_nonzero(first.filled()) / 2
-    if not is_rare or len(text.values) - len(codes) < 0.9 * named:
-        return {}
-    sure = {row for row in rows.tolist() if _SUMMARY.fullmatch(text.at(row))}
-    for row in rows.tolist():
-        sure |= {row} if row - 1 in sure else set()
-    return {row: text.at(row) for row in sure}
+def cells_in(table: Table, rows: Array) -> dict[int, dict[str, str]]:
+    columns = {name: table.cells(name).texts_in(rows) for name in table.columns[:100]}
+    found = ({name: each[n] for name, each in columns.items() if each[n]} for n in range(len(rows)))
+    return {row: values for row, values in zip(rows.tolist(), found, strict=True) if values}
 
 
-def _is_note(filled: list[str], layout: Layout) -> bool:
-    usual = np.median([sum(map(bool, each)) for each in layout.sample])
-    is_short = len(filled) <= max(1, layout.width // 4) and len(filled) < usual
-    return bool(is_short and (" " in filled[0] or filled[0][0] in "#*(`"))
+def _gives_units(table: Table, values: dict[str, str]) -> bool:
+    if len(values) > 1 and re.fullmatch("[-–—]+", "".join(values.values())):
+        return True
+    return (
+        any(map(has_value, values.values()))
+        and all(
+            (syntax := table.syntax(name)).role not in ("category", "embedded", "labels", "text")
+            and not (re.match(r"\W*\d", cell) or cell in syntax.missing + syntax.keeps)
+            for name, cell in values.items()
+        )
+        and any(table.syntax(name).role == "number" for name in values)
+    )
+
+
+def _ends_table(table: Table, row: int, values: dict[str, str], is_apart: bool) -> bool:
+    name, label = next(iter(values.items()))
+    role, is_short = table.syntax(name).role, len(values) <= max(1, len(table.columns) // 4)
+    if label in table.syntax(name).keeps + table.syntax(name).missing:
+        return False
+    if role == "text":
+        return is_short and is_apart and bool(NOTE.fullmatch(label))
+    is_word = role in ("number", "date") and not re.search(r"^\W*\d", label)
+    if is_short and (NOTE.fullmatch(label) or (" " in label and (is_word or is_apart))):
+        return True
+    if SUMMARY.fullmatch(label) or _SHORT_SUMMARY.fullmatch(label):
+        numeric = (n for n in values if table.syntax(n).role == "number" and n != name)
+        columns = (table.numbers(each).values[: row + 1] for each in numeric)
+        sums = (np.isclose(np.nansum(each[:-1]), each[-1], 1e-3) for each in columns if each[-1])
+        return (
+            is_word
+            or is_apart
+            or (bool(re.search("(?i)total|sum", label)) and row > 1 and any(sums))
+        )
+    return False

@@ -1,12 +1,6 @@
-"""Text as tokens: a column of a table, or a plain file read character by character."""
+"""Text as words or characters."""
 
 import re
-from pathlib import Path
-
-import numpy as np
-
-from ...base.errors import UserError
-from ...model.source import Array, Source
 
 PADDING, UNKNOWN, FIRST_TOKEN = range(3)
 
@@ -26,33 +20,3 @@ def tokenise(text: str, unit: str) -> list[str]:
 
 def word_count(text: str) -> float:
     return text.count(" ") + 1 + len(re.findall(f"[{_UNSPACED}]", text)) / 2
-
-
-class PlainText(Source):
-    """Its count is of characters."""
-
-    def __init__(self, path: Path, text: str, *, prompts: bool) -> None:
-        """With `prompts`, each line is a sample to continue."""
-        super().__init__(path, len(text))
-        if not text:
-            raise UserError(f"{path} is empty.")
-        self.text, self.prompts = text, prompts
-
-    def characters(self, known: list[str], length: int, shift: int) -> Array:
-        """Samples × length indices into `known`, which is sorted, starting `shift` along."""
-        text = self.text
-        if self.prompts:
-            filler = "\n" if "\n" in known else known[0]
-            text = (
-                "".join(line[-length:].rjust(length, filler) for line in text.splitlines()) + filler
-            )
-        points = np.frombuffer(text.encode("utf-32-le"), np.uint32)
-        alphabet = np.array(list(map(ord, known)))
-        codes: Array = np.searchsorted(alphabet, points).clip(max=len(known) - 1)
-        if (unseen := alphabet[codes] != points).any():
-            character = text[int(unseen.argmax())]
-            raise UserError(
-                f"{self.path} has the character {character!r}, which training never saw."
-            )
-        count = (len(codes) - 1) // length
-        return codes[shift : shift + count * length].reshape(count, length)

@@ -4,48 +4,17 @@ import re
 from collections import Counter
 from itertools import pairwise
 
-from ....base.errors import Caution, counted
-from ..headers import commonest
-from ..layout import HEAD_CHARACTERS, HEAD_ROWS, Layout
-from ..spelling import has_value
+from ..delimited import HEAD_CHARACTERS, HEAD_ROWS
 
-_PLAIN_NUMBER = re.compile(r"[+-]?\d*[.,]?\d+([eE][+-]?\d+)?")
+PLAIN_NUMBER = re.compile(r"[+-]?\d*[.,]?\d+([eE][+-]?\d+)?")
 _WORD = re.compile(r'"[^"]*"|\S+')
 
 Span = tuple[int, int]
 
 
-def is_spaced(text: str, layout: Layout) -> bool:
-    """Whether runs of spaces split the rows better than the layout's delimiter does."""
-    lines = _first_lines(text)
-    spans = _column_spans(lines)
-    rows = [words for line in lines[-20:] if (words := _cells(line, spans))]
-    widths = list(map(len, rows))
-    if not rows or commonest(widths) < 2 or widths.count(commonest(widths)) < 0.7 * len(rows):
-        return False
-    return _numeric_share(rows) > max(_numeric_share(layout.sample[-20:]), 0.5 * (layout.width > 1))
-
-
 def spaces_as_tabs(text: str) -> str:
     spans = _column_spans(_first_lines(text))
     return "\n".join("\t".join(_cells(line, spans)) for line in text.split("\n"))
-
-
-def short_rows(tabbed: str, layout: Layout) -> list[str]:
-    """A note on the rows whose missing value could be any of them."""
-    lines = tabbed[layout.body_offset :].split("\n")
-    short = [
-        number
-        for number, line in enumerate(lines, tabbed.count("\n", 0, layout.body_offset) + 1)
-        if line.count("\t") < layout.width - 1 and _PLAIN_NUMBER.fullmatch(line.split("\t")[-1])
-    ]
-    if not short:
-        return []
-    note = (
-        f"Values are lacking in {counted(len(short), 'row')}, from line {short[0]} on, and spaces "
-        "do not show which. The last are taken as missing; write NA for any other."
-    )
-    return [Caution(note)]
 
 
 def _first_lines(text: str) -> list[str]:
@@ -59,7 +28,7 @@ def _words(line: str) -> list[str]:
 def _column_spans(lines: list[str]) -> list[Span]:
     """Where each column stands, if the full rows of numbers line up and hold no tabs."""
     rows = [(line, words) for line in lines if "\t" not in line and (words := _words(line))]
-    rows = [(line, words) for line, words in rows if any(map(_PLAIN_NUMBER.fullmatch, words))]
+    rows = [(line, words) for line, words in rows if any(map(PLAIN_NUMBER.fullmatch, words))]
     tally = Counter(len(words) for _, words in rows)
     width = max((count for count, times in tally.items() if times > len(rows) / 10), default=0)
     full = ([m.span() for m in _WORD.finditer(line)] for line, w in rows if len(w) == width)
@@ -79,9 +48,4 @@ def _cells(line: str, spans: list[Span]) -> list[str]:
             return words
         cells[places[0]] = word[0]
     # A title or a note may line up by chance.
-    return cells if any(map(_PLAIN_NUMBER.fullmatch, words)) else words
-
-
-def _numeric_share(rows: list[list[str]]) -> float:
-    filled = [cell for row in rows for cell in row[:100] if has_value(cell)]
-    return sum(bool(_PLAIN_NUMBER.fullmatch(cell)) for cell in filled) / max(1, len(filled))
+    return cells if any(map(PLAIN_NUMBER.fullmatch, words)) else words

@@ -3,14 +3,21 @@
 import csv
 import io
 import zipfile
-from collections.abc import Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, MergedCellsNotSupported
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    SheetVisibleEnum,
+)
 
-from ....base.errors import UserError, listed
+from ....base.errors import UserError
+from ..reader import TableReader
 from ..spelling import name_key
+from ..table import Table
 
 _HEAD_ROWS = 30
 _ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
@@ -18,30 +25,30 @@ _ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 Merge = tuple[int, int, int]  # the first row, the last row and the column
 
 
-def read_sheet(path: Path, wanted: str, known: Sequence[str]) -> tuple[str, str, list[str]]:
-    """The sheet as tab-separated text, its name, and the names of all that hold something."""
+def read(path: Path, reader: TableReader) -> Table:
+    """The sheet with most of the stored names; else the stored one, or the largest on show."""
+    if path.suffix.lower() == ".zip":
+        raise UserError(f"{path} is an archive. Unpack it, and choose the file or folder within.")
     try:
         with path.open("rb") as file:  # so that the content decides the format, not the name
             book = CalamineWorkbook.from_filelike(file)
         sheets = {name: _sheet(book, name) for name in book.sheet_names}
     except CalamineError as error:
         raise UserError(f"{path} cannot be read as a spreadsheet: {error}.") from error
-    filled = [name for name, sheet in sheets.items() if sheet.height]
-    if not filled:
-        raise UserError(f"{path} is empty.")
-    if wanted.isdecimal() and wanted not in sheets and 0 < int(wanted) <= len(sheets):
-        wanted = list(sheets)[int(wanted) - 1]
-    if wanted and wanted not in filled:
-        raise UserError(f"{path} has no filled sheet {wanted!r}, only {listed(filled)}.")
+    shown = {e.name for e in book.sheets_metadata if e.visible == SheetVisibleEnum.Visible}
+    known = set(map(name_key, reader.reading.columns))
 
-    def promise(name: str) -> tuple[int, int]:
+    def promise(name: str) -> tuple[bool, int, bool, int]:
         head = {name_key(str(c)) for row in sheets[name].to_python(nrows=_HEAD_ROWS) for c in row}
-        return len(head & set(map(name_key, known))), sheets[name].height * sheets[name].width
+        is_stored, size = name == reader.reading.sheet, sheets[name].height * sheets[name].width
+        return is_stored or name in shown, len(head & known), is_stored, size
 
-    name = wanted or max(filled, key=promise)
+    if not (filled := [name for name, sheet in sheets.items() if sheet.height]):
+        raise UserError(f"{path} is empty.")
+    name = reader.sheet(path, list(sheets), sorted(filled, key=promise, reverse=True))
     stream = io.StringIO()
     csv.writer(stream, delimiter="\t", lineterminator="\n").writerows(_rows(path, sheets[name]))
-    return stream.getvalue(), name, filled
+    return reader.parse(path, stream.getvalue(), "\t")
 
 
 def _sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:

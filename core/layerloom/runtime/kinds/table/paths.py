@@ -6,8 +6,14 @@ from collections.abc import Sequence
 from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
-from ...model.source import PART_NAMES, TRAIN, Array, Labels
+import numpy as np
+
+from ...model.source import TRAIN, Array, Labels
+from .cells import Cells
 from .subjects import NUMBERED_INDIVIDUAL, PIECES
+from .table import FILE, PART_NAMES
+
+LABEL = "label"
 
 _BATCH = re.compile(r"(?i)(batch|plate|run|session|site|exp|experiment|fold|part|rep)[ _-]?\d+")
 _MOST_STRAYS = 2  # such as "unlabelled" beside train and test
@@ -19,12 +25,30 @@ _NO_CLASS = re.compile(
     rf"|.*[ _-]({PIECES})"
 )
 _FEWEST_IN_CLASS = 6  # on average
+ORIGINS = (IN_NAME := "path", SUBFOLDER := "subfolder")
+_WHOLE = re.compile(rf"(?i).*[^/](?=[ _-]({PIECES})[ _-]?\d)")
+_FEWEST = 3  # one for each part of the split
+_NAMES_TRIED = 200
 
 
 class Nesting(NamedTuple):
     parts: Array | None  # if train, val and test folders give them
     classes: Labels  # the outer folder
     inner: Labels  # the folder within that
+
+
+def columns_of_paths(names: Sequence[str], *, in_names: bool = False) -> dict[str, Cells]:
+    """The file, and any part, class and origin. With `in_names`, names may give the class."""
+    parts, classes, _ = read_subfolders(names)
+    if in_names and not classes.values:
+        classes = classes_in_names(names, parts) or classes
+    columns = {FILE: Labels.of(names)}
+    if parts is not None:
+        columns["split"] = Labels(["train", "validation", "test"], parts)
+    if classes.values:
+        columns[LABEL] = classes
+    columns |= origins_of(names, has_classes=bool(classes.values))
+    return {name: Cells(each) for name, each in columns.items()}
 
 
 def read_subfolders(names: Sequence[str]) -> Nesting:
@@ -34,7 +58,7 @@ def read_subfolders(names: Sequence[str]) -> Nesting:
     folders, parts = [each[outer:] for each in folders], None
     for depth in (0, 1):  # train/cat or cat/train
         if parts is None and (found := _parts_at(folders, depth)):
-            parts, folders = places.recoded(found[0]), found[1]
+            parts, folders = places.spread(found[0], -1), found[1]
     if all(each[1:] and _is_occasion(each[0]) for each in folders):
         classes, occasions = ({each[depth] for each in folders} for depth in (1, 0))
         if len(classes) > 1 and (
@@ -44,7 +68,7 @@ def read_subfolders(names: Sequence[str]) -> Nesting:
 
     def level(depth: int) -> Labels:
         found = Labels.of(each[depth] if each[depth:] else "" for each in folders)
-        return Labels(found.values, places.recoded(found.codes.tolist()))
+        return Labels(found.values, places.spread(found.codes, -1))
 
     return Nesting(parts, level(0), level(1))
 
@@ -98,3 +122,37 @@ def _parts_at(folders: list[list[str]], depth: int) -> tuple[list[int], list[lis
     # A part may have no classes, and the innermost folder may be the only class.
     skipped = _wrappers([each[:-1] for each in others if each])
     return parts, [each[skipped:] for each in others]
+
+
+def origins_of(names: Sequence[str], *, has_classes: bool) -> dict[str, Labels]:
+    """The surest sign comes first. With `has_classes`, the outer folders are those."""
+    nesting = read_subfolders(names)
+    classes = nesting.classes if has_classes else None
+    found = {
+        IN_NAME: _named(names, NUMBERED_INDIVIDUAL),
+        SUBFOLDER: nesting.inner if has_classes else nesting.classes,
+    }
+    if not _divides(found[IN_NAME], classes):
+        found[IN_NAME] = _named(names, _WHOLE)
+    # slide1 and slide2 within a patient's folder must not be parted.
+    parts_folders = _pairs(found[SUBFOLDER], found[IN_NAME]) > len(found[SUBFOLDER].values)
+    signs = ORIGINS[::-1] if parts_folders else ORIGINS
+    return {sign: found[sign] for sign in signs if _divides(found[sign], classes)}
+
+
+def _named(names: Sequence[str], pattern: re.Pattern[str]) -> Labels:
+    if not any(map(pattern.search, names[:: 1 + len(names) // _NAMES_TRIED])):
+        return Labels([], np.full(len(names), -1))
+    return Labels.of(match[0].lower() if match else "" for match in map(pattern.search, names))
+
+
+def _divides(labels: Labels, classes: Labels | None) -> bool:
+    known = np.count_nonzero(labels.codes >= 0)
+    if not (_FEWEST <= len(labels.values) < known and known > len(labels.codes) / 2):
+        return False
+    # If a class is one subject, as in telling faces apart, it cannot be held out.
+    return classes is None or _pairs(classes, labels) >= 2 * len(classes.values)
+
+
+def _pairs(first: Labels, second: Labels) -> int:
+    return len(np.unique(first.codes * (len(second.values) + 1) + second.codes + 1))

@@ -4,25 +4,74 @@ from dataclasses import replace
 
 import numpy as np
 
-from layerloom.data.assembly import Draft
-from layerloom.data.dataset import ColumnReading
+from layerloom.data.dataset import ColumnReading, Dataset
+from layerloom.data.found import Found
+from layerloom.data.kinds.base import Draft, Kind
 from layerloom.data.kinds.series.time_columns import clock_and_series, is_named_as_time
+from layerloom.data.kinds.table.chart import chart_of, line_of
 from layerloom.data.kinds.table.fitting import fit_features
+from layerloom.data.kinds.table.targets import with_targets
 from layerloom.data.splitting import split, targets_of
+from layerloom.data.suggestions import Suggestion
+from layerloom.figures.kinds import Chart
 from layerloom.project.data_settings import DataSettings
 from layerloom.runtime.base.errors import Caution, counted, listed
+from layerloom.runtime.kinds.series.encoders import FutureEncoder, WindowEncoder
 from layerloom.runtime.kinds.series.timeline import Timeline
 from layerloom.runtime.kinds.series.windows import LONGEST_FILLED, Series, missing_steps
 from layerloom.runtime.kinds.table.table import Table
-from layerloom.runtime.model.encoders import Encoder, FutureEncoder, WindowEncoder
+from layerloom.runtime.model.encoding import Encoder
+from layerloom.runtime.model.source import Source
 
 _USUAL_PAST = 30
 _MOST_FILLED = 0.1  # of the rows. More are the data's own rhythm, as weekends are for prices.
 _FEWEST_WINDOWS = 0.25  # of those without holes. Nights in opening hours would leave none.
 
 
-def to_forecast(table: Table, readings: list[ColumnReading], settings: DataSettings) -> Draft:
-    timeline = Timeline(table, *clock_and_series(table, readings, settings))
+class Forecasts(Kind):
+    name, rank, task, is_in_order = "series", 40, "forecast", True
+
+    def recognises(self, found: Found) -> bool:
+        """With nothing to predict it from, a column of numbers is a series."""
+        if found.settings.task != "auto" or found.table.recording_column:
+            return found.settings.task == "forecast"
+        used = sorted(each.role for each in found.columns if each.is_input or each.is_prose)
+        return used in (["number"], ["date", "number"])
+
+    def read(self, found: Found) -> Draft:
+        return _read(found.table, found.columns, found.settings.replace(task="forecast"))
+
+    def suggest(self, dataset: Dataset) -> Suggestion:
+        return Suggestion("forecast-lstm")
+
+    def shown_table(self, source: Source) -> Table | None:
+        assert isinstance(source, Series)
+        return source.steps
+
+    def chart(self, dataset: Dataset) -> Chart | None:
+        name = dataset.schema.fields[1].name
+        length = max(part.max() for part in dataset.splits if len(part)) + 1
+        return chart_of("row", name, [line_of(dataset.fields[name][:length, 0], 0)])
+
+    def roles(self, column: ColumnReading) -> list[str]:
+        return ["number"] if column.is_target else super().roles(column)
+
+    def option_groups(self, dataset: Dataset) -> dict[str, list[str]]:
+        return {"series": []}
+
+
+KIND = Forecasts()
+
+
+def _read(table: Table, columns: list[ColumnReading], settings: DataSettings) -> Draft:
+    # Among the names of series, 999 is one more and no code for a missing value.
+    clock, by = clock_and_series(
+        table, (readings := with_targets(table, columns, settings)), settings
+    )
+    for name in by:
+        table.restate(name, missing=[])
+    readings = [replace(each, notes=()) if each.name in by else each for each in readings]
+    timeline = Timeline(table, clock, by)
     table.notes.append(_order_note(timeline, readings))
     if settings.split_by.method not in ("auto", "time"):
         table.notes.append("A forecast is always split by time.")
@@ -46,12 +95,12 @@ def to_forecast(table: Table, readings: list[ColumnReading], settings: DataSetti
     outputs: dict[str, Encoder] = {
         ", ".join(targets.numbers): FutureEncoder(future, window, horizon)
     }
-    return Draft("series", series, splits, targets, inputs, outputs, table, readings)
+    return Draft(series, splits, targets, inputs, outputs, {table: readings})
 
 
 def _order_note(timeline: Timeline, readings: list[ColumnReading]) -> str:
     count = timeline.owners[-1] + 1
-    several = f"There are {count:,} series, by {listed(timeline.by)}. " * bool(timeline.by)
+    several = f"There are {count:,} series, by {listed(timeline.by)}. " if timeline.by else ""
     if timeline.clock:
         return f"{several}The rows are steps in {listed(timeline.clock)}, oldest first."
     unused = (each.name for each in readings if each.role in ("identifier", "ignore"))

@@ -3,26 +3,16 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, field
-from itertools import pairwise, zip_longest
+from itertools import zip_longest
 
-from ...base.errors import Caution
-from .spelling import fitting_marks, has_value, is_numeric, name_key, number_in
+import numpy as np
 
-_MOST_UNIT_ROWS = 3
-_DASHES = re.compile("[-–—]+")
+from layerloom.runtime.base.errors import Caution
+from layerloom.runtime.kinds.table.delimited import Row, commonest
+from layerloom.runtime.kinds.table.spelling import fitting_marks, has_value, name_key, number_in
+from layerloom.runtime.model.source import Array
+
 _COMMENT = re.compile(r"[#%]+( |$)")
-
-
-@dataclass(frozen=True)
-class Row:
-    cells: list[str]
-    offset: int
-    end: int
-    follows_blank: bool
-
-    @property
-    def filled(self) -> int:
-        return sum(map(bool, self.cells))
 
 
 @dataclass(frozen=True)
@@ -47,27 +37,20 @@ def find_header(rows: list[Row], wanted: set[str], present: bool | None) -> Head
 
 
 def header_at(rows: list[Row], start: int) -> Header:
-    """With the groups above it, and the units or further names below it."""
+    """With the groups above it, or the further names below it."""
     cells, titles, body = [row.cells for row in rows], start, start + 1
     names = _uncommented(cells[start], cells[body:])
-    is_grouped = start and _repeats(names) and not rows[start].follows_blank
+    is_grouped = start and _repeats(names) and not _follows_blank(rows, start)
     if is_grouped and not _repeats(joined := _joined(cells[start - 1], names)):
         names, titles = joined, titles - 1
-    for _ in range(_MOST_UNIT_ROWS):
-        below = cells[body] if body < len(cells) else []
-        if body > start + 1 and not names[0] and any(below[:1]) and not any(below[1:]):
-            names = [below[0], *names[1:]]  # pandas names the index on a row of its own.
-        elif sum(map(bool, below)) > 1 and _DASHES.fullmatch("".join(below)):
-            titles += 1  # a rule, or units for columns that have none
-        elif _is_units(cells[body:]):
-            unnamed = any(b and not a for a, b in zip(names[1:], below[1:], strict=False))
-            if unnamed or _repeats(names):
-                names = _joined(names, below)
-            else:
-                titles += 1
-        else:
-            break
-        body += 1
+    if _is_units(
+        cells[body:]
+    ):  # Any that add nothing to the names are skipped with the other rows.
+        below = cells[body]
+        if _repeats(names) or any(b and not a for a, b in zip(names[1:], below[1:], strict=False)):
+            names, body = _joined(names, below), body + 1
+            if not names[0] and any(cells[body][:1]) and not any(cells[body][1:]):
+                names = [cells[body][0], *names[1:]]  # pandas names the index on a row of its own.
     names, notes = _aligned(names, cells[body:])
     return Header(names, body, titles, notes)
 
@@ -78,9 +61,16 @@ def matches(cells: list[str], wanted: set[str]) -> int:
     return len(found) if found == wanted else sum(not fitting_marks(name) for name in found)
 
 
-def commonest(counts: list[int]) -> int:
-    tally = Counter(counts)
-    return max(tally, key=lambda count: (tally[count], count))
+def is_numeric(cells: list[str]) -> bool:
+    return sum(bool(fitting_marks(cell)) for cell in cells[:30]) > 0.8 * len(cells[:30])
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, row.cells))
+
+
+def _follows_blank(rows: list[Row], index: int) -> bool:
+    return index > 0 and rows[index - 1].end < rows[index].start
 
 
 def _repeats(names: list[str]) -> bool:
@@ -121,7 +111,7 @@ def _aligned(names: list[str], body: list[list[str]]) -> tuple[list[str], list[s
     width, firsts = commonest(list(map(len, body))), [row[0] for row in body]
     has_unnamed = any(any(row[len(names) :]) for row in body)
     are_row_names = len(set(firsts)) == len(firsts) and not any(
-        fitting_marks(cell) and number_in(cell, ".") % 1 for cell in firsts
+        fitting_marks(cell) and number_in(cell, ".")[0] % 1 for cell in firsts
     )
     if has_unnamed and len(names) == width - 1 and are_row_names:
         note = "The header is one name short, so the first column is taken as row names, as in R."
@@ -155,13 +145,13 @@ def _past_preamble(rows: list[Row], start: int) -> int:
     data = next((n for n in range(start, len(rows)) if is_data(rows[n].cells)), start)
     for index in range(start + 1, data):
         row, first = rows[index], rows[start]
-        if any(map(fitting_marks, row.cells)) or row.filled <= width / 2:
+        if any(map(fitting_marks, row.cells)) or _filled(row) <= width / 2:
             continue
-        is_full = row.filled >= width and not _repeats(row.cells)
+        is_full = _filled(row) >= width and not _repeats(row.cells)
         above = (cell for each in rows[start:index] for cell in each.cells)
         if (
-            (row.follows_blank and not rows[index + 1].follows_blank)
-            or first.filled > width + 1
+            (_follows_blank(rows, index) and not _follows_blank(rows, index + 1))
+            or _filled(first) > width + 1
             or (_COMMENT.match(first.cells[0]) and fits(row.cells))
             or (is_full and any(map(fitting_marks, above)))
         ):
@@ -172,12 +162,14 @@ def _past_preamble(rows: list[Row], start: int) -> int:
 
 def _first_table_row(rows: list[Row]) -> int:
     """Titles and notes above a table fill fewer cells than its rows do."""
-    usual = commonest([row.filled for row in rows])
+    usual = commonest([_filled(row) for row in rows])
     # Row names have an empty corner above them, which is no sign of a title.
-    start = next(n for n, row in enumerate(rows) if row.filled + (not row.cells[0]) / 2 > usual / 2)
+    start = next(
+        n for n, row in enumerate(rows) if _filled(row) + (not row.cells[0]) / 2 > usual / 2
+    )
     for index in range(start + 1, min(start + 8, len(rows) - 1)):
         row = rows[index]
-        if row.filled > rows[start].filled and not any(map(fitting_marks, row.cells)):
+        if _filled(row) > _filled(rows[start]) and not any(map(fitting_marks, row.cells)):
             below = [later.cells for later in rows[index + 1 :]]
             if _names_numbers(row.cells, below):
                 start = index
@@ -211,12 +203,28 @@ def _is_header(first: list[str], body: list[list[str]]) -> bool:
     counting = [str(number) for number in range(len(first))]
     if _names_numbers(first, body) or (len(first) > 2 and first == counting):
         return True
-    # An empty corner, above row names and beside numbers in order, such as years or wavelengths.
-    numbers = [number_in(cell, ".") for cell in first[1:]]
-    in_order = len(numbers) > 2 and all(a < b for a, b in pairwise(numbers))
-    if in_order and not first[0] and all(row[0] for row in body):
-        return True
+    # Numbers in order, such as years or wavelengths, above rows that are unlike them.
+    numbers, *below = (
+        np.array([number_in(c, ".")[0] for c in row[1:200]]) for row in (first, *body[:20])
+    )
+    if (
+        len(numbers) > 2
+        and len(below) > 2
+        and not fitting_marks(first[0])
+        and _is_in_order(numbers)
+    ):
+        is_even = [len(each) > 2 and np.ptp(np.diff(each)) == 0 for each in (numbers, *below)]
+        if is_even[0] > any(is_even[1:]) or (
+            len(numbers) > 5 and not any(map(_is_in_order, below))
+        ):
+            return True
+        if not first[0] and all(row[0] for row in body):
+            return True
     columns = _columns(first, body)
     text = [(cell, below) for cell, below in columns if not is_numeric(below)]
     recurs = [cell in below for cell, below in text if len(set(below)) <= len(below) / 4]
     return not any(recurs) if recurs else bool(text) and len(text) == len(columns)
+
+
+def _is_in_order(numbers: Array) -> bool:
+    return bool((np.diff(numbers) > 0).all() or (np.diff(numbers) < 0).all())

@@ -1,0 +1,103 @@
+"""Samples with equal inputs. On both sides of a split, they would reward learning by heart."""
+
+import numpy as np
+
+from layerloom.data.advice.notes import Guess, Question, answer
+from layerloom.data.dataset import ColumnReading
+from layerloom.project.data_settings import DataSettings
+from layerloom.runtime.base.errors import Caution, counted, listed
+from layerloom.runtime.fit.splits import Splits
+from layerloom.runtime.kinds.table.table import Table
+from layerloom.runtime.model.encoding import Targets
+from layerloom.runtime.model.source import Array, Source
+
+_FEWEST_DISTINCT = 12  # With fewer, holding one out would leave a whole case unlearned.
+_LARGEST_SHARE = 0.25  # of the samples, for one set of copies
+_BEYOND_CHANCE = 4  # times the equal pairs that independent columns would give
+_TOLERATED = 0.05  # of the data's own test samples. Published sets have a few.
+
+
+def find_copies(
+    source: Source, inputs: list[ColumnReading], settings: DataSettings
+) -> Array | None:
+    """A number for each sample, equal for copies; None if chance explains any there are."""
+    names = [each.name for each in inputs]
+    is_table = source is source.table
+    # A few columns of measurements are enough to show that there are none.
+    for columns in (names[:4], names) if is_table and names[4:] else (names,):
+        digests = source.digests(columns)
+        if np.diff(np.sort(digests)).all():
+            return None
+    digests[list(source.lost)] = np.arange(len(source.lost))
+    _, firsts, numbers, sizes = np.unique(digests, True, True, True)
+    if settings.copies == "auto":
+        if len(sizes) < _FEWEST_DISTINCT or sizes.max() > max(2, _LARGEST_SHARE * source.count):
+            return None
+        if is_table and _may_be_chance(source.table.take(firsts), inputs, sizes):
+            return None
+    return numbers if sizes.max() > 1 else None
+
+
+def copy_notes(
+    source: Source, copies: Array, targets: Targets, splits: Splits, settings: DataSettings
+) -> list[str]:
+    notes: list[str] = []
+    firsts = np.unique(copies, return_index=True)[1][copies]
+    repeated = np.flatnonzero(firsts != np.arange(len(copies)))
+    held_out = np.concatenate(splits[1:])
+    crossing = held_out[np.isin(copies[held_out], copies[splits.train])]
+    if not len(crossing) and targets.copies is not None:
+        text = (
+            f"{counted(len(repeated), 'sample')} of {source.count:,} repeat another's inputs, such "
+            f"as {_named(source, repeated)}. Copies stay in one part of the split."
+        )
+        notes.append(Guess(text, answer("They are different cases", "copies=apart")))
+    elif len(crossing):
+        text = (
+            f"Copies of training samples flatter the scores: {len(crossing):,} among the "
+            f"{len(held_out):,} held out, such as {_named(source, crossing)}."
+        )
+        anew = answer("Split anew, with copies together", "split_by=stratified", "copies=together")
+        if settings.copies == "auto" and len(crossing) > _TOLERATED * len(held_out):
+            notes.append(
+                Question(text, anew, answer("Keep this split", "copies=apart"), blocks=True)
+            )
+        else:
+            notes.append(Guess(text, anew))
+    for name in targets.classes:
+        codes = source.table.labels(name).codes
+        differing = np.flatnonzero((codes != codes[firsts]) & (codes >= 0) & (codes[firsts] >= 0))
+        if len(differing):
+            pair = _named(source, np.array([firsts[differing[0]], differing[0]]))
+            text = f"A conflict: {counted(len(differing), 'sample')} with the inputs of another but"
+            notes.append(Caution(f"{text} a different {name!r}, such as {pair}."))
+    return notes
+
+
+def _named(source: Source, samples: Array) -> str:
+    if names := source.names:
+        return listed([names[each] for each in samples[:3]])
+    rows = source.table.file_rows[samples[:3]] + 1
+    return f"{'rows' if len(rows) > 1 else 'row'} {', '.join(map(str, rows))}"
+
+
+def _may_be_chance(distinct: Table, inputs: list[ColumnReading], sizes: Array) -> bool:
+    """As where the columns can take only a few values."""
+    chance = 1.0  # that two rows are equal
+    for each in inputs:
+        counts = np.unique(distinct.digests([each.name]), return_counts=True)[1]
+        if each.role in ("category", "embedded") and len(counts) == distinct.count:
+            return True  # The other columns only describe its values.
+        least = 0 if each.role == "text" else 1 / len(counts)
+        if each.role == "number" and len(counts) > 2:
+            values = np.unique(distinct.numbers(each.name).values)
+            least = min(least, np.nanmin(np.diff(values)) / (3 * np.nanstd(values)))
+        chance *= max(least, _pairs(counts) / _pairs(np.array([distinct.count])))
+    return bool(
+        _pairs(sizes)
+        <= _BEYOND_CHANCE * chance * _pairs(sizes.sum(keepdims=True)) + (chance > 1e-7)
+    )
+
+
+def _pairs(sizes: Array) -> float:
+    return float((sizes * (sizes - 1.0)).sum() / 2)

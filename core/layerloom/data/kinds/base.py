@@ -1,0 +1,111 @@
+"""What a kind of data answers for. Each folder here has a `kind.py` that defines one as `KIND`."""
+
+import pkgutil
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from layerloom.data.dataset import FEATURE_ROLES, ColumnReading, Dataset
+from layerloom.data.suggestions import Suggestion
+from layerloom.figures.kinds import Chart
+from layerloom.project.data_settings import Rows, Task
+from layerloom.runtime.fit.splits import Splits
+from layerloom.runtime.kinds.table.table import Table
+from layerloom.runtime.model.encoding import Encoder, Targets
+from layerloom.runtime.model.source import Array, Labels, Source
+
+if TYPE_CHECKING:
+    from layerloom.data.found import Found
+
+Augment = Callable[[Array], Array]
+
+
+@dataclass(frozen=True)
+class Draft:
+    """Data that is read and split, with its encoders fitted to the training part."""
+
+    source: Source
+    splits: Splits
+    targets: Targets
+    inputs: dict[str, Encoder]
+    outputs: dict[str, Encoder]
+    tables: dict[Table, list[ColumnReading]] = field(default_factory=dict)  # the one to show first
+    files: dict[str, Any] = field(default_factory=dict)  # which files are what, for the reading
+    rows: Rows = "auto"
+    side: int = 0
+    augmentation: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Thumbnail:
+    pixels: Array  # height × width × 3 bytes
+    caption: str
+    name: str
+
+
+class Kind:
+    name: str  # of its folder, here and in the runtime
+    rank: int  # Those of lower rank are asked first whether they recognise some data.
+    task: Task | None = None  # if it has only one
+    is_in_order = False  # whether the past always trains and the future tests
+
+    def recognises(self, found: "Found") -> bool:
+        raise NotImplementedError
+
+    def read(self, found: "Found") -> Draft:
+        raise NotImplementedError
+
+    def suggest(self, dataset: Dataset) -> Suggestion:
+        raise NotImplementedError
+
+    def has_own_cache(self, dataset: Dataset) -> bool:
+        """If so, that looks for changed files, and the data is not kept in memory."""
+        return False
+
+    def prepare(self, source: Source, is_kept: bool) -> None:
+        """Before a source is encoded. `is_kept` says whether its files outlast the load."""
+
+    def shown_table(self, source: Source) -> Table | None:
+        return source.table
+
+    def first_rows(self, source: Source) -> list[list[str]]:
+        """What to show if there is no table."""
+        return []
+
+    def tags(self, source: Source, columns: list[ColumnReading]) -> Labels | None:
+        named = [each.name for each in columns if each.role == "category" and not each.is_target]
+        return source.table.labels(named[-1]) if named else None
+
+    def chart(self, dataset: Dataset) -> Chart | None:
+        return None
+
+    def thumbnails(self, dataset: Dataset, augment: Augment) -> tuple[list[Thumbnail], str]:
+        """Some samples as the network gets them, and a line that says what is shown."""
+        return [], ""
+
+    def tasks(self, dataset: Dataset) -> tuple[Task, ...]:
+        return "classify", "regress", "forecast", "reconstruct", "generate"
+
+    def roles(self, column: ColumnReading) -> list[str]:
+        if column.is_target:
+            return ["number", "category", "labels"]
+        return [*(each for each in FEATURE_ROLES if each != "embedded"), "identifier", "ignore"]
+
+    def option_groups(self, dataset: Dataset) -> dict[str, list[str]]:
+        """The groups of `DataSettings` that apply, each with those of its settings that do not."""
+        return {"text": []} if any(each.padded for each in dataset.schema.fields) else {}
+
+    def fits_same_network(self, old: Dataset, new: Dataset) -> bool:
+        return old.schema.fields == new.schema.fields
+
+
+@cache
+def all_kinds() -> dict[str, Kind]:
+    folders = (
+        each.name for each in pkgutil.iter_modules([str(Path(__file__).parent)]) if each.ispkg
+    )
+    kinds = (import_module(f"{__package__}.{name}.kind").KIND for name in folders)
+    return {each.name: each for each in sorted(kinds, key=lambda each: each.rank)}

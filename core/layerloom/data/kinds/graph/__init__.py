@@ -1,0 +1,1 @@
+"""One graph of labelled nodes, or many labelled graphs."""

@@ -1,0 +1,68 @@
+"""What the user has said about columns, in the terms of the stored reading."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from layerloom.project.data_settings import ColumnOptions, ColumnRole, DataSettings
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.kinds.table.spelling import name_key, number_in
+
+NONE = "none"  # for `missing`: no value means missing, however far out
+SEPARATORS = {"semicolon": ";", "bar": "|", "comma": ",", "space": " ", "slash": "/"}
+
+
+def column_meant(typed: str, columns: Sequence[str]) -> str | None:
+    """A user may give a column in any spelling, or by its number, counted from 1."""
+    if typed in columns:
+        return typed
+    if typed.isdecimal() and 0 < int(typed) <= len(columns):
+        return columns[int(typed) - 1]
+    return next((name for name in columns if name_key(name) == name_key(typed)), None)
+
+
+def chosen_roles(columns: Sequence[str], settings: DataSettings) -> dict[str, ColumnRole]:
+    """A role may outlive its column, when the file changes."""
+    roles = settings.roles.items()
+    return {name: role for typed, role in roles if (name := column_meant(typed, columns))}
+
+
+def options_of(name: str, columns: Sequence[str], settings: DataSettings) -> ColumnOptions:
+    found = (
+        each for typed, each in settings.columns.items() if column_meant(typed, columns) == name
+    )
+    return next(found, None) or _NO_OPTIONS
+
+
+def chosen_syntax(name: str, columns: Sequence[str], settings: DataSettings) -> dict[str, Any]:
+    """Those parts of the column's Syntax that are not left to a guess."""
+    options, file = options_of(name, columns, settings), settings.file
+    marks, orders = {"point": ".", "comma": ","}, {"day first": True, "month first": False}
+    missing = [] if options.missing == NONE else _listed(options.missing)
+    chosen = {
+        "decimal": marks.get(options.decimal, marks.get(file.decimal)),
+        "duration": options.duration,
+        "strip": _listed(options.strip) or None,
+        "day_first": orders.get(options.dates, orders.get(file.dates)),
+        "century": options.century,
+        "merges": {"merged": True, "distinct": False}.get(options.spellings),
+        "separator": SEPARATORS.get(options.separator),
+        "missing": [*missing, *_typed_codes(file.missing)] or None,
+    }
+    return {part: value for part, value in chosen.items() if value not in (None, "auto")}
+
+
+def _listed(text: str) -> list[str]:
+    return list(filter(None, map(str.strip, text.split("|"))))
+
+
+def _typed_codes(text: str) -> list[str]:
+    codes = [] if text == NONE else text.replace(", ", " ").split()
+    if any(math.isnan(number_in(each, ".")[0]) for each in codes):
+        raise UserError(
+            f"The codes for missing values must be numbers, such as -9999, not {text!r}."
+        )
+    return codes
+
+
+_NO_OPTIONS = ColumnOptions()

@@ -1,0 +1,92 @@
+"""Guess which rows are no samples, and store that so that the runtime finds the same ones."""
+
+import re
+
+import numpy as np
+
+from layerloom.data.advice.notes import Guess, answer
+from layerloom.data.kinds.table.choices import chosen_roles
+from layerloom.data.kinds.table.headers import is_numeric
+from layerloom.project.data_settings import DataSettings
+from layerloom.runtime.kinds.table import trimming
+from layerloom.runtime.kinds.table.spelling import fitting_marks, has_value
+from layerloom.runtime.kinds.table.table import Table
+from layerloom.runtime.model.source import Array
+
+_MOST_HEADER_ROWS, _FEWEST_ROWS = 3, 10
+
+
+def trimmed(table: Table, settings: DataSettings, skipped: dict[str, set[str]]) -> Table:
+    """The cells that marked each row are added to `skipped`, by column."""
+    chosen = chosen_roles(table.columns, settings)
+    for name in table.columns:
+        role = chosen.get(name, "ignore")
+        table.restate(name, role=rough_role(table, name) if role == "ignore" else role)
+    filled = trimming.filled_rows(table)
+    rows = np.flatnonzero(filled)
+    if table.reading.skips_summaries and len(rows) >= _FEWEST_ROWS and table.columns[1:]:
+        for name, label in (*_further_header(table, rows), *_summaries(table, rows)):
+            table.restate(name, skips=[*table.syntax(name).skips, label])
+    others = trimming.other_rows(table, filled)
+    for name, label in others.values():
+        skipped.setdefault(name, set()).add(label)
+    table = trimming.without(table, filled, others)
+    if others and table.reading.skips_summaries:
+        table.notes[-1] = Guess(table.notes[-1], answer("They are samples", "file.summaries=kept"))
+    return table
+
+
+def store_decisions(table: Table, skipped: dict[str, set[str]]) -> None:
+    """The columns' roles are now final, and may no longer lead to what their rough ones did."""
+    for name in filter(table.has, skipped):
+        is_text, values = table.syntax(name).role == "text", set(table.cells(name).written.values)
+        # A note is known again by its form, and need not be carried into exports.
+        labels = (each for each in skipped[name] if is_text or not trimming.NOTE.fullmatch(each))
+        table.restate(name, skips=sorted(set(labels) - values - {name}))
+    for name, label in trimming.other_rows(table, np.ones(table.count, bool)).values():
+        table.restate(name, keeps=[*table.syntax(name).keeps, label])
+
+
+def rough_role(table: Table, name: str) -> str:
+    cells = table.cells(name)
+    texts = cells.text.values
+    sample = list(filter(has_value, texts[:: 1 + len(texts) // 30]))
+    if cells.values is not None or (sample and is_numeric(sample)):
+        return "number"
+    if len(texts) <= table.count / 2:
+        return "category"
+    return "text" if np.mean([each.count(" ") for each in sample] or [0]) >= 2 else "identifier"
+
+
+def _is_single(table: Table, name: str, label: str) -> bool:
+    return int(table.cells(name).holding([label]).sum()) == 1
+
+
+def _further_header(table: Table, rows: Array) -> list[tuple[str, str]]:
+    """Surveys put words such as Response under each name, which no later row repeats."""
+    found = []
+    for values in trimming.cells_in(table, rows[:_MOST_HEADER_ROWS]).values():
+        roles = [table.syntax(name).role for name, each in values.items() if has_value(each)]
+        if roles.count("category") + 2 * roles.count("number") < 2 or not all(
+            not re.match(r"\W*\d", each) and _is_single(table, name, each)
+            for name, each in values.items()
+        ):
+            break
+        found.append(next(iter(values.items())))
+    return found
+
+
+def _summaries(table: Table, rows: Array) -> list[tuple[str, str]]:
+    """Last rows such as Mean under categories, if their numbers or blanks bear it out."""
+    found, kinds = [], [n for n in table.columns if table.syntax(n).role == "category"]
+    for row, values in trimming.cells_in(table, rows[::-1][: trimming.EDGE_ROWS]).items():
+        name, label = next(iter(values.items()))
+        if not any(map(fitting_marks, values.values())):
+            continue
+        if not (trimming.SUMMARY.fullmatch(label) and _is_single(table, name, label)):
+            break
+        columns = (table.numbers(n).values for n in values if table.syntax(n).role == "number")
+        means = (np.isclose(np.nanmean(each[:row]), each[row], 0.01) for each in columns)
+        if not values.keys() >= set(kinds) or any(means):
+            found.append((name, label))
+    return found

@@ -1,0 +1,1 @@
+"""Texts in a column, and plain text to continue."""

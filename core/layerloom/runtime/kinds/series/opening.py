@@ -1,0 +1,31 @@
+"""Open series as a model's training data was opened."""
+
+from pathlib import Path
+
+from ...base.errors import UserError, listed
+from ...model.encoding import Encoding
+from ..table import opening
+from ..table.table import FILE
+from .encoders import WindowEncoder
+from .timeline import Timeline
+from .windows import Series
+
+
+def open_source(path: Path, encoding: Encoding, to_predict: bool) -> Series:
+    table, (past,) = opening.open_source(path, encoding, to_predict), encoding.inputs
+    assert isinstance(past, WindowEncoder)
+    # A file of one series need not name it.
+    by, clock = list(filter(table.has, past.by)), encoding.targets.by
+    if table.recording_column and (by != past.by or not by):
+        by.insert(0, table.recording_column)
+    timeline = Timeline(table, clock if all(map(table.has, clock)) else [], by)
+    if timeline.shares_times:
+        table.require([name for name in past.by if name != FILE])
+        if past.step:
+            raise UserError(
+                f"{table.path}: many rows share a time in {listed(clock)}, unlike those of the "
+                "training data. If they are several series, put each in a file of its own."
+            )
+    series = Series(timeline, past.window, past.step, past.hole)
+    series.name_samples()
+    return series

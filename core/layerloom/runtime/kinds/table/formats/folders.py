@@ -1,0 +1,68 @@
+"""A folder of tables as one: parts such as train.csv and test.csv, or a file for each sample."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ....base.errors import UserError
+from ....base.folders import ending_in, list_files
+from ....model.source import TRAIN, Labels
+from ..cells import Cells
+from ..reader import SUFFIXES, TableReader
+from ..table import PART_NAMES, Table
+from .typed import joined
+
+TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".data", ".tab", ".asc", ".xy", ".gz")
+TABLE_SUFFIXES = (*TEXT_SUFFIXES, ".parquet", ".xlsx", ".xls", ".ods")
+TABLE_SUFFIXES += tuple(each for each in SUFFIXES if "json" not in each)  # type: ignore[assignment]
+_ABOUT = ("readme", "license", "licence", "classes.", "citation")
+
+
+def tables_among(names: Sequence[str]) -> list[str]:
+    tables = ending_in(names, TABLE_SUFFIXES)
+    return [name for name in tables if not name.rpartition("/")[2].lower().startswith(_ABOUT)]
+
+
+def read(folder: Path, reader: TableReader) -> Table:
+    if not (names := tables_among(list_files(folder))):
+        if reader.reading.columns:
+            raise UserError(f"The model reads a table, but {folder} holds images or other files.")
+        raise UserError(f"{folder} holds no images, tables, arrays, IDX files or graphs.")
+    if any(SUFFIXES.get(Path(name).suffix.lower()) == "arrays" for name in names):
+        arrays = reader.format("arrays", folder)
+        if reader.arrays(folder):
+            return arrays.read(folder, reader)  # type: ignore[no-any-return]
+    if parts := parts_among(names):
+        return stacked(folder, {part: reader.read(folder / name) for part, name in parts.items()})
+    if not names[1:] and "file" not in reader.reading.columns and "=" not in names[0]:
+        return reader.read(folder / names[0])
+    return reader.format("many_files", folder).read(folder, names, reader)  # type: ignore[no-any-return]
+
+
+def parts_among(names: Sequence[str]) -> dict[str, str]:
+    """The files, such as train.csv and test.csv, that are each one part of a table."""
+    words = [(w, n) for n in names for w in set(re.split(r"[\W_]+", n.lower())) if w in PART_NAMES]
+    parts = dict(sorted(words, key=lambda each: PART_NAMES[each[0]]))
+    trains = any(PART_NAMES[word] == TRAIN for word in parts)
+    return parts if trains and len(set(parts.values())) == len(words) else {}
+
+
+def notes_of(table: Table) -> list[str]:
+    """Plain ones name the file. The others carry more than their text, and stay as they are."""
+    return [f"{table.path.name}: {each}" if type(each) is str else each for each in table.notes]
+
+
+def stacked(path: Path, parts: Mapping[str, Table]) -> Table:
+    """One table with a column that names each row's part. A column that a part lacks is empty."""
+    first, *_ = tables = list(parts.values())
+    columns = {
+        name: joined([e.cells(name) if e.has(name) else Cells.of([""] * e.count) for e in tables])
+        for name in first.columns
+    }
+    numbers = np.repeat(np.arange(len(tables)), [each.count for each in tables])
+    title = next(name for name in ("split", "partition", "subset") if not first.has(name))
+    table = Table(path, columns, first.reading, {title: Cells(Labels(list(parts), numbers))})
+    table.notes = [note for each in tables for note in notes_of(each)]
+    return table

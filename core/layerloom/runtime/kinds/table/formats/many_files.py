@@ -1,0 +1,138 @@
+"""Many files as one table: its partitions, or a file for each recording or document."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import unquote
+
+import numpy as np
+
+from ....base.errors import UserError, counted, listed
+from ....base.files import read_text
+from ....base.progress import report
+from ....model.reading import Syntax
+from ....model.source import Array
+from ..cells import Cells
+from ..joining import join
+from ..paths import LABEL, columns_of_paths
+from ..reader import TableReader
+from ..table import FILE, Table
+from .aligned import spaces_as_tabs
+from .arrays import channels_of, load_arrays
+from .folders import TEXT_SUFFIXES, notes_of
+from .typed import joined
+
+_SHEET_WORDS = ("label", "meta", "index", "annotation", "target", "class")
+_PARTITION = re.compile(r"([^/=]+)=([^/]*)/")
+_PIECE = re.compile(r"(part|data)[-_.]\d.*\.parquet")
+_HEADING_LINES = 30
+
+
+def read(folder: Path, names: list[str], reader: TableReader) -> Table:
+    """Spark, Arrow and DuckDB write a table in pieces, with folders such as year=2026."""
+    is_piece = (_PARTITION.match(name) or _PIECE.fullmatch(name) for name in names)
+    if folder.suffix.lower() != ".parquet" and not all(is_piece):
+        return _read_each(folder, names, reader)
+    notes = [f"Read {counted(len(names), 'file')} as one table."]
+    columns, owners = _stacked(folder, names, reader, notes)
+    keys = [dict(_PARTITION.findall(n.replace("__HIVE_DEFAULT_PARTITION__", ""))) for n in names]
+    for key in keys[0]:
+        values = Cells.of(unquote(each.get(key, "")) for each in keys)
+        columns.setdefault(unquote(key), values.take(owners))
+    table = Table(folder, columns, reader.reading)
+    table.notes = notes
+    return table
+
+
+def _read_each(folder: Path, names: list[str], reader: TableReader) -> Table:
+    """Labels come from class folders, from a table such as labels.csv, or from the files."""
+    sheets = [n for n in names if "/" not in n and n.lower().startswith(_SHEET_WORDS)]
+    sheet = reader.read(folder / sheets[0]) if len(sheets) == 1 else None
+    matched = join(sheet, [name for name in names if name not in sheets]) if sheet else None
+    about: dict[str, Cells] = {}
+    notes: list[str] = []
+    if sheet and matched:
+        notes = matched.remarks(sheet, [name for name in names if name not in sheets])
+        rows = matched.rows[np.array(matched.files) != ""]
+        names = list(filter(None, matched.files))
+        about = {n: sheet.cells(n).take(rows) for n in sheet.columns if n != matched.column}
+    about |= {n: c for n, c in columns_of_paths(names).items() if not (matched and n == LABEL)}
+    if is_prose := reader.holds_documents(folder / names[0]):
+        texts = (read_text(path, "text", reader.reading.encoding) for path in _paths(folder, names))
+        columns, owners = {"text": Cells.of(texts)}, np.arange(len(names))
+    else:
+        columns, owners = _stacked(folder, names, reader, notes)
+    about = {n: c.take(owners) for n, c in about.items() if n == FILE or n not in columns}
+    table = Table(folder, columns, reader.reading, about)
+    table.notes, table.recording_column = notes, "" if is_prose else FILE
+    return table
+
+
+def _paths(folder: Path, names: list[str]) -> Iterator[Path]:
+    for number, name in enumerate(names):
+        report("Reading the files", number / len(names))
+        yield folder / name
+
+
+def _stacked(
+    folder: Path, names: list[str], reader: TableReader, notes: list[str]
+) -> tuple[dict[str, Cells], Array]:
+    """The columns, and the number of each row's file."""
+    tables, numbers = zip(*_tables(folder, names, reader), strict=True)
+    first = tables[0]
+    for table in tables:
+        notes += notes_of(table)[: max(0, 5 - len(notes))]
+        if not all(map(table.has, first.columns)):
+            raise UserError(
+                f"{table.path} has the columns {listed(table.columns)}, but {first.path.name} "
+                f"has {listed(first.columns)}. To use one table, choose its file."
+            )
+    owners = np.concatenate(numbers)
+    order = np.argsort(owners, kind="stable")
+    return {n: joined([t.cells(n) for t in tables]).take(order) for n in first.columns}, owners[
+        order
+    ]
+
+
+def _tables(folder: Path, names: list[str], reader: TableReader) -> Iterator[tuple[Table, Array]]:
+    """Text files that start alike are parsed as one, which is many times quicker."""
+    alike: dict[str, list[tuple[int, str]]] = {}
+    for number, path in enumerate(_paths(folder, names)):
+        if path.suffix.lower() in TEXT_SUFFIXES:
+            text = read_text(path, "a text table", reader.reading.encoding).rstrip()
+            alike.setdefault(_heading(text), []).append((number, text))
+            continue
+        if path.suffix.lower() == ".npy":
+            (array,) = load_arrays(path).values()
+            table = Table(path, channels_of(array, reader.reading.axes), reader.reading)
+        else:
+            table = reader.read(path)
+        yield table, np.full(table.count, number)
+    for files in alike.values():
+        yield _parsed_together(folder / names[files[0][0]], files, reader)
+
+
+def _heading(text: str) -> str:
+    """Equal for texts with the same lines above their first row of numbers, and the same width."""
+    lines = text.split("\n", _HEADING_LINES)[:_HEADING_LINES]
+    start = next((at for at, line in enumerate(lines) if re.match(r"\W*\d", line)), 1)
+    row = lines[start] if start < len(lines) else ""
+    return "\n".join([*lines[:start], re.sub(r"[^,;\t|]", "", row), str(len(row.split()))])
+
+
+def _parsed_together(
+    path: Path, files: list[tuple[int, str]], reader: TableReader
+) -> tuple[Table, Array]:
+    first, layout = reader.lay_out(path, files[0][1])
+    above, is_spaced = first.count("\n", 0, layout.start), first is not files[0][1]
+    body = "\n".join(
+        f"{number}{layout.delimiter}{line}"
+        for number, text in files
+        for line in (spaces_as_tabs(text) if is_spaced else text).split("\n")[above:]
+    )
+    names = ["", *(layout.names or ())]
+    numbered = replace(layout, names=names, start=0, sample=[["0", *row] for row in layout.sample])
+    numbers, *columns = reader.parse_body(path.parent, body, numbered)
+    table = reader.table_of(path, layout, columns)
+    return table, numbers.numbers(Syntax()).values[table.file_rows].astype(np.int64)

@@ -1,0 +1,91 @@
+"""An encoding of format 1, which stored no reading, as one that does.
+
+It left decimal marks and durations to each file, so they stay unstated here.
+"""
+
+from typing import Any
+
+from ..kinds.table.spelling import label_key
+
+# Each encoder's new name, and the kind of data that it shows as an input.
+_ENCODERS = {
+    "columns": ("table.columns", ""),
+    "embedded": ("table.embedded", ""),
+    "class": ("table.class", ""),
+    "row series": ("recordings.row", "recordings"),
+    "recording": ("recordings.windows", "recordings"),
+    "image": ("image.image", "image"),
+    "mask": ("image.mask", ""),
+    "text": ("text.column", ""),
+    "characters": ("text.characters", "text"),
+    "window": ("series.past", "series"),
+    "future": ("series.future", ""),
+    "nodes": ("graph.nodes", "graph"),
+}
+_FORMATS = [
+    "aligned",
+    "arrays",
+    "database",
+    "folders",
+    "irregular",
+    "many_files",
+    "workbook",
+]  # It named none.
+
+
+def from_format_1(state: dict[str, Any]) -> dict[str, Any]:
+    choices, targets, fields = state["choices"], state["targets"], state["fields"]
+    columns: dict[str, dict[str, Any]] = {name: {"role": "ignore"} for name in state["columns"]}
+    for name in [state["identifier"], *(targets["by"] if targets["method"] == "group" else ())]:
+        if name in columns:
+            columns[name]["role"] = "identifier"
+    for encoder in fields.values():
+        for name, syntax in _syntaxes(encoder).items():
+            if name in columns or encoder["kind"] == "nodes":
+                columns.setdefault(name, {}).update(syntax)
+    codes = [] if choices["missing"] == "none" else choices["missing"].replace(", ", " ").split()
+    for name, syntax in columns.items():
+        found = [*codes, *map(repr, choices.get("marks", {}).get(name, ()))]
+        syntax["missing"] = syntax.get("missing", []) + found
+        syntax["is_target"] = name in targets["classes"] + targets["numbers"]
+        syntax |= {"duration": "", "decimal": choices["decimal"], "day_first": choices["day_first"]}
+    kinds = (_ENCODERS[each["kind"]][1] for each in fields.values())
+    reading = {name: choices[name] for name in ("encoding", "sheet", "delimiter", "axes")} | {
+        "kind": next(filter(None, kinds), "table"),
+        "columns": columns,
+        "formats": _FORMATS,
+        "files": {name: choices[name] for name in ("image_column", "image_folder")},
+    }
+    kept = {name: state[name] for name in ("targets", "input_count", "identifier", "augmentation")}
+    fields = {name: _encoder(each, targets) for name, each in fields.items()}
+    return kept | {"fields": fields, "reading": reading}
+
+
+def _syntaxes(encoder: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    if encoder["kind"] == "text":
+        return {encoder["column"]: {"role": "text", "merges": False}}
+    if encoder["kind"] == "class":
+        return {encoder["column"]: _of_labels("category", encoder["classes"])}
+    role = "embedded" if encoder["kind"] == "embedded" else "category"
+    return {
+        each["name"]: _of_labels(role, each["categories"])
+        if each["categories"] is not None
+        else {"role": "date" if each["date_parts"] else "number", "missing": each["gap_words"]}
+        for each in encoder.get("columns", ())
+    }
+
+
+def _of_labels(role: str, labels: list[str]) -> dict[str, Any]:
+    return {"role": role, "merges": len(set(map(label_key, labels))) == len(labels)}
+
+
+def _encoder(encoder: dict[str, Any], targets: dict[str, Any]) -> dict[str, Any]:
+    moved = encoder | {"kind": _ENCODERS[encoder["kind"]][0]}
+    if "columns" in encoder:
+        moved["columns"] = [
+            {name: value for name, value in each.items() if name != "gap_words"}
+            for each in encoder["columns"]
+        ]
+    if encoder["kind"] == "recording":
+        moved["breaks"] = targets["classes"]
+    return moved
