@@ -13,17 +13,13 @@ from layerloom.codegen.module import Module
 from layerloom.codegen.names import Namer, class_name
 from layerloom.codegen.taps import Taps, TapWriter
 from layerloom.codegen.terminals import Terminals, scaled
+from layerloom.runtime.model.batching import batching_kind
 from layerloom.runtime.model.signature import Signature
 
 _IMPORTS = {
     "torch": "import torch",
     "F": "import torch.nn.functional as F",
     "gnn": "import torch_geometric.nn as gnn",
-}
-_DOCS = {
-    None: "",
-    "nodes": "`edges` is 2 x edges, and `index` lists the nodes to answer for.",
-    "graphs": "`edges` is 2 x edges, and `index` gives each node's graph.",
 }
 
 
@@ -146,7 +142,9 @@ class _Writer:
         needed = [each for each in operations if not read.isdisjoint(each.names)]
         statements, variables = write_body(needed, arguments, results)
         returned = [*map(str.__add__, variables, views), *[PENALTY] * signature.penalised]
-        self.listing.method("forward", signature.arguments, len(returned), _DOCS[signature.graph])
+        self.listing.method("forward", signature.arguments, len(returned))
+        for name, (meaning, _) in batching_kind(signature.graph).companions.items():
+            self.listing.add(f"# `{name}` {meaning}.")
         for line in masks:
             self.listing.add(line)
         for statement in statements:

@@ -8,16 +8,10 @@ import numpy as np
 from layerloom.exchange.disclosure import carried_values, for_export
 from layerloom.project.data_settings import FileOrigin
 from layerloom.project.schema import format_shape
+from layerloom.runtime.model.batching import batching_kind
 from layerloom.runtime.model.signature import Terminal
 from layerloom.runtime.model.source import Array
 from layerloom.training.network import Network
-
-_EDGES = "`edges` is 2×edges: the two nodes of each edge, once in each direction."
-_GRAPH_ARGUMENTS = {
-    None: [],
-    "nodes": [_EDGES, "`index` lists the nodes to answer for."],
-    "graphs": [_EDGES, "`index` gives each node's graph, counted from 0 and in order."],
-}
 
 
 def describe(network: Network) -> dict[str, Any]:
@@ -25,6 +19,7 @@ def describe(network: Network) -> dict[str, Any]:
     description: dict[str, Any] = {
         "signature": signature.to_json(),
         "classes": {each.name: each.classes for each in signature.outputs if each.classes},
+        "labels": {each.name: each.label_names for each in signature.outputs if each.label_names},
     }
     if encoding:
         encoders = {t.name: encoding.fields[t.field] for t in signature.inputs + signature.outputs}
@@ -56,8 +51,8 @@ def example_inputs(network: Network, count: int) -> list[Array]:
     """Random inputs on the scale of the training data."""
     random = np.random.default_rng(count)
     examples: list[Array] = []
-    graph = network.signature.graph
-    rows = 3 * count if graph else count
+    batching = batching_kind(network.signature.graph)
+    rows = count * batching.rows_in_example
     for terminal in network.signature.inputs:
         if terminal.vocabulary:
             tokens = random.integers(1, max(2, terminal.vocabulary), (rows, *terminal.shape))
@@ -69,16 +64,15 @@ def example_inputs(network: Network, count: int) -> list[Array]:
             shift, scale = (network.module.get_buffer(name).numpy() for name in terminal.buffers)
             values = values * scale + shift
         examples.append(values)
-    nodes = np.arange(rows)
-    triangles = np.stack([nodes, nodes - nodes % 3 + (nodes + 1) % 3])
-    return examples + [triangles, nodes // 3 if graph == "graphs" else nodes[::3]] * bool(graph)
+    return examples + batching.example_companions(rows)
 
 
 def explain_arguments(network: Network) -> list[str]:
     signature = network.signature
+    companions = batching_kind(signature.graph).companions
     return [
         *(_explain_input(network, each) for each in signature.inputs),
-        *_GRAPH_ARGUMENTS[signature.graph],
+        *(f"`{name}` {meaning}." for name, (meaning, _) in companions.items()),
         *map(_explain_output, signature.outputs),
     ]
 
@@ -101,6 +95,8 @@ def _explain_output(terminal: Terminal) -> str:
     holds += " in the data's own units"
     if terminal.classes:
         holds = "probabilities, in the order of `classes`"
+    if terminal.label_names:
+        holds = "a probability for each of its `labels`. Answer those from 0.5 upwards"
     if terminal.threshold is not None:
         holds += f". Answer the second class from {terminal.threshold:g} upwards"
     return f"`{terminal.name}` gives {holds}."

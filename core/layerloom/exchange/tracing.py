@@ -20,6 +20,7 @@ from layerloom.exchange.description import example_inputs
 from layerloom.exchange.proof import Predictor, Runner, Wrap, compare, eagerly, prove
 from layerloom.exchange.samples import Batch, Samples, time_axes, with_length
 from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.model.batching import batching_kind
 from layerloom.training.network import Network
 
 BATCH_SIZES = (1, 7)
@@ -85,7 +86,7 @@ def trace_and_prove(
     why_length_is_fixed: str = "",
 ) -> Proven:
     network = samples.network
-    if fixed_batch and network.signature.graph:
+    if fixed_batch and not batching_kind(network.signature.graph).by_rows:
         raise UserError("A graph network cannot have fixed shapes, since graphs differ in size.")
     examples = tuple(map(torch.from_numpy, example_inputs(network, fixed_batch or _TRACED_BATCH)))
     batches = [samples.batch(size) for size in ([fixed_batch] if fixed_batch else BATCH_SIZES)]
@@ -124,11 +125,9 @@ def other_lengths(network: Network, batch: Batch) -> list[Batch]:
 
 
 def _free_sizes(network: Network) -> list[dict[int, str]]:
-    signature = network.signature
-    if not signature.graph:
-        return [{0: "batch"} for _ in signature.inputs]
-    index = {0: "nodes" if signature.graph == "graphs" else "answers"}
-    return [*({0: "nodes"} for _ in signature.inputs), {1: "edges"}, index]
+    batching = batching_kind(network.signature.graph)
+    companions = (axes for _, axes in batching.companions.values())
+    return [*({0: batching.row_name} for _ in network.signature.inputs), *companions]
 
 
 @contextmanager

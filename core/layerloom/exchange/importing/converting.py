@@ -79,10 +79,10 @@ def _draw(recording: Recording, task: str | None, follows_target: bool) -> _Draw
         raise Unconvertible(recording.title, built.gaps or ["its result, which is a mask or noise"])
     for name, value in (kept := answers(results)).items():
         label = name if len(kept) > 1 else "output"
-        classes = recording.classes.get(name, [])
+        classes, labels = recording.classes.get(name, []), recording.labels.get(name, [])
         try:
             value = picking_early(built.builder, value) if len(kept) == 1 else value
-            end = add_output(built.builder, name, value, fields[0], task, classes)
+            end = add_output(built.builder, name, value, fields[0], task, classes, labels)
         except (Unsupported, ValueError) as reason:
             cause = reason if isinstance(reason, Unsupported) else "has too many axes"
             raise Unconvertible(recording.title, [*built.gaps, f"{name}: it {cause}"]) from reason

@@ -75,6 +75,7 @@ def add_output(
     first: DataField,
     task: str | None,
     classes: list[str],
+    labels: list[str],
 ) -> End:
     builder.calls = ()
     value = covering(builder, value)
@@ -110,6 +111,8 @@ def add_output(
             last = builder.adapter("flatten", last)
     else:
         field = DataField(name=name, role="target", shape=shape)
+        if shape == (len(labels),):
+            field = field.replace(holds="labels", label_names=tuple(labels))
         last = wire_for(builder, front.viewed(index))
     output = builder.place(Draft(Output.key, settings, [last], last.gives))
     return End(output, field, name, returned, index)

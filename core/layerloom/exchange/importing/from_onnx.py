@@ -74,6 +74,9 @@ def import_onnx(path: Path, shapes: Sequence[tuple[int, ...]], task: str | None)
 def _read_own_metadata(recording: Recording, metadata: dict[str, str]) -> None:
     signature = json.loads(metadata["signature"])
     recording.classes = {n: list(map(str, c)) for n, c in json.loads(metadata["classes"]).items()}
+    recording.labels = {
+        n: list(map(str, c)) for n, c in json.loads(metadata.get("labels", "{}")).items()
+    }
     copies = signature["outputs"][0]["field"] == signature["inputs"][0]["field"]
     recording.task = "reconstruct" if copies else None if recording.classes else "regress"
 

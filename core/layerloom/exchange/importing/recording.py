@@ -158,4 +158,5 @@ class Recording:
     is_trained: bool
     task: str | None = None
     classes: dict[str, list[str]] = field(default_factory=dict)
+    labels: dict[str, list[str]] = field(default_factory=dict)  # of outputs with several
     notes: list[str] = field(default_factory=list)

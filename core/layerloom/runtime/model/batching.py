@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 from .encoding import Encoding
 from .signature import GraphTask, Signature
@@ -26,6 +26,9 @@ class Batching:
     by_rows = True
     repeats_shapes = True  # whether batches of as many samples have the same shapes
     most_samples = sys.maxsize  # to score at a time
+    row_name, rows_in_example = "batch", 1  # what an input's first axis counts, and one sample's
+    # The arguments after the inputs: what each means, and the names of its axes that vary.
+    companions: ClassVar[dict[str, tuple[str, dict[int, str]]]] = {}
 
     def __init__(self, signature: Signature, fields: Fields) -> None:
         self.signature, self.fields = signature, fields
@@ -37,6 +40,10 @@ class Batching:
     def batch(self, samples: Array) -> dict[str, Array]:
         targets = {each.name: self.fields[each.field][samples] for each in self.signature.outputs}
         return self.inputs(samples) | targets
+
+    @staticmethod
+    def example_companions(rows: int) -> list[Array]:
+        return []
 
     def rows_of(self, field: str, samples: Array) -> Array:
         return samples

@@ -1,7 +1,7 @@
 """Batches of a graph's nodes, or of whole graphs. Both bring the `edges` and an `index`."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -9,11 +9,22 @@ from ...model.batching import Batching, Fields
 from ...model.signature import Signature
 from ...model.source import Array
 
+_EDGES = "is 2 x edges: the two nodes of each edge, once in each direction", {1: "edges"}
+
 
 class NodeBatching(Batching):
-    """Every batch has the whole graph, and `index` lists the nodes to answer for."""
+    """Every batch has the whole graph."""
 
     by_rows = False
+    companions: ClassVar = {
+        "edges": _EDGES,
+        "index": ("lists the nodes to answer for", {0: "answers"}),
+    }
+    row_name, rows_in_example = "nodes", 3
+
+    @staticmethod
+    def example_companions(rows: int) -> list[Array]:
+        return [_triangles(rows), np.arange(rows)[::3]]
 
     def inputs(self, samples: Array) -> dict[str, Array]:
         nodes = {each.name: self.fields[each.field] for each in self.signature.inputs}
@@ -25,10 +36,19 @@ class NodeBatching(Batching):
 
 
 class GraphBatching(Batching):
-    """Several graphs are one graph whose parts do not touch, and `index` gives each node's part."""
+    """Several graphs are one graph whose parts do not touch."""
 
     by_rows = repeats_shapes = False
     most_samples = 512
+    companions: ClassVar = {
+        "edges": _EDGES,
+        "index": ("gives each node's graph, counted from 0 and in order", {0: "nodes"}),
+    }
+    row_name, rows_in_example = "nodes", 3
+
+    @staticmethod
+    def example_companions(rows: int) -> list[Array]:
+        return [_triangles(rows), np.arange(rows) // 3]
 
     def __init__(self, signature: Signature, fields: Fields) -> None:
         super().__init__(signature, fields)
@@ -57,6 +77,11 @@ class GraphBatching(Batching):
 
 
 BATCHINGS: dict[str, type[Batching]] = {"nodes": NodeBatching, "graphs": GraphBatching}
+
+
+def _triangles(count: int) -> Array:
+    nodes = np.arange(count)
+    return np.stack([nodes, nodes - nodes % 3 + (nodes + 1) % 3])
 
 
 def _spans(starts: Array, ends: Array) -> Array:
