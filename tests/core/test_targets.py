@@ -1,6 +1,7 @@
 """The kinds of target, and several labels for each sample against scikit-learn."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -17,12 +18,19 @@ from sklearn.preprocessing import StandardScaler
 
 from layerloom.analysis.analyse import analyse
 from layerloom.data.loading import load_dataset
+from layerloom.inspection.prober import read
+from layerloom.inspection.views import VIEWS, suitable
 from layerloom.project.document import Project, load_project
 from layerloom.project.schema import DataField, Schema
+from layerloom.runs.folder import Run
+from layerloom.runtime.feeding import read_batches
 from layerloom.runtime.model.signature import Signature
 from layerloom.scoring.kinds.labels import Labelled
+from layerloom.training.monitor import Watch
 from layerloom.training.network import build_network
-from tests.helpers import ROOT, chain, linear
+from layerloom.workflows.reviewing import reopen
+from tests.core.test_export import assert_python_export_works
+from tests.helpers import ROOT, chain, linear, read_csv, write_csv
 
 RELEASED = ROOT / "tests" / "fixtures" / "format-1"
 NAMES = ("cold", "wet", "windy")
@@ -100,3 +108,73 @@ def test_members_of_an_ensemble_learn_labels_alone_and_vote_with_probabilities()
     alone = F.binary_cross_entropy_with_logits(members, Y[:, None].expand_as(members))
     torch.testing.assert_close(model.loss(*model(X), Y), alone)
     torch.testing.assert_close(model.eval().predict(X), members.sigmoid().mean(1))
+
+
+def trained_on_weather(cli, strength=4, count=600, epochs=8):
+    """With a `strength` of 0, the labels have nothing to do with the inputs."""
+    random = np.random.default_rng(0)
+    x = random.normal(size=(count, 3)).round(4)
+    y = strength * (x - [0.3, 0.6, 1]) + random.normal(size=x.shape) > (0 if strength else 0.5)
+    cells = (";".join(np.array(NAMES)[each]) or NAMES[0] for each in y)
+    write_csv(Path("t.csv"), [["a", "b", "c", "tags"], *zip(*x.T, cells, strict=True)])
+    cli("new", "p.layerloom", "--data", "t.csv", "--target", "tags", "--role", "tags=labels")
+    report = cli("train", "p.layerloom", "--out", "run", "--epochs", epochs, "--json").json
+    return report, load_dataset(load_project(Path("p.layerloom")).data)
+
+
+def predicted(cli):
+    cli("predict", "run", "t.csv", "--out", "p.csv")
+    return np.array([[float(row[f"p_{n}"]) for n in NAMES] for row in read_csv("p.csv")])
+
+
+def test_results_for_labels_and_their_rivals_match_scikit_learn(cli):
+    _, dataset = trained_on_weather(cli)
+    (x, y), (known, _, test) = dataset.fields.values(), dataset.splits
+    found, chosen = cli("results", "run", "--json").json, predicted(cli)[test] >= 0.5
+
+    def f1(answers, rows=test):
+        return metrics.f1_score(y[rows], np.broadcast_to(answers, y[rows].shape), average="micro")
+
+    scores = found["metrics"]["test"]
+    assert list(scores) == ["loss", "f1", "macro_f1", "accuracy"]
+    assert scores["f1"] == pytest.approx(f1(chosen)) and scores["f1"] > 0.75
+    assert scores["accuracy"] == pytest.approx(metrics.accuracy_score(y[test], chosen))
+    for name, (low, high) in found["intervals"].items():
+        assert low < scores[name] < high
+    every_set = [[n >> bit & 1 for bit in range(3)] for n in range(1, 8)]
+    best = max(every_set, key=lambda each: f1(each, known))
+    assert found["metrics"]["baseline"]["f1"] == pytest.approx(f1(best))
+    linear = make_pipeline(StandardScaler(), OneVsRestClassifier(LogisticRegression()))
+    expected = f1(linear.fit(x[known], y[known]).predict(x[test]))
+    assert found["metrics"]["classical"]["f1"] == pytest.approx(expected)
+
+    assessment = reopen(Run(Path("run")))
+    figures = assessment.figures()
+    each = metrics.precision_recall_fscore_support(y[test], chosen)
+    for row, name, *shares, count in zip(figures["classes"].rows, NAMES, *each, strict=True):
+        assert row == [name, *(f"{share:.1%}" for share in shares), f"{count:.0f}"]
+    assert sorted(figures["worst"].samples) == sorted(test[(chosen != y[test]).any(1)])
+    (answer,) = assessment.try_input({"a": "-2", "b": "2.5", "c": "2.5"})
+    assert answer.title == "tags: wet, windy"
+    for name in suitable(assessment.probed.structure):
+        assert VIEWS[name].recorded or read(assessment.probed, name, Watch())
+
+
+def test_labels_that_are_noise_are_no_better_than_guessing(cli):
+    report, _ = trained_on_weather(cli, strength=0)
+    assert report["metrics"]["test"]["f1"] <= report["metrics"]["baseline"]["f1"] + 0.02
+    assert "no better than guessing" in [each["kind"] for each in report["findings"]]
+
+
+@pytest.mark.usefixtures("onnx_operators_read_once")
+def test_labels_are_exported_and_imported_again(cli, tmp_path):
+    trained_on_weather(cli, count=200, epochs=2)
+    cli("export", "run", "--format", "onnx", "--out", "m.onnx")
+    session = onnxruntime.InferenceSession("m.onnx")
+    metadata = session.get_modelmeta().custom_metadata_map
+    assert list(json.loads(metadata["labels"]).values()) == [list(NAMES)]
+    given = [session.run(None, batch)[0] for batch in read_batches("t.csv", metadata)]
+    np.testing.assert_allclose(np.concatenate(given), predicted(cli), atol=1e-5)
+    cli("import", "m.onnx", "--out", "again.layerloom")
+    assert load_project(Path("again.layerloom")).data_schema.fields[-1].label_names == NAMES
+    assert_python_export_works(cli, tmp_path, tmp_path / "t.csv")

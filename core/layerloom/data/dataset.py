@@ -12,6 +12,7 @@ from layerloom.project.schema import Schema
 from layerloom.runtime.fit.splits import Splits
 from layerloom.runtime.model.encoding import Encoding
 from layerloom.runtime.model.source import Array, Labels
+from layerloom.scoring.metrics import is_imbalanced
 
 if TYPE_CHECKING:
     from layerloom.data.kinds.base import Kind
@@ -85,11 +86,6 @@ class Dataset:
             if each.classes and not each.shape and (index := self.fields[each.name][row]) >= 0:
                 return each.classes[int(index)]
         return None
-
-
-def is_imbalanced(counts: Array) -> bool:
-    present = counts[counts > 0]
-    return bool(len(present) and present.max() >= 3 * present.min())
 
 
 def pinned(settings: DataSettings, dataset: Dataset) -> DataSettings:

@@ -22,7 +22,7 @@ def describe_fields(encoding: Encoding, fields: Fields) -> tuple[DataField, ...]
                     "classes": classes,
                     "label_names": tuple(getattr(encoder, "labels", ())),
                     "layout": layout,
-                    "vocabulary": encoder.token_count(),
+                    "vocabulary": len(encoder.token_names()),
                     "padded": encoder.is_padded,
                     "holds": encoder.holds,
                 }

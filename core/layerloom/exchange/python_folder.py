@@ -94,9 +94,9 @@ def _readme(network: Network) -> str:
     shapes = "\n".join(f"- {line}" for line in explain_arguments(network))
     examples = ", ".join(
         f"torch.ones({', '.join(map(str, each.shape))}, dtype={torch.from_numpy(each).dtype})"
-        if not network.signature.graph or each.dtype.kind == "f"
+        if place < len(network.signature.inputs)
         else f"torch.tensor({each.tolist()})"
-        for each in example_inputs(network, 1)
+        for place, each in enumerate(example_inputs(network, 1))
     )
     template = (_SCRIPTS / "README.md").read_text(encoding="utf-8")
     return template.format(

@@ -6,9 +6,6 @@ import numpy as np
 
 from layerloom.figures.kinds import format_number
 from layerloom.inspection.probed_network import ProbedNetwork
-from layerloom.runtime.kinds.table.encoders import ColumnsEncoder, EmbeddedEncoder
-from layerloom.runtime.kinds.text.encoders import CharactersEncoder, TextEncoder
-from layerloom.runtime.kinds.text.tokens import FIRST_TOKEN, PADDING
 from layerloom.runtime.model.signature import Terminal
 from layerloom.runtime.model.source import Array
 from layerloom.scoring import target
@@ -26,17 +23,10 @@ def tokens_of(probed: ProbedNetwork, row: int, terminal: Terminal | None = None)
     """Empty unless the input is a text or embedded categories."""
     terminal = terminal or probed.signature.inputs[0]
     encoder = probed.dataset.encoding.fields[terminal.field]
+    if not (names := encoder.token_names()):
+        return []
     tokens = probed.dataset.fields[terminal.field][row]
-    match encoder:
-        case TextEncoder():
-            known, tokens = ["?"] * FIRST_TOKEN + encoder.vocabulary, tokens[tokens != PADDING]
-        case CharactersEncoder():
-            known = encoder.classes
-        case EmbeddedEncoder():
-            known = [n for c in encoder.columns for n in (f"{c.name}=?", *c.feature_names())]
-        case _:
-            return []
-    return [known[each] for each in tokens]
+    return [names[each] for each in (np.trim_zeros(tokens, "b") if encoder.is_padded else tokens)]
 
 
 def summary_of(probed: ProbedNetwork, row: int) -> str:
@@ -50,8 +40,8 @@ def summary_of(probed: ProbedNetwork, row: int) -> str:
         elif len(terminal.shape) == 1 or terminal.layout == "steps":
             latest = values[-1] if terminal.layout == "steps" else values
             named = dict(zip(feature_names(probed, terminal), latest.tolist(), strict=True))
-            encoder = probed.dataset.encoding.fields[terminal.field]
-            flags = encoder.one_hot() if isinstance(encoder, ColumnsEncoder) else 0 * latest
+            flags = np.zeros(len(latest), bool)
+            flags[probed.dataset.encoding.fields[terminal.field].one_hot()] = True
             shown = [
                 name if is_flag else f"{name} {format_number(value, 4)}"
                 for (name, value), is_flag in zip(named.items(), flags, strict=False)

@@ -117,7 +117,7 @@ class GraphPool(Layer):
 
     def plan(self, site: Site) -> Plan:
         features = _node_features(site)
-        if site.schema.graph_task == "nodes":
+        if any(each.role == "target" and each.layout == "nodes" for each in site.schema.fields):
             raise Fault("gives one answer for the graph, but the targets are nodes.", Dissolve())
         pool = f"gnn.global_{self.summary.replace('sum', 'add')}_pool"
         call = code(pool, "{0}", "{index}", "size=graph_count({index})")

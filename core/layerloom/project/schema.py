@@ -8,7 +8,8 @@ from pydantic import NonNegativeInt, PositiveInt, model_validator
 
 from layerloom.project.settings import Frozen
 from layerloom.runtime.base.errors import UserError, counted
-from layerloom.runtime.model.signature import GraphTask, holds_by_shape
+from layerloom.runtime.model.migration import holds_by_shape
+from layerloom.runtime.model.signature import GraphTask
 
 Role = Literal["input", "target"]
 

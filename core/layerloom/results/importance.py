@@ -8,8 +8,6 @@ import torch
 from layerloom.figures.kinds import Axis, Chart, Series
 from layerloom.inspection.probed_network import ProbedNetwork
 from layerloom.runtime.fit.splits import epoch_order
-from layerloom.runtime.kinds.recordings.encoders import RowSeriesEncoder
-from layerloom.runtime.kinds.table.encoders import ColumnsEncoder
 from layerloom.runtime.model.calling import batch_loss
 from layerloom.runtime.model.source import Array
 
@@ -51,8 +49,8 @@ def importance(probed: ProbedNetwork, rows: Array) -> Chart | None:
 def _columns(probed: ProbedNetwork) -> Iterator[tuple[str, str, slice]]:
     """Each column's name, its input, and its features there, which are shuffled together."""
     for terminal in probed.signature.inputs:
-        encoder, start = probed.dataset.encoding.fields[terminal.field], 0
-        if isinstance(encoder, ColumnsEncoder) and not isinstance(encoder, RowSeriesEncoder):
-            for column in encoder.columns:
-                width = 1 if terminal.vocabulary else len(column.feature_names())
-                yield column.name, terminal.name, slice(start, start := start + width)
+        columns = getattr(probed.dataset.encoding.fields[terminal.field], "columns", [])
+        widths = [1 if terminal.vocabulary else len(each.feature_names()) for each in columns]
+        if sum(widths) == terminal.shape[-1]:  # or else they are the steps of a series
+            for column, width, end in zip(columns, widths, np.cumsum(widths), strict=True):
+                yield column.name, terminal.name, slice(end - width, end)

@@ -16,8 +16,6 @@ from layerloom.runtime.base.errors import UserError, counted
 from layerloom.runtime.feeding import read_inputs
 from layerloom.runtime.kinds.image.sources import to_image
 from layerloom.runtime.kinds.recordings.windows import pooled
-from layerloom.runtime.kinds.table.encoders import ColumnsEncoder
-from layerloom.runtime.kinds.text.encoders import TextEncoder
 from layerloom.runtime.model.batching import batching_for
 from layerloom.runtime.model.source import Array
 from layerloom.scoring.charts import MOST_PICTURES
@@ -29,28 +27,19 @@ _MOST_SAMPLES = 100
 def prompt_for(probed: ProbedNetwork) -> Prompt:
     """What a user can give this model besides a file."""
     dataset, inputs = probed.dataset, probed.signature.inputs
-    encoders = [dataset.encoding.fields[each.field] for each in inputs]
     if probed.structure.reads_images and len(inputs) == 1:
         images = dataset.fields[inputs[0].field][np.sort(probed.held_out[:16])]
         return Prompt("drawing", is_dark=bool(np.median(images[:, :, 0]) < 128))
-    if len(inputs) == 1 and (dataset.kind.name == "text" or isinstance(encoders[0], TextEncoder)):
+    if len(inputs) == 1 and inputs[0].holds == "text":
         return Prompt("text")
-    if dataset.kind.name != "table" or not all(
-        isinstance(e, ColumnsEncoder | TextEncoder) for e in encoders
-    ):
+    if not dataset.kind.samples_are_rows:
         return Prompt("file")
-    example = dict(
-        zip((each.name for each in dataset.columns), dataset.first_rows[0], strict=False)
-    )
-    choices: dict[str, list[str]] = {}
-    for encoder in encoders:
-        if isinstance(encoder, ColumnsEncoder):
-            choices |= {column.name: column.categories or [] for column in encoder.columns}
-        elif isinstance(encoder, TextEncoder):
-            choices[encoder.column] = []
-    return Prompt(
-        "row", [Blank(name, example.get(name, ""), each) for name, each in choices.items()]
-    )
+    encoders = [dataset.encoding.fields[each.field] for each in inputs]
+    example = dict(zip((c.name for c in dataset.columns), dataset.first_rows[0], strict=False))
+    choices = {c.name: c.categories for each in encoders for c in getattr(each, "columns", [])}
+    choices |= {each.name: None for each in dataset.columns if each.role == "labels"}  # typed
+    names = (name for each in encoders for name in each.column_names())
+    return Prompt("row", [Blank(n, example.get(n, ""), choices.get(n) or []) for n in names])
 
 
 def try_input(probed: ProbedNetwork, given: Path | str | dict[str, str] | Array) -> list[Figure]:

@@ -143,5 +143,5 @@ class Target(ABC, Generic[OutcomeKind]):
 
 def feature_names(terminal: Terminal, encoding: Encoding) -> list[str]:
     count = terminal.shape[-1 if terminal.layout == "steps" else 0]
-    names: list[str] = getattr(encoding.fields[terminal.field], "feature_names", list)()
+    names = encoding.fields[terminal.field].feature_names()
     return names if len(names) == count else [f"{terminal.field} {n + 1}" for n in range(count)]

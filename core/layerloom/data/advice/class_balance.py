@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from layerloom.data.dataset import Dataset, is_imbalanced
+from layerloom.data.dataset import Dataset
 from layerloom.runtime.base.errors import Caution, listed
+from layerloom.scoring.metrics import is_imbalanced
 
 _RARE = 5  # training samples
 

@@ -51,6 +51,7 @@ class Kind:
     rank: int  # Those of lower rank are asked first whether they recognise some data.
     task: Task | None = None  # if it has only one
     is_in_order = False  # whether the past always trains and the future tests
+    samples_are_rows = False  # whether a row that is typed in makes a whole sample
 
     def recognises(self, found: "Found") -> bool:
         raise NotImplementedError

@@ -148,8 +148,8 @@ def principal_directions(rows: Tensor) -> Tensor:
 
 
 def _reconstructed(probed: ProbedNetwork) -> tuple[int, Terminal]:
-    signature = probed.signature
-    return next(each for each in enumerate(signature.outputs) if signature.reconstructs(each[1]))
+    given = {each.field for each in probed.signature.inputs}
+    return next((n, each) for n, each in enumerate(probed.signature.outputs) if each.field in given)
 
 
 def _corruption(probed: ProbedNetwork) -> Place | None:

@@ -35,7 +35,7 @@ def loss_of(model: nn.Module, raw: Sequence[Tensor], targets: Sequence[Tensor]) 
 
 
 def decoded(model: nn.Module, raw: Sequence[Tensor]) -> tuple[Tensor, ...]:
-    """Class probabilities, or values in the data's own units. A penalty is left out."""
+    """Probabilities, or values in the data's own units. A penalty is left out."""
     return several(model.decode(*(each for each in raw if each.dim())))  # type: ignore[operator]
 
 

@@ -47,8 +47,8 @@ class Encoder:
         """The features that are only ever 0 or 1, as an index."""
         return np.zeros(0, int)
 
-    def token_count(self) -> int:
-        return 0
+    def token_names(self) -> list[str]:
+        return []
 
     def answers(self, output: Terminal, values: Array) -> Answers:
         return {}

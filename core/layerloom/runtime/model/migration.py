@@ -89,3 +89,24 @@ def _encoder(encoder: dict[str, Any], targets: dict[str, Any]) -> dict[str, Any]
     if encoder["kind"] == "recording":
         moved["breaks"] = targets["classes"]
     return moved
+
+
+def with_holds(signature: dict[str, Any]) -> dict[str, Any]:
+    return signature | {
+        side: [
+            each | {"holds": holds_by_shape(each, each["field"], role)} for each in signature[side]
+        ]
+        for side, role in (("inputs", "input"), ("outputs", "target"))
+    }
+
+
+def holds_by_shape(stored: dict[str, Any], name: str, role: str) -> str:
+    """What a field holds if it does not say: one that was typed in, or saved in format 1."""
+    rank, layout = len(stored["shape"]), stored["layout"]
+    if stored["vocabulary"]:
+        return "category" if name.startswith("categories") and not stored.get("padded") else "text"
+    if stored["classes"]:
+        return {0: "category", 1: "text"}.get(rank, "mask")
+    if layout == "nodes" and role == "input":
+        return "graph"
+    return "series" if layout == "steps" else "image" if rank >= 3 else "numbers"

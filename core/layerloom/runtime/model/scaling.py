@@ -1,10 +1,10 @@
 """The second stage of preprocessing: the shift and scale that the model holds as buffers."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 
-from .batching import batching_for
+from .batching import Fields, batching_for
 from .encoding import Encoding
 from .signature import Signature
 from .source import Array
@@ -13,27 +13,22 @@ _CHUNK_VALUES = 250_000
 _MOST_VALUES = 100_000_000  # Evenly spaced samples stand for a larger set.
 
 
-def fit_scaling(
-    signature: Signature, encoding: Encoding, fields: Mapping[str, Array], rows: Array
-) -> dict[str, Array]:
+def fit_scaling(signature: Signature, encoding: Encoding, fields: Fields, rows: Array) -> Fields:
     """The value of each buffer, by name, measured on `rows` for each channel or column."""
     buffers, batching = {}, batching_for(signature, fields)
     for terminal in (*signature.inputs, *signature.outputs):
+        values = fields[terminal.field]
         if terminal.class_weights:
-            counts = np.bincount(
-                fields[terminal.field][rows].ravel(), minlength=len(terminal.classes)
-            )
+            counts = np.bincount(values[rows].ravel(), minlength=len(terminal.classes))
             weights = counts.sum() / np.count_nonzero(counts) / counts.clip(1)
             buffers[terminal.class_weights] = weights.astype(np.float32)
         if terminal.scaling == "none":
             continue
         measure = _mean_and_deviation if terminal.scaling == "standard" else _minimum_and_range
-        values = fields[terminal.field]
         values = values.transpose(0, 2, 1) if terminal.layout == "steps" else values
         measured = batching.rows_of(terminal.field, rows)
-        shift, scale = measure(
-            values, measured[:: 1 + len(measured) * values[0].size // _MOST_VALUES]
-        )
+        every = 1 + len(measured) * values[0].size // _MOST_VALUES
+        shift, scale = measure(values, measured[::every])
         scale[scale <= 1e-7 * np.abs(shift)] = 1  # a constant column
         flags = encoding.fields[terminal.field].one_hot()
         shift[flags], scale[flags] = 0, 1  # Standardised, a rare category would be a huge value.

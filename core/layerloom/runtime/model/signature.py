@@ -32,9 +32,8 @@ class Terminal:
     @property
     def buffer_shape(self) -> list[int]:
         """One value for each feature or channel."""
-        return (
-            self.shape[1:] if self.layout == "steps" else self.shape[:1] + [1] * len(self.shape[1:])
-        )
+        first, *others = self.shape or [1]
+        return others if self.layout == "steps" else [first] + [1] * len(others)
 
     @property
     def has_deviation(self) -> bool:
@@ -86,28 +85,14 @@ class Signature:
         """The field of each input, then of each output."""
         return [terminal.field for terminal in (*self.inputs, *self.outputs)]
 
-    def reconstructs(self, output: Terminal) -> bool:
-        return any(output.field == terminal.field for terminal in self.inputs)
-
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
     @classmethod
     def from_json(cls, state: dict[str, Any]) -> "Signature":
-        inputs, outputs = (
-            [Terminal(**{"holds": holds_by_shape(t, t["field"], role), **t}) for t in state[side]]
-            for side, role in (("inputs", "input"), ("outputs", "target"))
-        )
+        if "holds" not in state["inputs"][0]:
+            from .migration import with_holds
+
+            state = with_holds(state)
+        inputs, outputs = ([Terminal(**t) for t in state[side]] for side in ("inputs", "outputs"))
         return cls(inputs, outputs, state["penalised"], state["graph"])
-
-
-def holds_by_shape(stored: Mapping[str, Any], name: str, role: str) -> str:
-    """What a field holds if it does not say: one that was typed in, or saved in format 1."""
-    rank, layout = len(stored["shape"]), stored["layout"]
-    if stored["vocabulary"]:
-        return "category" if name.startswith("categories") and not stored.get("padded") else "text"
-    if stored["classes"]:
-        return {0: "category", 1: "text"}.get(rank, "mask")
-    if layout == "nodes" and role == "input":
-        return "graph"
-    return "series" if layout == "steps" else "image" if rank >= 3 else "numbers"

@@ -26,7 +26,7 @@ _ENSEMBLE_ROWS = range(700, 50_000)  # With fewer it gains little, and with more
 
 
 class Tables(Kind):
-    name, rank = "table", 100
+    name, rank, samples_are_rows = "table", 100, True
 
     def recognises(self, found: Found) -> bool:
         return True

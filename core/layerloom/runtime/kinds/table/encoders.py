@@ -203,8 +203,8 @@ class EmbeddedEncoder(ColumnsEncoder, key="table.embedded"):
     def feature_names(self) -> list[str]:
         return self.column_names()
 
-    def token_count(self) -> int:
-        return sum(1 + len(column.categories or []) for column in self.columns)
+    def token_names(self) -> list[str]:
+        return [f"{c.name}={each}" for c in self.columns for each in ("?", *(c.categories or []))]
 
     def encode(self, source: Source) -> Array:
         codes = np.stack([column.codes(source.table) for column in self.columns], axis=1)
@@ -243,6 +243,6 @@ class LabelsEncoder(Encoder, key="table.labels"):
         return ColumnsEncoder([Column(self.column, categories=self.labels)]).encode(source)
 
     def answers(self, output: Terminal, values: Array) -> Answers:
-        chosen = ([self.labels[n] for n in np.flatnonzero(row >= 0.5)] for row in values)
+        chosen = ([self.labels[n] for n in np.flatnonzero(row)] for row in output.decide(values))
         odds = {("p", n): written(each) for n, each in zip(self.labels, values.T, strict=True)}
         return {("prediction", ""): [as_text(self.separator.join(e)) for e in chosen]} | odds

@@ -24,8 +24,8 @@ class TextEncoder(Encoder, key="text.column"):
     def column_names(self) -> list[str]:
         return [self.column]
 
-    def token_count(self) -> int:
-        return FIRST_TOKEN + len(self.vocabulary)
+    def token_names(self) -> list[str]:
+        return ["?"] * FIRST_TOKEN + self.vocabulary
 
     def encode(self, source: Source) -> Array:
         labels = source.table.labels(self.column)
@@ -50,8 +50,8 @@ class CharactersEncoder(Encoder, key="text.characters"):
     length: int
     shift: int
 
-    def token_count(self) -> int:
-        return 0 if self.shift else len(self.classes)
+    def token_names(self) -> list[str]:
+        return [] if self.shift else self.classes
 
     def encode(self, source: Source) -> Array:
         assert isinstance(source, PlainText)
