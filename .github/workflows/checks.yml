@@ -4,12 +4,15 @@ on:
   push:
     branches: [main]
   pull_request:
+  schedule:
+    - cron: "17 4 * * 1"
+  workflow_dispatch:
 
 permissions:
   contents: read
 
 concurrency:
-  group: ${{ github.workflow }}-${{ github.ref }}
+  group: ${{ github.workflow }}-${{ github.event_name }}-${{ github.ref }}
   cancel-in-progress: true
 
 jobs:
@@ -18,6 +21,8 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest, windows-latest, macos-latest]
+        # Each change is tested with one torch; weekly and on request, at both ends of the ranges.
+        versions: ${{ fromJSON((github.event_name == 'schedule' || github.event_name == 'workflow_dispatch') && '["--oldest", "--newest"]' || '[""]') }}
     runs-on: ${{ matrix.os }}
     timeout-minutes: 60
     defaults:
@@ -25,7 +30,6 @@ jobs:
         shell: bash
     env:
       PYTHON: python
-      PYTHONUTF8: "1"
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
@@ -38,4 +42,4 @@ jobs:
           sudo apt-get update -qq
           PYTHONPATH=core python -m layerloom.workflows.system_libraries |
             xargs sudo apt-get install -y -qq
-      - run: scripts/test
+      - run: scripts/test ${{ matrix.versions }}

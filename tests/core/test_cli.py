@@ -51,6 +51,13 @@ def test_predictions_on_png_files_give_the_test_score(cli, predicted, tmp_path):
     assert sum(float(rows[0][f"p_{name}"]) for name in names) == pytest.approx(1)
 
 
+def test_a_name_with_brackets_is_no_pattern(cli, tmp_path):
+    write_csv(tmp_path / "data[1].csv", plants(60))
+    write_csv(tmp_path / "data1.csv", plants(90))
+    cli("new", "p.layerloom", "--data", "data[1].csv")
+    assert sum(cli("check", "p.layerloom", "--json").json["samples"].values()) == 60
+
+
 def test_penguins_reach_95_percent(cli):
     data = shared("tables/penguins.csv")
     result = trained(cli, "--template", "tabular-mlp", "--data", data, "--target", "species")

@@ -36,15 +36,18 @@ each_project = pytest.mark.parametrize("name", INPUTS)
 
 
 @pytest.fixture(autouse=True)
-def _copy(tmp_path):
-    shutil.copytree(FIXTURES, tmp_path, dirs_exist_ok=True)
+def _copy(tmp_path, name):
+    for each in FIXTURES.glob(f"{name}.*"):
+        (shutil.copytree if each.is_dir() else shutil.copy)(each, tmp_path / each.name)
+    if (data := FIXTURES / "data" / name).exists():
+        shutil.copytree(data, tmp_path / "data" / name)
 
 
 def without_training_data(name):
     """Move it, so that nothing can be fitted or split again. Gives the input's new place."""
     Path("moved").mkdir()
-    for each in "data", "plants.csv":
-        Path(each).rename(Path("moved", each))
+    top = Path(INPUTS[name]).parts[0]
+    Path(top).rename(Path("moved", top))
     return Path("moved", INPUTS[name])
 
 
@@ -66,7 +69,7 @@ def number_or_text(cell):
 def assert_predicts_as_released(cli, run, path, name, tolerance=1e-4):
     cli("predict", run, path, "--out", "now.csv")
     now = read_columns("now.csv")
-    for column, then in read_columns(f"predictions/{name}.csv").items():
+    for column, then in read_columns(FIXTURES / "predictions" / f"{name}.csv").items():
         assert now[column] == pytest.approx(then, abs=tolerance), column
 
 
@@ -111,16 +114,17 @@ def test_a_run_exports_its_weights_source_and_report(cli, name):
 @pytest.mark.parametrize("name", ["messy", "text", "forecast", "images", "graphs"])
 def test_an_onnx_file_is_fed_as_before_and_exported_again(cli, name):
     cli("export", f"{name}.runs/finished", "--format", "onnx", "--out", "now.onnx")
-    columns = read_columns(f"predictions/{name}.csv")
+    columns = read_columns(FIXTURES / "predictions" / f"{name}.csv")
     answers = [each for each in columns if each.startswith(("p_", "prediction_"))]
     expected = np.array([columns[each] for each in answers]).T
-    for model in f"onnx/{name}.onnx", "now.onnx":
+    for model in FIXTURES / "onnx" / f"{name}.onnx", "now.onnx":
         session = onnxruntime.InferenceSession(model)
         batches = read_batches(INPUTS[name], session.get_modelmeta().custom_metadata_map)
         given = np.concatenate([session.run(None, batch)[0] for batch in batches])
         np.testing.assert_allclose(given.reshape(expected.shape), expected, atol=1e-4)
 
 
+@pytest.mark.parametrize("name", ["table"])
 def test_a_sweep_keeps_its_trials_and_goes_on(cli):
     before = json.loads(Path("table.runs/sweep-1/trials.json").read_bytes())["trials"]
     after = cli("sweep", "table.layerloom", "--resume", "--trials", 3, "--json").json["trials"]
@@ -129,14 +133,16 @@ def test_a_sweep_keeps_its_trials_and_goes_on(cli):
         assert (now["values"], now["score"]) == (then["values"], then["score"])
 
 
+@pytest.mark.parametrize("name", ["label-sheet"])
 def test_a_pack_opens_predicts_and_trains_without_the_originals(cli):
     new = without_training_data("label-sheet")
-    cli("unpack", "pack.zip")
+    cli("unpack", FIXTURES / "pack.zip", "--out", "pack")
     assert_predicts_as_released(cli, "pack/label-sheet.runs/finished", new, "label-sheet")
     cli("train", "pack/label-sheet.layerloom", "--out", "again")
     assert_predicts_as_released(cli, "again", new, "label-sheet", tolerance=2e-3)
 
 
+@pytest.mark.parametrize("name", ["plants"])
 def test_saving_a_project_again_keeps_its_blocks_variants_and_search(cli):
     before = json.loads(Path("plants.layerloom").read_bytes())
     cli("sweep", "plants.layerloom", "--trials", 1, "--epochs", 1, "--apply")

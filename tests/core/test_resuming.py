@@ -115,6 +115,18 @@ def test_the_copy_of_a_read_only_run_can_be_written(tmp_path):
     assert all(each.stat().st_mode & 0o200 for each in (copy.folder, *copy.folder.iterdir()))
 
 
+def test_checkpoints_that_cannot_be_removed_do_not_fail_the_run(tmp_path, project, monkeypatch):
+    def unlink(path, missing_ok=False, unlink=Path.unlink):
+        if path.name.startswith("checkpoint"):  # as on Windows, while a scanner has it open
+            raise PermissionError(13, "It is being used by another process", str(path))
+        unlink(path, missing_ok)
+
+    monkeypatch.setattr(Path, "unlink", unlink)
+    monkeypatch.setenv("LAYERLOOM_CHECKPOINT_SECONDS", "0")
+    run = train(project, tmp_path / "run")
+    assert run.report().status == "finished" and len(run.checkpoint_paths()) > 2
+
+
 def test_a_run_has_one_writer(cli, tmp_path, project):
     run = train(project, tmp_path / "run", monitor=Stopper(6))
     run.write_report(run.report().replace(status="running"))
