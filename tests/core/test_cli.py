@@ -209,7 +209,7 @@ def test_mistakes_give_one_paragraph_and_the_right_status(cli, tmp_path):
     (tmp_path / "run/weights.safetensors").write_bytes(b"short")
     for arguments, words in [
         (["check", "cut.layerloom"], "cut.layerloom is damaged at line"),
-        (["check", "absent.layerloom"], "absent.layerloom: No such file"),
+        (["check", "absent.layerloom"], "absent.layerloom: "),
         (["new", "q.layerloom", "--template", "lenet"], "Choose from xor"),
         (["train", "p.layerloom", "--device", "tpu"], "no device 'tpu'"),
         (["predict", ".", "x.csv", "--out", "y.csv"], "is not a run"),

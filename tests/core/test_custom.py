@@ -71,7 +71,7 @@ def custom(file, name="Gated", arguments="width, hidden=5", **settings):
 def test_it_runs_only_with_the_flag_and_then_trains_and_exports(cli, tmp_path, plants_csv, file):
     project = chain(sketch((6,)), custom(file), linear()).replace(data=data_at(plants_csv))
     save_project(project, tmp_path / "p.layerloom")
-    assert '"mine/model.py"' in (tmp_path / "p.layerloom").read_text()
+    assert '"mine/model.py"' in (tmp_path / "p.layerloom").read_text(encoding="utf-8")
     for command in ("check", "train"):
         assert "--allow-python" in cli(command, "p.layerloom", status=1).err
     problems = cli("check", "p.layerloom", "--json", status=1).json["problems"]

@@ -274,9 +274,9 @@ def test_users_text_stays_text_in_svg_csv_and_the_report(cli, yes_or_no, tmp_pat
 
 def test_changed_test_rows_are_not_scored_and_a_report_does_without_data(cli, tmp_path):
     case = Case(tmp_path, "amount")
-    lines = case.table.read_text().splitlines()
+    lines = case.table.read_text(encoding="utf-8").splitlines()
     lines[1 + case.test[0]] = "0.5," + lines[1 + case.test[0]].partition(",")[2]
-    case.table.write_text("\n".join(lines))
+    case.table.write_text("\n".join(lines), encoding="utf-8")
     assert "data has changed" in cli("results", "run", status=1).err
     case.table.unlink()
     write_report(case.run, tmp_path / "r.html")

@@ -91,8 +91,10 @@ def test_a_project_is_packed_and_opened_and_moved_data_can_be_located(user, tmp_
 def test_runs_follow_located_data_only_if_it_is_the_same(user, tmp_path, plants_csv, is_the_same):
     project = with_recipe(new_project("tabular-mlp", plants_csv, ["kind"]), epochs=1)
     run = train(project, tmp_path / "p.runs" / "run-1")
-    lines = plants_csv.read_text().splitlines()
-    (moved := tmp_path / "moved.csv").write_text("\n".join(lines if is_the_same else lines[:-9]))
+    lines = plants_csv.read_text(encoding="utf-8").splitlines()
+    (moved := tmp_path / "moved.csv").write_text(
+        "\n".join(lines if is_the_same else lines[:-9]), "utf-8"
+    )
     plants_csv.unlink()
     opened(user, project, tmp_path / "p.layerloom")
     user.answers = [Buttons.Yes]
@@ -195,7 +197,7 @@ def test_an_error_in_the_worker_gives_a_log_to_copy(xor, monkeypatch):
         xor.wait_until(lambda: xor.window.findChild(MishapDialog))
     xor.press("Copy the log")
     assert "ZeroDivisionError" in QApplication.clipboard().text()
-    assert "ZeroDivisionError" in log_path().read_text()
+    assert "ZeroDivisionError" in log_path().read_text(encoding="utf-8")
     xor.press("Close")
     xor.train()
 

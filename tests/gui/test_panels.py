@@ -74,7 +74,7 @@ def test_a_network_is_sketched_and_exported_from_typed_shapes(user, tmp_path):
     user.press("Train")
     assert "no data" in user.told[-1]
     assert "agrees" in user.export("Python", tmp_path / "sketch")
-    assert "nn.Linear(20, 64)" in (tmp_path / "sketch/model.py").read_text()
+    assert "nn.Linear(20, 64)" in (tmp_path / "sketch/model.py").read_text(encoding="utf-8")
 
 
 def test_a_table_is_previewed_and_its_target_and_roles_can_be_changed(user, plants_csv):

@@ -128,7 +128,7 @@ def test_a_curve_reads_out_smooths_goes_log_enlarges_and_saves(user, tmp_path):
     ticks = picture[len(picture) // 4 * 2 :, 16:60]
     assert (ticks[::2] != ticks[1::2]).any()  # so they are not merely enlarged
     assert "validation" in "".join(ElementTree.parse(tmp_path / "loss.svg").getroot().itertext())
-    with open(tmp_path / "loss.csv", newline="") as file:
+    with open(tmp_path / "loss.csv", encoding="utf-8-sig", newline="") as file:
         saved = [float(row[2]) for row in csv.reader(file) if row[0] == "validation"]
     assert saved == validation.y.tolist()
     from_menu(user, card, "Enlarge")
