@@ -20,7 +20,7 @@ from layerloom.analysis.analyse import analyse
 from layerloom.data.loading import load_dataset
 from layerloom.inspection.prober import read
 from layerloom.inspection.views import VIEWS, suitable
-from layerloom.project.document import Project, load_project
+from layerloom.project.document import Project, load_project, save_project
 from layerloom.project.schema import DataField, Schema
 from layerloom.runs.folder import Run
 from layerloom.runtime.feeding import read_batches
@@ -167,7 +167,7 @@ def test_labels_that_are_noise_are_no_better_than_guessing(cli):
 
 
 @pytest.mark.usefixtures("onnx_operators_read_once")
-def test_labels_are_exported_and_imported_again(cli, tmp_path):
+def test_labels_are_predicted_alike_by_exports(cli, tmp_path):
     trained_on_weather(cli, count=200, epochs=2)
     cli("export", "run", "--format", "onnx", "--out", "m.onnx")
     session = onnxruntime.InferenceSession("m.onnx")
@@ -175,6 +175,13 @@ def test_labels_are_exported_and_imported_again(cli, tmp_path):
     assert list(json.loads(metadata["labels"]).values()) == [list(NAMES)]
     given = [session.run(None, batch)[0] for batch in read_batches("t.csv", metadata)]
     np.testing.assert_allclose(np.concatenate(given), predicted(cli), atol=1e-5)
-    cli("import", "m.onnx", "--out", "again.layerloom")
-    assert load_project(Path("again.layerloom")).data_schema.fields[-1].label_names == NAMES
     assert_python_export_works(cli, tmp_path, tmp_path / "t.csv")
+
+
+@pytest.mark.usefixtures("onnx_operators_read_once")
+def test_an_exported_model_of_labels_is_one_when_imported(cli):
+    save_project(drawn(linear(8), "relu", linear()), Path("p.layerloom"))
+    cli("export", "p.layerloom", "--format", "onnx", "--out", "m.onnx")
+    cli("import", "m.onnx", "again.layerloom")
+    again = load_project(Path("again.layerloom"))
+    assert again.data_schema.fields[-1].label_names == NAMES and not analyse(again).problems

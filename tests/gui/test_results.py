@@ -1,5 +1,6 @@
 """The results, trying a model, and the list of runs."""
 
+import numpy as np
 import pytest
 from PySide6.QtCore import QPoint
 from PySide6.QtTest import QTest
@@ -12,7 +13,7 @@ from layerloom_gui import theme
 from tests.gui.plots import assert_on_screen, click_at
 from tests.gui.test_views import begin, drawn
 from tests.gui.user import CONTROL, NO_KEYS, drop, near
-from tests.helpers import chain, conv, data_at, linear, read_csv, write_csv
+from tests.helpers import chain, conv, data_at, linear, read_csv, with_recipe, write_csv
 
 
 def results_of(user):
@@ -155,3 +156,24 @@ def test_runs_sort_overlay_differ_restore_rename_and_go(user, monkeypatch):
     user.answers = [QMessageBox.StandardButton.Yes]
     user.press("Delete…")
     assert names() == ["run-2"] == [training.run.folder.name]
+
+
+def test_several_labels_have_a_row_each_and_can_be_tried(user, tmp_path):
+    names, values = (
+        np.array(["cold", "wet", "windy"]),
+        np.random.default_rng(0).normal(size=(300, 3)),
+    )
+    rows = ([*row.round(3), ";".join(names[row > 0]) or "calm"] for row in values)
+    table = write_csv(tmp_path / "t.csv", [["a", "b", "c", "tags"], *rows])
+    data = data_at(table, targets=("tags",), roles={"tags": "labels"})
+    project = chain(Project(data=data), linear(32), "relu", linear())
+    begin(user, with_recipe(project, learning_rate=0.03), epochs=10)
+    cards = results_of(user).cards
+    assert [row[0] for row in cards["scores"].figure.rows] == ["loss", "F1", "macro F1", "accuracy"]
+    assert [row[0] for row in cards["classes"].figure.rows] == ["calm", *names]
+    panel = trial_of(user)
+    for field, text in zip(panel.entry.fields.values(), ["-2", "2", "2"], strict=True):
+        field.clear()
+        QTest.keyClicks(field, text)
+    user.wait_until(lambda: getattr(panel.cards[0].figure, "title", "") == "tags: wet, windy")
+    assert_on_screen(drawn(user, panel.cards[0]))
