@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from ..delimited import HEAD_CHARACTERS, HEAD_ROWS
 
-PLAIN_NUMBER = re.compile(r"[+-]?\d*[.,]?\d+([eE][+-]?\d+)?")
+PLAIN_NUMBER = re.compile(r"[+-]?(\d*+[.,])?\d++([eE][+-]?\d+)?")
 _WORD = re.compile(r'"[^"]*"|\S+')
 
 Span = tuple[int, int]
