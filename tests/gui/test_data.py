@@ -114,7 +114,7 @@ def test_a_long_load_shows_its_progress_and_can_be_cancelled(user, plants_csv, m
 
     user.open_template("xor")
     user.show_tab("Data")
-    monkeypatch.setattr(loading, "_read", endless)
+    monkeypatch.setattr(loading, "_guessed", endless)
     user.will_pick(plants_csv)
     user.press("File…")
     try:

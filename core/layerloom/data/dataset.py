@@ -31,6 +31,7 @@ class ColumnReading:
     repeats: bool = False  # for an identifier, whether several rows share one
     notes: tuple[str, ...] = ()  # on its spelling, which matter only if it is used
     spelling: str = ""  # how its cells are read, in words
+    meanings: tuple[str, ...] = ()  # what each of its first cells is read as, unless that is plain
     bars: tuple[int, ...] = ()  # a histogram, or the counts of the commonest values
     summary: str = ""
 

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import get_args
 
 from layerloom.data.dataset import ColumnReading, Dataset
-from layerloom.project.data_settings import ColumnRole, DataSettings, SplitRule, Task
+from layerloom.data.kinds.table.choices import column_meant, options_of
+from layerloom.project.data_settings import ColumnOptions, ColumnRole, DataSettings, SplitRule, Task
 from layerloom.runtime.base.errors import listed
 
 _MOST_SPLIT_COLUMNS = 200
@@ -18,6 +19,27 @@ def tasks_for(dataset: Dataset | None) -> tuple[str, ...]:
 
 def roles_for(dataset: Dataset, column: ColumnReading) -> list[ColumnRole]:
     return [role for role in get_args(ColumnRole) if role in dataset.kind.roles(column)]
+
+
+def option_groups(settings: DataSettings, dataset: Dataset | None) -> dict[str, list[str]]:
+    """If the data cannot be read, those that might be to blame."""
+    if dataset:
+        return dataset.kind.option_groups(dataset)
+    return {"series": []} if settings.task == "forecast" else {}
+
+
+def column_options(settings: DataSettings, dataset: Dataset, name: str) -> ColumnOptions:
+    return options_of(name, [each.name for each in dataset.columns], settings)
+
+
+def with_column_options(
+    settings: DataSettings, dataset: Dataset, name: str, options: ColumnOptions
+) -> DataSettings:
+    """They replace any that name the column in another way, such as by its number."""
+    names = [each.name for each in dataset.columns]
+    others = {k: each for k, each in settings.columns.items() if column_meant(k, names) != name}
+    own = {name: options} if options != ColumnOptions() else {}
+    return settings.replace(columns=others | own)
 
 
 def split_rules(dataset: Dataset | None, chosen: SplitRule) -> dict[str, SplitRule]:

@@ -14,14 +14,19 @@ from layerloom.data.dataset import ColumnReading, Dataset
 from layerloom.project.data_settings import (
     BundledOrigin,
     ColumnOptions,
-    ColumnRole,
     DataSettings,
     GeneratedOrigin,
     Origin,
 )
 from layerloom.project.typed_settings import with_typed
 from layerloom.runtime.base.errors import Caution
-from layerloom.workflows.data_choices import roles_for, with_role, with_targets
+from layerloom.workflows.data_choices import (
+    column_options,
+    roles_for,
+    with_column_options,
+    with_role,
+    with_targets,
+)
 from layerloom.workflows.fitting import data_at, file_origin
 from layerloom_gui import theme
 from layerloom_gui.choosing import choose_folder, choose_table
@@ -37,17 +42,7 @@ from layerloom_gui.widgets import STRETCH, Scroller, button, column, label, row
 
 _SIDE_WIDTH, _MARGIN = 304, 8
 _LEAST_BELOW_QUESTIONS = 192
-_ROLES: dict[ColumnRole, str] = {
-    "number": "Number",
-    "category": "Category",
-    "embedded": "Category, embedded",
-    "labels": "Several labels",
-    "date": "Date",
-    "text": "Text",
-    "image": "Image file",
-    "identifier": "Identifier",
-    "ignore": "Ignore",
-}
+_ROLE_TITLES = {"embedded": "Category, embedded", "labels": "Several labels", "image": "Image file"}
 
 
 class DataPanel(QWidget):
@@ -242,25 +237,24 @@ class DataPanel(QWidget):
         menu.addSeparator()
         for role in roles_for(dataset, chosen):
             changed = with_role(settings, chosen, role)
-            action = menu.addAction(_ROLES[role], partial(self._change, changed))
+            title = _ROLE_TITLES.get(role, role.capitalize())
+            action = menu.addAction(title, partial(self._change, changed))
             action.setCheckable(True)
             action.setChecked(role == chosen.role)
-        if ColumnOptions.used_by(chosen.role) or chosen.name in settings.columns:
+        options = column_options(settings, dataset, chosen.name)
+        if ColumnOptions.used_by(chosen.role) or options != ColumnOptions():
             menu.addSeparator()
-            menu.addAction("How it is read…", partial(self._show_reading, settings, chosen))
+            menu.addAction(
+                "How it is read…", partial(self._show_reading, settings, dataset, chosen)
+            )
         menu.popup(place)
 
-    def _show_reading(self, settings: DataSettings, chosen: ColumnReading) -> None:
-        before = settings.columns.get(chosen.name, ColumnOptions())
-        dialog = ColumnDialog(self, chosen.name, chosen.role, chosen.summary, before)
-
-        def apply() -> None:
-            if dialog.options != before:
-                self._change(
-                    settings.replace(columns=settings.columns | {chosen.name: dialog.options})
-                )
-
-        dialog.accepted.connect(apply)
+    def _show_reading(
+        self, settings: DataSettings, dataset: Dataset, chosen: ColumnReading
+    ) -> None:
+        dialog = ColumnDialog(self, chosen, column_options(settings, dataset, chosen.name))
+        changed = partial(with_column_options, settings, dataset, chosen.name)
+        dialog.edited.connect(lambda options: self._change(changed(options)))
         dialog.open()
 
 

@@ -12,11 +12,17 @@ from layerloom.data.dataset import Dataset, FileFacts
 from layerloom.project.data_settings import DataSettings, FileOrigin, GeneratedOrigin
 from layerloom.project.settings import Settings
 from layerloom.runtime.kinds.table.formats.arrays import AXES
-from layerloom.workflows.data_choices import split_rules, tasks_for, with_images, with_targets
+from layerloom.workflows.data_choices import (
+    option_groups,
+    split_rules,
+    tasks_for,
+    with_images,
+    with_targets,
+)
 from layerloom_gui.choosing import choose_folder
 from layerloom_gui.panels.fields import Combo
 from layerloom_gui.panels.form import Form, add_row, form_layout
-from layerloom_gui.widgets import STRETCH, LineEdit, Scroller, button, column
+from layerloom_gui.widgets import STRETCH, LineEdit, Scroller, button, column, label
 
 _ROWS = [
     ("a sample", "samples"),
@@ -24,6 +30,8 @@ _ROWS = [
     ("a recording's step", "recordings"),
 ]
 _COPIES = [("auto", "auto"), ("stay in one part", "together"), ("split like any others", "apart")]
+_OWN_PAGES = {"images": "Images", "augmentation": "Augment"}
+_UNSEEN_MARKS = {"\t": "tabs", " ": "spaces"}
 _MOST_COLUMNS = 2000
 
 
@@ -38,11 +46,10 @@ class DataOptions(QTabWidget):
         self.setUsesScrollButtons(False)
         self.setStyleSheet("QTabBar::tab { padding: 5px 7px; }")
         pages = {"Task": self._task(), "Split": self._split()}
-        if dataset and dataset.kind.name == "image":
-            has_masks = any(each.classes and each.shape for each in dataset.schema.fields)
-            idle = ["masks"] * (not has_masks)
-            pages["Images"] = column(self._form("images", settings.images, idle))
-            pages["Augment"] = column(self._form("augmentation", settings.augmentation))
+        for group, idle in option_groups(settings, dataset).items():
+            values = getattr(settings, group)
+            page = pages.setdefault(_OWN_PAGES.get(group, "Task"), column())
+            page.addWidget(self._form(group, values, idle))
         if isinstance(settings.origin, FileOrigin) and (page := self._file(settings.origin)):
             pages["File"] = page
         for title, layout in pages.items():
@@ -52,7 +59,7 @@ class DataOptions(QTabWidget):
 
     def _task(self) -> QLayout:
         settings, dataset, rows = self._settings, self._dataset, form_layout()
-        layout, kind = column(rows, spacing=6), dataset.kind.name if dataset else "table"
+        layout = column(rows, spacing=6)
         if dataset and dataset.columns:
             targets = [each.name for each in dataset.columns if each.is_target]
             names = dict.fromkeys([each.name for each in dataset.columns[:_MOST_COLUMNS]] + targets)
@@ -78,11 +85,6 @@ class DataOptions(QTabWidget):
             )  # fmt: skip
         if isinstance(origin := settings.origin, GeneratedOrigin):
             layout.addWidget(self._form("origin", origin, ["pattern", *origin.idle_settings]))
-        is_windowed = kind == "recordings" and dataset and dataset.facts.rows != "series"
-        if kind == "series" or is_windowed or (not dataset and settings.task == "forecast"):
-            layout.addWidget(self._form("series", settings.series, ["horizon"] * bool(is_windowed)))
-        if dataset and (kind == "text" or any(each.padded for each in dataset.schema.fields)):
-            layout.addWidget(self._form("text", settings.text, ["unit"] * (kind == "text")))
         return layout
 
     def _split(self) -> QLayout:
@@ -96,6 +98,7 @@ class DataOptions(QTabWidget):
                 next(title for title, rule in rules.items() if rule == settings.split_by),
                 lambda title: settings.replace(split_by=rules[title]),
             )  # fmt: skip
+        if not is_in_order and settings.split_by.method != "time":
             self._combo(
                 rows, "Copies", "Equal samples in training and test data flatter the score. Auto "
                 "keeps them together unless chance explains them.",
@@ -126,8 +129,11 @@ class DataOptions(QTabWidget):
                 rows, "Axes", "N is samples, C channels, T time, H and W an image's sides.",
                 [(each, each) for each in AXES[len(facts.axes)]], facts.axes, with_option("axes"),
             )  # fmt: skip
-        if facts.is_text or (dataset and dataset.kind.name == "text"):
-            encoding = LineEdit(options.encoding, placeholderText="auto")
+        if facts.is_text or (dataset and dataset.kind.has_encoding):
+            found = dataset.encoding.reading.encoding if dataset else ""
+            encoding = LineEdit(
+                options.encoding, placeholderText=f"auto: {found}" if found else "auto"
+            )
             encoding.returnPressed.connect(
                 lambda: self.edited.emit(with_option("encoding")(encoding.text().strip()))
             )
@@ -142,6 +148,10 @@ class DataOptions(QTabWidget):
             layout.addWidget(
                 self._form("file", options, [] if facts.is_text else ["delimiter", "quotes"])
             )
+            if facts.is_text and dataset:
+                mark = dataset.encoding.reading.delimiter
+                now = f"Values are separated by {_UNSEEN_MARKS.get(mark, repr(mark))}."
+                layout.insertWidget(0, label(now, "muted", wrap=True))
             if os.path.isfile(origin.path):
                 layout.addWidget(
                     button("Join with images…", lambda: self._join_images(Path(origin.path)))

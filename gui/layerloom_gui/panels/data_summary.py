@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QLayout
 
-from layerloom.data.advice.notes import Answer, Guess, Question
+from layerloom.data.advice.notes import Answer, Guess
 from layerloom.data.builtin.downloads import DOWNLOADS, downloaded
 from layerloom.data.builtin.origins import describe_origin, real_set
 from layerloom.data.dataset import Dataset
@@ -34,9 +34,9 @@ def summary(
         if dataset.is_imbalanced and with_balanced_classes(editor.project) != editor.project:
             weigh = button("Weigh the classes equally", partial(_weigh, editor, data))
             layout.addLayout(row(weigh, STRETCH))
-        notes = [each for each in dataset.notes if not isinstance(each, Question)]
-        for note in sorted(notes, key=lambda each: not isinstance(each, Caution)):
+        for note in sorted(dataset.notes, key=_rank):
             style = "warning" if isinstance(note, Caution) else "muted"
+            layout.addSpacing(4)
             layout.addWidget(label(str(note), style, wrap=True))
             if isinstance(note, Guess) and note.answers:
                 layout.addLayout(flowing(answer_controls(note.answers, choose, "undo")))
@@ -66,6 +66,10 @@ def _add_contents(layout: QLayout, dataset: Dataset) -> None:
         counts = dataset.class_counts(field.name).tolist()
         shares = list(zip(field.classes, counts, strict=True))
         layout.addWidget(ShareBar(f"Training samples of each {field.name}", shares, theme.SERIES))
+
+
+def _rank(note: str) -> int:
+    return 0 if isinstance(note, Caution) else 1 if isinstance(note, Guess) else 2
 
 
 def _weigh(editor: Editor, data: DataState) -> None:

@@ -15,7 +15,7 @@ from layerloom_gui.widgets import STRETCH, Scroller, button, column, icon, label
 
 _MOST_BUTTONS = 5
 _BUTTON_TEXT_WIDTH, _LIST_WIDTH = 260, 280
-_WIDEST_BESIDE = 560  # Wider answers go below their question.
+_WIDEST_BESIDE = 680  # Wider answers go below their question.
 _ICON = 20
 
 

@@ -1,5 +1,7 @@
 """The first rows of a table as they were read, under each column's role and distribution."""
 
+from itertools import zip_longest
+
 from PySide6.QtCore import QPoint, QRect, QSize, Qt, Signal
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableWidget, QTableWidgetItem
@@ -80,10 +82,11 @@ class RowsPreview(QTableWidget):
             column.reason,
         ]
         about = "; ".join(filter(None, facts))
-        title.setToolTip(tooltip(f"{about}\nClick to change how it is used.".strip()))
+        lines = [about, column.spelling, "Click to change how it is used and read."]
+        title.setToolTip(tooltip("\n".join(filter(None, lines))))
         self.setHorizontalHeaderItem(place, title)
-        for number, cell in enumerate(cells):
-            item = QTableWidgetItem(cell[:300])
+        for number, (cell, meaning) in enumerate(zip_longest(cells, column.meanings)):
+            item = QTableWidgetItem(f"{cell[:300]} → {meaning[:300]}" if meaning else cell[:300])
             if column.is_target:
                 item.setBackground(theme.translucent(theme.colours.accent, 0.22))
             elif not column.is_input:

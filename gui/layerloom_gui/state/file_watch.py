@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
-from layerloom.workflows.data_changes import stamp_of
+from layerloom.data.file_changes import stamp_of
 from layerloom_gui.state.jobs import Jobs
 
 

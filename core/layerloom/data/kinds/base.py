@@ -50,6 +50,7 @@ class Kind:
     name: str  # of its folder, here and in the runtime
     rank: int  # Those of lower rank are asked first whether they recognise some data.
     task: Task | None = None  # if it has only one
+    has_encoding = False  # whether its files are text, though they hold no table
     is_in_order = False  # whether the past always trains and the future tests
     samples_are_rows = False  # whether a row that is typed in makes a whole sample
 

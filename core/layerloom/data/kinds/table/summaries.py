@@ -1,5 +1,7 @@
 """What the preview shows of a table: its first rows, and how each column is distributed."""
 
+import math
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -13,10 +15,11 @@ from layerloom.runtime.model.source import Array
 PREVIEW_COLUMNS = 200
 _PREVIEW_ROWS, _PREVIEW_CELLS = 100, 10_000
 _BARS = 16
+_MISSING = "missing"
 
 
 def first_rows(table: Table) -> list[list[str]]:
-    rows = np.arange(min(table.count, _PREVIEW_ROWS, max(8, _PREVIEW_CELLS // len(table.columns))))
+    rows = _shown_rows(table)
     columns = (table.cells(name).texts_in(rows) for name in table.columns)
     return list(map(list, zip(*columns, strict=True)))
 
@@ -26,6 +29,10 @@ def summarised(table: Table, readings: list[ColumnReading]) -> list[ColumnReadin
         _summarised(table, each) if index < PREVIEW_COLUMNS or each.is_target else each
         for index, each in enumerate(readings)
     ]
+
+
+def _shown_rows(table: Table) -> Array:
+    return np.arange(min(table.count, _PREVIEW_ROWS, max(8, _PREVIEW_CELLS // len(table.columns))))
 
 
 def _summarised(table: Table, reading: ColumnReading) -> ColumnReading:
@@ -47,7 +54,46 @@ def _summarised(table: Table, reading: ColumnReading) -> ColumnReading:
         is_category = reading.role in ("category", "embedded")
         bars = tuple(np.sort(counts)[::-1][: _BARS * is_category].tolist())
         summary = counted(len(labels.values), "different value")
-    return replace(reading, bars=bars, summary=summary, spelling=_spelling(table, reading))
+    return replace(
+        reading,
+        bars=bars,
+        summary=summary,
+        spelling=_spelling(table, reading),
+        meanings=_meanings(table, reading),
+    )
+
+
+def _meanings(table: Table, reading: ColumnReading) -> tuple[str, ...]:
+    name, rows = reading.name, _shown_rows(table)
+    cells = [each.strip() for each in table.cells(name).texts_in(rows)]
+    if reading.role == "number":
+        meant = list(map(_number_meant, cells, table.numbers(name).values[rows].tolist()))
+    elif reading.role == "date":
+        meant = list(map(_date_meant, cells, table.dates(name)[rows].tolist()))
+    elif reading.role in ("category", "embedded"):
+        labels = table.labels(name)
+        meant = [labels.values[code] if code >= 0 else _MISSING for code in labels.codes[rows]]
+    else:
+        return ()
+    return tuple(
+        "" if cell in ("", each) else each for cell, each in zip(cells, meant, strict=True)
+    )
+
+
+def _number_meant(cell: str, value: float) -> str:
+    if math.isnan(value):
+        return _MISSING
+    with suppress(ValueError):
+        if math.isclose(float(cell), value, rel_tol=1e-6):
+            return cell
+    return f"{value:.10g}"
+
+
+def _date_meant(cell: str, seconds: float) -> str:
+    if math.isnan(seconds):
+        return _MISSING
+    day = str(np.datetime64(round(seconds), "s").astype("M8[D]"))
+    return cell if cell.startswith(day) or day.startswith(cell) else day
 
 
 def _spelling(table: Table, reading: ColumnReading) -> str:

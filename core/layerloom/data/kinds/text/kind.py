@@ -18,6 +18,7 @@ _USUAL_CONTEXT, _PREVIEW_CHARACTERS = 64, 4000
 
 class PlainTexts(Kind):
     name, rank, task, is_in_order = "text", 10, "generate", True
+    has_encoding = True
 
     def recognises(self, found: Found) -> bool:
         """With nothing to predict them from, lines of words are a text."""
