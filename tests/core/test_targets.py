@@ -10,6 +10,7 @@ import torch
 import torch.nn.functional as F
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
@@ -25,12 +26,13 @@ from layerloom.project.schema import DataField, Schema
 from layerloom.runs.folder import Run
 from layerloom.runtime.feeding import read_batches
 from layerloom.runtime.model.signature import Signature
+from layerloom.scoring.evaluation import Evaluation, intervals
 from layerloom.scoring.kinds.labels import Labelled
 from layerloom.training.monitor import Watch
 from layerloom.training.network import build_network
 from layerloom.workflows.reviewing import reopen
 from tests.core.test_export import assert_python_export_works
-from tests.helpers import ROOT, chain, linear, read_csv, write_csv
+from tests.helpers import ROOT, chain, conv, linear, read_csv, write_csv
 
 RELEASED = ROOT / "tests" / "fixtures" / "format-1"
 NAMES = ("cold", "wet", "windy")
@@ -74,6 +76,18 @@ def test_label_scores_match_scikit_learn_with_weights_and_absent_labels(seed, co
             "accuracy": metrics.accuracy_score(truth, chosen, sample_weight=weights),
         }
     )
+
+
+def test_a_perfect_f1_on_few_samples_is_not_certain():
+    truth = np.eye(3, dtype=bool).repeat(4, axis=0)
+    found = intervals(Evaluation(np.arange(12), 0.0, {"y": Labelled(truth, truth)}))
+    assert found["f1"] == pytest.approx(stats.binomtest(12, 12).proportion_ci(method="wilson"))
+
+
+def test_a_class_at_each_step_of_a_signal_may_look_ahead():
+    steps = DataField(name="y", role="target", shape=(8,), classes=NAMES)
+    schema = Schema(fields=(DataField(name="x", role="input", shape=(2, 8)), steps))
+    assert not analyse(chain(Project(data_schema=schema), conv(3))).errors
 
 
 def drawn(*layers):

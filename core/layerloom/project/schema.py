@@ -105,7 +105,8 @@ class Schema(Frozen):
     @property
     def continues_text(self) -> bool:
         """Whether each step's target is the next step's input."""
-        return any(field.role == "target" and field.holds == "text" for field in self.fields)
+        roles = {field.role for field in self.fields if field.holds == "text" and not field.padded}
+        return roles == {"input", "target"}
 
     def find(self, name: str, role: Role) -> DataField | None:
         """The named field or, for an empty name, the first with this role."""

@@ -49,6 +49,9 @@ def graph(probed: ProbedNetwork, watch: Watch) -> Chart:
         names, chosen = output.classes, np.resize(array(output.decide(answers)), len(nodes))
         truth = probed.dataset.fields[output.field][rows]
         wrong = [scatter("wrong", places[(truth >= 0) & (truth != chosen)], STRONG, "rings")]
+    elif output.label_names:  # by the likeliest
+        names, wrong = list(output.label_names), []
+        chosen = np.resize(array(answers.argmax(1)), len(nodes))
     else:
         values = np.resize(array(answers[:, 0]), len(nodes))
         levels = np.unique(np.quantile(values, np.linspace(0, 1, _LEVELS + 1))[1:])

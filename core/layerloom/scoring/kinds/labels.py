@@ -73,7 +73,9 @@ class Labelled(Outcome):
         }
 
     def hits(self) -> dict[str, int]:
-        return {"accuracy": int(self._is_exact.sum())}
+        """A perfect F1 counts as one too, since no resample of it could be any lower."""
+        perfect = [name for name, score in self.scores().items() if score == 1]
+        return dict.fromkeys(["accuracy", *perfect], int(self._is_exact.sum()))
 
 
 class Labels(Target[Labelled]):
