@@ -66,7 +66,7 @@ def with_one_name_each(module: nn.Module, shapes: Shapes) -> nn.Module:
     forward.__signature__ = Signature(
         [Parameter(n, Parameter.POSITIONAL_OR_KEYWORD) for n in names]
     )
-    module.forward = forward  # type: ignore[method-assign]
+    module.forward = forward
     return module.eval()
 
 
