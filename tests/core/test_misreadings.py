@@ -334,7 +334,11 @@ def test_arff_names_its_columns_and_quotes_in_its_own_way(tmp_path):
     (path := tmp_path / "t.arff").write_text(head + "1.5, ?,'a, b'\n% x\n2,3,'it\\'s' % y\n")
     table = read_table(path)
     assert table.columns == ["leaf, length", "2", "class"]
-    assert table.head(9) == [["1.5", "", "a, b"], ["2", "3", "it's"]]
+    assert [table.cells(name).written.texts() for name in table.columns] == [
+        ["1.5", "2"],
+        ["", "3"],
+        ["a, b", "it's"],
+    ]
     for rows, words in (("{0 1, 2 c}", "sparse"), ("1,2", "line 8: it has 2 values for 3")):
         path.write_text(head + rows)
         with pytest.raises(UserError, match=words):

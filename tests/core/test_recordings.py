@@ -79,7 +79,7 @@ def test_an_arrays_axes_can_be_named(tmp_path):
         48,
     )
     assert load_dataset(data_at(path, file=FileOptions(axes="NHW"))).kind.name == "image"
-    with pytest.raises(UserError, match="its axes can be 'NCT'"):
+    with pytest.raises(UserError, match="the axes of 'X' can be 'NCT'"):
         load_dataset(data_at(path, file=FileOptions(axes="NHWC")))
 
 

@@ -18,6 +18,8 @@ _OF_COLUMNS = {
 }
 _OF_SYNTAX = {
     "missing": "the values that mean missing",
+    "value_labels": "the value labels",
+    "missing_ranges": "the codes declared missing",
     "skips": "the cells that mark a skipped row",
 }
 

@@ -112,6 +112,7 @@ class FileOptions(Settings):
     missing: str = ""  # further numbers that mean missing, with spaces between them; or none
     sheet: str = ""
     encoding: str = ""
+    array: str = ""  # the one that holds the samples
     axes: str = ""
     image_folder: str = ""  # relative to the table's folder
 

@@ -24,6 +24,7 @@ _ENCODERS = {
 }
 _FORMATS = [
     "aligned",
+    "arff",
     "arrays",
     "database",
     "folders",

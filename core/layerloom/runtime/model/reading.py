@@ -21,6 +21,9 @@ class Syntax:
     missing: list[str] = field(default_factory=list)  # values that mean missing, besides NA
     keeps: list[str] = field(default_factory=list)  # words such as NA or Mean that are values here
     skips: list[str] = field(default_factory=list)  # cells whose row is no sample
+    # What an SPSS, Stata or SAS file declared: each code's label, and [from, to] of missing codes.
+    value_labels: dict[str, str] = field(default_factory=dict)
+    missing_ranges: list[list[float | str]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Reading:
     delimiter: str = ""
     quotes: bool = True  # whether quotation marks enclose values
     skips_summaries: bool = True
+    array: str = ""  # the one that holds the samples
     axes: str = ""  # of an array, such as NCT
     files: dict[str, Any] = field(default_factory=dict)  # which files are what
 

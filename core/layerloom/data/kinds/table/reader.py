@@ -9,11 +9,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from layerloom.data.advice.notes import Guess, Question, answer
 from layerloom.data.dataset import ColumnReading
 from layerloom.data.kinds.table import layouts, other_rows
+from layerloom.data.kinds.table.arrays import likely_array, likely_axes
 from layerloom.data.kinds.table.choices import chosen_syntax
 from layerloom.project.data_settings import DataSettings
 from layerloom.runtime.base.errors import UserError, listed
@@ -61,7 +60,9 @@ class GuessingReader(TableReader):
                 table.restate(each.name, role=each.role, is_target=each.is_target)
             other_rows.store_decisions(table, self._skipped)
             columns = {name: table.syntax(name) for name in table.columns} | columns
-        formats = sorted(self.formats - {"large"} | ({"irregular"} if self._found else set()))
+        formats = sorted(
+            self.formats - {"large"} | ({"irregular"} if "delimiter" in self._found else set())
+        )
         return replace(
             self.reading, kind=kind, columns=columns, formats=formats, files=files, **self._found
         )
@@ -115,9 +116,25 @@ class GuessingReader(TableReader):
             )
         return table
 
-    def axes(self, array: Array, others: list[Array]) -> str:
-        self._found["axes"] = self.reading.axes or _likely_axes(array, others)
-        return str(self._found["axes"])
+    def array(
+        self, path: Path, arrays: dict[str, Array], candidates: list[str]
+    ) -> tuple[str, list[str]]:
+        stored = self.settings.stored_reading
+        if (name := self.settings.file.array) and name not in arrays:
+            raise UserError(f"{path} has no array {name!r}, only {listed(list(arrays))}.")
+        name, notes = (
+            (name, []) if name else likely_array(arrays, candidates, stored.array if stored else "")
+        )
+        # Vectors of one length are a table's columns, among which there is nothing to choose.
+        if len(arrays) > 1 and (candidates[1:] or arrays[name].ndim > 1):
+            self._found["array"] = name
+        return name, notes
+
+    def axes(self, array: Array, others: dict[str, Array]) -> str:
+        axes = super().axes(array, others) if self.reading.axes else likely_axes(array, others)
+        if axes:
+            self._found["axes"] = axes
+        return axes
 
     def holds_documents(self, first: Path) -> bool:
         if first.suffix.lower() != ".txt":
@@ -125,18 +142,6 @@ class GuessingReader(TableReader):
         _, layout = self.lay_out(first, read_text(first, "text", self.reading.encoding))
         columns = zip(*layout.sample, strict=False)
         return len(layout.sample) < 2 or not any(layouts.is_numeric(list(each)) for each in columns)
-
-
-def _likely_axes(main: Array, others: list[Array]) -> str:
-    if main.ndim == 4:
-        return "NCHW" if main.shape[1] < main.shape[3] else "NHWC"
-    counts = [len(each) for each in others if len(each) in main.shape]
-    samples = main.shape.index(counts[0]) if counts else 0
-    first, second = (size for axis, size in enumerate(main.shape) if axis != samples)
-    if not samples and min(first, second) >= 8 and (first == second or main.dtype == np.uint8):
-        return "NHW"
-    rest = "CT" if first <= second else "TC"
-    return f"{rest[:samples]}N{rest[samples:]}"
 
 
 def _swallowing_line(text: str, layout: Layout) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 
 from layerloom.data.advice.notes import Question, answer
 from layerloom.data.dataset import ColumnReading
-from layerloom.data.kinds.table import dates, labels, numbers
+from layerloom.data.kinds.table import dates, labels, numbers, value_labels
 from layerloom.data.kinds.table.choices import chosen_roles, chosen_syntax, options_of
 from layerloom.data.kinds.table.other_rows import rough_role
 from layerloom.project.data_settings import ColumnRole, DataSettings
@@ -73,6 +73,7 @@ def settled(table: Table, reading: ColumnReading, settings: DataSettings) -> Col
     if role == "ignore":
         return reading
     table.restate(name, role=role)
+    notes += value_labels.settle_labels(table, name, role)
     chosen, is_added = chosen_syntax(name, table.columns, settings), name in table.added
     is_chosen = name in chosen_roles(table.columns, settings)
     if role != "labels":
@@ -113,6 +114,11 @@ def _guess(table: Table, name: str, settings: DataSettings) -> ColumnReading:
         return ColumnReading(name, "identifier")
     if name == "number" and name in table.added:
         return ColumnReading(name, "ignore")
+    if value_labels.is_labelled(table, name):
+        cells = table.labels(name)
+        if is_named_as_identifier(name, len(cells.values), is_code=False):
+            return ColumnReading(name, "identifier")
+        return ColumnReading(name, "category" if labels.are_few(cells) else "embedded")
     if _names_groups(table, name):
         return ColumnReading(name, "identifier")
     if dates.holds_dates(table, name):

@@ -10,12 +10,15 @@ from ...base.files import read_text
 from ...model.reading import Reading, Syntax
 from ...model.source import Array, Source
 from ..table.encoders import places
+from ..table.formats.arrays import unused_notes
 from ..table.formats.typed import cells_of
 from ..table.reader import TableReader
 from ..table.table import Table
 
 STRUCTURE_COLUMNS = ("id", "graph", "split")
 _ENDS, _PARTS = ("source", "target"), ("train", "val", "test")
+_ARRAYS = {"edge_index", "edges", "x", "features", "y", "labels", "batch"}
+_ARRAYS |= {f"{part}_mask" for part in _PARTS}
 
 
 class Graphs(Source):
@@ -55,7 +58,15 @@ def _rows_named(table: Table, column: str, owner: Table) -> Array:
 def graphs_at(path: Path, reader: TableReader) -> Graphs | None:
     if _is_graph_folder(path):
         return _read_graphs(path, reader)
-    return _graphs_of_arrays(path, reader.arrays(path), reader.reading)
+    arrays, notes = dict(reader.arrays(path)), []
+    for name in ("edge_index", "edges", "batch") if path.suffix.lower() == ".mat" else ():
+        if name in arrays and arrays[name].dtype.kind in "iuf" and arrays[name].min() >= 1:
+            arrays[name] = arrays[name] - 1
+            notes.append(f"{name!r} counts from 1, as MATLAB does.")
+    if graphs := _graphs_of_arrays(path, arrays, reader.reading):
+        unused = {name: "no part of a graph" for name in arrays if name not in _ARRAYS}
+        graphs.notes += [*notes, *unused_notes(unused)]
+    return graphs
 
 
 def _is_graph_folder(path: Path) -> bool:
@@ -81,7 +92,7 @@ def _graphs_of_arrays(path: Path, arrays: Mapping[str, Array], reading: Reading)
     if (edges := arrays.get("edge_index", arrays.get("edges"))) is None:
         return None
     features, members = arrays.get("x", arrays.get("features")), arrays.get("batch")
-    if features is None or edges.ndim != 2 or 2 not in edges.shape:
+    if features is None or not features.ndim or edges.ndim != 2 or 2 not in edges.shape:
         raise UserError(f"{path} needs x, with a row for each node, and edge_index, 2×edges.")
     count = len(features) if members is None else int(members.max()) + 1
     about = {} if (labels := arrays.get("y", arrays.get("labels"))) is None else {"label": labels}

@@ -28,6 +28,8 @@ class Cells:
     text: Labels
     values: Array | None = None  # where a reader has already made numbers of cells, and else NaN
     mark: str = ""  # the decimal mark that those cells proved
+    codes: "Cells | None" = None  # where the text is value labels
+    declared: Syntax | None = None  # those labels, and the codes that mean missing
 
     @classmethod
     def of(cls, texts: Iterable[str]) -> "Cells":
@@ -37,7 +39,8 @@ class Cells:
 
     def take(self, rows: Array) -> "Cells":
         values = None if self.values is None else self.values[rows]
-        return replace(self, text=self.text.take(rows), values=values)
+        codes = self.codes and self.codes.take(rows)
+        return replace(self, text=self.text.take(rows), values=values, codes=codes)
 
     def filled(self) -> Array:
         is_text = self.text.codes >= 0
@@ -76,6 +79,8 @@ class Cells:
         return [self.mark] if self.mark else list(islice(marks, 50))
 
     def numbers(self, syntax: Syntax) -> Numbers:
+        if self.codes:
+            return self.codes.numbers(syntax)
         texts, units = self.text.values, set()
         if syntax.strip:
             ends = "|".join(map(re.escape, sorted(syntax.strip, key=len, reverse=True)))

@@ -131,7 +131,11 @@ class Column:
 
 
 def parted(cell: str, separator: str) -> list[str]:
-    return list(filter(None, map(str.strip, cell.split(separator)))) if separator else [cell]
+    if not separator:
+        return [cell]
+    if cell[:1] + cell[-1:] == "[]":  # a list, as in JSON or Python
+        return list(filter(None, (each.strip(" '\"") for each in cell[1:-1].split(separator))))
+    return list(filter(None, map(str.strip, cell.split(separator))))
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Self
 
-from ...base.errors import UserError
+from ...base.errors import UserError, listed
 from ...base.files import read_text
 from ...base.files_read import record
 from ...model.reading import Reading, Syntax
@@ -21,7 +21,8 @@ from .trimming import without_other_rows
 LARGE = 500_000  # characters. From here on DuckDB is quicker than the csv module.
 # The module in formats/ for each suffix, and for each way in which a file of any name may start.
 SUFFIXES = {".json": "database", ".jsonl": "database", ".ndjson": "database", ".arff": "arff"}
-SUFFIXES |= {".npy": "arrays", ".npz": "arrays"}
+SUFFIXES |= dict.fromkeys((".npy", ".npz", ".mat", ".h5", ".hdf5"), "arrays")
+SUFFIXES |= dict.fromkeys((".sav", ".zsav", ".por", ".dta", ".sas7bdat", ".xpt"), "statistical")
 _STARTS = {b"PAR1": "database", b"PK\x03\x04": "workbook", b"\xd0\xcf\x11\xe0": "workbook"}
 _TABLE = "a table: it is not text, a spreadsheet, Parquet or a NumPy array"
 
@@ -95,12 +96,24 @@ class TableReader:
     def arrays(self, path: Path) -> dict[str, Array]:
         """Those at the path, if any. Several kinds of data may ask, so they are loaded once."""
         if path not in self._arrays:
-            self._arrays[path] = _module("arrays").arrays_at(path) if _has("arrays") else {}
+            self._arrays[path] = _module("arrays").arrays_at(path, self) if _has("arrays") else {}
             self.formats |= {"arrays"} if self._arrays[path] else set()
         return self._arrays[path]
 
-    def axes(self, array: Array, others: list[Array]) -> str:
-        return self.reading.axes
+    def array(
+        self, path: Path, arrays: dict[str, Array], candidates: list[str]
+    ) -> tuple[str, list[str]]:
+        """The one that holds the samples, and any notes on that."""
+        if (stored := self.reading.array) in arrays or not stored:
+            return stored or candidates[0], []
+        if candidates[1:]:
+            raise UserError(f"{path} has no array {stored!r}, only {listed(list(arrays))}.")
+        return candidates[0], [f"Read the array {candidates[0]!r} in place of {stored!r}."]
+
+    def axes(self, array: Array, others: dict[str, Array]) -> str:
+        """Empty for a table with a row for each sample."""
+        axes = self.reading.axes
+        return axes if array.ndim > 2 or axes == "CN" else ""
 
     def holds_documents(self, first: Path) -> bool:
         """Whether a folder's files are each one text, and not a table."""

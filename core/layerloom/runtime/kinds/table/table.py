@@ -49,6 +49,12 @@ class Table(Source):
             )
             for name, each in added.items()
         } | {self.find(name): each for name, each in reading.columns.items() if self.has(name)}
+        for name, each in self.syntaxes.items():
+            if (each.value_labels or each.missing_ranges) and not cells[name].declared:
+                from .formats.codebook import as_in_training
+
+                cells[name], notes = as_in_training(name, cells[name], each)
+                self.notes += notes
 
     def has(self, column: str) -> bool:
         return column in self._cells or name_key(column) in self._names

@@ -1,23 +1,47 @@
-"""Weka's format, through SciPy."""
+"""Weka's format. SciPy's reader refuses strings and accents; csv knows only one kind of quote."""
 
-import io
+import re
+from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
-from scipy.io import arff
 
 from ....base.errors import UserError
 from ....base.files import read_text
+from ..cells import Cells
 from ..reader import TableReader
+from ..spelling import tidy
 from ..table import Table
-from .typed import cells_of
+
+_QUOTED = r"""'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+\""""
+_ATTRIBUTE = re.compile(rf"(?im)^[ \t]*@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S+)")
+_VALUE = re.compile(rf"{_QUOTED}|%.*|[^,\s]+|(?<=,)(?=\s*,)")
 
 
 def read(path: Path, reader: TableReader) -> Table:
     text = read_text(path, "an ARFF file", reader.reading.encoding)
-    try:
-        rows, _ = arff.loadarff(io.StringIO(text))
-    except (OSError, ValueError, NotImplementedError, LookupError, StopIteration) as error:
-        raise UserError(f"{path} cannot be read as ARFF: {error}. Save it as CSV.") from error
-    columns = {name: np.asarray(rows[name]) for name in rows.dtype.names}
-    return Table(path, {name: cells_of(each) for name, each in columns.items()}, reader.reading)
+    head, *body = re.split(r"(?im)^[ \t]*@data\b.*", text, maxsplit=1)
+    attributes = _ATTRIBUTE.findall(head)
+    if not (body and attributes):
+        raise UserError(f"{path} lacks the lines @attribute and @data of an ARFF file.")
+    is_nested = any(kind.lower() == "relational" for _, kind in attributes)
+    if is_nested or re.search(r"(?m)^[ \t]*\{", body[0]):
+        raise UserError(f"{path} is sparse or relational ARFF, which is not read. Save it as CSV.")
+    rows = []
+    for number, line in enumerate(body[0].split("\n"), head.count("\n") + 1):
+        if row := [each for each in _VALUE.findall(line) if not each.startswith("%")]:
+            rows.append(row)
+        if len(row) not in (0, len(attributes)):
+            raise UserError(
+                f"{path}, line {number}: it has {len(row)} values for {len(attributes)} attributes."
+            )
+    columns: dict[str, Cells] = {}
+    for index, (quoted, _) in enumerate(attributes):
+        name = tidy(_unquoted(quoted))
+        cells = Cells.of("" if row[index] == "?" else _unquoted(row[index]) for row in rows)
+        columns[f"{name} ({index + 1})" if name in columns else name] = replace(cells, mark=".")
+    return Table(path, columns, reader.reading)
+
+
+def _unquoted(value: str) -> str:
+    if value[:1] not in "'\"" or not re.fullmatch(_QUOTED, value):
+        return value
+    return re.sub(r"\\(.)", lambda match: " " if match[1] in "nrt" else match[1], value[1:-1])

@@ -1,15 +1,16 @@
 """Parquet and JSON through DuckDB. Columns are c0, c1, ..., so users' names enter no query."""
 
 import glob
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import duckdb
 import numpy as np
 
-from ....base.errors import UserError
+from ....base.errors import Caution, UserError, listed
 from ....base.progress import report
 from ....model.source import Array, Labels
 from ..cells import Cells
@@ -19,11 +20,19 @@ from .typed import cells_of
 
 Database = duckdb.DuckDBPyConnection
 
-_NUMBERS = ("TINYINT", "SMALLINT", "INTEGER", "FLOAT", "DOUBLE", "DECIMAL")
-_LONG = ("BIGINT", "HUGEINT")  # A double would lose digits, which an identifier needs.
+_NUMBERS = ("tinyint", "smallint", "integer", "float", "double", "decimal")
+_LONG = ("bigint", "hugeint")  # A double would lose digits, which an identifier needs.
+_NO_INPUTS = ("", "ignore", "identifier")
 _POLL_SECONDS = 0.1
 # The order of day and month is left to us.
 _JSON = "sample_size = -1, dateformat = 'iso', timestampformat = 'iso', records = true"
+_JSON += ", field_appearance_threshold = 0, map_inference_threshold = -1"  # however rare a key is
+
+
+class _Column(NamedTuple):
+    name: str
+    cell: str  # in SQL
+    kind: Any  # DuckDB's type
 
 
 def connect() -> Database:
@@ -41,29 +50,76 @@ def literal_path(path: Path) -> str:
 def read(path: Path, reader: TableReader) -> Table:
     """Parquet; or JSON objects, in a list or one to a line."""
     source = "read_parquet($path, hive_partitioning = false)"
-    if "json" in "".join(path.suffixes[-2:]).lower():
+    if is_json := "json" in "".join(path.suffixes[-2:]).lower():
         source = f"read_json($path, hive_partitioning = false, {_JSON})"
-    parameters = {"path": literal_path(path)}
+    parameters, known = {"path": literal_path(path)}, reader.reading.in_file
     try:
         with connect() as database:
             database.execute("SET TimeZone = 'UTC'")  # and not the computer's own
-            described = database.execute(f"DESCRIBE FROM {source}", parameters).fetchall()
-            if len(described) > MAX_COLUMNS:
+            described = database.execute(f"FROM {source} LIMIT 0", parameters).description
+            source += f" AS file({', '.join(f'c{index}' for index in range(len(described)))})"
+
+            def sole_length(cell: str) -> int:
+                query = f"SELECT DISTINCT len({cell}) FROM {source} WHERE {cell} IS NOT NULL"
+                lengths = database.execute(query, parameters).fetchall()
+                return lengths[0][0] if len(lengths) == 1 else 0
+
+            flat = [
+                each
+                for index, (name, kind, *_) in enumerate(described)
+                for each in _flattened(_Column(name, f"c{index}", kind), known, sole_length)
+            ]
+            if len(flat) > MAX_COLUMNS:
                 raise UserError(f"{path} has over {MAX_COLUMNS:,} columns, which is the limit.")
-            kinds = [kind.split("(")[0] if "[" not in kind else "" for _, kind, *_ in described]
-            casts = (f"c{index}{_cast(kind)} AS c{index}" for index, kind in enumerate(kinds))
+            casts = (f"{_cast(each)} AS c{index}" for index, each in enumerate(flat))
             numbers = {
                 index: f"CASE WHEN strlen(c{index}) < 16 THEN c{index}::DOUBLE END"
-                for index, kind in enumerate(kinds)
-                if kind.endswith(_LONG)
+                for index, each in enumerate(flat)
+                if each.kind.id.endswith(_LONG)
             }
-            names = ", ".join(f"c{index}" for index in range(len(kinds)))
-            source = f"(SELECT {', '.join(casts)} FROM {source} AS file({names}))"
-            columns = fetch(database, source, parameters, numbers, [""] * len(kinds))
-    except duckdb.Error as error:
+            selected = f"(SELECT {', '.join(casts)} FROM {source})"
+            columns = fetch(database, selected, parameters, numbers, [""] * len(flat))
+    except (duckdb.Error, UnicodeDecodeError) as error:
         raise UserError(f"{path} is damaged: {str(error).splitlines()[0].rstrip('. ')}.") from error
-    named = {name: column for (name, *_), column in zip(described, columns, strict=True)}
-    return Table(path, named, reader.reading)
+    named: dict[str, Cells] = {}
+    for number, ((name, *_), column) in enumerate(zip(flat, columns, strict=True), 1):
+        named[f"{name} ({number})" if name in named else name] = column
+    table = Table(path, named, reader.reading)
+    return _with_absent_keys(table, named) if is_json else table
+
+
+def _flattened(
+    column: _Column, known: Container[str], sole_length: Callable[[str], int]
+) -> Iterator[_Column]:
+    """An object gives a column for each key, and so do lists of numbers that have one length."""
+    name, cell, kind = column
+    inner: list[_Column] = []
+    if kind.id == "struct" and name not in known:
+        inner = [
+            _Column(f"{name}.{key}", f"struct_extract_at({cell}, {number})", of_key)
+            for number, (key, of_key) in enumerate(kind.children, 1)
+        ]
+    elif kind.id == "list" and name not in known and kind.child.id.endswith(_NUMBERS + _LONG):
+        places = range(1, min(sole_length(cell), MAX_COLUMNS + 1) + 1)
+        inner = [_Column(f"{name} {place}", f"{cell}[{place}]", kind.child) for place in places]
+    for each in inner:
+        yield from _flattened(each, known, sole_length)
+    if not inner:
+        yield column
+
+
+def _with_absent_keys(table: Table, named: dict[str, Cells]) -> Table:
+    """An object may leave out a key, and so may all the objects of a file to predict."""
+    known = table.reading.in_file
+    inputs = [n for n, e in known.items() if e.role not in _NO_INPUTS and not e.is_target]
+    absent = [name for name in inputs if not table.has(name)]
+    if len(absent) in (0, len(inputs)):
+        return table
+    table = Table(
+        table.path, named | dict.fromkeys(absent, Cells.of([""] * table.count)), table.reading
+    )
+    table.notes.append(Caution(f"No object has {listed(absent)}, so each counts as missing there."))
+    return table
 
 
 def fetch(
@@ -92,10 +148,10 @@ def fetch(
     return columns
 
 
-def _cast(kind: str) -> str:
-    if kind == "JSON":  # numbers among texts
-        return " ->> '$'"
-    return "::DOUBLE" if kind.endswith(_NUMBERS) else "::VARCHAR"
+def _cast(column: _Column) -> str:
+    if str(column.kind) == "JSON":  # numbers among texts
+        return f"{column.cell} ->> '$'"
+    return column.cell + ("::DOUBLE" if column.kind.id.endswith(_NUMBERS) else "::VARCHAR")
 
 
 def _text(cells: Array) -> Cells:

@@ -16,7 +16,9 @@ from .typed import joined
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".data", ".tab", ".asc", ".xy", ".gz")
 TABLE_SUFFIXES = (*TEXT_SUFFIXES, ".parquet", ".xlsx", ".xls", ".ods")
-TABLE_SUFFIXES += tuple(each for each in SUFFIXES if "json" not in each)  # type: ignore[assignment]
+TABLE_SUFFIXES += (".arff", ".npy", ".npz")  # type: ignore[assignment]
+# Beside those, these are more likely a copy of the table or a saved model.
+_OTHER_SUFFIXES = tuple(each for each in SUFFIXES if "json" not in each)
 _ABOUT = ("readme", "license", "licence", "classes.", "citation")
 
 
@@ -26,7 +28,8 @@ def tables_among(names: Sequence[str]) -> list[str]:
 
 
 def read(folder: Path, reader: TableReader) -> Table:
-    if not (names := tables_among(list_files(folder))):
+    files = list_files(folder)
+    if not (names := tables_among(files) or ending_in(files, _OTHER_SUFFIXES)):
         if reader.reading.columns:
             raise UserError(f"The model reads a table, but {folder} holds images or other files.")
         raise UserError(f"{folder} holds no images, tables, arrays, IDX files or graphs.")

@@ -14,7 +14,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from ....base.errors import UserError
+from ....base.errors import UserError, counted, listed
 from ..reader import TableReader
 from ..spelling import name_key
 from ..table import Table
@@ -38,17 +38,24 @@ def read(path: Path, reader: TableReader) -> Table:
     shown = {e.name for e in book.sheets_metadata if e.visible == SheetVisibleEnum.Visible}
     known = set(map(name_key, reader.reading.columns))
 
-    def promise(name: str) -> tuple[bool, int, bool, int]:
+    def promise(name: str) -> tuple[int, bool, int]:
         head = {name_key(str(c)) for row in sheets[name].to_python(nrows=_HEAD_ROWS) for c in row}
         is_stored, size = name == reader.reading.sheet, sheets[name].height * sheets[name].width
-        return is_stored or name in shown, len(head & known), is_stored, size
+        return len(head & known), is_stored, size
 
-    if not (filled := [name for name, sheet in sheets.items() if sheet.height]):
-        raise UserError(f"{path} is empty.")
-    name = reader.sheet(path, list(sheets), sorted(filled, key=promise, reverse=True))
+    filled = [name for name, sheet in sheets.items() if sheet.height]
+    hidden = [name for name in filled if name not in shown and name != reader.reading.sheet]
+    if hidden == filled:
+        but = f", but for the hidden {listed(hidden)}. To read one, name it" if hidden else ""
+        raise UserError(f"{path} is empty{but}.")
+    likeliest = sorted((name for name in filled if name not in hidden), key=promise, reverse=True)
+    name = reader.sheet(path, [n for n in sheets if n in shown or n in likeliest], likeliest)
     stream = io.StringIO()
     csv.writer(stream, delimiter="\t", lineterminator="\n").writerows(_rows(path, sheets[name]))
-    return reader.parse(path, stream.getvalue(), "\t")
+    table = reader.parse(path, stream.getvalue(), "\t")
+    if hidden:
+        table.notes.append(f"{counted(len(hidden), 'hidden sheet')} ignored: {listed(hidden)}.")
+    return table
 
 
 def _sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
