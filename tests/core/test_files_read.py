@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pytest
 
+from layerloom.data.file_changes import stamp_of
 from layerloom.data.loading import load_dataset
 from layerloom.project.document import Project, load_project, save_project
 from layerloom.runs.fingerprint import fingerprint
@@ -88,3 +89,15 @@ def test_the_files_are_those_in_use(tmp_path, make):
     (tmp_path / "consent.pdf").write_bytes(b"%PDF")
     for _ in ("decoded", "from the cache"):
         assert set(load_dataset(data_at(path)).files) == used
+
+
+def test_a_change_of_a_file_that_a_table_names_is_noticed(tmp_path):
+    folder = write_pngs(tmp_path / "photos", np.zeros((12, 4, 4), np.uint8))
+    names = sorted(each.relative_to(tmp_path).as_posix() for each in folder.rglob("*.png"))
+    path = write_csv(tmp_path / "t.csv", [["file", "y"], *zip(names, range(12), strict=True)])
+    files = load_dataset(data_at(path)).files
+    before = stamp_of(path, files)
+    (tmp_path / "p.layerloom").write_text("saved beside the table")
+    assert stamp_of(path, files) == before
+    (tmp_path / names[3]).write_text("no picture")
+    assert stamp_of(path, files) != before

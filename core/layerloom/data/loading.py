@@ -1,17 +1,18 @@
 """Read the data that a project names: by guessing and fitting, or as a run once did."""
 
+import time
 from dataclasses import replace
 from pathlib import Path
 
 from layerloom.data.assembly import assembled, replayed
 from layerloom.data.builtin.origins import is_kept, located, pack_around
 from layerloom.data.dataset import Dataset, pinned
+from layerloom.data.file_changes import stamp_of
 from layerloom.data.found import Found
 from layerloom.data.kinds.base import all_kinds
 from layerloom.project.data_settings import DataSettings, FileOrigin
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.base.files_read import confined_to, recording_files
-from layerloom.runtime.base.folders import file_states, list_files
 from layerloom.runtime.model.encoding import Encoding
 
 _latest: tuple[DataSettings, bytes, Dataset] | None = None
@@ -26,19 +27,19 @@ def load_dataset(settings: DataSettings, encoding: Encoding | None = None) -> Da
     if (kept := _kept_for(settings)) and encoding in (None, kept.encoding):
         return kept
     _latest = None  # frees its memory first
+    since = time.time_ns()
     try:
         with (
             located(settings.origin) as path,
             confined_to(pack_around(settings)),
             recording_files() as files,
         ):
-            stamp = _stamp(settings) if path.is_file() else b""
             dataset = replayed(path, settings, encoding) if encoding else _guessed(path, settings)
     except MemoryError as error:
         raise UserError("The data does not fit in this computer's memory.") from error
     dataset = replace(dataset, files=files if is_kept(settings.origin) else [])
     if not (encoding or (dataset.kind.has_own_cache(dataset) and dataset.files)):
-        _latest = settings, stamp or _stamp(settings), dataset
+        _latest = settings, _stamp(settings, dataset, since), dataset
     return dataset
 
 
@@ -56,12 +57,10 @@ def _kept_for(settings: DataSettings) -> Dataset | None:
         return None
     loaded_with, stamp, dataset = latest
     is_same = settings in (loaded_with, pinned(loaded_with, dataset))
-    return dataset if is_same and stamp == _stamp(settings) else None
+    return dataset if is_same and stamp == _stamp(settings, dataset) else None
 
 
-def _stamp(settings: DataSettings) -> bytes:
+def _stamp(settings: DataSettings, dataset: Dataset, read_since: int | None = None) -> bytes:
     if not isinstance(settings.origin, FileOrigin):
         return b""
-    path = Path(settings.origin.path)
-    names = [f"{path.name}/{name}" for name in list_files(path)] if path.is_dir() else [path.name]
-    return repr(names).encode() + file_states(path.parent, names).tobytes()
+    return stamp_of(Path(settings.origin.path), dataset.files, read_since)

@@ -31,7 +31,7 @@ _ROWS = [
 ]
 _COPIES = [("auto", "auto"), ("stay in one part", "together"), ("split like any others", "apart")]
 _OWN_PAGES = {"images": "Images", "augmentation": "Augment"}
-_UNSEEN_MARKS = {"\t": "tabs", " ": "spaces"}
+_DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
 _MOST_COLUMNS = 2000
 
 
@@ -130,10 +130,7 @@ class DataOptions(QTabWidget):
                 [(each, each) for each in AXES[len(facts.axes)]], facts.axes, with_option("axes"),
             )  # fmt: skip
         if facts.is_text or (dataset and dataset.kind.has_encoding):
-            found = dataset.encoding.reading.encoding if dataset else ""
-            encoding = LineEdit(
-                options.encoding, placeholderText=f"auto: {found}" if found else "auto"
-            )
+            encoding = LineEdit(options.encoding, placeholderText="auto")
             encoding.returnPressed.connect(
                 lambda: self.edited.emit(with_option("encoding")(encoding.text().strip()))
             )
@@ -150,7 +147,7 @@ class DataOptions(QTabWidget):
             )
             if facts.is_text and dataset:
                 mark = dataset.encoding.reading.delimiter
-                now = f"Values are separated by {_UNSEEN_MARKS.get(mark, repr(mark))}."
+                now = f"Values are separated by {_DELIMITERS.get(mark, repr(mark))}."
                 layout.insertWidget(0, label(now, "muted", wrap=True))
             if os.path.isfile(origin.path):
                 layout.addWidget(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtCore import QEvent, QSize, Qt, Signal
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QSpinBox, QWidget
 
@@ -14,6 +14,7 @@ from layerloom_gui.choosing import choose_file, last_folder
 from layerloom_gui.widgets import LineEdit, is_window_key, row, tool
 
 MIXED = object()  # stands for the differing values of several nodes
+_LEAST_COMBO_WIDTH = 120
 
 
 class _Spin(QSpinBox):
@@ -33,6 +34,10 @@ class Combo(QComboBox):
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()
+
+    def minimumSizeHint(self) -> QSize:
+        """Qt would make room for the whole of a placeholder, and so widen the panel."""
+        return super().minimumSizeHint().boundedTo(QSize(_LEAST_COMBO_WIDTH, 1000))
 
     def offer(self, options: Sequence[tuple[str, object]], current: object) -> None:
         if [(self.itemText(n), self.itemData(n)) for n in range(self.count())] != list(options):

@@ -11,6 +11,7 @@ from layerloom_gui import theme
 from layerloom_gui.widgets import tooltip
 
 _COLUMNS = 200
+_HEADING_MARGINS = 24
 _BARS_HEIGHT, _BARS_WIDTH = 18, 64
 
 
@@ -75,14 +76,16 @@ class RowsPreview(QTableWidget):
     def _fill(self, place: int, cells: list[str]) -> None:
         column = self._columns[place]
         role = "ignored" if column.role == "ignore" else column.role
-        title = QTableWidgetItem(f"{column.name}\n{'target: ' * column.is_target}{role} ▾")
+        room = self.horizontalHeader().maximumSectionSize() - _HEADING_MARGINS
+        name = self.fontMetrics().elidedText(column.name, Qt.TextElideMode.ElideRight, room)
+        title = QTableWidgetItem(f"{name}\n{'target: ' * column.is_target}{role} ▾")
         facts = [
             column.summary,
             f"{column.missing:,} missing" * bool(column.missing),
             column.reason,
         ]
         about = "; ".join(filter(None, facts))
-        lines = [about, column.spelling, "Click to change how it is used and read."]
+        lines = [column.name, about, column.spelling, "Click to change how it is used and read."]
         title.setToolTip(tooltip("\n".join(filter(None, lines))))
         self.setHorizontalHeaderItem(place, title)
         for number, (cell, meaning) in enumerate(zip_longest(cells, column.meanings)):
