@@ -1,11 +1,9 @@
 """What every kind of target provides. Tensors are only handed in, so this needs no torch."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from layerloom.figures.kinds import Figure
 from layerloom.project.schema import DataField
@@ -15,9 +13,10 @@ from layerloom.runtime.model.source import Array, Source
 from layerloom.scoring.distributions import Distribution
 
 if TYPE_CHECKING:
-    from torch import Tensor
-
-    from layerloom.runtime.model.calling import Batch
+    from torch import Tensor as Tensor
+else:
+    Tensor = Any
+Batch = dict[str, Tensor]
 
 
 class Metric(NamedTuple):

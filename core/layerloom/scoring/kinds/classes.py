@@ -1,24 +1,14 @@
 """One class for each sample."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
-from layerloom.figures.kinds import (
-    MUTED,
-    STRONG,
-    Axis,
-    Chart,
-    Figure,
-    Picture,
-    Series,
-)
+from layerloom.figures.kinds import MUTED, STRONG, Axis, Chart, Figure, Picture, Series
 from layerloom.project.schema import DataField
 from layerloom.runtime.fit.splits import epoch_order
 from layerloom.runtime.model.signature import Signature, Terminal
@@ -27,19 +17,16 @@ from layerloom.scoring import charts, distributions
 from layerloom.scoring.distributions import Distribution
 from layerloom.scoring.metrics import Ranking, Tally, is_imbalanced
 from layerloom.scoring.target import (
+    Batch,
     Fitting,
     Metric,
     Outcome,
     OutcomeKind,
     Rival,
     Target,
+    Tensor,
     Tried,
 )
-
-if TYPE_CHECKING:
-    from torch import Tensor
-
-    from layerloom.runtime.model.calling import Batch
 
 _MOST_PRINTED, _MOST_GROUPS, _MOST_FITTED = 12, 100, 20_000
 _SHARE = Axis(limits=(-0.02, 1.02))

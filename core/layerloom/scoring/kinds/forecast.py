@@ -1,29 +1,14 @@
 """The next steps of a series, as one list of numbers with the nearest step first."""
 
-from __future__ import annotations
-
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from layerloom.figures.kinds import (
-    Axis,
-    Chart,
-    Figure,
-    Series,
-)
+from layerloom.figures.kinds import Axis, Chart, Figure, Series
 from layerloom.project.schema import DataField
 from layerloom.runtime.model.source import Array, Source
 from layerloom.scoring.kinds.numbers import Numbers
-from layerloom.scoring.target import (
-    Rival,
-    Tried,
-    feature_names,
-)
-
-if TYPE_CHECKING:
-    from layerloom.runtime.model.calling import Batch
+from layerloom.scoring.target import Batch, Rival, Tried, feature_names
 
 
 class Forecast(Numbers):

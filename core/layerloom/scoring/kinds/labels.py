@@ -1,35 +1,19 @@
 """Any number of labels for each sample, each one a yes or no of its own."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
-from layerloom.figures.kinds import (
-    Figure,
-)
+from layerloom.figures.kinds import Figure
 from layerloom.project.schema import DataField
 from layerloom.runtime.model.source import Array
 from layerloom.scoring import charts, distributions
 from layerloom.scoring.distributions import Distribution, logits
 from layerloom.scoring.metrics import Tally
-from layerloom.scoring.target import (
-    Fitting,
-    Metric,
-    Outcome,
-    Rival,
-    Target,
-    Tried,
-)
-
-if TYPE_CHECKING:
-    from torch import Tensor
-
-    from layerloom.runtime.model.calling import Batch
+from layerloom.scoring.target import Batch, Fitting, Metric, Outcome, Rival, Target, Tensor, Tried
 
 _MOST_GROUPS = 100
 _EACH_LABEL = replace(

@@ -1,33 +1,16 @@
 """A class at each position of each sample, as in the mask of an image."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from layerloom.figures.kinds import (
-    Figure,
-    Picture,
-    image_of,
-)
+from layerloom.figures.kinds import Figure, Picture, image_of
 from layerloom.project.schema import DataField
 from layerloom.runtime.model.source import Array
 from layerloom.scoring import charts
 from layerloom.scoring.kinds.classes import Choice
 from layerloom.scoring.metrics import Tally, share
-from layerloom.scoring.target import (
-    Fitting,
-    Outcome,
-    Rival,
-    Tried,
-)
-
-if TYPE_CHECKING:
-    from torch import Tensor
-
-    from layerloom.runtime.model.calling import Batch
+from layerloom.scoring.target import Batch, Fitting, Outcome, Rival, Tensor, Tried
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,28 +1,15 @@
 """The character after each of a text's, so that the model can write on."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from layerloom.figures.kinds import (
-    Figure,
-    Passage,
-)
+from layerloom.figures.kinds import Figure, Passage
 from layerloom.project.schema import DataField
 from layerloom.runtime.kinds.text.plain import PlainText
 from layerloom.runtime.model.source import Array
 from layerloom.scoring.kinds.masks import Masks
-from layerloom.scoring.target import (
-    Fitting,
-    Rival,
-    Tried,
-)
-
-if TYPE_CHECKING:
-    from layerloom.runtime.model.calling import Batch
+from layerloom.scoring.target import Batch, Fitting, Rival, Tried
 
 _WRITTEN, _TEMPERATURE = 160, 0.8
 

@@ -1,23 +1,13 @@
 """One or more numbers for each sample."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
-from layerloom.figures.kinds import (
-    MUTED,
-    Axis,
-    Chart,
-    Figure,
-    Series,
-    Table,
-    format_number,
-)
+from layerloom.figures.kinds import MUTED, Axis, Chart, Figure, Series, Table, format_number
 from layerloom.project.schema import DataField
 from layerloom.runtime.model.scaling import chunks
 from layerloom.runtime.model.source import Array
@@ -33,19 +23,16 @@ from layerloom.scoring.distributions import (
     mixture,
 )
 from layerloom.scoring.target import (
+    Batch,
     Fitting,
     Metric,
     Outcome,
     Rival,
     Target,
+    Tensor,
     Tried,
     feature_names,
 )
-
-if TYPE_CHECKING:
-    from torch import Tensor
-
-    from layerloom.runtime.model.calling import Batch
 
 _QUANTILES, _MOST_VALUES = 4, 60
 

@@ -1,23 +1,11 @@
 """An autoencoder's own input."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from layerloom.project.schema import DataField
 from layerloom.runtime.model.source import Array
 from layerloom.scoring.kinds.numbers import Numbers
-from layerloom.scoring.target import (
-    Fitting,
-    Rival,
-)
-
-if TYPE_CHECKING:
-    from torch import Tensor
-
-    from layerloom.runtime.model.calling import Batch
+from layerloom.scoring.target import Batch, Fitting, Rival, Tensor
 
 _MOST_COMPONENTS = 64
 
