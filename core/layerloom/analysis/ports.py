@@ -18,11 +18,17 @@ def arrange(
         if schema.continues_text and each.type.spatial and (cure := layer.against_looking_ahead()):
             raise Fault("lets each step see later ones, which are the answers it must give.", cure)
         wish = layer.takes(inputs[0].type, schema)
+        given, view = each.type, ""
+        if given.adapter_to(inputs[0].type):
+            # Inputs meet axis for axis as their wires show them, and the first names the axes.
+            given, view = given.arranged("shown")
+            given = replace(given, layout="grid" if given.is_sequence else "steps")
         if wish == "any" and index and len(each.type.shape) == 2:
             wish = "steps" if inputs[0].type.layout == "steps" else "channels"
-        laid_out, view = each.type.arranged(wish)
-        arranged.append(replace(each, type=laid_out) if view else each)
-        views.append(view)
+        given, turn = given.arranged(wish)
+        same = given is each.type
+        arranged.append(each if same else replace(each, type=given, on_wire=each.type))
+        views.append(view + turn)
     return tuple(arranged), tuple(views)
 
 

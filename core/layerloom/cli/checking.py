@@ -75,7 +75,7 @@ def _as_json(checked: "Check") -> dict[str, Any]:
             {
                 "name": step.node.name,
                 "type": step.node.type,
-                "shape": step.plan.output.shape,
+                "shape": step.plan.output.shown,
                 "parameters": step.plan.parameters,
             }
             for step in analysis.network

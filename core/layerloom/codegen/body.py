@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from layerloom.analysis.result import Step
+from layerloom.layers.tensor_type import TensorType
 
 Socket = tuple[str, str]  # a node's id and one of its output ports
 
@@ -44,9 +45,16 @@ class Statement:
     def __str__(self) -> str:
         if self.variables == PENALTY or not self.shows_shape:
             return f"{self.variables} = {self.expression}"
-        shapes = ", ".join(map(str, self.operations[-1].step.outputs.values()))
-        comment = shapes.replace("×", " x ").replace("≤", "up to ")
-        return f"{self.variables} = {self.expression}  # {comment}"
+        shapes = ", ".join(map(_comment, self.operations[-1].step.outputs.values()))
+        return f"{self.variables} = {self.expression}  # {shapes}"
+
+
+def _comment(given: TensorType) -> str:
+    """The tensor's own shape, which for a signal is the reverse of its wire's."""
+    sizes = str(given).replace("≤", "up to ").split("×")
+    if given.layout == "signal":
+        sizes[-2:] = sizes[-1], sizes[-2]
+    return " x ".join(sizes)
 
 
 def write_body(

@@ -132,8 +132,9 @@ class Tanh(_Activation):
 
 
 class Softmax(_Activation):
-    """Turns features or channels into shares that sum to 1. Just before a categorical Output it
-    becomes part of the loss, so it is applied once."""
+    """Turns features or channels into shares that sum to 1: along the last axis of a sequence,
+    and the first of anything else. Just before a categorical Output it becomes part of the loss, so
+    it is applied once."""
 
     key = "softmax"
     title = "Softmax"

@@ -166,14 +166,15 @@ class Spread(Layer):
 
 
 class MatrixProduct(Layer):
-    """Multiplies the last two axes of one input by those of another, as matrices. Attention that is
-    written out by hand is made of two of these."""
+    """Multiplies the last two axes of one input by those of another, as matrices. A sequence on the
+    left gives a sequence, so attention is Q by a permuted K, a Softmax, and that by V."""
 
     key = "matmul"
     title = "Matrix product"
     family = Family.MERGE
     formula = "A × B, B × C → A × C"
     inputs = (Port("left"), Port("right"))
+    arrangement = "shown"
 
     def plan(self, site: Site) -> Plan:
         left, right = (each.type.shape for each in site.inputs)
@@ -182,5 +183,5 @@ class MatrixProduct(Layer):
                 f"cannot multiply {site.inputs[0]} by {site.inputs[1]}: it needs A×B and B×C, "
                 "after any sizes that they share."
             )
-        result = TensorType((*left[:-1], right[-1]))
+        result = TensorType((*left[:-1], right[-1]), site.input.layout)
         return Plan(result, call="{0} @ {1}", multiply_adds=result.size * left[-1])

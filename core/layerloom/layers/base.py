@@ -51,8 +51,11 @@ class Incoming:
     name: str
     layer: "Layer"
     turn: int = 0  # when it is computed; of a skip connection and its branch, the branch is later
+    on_wire: TensorType | None = None  # if `type` is how it was laid out for the layer
 
     def __str__(self) -> str:
+        if self.on_wire and self.on_wire.shown != self.type.shown:
+            return f"{self.on_wire} (from {self.name}, read as {self.type})"
         return f"{self.type} (from {self.name})"
 
 

@@ -12,9 +12,10 @@ from pydantic import NonNegativeInt, PositiveInt
 
 from layerloom.layers.base import Family, Plan, Site
 from layerloom.layers.faults import Fault
-from layerloom.layers.tensor_type import TensorType
+from layerloom.layers.tensor_type import Arrangement, TensorType
 from layerloom.layers.weights import Learned
 from layerloom.project.graph import CUSTOM
+from layerloom.project.schema import Schema
 from layerloom.project.settings import Frozen, setting
 from layerloom.runtime.base.errors import UserError
 
@@ -59,7 +60,6 @@ class Custom(Learned):
     family = Family.DENSE
     synonyms = ("python", "module", "own")
     formula = "y = module(x)"
-    arrangement = "any"
 
     file: str = setting("", "The Python file that defines it.", kind="python file")
     class_name: str = setting("", "The name of its class.", label="Class", kind="text")
@@ -69,12 +69,18 @@ class Custom(Learned):
         "the features or channels that come in.",
         kind="text",
     )
+    channels_first: bool = setting(
+        False, "Give it a sequence as features × steps, as Conv1d expects.", advanced=True
+    )
     measured: tuple[Measurement, ...] = ()
 
     @property
     def digest(self) -> str:
         """Of the version of its Python that it stands for."""
         return self.measured[0].digest if self.measured else ""
+
+    def takes(self, given: TensorType, schema: Schema) -> Arrangement:
+        return "channels" if self.channels_first else "shown"
 
     def plan(self, site: Site) -> Plan:
         given = site.input

@@ -4,9 +4,8 @@ import math
 
 from layerloom.layers.base import Family, Layer, Plan, Site, Width, code
 from layerloom.layers.faults import Change, Fault
-from layerloom.layers.tensor_type import Arrangement, TensorType
+from layerloom.layers.tensor_type import TensorType
 from layerloom.layers.weights import Affine, Learned
-from layerloom.project.schema import Schema
 from layerloom.project.settings import setting
 
 _MOST_TERMS = 100_000
@@ -36,12 +35,10 @@ class Linear(Affine):
     family = Family.DENSE
     formula = "y = W x + b"
     width_setting = "units"
+    arrangement = "shown"
     skips_padding = True
 
     units: Width = setting(64, "How many values come out. Auto takes that from the target.")
-
-    def takes(self, given: TensorType, schema: Schema) -> Arrangement:
-        return "channels" if given.layout == "grid" else "steps"
 
     def plan(self, site: Site) -> Plan:
         given = site.input if site.input.layout == "steps" else site.flat_input()

@@ -13,6 +13,8 @@ def _check_positions(site: Site, verb: str) -> None:
         if other.type.spatial == first.type.spatial:
             continue
         message = f"cannot {verb} {first} with {other}."
+        if other.on_wire and (adapter := other.on_wire.adapter_to(first.type)):
+            raise Fault(message, Insert(adapter, wire=index))
         if len(other.type.shape) == len(first.type.shape):
             # Enlarging the smaller one loses nothing.
             pair = sorted((0, index), key=lambda each: site.inputs[each].type.spatial)

@@ -5,9 +5,7 @@ from typing import Literal
 
 from layerloom.layers.base import Family, Layer, Plan, Site, code
 from layerloom.layers.faults import Change, Dissolve, Fault
-from layerloom.layers.tensor_type import Arrangement, TensorType
 from layerloom.layers.weights import Learned
-from layerloom.project.schema import Schema
 from layerloom.project.settings import setting
 
 _FROZEN = '''
@@ -77,10 +75,8 @@ class LayerNorm(_Norm):
     key = "layer_norm"
     title = "Layer norm"
     stem = "norm"
+    arrangement = "shown"
     skips_padding = True
-
-    def takes(self, given: TensorType, schema: Schema) -> Arrangement:
-        return "channels" if given.layout == "grid" else "steps"
 
     def plan(self, site: Site) -> Plan:
         given = site.input
@@ -135,7 +131,9 @@ class LocalResponseNorm(Layer):
 
     def plan(self, site: Site) -> Plan:
         module = code("nn.LocalResponseNorm", self.size, alpha=(self.alpha, 0.0001))
-        return Plan(site.spatial_input(), module, summary=f"{self.size} channels")
+        # For a volume torch takes a view, which a permuted or channels-last tensor cannot give.
+        call = "{module}({0}.contiguous())" if len(site.input.spatial) == 3 else Plan.call
+        return Plan(site.spatial_input(), module, call, summary=f"{self.size} channels")
 
 
 class UnitLength(Layer):

@@ -9,8 +9,16 @@ _INTRODUCTION = """# Layers
 
 Shapes leave out the batch: `features`, `channels×length`, `channels×height×width` or
 `channels×depth×height×width`; a sequence is `steps×features`, and a graph `nodes×features`. Input
-sizes, the 1D, 2D or 3D variant and the layout of a sequence follow from the wire. `≤` marks texts
-of different lengths; a layer that could not ignore their padding reports a problem.
+sizes and the 1D, 2D or 3D variant follow from the wire. `≤` marks texts of different lengths; a
+layer that could not ignore their padding reports a problem.
+
+Flatten, Reshape, Permute, Matrix product and Custom take the axes in the order that the wire shows,
+and wires that merge meet axis for axis. Other layers work on the features or channels, or along the
+steps or positions. A sequence stays `steps×features` through them, even through a convolution, so
+Softmax works on its last axis and on the first axis of anything else. A layer for sequences reads
+`channels×length` as [As sequence](#as-sequence-as_sequence) does, and an Output matches features
+with its target's channels.
+
 This page is generated from the layer specs.
 """
 

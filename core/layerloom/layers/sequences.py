@@ -188,6 +188,24 @@ class AsSequence(Layer):
     def plan(self, site: Site) -> Plan:
         return Plan(site.sequence_input(), call="{0}")
 
+    def wants(self, wanted: TensorType | None) -> TensorType | None:
+        return wanted
+
+
+class AsChannels(Layer):
+    """Turns a sequence round, so that its features are channels and come first. Anything else
+    passes unchanged."""
+
+    key = "as_channels"
+    title = "As channels"
+    stem = "channels"
+    family = Family.SEQUENCE
+    formula = "steps × features → channels × length"
+    keeps_width = True
+
+    def plan(self, site: Site) -> Plan:
+        return Plan(TensorType(site.input.shape), call="{0}")
+
 
 class RepeatOverTime(Layer):
     """Makes a sequence that has the same values at every step. A recurrent decoder unrolls a code

@@ -24,7 +24,7 @@ class Flatten(Layer):
     key = "flatten"
     synonyms = ("vectorise",)
     title = "Flatten"
-    arrangement = "any"
+    arrangement = "shown"
     family = Family.SHAPE
     formula = "C × H × W → C · H · W"
     wraps = True
@@ -40,7 +40,7 @@ class Reshape(Layer):
     key = "reshape"
     synonyms = ("view", "unflatten")
     title = "Reshape"
-    arrangement = "any"
+    arrangement = "shown"
     family = Family.SHAPE
     formula = "C · H · W → C × H × W"
 
@@ -172,7 +172,7 @@ class Permute(Layer):
     )
 
     def plan(self, site: Site) -> Plan:
-        shape = site.spatial_input().shape
+        shape = site.spatial_input().shown
         axes = list(range(1, len(shape) + 1))
         order = axes[::-1] if self.order == "reverse" else self.order
         if sorted(order) != axes:
@@ -182,7 +182,8 @@ class Permute(Layer):
                 Change("Reverse the axes", {"order": None}),
             )
         result = TensorType(tuple(shape[axis - 1] for axis in order))
-        return Plan(result, call=code("{0}.permute", 0, *order))
+        stored = list(order[::-1] if site.input.layout == "signal" else order)
+        return Plan(result, call="{0}" if stored == axes else code("{0}.permute", 0, *stored))
 
 
 class Pad(Layer):

@@ -6,9 +6,11 @@ from typing import Literal
 
 from layerloom.project.schema import DataField, format_shape
 
-# A grid has its channels first. A sequence is time × features as steps, or the reverse as a signal.
+# A grid has its channels first. A wire always shows a sequence as steps × features; as a signal,
+# its tensor is stored the other way round, as a convolution left it.
 Layout = Literal["grid", "steps", "signal"]
-Arrangement = Literal["channels", "steps", "any"]
+# Channels or features first; steps first; as the wire shows it; as it happens to be stored.
+Arrangement = Literal["channels", "steps", "shown", "any"]
 
 _GRID_AXES = {
     1: ("features",),
@@ -22,7 +24,7 @@ _GRID_AXES = {
 class TensorType:
     """One sample's values, or one node's. The batch axis comes before these and is not shown."""
 
-    shape: tuple[int, ...]
+    shape: tuple[int, ...]  # of the tensor
     layout: Layout = "grid"
     vocabulary: int = 0  # if any, the values are token numbers and not float32
     padding: str | None = None  # the field whose mask travels with it; the length is then a limit
@@ -41,9 +43,18 @@ class TensorType:
         )
 
     @property
+    def is_sequence(self) -> bool:
+        return self.layout != "grid"
+
+    @property
+    def shown(self) -> tuple[int, ...]:
+        """The shape on the wire."""
+        return self.shape[::-1] if self.layout == "signal" else self.shape
+
+    @property
     def axes(self) -> tuple[str, ...]:
         """The name of the width, then of each spatial size."""
-        return _GRID_AXES[len(self.shape)] if self.layout == "grid" else ("features", "length")
+        return ("features", "length") if self.is_sequence else _GRID_AXES[len(self.shape)]
 
     @property
     def width(self) -> int:
@@ -71,6 +82,8 @@ class TensorType:
 
     def arranged(self, arrangement: Arrangement) -> tuple["TensorType", str]:
         """This as a layer needs it, and the source to append to its variable for that."""
+        if arrangement == "shown":
+            arrangement = "steps" if self.is_sequence else "channels"
         is_steps = self.layout == "steps"
         if arrangement == "any" or is_steps == (arrangement == "steps") or self.vocabulary:
             return self, ""
@@ -83,6 +96,12 @@ class TensorType:
             return rows, ".transpose(1, 2).flatten(2)"
         return self, ""
 
+    def adapter_to(self, other: "TensorType") -> str | None:
+        """If one is steps × features and one channels × length, the layer that turns this one."""
+        if self.is_sequence == other.is_sequence or not len(self.shape) == len(other.shape) == 2:
+            return None
+        return "as_sequence" if other.is_sequence else "as_channels"
+
     def _resized(self, width: int, spatial: tuple[int, ...]) -> "TensorType":
         shape = (*spatial, width) if self.layout == "steps" else (width, *spatial)
         return TensorType(
@@ -90,8 +109,7 @@ class TensorType:
         )
 
     def __str__(self) -> str:
-        sizes = list(map(str, self.shape))
+        sizes = list(map(str, self.shown))
         if self.padding:
-            time = int(self.layout == "signal")
-            sizes[time] = f"≤{sizes[time]}"
+            sizes[0] = f"≤{sizes[0]}"
         return format_shape(["nodes"] * self.per_node + sizes) + " tokens" * bool(self.vocabulary)

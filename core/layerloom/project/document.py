@@ -63,7 +63,16 @@ def load_project(path: Path) -> Project:
             f"{path} is damaged at {place}: {cause}. The file has not been changed."
         ) from error
     folder = path.resolve().parent
-    return with_paths(project, lambda stored: os.path.normpath(folder / stored))
+    project = with_paths(project, lambda stored: os.path.normpath(folder / stored))
+    return upgraded(project, version)
+
+
+def upgraded(project: Project, version: int) -> Project:
+    """One of this format, drawn so that it computes what it did."""
+    # What a drawing meant depends on its shapes, which only analysis knows.
+    from layerloom.analysis.migration import from_format_1
+
+    return from_format_1(project) if version == 1 else project
 
 
 def save_project(project: Project, path: Path, home: Path | None = None) -> None:

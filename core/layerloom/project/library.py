@@ -19,7 +19,7 @@ def library_path() -> Path:
 def read_library() -> dict[str, Block]:
     path = library_path()
     try:
-        return Fragment.model_validate(read_json(path)).blocks if path.exists() else {}
+        return Fragment.model_validate(read_json(path)).upgraded().blocks if path.exists() else {}
     except ValidationError as error:
         raise UserError(f"{path} is not a library of blocks. It has not been changed.") from error
 
@@ -38,7 +38,7 @@ def forget_block(name: str) -> None:
 
 
 def _write(blocks: dict[str, Block]) -> None:
-    content = Fragment(layerloom_nodes=1, blocks=blocks).model_dump(
+    content = Fragment(layerloom_nodes=2, blocks=blocks).model_dump(
         mode="json", exclude={"graph", "exposed"}
     )
     write_json(library_path(), content)

@@ -18,6 +18,18 @@ def presented(draft: Draft, *, steps: bool = False) -> Tensor:
     return natural.transpose(0, 1).flatten(1)
 
 
+def _shown(draft: Draft) -> Tensor:
+    return presented(draft, steps=draft.gives.is_sequence)
+
+
+def wire_showing(builder: Builder, value: Value) -> Draft:
+    """For a layer that takes the axes as its wire shows them."""
+    if torch.equal(_shown(value.draft), _one_sample(value)):
+        return value.draft
+    draft = wire_for(builder, value)
+    return _permuted(builder, draft, (1, 0)) if draft.gives.is_sequence else draft
+
+
 def wire_for(builder: Builder, value: Value, *, steps: bool = False) -> Draft:
     """For a value with its batch first, and then its channels, or else its steps."""
     wanted = _one_sample(value)
@@ -32,7 +44,7 @@ def wire_for(builder: Builder, value: Value, *, steps: bool = False) -> Draft:
     if wanted.numel() > draft.gives.size:
         return _repeated(builder, value)
     draft = _in_order(builder, draft, wanted.flatten())
-    if draft.gives.shape == wanted.shape and draft.gives.layout != "steps":
+    if draft.gives.shape == wanted.shape and not draft.gives.is_sequence:
         return draft
     if wanted.dim() == 1:
         return builder.adapter("flatten", draft)
@@ -83,9 +95,15 @@ def along(
         wire = wire_for(builder, value.viewed(index), steps=by_step)
         needs_telling = by_step and wire.gives.layout == "grid"
         wires.append(builder.adapter("as_sequence", wire) if needs_telling else wire)
-    result = Value.of(add(*wires))
+    result = Value.of(add(*(turned_like(builder, each, wires[0]) for each in wires)))
     index = result.index.mT if by_step else result.index
     return result.viewed(restore(index.reshape(builder.batch, -1, *others)))
+
+
+def turned_like(builder: Builder, draft: Draft, guide: Draft) -> Draft:
+    """So that their features or channels meet when they merge."""
+    adapter = draft.gives.adapter_to(guide.gives)
+    return builder.adapter(adapter, draft) if adapter else draft
 
 
 def covering(builder: Builder, value: Value) -> Value:
@@ -140,15 +158,18 @@ def _narrowed(builder: Builder, draft: Draft, used: Tensor) -> tuple[Draft, Tens
         return cropped, grid[(slice(None), *[kept] * (grid.dim() - 1))]
     axis = next(axis for axis, cut in enumerate(cuts) if any(cut))
     order = axis, *(other for other in range(grid.dim()) if other != axis)
-    return _permuted(builder, draft, order), grid.permute(order)
+    shown_order = order[::-1] if draft.gives.is_sequence else order
+    return _permuted(builder, draft, shown_order), grid.permute(order)
 
 
 def _in_order(builder: Builder, draft: Draft, wanted: Tensor) -> Draft:
     """A wire of any shape whose values lie in this order."""
-    natural = torch.arange(len(wanted)).view(draft.gives.shape)
+    natural = _shown(draft)
     for order in itertools.permutations(range(natural.dim())):
         if torch.equal(natural.permute(order).flatten(), wanted):
             return draft if order == tuple(sorted(order)) else _permuted(builder, draft, order)
+    # Below, positions count in the order of the wire's axes.
+    wanted = natural.flatten().argsort()[wanted]
     runs, rest = [], wanted  # the stride and length of each axis, innermost first
     while len(rest) > 1 and (stride := int(rest[1] - rest[0])) > 0:
         count = int((rest == rest[0] + stride * torch.arange(len(rest))).cumprod(0).sum())

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from layerloom.exchange.importing.arranging import along, covering, presented, wire_for
+from layerloom.exchange.importing.arranging import along, covering, presented, turned_like, wire_for
 from layerloom.exchange.importing.conversions import converts, require
 from layerloom.exchange.importing.convert_functions import FAR, each_value
 from layerloom.exchange.importing.drafts import Builder, Draft, Unsupported, Value
@@ -109,11 +109,11 @@ def _merge(builder: Builder, type: str, first: Value, second: Value) -> Value:
     for axis in range(1, index.dim()):
         if (index == index.narrow(axis, 0, 1)).all():
             index = index.narrow(axis, 0, 1)
-    if index[0].numel() == first.draft.gives.size:
-        wire = wire_for(builder, second.viewed(index))
-    else:
-        index = index.flatten(1) if index.shape[2:].numel() == 1 else index
-        wire = builder.add("spread", wire_for(builder, second.viewed(index)), first.draft)
+    spreads = index[0].numel() < first.draft.gives.size
+    index = index.flatten(1) if spreads and index.shape[2:].numel() == 1 else index
+    wire = turned_like(builder, wire_for(builder, second.viewed(index)), first.draft)
+    if spreads:
+        wire = builder.add("spread", wire, first.draft)
     return Value(builder.add(type, first.draft, wire), first.index)
 
 

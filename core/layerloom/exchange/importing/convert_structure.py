@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from layerloom.exchange.importing.arranging import along, both_ends, fronted, wire_for
+from layerloom.exchange.importing.arranging import along, both_ends, fronted, wire_for, wire_showing
 from layerloom.exchange.importing.conversions import converts, require
 from layerloom.exchange.importing.convert_arithmetic import add, masked, multiply
 from layerloom.exchange.importing.convert_functions import softmax
@@ -98,7 +98,7 @@ def _product(builder: Builder, input: Value, other: Value | Tensor) -> Value:
         require(other.dim() <= 2, "multiplies by a stack of constant matrices")
         result = linear(builder, input, torch.atleast_2d(other.t()))
         return result if other.dim() == 2 else result.viewed(result.index[..., 0])
-    return Value.of(builder.add("matmul", wire_for(builder, input), wire_for(builder, other)))
+    return Value.of(builder.add("matmul", *(wire_showing(builder, e) for e in (input, other))))
 
 
 @converts("scaled_dot_product_attention")
