@@ -47,9 +47,8 @@ class DataOptions(QTabWidget):
         self.setStyleSheet("QTabBar::tab { padding: 5px 7px; }")
         pages = {"Task": self._task(), "Split": self._split()}
         for group, idle in option_groups(settings, dataset).items():
-            values = getattr(settings, group)
-            page = pages.setdefault(_OWN_PAGES.get(group, "Task"), column())
-            page.addWidget(self._form(group, values, idle))
+            form = self._form(group, getattr(settings, group), idle)
+            pages.setdefault(_OWN_PAGES.get(group, "Task"), column()).addWidget(form)
         if isinstance(settings.origin, FileOrigin) and (page := self._file(settings.origin)):
             pages["File"] = page
         for title, layout in pages.items():
