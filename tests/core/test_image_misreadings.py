@@ -1,14 +1,17 @@
 """Sets of images that are easy to label, scale or split wrongly without any sign of it."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 import tifffile
 from PIL import Image
 
+from layerloom.data.files.path_columns import with_paths
 from layerloom.data.loading import load_dataset
 from layerloom.project.data_settings import ImageOptions, SplitRule
 from layerloom.runtime.base.errors import UserError
-from layerloom.runtime.kinds.table.paths import read_subfolders
+from layerloom.runtime.kinds.table.paths import FileRules
 from layerloom.workflows.previewing import thumbnails
 from tests.helpers import data_at, write_csv
 
@@ -19,6 +22,11 @@ BLOCK = np.pad(np.ones((10, 13), np.uint8), ((5, 17), (3, 16)))
 def save(path, pixels):
     path.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray(pixels).save(path)
+
+
+def columns_of(names):
+    columns = with_paths(FileRules(), names).columns(Path(), names, to_predict=False)
+    return {name: cells.text for name, cells in columns.items()}
 
 
 def with_masks(folder, pictures, suffix="png", **options):
@@ -124,15 +132,16 @@ def test_a_mask_may_be_smaller_than_its_image_but_not_of_another_shape(tmp_path)
 )
 def test_folders_that_are_parts_or_batches_are_not_classes(pattern, parts, expected):
     places = [(part, kind) for part in parts for kind in ("cat", "dog")]
-    found = read_subfolders([pattern.format(part=p, kind=k) + "/1.png" for p, k in places])
-    assert found.classes.values == ["cat", "dog"]
-    assert expected is found.parts is None or found.parts[::2].tolist() == expected
+    found = columns_of([pattern.format(part=p, kind=k) + "/1.png" for p, k in places])
+    assert found["label"].values == ["cat", "dog"]
+    titles = [["train", "validation", "test", ""][each] for each in expected or ()]
+    assert titles == (found["split"].texts()[::2] if "split" in found else [])
 
 
 def test_a_train_may_be_a_class():
     for names in (["bus", "car", "train"], ["freight_train", "passenger_train"]):
-        found = read_subfolders([f"{name}/1.png" for name in names])
-        assert (found.parts, found.classes.values) == (None, names)
+        found = columns_of([f"{name}/1.png" for name in names])
+        assert "split" not in found and found["label"].values == names
 
 
 @pytest.mark.parametrize(

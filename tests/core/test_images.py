@@ -6,9 +6,6 @@ from layerloom.data.loading import load_dataset
 from layerloom.project.data_settings import BundledOrigin, DataSettings, GeneratedOrigin
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.kinds.image.form import ImageForm
-from layerloom.runtime.kinds.image.opening import images_at
-from layerloom.runtime.kinds.table.reader import TableReader
-from layerloom.runtime.model.reading import Reading
 from tests.helpers import SAMPLE, data_at, read_idx, shared, write_idx, write_pngs
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (20, 6, 8), np.uint8)
@@ -16,7 +13,8 @@ LABELS = np.arange(20, dtype=np.uint8) % 2
 
 
 def pixels_of(path, *form):
-    return images_at(path, TableReader(Reading()), finds_sheet=False).images(ImageForm(*form))
+    source = load_dataset(data_at(path)).encoding.open(path, to_predict=True)
+    return source.images(ImageForm(*form))
 
 
 def test_a_folder_for_each_class_without_the_clutter_of_an_archive(tmp_path):

@@ -48,6 +48,7 @@ def assembled(kind: Kind, draft: Draft, found: Found) -> Dataset:
 
 
 def replayed(path: Path, settings: DataSettings, encoding: Encoding) -> Dataset:
+    encoding = with_file_rules(path, settings, encoding)
     source = encoding.open(path)
     kind = all_kinds()[encoding.reading.kind]
     kind.prepare(source, is_kept(settings.origin))
@@ -58,6 +59,15 @@ def replayed(path: Path, settings: DataSettings, encoding: Encoding) -> Dataset:
         for name, each in syntaxes.items()
     ]
     return _dataset(kind, source, encoding, None, columns, settings)
+
+
+def with_file_rules(path: Path, settings: DataSettings, encoding: Encoding) -> Encoding:
+    """An encoding of format 1 has none, so they are found in its training data."""
+    reading = encoding.reading
+    if not (reading.files.get("unstated") and path.exists()):
+        return encoding
+    files = all_kinds()[reading.kind].file_rules(Found(path, settings), reading)
+    return replace(encoding, reading=replace(reading, files=files))
 
 
 def _dataset(

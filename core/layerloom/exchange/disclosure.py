@@ -30,7 +30,8 @@ def for_export(encoding: Encoding) -> Encoding:
     needed = {
         encoding.identifier,
         *targets.by,
-        *(each for each in reading.files.values() if isinstance(each, str)),
+        *reading.files.get("joins", ()),
+        *reading.files.get("one_hot", ()),
     }
     for encoder in encoding.inputs:
         needed |= {

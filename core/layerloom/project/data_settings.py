@@ -11,8 +11,9 @@ from layerloom.runtime.model.reading import Reading
 LARGEST_SMALL_SIDE = 128  # of an image, in pixels
 
 ColumnRole = Literal[
-    "number", "category", "embedded", "labels", "date", "text", "image", "identifier", "ignore"
-]
+    "number", "category", "embedded", "labels", "date", "text", "image", "mask", "identifier",
+    "ignore",
+]  # fmt: skip
 Copies = Literal["auto", "together", "apart"]
 Rows = Literal["auto", "samples", "series", "recordings"]
 SplitMethod = Literal["auto", "stratified", "random", "time", "group"]
@@ -115,6 +116,7 @@ class FileOptions(Settings):
     array: str = ""  # the one that holds the samples
     axes: str = ""
     image_folder: str = ""  # relative to the table's folder
+    name_column: str = ""  # that of a sheet of labels which names the files
 
 
 class ColumnOptions(Settings):
@@ -212,6 +214,16 @@ class ImageOptions(Settings):
     )
     masks: Literal["auto", "classes", "foreground"] = setting(
         "auto", "Whether each value in the masks is a class, or all but 0 are one class."
+    )
+    mask_folder: str = setting(
+        "", "The folder, or the word in their names, that marks the masks; or none.", kind="text"
+    )
+    ignore_value: str = setting(
+        "",
+        "The value in the masks that stands for no class, such as 255 or #e0e0c0; or none. Those "
+        "pixels count in neither the loss nor the scores.",
+        label="Value to ignore",
+        kind="text",
     )
 
 

@@ -27,6 +27,7 @@ class DataField(Frozen):
     layout: Literal["grid", "steps", "nodes"] = "grid"
     vocabulary: NonNegativeInt = 0  # if any, the values are token numbers
     padded: bool = False  # with token 0, after the end of each text
+    has_ignored: bool = False  # whether some positions have no class, and hold -1
     label_names: tuple[str, ...] = ()  # of which a sample can have several, each as 0 or 1
     # numbers, category, labels, image, mask, series, text, graph, or what another kind of data adds
     holds: str = ""

@@ -15,6 +15,7 @@ from layerloom.project.data_settings import Rows, Task
 from layerloom.runtime.fit.splits import Splits
 from layerloom.runtime.kinds.table.table import Table
 from layerloom.runtime.model.encoding import Encoder, Targets
+from layerloom.runtime.model.reading import Reading
 from layerloom.runtime.model.source import Array, Labels, Source
 
 if TYPE_CHECKING:
@@ -59,6 +60,10 @@ class Kind:
 
     def read(self, found: "Found") -> Draft:
         raise NotImplementedError
+
+    def file_rules(self, found: "Found", old: Reading) -> dict[str, Any]:
+        """For a run whose reading leaves unstated which files are what."""
+        return found.table.reading.files
 
     def suggest(self, dataset: Dataset) -> Suggestion:
         raise NotImplementedError

@@ -32,6 +32,11 @@ _FORMATS = [
     "many_files",
     "workbook",
 ]  # It named none.
+_MASK_WORDS = r"masks?|labels?|seg|segmentations?|annotations?|trimaps?|gt|ground_?truth"
+MASKS_BY_WORDS = {
+    "masks": rf"(?i)(^|[/_.-])({_MASK_WORDS})(?=$|[/_.-])",
+    "apart": rf"(?i)(^|[/_.-])({_MASK_WORDS}|images?|imgs?|photos?)(?=$|[/_.-])",
+}
 
 
 def from_format_1(state: dict[str, Any]) -> dict[str, Any]:
@@ -55,11 +60,27 @@ def from_format_1(state: dict[str, Any]) -> dict[str, Any]:
         "kind": next(filter(None, kinds), "table"),
         "columns": columns,
         "formats": _FORMATS,
-        "files": {name: choices[name] for name in ("image_column", "image_folder")},
+        "files": _files(state),
     }
     kept = {name: state[name] for name in ("targets", "input_count", "identifier", "augmentation")}
     fields = {name: _encoder(each, targets) for name, each in fields.items()}
     return kept | {"fields": fields, "reading": reading}
+
+
+def _files(state: dict[str, Any]) -> dict[str, Any]:
+    """Enough to predict. What the paths say is `unstated` until the training data is read again."""
+    choices, kinds = state["choices"], {each["kind"] for each in state["fields"].values()}
+    if "image" in kinds:
+        from ..kinds.table.joining import ANYWHERE_IN_NAME
+
+        joins = {choices["image_column"]: ANYWHERE_IN_NAME} if choices["image_column"] else {}
+        masks = MASKS_BY_WORDS if "mask" in kinds else {}
+        folder = choices["image_folder"]
+        return {"unstated": True, "joins": joins, "masks": masks, "image_folder": folder}
+    if state["identifier"] != "file" or "file" in state["columns"]:
+        return {}
+    sheets = ["label", "meta", "index", "annotation", "target", "class"]
+    return {"unstated": True, "paths": {}, "sheets": sheets, "documents": "text" in kinds}
 
 
 def _syntaxes(encoder: dict[str, Any]) -> dict[str, dict[str, Any]]:

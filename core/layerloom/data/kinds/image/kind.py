@@ -1,93 +1,95 @@
 """Images with classes, with masks, with rows of a table, or on their own."""
 
+import re
 from collections import Counter
 from dataclasses import replace
+from typing import Any
 
-from layerloom.data.advice.notes import Guess, answer
+from layerloom.data.advice.notes import Guess, Question, answer
 from layerloom.data.builtin.origins import is_kept
 from layerloom.data.caches import cache_folder, trim_image_cache
 from layerloom.data.dataset import ColumnReading, Dataset
+from layerloom.data.files.path_columns import FOLDER, NUMBERED_PART, ORIGINS
+from layerloom.data.files.sheets import described, unused_notes
 from layerloom.data.found import Found
 from layerloom.data.kinds.base import Augment, Draft, Kind, Thumbnail
+from layerloom.data.kinds.image.finding import FoundImages, find_images
 from layerloom.data.kinds.image.mask_classes import fit_masks
 from layerloom.data.kinds.image.preview import thumbnails
+from layerloom.data.kinds.table.choices import chosen_roles
 from layerloom.data.kinds.table.fitting import fit_inputs, fit_outputs
 from layerloom.data.kinds.table.kind import KIND as TABLES
 from layerloom.data.kinds.table.kind import worth_reading
-from layerloom.data.kinds.table.roles import read_columns
-from layerloom.data.kinds.table.targets import with_targets
+from layerloom.data.kinds.table.roles import read_columns, settled
+from layerloom.data.kinds.table.targets import usual_targets, with_targets
 from layerloom.data.splitting import split_with_copies, with_rule
 from layerloom.data.suggestions import ANSWER, Part, Suggestion, recipe_for, summary_of
 from layerloom.project.data_settings import (
     LARGEST_SMALL_SIDE,
     Augmentation,
+    ColumnRole,
     DataSettings,
     ImageOptions,
     Task,
 )
-from layerloom.runtime.base.errors import Caution, UserError, listed
-from layerloom.runtime.base.folders import list_files
+from layerloom.runtime.base.errors import UserError, listed
+from layerloom.runtime.base.folders import ending_in
 from layerloom.runtime.kinds.image.encoders import ImageEncoder
-from layerloom.runtime.kinds.image.label_sheets import with_images
-from layerloom.runtime.kinds.image.masks import ImagesWithMasks
-from layerloom.runtime.kinds.image.opening import images_at
-from layerloom.runtime.kinds.image.sources import FOLDER, ImageFiles, ImageSource
-from layerloom.runtime.kinds.table.formats.folders import tables_among
-from layerloom.runtime.kinds.table.paths import LABEL, ORIGINS, read_subfolders
+from layerloom.runtime.kinds.image.sources import ImageFiles, ImageSource
+from layerloom.runtime.kinds.table.paths import LABEL, FileRules
 from layerloom.runtime.kinds.table.table import Table
 from layerloom.runtime.model.encoding import Targets
+from layerloom.runtime.model.reading import Reading
 from layerloom.runtime.model.source import Labels, Source
 
 LARGE_SIDE = 224
 _USUAL_SIDE = 64
 _LARGEST_ICON = 40  # pixels a side; anything larger is taken for a photo
 _SMALLEST_PHOTO = 80  # pixels along its shorter side, for a pretrained network
-_FEW_PHOTOS, _MOST_FIGURES = 20_000, 10
+_FEW_PHOTOS = 20_000
+_OTHER_PICTURES = (".heic", ".heif", ".avif", ".svg", ".dng", ".cr2", ".nef", ".dcm")
 
 
 class Images(Kind):
     name, rank = "image", 30
 
     def recognises(self, found: Found) -> bool:
-        return found.once(_images) is not None
+        return found.once(find_images) is not None
 
     def read(self, found: Found) -> Draft:
-        if not (source := found.once(_images)):
+        if not (images := found.once(find_images)):
             raise UserError(f"{found.path} no longer holds or names any images.")
-        settings, table = found.settings, source.table
-        if settings.task == "forecast" or (
-            not source.has_sheet and (settings.task == "regress" or set(settings.targets) - {LABEL})
-        ):
-            raise UserError(
-                f"{source.path} holds images, whose only target is their class. Leave out the "
-                "target and the task, or add a table that names each image."
-            )
+        settings, source, rules = found.settings, images.source, images.rules
+        if settings.task == "forecast":
+            raise UserError(f"{source.path} holds images, which cannot be forecast.")
         self.prepare(source, is_kept(settings.origin))
-        image = _fit_images(source, settings.images)
-        readings = (
-            _with_sheet(source, settings) if source.has_sheet else _from_paths(source, settings)
-        )
+        table, further = source.table, [n for n in [*rules.joins][1:] if n != rules.mask_column]
+        image = _fit_images(source, "", settings.images)
+        readings = _read_columns(images, settings)
         outputs = fit_outputs(table, readings)
-        if settings.task != "reconstruct" and isinstance(source, ImagesWithMasks):
-            outputs["mask"] = fit_masks(source, image, settings.images)
-        if settings.task == "classify" and not outputs:
-            raise UserError(
-                f"{source.path} has no classes. Put each class's images in its own folder."
-            )
-        image.encode(source)  # Decoding finds the files that the split must leave out.
+        is_masked = isinstance(source, ImageFiles) and source.mask_files
+        if isinstance(source, ImageFiles) and is_masked and settings.task != "reconstruct":
+            outputs = {"mask": fit_masks(source, image, settings.images), **outputs}
+        source.notes += _unused_notes(images, settings, has_target=bool(outputs))
+        pictures = {name: _fit_images(source, name, settings.images) for name in further}
+        for each in (image, *pictures.values()):
+            each.encode(source)  # Decoding finds the files that the split must leave out.
         trim_image_cache()
         splits, targets = split_with_copies(
             source, _with_rule(source, readings, settings), readings, settings
         )
-        others = fit_inputs(table, readings, splits.train, settings.text)
-        inputs = {"picture" if "image" in others else "image": image, **others}
-        column = source.image_column if isinstance(source, ImageFiles) else ""
+        others = pictures | fit_inputs(table, readings, splits.train, settings.text)
+        name = next(iter(rules.joins)) if further else "picture" if "image" in others else "image"
         varies = dict(settings.augmentation) if settings.augmentation != Augmentation() else {}
         return Draft(
-            source, splits, targets, inputs, outputs, {table: readings} if source.has_sheet else {},
-            files={"image_column": column, "image_folder": settings.file.image_folder},
-            side=source.usual_side, augmentation=varies,
+            source, splits, targets, {name: image, **others}, outputs,
+            {table: readings} if self.shown_table(source) else {},
+            files=rules.to_json(), side=source.usual_side, augmentation=varies,
         )  # fmt: skip
+
+    def file_rules(self, found: Found, old: Reading) -> dict[str, Any]:
+        images = find_images(found, FileRules.of(old))
+        return images.rules.to_json() if images else {}
 
     def suggest(self, dataset: Dataset) -> Suggestion:
         (first, *others), target = dataset.schema.fields, dataset.schema.find("", "target")
@@ -127,7 +129,8 @@ class Images(Kind):
             source.cache = cache_folder("images")
 
     def shown_table(self, source: Source) -> Table | None:
-        return source.table if source.table.columns != source.table.added else None
+        has_columns = isinstance(source, ImageFiles) or source.table.columns != source.table.added
+        return source.table if has_columns else None
 
     def tags(self, source: Source, columns: list[ColumnReading]) -> Labels | None:
         folders = next(filter(source.table.added.__contains__, (LABEL, FOLDER)), "")
@@ -149,7 +152,7 @@ class Images(Kind):
     def option_groups(self, dataset: Dataset) -> dict[str, list[str]]:
         has_masks = any(each.classes and each.shape for each in dataset.schema.fields)
         return super().option_groups(dataset) | {
-            "images": [] if has_masks else ["masks"],
+            "images": [] if has_masks else ["masks", "mask_folder", "ignore_value"],
             "augmentation": [],
         }
 
@@ -161,70 +164,69 @@ class Images(Kind):
 KIND = Images()
 
 
-def _images(found: Found) -> ImageSource | None:
-    settings, path = found.settings, found.path
-    column = next((name for name, role in settings.roles.items() if role == "image"), "")
-    if column:
-        found.reader.reading = replace(found.reader.reading, files={"image_column": column})
-    source = images_at(path, found.reader, finds_sheet=True)
-    if source and path.is_dir() and source.count <= _MOST_FIGURES and not source.has_sheet:
-        # A few pictures beside a table are its figures.
-        is_figures = not source.table.has(LABEL) and len(tables_among(list_files(path))) == 1
-        return None if is_figures else source
-    if (
-        not source
-        and path.is_file()
-        and settings.task != "forecast"
-        and not found.reader.arrays(path)
-    ):
-        source = with_images(found.table, column, settings.file.image_folder, needed=False)
-    named = source.image_column if isinstance(source, ImageFiles) else ""
-    return None if named and not column and named in settings.roles else source
-
-
-def _from_paths(source: ImageSource, settings: DataSettings) -> list[ColumnReading]:
-    table = source.table
-    if (
-        settings.task == "reconstruct"
-        or not table.has(LABEL)
-        or isinstance(source, ImagesWithMasks)
-    ):
-        return []
-    if isinstance(source, ImageFiles) and not read_subfolders(source.files).classes.values:
-        text = (
-            f"The classes are taken from the files' names: {listed(table.labels(LABEL).values, 3)}."
-        )
+def _read_columns(images: FoundImages, settings: DataSettings) -> list[ColumnReading]:
+    source, rules, table = images.source, images.rules, images.source.table
+    chosen, first = chosen_roles(table.columns, settings), next(iter(rules.joins), "")
+    fixed: dict[str, ColumnRole] = dict.fromkeys([*table.added, *rules.one_hot], "ignore")
+    fixed |= {name: "mask" if name == rules.mask_column else "image" for name in rules.joins}
+    guessed = {e.name: e for e in read_columns(table, settings)} if source.has_sheet else {}
+    readings = [
+        ColumnReading(name, fixed[name])
+        if name in rules.joins or (name in fixed and name not in chosen)
+        else guessed.get(name) or settled(table, ColumnReading(name, chosen[name]), settings)
+        for name in table.columns
+    ]
+    if first and len(table.labels(first).values) < table.count:  # One id's images stay together.
+        readings = [replace(e, repeats=True) if e.name == first else e for e in readings]
+    has_masks, usual = bool(rules.masks or rules.mask_column), _usual_targets(images)
+    is_named = settings.targets not in ((), settings.guessed_targets)
+    has_candidates = any(each.is_feature for each in readings if each.name not in table.added)
+    if is_named or (not has_masks and (usual or has_candidates)):
+        readings = with_targets(table, readings, settings, usual)
+    targets = [each.name for each in readings if each.is_target]
+    if targets == [LABEL] and rules.paths.get(LABEL, {}).get("within") == "path":
+        text = f"The files' names give the classes: {listed(table.labels(LABEL).values, 3)}."
         source.notes.append(Guess(text, answer("They are no classes", "task=reconstruct")))
-    return [ColumnReading(LABEL, "category", is_target=True)]
-
-
-def _with_sheet(source: ImageSource, settings: DataSettings) -> list[ColumnReading]:
-    table, named = source.table, source.image_column if isinstance(source, ImageFiles) else ""
-    # Several images of one id belong together.
-    repeats = bool(named) and len(table.labels(named).values) < table.count
-    readings = [
-        ColumnReading(named, "image", repeats=repeats)
-        if each.name == named
-        else ColumnReading(each.name, "ignore")
-        if each.name in ORIGINS and each.name in table.added
-        else each
-        for each in read_columns(table, settings)
-    ]
-    # Folders such as part_1 and part_2 are not classes.
-    folders = table.labels(FOLDER).values if FOLDER in table.added else []
-    are_classes = len({name.translate(str.maketrans("", "", "0123456789")) for name in folders}) > 1
-    readings = with_targets(table, readings, settings, [FOLDER] if are_classes else None)
-    # A folder is a class or nothing; and an array of images stands for an input that has no column.
-    readings = [
-        replace(each, role="ignore")
-        if each.is_input
-        and each.role != "image"
-        and each.name not in settings.roles
-        and (settings.task == "reconstruct" or (each.name == FOLDER and FOLDER in table.added))
-        else each
-        for each in readings
-    ]
+    if has_masks or settings.task == "reconstruct":  # Their networks read nothing but the image.
+        unasked = {each.name for each in readings if each.is_input and each.role != "image"}
+        unasked -= chosen.keys()
+        readings = [replace(e, role="ignore") if e.name in unasked else e for e in readings]
+    # The image stands for an input that has no column.
     return worth_reading(table, [*readings, ColumnReading("", "image")], settings)[:-1]
+
+
+def _usual_targets(images: FoundImages) -> list[str]:
+    table, rules = images.source.table, images.rules
+    # Folders such as part_1 and part_2 are not classes, nor are those that the rows name.
+    folders = table.labels(FOLDER).values if FOLDER in rules.paths else []
+    are_named = any(level for places in rules.joins.values() for level, _ in places)
+    if len({re.sub(r"\d", "", name) for name in folders}) > 1 and not are_named:
+        return [FOLDER]
+    return usual_targets(table)
+
+
+def _unused_notes(images: FoundImages, settings: DataSettings, *, has_target: bool) -> list[str]:
+    table, unused = images.source.table, images.unused
+    notes = unused_notes(unused, ())
+    if skipped := ending_in(unused, _OTHER_PICTURES):
+        notes.append(
+            f"Pictures such as {skipped[0]!r} cannot be read. Convert them to JPEG or PNG."
+        )
+    if has_target or settings.task == "reconstruct":
+        return notes
+    how = "Put each class in a folder of its own, or add a table that names each image."
+    if settings.task != "auto":
+        raise UserError(f"{table.path} has images, but nothing to {settings.task}. {how}")
+    answers = [answer("Learn to reconstruct the images", "task=reconstruct")]
+    for name in filter(NUMBERED_PART.fullmatch, images.rules.paths):
+        if len(values := table.labels(name).values) <= table.count / 2:
+            answers.append(answer(f"Predict {name}: {listed(values, 3)}", f"target={name}"))
+    others = sorted(set(unused) - set(skipped))
+    where = (
+        f" Labels may be in files that could not be used: {described(others)}." if others else ""
+    )
+    text = f"The images have no labels, so for now they are reconstructed.{where} {how}"
+    return [*notes, Question(f"{text} What should be learned?", *answers, blocks=bool(others))]
 
 
 def _with_rule(
@@ -254,16 +256,13 @@ def _with_rule(
     return replace(targets, method="group", by=origins[:1])
 
 
-def _fit_images(source: ImageSource, options: ImageOptions) -> ImageEncoder:
-    forms = source.stored_forms
+def _fit_images(source: ImageSource, column: str, options: ImageOptions) -> ImageEncoder:
+    forms = source.stored_forms(column)
     shapes, depths = [form.shape for form in forms] or [(3, 1, 1)], {form.depth for form in forms}
     if 32 in depths and len(depths) > 1 and options.intensity == "as stored":
-        source.notes.append(
-            Caution(
-                "Some images hold floats or signed numbers and some do not, so their scales may "
-                "differ. The intensity 'full range' puts them all on one."
-            )
-        )
+        text = "Some images hold floats or signed numbers and some do not, so scales may differ."
+        stretch = answer("Stretch each to the full range", "images.intensity=full range")
+        source.notes.append(Question(f"{text} Should they be put on one?", stretch))
     usual = Counter(shape[0] for shape in shapes).most_common(1)[0][0]
     stored = usual if usual != 1 else 3 if any(shape[0] == 3 for shape in shapes) else 1
     channels = {"auto": stored, "grey": 1, "rgb": 3}[options.colour]
@@ -279,4 +278,4 @@ def _fit_images(source: ImageSource, options: ImageOptions) -> ImageEncoder:
     if any(shape[1:] != (height, width) for shape in shapes):
         source.notes.append(f"Images are resized to {height}×{width}.")
     depth = 16 if 16 in depths else max(depths, default=8)
-    return ImageEncoder(channels, height, width, options.fit, options.intensity, depth)
+    return ImageEncoder(channels, height, width, options.fit, options.intensity, depth, column)

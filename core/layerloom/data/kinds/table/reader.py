@@ -11,6 +11,7 @@ from typing import Any
 
 from layerloom.data.advice.notes import Guess, Question, answer
 from layerloom.data.dataset import ColumnReading
+from layerloom.data.files.sheets import file_each
 from layerloom.data.kinds.table import layouts, other_rows
 from layerloom.data.kinds.table.arrays import likely_array, likely_axes
 from layerloom.data.kinds.table.choices import chosen_syntax
@@ -43,12 +44,12 @@ class GuessingReader(TableReader):
             quotes=options.quotes != "text",
             skips_summaries=options.summaries == "skipped",
             axes=options.axes.upper(),
-            files=stored.files if stored else {},
         )
         super().__init__(reading)
         self.settings = settings
         self.sheets: list[str] = []  # of a workbook, with the one that was read first
         self._found: dict[str, Any] = {}
+        self._notes: list[str] = []  # on the files in a folder
         self._skipped: dict[str, set[str]] = {}
 
     def stored_reading(
@@ -63,6 +64,7 @@ class GuessingReader(TableReader):
         formats = sorted(
             self.formats - {"large"} | ({"irregular"} if "delimiter" in self._found else set())
         )
+        files = self.reading.files | files
         return replace(
             self.reading, kind=kind, columns=columns, formats=formats, files=files, **self._found
         )
@@ -109,6 +111,7 @@ class GuessingReader(TableReader):
 
     def read(self, path: Path) -> Table:
         table = super().read(path)
+        table.notes += self._notes if path.is_dir() else []
         if others := self.sheets[1:] if path.is_file() else []:
             text = f"Read the sheet {self.sheets[0]!r}, one of {len(self.sheets)}."
             table.notes.append(
@@ -136,7 +139,19 @@ class GuessingReader(TableReader):
             self._found["axes"] = axes
         return axes
 
-    def holds_documents(self, first: Path) -> bool:
+    def for_other_files(self) -> "GuessingReader":
+        """What it finds out is not stored."""
+        return GuessingReader(self.settings.replace(reading=None))
+
+    def has_file_each(self, folder: Path, names: list[str], files: list[str]) -> bool:
+        rules, self._notes = file_each(folder, names, files, self.for_other_files(), self.settings)
+        if rules:
+            first = next(name for name in names if name.lower() not in rules.sheets)
+            rules = replace(rules, documents=self._holds_documents(folder / first))
+            self.reading = replace(self.reading, files=rules.to_json())
+        return rules is not None
+
+    def _holds_documents(self, first: Path) -> bool:
         if first.suffix.lower() != ".txt":
             return False
         _, layout = self.lay_out(first, read_text(first, "text", self.reading.encoding))

@@ -8,15 +8,16 @@ import numpy as np
 
 from layerloom.data.advice.notes import Question, answer
 from layerloom.data.dataset import ColumnReading
+from layerloom.data.files.path_columns import ORIGINS
 from layerloom.data.kinds.table import dates, labels, numbers, value_labels
 from layerloom.data.kinds.table.choices import chosen_roles, chosen_syntax, options_of
 from layerloom.data.kinds.table.other_rows import rough_role
+from layerloom.data.kinds.table.subjects import INDIVIDUALS, PEOPLE
 from layerloom.project.data_settings import ColumnRole, DataSettings
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.base.progress import report
-from layerloom.runtime.kinds.table.paths import ORIGINS
+from layerloom.runtime.kinds.table.paths import LABEL
 from layerloom.runtime.kinds.table.spelling import name_key
-from layerloom.runtime.kinds.table.subjects import INDIVIDUALS, PEOPLE
 from layerloom.runtime.kinds.table.table import FILE, Table
 from layerloom.runtime.kinds.text.tokens import word_count
 from layerloom.runtime.model.source import Labels
@@ -112,7 +113,10 @@ def settled(table: Table, reading: ColumnReading, settings: DataSettings) -> Col
 def _guess(table: Table, name: str, settings: DataSettings) -> ColumnReading:
     if name in table.added and (name in (FILE, *ORIGINS) or name == table.recording_column):
         return ColumnReading(name, "identifier")
-    if name == "number" and name in table.added:
+    # A part of a path is an input only if the user says so.
+    is_of_path = name in table.reading.files.get("paths", ())
+    is_usual_target = name == LABEL and (not settings.targets or LABEL in settings.targets)
+    if name in table.added and (name == "number" or (is_of_path and not is_usual_target)):
         return ColumnReading(name, "ignore")
     if value_labels.is_labelled(table, name):
         cells = table.labels(name)

@@ -6,6 +6,7 @@ import numpy as np
 
 from layerloom.data.advice.notes import Question, answer
 from layerloom.data.dataset import ColumnReading
+from layerloom.data.files.path_columns import NUMBERED_PART
 from layerloom.data.kinds.table.choices import chosen_roles, column_meant
 from layerloom.data.kinds.table.labels import likely_separator
 from layerloom.data.kinds.table.missing_codes import with_codes
@@ -125,7 +126,8 @@ def _role(table: Table, reading: ColumnReading, settings: DataSettings) -> Colum
     stored = settings.stored_reading.columns.get(name) if settings.stored_reading else None
     if stored and stored.role in ("category", "number") and reading.role == "number":
         return "number" if stored.role == "number" else "category"
-    is_class = reading.role == "category" or name in table.added or _holds_classes(table, name)
+    is_added = name in table.added and not NUMBERED_PART.fullmatch(name)
+    is_class = reading.role == "category" or is_added or _holds_classes(table, name)
     return "category" if task == "classify" or is_class else "number"
 
 

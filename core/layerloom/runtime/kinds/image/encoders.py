@@ -1,6 +1,6 @@
 """Images as pixels, and masks as a class for each pixel."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
 
@@ -13,8 +13,7 @@ from ...model.source import Array, Source
 from ..table.encoders import written
 from .decoding import COLOUR_FLAG
 from .form import ImageForm
-from .masks import ImagesWithMasks
-from .sources import ImageSource, to_image
+from .sources import ImageFiles, ImageSource, to_image
 
 _MOST_IN_MEMORY = 2**25  # values
 
@@ -23,9 +22,15 @@ _MOST_IN_MEMORY = 2**25  # values
 class ImageEncoder(ImageForm, Encoder, key="image.image"):
     holds, draws = "image", True
 
+    column: str = ""  # that names the files, for any image but a sample's first
+
     def encode(self, source: Source) -> Array:
         assert isinstance(source, ImageSource)
-        return source.images(ImageForm(**asdict(self)))
+        form = ImageForm(*self.shape, self.fit, self.intensity, self.depth)
+        return source.images(form, self.column)
+
+    def column_names(self) -> list[str]:
+        return [self.column] if self.column else []
 
     def draw(self, values: Array, path: Path) -> None:
         to_image(values).save(path)
@@ -40,25 +45,23 @@ class MaskEncoder(Encoder, key="image.mask"):
     values: list[int]
     fit: str = "stretch"
     is_foreground: bool = False  # whether all values but 0 are one class
+    ignored: int | None = None  # the value of pixels that have no class, and become -1
 
     @property
     def classes(self) -> list[str]:
         return [f"#{v - COLOUR_FLAG:06x}" if v >= COLOUR_FLAG else str(v) for v in self.values]
 
     def encode(self, source: Source) -> Array:
-        if not isinstance(source, ImagesWithMasks):
-            raise UserError(f"{source.path} lacks the folders images and masks.")
+        if not (isinstance(source, ImageFiles) and source.mask_files):
+            raise UserError(f"{source.path} has no masks where the training data had them.")
         masks = source.masks(ImageForm(1, self.height, self.width, self.fit))
         classes = _room_for(masks.shape)
+        known = self.values if self.ignored is None else [*self.values, self.ignored]
         for row, mask in enumerate(masks):
-            if self.is_foreground:
-                classes[row] = mask != 0
-            elif row not in source.lost:
-                if not np.isin(mask, self.values).all():
-                    raise UserError(
-                        f"{source.path}: the masks have values that training never saw."
-                    )
-                classes[row] = np.searchsorted(self.values, mask)
+            if not (self.is_foreground or row in source.lost or np.isin(mask, known).all()):
+                raise UserError(f"{source.path}: the masks have values that training never saw.")
+            classes[row] = mask != 0 if self.is_foreground else np.searchsorted(self.values, mask)
+            classes[row][mask == self.ignored] = -1
         return classes
 
     def paint(self, probabilities: Array) -> Array:

@@ -1,71 +1,46 @@
-"""Images paired with masks that give a class to each pixel."""
+"""Pair images with masks, which give a class to each pixel, and read those."""
 
-import posixpath
 import re
-from functools import partial
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ...base.errors import Caution, counted, listed
-from ...model.reading import Reading
 from ...model.source import Array
+from ..table.joining import words_in
 from .decoding import read_mask, stored_form
 from .form import ImageForm
-from .sources import ImageFiles
-
-_MASK_WORDS = r"masks?|labels?|seg|segmentations?|annotations?|trimaps?|gt|ground_?truth"
-_IMAGE_WORDS = r"images?|imgs?|photos?"
-_MASK = re.compile(rf"(^|[/_.-])({_MASK_WORDS})(?=$|[/_.-])", re.IGNORECASE)
-_EITHER = re.compile(rf"(^|[/_.-])({_MASK_WORDS}|{_IMAGE_WORDS})(?=$|[/_.-])", re.IGNORECASE)
 
 
-class ImagesWithMasks(ImageFiles):
-    def __init__(self, path: Path, pairs: dict[str, str | None], reading: Reading) -> None:
-        super().__init__(path, path, list(pairs), reading)
-        shared = posixpath.commonpath(list(map(posixpath.dirname, pairs)))
-        self.keys["file"] = [name.removeprefix(f"{shared}/") for name in pairs]
-        self._pairs = pairs
-        self._masks: dict[ImageForm, Array] = {}
+def pair_with_masks(names: Sequence[str], rule: Mapping[str, str], top: str = "") -> dict[str, str]:
+    """Each image's mask, if any. `top` is the name of the folder that holds them.
 
-    def masks(self, form: ImageForm) -> Array:
-        """N × height × width, holding each pixel's grey value or COLOUR_FLAG + 0xRRGGBB."""
-        if form not in self._masks:
-            lone = {row: name for row, (name, mask) in enumerate(self._pairs.items()) if not mask}
-            if lone:
-                self.lost |= dict.fromkeys(lone, "it has no mask")
-                names = listed(list(lone.values()), 10)
-                self.notes.append(
-                    Caution(f"Left out {counted(len(lone), 'image')} without a mask: {names}.")
-                )
-            masks = [mask or "" for mask in self._pairs.values()]
-            images = {self.root / m: self.root / name for name, m in self._pairs.items() if m}
-            read = partial(_read_matching, form=form, images=images)
-            self._masks[form] = self._decode(masks, read, form.shape[1:], ("masks", form)).pixels
-        return self._masks[form]
+    The `rule` has patterns for the paths of `masks`, for those of `others` that are no images
+    either, and for the words that set a mask's path `apart` from its image's.
+    """
+
+    def key(stem: str) -> tuple[str, ...]:
+        words = words_in(re.sub(rule["apart"], " ", f"{top}/{stem}"))
+        return tuple(w for at, w in enumerate(words) if w.isdigit() or w not in words[:at])
+
+    masks: dict[tuple[str, ...], list[str]] = {}
+    images = {}
+    for name in names:
+        if re.search(rule["masks"], stem := name.rpartition(".")[0]):
+            masks.setdefault(key(stem), []).append(name)
+        elif not (rule.get("others") and re.search(rule["others"], stem)):
+            images[name] = key(stem)
+    single = {each: found[0] for each, found in masks.items() if not found[1:]}
+    return {name: single.pop(each, "") for name, each in images.items()}
 
 
-def _read_matching(path: Path, form: ImageForm, images: dict[Path, Path]) -> Array:
-    """A mask may have another resolution than its image, but not another shape."""
-    mask, image = stored_form(path), stored_form(images[path])
-    rounding = max(*mask.shape, *image.shape)
-    if abs(mask.height * image.width - mask.width * image.height) > rounding:
-        raise ValueError(
-            f"this mask is {mask.height}×{mask.width} and its image {image.height}×{image.width}"
-        )
+def have_one_shape(mask: Path, image: Path) -> bool:
+    """A mask may have another resolution than its image."""
+    one, other = stored_form(mask), stored_form(image)
+    rounding = max(*one.shape, *other.shape)
+    return abs(one.height * other.width - one.width * other.height) <= rounding
+
+
+def read_matching(path: Path, form: ImageForm, images: Mapping[Path, Path]) -> Array:
+    if not have_one_shape(path, images[path]):
+        sizes = [f"{each.height}×{each.width}" for each in map(stored_form, (path, images[path]))]
+        raise ValueError(f"this mask is {sizes[0]} and its image {sizes[1]}")
     return read_mask(path, form)
-
-
-def pair_with_masks(names: list[str]) -> dict[str, str | None]:
-    """Each image's mask, where the paths differ only in words such as images/ and _mask."""
-    # One search of all the names spares large folders of photos the rest.
-    text = "\n".join(names).lower()
-    if not any(word in text for word in ("mask", "label", "seg", "annot", "trimap", "gt", "truth")):
-        return {}
-    stems = {name: posixpath.splitext(name)[0] for name in names}
-    masks = {_key(stem): name for name, stem in stems.items() if _MASK.search(stem)}
-    pairs = {name: masks.get(_key(stem)) for name, stem in stems.items() if not _MASK.search(stem)}
-    paired = sum(map(bool, pairs.values()))
-    return pairs if paired and paired >= min(len(pairs), len(masks)) / 2 else {}
-
-
-def _key(stem: str) -> str:
-    return _EITHER.sub("", stem).strip("/_.-").lower()

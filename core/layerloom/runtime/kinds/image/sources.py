@@ -1,8 +1,9 @@
-"""Sources of images: files, with classes from their folders or rows from a table; or an array."""
+"""Sources of images: files, with any masks, or an array."""
 
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,15 +11,15 @@ from PIL import Image
 
 from ...base.errors import Caution, UserError, counted, listed
 from ...base.progress import report
-from ...model.reading import Reading
 from ...model.source import Array, Source
-from ..table.paths import columns_of_paths
+from ..table.joining import left_out
+from ..table.paths import FileRules
 from ..table.table import Table
 from .cache import Decoded, Reader, decode_all
 from .decoding import DAMAGE, fit_picture, form_of, on_one_scale, read_picture, stored_form
 from .form import ImageForm
+from .masks import read_matching
 
-FOLDER = "folder"
 _MEASURED = 100
 
 
@@ -28,8 +29,9 @@ class ImageSource(Source):
         self.table, self.notes = table, table.notes
         self.has_sheet = table.columns != table.added
         self._digests: Array | None = None  # of the pixels, once they are read
+        self._forms: dict[str, list[ImageForm]] = {}
 
-    def images(self, form: ImageForm) -> Array:
+    def images(self, form: ImageForm, column: str = "") -> Array:
         """N × channels × height × width. The full range of 8 or 16 bits is 0 to 255."""
         raise NotImplementedError
 
@@ -37,15 +39,14 @@ class ImageSource(Source):
         assert self._digests is not None
         return self._digests.astype(np.uint64) ^ self.table.digests(columns)
 
-    @cached_property
-    def stored_forms(self) -> list[ImageForm]:
+    def stored_forms(self, column: str = "") -> list[ImageForm]:
         """The shape and depth of some of the images, evenly spaced."""
         raise NotImplementedError
 
     @property
     def usual_side(self) -> int:
         """The median length of the shorter side, as stored."""
-        return int(np.median([min(form.shape[1:]) for form in self.stored_forms] or [0]))
+        return int(np.median([min(form.shape[1:]) for form in self.stored_forms()] or [0]))
 
 
 class ImageArray(ImageSource):
@@ -63,11 +64,10 @@ class ImageArray(ImageSource):
             self._digests = np.einsum("ij,j->i", words, factors)
         return super().digests(columns)
 
-    @cached_property
-    def stored_forms(self) -> list[ImageForm]:
+    def stored_forms(self, column: str = "") -> list[ImageForm]:
         return [form_of(self._pixels[0])]
 
-    def images(self, form: ImageForm) -> Array:
+    def images(self, form: ImageForm, column: str = "") -> Array:
         if form.shape == self._pixels.shape[1:] and form.intensity == "as stored":
             return np.ascontiguousarray(on_one_scale(self._pixels, form.depth))
         report("Resizing the images")
@@ -79,61 +79,72 @@ class ImageArray(ImageSource):
 
 class ImageFiles(ImageSource):
     def __init__(
-        self, path: Path, root: Path, files: list[str], reading: Reading, sheet: Table | None = None
+        self, table: Table, root: Path, files: dict[str, list[str]], masks: list[str] | None
     ) -> None:
-        """`sheet` has a row for each file."""
-        added = columns_of_paths(files, in_names=sheet is None)
-        columns = {name: sheet.cells(name) for name in sheet.columns} if sheet else {}
-        if sheet:
-            del added["file"]
-            added = {FOLDER if name == "label" else name: each for name, each in added.items()}
-            has_parts = bool(sheet.parts()[0])
-            added = {
-                n: c for n, c in added.items() if not (sheet.has(n) or (n == "split" and has_parts))
-            }
-        super().__init__(path, Table(path, columns, sheet.reading if sheet else reading, added))
-        self.notes += sheet.notes if sheet else []
-        self.root, self.files, self.keys["file"] = root, files, files
+        """Each row's `files`: its first under no name, and any others by the column naming them."""
+        super().__init__(table.path, table)
+        self.root, self.files, self.mask_files = root, files, masks
         self.cache: Path | None = None
-        self.image_column = ""  # that of the sheet which names the files
-        self._images: dict[ImageForm, Array] = {}
+        self._decoded: dict[object, Decoded] = {}
+        for names in files.values():
+            self.lost |= {row: "no image" for row, name in enumerate(names) if not name}
 
-    @cached_property
-    def stored_forms(self) -> list[ImageForm]:
-        forms = []
-        for name in self.files[:: max(1, self.count // _MEASURED)]:
-            with suppress(*DAMAGE):
-                forms.append(stored_form(self.root / name))
-        return forms
+    def add_columns(self, rules: FileRules, *, to_predict: bool) -> None:
+        """Those that the files' paths give."""
+        old, new = self.table, rules.columns(self.root, self.files[""], to_predict=to_predict)
+        own = {name: old.cells(name) for name in old.columns if name not in old.added}
+        added = {n: old.cells(n) for n in old.added} | {n: new[n] for n in new if not old.has(n)}
+        self.table = Table(old.path, own, replace(old.reading, files=rules.to_json()), added)
+        self.table.notes = self.notes
 
-    def images(self, form: ImageForm) -> Array:
-        if form not in self._images:
+    def stored_forms(self, column: str = "") -> list[ImageForm]:
+        if column not in self._forms:
+            self._forms[column] = []
+            for name in self.files[column][:: max(1, self.count // _MEASURED)]:
+                with suppress(*DAMAGE):
+                    self._forms[column].append(stored_form(self.root / name))
+        return self._forms[column]
+
+    def images(self, form: ImageForm, column: str = "") -> Array:
+        if (purpose := (column, form) if column else form) not in self._decoded:
             read = partial(read_picture, form=form)
-            decoded = self._decode(self.files, read, form.shape, form)
-            self._images[form], self._digests = decoded.pixels, decoded.digests
-            if form.depth == 8 and form.intensity == "as stored" and decoded.pixels.itemsize > 1:
+            new = self._decode(self.files[column], read, form.shape, purpose, "unreadable image")
+            self._digests = new.digests + (0 if self._digests is None else 31 * self._digests)
+            if form.depth == 8 and form.intensity == "as stored" and new.pixels.itemsize > 1:
                 self.notes.append(
                     "Some images have more than the usual 8 bits. Those with 16 are scaled from "
                     "0–65,535 to 0–255, and floats are taken to be on that scale already."
                 )
-        return self._images[form]
+        return self._decoded[purpose].pixels
+
+    def masks(self, form: ImageForm) -> Array:
+        """N × height × width, holding each pixel's grey value or COLOUR_FLAG + 0xRRGGBB."""
+        if (purpose := ("masks", form)) not in self._decoded:
+            assert self.mask_files
+            pairs = list(zip(self.mask_files, self.files[""], strict=True))
+            lone = {row: image for row, (mask, image) in enumerate(pairs) if image and not mask}
+            self.lost |= dict.fromkeys(lone, "it has no mask")
+            self.notes += left_out(list(lone.values()), "image", "without a mask")
+            images = {self.root / mask: self.root / image for mask, image in pairs}
+            read = partial(read_matching, form=form, images=images)
+            self._decode(self.mask_files, read, form.shape[1:], purpose, "unusable mask")
+        return self._decoded[purpose].pixels
 
     def _decode(
-        self, names: list[str], read: Reader, shape: tuple[int, ...], purpose: object
+        self, names: list[str], read: Reader, shape: tuple[int, ...], purpose: object, noun: str
     ) -> Decoded:
         decoded = decode_all(self.root, names, read, shape, self.cache, purpose)
         lost = {row: why for row, why in decoded.lost.items() if row not in self.lost}
         self.lost |= lost
-        kind = "an image" if names is self.files else "a mask"
         if lost:
-            row, why = next(iter(lost.items()))
+            (row, why), *others = lost.items()
             if len(self.lost) == self.count:
+                kind = "a mask" if names is self.mask_files else "an image"
                 raise UserError(f"{self.root / names[row]} cannot be read as {kind}: {why}.")
-            others = f" Others: {listed([names[n] for n in lost][1:], 10)}." * (len(lost) > 1)
-            count = counted(
-                len(lost), "unreadable image" if names is self.files else "unusable mask"
-            )
-            self.notes.append(Caution(f"Left out {count}. {names[row]!r}: {why}.{others}"))
+            rest = f" Others: {listed([names[n] for n, _ in others], 10)}." if others else ""
+            text = f"Left out {counted(len(lost), noun)}. {names[row]!r}: {why}.{rest}"
+            self.notes.append(Caution(text))
+        self._decoded[purpose] = decoded
         return decoded
 
 

@@ -19,7 +19,13 @@ def open_source(path: Path, encoding: Encoding, to_predict: bool) -> Table:
         (name,) = first.column_names()
         if not _is_table(lines, name, encoding):
             return Table(path, {name: Cells.of(lines)}, reading)
-    table = with_inputs(TableReader(reading).read(path), encoding, to_predict)
+    reader, needed = TableReader(reading), [n for e in encoding.inputs for n in e.column_names()]
+    reader.inputs_to_predict = needed if to_predict else None
+    if path.is_file() and any(name in reading.files.get("paths", ()) for name in needed):
+        table: Table = reader.format("many_files", path).read_each(path.parent, [path.name], reader)
+    else:
+        table = reader.read(path)
+    with_inputs(table, encoding, to_predict)
     if FILE in table.added:
         table.keys["file"] = table.cells(FILE).written.texts()
     elif encoding.identifier and table.has(encoding.identifier):

@@ -30,6 +30,7 @@ _TABLE = "a table: it is not text, a spreadsheet, Parquet or a NumPy array"
 class TableReader:
     def __init__(self, reading: Reading) -> None:
         self.reading, self.formats = reading, set[str]()
+        self.inputs_to_predict: list[str] | None = None  # if so, no other columns are needed
         self._arrays: dict[Path, dict[str, Array]] = {}
 
     def read(self, path: Path) -> Table:
@@ -115,9 +116,9 @@ class TableReader:
         axes = self.reading.axes
         return axes if array.ndim > 2 or axes == "CN" else ""
 
-    def holds_documents(self, first: Path) -> bool:
-        """Whether a folder's files are each one text, and not a table."""
-        return self.reading.kind == "table" and list(self.reading.in_file) == ["text"]
+    def has_file_each(self, folder: Path, names: list[str], files: list[str]) -> bool:
+        """Whether the tables among a folder's files are each one recording or document."""
+        return "paths" in self.reading.files
 
     def expecting(self, columns: dict[str, Syntax]) -> Self:
         """For a table that has these columns in place of the stored ones."""

@@ -19,12 +19,13 @@ TABLE_SUFFIXES = (*TEXT_SUFFIXES, ".parquet", ".xlsx", ".xls", ".ods")
 TABLE_SUFFIXES += (".arff", ".npy", ".npz")  # type: ignore[assignment]
 # Beside those, these are more likely a copy of the table or a saved model.
 _OTHER_SUFFIXES = tuple(each for each in SUFFIXES if "json" not in each)
-_ABOUT = ("readme", "license", "licence", "classes.", "citation")
+PARTITION = re.compile(r"([^/=]+)=([^/]*)/")
+ABOUT = ("readme", "license", "licence", "classes.", "citation")
 
 
 def tables_among(names: Sequence[str]) -> list[str]:
     tables = ending_in(names, TABLE_SUFFIXES)
-    return [name for name in tables if not name.rpartition("/")[2].lower().startswith(_ABOUT)]
+    return [name for name in tables if not name.rpartition("/")[2].lower().startswith(ABOUT)]
 
 
 def read(folder: Path, reader: TableReader) -> Table:
@@ -37,11 +38,22 @@ def read(folder: Path, reader: TableReader) -> Table:
         arrays = reader.format("arrays", folder)
         if reader.arrays(folder):
             return arrays.read(folder, reader)  # type: ignore[no-any-return]
-    if parts := parts_among(names):
+    has_file_each = reader.has_file_each(folder, names, files)
+    if not has_file_each and (parts := parts_among(names)):
         return stacked(folder, {part: reader.read(folder / name) for part, name in parts.items()})
-    if not names[1:] and "file" not in reader.reading.columns and "=" not in names[0]:
+    if not has_file_each and not names[1:] and "=" not in names[0]:
         return reader.read(folder / names[0])
-    return reader.format("many_files", folder).read(folder, names, reader)  # type: ignore[no-any-return]
+    many = reader.format("many_files", folder)
+    read_all = many.read_pieces if are_pieces(folder, names) else many.read_each
+    return read_all(folder, names, reader)  # type: ignore[no-any-return]
+
+
+def are_pieces(folder: Path, names: Sequence[str]) -> bool:
+    """Spark, Arrow and DuckDB write a table in pieces, with folders such as year=2026."""
+    is_piece = (
+        PARTITION.match(n) or re.fullmatch(r"(part|data)[-_.]\d.*\.parquet", n) for n in names
+    )
+    return folder.suffix.lower() == ".parquet" or all(is_piece)
 
 
 def parts_among(names: Sequence[str]) -> dict[str, str]:

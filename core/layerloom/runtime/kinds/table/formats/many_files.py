@@ -11,32 +11,25 @@ import numpy as np
 from ....base.errors import UserError, counted, listed
 from ....base.files import read_text
 from ....base.progress import report
-from ....model.reading import Syntax
-from ....model.source import Array
+from ....model.reading import Reading, Syntax
+from ....model.source import Array, Labels
 from ..cells import Cells
-from ..joining import join
-from ..paths import LABEL, columns_of_paths
+from ..joining import ANYWHERE_IN_NAME, PARTS, FileIndex, join
+from ..paths import FileRules
 from ..reader import TableReader
 from ..table import FILE, Table
 from .aligned import spaces_as_tabs
 from .arrays import channels_of, load_arrays
-from .folders import TEXT_SUFFIXES, notes_of
+from .folders import PARTITION, TEXT_SUFFIXES, notes_of
 from .typed import joined
 
-_SHEET_WORDS = ("label", "meta", "index", "annotation", "target", "class")
-_PARTITION = re.compile(r"([^/=]+)=([^/]*)/")
-_PIECE = re.compile(r"(part|data)[-_.]\d.*\.parquet")
 _HEADING_LINES = 30
 
 
-def read(folder: Path, names: list[str], reader: TableReader) -> Table:
-    """Spark, Arrow and DuckDB write a table in pieces, with folders such as year=2026."""
-    is_piece = (_PARTITION.match(name) or _PIECE.fullmatch(name) for name in names)
-    if folder.suffix.lower() != ".parquet" and not all(is_piece):
-        return _read_each(folder, names, reader)
+def read_pieces(folder: Path, names: list[str], reader: TableReader) -> Table:
     notes = [f"Read {counted(len(names), 'file')} as one table."]
     columns, owners = _stacked(folder, names, reader, notes)
-    keys = [dict(_PARTITION.findall(n.replace("__HIVE_DEFAULT_PARTITION__", ""))) for n in names]
+    keys = [dict(PARTITION.findall(n.replace("__HIVE_DEFAULT_PARTITION__", ""))) for n in names]
     for key in keys[0]:
         values = Cells.of(unquote(each.get(key, "")) for each in keys)
         columns.setdefault(unquote(key), values.take(owners))
@@ -45,28 +38,41 @@ def read(folder: Path, names: list[str], reader: TableReader) -> Table:
     return table
 
 
-def _read_each(folder: Path, names: list[str], reader: TableReader) -> Table:
-    """Labels come from class folders, from a table such as labels.csv, or from the files."""
-    sheets = [n for n in names if "/" not in n and n.lower().startswith(_SHEET_WORDS)]
-    sheet = reader.read(folder / sheets[0]) if len(sheets) == 1 else None
-    matched = join(sheet, [name for name in names if name not in sheets]) if sheet else None
-    about: dict[str, Cells] = {}
-    notes: list[str] = []
-    if sheet and matched:
-        notes = matched.remarks(sheet, [name for name in names if name not in sheets])
-        rows = matched.rows[np.array(matched.files) != ""]
-        names = list(filter(None, matched.files))
-        about = {n: sheet.cells(n).take(rows) for n in sheet.columns if n != matched.column}
-    about |= {n: c for n, c in columns_of_paths(names).items() if not (matched and n == LABEL)}
-    if is_prose := reader.holds_documents(folder / names[0]):
+def read_each(folder: Path, names: list[str], reader: TableReader) -> Table:
+    """A recording or a document in each file, with columns from its path and from any sheets."""
+    rules, wanted = FileRules.of(reader.reading), reader.inputs_to_predict
+    titles = [name for name in names if name.lower().startswith(tuple(rules.sheets))]
+    titles = titles if len(titles) <= len(PARTS) and len(titles) < len(names) else []
+    names, about, notes = [name for name in names if name not in titles], {}, []
+    if titles and (wanted is None or set(wanted) - {*rules.paths, *reader.reading.in_file}):
+        sheet_reader = TableReader(Reading(columns=dict.fromkeys(rules.sheet_columns, Syntax())))
+        sheet_reader.formats = reader.formats
+        sheets = {name: sheet_reader.read(folder / name) for name in titles}
+        joins = rules.joins or _fullest_join(sheets[titles[0]], names)
+        sheet, files = join(folder, sheets, names, joins)
+        ((column, found),), notes = files.items(), sheet.notes
+        if not (names := list(filter(None, found))):
+            raise UserError(f"{folder / titles[0]}: {column!r} names none of the files.")
+        rows = np.flatnonzero(list(map(bool, found)))
+        about = {name: sheet.cells(name).take(rows) for name in sheet.columns if name != column}
+    of_paths = rules.columns(folder, names, to_predict=wanted is not None)
+    about |= {FILE: Cells(Labels.of(names))} | {n: c for n, c in of_paths.items() if n not in about}
+    if rules.documents:
         texts = (read_text(path, "text", reader.reading.encoding) for path in _paths(folder, names))
         columns, owners = {"text": Cells.of(texts)}, np.arange(len(names))
     else:
         columns, owners = _stacked(folder, names, reader, notes)
     about = {n: c.take(owners) for n, c in about.items() if n == FILE or n not in columns}
     table = Table(folder, columns, reader.reading, about)
-    table.notes, table.recording_column = notes, "" if is_prose else FILE
+    table.notes, table.recording_column = notes, "" if rules.documents else FILE
     return table
+
+
+def _fullest_join(sheet: Table, names: list[str]) -> dict[str, list[list[int]]]:
+    """For a reading that does not state the column."""
+    index, cells = FileIndex(names, ""), {n: sheet.cells(n).written.values for n in sheet.columns}
+    best = max(cells, key=lambda n: sum(map(bool, index.matches(cells[n], ANYWHERE_IN_NAME)[0])))
+    return {best: ANYWHERE_IN_NAME}
 
 
 def _paths(folder: Path, names: list[str]) -> Iterator[Path]:
@@ -101,7 +107,7 @@ def _tables(folder: Path, names: list[str], reader: TableReader) -> Iterator[tup
     for number, path in enumerate(_paths(folder, names)):
         if path.suffix.lower() in TEXT_SUFFIXES:
             text = read_text(path, "a text table", reader.reading.encoding).rstrip()
-            alike.setdefault(_heading(text), []).append((number, text))
+            alike.setdefault(heading_of(text), []).append((number, text))
             continue
         if path.suffix.lower() == ".npy":
             (array,) = load_arrays(path).values()
@@ -113,7 +119,7 @@ def _tables(folder: Path, names: list[str], reader: TableReader) -> Iterator[tup
         yield _parsed_together(folder / names[files[0][0]], files, reader)
 
 
-def _heading(text: str) -> str:
+def heading_of(text: str) -> str:
     """Equal for texts with the same lines above their first row of numbers, and the same width."""
     lines = text.split("\n", _HEADING_LINES)[:_HEADING_LINES]
     start = next((at for at, line in enumerate(lines) if re.match(r"\W*\d", line)), 1)

@@ -1,7 +1,5 @@
 """The words for those whom samples are taken from. One's samples must stay in one part."""
 
-import re
-
 # These are never kinds of something, as an animal or a subject at school can be.
 PEOPLE = "patient|participant|volunteer|proband|subj|u?subjid|ptid|patid|mrn"
 INDIVIDUALS = (
@@ -9,6 +7,4 @@ INDIVIDUALS = (
     "|specimen"
 )
 PIECES = "tile|patch|slice|crop|frame|aug"  # of one slide, scan or film
-NUMBERED_INDIVIDUAL = re.compile(
-    rf"(?i)(?<![a-z])({INDIVIDUALS}|sub|case|slide)[ _-]?(id[ _-]?)?[a-z]{{0,3}}\d+"
-)
+NUMBERED_INDIVIDUAL = rf"(?<![a-z])({INDIVIDUALS}|sub|case|slide)[ _-]?(id[ _-]?)?[a-z]{{0,3}}\d+"
