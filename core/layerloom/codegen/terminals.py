@@ -107,11 +107,20 @@ class Terminals:
                 self.loss_setup.append(f"{target} = {scaled(target, terminal)}")
                 listing.add(self.loss_setup[-1], [node_id])
             options = f", label_smoothing={binding.smoothing}" * bool(binding.smoothing)
-            options += ', reduction="none"' * binding.balanced
+            weights = [f"self.{terminal.class_weights}[{target}]"] if binding.balanced else []
+            known = self._namer.claim("known", "known") if binding.field.has_ignored else ""
+            if known:
+                setup = f"{known}, {target} = {target} >= 0, {target}.clamp(min=0)"
+                self.loss_setup.append(setup)
+                listing.add("# A position without a class holds -1, and is left out.", [node_id])
+                listing.add(setup, [node_id])
+                weights.append(known)
+            options += ', reduction="none"' if weights else ""
             loss = self._distribution(node_id).loss
             term = loss.format(output=terminal.name, target=target, options=options)
-            if terminal.class_weights:
-                term = f"(self.{terminal.class_weights}[{target}] * {term}).mean()"
+            if weights:
+                mean = f"sum() / {known}.sum().clamp(min=1)" if known else "mean()"
+                term = f"({' * '.join([*weights, term])}).{mean}"
             terms[node_id] = term if binding.weight == 1 else f"{binding.weight} * {term}"
         earlier = "".join(f"{each} + " for each in self._extras)
         for index, (node_id, term) in enumerate(terms.items(), 1):

@@ -21,6 +21,7 @@ def describe_fields(encoding: Encoding, fields: Fields) -> tuple[DataField, ...]
                     "shape": shape if classes else shape or (1,),
                     "classes": classes,
                     "label_names": tuple(getattr(encoder, "labels", ())),
+                    "has_ignored": getattr(encoder, "ignored", None) is not None,
                     "layout": layout,
                     "vocabulary": len(encoder.token_names()),
                     "padded": encoder.is_padded,

@@ -2,6 +2,7 @@
 
 import runpy
 import shutil
+from contextlib import suppress
 from importlib.metadata import packages_distributions, version
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from torch import nn
 
 import layerloom_resources
 from layerloom.data.builtin.origins import write_built_in
+from layerloom.data.loading import load_dataset
 from layerloom.exchange.description import describe, disclosure, example_inputs, explain_arguments
 from layerloom.exchange.runtime_copy import RUNTIME, imported_packages, modules_for
 from layerloom.project.data_settings import DataSettings, FileOrigin
@@ -70,6 +72,9 @@ def _requirements(folder: Path) -> str:
 
 def _write_scripts(network: Network, data: DataSettings, folder: Path) -> None:
     assert network.encoding
+    if network.encoding.reading.files.get("unstated"):  # train.py must know which files are what.
+        with suppress(UserError):
+            network.encoding = load_dataset(data, network.encoding).encoding
     for file in modules_for(network.encoding, _SCRIPTS.glob("*.py")):
         copy = folder / "runtime" / file.relative_to(RUNTIME)
         copy.parent.mkdir(parents=True, exist_ok=True)

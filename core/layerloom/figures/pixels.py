@@ -37,7 +37,7 @@ def paint(picture: Picture) -> Array:
     values = picture.values
     pixels = np.full((*values.shape[:2], 4), 255, np.uint8)
     if picture.palette == "labels":
-        pixels[..., :3] = _class_colours(values)
+        pixels[..., :3] = np.where(values[..., None] < 0, 128, _class_colours(values))  # no class
     elif picture.palette == "mixture":
         values = np.nan_to_num(values)
         lead = np.diff(np.sort(values, axis=-1)[..., -2:])[..., 0]

@@ -75,7 +75,8 @@ def main() -> None:
             return loss, 0.0
         hits, truth = np.concatenate(hits), fields[first.field][rows]
         by_class = recipe["best_by"] == "balanced accuracy" and first.classes
-        groups = [hits[truth == each] for each in np.unique(truth)] if by_class else [hits]
+        known = truth >= 0 if first.classes else slice(None)  # A pixel without a class holds -1.
+        groups = [hits[truth == e] for e in np.unique(truth[known])] if by_class else [hits[known]]
         return loss, float(np.mean([each.mean() for each in groups]))
 
     step, seed = 0, recipe["seed"]

@@ -74,7 +74,7 @@ def _files(state: dict[str, Any]) -> dict[str, Any]:
         from ..kinds.table.joining import ANYWHERE_IN_NAME
 
         joins = {choices["image_column"]: ANYWHERE_IN_NAME} if choices["image_column"] else {}
-        masks = MASKS_BY_WORDS if "mask" in kinds else {}
+        masks = {} if joins else MASKS_BY_WORDS
         folder = choices["image_folder"]
         return {"unstated": True, "joins": joins, "masks": masks, "image_folder": folder}
     if state["identifier"] != "file" or "file" in state["columns"]:

@@ -19,7 +19,7 @@ def fit_scaling(signature: Signature, encoding: Encoding, fields: Fields, rows: 
     for terminal in (*signature.inputs, *signature.outputs):
         values = fields[terminal.field]
         if terminal.class_weights:
-            counts = np.bincount(values[rows].ravel(), minlength=len(terminal.classes))
+            counts = np.bincount(values[rows].ravel() + 1, minlength=len(terminal.classes) + 1)[1:]
             weights = counts.sum() / np.count_nonzero(counts) / counts.clip(1)
             buffers[terminal.class_weights] = weights.astype(np.float32)
         if terminal.scaling == "none":

@@ -91,7 +91,7 @@ class Choice(Target[OutcomeKind]):
     @cached_property
     def counts(self) -> Array:
         classes = self.values[self.training_rows].ravel()
-        return np.bincount(classes, minlength=len(self.output.classes))
+        return np.bincount(classes[classes >= 0], minlength=len(self.output.classes))
 
     def constant(self) -> Rival:
         shares = np.tile(self.counts / self.counts.sum(), (1, *self.output.shape, 1))
@@ -103,7 +103,7 @@ class Choice(Target[OutcomeKind]):
         from sklearn.linear_model import LogisticRegression
 
         truth, count = batch[self.output.name].cpu().numpy().ravel(), len(self.output.classes)
-        rows = epoch_order(np.arange(len(truth)), 0, 0)[:_MOST_FITTED]
+        rows = epoch_order(np.flatnonzero(truth >= 0), 0, 0)[:_MOST_FITTED]
         known = np.unique(truth[rows])
         model = (
             LogisticRegression().fit(features(batch)[rows], truth[rows]) if known[1:].size else None

@@ -25,7 +25,7 @@ class Segmented(Outcome):
     def errors(self) -> Array:
         """The share of each sample's positions that are wrong."""
         true, _, hits = self.counts.sum(axis=2).T
-        return 1 - share(hits, true)
+        return share(true - hits, true)
 
     def scores(self, weights: Array | None = None) -> dict[str, float]:
         tally = self.tally if weights is None else Tally(*np.tensordot(weights, self.counts, 1))
@@ -40,8 +40,9 @@ class Masks(Choice[Segmented]):
     def summarise(self, result: Tensor, truth: Tensor, keep: bool) -> list[Tensor]:
         truth, chosen = truth.flatten(1).long(), self.output.decide(result).flatten(1)
         hits = (truth == chosen).int()
-        ones, empty = hits.new_ones(hits.shape), hits.new_zeros(len(hits), len(self.output.classes))
-        counted = (truth, ones), (chosen, ones), (truth, hits)
+        known, truth = (truth >= 0).int(), truth.clamp(min=0)  # An ignored position holds -1.
+        empty = hits.new_zeros(len(hits), len(self.output.classes))
+        counted = (truth, known), (chosen, known), (truth, hits)
         return [empty.scatter_add(1, classes, each) for classes, each in counted]
 
     def outcome(self, parts: list[Array]) -> Segmented:

@@ -9,7 +9,7 @@ from layerloom.data.advice.notes import Guess, Question, answer
 from layerloom.data.files.path_columns import SPLIT, with_paths
 from layerloom.data.files.sheets import MOST_SHEETS, Join, best_join, find_sheets, unused_files
 from layerloom.data.found import Found
-from layerloom.data.kinds.image.finding_masks import find_masks, have_few_values
+from layerloom.data.kinds.image.finding_masks import find_masks, have_few_values, masks_by_words
 from layerloom.data.kinds.table.choices import chosen_roles
 from layerloom.runtime.base.errors import UserError, listed
 from layerloom.runtime.base.folders import ending_in, list_files
@@ -51,7 +51,7 @@ def _in_folder(
 ) -> FoundImages | None:
     path, settings, reader = found.path, found.settings, found.reader
     root, chosen = path if path.is_dir() else path.parent, settings.images.mask_folder
-    masks, notes = (old.masks, []) if old else find_masks(root, images, chosen)
+    masks, notes = (masks_by_words(images), []) if old else find_masks(root, images, chosen)
     tried = tables if len(tables) <= MOST_SHEETS and not masks and (not old or old.joins) else []
     column = _name_column(found, old)
     sheets, join = find_sheets(root, tried, images, reader.for_other_files(), column)
@@ -79,7 +79,7 @@ def _named_by_table(found: Found, old: FileRules | None) -> FoundImages | None:
     rules = FileRules(joins=joins, image_folder=folder, within=within)
     root, images = images_near(table, rules)
     if images and (join := best_join(table, FileIndex(images, table.path.name), column)):
-        if roles.get(join.column, "image") != "image" and not is_needed:
+        if roles.get(join.column, "image") not in ("image", "mask") and not is_needed:
             return None
         return _opened(found, root, images, {table.path.name: table}, rules, join, old)
     if is_needed or (column and len(table.columns) < 3):

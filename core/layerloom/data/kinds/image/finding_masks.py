@@ -19,7 +19,8 @@ from layerloom.runtime.model.migration import MASKS_BY_WORDS
 from layerloom.runtime.model.source import Array
 
 _SMALL = ImageForm(1, 64, 64)
-_NAMES_TRIED, _MOST_MARKS, _FILES_TRIED, _FEW_VALUES = 400, 16, 8, 8
+_NAMES_TRIED, _MOST_MARKS, _FILES_TRIED = 400, 16, 8
+_FEW_VALUES, _MANY_VALUES = 5, 24
 _FEWEST = 3  # pairs
 _LOSSY = (".jpg", ".jpeg", ".jfif")
 _LETTERS, _TOKEN = r"[^\W\d_]+", r"[^\W_]+"
@@ -40,17 +41,17 @@ def find_masks(root: Path, names: list[str], chosen: str) -> tuple[dict[str, str
     plain = _plain_sets(root, stems)
     if chosen and chosen not in plain:
         plain[chosen] = _pattern(re.escape(chosen), r"[^\W_]")
+    # Where the images have few values too, only the user's choice or a name tells them apart.
+    if all(any(re.search(marks, stem) for marks in plain.values()) for stem in stems.values()):
+        plain = {n: e for n, e in plain.items() if (n == chosen if chosen else _is_named_so(n))}
     others = "|".join(plain.values())
     images = [stem for stem in stems.values() if not re.search(others, stem)] if plain else []
-    if chosen and not images:  # The images have few values too.
-        plain, others = {chosen: plain[chosen]}, plain[chosen]
-        images = [stem for stem in stems.values() if not re.search(others, stem)]
     tried = (_paired(root, stems, images, title, marks, others) for title, marks in plain.items())
     sets = sorted(filter(None, tried), key=lambda each: -len(each.pairs))
     if chosen and not (sets := [each for each in sets if each.title == chosen]):
         raise UserError(f"{root}: nothing in {chosen!r} is named or numbered like other images.")
     if not (chosen or (sets and not all(map(_is_named_so, sets[0].pairs)))):
-        return _by_words(names), []
+        return masks_by_words(names), []
     numbered = [e for e in sets if any(_numbers_objects(root, e, other) for other in sets)]
     best, *rest = [each for each in sets if each not in numbered] or sets
     rivals = []
@@ -79,7 +80,7 @@ def have_few_values(root: Path, names: Sequence[str]) -> bool:
         if (pixels := _small(root / name)) is None:
             return False
         count, is_flat = len(np.unique(pixels)), (np.diff(pixels) == 0).mean() > 0.8
-        if count > (256 if is_flat else _FEW_VALUES):
+        if count > (256 if is_flat else _MANY_VALUES if _is_named_so(name) else _FEW_VALUES):
             return False
         varies |= count > 1
     return varies
@@ -135,13 +136,13 @@ def _paired(
 
 def _own_words(stems: list[str], others: list[str]) -> set[str]:
     """Patterns for the common words, such as manual1 or img, that the `others` never have."""
-    found, there = set(), "\n".join(others)
-    for word, edge, share in ((_TOKEN, r"[^\W_]", 0.45), (_LETTERS, r"[^\W\d_]", 0.05)):
+    found, there = dict[str, str](), "\n".join(others)
+    for word, edge, share in ((_LETTERS, r"[^\W\d_]", 0.05), (_TOKEN, r"[^\W_]", 0.45)):
         counts = Counter(each for stem in stems for each in set(re.findall(word, stem)))
-        common = (each for each, count in counts.items() if count > share * len(stems))
-        patterns = (_pattern(each, edge) for each in common)
-        found |= {each for each in patterns if not re.search(each, there)}
-    return found
+        for each in (each for each, count in counts.items() if count > share * len(stems)):
+            if each not in there or not re.search(_pattern(each, edge), there):
+                found.setdefault(each, _pattern(each, edge))
+    return set(found.values())
 
 
 def _numbers_objects(root: Path, one: _Set, other: _Set) -> bool:
@@ -159,7 +160,7 @@ def _numbers_objects(root: Path, one: _Set, other: _Set) -> bool:
     return bool(some) and counts_up[one.title] and not counts_up[other.title]
 
 
-def _by_words(names: list[str]) -> dict[str, str]:
+def masks_by_words(names: list[str]) -> dict[str, str]:
     """Pixels prove nothing where JPEG has blurred the masks, or the images have few values too."""
     if not any(map(_is_named_so, _some(names, _NAMES_TRIED))):
         return {}
@@ -171,7 +172,7 @@ def _by_words(names: list[str]) -> dict[str, str]:
 
 
 def _is_named_so(name: str) -> bool:
-    return bool(re.search(MASKS_BY_WORDS["masks"], name))
+    return bool(re.search(MASKS_BY_WORDS["masks"], re.sub("(?<=[a-z])(?=[A-Z])", "_", name)))
 
 
 def _small(path: Path) -> Array | None:

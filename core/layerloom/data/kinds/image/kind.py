@@ -176,7 +176,8 @@ def _read_columns(images: FoundImages, settings: DataSettings) -> list[ColumnRea
         else guessed.get(name) or settled(table, ColumnReading(name, chosen[name]), settings)
         for name in table.columns
     ]
-    if first and len(table.labels(first).values) < table.count:  # One id's images stay together.
+    # One id's images stay together, though each part of the split may count from 1.
+    if first and table.groups([first, *filter(None, table.parts()[:1])]).max() + 1 < table.count:
         readings = [replace(e, repeats=True) if e.name == first else e for e in readings]
     has_masks, usual = bool(rules.masks or rules.mask_column), _usual_targets(images)
     is_named = settings.targets not in ((), settings.guessed_targets)

@@ -170,7 +170,8 @@ def _guess(table: Table, name: str, settings: DataSettings) -> ColumnReading:
 def _names_groups(table: Table, name: str) -> bool:
     """Whether the paths, or an array beside the samples, say which belong together."""
     is_array = table.cells(name).values is not None and not table.reading.delimiter
-    return (name in ORIGINS and name in table.added) or (is_array and bool(_GROUPS.fullmatch(name)))
+    is_origin = name in table.added and name in (*ORIGINS, *table.reading.files.get("joins", ()))
+    return is_origin or (is_array and bool(_GROUPS.fullmatch(name)))
 
 
 def holds_sequences(table: Table, name: str) -> bool:

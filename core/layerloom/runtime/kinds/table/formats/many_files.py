@@ -54,7 +54,9 @@ def read_each(folder: Path, names: list[str], reader: TableReader) -> Table:
         if not (names := list(filter(None, found))):
             raise UserError(f"{folder / titles[0]}: {column!r} names none of the files.")
         rows = np.flatnonzero(list(map(bool, found)))
-        about = {name: sheet.cells(name).take(rows) for name in sheet.columns if name != column}
+        about = {name: sheet.cells(name).take(rows) for name in sheet.columns}
+        if np.diff(sheet.file_rows).all():  # Otherwise it groups the files of one row.
+            del about[column]
     of_paths = rules.columns(folder, names, to_predict=wanted is not None)
     about |= {FILE: Cells(Labels.of(names))} | {n: c for n, c in of_paths.items() if n not in about}
     if rules.documents:
