@@ -187,6 +187,15 @@ def test_an_old_project_computes_what_it_did(tmp_path, key, sources, then):
     torch.testing.assert_close(found["flatten1"], then(x).flatten(1))
 
 
+def test_an_old_custom_node_still_gets_channels_first(tmp_path):
+    measured = {"digest": "", "call": "Own()", "given": [4, 6], "gives": [3, 6]}
+    own = "custom", {"file": str(tmp_path / "own.py"), "class_name": "Own", "measured": [measured]}
+    project = chain(series((6, 4)), "softmax", own, "flatten", linear())
+    assert "is not measured yet for 6×4" in analyse(project).errors[0].message
+    opened = reopened(project, tmp_path)
+    assert [shown(opened, each) for each in ("custom1", "channels1")] == [[(6, 3)], [(3, 6)]]
+
+
 def block_of(*types):
     nodes = [Node(id=each, type=each, name=each) for each in (ENTRY, *types, EXIT)]
     wires = [Wire(source=a.id, target=b.id) for a, b in pairwise(nodes)]

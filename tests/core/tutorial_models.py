@@ -216,6 +216,26 @@ class Patches(nn.Module):
         return self.head((x + self.attention(x, x, x)[0])[:, 0])
 
 
+@takes((4, 4))
+class Turning(nn.Module):
+    """Square, so that a wrong turn of its sequence would still fit."""
+
+    def __init__(self):
+        super().__init__()
+        self.lstm, self.qkv = nn.LSTM(4, 4, batch_first=True), nn.Linear(4, 12)
+        self.conv, self.out = nn.Conv1d(4, 4, 3, padding=1), nn.Linear(72, 3)
+
+    def forward(self, x):
+        x = self.lstm(x)[0]
+        q, k, v = self.qkv(x).chunk(3, -1)
+        attended = (q @ k.mT).softmax(-1) @ v
+        signal = self.conv((attended + x.mT).mT)
+        joined = torch.cat([signal.mT @ signal, x.mT * signal.mT], 2)
+        folded = signal.view(-1, 2, 2, 4).transpose(1, 3).tanh()
+        parts = joined, signal, folded, signal.mT[:, 1:3].tanh()
+        return self.out(torch.cat([each.flatten(1) for each in parts], 1))
+
+
 @takes((1, 28, 28))
 class Autoencoder(nn.Module):
     def __init__(self):
