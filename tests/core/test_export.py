@@ -1,6 +1,8 @@
 """Exports, run as their users would run them and held to the trained model."""
 
 import json
+import subprocess
+import sys
 from random import Random
 
 import numpy as np
@@ -205,6 +207,13 @@ def test_odd_pooling_odd_names_and_randomness_left_on(tmp_path, format, run):
     network.module.train()
     export(network, format, path := tmp_path / f"m{format.suffix}")
     assert_agrees(network, run, path, torch.randn(5, 3, 10, 14))
+
+
+def test_an_onnx_export_ends_without_a_word_from_the_libraries(cli):
+    cli("new", "p.layerloom", "--template", "xor")
+    command = "-m", "layerloom", "export", "p.layerloom", "--format", "onnx", "--out", "m.onnx"
+    ended = subprocess.run([sys.executable, *command], capture_output=True, check=True)
+    assert b"leaked" not in ended.stderr and b"Warning" not in ended.stderr
 
 
 def test_a_sketch_exports_before_there_is_any_data(cli, tmp_path):

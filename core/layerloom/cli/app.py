@@ -35,7 +35,7 @@ app = typer.Typer(
 
 
 def main() -> None:
-    atexit.register(gc.freeze)  # Collecting torch's objects would delay the exit by half a second.
+    atexit.register(_skip_the_last_collection)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A pipe on Windows cannot take every character.
     try:
@@ -44,6 +44,12 @@ def main() -> None:
         if is_under_torchrun():
             exit_at_once(int(end.code or 0))
         raise
+
+
+def _skip_the_last_collection() -> None:
+    """Collecting torch's objects would delay the exit by half a second."""
+    if "triton" not in sys.modules:  # It would list all that is left as leaks. Exporters load it.
+        gc.freeze()
 
 
 def _run() -> None:
