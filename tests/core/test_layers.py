@@ -179,10 +179,7 @@ def test_the_layer_reference_is_current():
 
 @pytest.mark.parametrize("classes", [0, 3])
 def test_each_member_of_an_ensemble_learns_as_if_alone(classes):
-    project = sketch((4,))
-    if not classes:
-        target = project.data_schema.fields[1].replace(classes=(), shape=(2,))
-        project = project.replace(data_schema=project.data_schema.with_field(target))
+    project = sketch((4,), classes or (2,))
     layers = ("ensemble", {"members": 5}), linear(6), "relu", linear(), "vote"
     model = build_network(chain(project, *layers)).module
     x, y = torch.randn(8, 4), torch.arange(8) % 3 if classes else torch.randn(8, 2)
