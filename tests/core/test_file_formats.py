@@ -6,6 +6,8 @@ import os
 import random
 import subprocess
 import sys
+import zipfile
+from pathlib import Path
 
 import duckdb
 import h5py
@@ -181,6 +183,25 @@ def test_labels_hold_across_the_files_of_a_folder(tmp_path):
     assert dataset.encoding.reading.columns["age"].role == "number"
 
 
+def test_sas_takes_its_labels_from_the_catalog_beside_it(tmp_path):
+    """The two files were written with ReadStat's C interface, as pyreadstat cannot."""
+    with zipfile.ZipFile(Path(__file__).with_name("sas_with_catalog.zip")) as archive:
+        archive.extractall(tmp_path)
+    dataset = load_dataset(data_at(tmp_path / "plants.sas7bdat", targets=("kind",)))
+    assert dataset.first_rows[:2] == [
+        ["clay", "fern", "2020-03-26", "0"],
+        ["sand", "moss", "2020-03-27", ""],
+    ]
+    assert [each.name for each in dataset.files] == ["formats.sas7bcat", "plants.sas7bdat"]
+
+
+@pytest.mark.parametrize("name", ["t.dta", "t.xpt"])
+def test_a_file_without_its_end_is_refused(tmp_path, name):
+    (path := tmp_path / name).write_bytes(whole_file(path)[:-150])
+    with pytest.raises(UserError, match="its end is missing"):
+        read_table(path)
+
+
 SPSS_DAY = (datetime.date(2021, 3, 4) - datetime.date(1582, 10, 14)).days * 86400
 DAY = (datetime.date(2021, 3, 4) - datetime.date(1960, 1, 1)).days
 
@@ -248,6 +269,23 @@ def test_a_cell_for_each_trial_gives_recordings(tmp_path, save):
     save(path := tmp_path / "t.mat", {"trials": cells, "y": Y})
     assert load_dataset(data_at(path)).kind.name == "recordings"
     assert read_table(path).numbers("channel 2").values.tolist() == trials[:, 1].ravel().tolist()
+
+
+def test_whether_rows_or_columns_are_samples_is_asked(tmp_path):
+    io.savemat(path := tmp_path / "t.mat", {"fea": X.T, "gnd": Y})
+    (question,) = (each for each in read_table(path).notes if "each column" in each)
+    dataset = load_dataset(answered(data_at(path, targets=("gnd",)), question, "column"))
+    assert dataset.fields["gnd"].tolist() == Y.tolist()
+
+
+def test_a_folder_with_a_matlab_file_for_each_recording(tmp_path):
+    trials = RANDOM.normal(size=(12, 2, 50))
+    for number, trial in enumerate(trials):
+        (folder := tmp_path / ("rest", "walk")[number // 6]).mkdir(exist_ok=True)
+        io.savemat(folder / f"{number:02}.mat", {"signal": trial, "rate": 50})
+    assert load_dataset(data_at(tmp_path)).kind.name == "recordings"
+    found = read_table(tmp_path).numbers("channel 2").values
+    assert found.tolist() == trials[:, 1].ravel().tolist()
 
 
 def test_a_graph_in_matlab_counts_from_one(tmp_path):
@@ -361,7 +399,7 @@ def test_arff_with_strings_and_accents_trains_and_exports(cli, fit, predicted, t
 
 def test_parquet_times_do_not_follow_the_computers_zone(tmp_path):
     query = "SELECT TIMESTAMPTZ '2021-03-04 23:30:00+00' AS at_, TIMESTAMP '2021-03-04 23:30' AS b"
-    duckdb.connect().sql(query).write_parquet(str(path := tmp_path / "t.parquet"))
+    duckdb.sql(query).write_parquet(str(path := tmp_path / "t.parquet"))
     script = (
         "import pathlib, sys; from layerloom.runtime.kinds.table import reader; "
         "table = reader.TableReader(reader.Reading()).read(pathlib.Path(sys.argv[1])); "
@@ -439,7 +477,7 @@ def whole_file(path):
     elif path.suffix == ".xlsx":
         write_workbook(path, sheet=[["a", "b", "c"], *X.tolist()])
     elif path.suffix == ".parquet":
-        duckdb.connect().sql("SELECT range a, 'x' || a b FROM range(40)").write_parquet(str(path))
+        duckdb.sql("SELECT range a, 'x' || a b FROM range(40)").write_parquet(str(path))
     elif path.suffix == ".json":
         path.write_text(json.dumps([{"a": {"b": x}, "v": [y, z]} for x, y, z in X.tolist()]))
     else:

@@ -10,22 +10,39 @@ _SMALLEST_SIDE, _MOST_OFFERED = 8, 12
 
 
 def likely_array(
-    arrays: dict[str, Array], candidates: list[str], stored: str
+    arrays: dict[str, Array], candidates: list[str], chosen: str, stored: str
 ) -> tuple[str, list[str]]:
     """It is a question, unless just one has a size in common with an array such as y."""
     counts = {max(each.shape) for name, each in arrays.items() if is_target(name)}
     labelled = [name for name in candidates if counts & set(arrays[name].shape)]
-    name = stored if stored in arrays else (labelled or candidates)[0]
+    name = chosen or (stored if stored in arrays else (labelled or candidates)[0])
     answers = {
         n: answer(f"{n}, {'×'.join(map(str, arrays[n].shape))}", f"file.array={n}")
         for n in [name, *labelled, *candidates][:_MOST_OFFERED]
     }
     if len(answers) == 1:
         return name, []
-    if labelled == [name]:
+    if chosen or labelled == [name]:
         return name, [Guess(f"The samples are the array {name!r}.", *list(answers.values())[1:])]
     text = f"Which array holds the samples? For now it is {name!r}."
     return name, [Question(text, *answers.values())]
+
+
+def ask_for_direction(name: str, arrays: dict[str, Array]) -> list[str]:
+    """Where the other arrays fit a matrix's columns and none fits its rows."""
+    shape = arrays[name].shape
+    others = {n: each for n, each in arrays.items() if n != name}
+    fitting = [n for n, each in others.items() if each.shape == shape[1:]]
+    is_settled = any(len(each) == shape[0] or is_target(n) for n, each in others.items())
+    if len(shape) != 2 or is_settled or not fitting:
+        return []
+    text = (
+        f"{fitting[0]!r} has a value for each column of {name!r}. Is each row a sample, or each "
+        "column? For now it is each row."
+    )
+    return [
+        Question(text, answer("Each row", "file.axes=NC"), answer("Each column", "file.axes=CN"))
+    ]
 
 
 def likely_axes(main: Array, others: dict[str, Array]) -> str:

@@ -13,7 +13,7 @@ from layerloom.data.advice.notes import Guess, Question, answer
 from layerloom.data.dataset import ColumnReading
 from layerloom.data.files.sheets import file_each
 from layerloom.data.kinds.table import layouts, other_rows
-from layerloom.data.kinds.table.arrays import likely_array, likely_axes
+from layerloom.data.kinds.table.arrays import ask_for_direction, likely_array, likely_axes
 from layerloom.data.kinds.table.choices import chosen_syntax
 from layerloom.project.data_settings import DataSettings
 from layerloom.runtime.base.errors import UserError, listed
@@ -125,9 +125,8 @@ class GuessingReader(TableReader):
         stored = self.settings.stored_reading
         if (name := self.settings.file.array) and name not in arrays:
             raise UserError(f"{path} has no array {name!r}, only {listed(list(arrays))}.")
-        name, notes = (
-            (name, []) if name else likely_array(arrays, candidates, stored.array if stored else "")
-        )
+        name, notes = likely_array(arrays, candidates, name, stored.array if stored else "")
+        notes += [] if self.reading.axes else ask_for_direction(name, arrays)
         # Vectors of one length are a table's columns, among which there is nothing to choose.
         if len(arrays) > 1 and (candidates[1:] or arrays[name].ndim > 1):
             self._found["array"] = name

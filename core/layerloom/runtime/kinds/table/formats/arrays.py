@@ -136,6 +136,17 @@ def arranged(
     return table, (main if main.ndim == 4 else main[:, None]) if "H" in axes else None
 
 
+def read_recording(path: Path, reader: TableReader) -> Table:
+    """One of a folder's many files. If it has a single array, that holds the channels."""
+    arrays = _loaded(path, reader)
+    names = [name for name, each in arrays.items() if each.size > 1 or path.suffix == ".npy"]
+    if len(names) != 1:
+        return read(path, reader)
+    table = Table(path, channels_of(arrays.pop(names[0]), reader.reading.axes), reader.reading)
+    table.notes += unused_notes(dict.fromkeys(arrays, "a single value") | unread_among(arrays))
+    return table
+
+
 def channels_of(recording: Array, axes: str) -> dict[str, Cells]:
     """Time is the longer axis, unless `axes` gives the order of C and T."""
     values = recording.reshape(len(recording), -1)

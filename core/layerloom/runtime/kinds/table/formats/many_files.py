@@ -19,7 +19,7 @@ from ..paths import FileRules
 from ..reader import TableReader
 from ..table import FILE, Table
 from .aligned import spaces_as_tabs
-from .arrays import channels_of, load_arrays
+from .arrays import ARRAY_SUFFIXES, read_recording
 from .folders import PARTITION, TEXT_SUFFIXES, notes_of
 from .typed import joined
 
@@ -111,9 +111,8 @@ def _tables(folder: Path, names: list[str], reader: TableReader) -> Iterator[tup
             text = read_text(path, "a text table", reader.reading.encoding).rstrip()
             alike.setdefault(heading_of(text), []).append((number, text))
             continue
-        if path.suffix.lower() == ".npy":
-            (array,) = load_arrays(path).values()
-            table = Table(path, channels_of(array, reader.reading.axes), reader.reading)
+        if path.suffix.lower() in ARRAY_SUFFIXES and path.suffix.lower() != ".npz":
+            table = read_recording(path, reader)
         else:
             table = reader.read(path)
         yield table, np.full(table.count, number)

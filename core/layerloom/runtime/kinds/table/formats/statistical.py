@@ -1,5 +1,6 @@
 """SPSS, Stata and SAS files through pyreadstat, with their value labels and missing values."""
 
+import os
 import re
 import sys
 from dataclasses import replace
@@ -26,6 +27,7 @@ _PROGRAMS = {".sav": "SPSS", ".zsav": "SPSS", ".por": "SPSS", ".dta": "Stata"}
 _PROGRAMS |= {".sas7bdat": "SAS", ".xpt": "SAS"}
 _ORIGINS = {"SPSS": "1582-10-14", "Stata": "1960-01-01", "SAS": "1960-01-01"}
 _DAY, _MOST_SECONDS, _XPT_RECORD = 86_400, 3e11, 80
+_DTA_START, _DTA_END = b"<stata_dta>", b"</stata_dta>"
 # A display format, what it makes of a number, and the seconds or months in one unit. pyreadstat's
 # own conversion knows fewer formats, and drops the days of a duration.
 _TIMES = {
@@ -97,7 +99,11 @@ def _catalog(path: Path) -> Path | None:
 
 def _load_catalog(path: Path, encoding: str | None) -> dict[str, Any]:
     _, about = pyreadstat.read_sas7bcat(str(path), encoding=encoding, output_format="dict")
-    return dict(about.value_labels)
+    return {_format_name(name): book for name, book in about.value_labels.items()}
+
+
+def _format_name(display: str) -> str:
+    return display.rstrip(".0123456789").upper()
 
 
 def _load(
@@ -107,8 +113,8 @@ def _load(
     options: dict[str, Any] = {"output_format": "dict", "disable_datetime_conversion": True}
     options |= {} if suffix == ".por" else {"encoding": encoding}
     options |= {} if suffix in (".por", ".xpt") else {"user_missing": True}
-    if suffix == ".xpt" and path.stat().st_size % _XPT_RECORD:  # It states no number of rows.
-        raise ValueError("it ends within a record")
+    if _is_cut_short(path):
+        raise ValueError("its end is missing")
     kind = {".zsav": "sav", ".xpt": "xport"}.get(suffix, suffix[1:])
     try:
         data, about = getattr(pyreadstat, f"read_{kind}")(str(path), **options)
@@ -120,7 +126,7 @@ def _load(
     for name, values in data.items():
         is_text = (stored_as := about.readstat_variable_types[name]) == "string"
         display = about.original_variable_types[name] or ""
-        book = about.variable_value_labels.get(name) or books.get(display.rstrip(".0123456789"), {})
+        book = about.variable_value_labels.get(name) or books.get(_format_name(display), {})
         declared = _declared(book, about.missing_ranges.get(name, []), is_text=is_text)
         if is_text:
             found[name] = Cells.of(each or "" for each in values), declared
@@ -134,6 +140,15 @@ def _load(
         times = _times(numbers, display, _PROGRAMS[suffix], declared)
         found[name] = (times, Syntax()) if times else (Cells(tags, numbers, "."), declared)
     return {tidy(name or ""): each for name, each in found.items()}
+
+
+def _is_cut_short(path: Path) -> bool:
+    """Where pyreadstat would say nothing, and lose the last rows or the value labels."""
+    with path.open("rb") as file:
+        if file.read(len(_DTA_START)) == _DTA_START:
+            file.seek(-min(_XPT_RECORD, path.stat().st_size), os.SEEK_END)
+            return _DTA_END not in file.read()
+    return path.suffix.lower() == ".xpt" and path.stat().st_size % _XPT_RECORD > 0
 
 
 def _declared(book: dict[Any, str], ranges: list[dict[str, Any]], *, is_text: bool) -> Syntax:
