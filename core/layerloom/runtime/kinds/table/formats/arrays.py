@@ -97,8 +97,8 @@ def arranged(
     path: Path, found: Mapping[str, Array], reader: TableReader
 ) -> tuple[Table, Array | None]:
     """The table and, if the samples are images, those as N×C×H×W."""
-    by_part, unused = _parts({n: each for n, each in found.items() if each.ndim})
-    unused = dict.fromkeys(unused, "in none of the parts") | unread_among(found)
+    by_part, in_no_part = _parts({n: each for n, each in found.items() if each.ndim})
+    unused = dict.fromkeys(in_no_part, "in none of the parts") | unread_among(found)
     if not (first := next(iter(by_part.values()))):
         raise UserError(" ".join([f"{path} holds no arrays of samples.", *unused_notes(unused)]))
     name, notes = reader.array(path, first, candidates(first))

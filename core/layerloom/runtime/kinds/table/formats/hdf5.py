@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
@@ -65,7 +66,7 @@ def _in_group(
             yield from pairs if values.ndim else [(start + name, values)]
 
 
-def _fields(name: str, values: Array, kind: np.dtype[np.generic]) -> Iterator[tuple[str, Array]]:
+def _fields(name: str, values: Array, kind: Any) -> Iterator[tuple[str, Array]]:
     """`kind` is the file's type, which knows the names of an enumeration."""
     if kind.names:
         for field in kind.names:

@@ -6,6 +6,7 @@ import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import IO, Any, TypeVar, cast
@@ -46,8 +47,9 @@ def load_isolated(load: Callable[..., Loaded], path: Path, kind: str, *more: obj
 
 def serve() -> None:
     """The other process. It ends when this one does, which closes its input."""
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
-        _send(_outcome(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
+    with suppress(EOFError):
+        while True:
+            _send(_outcome(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
 
 
 @cache

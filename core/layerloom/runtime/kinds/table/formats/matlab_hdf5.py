@@ -54,7 +54,7 @@ def _array(member: h5py.Group | h5py.Dataset) -> Array:
 def _dense(group: h5py.Group) -> Array:
     """It is stored by column: where each one starts, and then the rows and the values."""
     parts = {n: values_of(e) for n, e in members(group) if isinstance(e, h5py.Dataset)}
-    counts = np.diff(parts["jc"].astype(np.int64))
+    counts: Array = np.diff(parts["jc"].astype(np.int64))
     if (rows := int(group.attrs["MATLAB_sparse"])) * len(counts) > MOST_DENSE:
         return unread("a sparse matrix too large to write out")
     values = parts.get("data", np.zeros(0))

@@ -30,7 +30,7 @@ _DAY, _MOST_SECONDS, _XPT_RECORD = 86_400, 3e11, 80
 _DTA_START, _DTA_END = b"<stata_dta>", b"</stata_dta>"
 # A display format, what it makes of a number, and the seconds or months in one unit. pyreadstat's
 # own conversion knows fewer formats, and drops the days of a duration.
-_TIMES = {
+_TIMES: dict[str, list[tuple[str, str, float]]] = {
     "SPSS": [
         (r"[DM]?TIME[\d.]*", "duration", 1),
         (r"([AEJS]?DATE|DATETIME|YMDHMS|MOYR|QYR|WKYR)[\d.]*", "moment", 1),
@@ -135,8 +135,9 @@ def _load(
         tags = Cells.of(f".{each}" if isinstance(each, str) else "" for each in values).text
         plain = [None if isinstance(each, str) else each for each in values]
         numbers = np.array(plain, np.float32 if stored_as == "float" else float)
-        missing = [*declared.missing_ranges, *([tag, tag] for tag in tags.values)]
-        declared = replace(declared, missing_ranges=missing)
+        declared.missing_ranges.extend(
+            [e, e] for e in tags.values if e not in declared.value_labels
+        )
         times = _times(numbers, display, _PROGRAMS[suffix], declared)
         found[name] = (times, Syntax()) if times else (Cells(tags, numbers, "."), declared)
     return {tidy(name or ""): each for name, each in found.items()}
@@ -170,10 +171,10 @@ def _declared(book: dict[Any, str], ranges: list[dict[str, Any]], *, is_text: bo
 
 def _times(numbers: Array, display: str, program: str, declared: Syntax) -> Cells | None:
     """As a CSV file would spell them, if the display format is one for dates or times."""
-    rules = (rule for pattern, *rule in _TIMES[program] if re.fullmatch(pattern, display))
+    rules = (each for each in _TIMES[program] if re.fullmatch(each[0], display))
     if not (rule := next(rules, None)):
         return None
-    (kind, unit), origin = rule, np.datetime64(_ORIGINS[program])
+    (_, kind, unit), origin = rule, np.datetime64(_ORIGINS[program])
     distinct, rows = np.unique(numbers.astype(float), return_inverse=True)
     is_known = abs(distinct * unit) < _MOST_SECONDS
     is_known &= np.array([not is_declared_missing(str(e), declared) for e in distinct], bool)
