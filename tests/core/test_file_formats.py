@@ -175,6 +175,15 @@ def test_a_model_of_a_labelled_file_predicts_the_same_from_labels_and_from_codes
     assert read_csv("again.csv") == expected and "pyreadstat" in requirements
 
 
+def test_codes_are_known_in_a_file_that_stores_them_as_numbers(tmp_path):
+    path = write_survey(tmp_path / "t.sav")
+    dataset, codes = load_dataset(data_at(path, targets=("kind",))), survey()
+    rows = [dict(zip(codes, row, strict=True)) for row in zip(*codes.values(), strict=True)]
+    (other := tmp_path / "t.json").write_text(json.dumps(rows))
+    replayed = load_dataset(data_at(other), dataset.encoding)
+    assert all(np.array_equal(replayed.fields[n], each) for n, each in dataset.fields.items())
+
+
 def test_labels_hold_across_the_files_of_a_folder(tmp_path):
     for part in ("train", "test"):
         write_survey(tmp_path / f"{part}.sav")

@@ -39,7 +39,7 @@ def settle_labels(table: Table, name: str, role: str) -> list[str]:
 def _in_use(table: Table, name: str) -> tuple[dict[str, str], int]:
     """The labels of the codes that occur, and how many codes do."""
     cells = table.cells(name)
-    if not (cells.codes and cells.declared):
+    if not (cells.codes and cells.declared and cells.declared.value_labels):
         return {}, 0
     book, codes = cells.declared.value_labels, cells.codes.written.values
     return {code: book[code] for code in codes if code in book}, len(codes)
