@@ -105,9 +105,24 @@ def test_a_sheet_of_any_name_is_joined_by_a_part_of_the_path(tmp_path, name, suf
     rows = [[101 + who, "ab"[COINS[who]]] for who in range(11, -1, -1)]
     write_csv(tmp_path / "walk_outcome.csv", [["person", "label"], *rows])
     dataset = read(tmp_path)
+    if "/" in name:  # The folders might be the classes.
+        assert dataset.questions[0].blocks
+        assert len(read(tmp_path, "file.name_column=none").encoding.fields["label"].classes) == 12
+        dataset = read(tmp_path, *dataset.questions[0].answers[0].changes)
+    assert not dataset.questions
     people = [int(each.removeprefix("walk_")[:3]) - 101 for each in dataset.sample_names]
     assert len(people) == 48 and dataset.fields["label"].tolist() == COINS[people].tolist()
     assert sum(len({people[row] for row in part}) for part in dataset.splits) == 12
+
+
+def test_a_table_that_only_describes_the_classes_is_listed(tmp_path):
+    for n in range(24):
+        save(tmp_path / f"{n % 4}/x{n + 10}.png", PHOTOS[n])
+    rows = [[n, name, 16] for n, name in enumerate(("ant", "bee", "fly", "moth"))]
+    write_csv(tmp_path / "class_dict.csv", [["index", "class", "height"], *rows])
+    dataset = read(tmp_path)
+    assert not dataset.questions and "Not used: 'class_dict.csv'." in dataset.notes
+    assert dataset.encoding.fields["label"].classes == list("0123")
 
 
 def test_recordings_without_a_row_are_predicted_too(fit, predicted, tmp_path):
@@ -311,11 +326,14 @@ def test_images_without_labels_are_a_question(cli, tmp_path):
     assert not question.blocks and question.answers[0].options == ["--task", "reconstruct"]
     (tmp_path / "set/boxes").mkdir()
     for n in range(12):
-        (tmp_path / f"set/boxes/{n}.xml").write_text("<annotation/>")
+        (tmp_path / f"set/boxes/{n}.txt").write_text("0 0.5 0.5 0.1 0.1")
+    (tmp_path / "set/train.txt").write_text("photos/0.png")
     (question,) = read(tmp_path / "set").questions
-    assert question.blocks and "12 .xml files in boxes/" in question
+    assert question.blocks and "12 .txt files in boxes/" in question
     answered = read(tmp_path / "set", "task=reconstruct")
-    assert not answered.questions and "Not used: 12 .xml files in boxes/." in said(answered)
+    assert not answered.questions and "Not used: 12 .txt files in boxes/; 'train.txt'." in said(
+        answered
+    )
 
 
 def test_real_boxes_are_not_taken_for_an_autoencoder():

@@ -116,7 +116,7 @@ class FileOptions(Settings):
     array: str = ""  # the one that holds the samples
     axes: str = ""
     image_folder: str = ""  # relative to the table's folder
-    name_column: str = ""  # that of a sheet of labels which names the files
+    name_column: str = ""  # that of a sheet of labels which names the files; or none
 
 
 class ColumnOptions(Settings):

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ import numpy as np
 
 from layerloom.data.advice.notes import Question, answer
 from layerloom.data.files.path_columns import with_paths
+from layerloom.data.kinds.table.choices import NONE
 from layerloom.project.data_settings import DataSettings
 from layerloom.runtime.base.errors import UserError, counted, listed
 from layerloom.runtime.base.files import read_text
@@ -49,8 +51,9 @@ def best_join(table: Table, index: FileIndex, column: str = "") -> Join | None:
     columns = [table.find(column)] if column else table.columns[:_MOST_COLUMNS_TRIED]
     if not column and table.count > max(_LONG_TABLE, 2 * len(names)):
         columns = [name for name in columns if not (table.numbers(name).values % 1 > 0).any()]
-    # A table with a row for each folder may only spell out the names of classes.
-    has_values = any(_holds_values(table, name) for name in table.columns[1:_MOST_COLUMNS_TRIED])
+    # A table with a row for each folder, and no label to give, only spells out their names.
+    counts = (len(table.cells(name).written.values) for name in columns)
+    has_values = any(1 < count < table.count for count in counts)
     found: list[Join] = []
     for places in ([], ANYWHERE_IN_NAME + (_IN_FOLDERS if column or has_values else [])):
         enough = _NEARLY * min(table.count, len(names))
@@ -74,6 +77,11 @@ def best_join(table: Table, index: FileIndex, column: str = "") -> Join | None:
         return not hints.isdisjoint(words_in(each.column)), not _counts_rows(table, each.column)
 
     best = max(found, key=lambda each: (merit(each), each.count))
+    if not column and any(level for level, _ in best.places):
+        text = f"{best.column!r} in {table.path.name} names the folders. Do its rows label them?"
+        no = answer("No, the folders are the classes", f"file.name_column={NONE}")
+        yes = answer("Yes, predict one of its columns", f"file.name_column={best.column}")
+        return best._replace(notes=[Question(text, yes, no, blocks=True)])
     if not (rivals := [each for each in found if each.matches != best.matches]):
         return best
     options = [each.column for each in (best, *rivals)]
@@ -89,12 +97,14 @@ def find_sheets(
 ) -> tuple[dict[str, Table], Join | None]:
     """The table that names most files, with those like it for the other parts of the split."""
     found: dict[str, tuple[Table, Join]] = {}
-    for name in tables:
+    for name in tables if column != NONE else ():
         with suppress(UserError), recording_files():  # It counts as read only if it is used.
             table = reader.read(folder / name)
             is_sheet = table.columns[1:] and "submission" not in name.lower()
             if is_sheet and (join := best_join(table, FileIndex(names, name), column)):
                 found[name] = table, join
+    if not found and tables and column not in ("", NONE):
+        raise UserError(f"{folder}: no table has a column {column!r} that names the other files.")
     if not found:
         return {}, None
     best = max(found, key=lambda name: (part_in(name) <= 0, found[name][1].count))
@@ -119,12 +129,17 @@ def file_each(
     odd = _unlike_the_rest(folder, names)
     usual = [name for name in names if name not in odd]
     sheets, join = find_sheets(folder, odd, usual, reader, settings.file.name_column)
+    if not join and (parts := folders.parts_among(names)):
+        return None, unused_notes(everything, parts.values())
+    # Without a join, a file that lies among the others may be one of them, though written otherwise.
+    places = {(name.count("/"), Path(name).suffix) for name in usual}
+    is_apart = {n: join or (usual and (n.count("/"), Path(n).suffix) not in places) for n in odd}
+    rules = FileRules(skipped=[name for name in odd if is_apart[name] and name not in sheets])
+    names = [name for name in names if name not in rules.skipped]
     if not join:
-        parts = list(folders.parts_among(names).values())
-        rules = None if parts else with_paths(FileRules(), names)
-        return rules, unused_notes(everything, parts or names)
+        return with_paths(rules, names), unused_notes(everything, names)
     columns, joins = next(iter(sheets.values())).columns, {join.column: join.places}
-    rules = FileRules(sheets=[*map(str.lower, sheets)], sheet_columns=columns, joins=joins)
+    rules = replace(rules, sheets=[*map(str.lower, sheets)], sheet_columns=columns, joins=joins)
     used = [name for each in join.matches for name in each] if len(sheets) == 1 else usual
     return with_paths(rules, used, columns), [*join.notes, *unused_notes(everything, names)]
 
@@ -170,13 +185,7 @@ def _unlike_the_rest(folder: Path, names: list[str]) -> list[str]:
     forms = Counter(map(form, names[:: 1 + len(names) // 20]))
     (usual, count), suffixes = forms.most_common(1)[0], Counter(Path(n).suffix for n in names)
     rare.sort(key=lambda name: (suffixes[Path(name).suffix], name.count("/")))
-    is_like = (lambda name: form(name) == usual) if count > 1 else (lambda name: False)
-    return [name for name in rare[:200] if not is_like(name)][:MOST_SHEETS]
-
-
-def _holds_values(table: Table, column: str) -> bool:
-    is_repeated = len(table.cells(column).written.values) < table.count
-    return is_repeated or not table.numbers(column).unreadable.any()
+    return [name for name in rare[:200] if count == 1 or form(name) != usual][:MOST_SHEETS]
 
 
 def _counts_rows(table: Table, column: str) -> bool:

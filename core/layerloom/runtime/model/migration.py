@@ -71,9 +71,8 @@ def _files(state: dict[str, Any]) -> dict[str, Any]:
     """Enough to predict. What the paths say is `unstated` until the training data is read again."""
     choices, kinds = state["choices"], {each["kind"] for each in state["fields"].values()}
     if "image" in kinds:
-        from ..kinds.table.joining import ANYWHERE_IN_NAME
-
-        joins = {choices["image_column"]: ANYWHERE_IN_NAME} if choices["image_column"] else {}
+        anywhere = [[0, place] for place in (*range(12), *range(-1, -13, -1))]
+        joins = {choices["image_column"]: anywhere} if choices["image_column"] else {}
         masks = {} if joins else MASKS_BY_WORDS
         folder = choices["image_folder"]
         return {"unstated": True, "joins": joins, "masks": masks, "image_folder": folder}

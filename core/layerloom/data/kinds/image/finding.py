@@ -10,8 +10,9 @@ from layerloom.data.files.path_columns import SPLIT, with_paths
 from layerloom.data.files.sheets import MOST_SHEETS, Join, best_join, find_sheets, unused_files
 from layerloom.data.found import Found
 from layerloom.data.kinds.image.finding_masks import find_masks, have_few_values, masks_by_words
-from layerloom.data.kinds.table.choices import chosen_roles
+from layerloom.data.kinds.table.choices import NONE, chosen_roles
 from layerloom.runtime.base.errors import UserError, listed
+from layerloom.runtime.base.files_read import record
 from layerloom.runtime.base.folders import ending_in, list_files
 from layerloom.runtime.kinds.image.decoding import IMAGE_SUFFIXES
 from layerloom.runtime.kinds.image.idx import is_idx
@@ -38,7 +39,7 @@ def find_images(found: Found, old: FileRules | None = None) -> FoundImages | Non
     path, settings = found.path, found.settings
     names = list_files(path) if path.is_dir() else [path.name]
     images, tables = ending_in(names, IMAGE_SUFFIXES), tables_among(names)
-    if images and len(images) >= len(tables) and not is_idx(path):
+    if images and len(images) >= 0.9 * len(tables) and not is_idx(path):
         return _in_folder(found, names, images, tables, old)
     if array := image_array(path, found.reader):
         return FoundImages(array)
@@ -52,11 +53,14 @@ def _in_folder(
     path, settings, reader = found.path, found.settings, found.reader
     root, chosen = path if path.is_dir() else path.parent, settings.images.mask_folder
     masks, notes = (masks_by_words(images), []) if old else find_masks(root, images, chosen)
+    if len(tables) > MOST_SHEETS:  # as when each image has a text file of boxes
+        tables = [name for name in tables if not name.lower().endswith(".txt")]
     tried = tables if len(tables) <= MOST_SHEETS and not masks and (not old or old.joins) else []
-    column = _name_column(found, old)
-    sheets, join = find_sheets(root, tried, images, reader.for_other_files(), column)
-    # The rules of format 1 took a single sheet.
-    sheets = {name: reader.read(root / name) for name in list(sheets)[: 1 if old else None]}
+    trying = reader.for_other_files() if tried[1:] else reader
+    sheets, join = find_sheets(root, tried, images, trying, _name_column(found, old))
+    if tried[1:]:  # The rules of format 1 took a single sheet.
+        sheets = {name: reader.read(root / name) for name in list(sheets)[: 1 if old else None]}
+    record(*(root / name for name in sheets))
     is_few = not (sheets or masks) and len(images) <= _MOST_FIGURES and len(tables) == 1
     if is_few and LABEL not in with_paths(FileRules(), images).paths:
         return None  # They are the table's figures.
@@ -70,7 +74,8 @@ def _in_folder(
 
 def _named_by_table(found: Found, old: FileRules | None) -> FoundImages | None:
     table, folder, roles = found.table, found.settings.file.image_folder, found.settings.roles
-    column = _name_column(found, old)
+    if (column := _name_column(found, old)) == NONE:
+        return None
     is_needed, named = bool(column or folder), _file_columns(found, table)
     # Any table might hold labels, so without a file's name in it only likely folders are searched.
     within = [] if named or is_needed else [f"{n}/" for n in (*_USUAL_FOLDERS, table.path.stem)]

@@ -21,7 +21,7 @@ from layerloom.runtime.model.source import Array
 _SMALL = ImageForm(1, 64, 64)
 _NAMES_TRIED, _MOST_MARKS, _FILES_TRIED = 400, 16, 8
 _FEW_VALUES, _MANY_VALUES = 5, 24
-_FEWEST = 3  # pairs
+_FEWEST = 3  # files that are evidence
 _LOSSY = (".jpg", ".jpeg", ".jfif")
 _LETTERS, _TOKEN = r"[^\W\d_]+", r"[^\W_]+"
 
@@ -52,7 +52,9 @@ def find_masks(root: Path, names: list[str], chosen: str) -> tuple[dict[str, str
         raise UserError(f"{root}: nothing in {chosen!r} is named or numbered like other images.")
     if not (chosen or (sets and not all(map(_is_named_so, sets[0].pairs)))):
         return masks_by_words(names), []
-    numbered = [e for e in sets if any(_numbers_objects(root, e, other) for other in sets)]
+    numbered = [
+        e for e in sets if any(_numbers_objects(root, e, other) for other in sets if other != e)
+    ]
     best, *rest = [each for each in sets if each not in numbered] or sets
     rivals = []
     for each in rest:
@@ -75,24 +77,23 @@ def find_masks(root: Path, names: list[str], chosen: str) -> tuple[dict[str, str
 
 def have_few_values(root: Path, names: Sequence[str]) -> bool:
     """Or else areas of one value, as a mask of many objects has. Most photos fail at the first."""
-    varies = False
+    varied = 0
     for name in _some(names):
         if (pixels := _small(root / name)) is None:
             return False
         count, is_flat = len(np.unique(pixels)), (np.diff(pixels) == 0).mean() > 0.8
         if count > (256 if is_flat else _MANY_VALUES if _is_named_so(name) else _FEW_VALUES):
             return False
-        varies |= count > 1
-    return varies
+        if (varied := varied + (count > 1)) == _FEWEST:
+            break
+    return varied > 0
 
 
 def palette_of(path: Path) -> list[int]:
     """What `read_mask` makes of each index, if the file has a palette."""
     with suppress(*DAMAGE), Image.open(path) as image:
-        colours = np.reshape(image.getpalette() or [], (-1, 3)) if image.mode == "P" else []
-        return [
-            int(r if r == g == b else COLOUR_FLAG + (r << 16) + (g << 8) + b) for r, g, b in colours
-        ]
+        colours = np.reshape(image.getpalette() or [], (-1, 3)).tolist()
+        return [r if r == g == b else COLOUR_FLAG + (r << 16) + (g << 8) + b for r, g, b in colours]
     return []
 
 
@@ -101,7 +102,7 @@ def _plain_sets(root: Path, stems: dict[str, str]) -> dict[str, str]:
     some = _some(list(stems), _NAMES_TRIED)
     folders = Counter(each for name in some for each in dict.fromkeys(name.split("/")[:-1]))
     words = Counter(w for name in some for w in dict.fromkeys(re.findall(_LETTERS, stems[name])))
-    found, seen = {}, {frozenset(some)}
+    found, seen = dict[str, str](), {frozenset(some)}
     for counts, edge in ((folders, "[^/]"), (words, r"[^\W\d_]")):
         for title, count in counts.most_common(_MOST_MARKS):
             marks = _pattern(re.escape(title), edge) + ("/" if counts is folders else "")

@@ -30,7 +30,7 @@ def fit_masks(source: ImageFiles, image: ImageEncoder, options: ImageOptions) ->
         )
         source.notes.append(Guess(text, answer("It is a class", "images.ignore_value=none")))
     each = [kept for found in each if len(kept := found[found != ignored])]
-    values = np.unique(np.concatenate(each or [[0]])).tolist()
+    values = np.unique(np.concatenate(each or [np.zeros(1, int)])).tolist()
     if reason := _why_two_classes(each, values) if options.masks == "auto" else "":
         undo = answer("Each value is a class", "images.masks=classes")
         source.notes.append(Guess(f"{reason}, so all but 0 is one class.", undo))

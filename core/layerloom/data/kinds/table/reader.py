@@ -145,7 +145,9 @@ class GuessingReader(TableReader):
     def has_file_each(self, folder: Path, names: list[str], files: list[str]) -> bool:
         rules, self._notes = file_each(folder, names, files, self.for_other_files(), self.settings)
         if rules:
-            first = next(name for name in names if name.lower() not in rules.sheets)
+            first = next(
+                n for n in names if n.lower() not in rules.sheets and n not in rules.skipped
+            )
             rules = replace(rules, documents=self._holds_documents(folder / first))
             self.reading = replace(self.reading, files=rules.to_json())
         return rules is not None

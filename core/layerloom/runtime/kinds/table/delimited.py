@@ -109,8 +109,9 @@ def parse_valid(body: str, layout: Layout) -> list[Cells] | None:
     """None if the text is not valid CSV, or has a row that is too long."""
     with suppress(csv.Error):
         rows = list(_rows(io.StringIO(body), layout.delimiter, layout.quotes, strict=True))
-        if not any("".join(row[layout.width :]).strip() for row in rows if row[layout.width :]):
-            return columns_of(rows, layout.width)
+        width = layout.width
+        if not any("".join(row[width:]).strip() for row in rows if row[width:]):
+            return columns_of(rows, width)
     return None
 
 

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import chain
 from pathlib import Path
 
@@ -45,12 +45,7 @@ class FileIndex:
 
     @cached_property
     def _by_ending(self) -> dict[str, list[str]]:
-        index = defaultdict(list)
-        for name in self.names:
-            for ending in _endings(name):
-                index[ending].append(name)
-                index[ending.rpartition(".")[0]].append(name)
-        return index
+        return _by_ending(tuple(self.names))
 
     def _by_path(self, cell: str) -> list[str]:
         if (exact := cell.replace("\\", "/").removeprefix("./")) in self._exact:
@@ -136,12 +131,23 @@ def words_in(text: str) -> tuple[str, ...]:
     return tuple(word.lstrip("0") or "0" for word in _WORD.findall(_plain(text)))
 
 
+@lru_cache(maxsize=1)  # A first reading chooses the column, and then joins by it.
+def _by_ending(names: tuple[str, ...]) -> dict[str, list[str]]:
+    index = defaultdict(list)
+    for name in names:
+        for ending in _endings(name):
+            index[ending].append(name)
+            index[ending.rpartition(".")[0]].append(name)
+    return index
+
+
 def _plain(path: str) -> str:
     return unicodedata.normalize("NFC", path).casefold().replace("\\", "/")
 
 
 def _endings(path: str) -> list[str]:
-    parts = _plain(path).split("/")
+    if not (parts := _plain(path).split("/"))[1:]:
+        return parts
     return ["/".join(parts[start:]) for start in range(len(parts))]
 
 

@@ -32,6 +32,7 @@ class FileRules:
     paths: dict[str, dict[str, Any]] = field(default_factory=dict)  # a PathRule for each column
     depth: int = 0  # how many folders they count above a file
     sheets: list[str] = field(default_factory=list)  # the tables that label the other files
+    skipped: list[str] = field(default_factory=list)  # tables that are no sample and no sheet
     sheet_columns: list[str] = field(default_factory=list)
     # The columns that name files, each with the places in a path at which its id may stand.
     joins: dict[str, list[list[int]]] = field(default_factory=dict)

@@ -43,7 +43,7 @@ def read_each(folder: Path, names: list[str], reader: TableReader) -> Table:
     rules, wanted = FileRules.of(reader.reading), reader.inputs_to_predict
     titles = [name for name in names if name.lower().startswith(tuple(rules.sheets))]
     titles = titles if len(titles) <= len(PARTS) and len(titles) < len(names) else []
-    names, about, notes = [name for name in names if name not in titles], {}, []
+    names, about, notes = [n for n in names if n not in titles and n not in rules.skipped], {}, []
     if titles and (wanted is None or set(wanted) - {*rules.paths, *reader.reading.in_file}):
         sheet_reader = TableReader(Reading(columns=dict.fromkeys(rules.sheet_columns, Syntax())))
         sheet_reader.formats = reader.formats
