@@ -36,6 +36,12 @@ def test_dates_in_any_usual_form_are_the_same_inputs(tmp_path, form):
     np.testing.assert_allclose(dataset.fields["features"][:, :3], expected, atol=1e-5)
 
 
+def test_a_spreadsheets_count_of_days_is_a_date(tmp_path):
+    serials = [(day - datetime(1899, 12, 30, tzinfo=UTC)).days for day in DAYS]
+    written = loaded(tmp_path, beside("date", [f"{day:%F}" for day in DAYS])).fields["features"]
+    assert np.array_equal(loaded(tmp_path, beside("date", serials)).fields["features"], written)
+
+
 def test_dates_that_could_be_either_way_round_are_a_question(tmp_path):
     rows = beside("when", [f"{1 + n % 11}/{1 + n * n % 12}/2024" for n in range(90)])
     dataset = loaded(tmp_path, rows, targets=("kind",))

@@ -67,6 +67,7 @@ HEADERS = {
     "savetxt": "# a b y\n" + body(" "),
     "savetxt with commas": "# a,b,y\n" + body(","),
     "comments": "# made by our own script\n# on 3 May\n# a b y\n" + body(" "),
+    "padded titles": "Our survey,,\n,,\nby us,,\na,b,y\n" + body(","),
     "matlab": "% a b y\n" + body(" "),
     "logger": "TOA5,St1,CR1000,1234,Std,CPU,4521,Tab\na,b,y\nV,mA,%\n,Avg,Smp\n" + body(","),
     "settings": "Model,UV,new\nOperator,AB,CD\nSpeed,Fast,auto\n\na,b,y\n" + body(","),
@@ -79,7 +80,7 @@ HEADERS = {
 @pytest.mark.parametrize("form", HEADERS)
 def test_each_name_stands_above_its_own_values(tmp_path, form):
     assert numbers_of(table_of(tmp_path, HEADERS[form]), "aby") == ROWS
-    first = {"R": ["column 1"], "su": ["s"]}.get(form[:2].strip(), [])
+    first = ["s"] if form.startswith("su") else []
     assert numbers_of(table_of(tmp_path, HEADERS[form], *first, *"aby"), "aby") == ROWS
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from layerloom.data.advice.notes import Guess, Question, answer
 from layerloom.runtime.base.errors import counted, listed
 from layerloom.runtime.kinds.table.dates import both_ways
-from layerloom.runtime.kinds.table.spelling import fitting_marks, has_value
+from layerloom.runtime.kinds.table.spelling import fitting_marks, has_value, name_key
 from layerloom.runtime.kinds.table.table import Table
 from layerloom.runtime.model.reading import Syntax
 from layerloom.runtime.model.source import Array
@@ -91,12 +91,13 @@ def _readable(texts: list[str]) -> Array:
 
 
 def _may_be_compact(table: Table, name: str) -> bool:
-    """Such as 20260131 or 202601."""
+    """Such as 20260131 or 202601, or 46053 from a spreadsheet."""
     if not re.search(r"(?i)date|yyyymm|^(day|month)$", name):
         return False
     values = table.numbers(name).values
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-    return any(1800 * size < low <= high < 2200 * size for size in (100, 10_000))
+    is_serial = 15_000 < low <= high < 60_000 and re.search(r"(?i)\bdate\b", name_key(name))
+    return bool(is_serial) or any(1800 * size < low <= high < 2200 * size for size in (100, 10_000))
 
 
 def _is_steady(seconds: Array) -> bool:

@@ -8,7 +8,7 @@ from itertools import zip_longest
 import numpy as np
 
 from layerloom.runtime.base.errors import Caution
-from layerloom.runtime.kinds.table.delimited import Row, commonest
+from layerloom.runtime.kinds.table.delimited import Row, commonest, has_row_names
 from layerloom.runtime.kinds.table.spelling import fitting_marks, has_value, name_key, number_in
 from layerloom.runtime.model.source import Array
 
@@ -108,12 +108,9 @@ def _aligned(names: list[str], body: list[list[str]]) -> tuple[list[str], list[s
     """A header of another width than its rows may put every name above the wrong column."""
     if not body:
         return names, []
-    width, firsts = commonest(list(map(len, body))), [row[0] for row in body]
+    width = commonest(list(map(len, body)))
     has_unnamed = any(any(row[len(names) :]) for row in body)
-    are_row_names = len(set(firsts)) == len(firsts) and not any(
-        fitting_marks(cell) and number_in(cell, ".")[0] % 1 for cell in firsts
-    )
-    if has_unnamed and len(names) == width - 1 and are_row_names:
+    if has_row_names(names, body):
         note = "The header is one name short, so the first column is taken as row names, as in R."
         return ["", *names], [note]
     if (has_unnamed and len(names) < width) or any(names[max(map(len, body)) :]):

@@ -16,6 +16,7 @@ DAY = 86_400
 PERIODS = {"year": 365.2425 * DAY, "week": 7 * DAY, "day": DAY}
 TREND = "years"
 
+_DAYS_TO_1970 = 25_569
 _MONTHS = "january february march april may june july august september october november december"
 _Y, _YY, _M, _D = r"(?P<y>\d{4})", r"(?P<y>\d{4}|\d\d)", r"(?P<m>\d\d?)", r"(?P<d>\d\d?)"
 _NAME, _NTH = r"(?P<name>[a-z]{3,9})\.?", r"(?:st|nd|rd|th|\.)?"
@@ -70,6 +71,8 @@ def both_ways(texts: list[str], century: int) -> Array:
         return _day(found, century, "first", "second"), _day(found, century, "second", "first")
 
     def seconds(text: str) -> tuple[float, float, float]:
+        if re.fullmatch(r"\d{5}(\.\d+)?", text):  # as a spreadsheet counts days
+            return (serial := float(text) - _DAYS_TO_1970), serial, 0
         if not (found := _WITH_TIME.fullmatch(text)):
             return *days(text), 0
         day, hours, minutes, rest, half, year = found.groups("")

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ...model.reading import Reading
 from .cells import Cells
-from .spelling import fitting_marks, name_key, tidy
+from .spelling import fitting_marks, name_key, number_in, tidy
 
 # Rarest inside a value first, so that it wins a tie: 1,5;2,5 is split on the semicolon.
 DELIMITERS = "\t;|,"
@@ -122,13 +122,21 @@ def columns_of(rows: list[list[str]], width: int) -> list[Cells]:
 
 def _names(rows: list[list[str]], index: int, known: set[str], width: int) -> list[str]:
     """A name may continue the one above it, or be written as a comment."""
-    row, names, group = rows[index], [], ""
-    above, below = (rows[n] if 0 <= n < len(rows) else [] for n in (index - 1, index + 1))
-    for own, top, under in zip_longest(row, above[: len(row)], below[: len(row)], fillvalue=""):
+    row, below, names, group = rows[index], rows[index + 1 :], [], ""
+    for own, top in zip_longest(row, rows[index - 1][: len(row)] if index else (), fillvalue=""):
         group = top or group
-        forms = f"{group} {own}".strip(), own, own.lstrip("#% "), own or top or under
+        forms = f"{group} {own}".strip(), own, own.lstrip("#% "), own or top
         names.append(next((each for each in forms if name_key(each) in known), own))
     if len(names) > width and not names[0].strip("#%"):
         return names[1:]
-    has_row_names = len(names) == width - 1 and "column 1" in known and any(below[width - 1 :])
-    return ["", *names] if has_row_names else names
+    if below and not (names[0] or any(below[0][1:])):
+        return [below[0][0], *names[1:]]  # pandas names the index on a row of its own.
+    return ["", *names] if has_row_names(names, below) else names
+
+
+def has_row_names(names: list[str], body: list[list[str]]) -> bool:
+    """R writes no name above them, so its header is one short."""
+    if not any(any(row[len(names) :]) for row in body[:20]):
+        return False
+    firsts = {row[0] for row in body if not (fitting_marks(row[0]) and number_in(row[0], ".")[0] % 1)}
+    return len(firsts) == len(body) and commonest(list(map(len, body))) == len(names) + 1
