@@ -214,7 +214,7 @@ def test_copies_stay_on_one_side_unless_declined(tmp_path):
         return sum(row in train for part in others for row in part)
 
     dataset = loaded(tmp_path, rows := [*plants(), *plants()[1:41]])
-    (note,) = (each for each in dataset.notes if "40 samples of 130 repeat" in each)
+    (note,) = (each for each in dataset.notes if "40 of 130 samples" in each)
     assert not crossing(dataset) and [len(each) for each in dataset.splits[1:]] == pytest.approx(
         [20, 20], abs=1
     )

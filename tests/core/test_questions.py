@@ -103,6 +103,11 @@ def test_text_beside_numbers_must_be_answered_before_training(cli, tmp_path, fla
     assert values(stripped, 4) == [0, 0.25, 0.5, 0.75]
 
 
+def test_choosing_a_columns_role_leaves_its_spelling_open(tmp_path):
+    cells = [f"{y} p" if n % 3 else y for n, (_, y, _) in enumerate(NOISE)]
+    assert read(tmp_path, cells, roles={"v": "number"}).questions[0].blocks
+
+
 def test_units_that_differ_are_not_passed_over(tmp_path):
     (question,) = read(tmp_path, [f"{n} {'kg' if n % 2 else 'g'}" for n in range(40)]).questions
     assert question.blocks and "'g', 'kg'" in question
@@ -279,7 +284,7 @@ def test_a_log_of_failures_is_no_set_of_recordings(fit, predicted, tmp_path):
     assert len(answers := predicted("t.csv")) == len(rows) - 1
     assert roc_auc_score([e[-1] for e in rows[1:]], [float(e["p_1"]) for e in answers]) < 0.7
     assert loaded(tmp_path, rows).kind.name == "table"
-    assert load_dataset(data_at(tmp_path / "t.csv", rows="recordings")).questions[-1].blocks
+    assert load_dataset(data_at(tmp_path / "t.csv", rows="recordings")).questions[0].blocks
 
 
 @pytest.mark.parametrize("window", ["auto", 12])

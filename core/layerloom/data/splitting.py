@@ -44,10 +44,13 @@ def split_with_copies(
 ) -> tuple[Splits, Targets]:
     """Samples with equal inputs stay in one part, if chance cannot explain them."""
     inputs = [each for each in readings if each.is_input and each.role != "image"]
-    copies = None if targets.method in ("time", "none") else find_copies(source, inputs, settings)
+    told, splits = len(source.notes), split(source, targets, settings)
+    is_free = targets.method not in ("time", "none")
+    copies = find_copies(source, inputs, splits, settings) if is_free else None
     if copies is not None and settings.copies != "apart":
+        del source.notes[told:]
         targets = replace(targets, copies=[each.name for each in inputs])
-    splits = split(source, targets, settings)
+        splits = split(source, targets, settings)
     if copies is not None:
         source.notes += copy_notes(source, copies, targets, splits, settings)
     return splits, targets
@@ -77,7 +80,7 @@ def _unused_samples(source: Source, splits: Splits) -> list[str]:
         return []
     lack = "a target or a split" if source.table.parts()[0] else "a target"
     rows = ", ".join(map(str, source.table.file_rows[unused[:5]] + 1))
-    which = f"{'rows' if unused[1:].size else 'row'} {rows}{', …' if unused[5:].size else ''}"
+    which = f"{'rows' if unused[1:].size else 'row'} {rows}{' and more' if unused[5:].size else ''}"
     if files := source.keys.get("file"):
         which = listed([files[each] for each in unused], 3)
     return [Caution(f"Left out {counted(len(unused), 'sample')} without {lack}: {which}.")]

@@ -131,6 +131,12 @@ class ColumnOptions(Settings):
     strip: str = setting(
         "", "Text to remove from either end of a number, such as p|est.", kind="text"
     )
+    others: Literal["auto", "accepted"] = setting(
+        "auto",
+        "Accepted: a cell that is no number is missing, and numbers in other units stand as they "
+        "are. Auto asks first.",
+        label="Other cells",
+    )
     dates: Literal["auto", "day first", "month first"] = setting("auto", "How to read 01/02/2026.")
     century: int | Literal["auto"] = setting(
         "auto",

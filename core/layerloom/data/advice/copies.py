@@ -1,5 +1,7 @@
 """Samples with equal inputs. On both sides of a split, they would reward learning by heart."""
 
+import math
+
 import numpy as np
 
 from layerloom.data.advice.notes import Guess, Question, answer
@@ -14,11 +16,12 @@ from layerloom.runtime.model.source import Array, Source
 _FEWEST_DISTINCT = 12  # With fewer, holding one out would leave a whole case unlearned.
 _LARGEST_SHARE = 0.25  # of the samples, for one set of copies
 _BEYOND_CHANCE = 4  # times the equal pairs that independent columns would give
+_MOST_LEFT_OUT = 3  # columns, one at a time
 _TOLERATED = 0.05  # of the data's own test samples. Published sets have a few.
 
 
 def find_copies(
-    source: Source, inputs: list[ColumnReading], settings: DataSettings
+    source: Source, inputs: list[ColumnReading], splits: Splits, settings: DataSettings
 ) -> Array | None:
     """A number for each sample, equal for copies; None if chance explains any there are."""
     names = [each.name for each in inputs]
@@ -28,7 +31,8 @@ def find_copies(
         digests = source.digests(columns)
         if np.diff(np.sort(digests)).all():
             return None
-    digests[list(source.lost)] = np.arange(len(source.lost))
+    left_out = np.setdiff1d(np.arange(source.count), np.concatenate(splits), assume_unique=True)
+    digests[left_out] = np.arange(len(left_out))
     _, firsts, numbers, sizes = np.unique(digests, True, True, True)
     if settings.copies == "auto":
         if len(sizes) < _FEWEST_DISTINCT or sizes.max() > max(2, _LARGEST_SHARE * source.count):
@@ -48,8 +52,8 @@ def copy_notes(
     crossing = held_out[np.isin(copies[held_out], copies[splits.train])]
     if not len(crossing) and targets.copies is not None:
         text = (
-            f"{counted(len(repeated), 'sample')} of {source.count:,} repeat another's inputs, such "
-            f"as {_named(source, repeated)}. Copies stay in one part of the split."
+            f"Copies of another's inputs: {len(repeated):,} of {source.count:,} samples, such "
+            f"as {_named(source, repeated)}. They stay in one part of the split."
         )
         notes.append(Guess(text, answer("They are different cases", "copies=apart")))
     elif len(crossing):
@@ -60,7 +64,12 @@ def copy_notes(
         anew = answer("Split anew, with copies together", "split_by=stratified", "copies=together")
         if settings.copies == "auto" and len(crossing) > _TOLERATED * len(held_out):
             notes.append(
-                Question(text, anew, answer("Keep this split", "copies=apart"), blocks=True)
+                Question(
+                    f"{text} Split anew?",
+                    anew,
+                    answer("Keep this split", "copies=apart"),
+                    blocks=True,
+                )
             )
         else:
             notes.append(Guess(text, anew))
@@ -82,8 +91,8 @@ def _named(source: Source, samples: Array) -> str:
 
 
 def _may_be_chance(distinct: Table, inputs: list[ColumnReading], sizes: Array) -> bool:
-    """As where the columns can take only a few values."""
-    chance = 1.0  # that two rows are equal
+    """As where the columns take only a few values. `sizes` counts each distinct row's samples."""
+    chances, pairs = {}, _pairs(sizes)  # for each column, that two rows agree in it
     for each in inputs:
         counts = np.unique(distinct.digests([each.name]), return_counts=True)[1]
         if each.role in ("category", "embedded") and len(counts) == distinct.count:
@@ -92,11 +101,16 @@ def _may_be_chance(distinct: Table, inputs: list[ColumnReading], sizes: Array) -
         if each.role == "number" and len(counts) > 2:
             values = np.unique(distinct.numbers(each.name).values)
             least = min(least, np.nanmin(np.diff(values)) / (3 * np.nanstd(values)))
-        chance *= max(least, _pairs(counts) / _pairs(np.array([distinct.count])))
-    return bool(
-        _pairs(sizes)
-        <= _BEYOND_CHANCE * chance * _pairs(sizes.sum(keepdims=True)) + (chance > 1e-7)
-    )
+        chances[each.name] = max(least, _pairs(counts) / _pairs(np.array([distinct.count])))
+    expected = math.prod(chances.values()) * _pairs(sizes.sum(keepdims=True))
+    # Columns go together, so rows that differ in only one show what chance does in that one.
+    for name in sorted(chances, key=chances.__getitem__)[: min(_MOST_LEFT_OUT, len(chances) - 1)]:
+        others = np.unique(
+            distinct.digests([e for e in chances if e != name]), return_inverse=True
+        )[1]
+        near = _pairs(np.bincount(others, sizes)) - pairs
+        expected = max(expected, near * min(chances[name], 0.5) / (1 - min(chances[name], 0.5)))
+    return pairs <= _BEYOND_CHANCE * expected + (expected > 0.05)
 
 
 def _pairs(sizes: Array) -> float:

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Collection, Mapping
 from typing import Any, ClassVar
 
-from .encoding import Encoding
+from .encoding import Encoding, of_kind
 from .signature import GraphTask, Signature
 from .source import Array, Source
 
@@ -56,9 +56,8 @@ class Batching:
 def batching_kind(graph: GraphTask) -> type[Batching]:
     if graph is None:
         return Batching
-    from ..kinds.graph.batching import BATCHINGS
-
-    return BATCHINGS[graph]
+    kinds: dict[str, type[Batching]] = of_kind("graph", "batching").BATCHINGS
+    return kinds[graph]
 
 
 def batching_for(signature: Signature, fields: Fields) -> Batching:

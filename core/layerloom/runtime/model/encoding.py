@@ -91,7 +91,7 @@ class Encoding:
     def open(self, path: Path, *, to_predict: bool = False) -> Source:
         if not path.exists():
             raise UserError(f"The data is missing: there is no file or folder at {path}.")
-        source: Source = _of_kind(self.reading.kind, "opening").open_source(path, self, to_predict)
+        source: Source = of_kind(self.reading.kind, "opening").open_source(path, self, to_predict)
         return source
 
     def to_json(self) -> dict[str, Any]:
@@ -111,11 +111,11 @@ class Encoding:
 
 
 def _encoder(kind: str, **state: Any) -> Encoder:
-    _of_kind(kind.partition(".")[0], "encoders")
+    of_kind(kind.partition(".")[0], "encoders")
     return _ENCODERS[kind].from_json(state)
 
 
-def _of_kind(kind: str, module: str) -> Any:
+def of_kind(kind: str, module: str) -> Any:
     if not (kind.isidentifier() and Path(__file__).parents[1].joinpath("kinds", kind).is_dir()):
         raise UserError(f"This Layerloom knows no kind of data called {kind!r}.")
     return import_module(f"..kinds.{kind}.{module}", __package__)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from layerloom.project.data_settings import ColumnOptions, ColumnRole, DataSettings
@@ -18,7 +19,12 @@ def column_meant(typed: str, columns: Sequence[str]) -> str | None:
         return typed
     if typed.isdecimal() and 0 < int(typed) <= len(columns):
         return columns[int(typed) - 1]
-    return next((name for name in columns if name_key(name) == name_key(typed)), None)
+    return _by_key(tuple(columns)).get(name_key(typed))
+
+
+@lru_cache(maxsize=2)
+def _by_key(columns: tuple[str, ...]) -> dict[str, str]:
+    return {name_key(name): name for name in reversed(columns)}
 
 
 def chosen_roles(columns: Sequence[str], settings: DataSettings) -> dict[str, ColumnRole]:

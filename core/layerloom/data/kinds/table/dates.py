@@ -22,10 +22,9 @@ def holds_dates(table: Table, name: str) -> bool:
     spelled = [each for each in sample if not fitting_marks(each)]
     if not _may_be_compact(table, name) and _readable(spelled).sum() <= 0.8 * len(sample):
         return False
-    labels = table.labels(name)
-    codes = labels.codes[labels.codes >= 0]
-    used, rows = np.unique(codes[:: 1 + len(codes) // 1000], return_inverse=True)
-    return bool(_readable([labels.values[each] for each in used])[rows].mean() > 0.9)
+    cells = table.cells(name).texts_in(np.arange(0, table.count, 1 + table.count // 1000))
+    filled = list(filter(has_value, cells))
+    return bool(filled and _readable(filled).mean() > 0.9)
 
 
 def settle_date(table: Table, name: str, chosen: Collection[str], gives_order: bool) -> list[str]:
@@ -34,7 +33,7 @@ def settle_date(table: Table, name: str, chosen: Collection[str], gives_order: b
     texts = labels.values
     if "century" not in chosen:
         notes += _settle_century(table, name, texts[:: 1 + len(texts) // 2000])
-    by_day, by_month = both = both_ways(texts, table.syntax(name).century)
+    by_day, by_month = both = table.both_ways(name)
     failures = np.isnan(by_day).sum() - np.isnan(by_month).sum()
     differing = np.flatnonzero(abs(by_day - by_month) > 0)
     if failures:

@@ -61,11 +61,11 @@ def fit_features(
     gaps: str = "the training median",
 ) -> list[Column]:
     require_inputs(table, readings)
-    if missing := sum(each.missing for each in readings):
-        table.notes.append(
-            f"{counted(missing, 'missing value')}: a number takes {gaps}, and a category counts "
-            "as none of them."
-        )
+    for is_number, fate in ((True, f"takes {gaps}"), (False, "counts as none of the categories")):
+        alike = (each for each in readings if (each.role in ("number", "date")) == is_number)
+        if missing := {each.name: each.missing for each in alike if each.missing}:
+            count = counted(sum(missing.values()), "missing value")
+            table.notes.append(f"{count} in {listed(list(missing), 3)}: each {fate}.")
     columns = []
     for each in readings:
         if each.role in ("category", "embedded", "labels"):

@@ -10,14 +10,19 @@ from layerloom.data.advice.notes import Guess, Question, answer
 from layerloom.project.schema import MAX_CLASSES
 from layerloom.runtime.base.errors import UserError, counted, listed
 from layerloom.runtime.kinds.table.encoders import parted
-from layerloom.runtime.kinds.table.spelling import is_missing_label, label_key
+from layerloom.runtime.kinds.table.spelling import (
+    fitting_marks,
+    has_value,
+    is_missing_label,
+    label_key,
+)
 from layerloom.runtime.kinds.table.table import Table
 from layerloom.runtime.model.source import Array, Labels
 
 USUAL_CATEGORIES = 50  # More are embedded.
 _FEW, _MOST_IN_CELLS = 10, 500
 _SECTION = re.compile(r"[1-9]\d*\.[1-9]\d?")
-_TICKS = re.compile(r"[1-9](,[1-9])*")
+_ONE_OR_TWO_TICKS = re.compile(r"[1-9](,[1-9])?")
 
 
 def are_few(labels: Labels) -> bool:
@@ -30,29 +35,44 @@ def are_sections(labels: list[str]) -> bool:
     return all(map(_SECTION.fullmatch, labels)) and len(set(map(float, labels))) < len(labels)
 
 
-def may_be_ticks(table: Table, name: str) -> bool:
-    """1,3 is a number, or the first and third answer. Ticks are listed in order, and some alone."""
-    cells = table.labels(name).values if len(table.cells(name).text.values) < 100 else []
-    lists = [each.split(",") for each in cells if _TICKS.fullmatch(each)]
+def ask_if_ticks(table: Table, name: str) -> Question | None:
+    """1,3 is a number, or the first and third answer, unless another column has decimal commas."""
+    if not _may_be_ticks(table, name) or any(
+        "," in table.cells(each).proofs and not _may_be_ticks(table, each) for each in table.columns
+    ):
+        return None
+    example = next(each for each in table.cells(name).text.values if "," in each)
+    roles = {"Several labels": "labels", "A number": "number", "A category": "category"}
+    answers = (answer(title, f"roles.{name}={role}") for title, role in roles.items())
+    text = f"In {name!r}, is {example} a number or two labels? For now it is a category."
+    return Question(text, *answers)
+
+
+def _may_be_ticks(table: Table, name: str) -> bool:
+    """They are listed in order, and some stand alone."""
+    cells = list(filter(has_value, table.cells(name).text.values[:100]))
+    lists = [each.split(",") for each in cells if _ONE_OR_TWO_TICKS.fullmatch(each)]
     is_ordered = len(lists) == len(cells) and all(each == sorted(set(each)) for each in lists)
     return is_ordered and 1 < sum(len(each) > 1 for each in lists) < len(lists)
 
 
 def likely_separator(table: Table, name: str, *, between_words: bool) -> str:
     """One that shows the cells to be varying sets of a few labels."""
-    cells = table.labels(name).values
-    cells = cells[:: 1 + len(cells) // 2000]
+    cells = table.cells(name).text.values
+    cells = list(filter(has_value, cells[:: 1 + len(cells) // 2000]))
+    if all(map(fitting_marks, cells)):
+        return ""
     for separator in (each for each in ";|, " if any(each in cell for cell in cells)):
         sets = [parted(cell, separator) for cell in cells]
-        labels = {label_key(label) for each in sets for label in each}
+        labels = set(map(label_key, {label for each in sets for label in each}))
         # Spaces also stand between the words of one label, and of a sentence.
         is_words = separator == " " and not all(map(str.isdecimal, labels))
         if (
             len(labels) <= min(_MOST_IN_CELLS, len(cells) * (0.5 if is_words else 0.75))
             and len(set(map(len, sets))) > 1
             and np.mean([len(set(each)) < len(each) for each in sets]) < 0.5
-            and not (is_words and not between_words)
-            and not any(label.startswith("0") and label[1:] for e in sets for label in e[1:])
+            and np.mean([bool(fitting_marks(each)) for each in cells if separator in each]) < 0.9
+            and (between_words or not is_words)
         ):
             return separator
     return ""

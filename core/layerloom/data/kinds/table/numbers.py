@@ -5,8 +5,9 @@ from collections import Counter
 
 import numpy as np
 
-from layerloom.data.advice.notes import Guess, Question, answer
+from layerloom.data.advice.notes import Answer, Guess, Question, answer
 from layerloom.data.kinds.table.labels import are_few, are_sections
+from layerloom.project.data_settings import ColumnOptions
 from layerloom.runtime.base.errors import counted, listed
 from layerloom.runtime.kinds.table.spelling import CLOCK, fitting_marks, number_in
 from layerloom.runtime.kinds.table.table import Table
@@ -75,11 +76,23 @@ def settle_durations(table: Table, name: str) -> list[str]:
     return [Question(f"In {name!r}, does {short[0][0]} start with {now} or {other}?", keep, change)]
 
 
+def may_hold_numbers(table: Table, name: str) -> bool:
+    """A quick look, which spares a long column of names the parsing of every cell."""
+    cells = table.cells(name)
+    sample = cells.text.values[:: 1 + len(cells.text.values) // 200]
+    return (
+        cells.values is not None
+        or any(map(_AROUND.fullmatch, sample))
+        or any(map(fitting_marks, sample))
+        or table.syntax(name).duration != "no"
+    )
+
+
 def holds_numbers(table: Table, name: str) -> bool:
     """Whether it is a column of numbers, with at most a few slips or some text around them."""
-    cells, (values, unreadable, units) = table.cells(name), table.numbers(name)
-    if are_sections(cells.text.values):
+    if not may_hold_numbers(table, name) or are_sections((cells := table.cells(name)).text.values):
         return False
+    values, unreadable, units = table.numbers(name)
     # A few of these are kinds: dilutions such as 1:20, ages such as <30, doses in mg and g.
     if table.syntax(name).duration != "no" and are_few(table.labels(name)):
         return False
@@ -95,61 +108,54 @@ def holds_numbers(table: Table, name: str) -> bool:
     return is_measured and len(unreadable_cells(table, name)) <= _MOST_WORDS
 
 
-def settle_number(table: Table, name: str, is_chosen: bool) -> list[str]:
-    """From now on each cell is a number or missing. If the role `is_chosen`, nothing is asked."""
-    notes: list[str] = []
-    others = [
-        answer(f"{title}", f"roles.{name}={role}")
-        for title, role in (("It is a category", "category"), ("Leave the column out", "ignore"))
-    ]
-    count, around = int(table.numbers(name).unreadable.sum()), _text_around(table, name)
-    is_all = bool(around) and np.isnan(table.numbers(name).values).all()
-    if around and (is_all or (count > _STRAY_SHARE * table.count and not is_chosen)):
-        example = unreadable_cells(table, name)[0]
-        table.restate(name, strip=[*table.syntax(name).strip, *around])
-        text = (
-            f"{name!r} has text beside the number in {counted(count, 'cell')}, such as {example!r}."
-        )
-        strip = answer("Read just the number", f"columns.{name}.strip={'|'.join(around)}")
-        drop = answer("Those cells are missing", f"roles.{name}=number")
-        if is_all and not around[1:]:
-            notes.append(Guess(f"{text} Just the number is read.", *others[:1]))
-        elif not is_chosen:
-            notes.append(
-                Question(
-                    f"{text} What are they?",
-                    strip,
-                    *([] if is_all else [drop]),
-                    *others,
-                    blocks=True,
-                )
-            )
+def settle_number(table: Table, name: str, options: ColumnOptions) -> list[str]:
+    """From now on each cell is a number or missing."""
+    is_open = options.others == "auto"
+    notes = _settle_text_around(table, name) if is_open and not options.strip else []
+    as_category = answer("It is a category", f"roles.{name}=category")
+    leave_out = answer("Leave the column out", f"roles.{name}=ignore")
     if words := unreadable_cells(table, name):
         cells = counted(int(table.numbers(name).unreadable.sum()), "cell")
         text = f"{name!r} has text in {cells} ({listed(words, 3)}), read as missing."
-        answers = [answer("They are missing", f"roles.{name}=number"), *others]
-        if around := _text_around(table, name):
-            answers.insert(
-                1, answer("Read just the number", f"columns.{name}.strip={'|'.join(around)}")
-            )
-        is_open = not is_chosen and any(re.search(r"\d", each) for each in words)
-        notes.append(
-            Question(f"{text} Is that right?", *answers) if is_open else Guess(text, *others[:1])
-        )
+        if is_open and any(re.search(r"\d", each) for each in words):
+            answers = _answers_for_text(name, _text_around(table, name))
+            notes.append(Question(f"{text} Is that right?", *answers, as_category, leave_out))
+        else:
+            notes.append(Guess(text, as_category))
         table.restate(name, missing=[*table.syntax(name).missing, *words])
     if len(limits := _limits(table, name)):
         example = table.cells(name).texts_in(limits[:1])[0]
         text = f"{name!r} has a limit in {counted(len(limits), 'cell')}, such as {example!r}."
-        notes.append(Guess(f"{text} Each is read as the limit itself.", *others[:1]))
+        notes.append(Guess(f"{text} Each is read as the limit itself.", as_category))
     if len(units := table.numbers(name).units) > 1:
         text = f"{name!r} mixes {listed(units)}, which are not converted."
-        keep = answer("Read the numbers as they stand", f"roles.{name}=number")
-        notes.append(
-            text
-            if is_chosen
-            else Question(f"{text} Convert them, or choose.", keep, others[1], blocks=True)
-        )
+        keep = answer("Read the numbers as they stand", f"columns.{name}.others=accepted")
+        asked = Question(f"{text} What should be done?", leave_out, keep, blocks=True)
+        notes.append(asked if is_open else text)
     return notes
+
+
+def _settle_text_around(table: Table, name: str) -> list[str]:
+    """The p of 12.3 p may be a footnote's mark, but the k of 5k is not, so the user must say."""
+    values, unreadable, _ = table.numbers(name)
+    around, count = _text_around(table, name), int(unreadable.sum())
+    if not around or count <= _STRAY_SHARE * table.count:
+        return []
+    example = unreadable_cells(table, name)[0]
+    table.restate(name, strip=around)
+    text = f"{name!r} has text beside the number in {counted(count, 'cell')}, such as {example!r}."
+    as_category = answer("It is a category", f"roles.{name}=category")
+    if (is_all := bool(np.isnan(values).all())) and not around[1:]:
+        return [Guess(f"{text} Just the number is read.", as_category)]
+    answers = [*_answers_for_text(name, around)[: 1 if is_all else 2], as_category]
+    answers.append(answer("Leave the column out", f"roles.{name}=ignore"))
+    return [Question(f"{text} What are they?", *answers, blocks=True)]
+
+
+def _answers_for_text(name: str, around: list[str]) -> list[Answer]:
+    strip = answer("Read just the number", f"columns.{name}.strip={'|'.join(around)}")
+    missing = answer("Those cells are missing", f"columns.{name}.others=accepted")
+    return [strip, missing] if around else [missing]
 
 
 def some_numbers(table: Table, name: str) -> Array:

@@ -6,7 +6,6 @@ from typing import cast
 
 import numpy as np
 
-from layerloom.data.advice.notes import Question, answer
 from layerloom.data.dataset import ColumnReading
 from layerloom.data.files.path_columns import ORIGINS
 from layerloom.data.kinds.table import dates, labels, numbers, value_labels
@@ -80,8 +79,9 @@ def settled(table: Table, reading: ColumnReading, settings: DataSettings) -> Col
     if role != "labels":
         table.restate(name, separator="")
     if role == "number":
-        notes += numbers.settle_number(table, name, is_chosen or "strip" in chosen)
+        notes += numbers.settle_number(table, name, options_of(name, table.columns, settings))
     elif role == "date":
+        table.restate(name, merges=False)
         is_timed = settings.task == "forecast" or settings.split_by.method == "time"
         notes += dates.settle_date(table, name, chosen, is_timed or len(table.columns) == 2)
     elif role == "text":
@@ -139,26 +139,9 @@ def _guess(table: Table, name: str, settings: DataSettings) -> ColumnReading:
             if guessed.role in (stored.role, "number")
             else ColumnReading(name, cast(ColumnRole, stored.role))
         )
-    is_unclear = table.numbers(name).unreadable.any() or "," in table.cells(name).proofs
-    if is_unclear and labels.may_be_ticks(table, name) and not table.numbers(name).unreadable.any():
-        others = (n for n in table.columns if n != name and table.syntax(n).role == "number")
-        if not any(
-            "," in table.cells(n).proofs and not labels.may_be_ticks(table, n) for n in others
-        ):
-            example = next(each for each in table.labels(name).values if "," in each)
-            text = f"In {name!r}, is {example} a number or two labels? For now it is a category."
-            answers = (
-                answer(title, f"roles.{name}={role}")
-                for title, role in (
-                    ("Several labels", "labels"),
-                    ("A number", "number"),
-                    ("A category", "category"),
-                )
-            )
-            return ColumnReading(name, "category", notes=(Question(text, *answers),))
-    if table.numbers(name).unreadable.any() and labels.likely_separator(
-        table, name, between_words=False
-    ):
+    if question := labels.ask_if_ticks(table, name):
+        return ColumnReading(name, "category", notes=(question,))
+    if labels.likely_separator(table, name, between_words=False):
         return ColumnReading(name, "labels")
     if numbers.holds_numbers(table, name):
         return ColumnReading(

@@ -76,7 +76,7 @@ class Cells:
         """The decimal marks that cells prove: 1,5 proves a comma and 1,500 proves nothing."""
         marked = islice((each for each in self.text.values if "." in each or "," in each), 3000)
         marks = (each for each in map(spelling.fitting_marks, marked) if len(each) == 1)
-        return [self.mark] if self.mark else list(islice(marks, 50))
+        return [self.mark] if self.mark else list(islice(marks, 15))
 
     def numbers(self, syntax: Syntax) -> Numbers:
         if self.codes:
@@ -112,6 +112,11 @@ class Cells:
     def labels(self, syntax: Syntax) -> Labels:
         """Spellings that merge take the commonest among them."""
         cells, absent = self.written, set(map(spelling.label_key, syntax.missing))
+        is_as_written = not (
+            syntax.merges or absent or any(map(spelling.is_missing_label, cells.values))
+        )
+        if is_as_written:
+            return cells
         keys = list(map(spelling.label_key, cells.values) if syntax.merges else cells.values)
         names: dict[str, str] = {}
         for index in np.argsort(-np.bincount(cells.codes + 1)[1:], kind="stable").tolist():

@@ -8,9 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from ...base.errors import UserError
 from ...model.source import Array
-from .table import Table
 
 DAY = 86_400
 PERIODS = {"year": 365.2425 * DAY, "week": 7 * DAY, "day": DAY}
@@ -39,24 +37,13 @@ _WITH_TIME = re.compile(
 _ISO_LINES = re.compile(r"(?:\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d++)?)?)?\n)++", re.ASCII)
 
 
-def read_dates(table: Table, column: str) -> Array:
-    """In the stored order of day and month, unless the file proves the other."""
-    syntax, cells = table.syntax(column), table.labels(column)
-    by_day, by_month = both_ways(cells.values, syntax.century)
-    day_first = syntax.day_first
-    if failures := np.isnan(by_day).sum() - np.isnan(by_month).sum():
-        day_first = bool(failures < 0)
-        if syntax.day_first not in (None, day_first):
-            first = "day" if day_first else "month"
-            table.notes.append(f"{column!r} has the {first} first, unlike the training data.")
-    elif day_first is None and len(differing := np.flatnonzero(abs(by_day - by_month) > 0)):
-        example = cells.values[differing[0]]  # Nobody writes the month first between full stops.
-        if not (day_first := "." in example[:5]):
-            raise UserError(
-                f"{table.path}: in the column {column!r}, {example} could have the day or the "
-                "month first. Write the dates as year-month-day."
-            )
-    return cells.spread(by_day if day_first else by_month, np.nan)
+def is_day_first(texts: list[str], both: Array, stored: bool | None) -> bool | None:
+    """As stored, unless the dates prove the other order. None if it matters and nothing tells."""
+    if failures := np.isnan(both[0]).sum() - np.isnan(both[1]).sum():
+        return bool(failures < 0)
+    if stored is not None or not len(differing := np.flatnonzero(abs(both[0] - both[1]) > 0)):
+        return bool(stored)
+    return "." in texts[differing[0]][:5] or None  # Nobody writes the month first between points.
 
 
 def both_ways(texts: list[str], century: int) -> Array:

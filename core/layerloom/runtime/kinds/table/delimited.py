@@ -138,5 +138,7 @@ def has_row_names(names: list[str], body: list[list[str]]) -> bool:
     """R writes no name above them, so its header is one short."""
     if not any(any(row[len(names) :]) for row in body[:20]):
         return False
-    firsts = {row[0] for row in body if not (fitting_marks(row[0]) and number_in(row[0], ".")[0] % 1)}
+    firsts = {
+        row[0] for row in body if not (fitting_marks(row[0]) and number_in(row[0], ".")[0] % 1)
+    }
     return len(firsts) == len(body) and commonest(list(map(len, body))) == len(names) + 1

@@ -28,6 +28,7 @@ _NUMBER = {
     )
     for mark, group in (".,", ",.")
 }
+_PLAINLY_DECIMAL = re.compile(r"-?(0\.\d+|\d++\.(\d\d?|\d{4,}))")  # the usual case, quickly
 CLOCK = re.compile(
     r"(?i)(?:(\d+) days?,? ?)?(?:(\d{1,3}):([0-5]\d)(?::([0-5]\d))?(\.\d+)? ?(?:([ap])\.?m\.?)?)?"
 )
@@ -36,6 +37,8 @@ CLOCK = re.compile(
 @lru_cache(maxsize=4096)
 def fitting_marks(cell: str) -> str:
     """The decimal marks under which the cell is a number: "", ".", "," or both."""
+    if _PLAINLY_DECIMAL.fullmatch(cell):
+        return "."
     return "".join(mark for mark in ".," if _NUMBER[mark].fullmatch(cell.translate(_SAME_SIGNS)))
 
 
@@ -83,7 +86,7 @@ def tidy(cell: str) -> str:
 def label_key(label: str) -> str:
     """Equal for two spellings of one label, such as Male and MALE, or 1 and 1.0."""
     label = unicodedata.normalize("NFKC", label).rstrip(".") or label
-    if re.fullmatch(r"[+-]?\d+[.,]\d*([eE][+-]?\d+)?", label):
+    if not label[:1].isalpha() and re.fullmatch(r"[+-]?\d+[.,]\d*([eE][+-]?\d+)?", label):
         return f"{float(label.replace(',', '.')):.15g}"
     if label.isascii() and label.isdigit():
         return label.lstrip("0") or "0"  # Spreadsheets drop the zeros of 007.

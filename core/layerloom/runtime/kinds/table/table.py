@@ -18,6 +18,10 @@ MAX_COLUMNS = 50_000
 PART_NAMES = {"train": TRAIN, "training": TRAIN, "test": TEST, "testing": TEST}
 PART_NAMES |= dict.fromkeys(("dev", "val", "valid", "validation"), VALIDATION)
 FILE = "file"
+_DEPENDS_ON = {
+    "labels": {"merges", "missing", "keeps"},
+    "numbers": {"decimal", "duration", "strip", "missing"},
+}
 
 Parsed = TypeVar("Parsed")
 
@@ -66,8 +70,10 @@ class Table(Source):
 
     def find(self, column: str) -> str:
         """The table's own spelling of a column's name."""
+        if column in self._cells:
+            return column
         self.require([column])
-        return column if column in self._cells else self._names[name_key(column)]
+        return self._names[name_key(column)]
 
     def syntax(self, column: str) -> Syntax:
         return self.syntaxes.get(self.find(column)) or Syntax()
@@ -82,11 +88,32 @@ class Table(Source):
     def numbers(self, column: str) -> Numbers:
         return self._once("numbers", column, lambda: self.cells(column).numbers(self.shown(column)))
 
+    def both_ways(self, column: str) -> Array:
+        """Each of the column's labels as seconds, with the day first and with the month first."""
+        from .dates import both_ways
+
+        texts, century = self.labels(column).values, self.syntax(column).century
+        key = f"{century} {len(texts)}"  # so that settling the order needs no second parsing
+        return self._once(key, column, lambda: both_ways(texts, century))
+
     def dates(self, column: str) -> Array:
         """Seconds since 1970; NaN where a cell is missing or is no date."""
-        from .dates import read_dates
+        from .dates import is_day_first
 
-        return self._once("dates", column, lambda: read_dates(self, column))
+        cells, both, stored = (
+            self.labels(column),
+            self.both_ways(column),
+            self.syntax(column).day_first,
+        )
+        if (day_first := is_day_first(cells.values, both, stored)) is None:
+            raise UserError(
+                f"{self.path}: the dates in {column!r} could have the day or the month first. "
+                "Write them as year-month-day."
+            )
+        if stored not in (None, day_first):
+            first = "day" if day_first else "month"
+            self.notes.append(f"{column!r} has the {first} first, unlike the training data.")
+        return cells.spread(both[0 if day_first else 1], np.nan)
 
     def moments(self, column: str) -> Array:
         """A column that gives the order in time, whether by numbers or by dates."""
@@ -145,9 +172,10 @@ class Table(Source):
 
     def restate(self, column: str, **changes: Any) -> None:
         name, old = self.find(column), self.syntax(column)
-        self.syntaxes[name] = new = replace(old, **changes)
-        if replace(new, role=old.role, is_target=old.is_target) != old:
-            for form in ("labels", "numbers", "dates"):
+        if changed := {part for part, value in changes.items() if getattr(old, part) != value}:
+            self.syntaxes[name] = replace(old, **changes)
+        for form, parts in _DEPENDS_ON.items():
+            if changed & parts:
                 self._parsed.pop((form, name), None)
 
     def _proofs(self, stated: str) -> list[str]:
