@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -239,6 +240,13 @@ def test_masks_are_recognised_by_their_values_and_numbers(tmp_path, image, mask)
     assert len(rows) == 20 and np.array_equal(dataset.fields["mask"][rows], MASKS[photos])
 
 
+def test_tiny_masks_of_noise_are_no_class(tmp_path):
+    for n in range(12):
+        save(tmp_path / f"raw/{n}.png", PHOTOS[n, :6, :6])
+        save(tmp_path / f"drawn/{n}.png", MASKS[-n, :6, :6])
+    assert list(read(tmp_path).fields) == ["image", "mask"]
+
+
 @pytest.mark.parametrize(
     "classes", [(PHOTOS, PHOTOS[::-1]), (MASKS, MASKS[::-1]), (PHOTOS, PHOTOS[::-1], MASKS)]
 )
@@ -346,3 +354,16 @@ def test_the_export_of_a_released_run_trains(cli, tmp_path, name):
     shutil.copytree(ROOT / "tests/fixtures/format-1", tmp_path, dirs_exist_ok=True)
     cli("export", f"{name}.runs/finished", "--format", "python", "--out", "python")
     run_without_layerloom(tmp_path / "python", "train.py", f"../data/{name}", "--epochs", "1")
+
+
+def test_a_released_run_finds_the_inputs_of_its_recordings_in_their_sheet(tmp_path):
+    for n in range(24):
+        write_sample(tmp_path / f"r_{n}.csv", n)
+    rows = [[n * 7 % 31 + 0.5, n, COINS[n]] for n in range(24)]
+    write_csv(tmp_path / "labels.csv", [["age", "id", "label"], *rows])
+    dataset = read(tmp_path)
+    released = ROOT / "tests/fixtures/format-1/recording-files.runs/finished/encoding.json"
+    files = Encoding.from_json(json.loads(released.read_bytes())).reading.files
+    encoding = replace(dataset.encoding, reading=replace(dataset.encoding.reading, files=files))
+    signals = encoding.inputs[0].encode(encoding.open(tmp_path, to_predict=True))
+    assert signals.shape[2] == 3 and np.array_equal(signals, dataset.fields["signal"])

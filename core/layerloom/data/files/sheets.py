@@ -131,7 +131,7 @@ def file_each(
     sheets, join = find_sheets(folder, odd, usual, reader, settings.file.name_column)
     if not join and (parts := folders.parts_among(names)):
         return None, unused_notes(everything, parts.values())
-    # Without a join, a file that lies among the others may be one of them, though written otherwise.
+    # Without a join, a file that lies among the others may be one, though written otherwise.
     places = {(name.count("/"), Path(name).suffix) for name in usual}
     is_apart = {n: join or (usual and (n.count("/"), Path(n).suffix) not in places) for n in odd}
     rules = FileRules(skipped=[name for name in odd if is_apart[name] and name not in sheets])

@@ -12,13 +12,19 @@ from PIL import Image
 
 from layerloom.data.advice.notes import Guess, Question, answer
 from layerloom.runtime.base.errors import UserError, listed
-from layerloom.runtime.kinds.image.decoding import COLOUR_FLAG, DAMAGE, read_mask, read_picture
+from layerloom.runtime.kinds.image.decoding import (
+    COLOUR_FLAG,
+    DAMAGE,
+    read_mask,
+    read_picture,
+    stored_form,
+)
 from layerloom.runtime.kinds.image.form import ImageForm
 from layerloom.runtime.kinds.image.masks import have_one_shape, pair_with_masks
 from layerloom.runtime.model.migration import MASKS_BY_WORDS
 from layerloom.runtime.model.source import Array
 
-_SMALL = ImageForm(1, 64, 64)
+_SMALL = 64  # pixels a side
 _NAMES_TRIED, _MOST_MARKS, _FILES_TRIED = 400, 16, 8
 _FEW_VALUES, _MANY_VALUES = 5, 24
 _FEWEST = 3  # files that are evidence
@@ -81,7 +87,7 @@ def have_few_values(root: Path, names: Sequence[str]) -> bool:
     for name in _some(names):
         if (pixels := _small(root / name)) is None:
             return False
-        count, is_flat = len(np.unique(pixels)), (np.diff(pixels) == 0).mean() > 0.8
+        count, is_flat = len(np.unique(pixels)), (np.diff(pixels, append=0) == 0).mean() > 0.8
         if count > (256 if is_flat else _MANY_VALUES if _is_named_so(name) else _FEW_VALUES):
             return False
         if (varied := varied + (count > 1)) == _FEWEST:
@@ -178,9 +184,10 @@ def _is_named_so(name: str) -> bool:
 
 def _small(path: Path) -> Array | None:
     with suppress(*DAMAGE), np.errstate(invalid="ignore"):
+        form = ImageForm(1, *(min(side, _SMALL) for side in stored_form(path).shape[1:]))
         # JPEG keeps only black and white apart, and shows that quickly at a small size.
-        grey = read_picture(path, _SMALL) if path.suffix.lower() in _LOSSY else np.zeros(1)
-        return read_mask(path, _SMALL) if ((grey < 32) | (grey > 223)).mean() > 0.7 else None
+        grey = read_picture(path, form) if path.suffix.lower() in _LOSSY else np.zeros(1)
+        return read_mask(path, form) if ((grey < 32) | (grey > 223)).mean() > 0.7 else None
     return None
 
 

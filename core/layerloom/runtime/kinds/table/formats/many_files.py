@@ -45,7 +45,8 @@ def read_each(folder: Path, names: list[str], reader: TableReader) -> Table:
     titles = titles if len(titles) <= len(PARTS) and len(titles) < len(names) else []
     names, about, notes = [n for n in names if n not in titles and n not in rules.skipped], {}, []
     if titles and (wanted is None or set(wanted) - {*rules.paths, *reader.reading.in_file}):
-        sheet_reader = TableReader(Reading(columns=dict.fromkeys(rules.sheet_columns, Syntax())))
+        known = dict.fromkeys(rules.sheet_columns or wanted or (), Syntax())
+        sheet_reader = TableReader(Reading(columns=known))
         sheet_reader.formats = reader.formats
         sheets = {name: sheet_reader.read(folder / name) for name in titles}
         joins = rules.joins or _fullest_join(sheets[titles[0]], names)
