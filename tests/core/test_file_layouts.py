@@ -257,6 +257,24 @@ def test_class_folders_whose_files_share_names_stay_classes(tmp_path, classes):
     assert len(read(tmp_path).encoding.fields["label"].classes) == len(classes)
 
 
+def test_masks_that_fit_two_images_are_a_question_unless_a_table_names_both(cli, tmp_path):
+    for n in range(12):
+        for name, pixels in (("before", PHOTOS[n]), ("after", PHOTOS[-n]), ("label", MASKS[n])):
+            save(tmp_path / f"set/{name}/{n}.png", pixels)
+    assert read(tmp_path / "set").questions[0].blocks
+    rows = [[f"set/{name}/{n}.png" for name in ("before", "after", "label")] for n in range(12)]
+    cli("new", "p.layerloom", "--data", write_csv(tmp_path / "t.csv", [["a", "b", "m"], *rows]))
+    assert not cli("check", "p.layerloom", "--json").json["problems"]
+    cli("train", "p.layerloom", "--epochs", 1)
+
+
+def test_masks_may_lie_among_the_images_of_each_class(tmp_path):
+    for n in range(40):
+        save(tmp_path / f"{'uvwxyzabcd'[n % 10]}/scan ({n}).png", PHOTOS[n])
+        save(tmp_path / f"{'uvwxyzabcd'[n % 10]}/scan ({n})_mask.png", MASKS[n])
+    assert len(numbers(read(tmp_path))[0]) == 40
+
+
 def test_several_folders_of_masks_are_a_question(cli, fit, predicted, tmp_path):
     disc = np.pad(np.full((12, 12), 255, np.uint8), 2)
     for n in range(1, 21):

@@ -66,12 +66,17 @@ def with_branches(project: Project, old: Schema) -> Project:
             if step.node.type == "linear"
             and (step.plan.output.members or not step.plan.output.spatial)
         ]
-        if is_new and field.name not in read and heads and not analysis.reconstructs:
-            project = _joined(project, field, heads[0])
+        if not is_new or field.name in read or analysis.reconstructs:
+            continue
+        if heads:
+            project = _joined(project, field, heads[0], summary_of(field))
+        elif field.holds == "image":  # A network for masks takes it as further channels.
+            layers = [step for step in analysis.network if step.wires and step.node.type != _JOIN]
+            project = _joined(project, field, layers[0], []) if layers else project
     return project
 
 
-def _joined(project: Project, field: DataField, head: Step) -> Project:
+def _joined(project: Project, field: DataField, head: Step, summary: list[Part]) -> Project:
     nodes, into_head, given = project.graph.nodes, head.wires[0], head.plan.output
     x, y = min(node.x for node in nodes), max(node.y for node in nodes) + edits.ROW_PITCH
     join = into_head.source
@@ -83,7 +88,7 @@ def _joined(project: Project, field: DataField, head: Step) -> Project:
             w.replace(target_port=port) if w.target == join else w for w in project.graph.wires
         )
         project = edits.with_parts(project, wires=wires)
-    parts: list[Part] = [("input", {"field": field.name}), *summary_of(field)]
+    parts: list[Part] = [("input", {"field": field.name}), *summary]
     parts += [("ensemble", {"members": given.copies})] * given.members
     project, branch = add_chain(project, parts, x, y)
     project = edits.rename(project, branch[0].id, field.name)

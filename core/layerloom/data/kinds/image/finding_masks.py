@@ -27,7 +27,7 @@ from layerloom.runtime.model.source import Array
 _SMALL = 64  # pixels a side
 _NAMES_TRIED, _MOST_MARKS, _FILES_TRIED = 400, 16, 8
 _FEW_VALUES, _MANY_VALUES = 5, 24
-_FEWEST = 3  # files that are evidence
+_FEWEST = 3  # pairs
 _LOSSY = (".jpg", ".jpeg", ".jfif")
 _LETTERS, _TOKEN = r"[^\W\d_]+", r"[^\W_]+"
 
@@ -37,6 +37,7 @@ class _Set(NamedTuple):
     pairs: dict[str, str]  # each image that has a mask in it
     marks: str
     apart: set[str]
+    is_shared: bool = False  # whether its masks fit several images each
 
 
 def find_masks(root: Path, names: list[str], chosen: str) -> tuple[dict[str, str], list[str]]:
@@ -54,6 +55,9 @@ def find_masks(root: Path, names: list[str], chosen: str) -> tuple[dict[str, str
     images = [stem for stem in stems.values() if not re.search(others, stem)] if plain else []
     tried = (_paired(root, stems, images, title, marks, others) for title, marks in plain.items())
     sets = sorted(filter(None, tried), key=lambda each: -len(each.pairs))
+    others = "|".join(each.marks for each in sets)
+    # Where a mask fits several images, the folders are likely classes.
+    sets = [e for e in sets if not e.is_shared or e.title == chosen or _is_named_so(e.title)]
     if chosen and not (sets := [each for each in sets if each.title == chosen]):
         raise UserError(f"{root}: nothing in {chosen!r} is named or numbered like other images.")
     if not (chosen or (sets and not all(map(_is_named_so, sets[0].pairs)))):
@@ -72,27 +76,32 @@ def find_masks(root: Path, names: list[str], chosen: str) -> tuple[dict[str, str
     rule = {"masks": best.marks, "others": others, "apart": _any_of(best.apart)}
     titles = [each.title for each in (best, *rivals, *numbered)]
     answers = [answer(f"Use {title}", f"images.mask_folder={title}") for title in titles]
+    undo = answer("They are no masks", "images.mask_folder=none")
+    if best.is_shared and not chosen:
+        text = (
+            f"Each mask in {best.title!r} fits several images. To read them together, add a table "
+            f"with a column for each. Should only those such as {min(best.pairs)!r} be used?"
+        )
+        return rule, [Question(text, *answers, undo, blocks=True)]
     if rivals:
         text = f"Each of {listed(titles)} could hold the masks. Which should be predicted?"
         return rule, [Question(text, *answers, blocks=True)]
     text = f"The masks are in {best.title!r}: it has few values, and is named like the images."
     is_sure = chosen or (not numbered and _is_named_so(best.title))
-    undo = answer("They are no masks", "images.mask_folder=none")
     return rule, [] if is_sure else [Guess(text, *answers[1:], undo)]
 
 
 def have_few_values(root: Path, names: Sequence[str]) -> bool:
     """Or else areas of one value, as a mask of many objects has. Most photos fail at the first."""
-    varied = 0
+    varies = False
     for name in _some(names):
         if (pixels := _small(root / name)) is None:
             return False
         count, is_flat = len(np.unique(pixels)), (np.diff(pixels, append=0) == 0).mean() > 0.8
         if count > (256 if is_flat else _MANY_VALUES if _is_named_so(name) else _FEW_VALUES):
             return False
-        if (varied := varied + (count > 1)) == _FEWEST:
-            break
-    return varied > 0
+        varies |= count > 1
+    return varies
 
 
 def palette_of(path: Path) -> list[int]:
@@ -129,8 +138,8 @@ def _paired(
     apart = _own_words(masks, images) | _own_words(images, masks)
     rule = {"masks": marks, "others": others, "apart": _any_of(apart)}
     found, again = (pair_with_masks(each, rule) for each in (list(stems), list(stems)[::-1]))
-    # Where a mask fits several images, the folders are classes.
-    pairs = {image: mask for image, mask in found.items() if mask and again[image] == mask}
+    pairs = {image: mask for image, mask in found.items() if mask}
+    is_shared = sum(not again[image] for image in pairs) > len(pairs) / 2
     fitting = 0
     for image in (some := _some(list(pairs))):
         with suppress(*DAMAGE):
@@ -138,7 +147,7 @@ def _paired(
     is_set = (
         len(pairs) >= max(_FEWEST, min(len(masks), len(images)) / 2) and fitting > len(some) / 2
     )
-    return _Set(title, pairs, marks, apart) if is_set else None
+    return _Set(title, pairs, marks, apart, is_shared) if is_set else None
 
 
 def _own_words(stems: list[str], others: list[str]) -> set[str]:
@@ -184,7 +193,8 @@ def _is_named_so(name: str) -> bool:
 
 def _small(path: Path) -> Array | None:
     with suppress(*DAMAGE), np.errstate(invalid="ignore"):
-        form = ImageForm(1, *(min(side, _SMALL) for side in stored_form(path).shape[1:]))
+        stored = stored_form(path)
+        form = ImageForm(1, min(stored.height, _SMALL), min(stored.width, _SMALL))
         # JPEG keeps only black and white apart, and shows that quickly at a small size.
         grey = read_picture(path, form) if path.suffix.lower() in _LOSSY else np.zeros(1)
         return read_mask(path, form) if ((grey < 32) | (grey > 223)).mean() > 0.7 else None

@@ -12,7 +12,7 @@ from layerloom.runtime.kinds.image.decoding import COLOUR_FLAG
 from layerloom.runtime.kinds.image.encoders import ImageEncoder, MaskEncoder
 from layerloom.runtime.kinds.image.form import ImageForm
 from layerloom.runtime.kinds.image.sources import ImageFiles
-from layerloom.runtime.model.source import Array
+from layerloom.runtime.model.source import TRAIN, Array
 
 MAX_MASK_CLASSES, _LOW_NUMBERS = 200, 50
 _FEWEST_OBJECTS = 5  # in the fullest mask; fewer are likelier to be parts within parts
@@ -21,6 +21,11 @@ _FEWEST_OBJECTS = 5  # in the fullest mask; fewer are likelier to be parts withi
 def fit_masks(source: ImageFiles, image: ImageEncoder, options: ImageOptions) -> MaskEncoder:
     masks = source.masks(ImageForm(1, image.height, image.width, image.fit))
     rows = [row for row in range(source.count) if row not in source.lost]
+    if TRAIN not in source.table.parts()[1][rows]:
+        raise UserError(
+            f"{source.path}: none of the training images has a mask. To find anomalies, choose "
+            "the task reconstruct; to read the folders as classes, set images.mask_folder=none."
+        )
     each = [np.unique(masks[row]) for row in rows]
     palette = palette_of(source.root / (source.mask_files or [])[rows[0]])
     ignored = _ignored(options.ignore_value, each, palette)

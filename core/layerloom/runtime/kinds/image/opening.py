@@ -40,7 +40,9 @@ def open_source(path: Path, encoding: Encoding, to_predict: bool) -> ImageSource
     if images := ending_in(names, IMAGE_SUFFIXES):
         root, wanted = path if path.is_dir() else path.parent, set(needed) - set(rules.paths)
         if to_predict:
-            sheets = _sheets_with([*rules.joins, *wanted], root, names, reader) if wanted else {}
+            sheets = (
+                _sheets_with(sorted({*rules.joins, *wanted}), root, names, reader) if wanted else {}
+            )
         else:
             sheets = {name: reader.read(root / name) for name in rules.sheets}
         source = image_files(path, root, images, sheets, rules, reader, to_predict=to_predict)
