@@ -10,7 +10,8 @@ from contextlib import contextmanager, suppress
 import psutil
 
 from layerloom.project.data_settings import Augmentation
-from layerloom.project.document import Project, save_project
+from layerloom.project.document import Project
+from layerloom.storage.project_file import save_project
 from layerloom.training.monitor import Monitor
 from tests.helpers import chain, conv, data_at, linear, with_recipe
 

@@ -6,10 +6,11 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QMessageBox, QWidget
 
-from layerloom.project.document import SUFFIX, Project, load_project, save_project
+from layerloom.project.document import SUFFIX, Project
 from layerloom.runs.folder import Run, runs_folder, trained_runs
 from layerloom.runtime.base.errors import UserError, explain
 from layerloom.runtime.base.files import is_writable
+from layerloom.storage.project_file import load_project, save_project
 from layerloom.workflows.overwriting import require_outside_runs
 from layerloom.workflows.templates import load_template
 from layerloom_gui import choosing

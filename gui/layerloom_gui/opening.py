@@ -7,10 +7,10 @@ from pathlib import Path
 from PySide6.QtWidgets import QMessageBox, QWidget
 
 from layerloom.project.document import Project
-from layerloom.project.drafts import Draft
 from layerloom.runs.relocating import lost_data
 from layerloom.runtime.base.errors import UserError, explain
 from layerloom.runtime.base.files import is_writable
+from layerloom.storage.drafts import Draft
 from layerloom.workflows.fitting import file_origin
 from layerloom_gui import choosing
 from layerloom_gui.state.data import DataState

@@ -193,7 +193,7 @@ def medians(rounds):
 
 
 def main():
-    from layerloom.project.document import save_project
+    from layerloom.storage.project_file import save_project
 
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("--nodegraphqt", type=Path, help="the folder that it is installed in")

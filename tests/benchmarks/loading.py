@@ -57,7 +57,7 @@ def ours(path):
     import duckdb  # noqa: F401
 
     from layerloom.data.loading import load_dataset
-    from layerloom.runtime import table_files  # noqa: F401
+    from layerloom.runtime.kinds.table.formats import large  # noqa: F401
     from layerloom.runtime.model.scaling import fit_scaling
     from layerloom.runtime.model.signature import Signature, Terminal
     from layerloom.workflows.fitting import data_at, file_origin
@@ -121,7 +121,8 @@ def images(folder, rounds):
 
 def beyond_memory(folder, rounds):
     """The limit is on the process's own memory; the system may drop mapped pages at any time."""
-    from layerloom.project.document import Project, save_project
+    from layerloom.project.document import Project
+    from layerloom.storage.project_file import save_project
     from tests.helpers import chain, data_at, linear
 
     write_photos(folder / "set", 4000)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from safetensors.torch import load_file
 
-from layerloom.project.document import save_project
 from layerloom.runs.folder import Run
+from layerloom.storage.project_file import save_project
 from layerloom.workflows.templates import load_template
 from tests.helpers import train, with_recipe
 from tests.processes import kill_a_rank, torchrun

@@ -6,8 +6,8 @@ import pytest
 from PIL import Image
 
 from layerloom.project import edits
-from layerloom.project.document import load_project, save_project
 from layerloom.project.graph import Wire
+from layerloom.storage.project_file import load_project, save_project
 from layerloom.workflows.templates import TEMPLATE_GROUPS, load_template
 from tests.helpers import SAMPLE, plants, read_csv, read_idx, shared, write_csv, write_pngs
 

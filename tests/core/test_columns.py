@@ -7,7 +7,7 @@ import pytest
 
 from layerloom.data.loading import load_dataset
 from layerloom.project.data_settings import Split, SplitRule
-from layerloom.project.document import load_project
+from layerloom.storage.project_file import load_project
 from layerloom.workflows.fitting import with_data
 from layerloom.workflows.starting import new_project
 from tests.helpers import answered, data_at, loaded, plants, read_table, said, shared, write_csv
@@ -231,7 +231,8 @@ def test_rare_classes_and_imbalance_are_pointed_out(tmp_path):
 
 
 def test_awkward_columns_a_lone_class_and_a_last_batch_of_one_train(cli, tmp_path):
-    from layerloom.project.document import Project, save_project
+    from layerloom.project.document import Project
+    from layerloom.storage.project_file import save_project
     from tests.helpers import chain, linear, with_recipe
 
     header, *rows = [*plants(32), [1.5, 1.5, "clay", 1.5, "rare"]]

@@ -12,9 +12,9 @@ from layerloom.analysis.grouping import group
 from layerloom.exchange.measuring import measure
 from layerloom.layers.custom import Measurement, plain_arguments
 from layerloom.project import edits
-from layerloom.project.document import load_project, save_project
 from layerloom.project.user_code import CONSENT, UserCode
 from layerloom.runtime.base.errors import UserError
+from layerloom.storage.project_file import load_project, save_project
 from layerloom.training.network import build_network
 from layerloom.workflows.custom_nodes import measured, python_of
 from tests.helpers import chain, data_at, linear, read_csv, run_without_layerloom, sketch

@@ -14,8 +14,9 @@ from packaging.utils import canonicalize_name
 from safetensors.torch import load_file
 from torch import nn
 
-from layerloom.project.document import Project, load_project
+from layerloom.project.document import Project
 from layerloom.runtime.fit.placing import pool_unevenly_on_cpu, unstack_recurrent_layers
+from layerloom.storage.project_file import load_project
 from tests.helpers import chain, conv, data_at, linear, train, with_recipe
 from tests.processes import Stopper
 

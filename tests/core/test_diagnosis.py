@@ -6,10 +6,11 @@ from safetensors.torch import load_file
 
 from layerloom.inspection import nan_origin
 from layerloom.project import edits
-from layerloom.project.document import Project, save_project
+from layerloom.project.document import Project
 from layerloom.runs.findings import Remedy
 from layerloom.runs.folder import Run
 from layerloom.runtime.base.errors import UserError
+from layerloom.storage.project_file import save_project
 from layerloom.workflows.templates import load_template
 from tests.helpers import chain, data_at, linear, train, with_recipe, write_csv
 

@@ -9,9 +9,9 @@ from huggingface_hub import constants
 from layerloom.data import fetching
 from layerloom.data.builtin.downloads import download, downloaded
 from layerloom.data.pretrained import asking_first, locate_weights, needs_download
-from layerloom.project.document import load_project
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.base.progress import Cancelled, reporting_to
+from layerloom.storage.project_file import load_project
 
 WEIGHTS = "hf://timm/resnet18.a1_in1k"
 BOTH = pytest.mark.parametrize(

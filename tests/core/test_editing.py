@@ -15,6 +15,7 @@ from layerloom.project import edits, fragments, layout, lessons
 from layerloom.project.graph import Wire
 from layerloom.project.schema import DataField
 from layerloom.runtime.base.errors import UserError
+from layerloom.storage.copied_nodes import read_fragment
 from layerloom.training.network import build_network
 from layerloom.workflows.fitting import with_data
 from layerloom.workflows.templates import TEMPLATES, load_template
@@ -91,7 +92,7 @@ def test_bypassed_nodes_are_as_if_they_were_not_drawn():
 
 def test_a_pasted_block_never_replaces_a_different_one_of_its_name():
     source, target = using("block:Dense"), using("block:Dense", Dense=block("relu"))
-    fragment = fragments.read_fragment(fragments.copied(source, ["n1"]).model_dump_json())
+    fragment = read_fragment(fragments.copied(source, ["n1"]).model_dump_json())
     for _ in range(2):
         target, ids = fragments.pasted(target, fragment, 0, 0)
     assert target.blocks == {"Dense": block("relu"), "Dense 2": source.blocks["Dense"]}

@@ -19,10 +19,10 @@ from layerloom.exchange.formats import Format
 from layerloom.layers import LAYERS
 from layerloom.layers.base import Family
 from layerloom.project import edits
-from layerloom.project.document import save_project
 from layerloom.project.schema import DataField
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.feeding import read_batches
+from layerloom.storage.project_file import save_project
 from layerloom.training.network import build_network
 from layerloom.workflows.templates import load_template
 from tests.core.random_graphs import INNER_LAYERS, add_random, finish, start

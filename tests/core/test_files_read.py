@@ -7,8 +7,9 @@ import pytest
 
 from layerloom.data.file_changes import stamp_of
 from layerloom.data.loading import load_dataset
-from layerloom.project.document import Project, load_project, save_project
+from layerloom.project.document import Project
 from layerloom.runs.fingerprint import fingerprint
+from layerloom.storage.project_file import load_project, save_project
 from tests.helpers import data_at, plants, write_csv, write_idx, write_pngs
 
 PIXELS = np.random.default_rng(0).integers(0, 255, (24, 8, 8), np.uint8)

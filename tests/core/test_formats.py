@@ -13,12 +13,13 @@ import pytest
 
 from layerloom.analysis.analyse import analyse
 from layerloom.codegen.generate import generate
-from layerloom.project.document import load_project, save_project
-from layerloom.project.fragments import copied, pasted, read_fragment
+from layerloom.project.fragments import copied, pasted
 from layerloom.project.graph import ENTRY, EXIT, Block, Graph, Node, Wire
 from layerloom.project.limits import MAX_NODES, MAX_PROJECT_BYTES
 from layerloom.runs.folder import Run
 from layerloom.runtime.base.errors import UserError
+from layerloom.storage.copied_nodes import read_fragment
+from layerloom.storage.project_file import load_project, save_project
 from layerloom.workflows.templates import load_template
 from tests.helpers import chain, linear, sketch, write_csv
 

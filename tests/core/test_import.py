@@ -14,7 +14,7 @@ from safetensors.torch import load_file, save_file
 
 from layerloom.analysis.analyse import analyse
 from layerloom.project import edits
-from layerloom.project.document import load_project
+from layerloom.storage.project_file import load_project
 from layerloom.training.network import build_network
 from tests.core import tutorial_models
 from tests.core.tutorial_models import SHAPES

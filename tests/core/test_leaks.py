@@ -13,8 +13,8 @@ import torch
 
 import layerloom
 from layerloom.exchange.formats import Format
-from layerloom.project.document import load_project, save_project
 from layerloom.runs.folder import Run
+from layerloom.storage.project_file import load_project, save_project
 from tests.helpers import data_at, plants, write_csv
 
 

@@ -10,7 +10,8 @@ from sklearn.utils.class_weight import compute_class_weight
 from torch.distributions import Bernoulli, Categorical, MixtureSameFamily, Normal, kl_divergence
 
 from layerloom.data.loading import load_dataset
-from layerloom.project.document import Project, save_project
+from layerloom.project.document import Project
+from layerloom.storage.project_file import save_project
 from layerloom.training.network import build_network
 from tests.helpers import (
     add,

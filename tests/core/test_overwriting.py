@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from layerloom.experiments.folder import all_sweeps
-from layerloom.project.document import load_project, save_project
 from layerloom.runs.folder import Run
 from layerloom.runtime.base.files import is_writable, write_json
+from layerloom.storage.project_file import load_project, save_project
 from tests.helpers import data_at, plants, read_csv, write_csv
 
 RUN = "p.runs/run-1"

@@ -5,11 +5,12 @@ import shutil
 import pytest
 
 import layerloom_resources
-from layerloom.project.document import Project, load_project, save_project
+from layerloom.project.document import Project
 from layerloom.project.graph import Node
 from layerloom.project.schema import parse_shape
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.base.files import replacing
+from layerloom.storage.project_file import load_project, save_project
 from layerloom.workflows.templates import TEMPLATES, load_template
 from tests.helpers import data_at
 
@@ -65,7 +66,7 @@ def test_a_file_saved_again_by_a_windows_editor_opens(tmp_path, encoding):
     ("content", "words"),
     [
         ([], "not a Layerloom project"),
-        ({"format": 2}, "newer Layerloom"),
+        ({"format": 3}, "newer Layerloom"),
         ({"format": 1, "recipe": {"epochs": 0}}, "recipe: epochs must be a whole number from 1"),
         ({"format": 1, "graph": {"nodes": [{"id": "a"}]}}, "graph.nodes.0.type"),
         ({"format": 1, "graph": {"wires": [{"source": "a", "target": "b"}]}}, "wire 1 joins 'a'"),

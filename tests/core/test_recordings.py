@@ -71,6 +71,13 @@ def test_recordings_read_the_same_however_they_are_kept(tmp_path, form):
     assert found == {(each.tobytes(), kind) for each, kind in zip(SIGNALS, KINDS, strict=True)}
 
 
+def test_a_measurement_in_a_sheet_of_labels_is_predicted_as_a_number(tmp_path):
+    path, speeds = files_and_sheet(tmp_path), [n * 1.25 + 0.5 for n in range(COUNT)]
+    write_csv(path / "labels.csv", [["id", "speed"], *enumerate(speeds)])
+    dataset = load_dataset(data_at(path, targets=("speed",)))
+    assert dataset.fields["speed"].ravel().tolist() == speeds
+
+
 def test_an_arrays_axes_can_be_named(tmp_path):
     path = array(tmp_path)
     assert load_dataset(data_at(path, file=FileOptions(axes="ntc"))).fields["signal"].shape == (

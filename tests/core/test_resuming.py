@@ -14,13 +14,13 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from layerloom.project.document import load_project, save_project
 from layerloom.project.locks import LOCK, try_lock
 from layerloom.runs.claims import reserved
 from layerloom.runs.folder import Run
 from layerloom.runtime.base import progress
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.fit.optimisers import Optimiser
+from layerloom.storage.project_file import load_project, save_project
 from layerloom.training.checkpoints import Checkpoint
 from layerloom.workflows import memory, sessions
 from layerloom.workflows.starting import new_project
@@ -229,7 +229,7 @@ def test_a_signal_checkpoints_and_stops(cli, project, monkeypatch, stop):
 
 @posix
 def test_ctrl_c_also_stops_a_long_read(cli, project, monkeypatch):
-    def endless(_):
+    def endless(*_):
         os.kill(os.getpid(), signal.SIGINT)
         while True:
             progress.report("Reading")

@@ -13,10 +13,11 @@ from layerloom.data.builtin.origins import write_built_in
 from layerloom.data.loading import load_dataset
 from layerloom.project import edits
 from layerloom.project.data_settings import GeneratedOrigin, SeriesOptions
-from layerloom.project.document import Project, save_project
+from layerloom.project.document import Project
 from layerloom.project.graph import Wire
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.model.batching import batching_for
+from layerloom.storage.project_file import save_project
 from layerloom.training.network import build_network
 from layerloom.workflows.starting import new_project
 from layerloom.workflows.templates import load_template

@@ -13,7 +13,7 @@ from safetensors.torch import load_file
 
 from layerloom.data.loading import load_dataset
 from layerloom.project import edits
-from layerloom.project.document import Project, save_project
+from layerloom.project.document import Project
 from layerloom.results.history_charts import Look, history_chart
 from layerloom.runs.curves import Curves
 from layerloom.runs.folder import Run
@@ -21,6 +21,7 @@ from layerloom.runs.history import Record
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.fit.schedules import Schedule
 from layerloom.runtime.fit.splits import epoch_order
+from layerloom.storage.project_file import save_project
 from layerloom.training.monitor import Monitor, Watch
 from layerloom.training.network import build_network
 from layerloom.workflows.templates import load_template

@@ -8,8 +8,8 @@ from layerloom.experiments.folder import Sweep
 from layerloom.experiments.showing import charts
 from layerloom.experiments.space import Span, knobs, mark, usual_values
 from layerloom.figures.saving import save_figure
-from layerloom.project.document import load_project, save_project
 from layerloom.runs.folder import Run
+from layerloom.storage.project_file import load_project, save_project
 from layerloom.workflows.starting import new_project
 from layerloom.workflows.templates import load_template
 from tests.helpers import data_at, plants, train, with_recipe, write_csv

@@ -11,9 +11,9 @@ from PIL import Image
 
 from layerloom.data.loading import load_dataset
 from layerloom.project.data_settings import FileOptions
-from layerloom.project.document import load_project
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.kinds.table import delimited, reader
+from layerloom.storage.project_file import load_project
 from tests.helpers import data_at, loaded, plants, read_table, shared, write_csv
 
 

@@ -21,13 +21,14 @@ from layerloom.analysis.analyse import analyse
 from layerloom.data.loading import load_dataset
 from layerloom.inspection.prober import read
 from layerloom.inspection.views import VIEWS, suitable
-from layerloom.project.document import Project, load_project, save_project
+from layerloom.project.document import Project
 from layerloom.project.schema import DataField, Schema
 from layerloom.runs.folder import Run
 from layerloom.runtime.feeding import read_batches
 from layerloom.runtime.model.signature import Signature
 from layerloom.scoring.evaluation import Evaluation, intervals
 from layerloom.scoring.kinds.labels import Labelled
+from layerloom.storage.project_file import load_project, save_project
 from layerloom.training.monitor import Watch
 from layerloom.training.network import build_network
 from layerloom.workflows.reviewing import reopen

@@ -15,7 +15,7 @@ from torch.optim import lr_scheduler
 from layerloom.data.loading import load_dataset
 from layerloom.inspection.prober import PROBES
 from layerloom.project.data_settings import Split
-from layerloom.project.document import Project, save_project
+from layerloom.project.document import Project
 from layerloom.project.recipe import Recipe
 from layerloom.results.trained import load_network
 from layerloom.runs.folder import Run
@@ -24,6 +24,7 @@ from layerloom.runtime.fit.optimisers import Optimiser
 from layerloom.runtime.fit.schedules import Schedule
 from layerloom.runtime.fit.splits import batch_sizes, epoch_order
 from layerloom.runtime.model.calling import use_channels_last
+from layerloom.storage.project_file import save_project
 from layerloom.training.fast.fused import FusedOptimiser
 from layerloom.training.monitor import Monitor, Watch
 from layerloom.training.network import build_network

@@ -11,8 +11,8 @@ from layerloom.analysis.analyse import analyse
 from layerloom.analysis.grouping import group
 from layerloom.data.pretrained import locate_weights
 from layerloom.project import edits
-from layerloom.project.document import load_project, save_project
 from layerloom.runtime.base.errors import UserError
+from layerloom.storage.project_file import load_project, save_project
 from layerloom.training import frozen_layers
 from layerloom.training.network import Network, build_network
 from layerloom.workflows.pretrained import pretrained_network

@@ -11,11 +11,14 @@ import torch.nn.functional as F
 
 from layerloom.analysis.analyse import analyse
 from layerloom.layers import LAYERS
-from layerloom.project import edits, fragments, library
-from layerloom.project.document import Project, load_project, save_project
+from layerloom.project import edits, fragments
+from layerloom.project.document import Project
 from layerloom.project.graph import ENTRY, EXIT, Block, Graph, Node, Wire
 from layerloom.project.schema import DataField, Schema
 from layerloom.project.variants import Variant
+from layerloom.storage import library
+from layerloom.storage.copied_nodes import read_fragment
+from layerloom.storage.project_file import load_project, save_project
 from layerloom.training.network import build_network
 from tests.core.random_graphs import INNER_LAYERS, finish, random_settings
 from tests.helpers import add, chain, conv, linear, sketch
@@ -251,7 +254,7 @@ def test_an_old_library_and_clipboard_are_upgraded_once(tmp_path, monkeypatch):
     library.library_path().write_text(old.model_dump_json())
     blocks = library.read_library()
     library.keep_block(blocks, "Shares")
-    assert library.read_library() == blocks == fragments.read_fragment(old.model_dump_json()).blocks
+    assert library.read_library() == blocks == read_fragment(old.model_dump_json()).blocks
     project = chain(series(), "flatten", linear()).replace(blocks=blocks)
     project = edits.change_nodes(project, {"flatten1": {"type": "block:Shares"}})
     x, found = tapped(project, *matrices((4, 4)))

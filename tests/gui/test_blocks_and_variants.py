@@ -2,7 +2,8 @@ from PySide6.QtCore import QPoint
 from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtWidgets import QApplication, QMessageBox
 
-from layerloom.project import edits, library
+from layerloom.project import edits
+from layerloom.storage import library
 from layerloom_gui.canvas.overlays import Breadcrumbs
 from tests.gui.user import CONTROL, text_in
 

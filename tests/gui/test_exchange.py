@@ -5,8 +5,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMessageBox
 from safetensors.torch import load_file
 
-from layerloom.project.document import save_project
 from layerloom.project.user_code import CONSENT
+from layerloom.storage.project_file import save_project
 from tests.core import tutorial_models
 from tests.helpers import chain, data_at, linear, sketch
 

@@ -3,7 +3,7 @@ import shutil
 import pytest
 from PySide6.QtWidgets import QMenu, QMessageBox
 
-from layerloom.project.document import load_project, save_project
+from layerloom.storage.project_file import load_project, save_project
 from layerloom.workflows.starting import new_project
 from layerloom.workflows.templates import load_template
 from layerloom_gui import theme

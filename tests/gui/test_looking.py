@@ -26,7 +26,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from layerloom.project.document import save_project
+from layerloom.storage.project_file import save_project
 from layerloom.workflows.templates import load_template
 from layerloom_gui import theme
 from layerloom_gui.actions import shown_keys

@@ -11,9 +11,9 @@ import pytest
 from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QApplication, QMessageBox, QToolButton
 
-from layerloom.project.document import load_project, save_project
 from layerloom.runs.folder import Run
 from layerloom.runtime.fit.optimisers import Optimiser
+from layerloom.storage.project_file import load_project, save_project
 from layerloom.training.monitor import Monitor
 from layerloom.workflows.packing import packed
 from layerloom.workflows.starting import new_project

@@ -7,7 +7,7 @@ from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QApplication
 
 from layerloom.analysis.analyse import analyse
-from layerloom.project.document import load_project
+from layerloom.storage.project_file import load_project
 from tests.gui.user import CONTROL, NO_KEYS, RIGHT
 
 LAYERS = ["fc 5", "relu", "add", "split", "conv 4", "lstm", "block", "drop"]

@@ -8,8 +8,8 @@ import pytest
 from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QMessageBox
 
-from layerloom.project.document import load_project, save_project
 from layerloom.runs.folder import all_runs
+from layerloom.storage.project_file import load_project, save_project
 from layerloom.workflows.pretrained import pretrained_network
 from layerloom.workflows.starting import new_project
 from layerloom_gui.views.saving import ask_and_save

@@ -18,7 +18,7 @@ def check_project(
 ) -> None:
     """Show shapes, counts and problems. The exit status is 1 if there is an error."""
     from layerloom.cli.progress import showing_progress
-    from layerloom.project.document import load_project
+    from layerloom.storage.project_file import load_project
     from layerloom.workflows.checking import check
 
     with showing_progress():

@@ -24,8 +24,8 @@ def pack(
 ) -> None:
     """Put a project, the files that it reads and optionally a run into one zip."""
     from layerloom.cli.progress import showing_progress
-    from layerloom.project.document import load_project
     from layerloom.runs.folder import Run
+    from layerloom.storage.project_file import load_project
     from layerloom.workflows.packing import packed
 
     out = out or path.with_suffix(".zip")

@@ -68,8 +68,8 @@ def new(
 ) -> None:
     """Write a project from a template, from data, or from both."""
     from layerloom.cli.progress import showing_progress
-    from layerloom.project.document import save_project
     from layerloom.project.typed_settings import with_typed
+    from layerloom.storage.project_file import save_project
     from layerloom.workflows.checking import check
     from layerloom.workflows.starting import new_project
 

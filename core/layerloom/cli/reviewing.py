@@ -107,9 +107,9 @@ def threshold(
 
 def runs(path: ProjectPath, as_json: AsJson = False) -> None:
     """List a project's runs, newest first."""
-    from layerloom.project.document import load_project
     from layerloom.results.comparing import SUMMARY_HEADER, summarise
     from layerloom.runs.folder import all_runs, runs_folder
+    from layerloom.storage.project_file import load_project
 
     load_project(path)
     found = list(map(summarise, all_runs(runs_folder(path))))

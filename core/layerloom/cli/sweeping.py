@@ -52,9 +52,9 @@ def sweep(
     from layerloom.experiments.folder import Sweep, all_sweeps
     from layerloom.experiments.planning import plan_sweep
     from layerloom.experiments.space import with_values
-    from layerloom.project.document import load_project, save_project
     from layerloom.runs.claims import reserved
     from layerloom.runs.folder import runs_folder
+    from layerloom.storage.project_file import load_project, save_project
     from layerloom.workflows.overwriting import require_outside_runs
 
     repeats = seeds or folds

@@ -51,9 +51,9 @@ def train(
     _allow_python: AllowPython = False,
 ) -> None:
     """Train a project. Ctrl+C stops and keeps the best weights so far; --resume goes on."""
-    from layerloom.project.document import load_project
     from layerloom.project.edits import as_variant
     from layerloom.runs.folder import Run, all_runs, runs_folder
+    from layerloom.storage.project_file import load_project
 
     project = load_project(path)
     if start_from:
@@ -171,7 +171,7 @@ def find_rate(
     """Try ever higher learning rates for a few steps, and suggest one."""
     from layerloom.cli.working import on_worker
     from layerloom.figures.saving import save_figure
-    from layerloom.project.document import load_project
+    from layerloom.storage.project_file import load_project
 
     def job(monitor: "Monitor") -> "tuple[float, Chart]":
         from layerloom.workflows import training

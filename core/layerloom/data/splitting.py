@@ -45,7 +45,8 @@ def split_with_copies(
     """Samples with equal inputs stay in one part, if chance cannot explain them."""
     inputs = [each for each in readings if each.is_input and each.role != "image"]
     told, splits = len(source.notes), split(source, targets, settings)
-    is_free = targets.method not in ("time", "none")
+    # Generated samples are drawn one by one, so equal ones are chance.
+    is_free = targets.method not in ("time", "none") and settings.origin.kind != "generated"
     copies = find_copies(source, inputs, splits, settings) if is_free else None
     if copies is not None and settings.copies != "apart":
         del source.notes[told:]

@@ -8,12 +8,13 @@ from typing import Literal
 
 from pydantic import Field, JsonValue
 
-from layerloom.project.document import SUFFIX, Project, load_project, save_project
+from layerloom.project.document import SUFFIX, Project
 from layerloom.project.settings import Frozen
 from layerloom.runs.folder import FORMAT, Run, read_stored
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.base.files import write_json
 from layerloom.scoring.kinds import metric_named
+from layerloom.storage.project_file import load_project, save_project
 
 Method = Literal["tpe", "random", "grid", "seeds", "folds"]
 

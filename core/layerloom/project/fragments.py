@@ -5,12 +5,12 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from typing import Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from layerloom.project import edits
-from layerloom.project.document import Project, upgraded
+from layerloom.project.document import Project
 from layerloom.project.graph import BLOCK_PREFIX, ENTRY, EXIT, TOO_LARGE, Block, Graph
-from layerloom.project.limits import MAX_NODES, MAX_PROJECT_BYTES, MAX_WIRES
+from layerloom.project.limits import MAX_NODES, MAX_WIRES
 from layerloom.project.settings import Frozen
 from layerloom.runtime.base.errors import UserError
 
@@ -20,10 +20,6 @@ class Fragment(Frozen):
     graph: Graph = Graph()
     blocks: dict[str, Block] = Field(default_factory=dict)
     exposed: dict[str, int | float] = Field(default_factory=dict)  # by the block they come from
-
-    def upgraded(self) -> "Fragment":
-        project = upgraded(Project(graph=self.graph, blocks=self.blocks), self.layerloom_nodes)
-        return self.replace(layerloom_nodes=2, graph=project.graph, blocks=project.blocks)
 
     def for_place(self, exposed: Collection[str]) -> "Fragment":
         """A setting follows what is exposed there too, and otherwise takes the default."""
@@ -39,19 +35,6 @@ def copied(project: Project, ids: Collection[str]) -> Fragment:
     )
     blocks = needed_blocks(project.blocks, graph.block_names())
     return Fragment(layerloom_nodes=2, graph=graph, blocks=blocks)
-
-
-def read_fragment(text: str) -> Fragment:
-    if len(text) > MAX_PROJECT_BYTES:
-        raise UserError(f"The clipboard holds over {MAX_PROJECT_BYTES // 10**6} MB, the limit.")
-    try:
-        return Fragment.model_validate_json(text).upgraded()
-    except ValidationError as error:
-        if "layerloom_nodes" not in text:
-            raise UserError("The clipboard holds no nodes. Copy some first.") from error
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"])) or "the top"
-        raise UserError(f"The copied nodes are damaged at {place}: {first['msg']}.") from error
 
 
 def pasted(project: Project, fragment: Fragment, x: int, y: int) -> tuple[Project, dict[str, str]]:

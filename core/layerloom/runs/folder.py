@@ -10,7 +10,7 @@ from typing import Literal, TypeVar
 
 from pydantic import Field, ValidationError
 
-from layerloom.project.document import SUFFIX, Project, load_project, save_project
+from layerloom.project.document import SUFFIX, Project
 from layerloom.project.locks import LOCK, is_locked
 from layerloom.project.recipe import Precision
 from layerloom.project.settings import Frozen
@@ -19,6 +19,7 @@ from layerloom.runs.history import HistoryReader, Record
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.base.files import read_json, replacing, write_json
 from layerloom.runtime.model.encoding import Encoding
+from layerloom.storage.project_file import load_project, save_project
 
 FORMAT = 1
 _REPORT = "run.json"

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from layerloom.data.dataset import Dataset
 from layerloom.project.data_settings import FileOrigin, Origin
-from layerloom.project.document import Project, save_project
+from layerloom.project.document import Project
 from layerloom.runs.fingerprint import fingerprint
 from layerloom.runs.folder import all_runs
 from layerloom.runtime.base.errors import UserError
+from layerloom.storage.project_file import save_project
 
 
 def lost_data(project: Project) -> Path | None:

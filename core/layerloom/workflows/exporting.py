@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from layerloom.data.loading import load_dataset
-from layerloom.project.document import load_project
 from layerloom.results.trained import load_network
 from layerloom.runs.folder import Run
+from layerloom.storage.project_file import load_project
 from layerloom.training.network import Network, build_network
 from layerloom.workflows.custom_nodes import measured
 from layerloom.workflows.memory import require_memory

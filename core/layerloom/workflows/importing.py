@@ -15,9 +15,10 @@ from layerloom.data.pretrained import PRETRAINED, locate_weights
 from layerloom.exchange.importing.checkpoints import read_checkpoint
 from layerloom.exchange.importing.converting import Imported, Unconvertible
 from layerloom.project.data_settings import Task
-from layerloom.project.document import Project, save_project
+from layerloom.project.document import Project
 from layerloom.runtime.base.errors import UserError, counted
 from layerloom.runtime.model.calling import save_weights
+from layerloom.storage.project_file import save_project
 from layerloom.training.network import build_network
 from layerloom.training.starting_weights import fitting_weights
 from layerloom.workflows.fitting import data_at, origin_named, with_data

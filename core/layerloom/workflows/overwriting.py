@@ -10,11 +10,12 @@ from pathlib import Path
 
 from layerloom.experiments.folder import Sweep, all_sweeps
 from layerloom.project.data_settings import DataSettings, FileOrigin
-from layerloom.project.document import HUB, SUFFIX, Project, load_project
+from layerloom.project.document import HUB, SUFFIX, Project
 from layerloom.runs.folder import Run, all_runs, runs_folder
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.base.files import require_unread
 from layerloom.runtime.base.folders import list_files
+from layerloom.storage.project_file import load_project
 from layerloom.workflows.custom_nodes import python_of
 
 

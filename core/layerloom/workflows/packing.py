@@ -14,11 +14,12 @@ from layerloom.data.builtin.origins import UNPACKED
 from layerloom.data.pretrained import locate_weights
 from layerloom.exchange.disclosure import carried_values
 from layerloom.project.data_settings import DataSettings, FileOrigin
-from layerloom.project.document import HUB, SUFFIX, Project, load_project, save_project, with_paths
+from layerloom.project.document import HUB, SUFFIX, Project, with_paths
 from layerloom.project.user_code import UserCode
 from layerloom.runs.folder import Run, run_with_weights, runs_folder
 from layerloom.runtime.base.errors import UserError, counted, listed
 from layerloom.runtime.base.files import is_occupied, replacing
+from layerloom.storage.project_file import load_project, save_project
 from layerloom.workflows.custom_nodes import python_files, python_of_run, with_python_in
 from layerloom.workflows.data_choices import with_images
 from layerloom.workflows.overwriting import require_outside_runs

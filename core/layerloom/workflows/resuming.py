@@ -3,12 +3,13 @@
 import os
 from pathlib import Path
 
-from layerloom.project.document import Project, save_project
+from layerloom.project.document import Project
 from layerloom.runs.claims import claimed
 from layerloom.runs.fingerprint import was_trained_on
 from layerloom.runs.folder import Run
 from layerloom.runs.relocating import lost_data
 from layerloom.runtime.base.errors import UserError
+from layerloom.storage.project_file import save_project
 from layerloom.training.checkpoints import latest_checkpoint
 from layerloom.training.devices import choose_device, is_usable
 from layerloom.training.monitor import Monitor

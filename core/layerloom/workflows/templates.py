@@ -2,9 +2,10 @@
 
 import layerloom_resources
 from layerloom.project import edits
-from layerloom.project.document import SUFFIX, Project, load_project
+from layerloom.project.document import SUFFIX, Project
 from layerloom.project.graph import NOTE
 from layerloom.runtime.base.errors import UserError
+from layerloom.storage.project_file import load_project
 
 # fmt: off
 TEMPLATE_GROUPS = {

@@ -9,6 +9,7 @@ from layerloom.project import edits, fragments, inside
 from layerloom.project.fragments import Fragment
 from layerloom.project.graph import ENTRY, EXIT, NOTE, Node, Wire
 from layerloom.runtime.base.errors import UserError, counted
+from layerloom.storage.copied_nodes import read_fragment
 from layerloom_gui.canvas.gestures import snapped
 from layerloom_gui.state.editor import Editor
 
@@ -87,7 +88,7 @@ def cut(editor: Editor) -> None:
 
 
 def paste(editor: Editor, corner: QPointF) -> None:
-    fragment = fragments.read_fragment(QApplication.clipboard().text())
+    fragment = read_fragment(QApplication.clipboard().text())
     _place(editor, "paste", fragment, *snapped(corner))
 
 

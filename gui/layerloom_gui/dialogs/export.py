@@ -6,9 +6,10 @@ from PySide6.QtCore import QTemporaryDir
 from PySide6.QtWidgets import QCheckBox, QSpinBox, QWidget
 
 from layerloom.exchange.formats import OPSETS, USUAL_OPSET, Format
-from layerloom.project.document import SUFFIX, Project, save_project
+from layerloom.project.document import SUFFIX, Project
 from layerloom.project.user_code import UserCode
 from layerloom.runs.folder import Run
+from layerloom.storage.project_file import save_project
 from layerloom.workflows.custom_nodes import python_of
 from layerloom_gui.dialogs.command import CommandDialog
 from layerloom_gui.panels.fields import Combo

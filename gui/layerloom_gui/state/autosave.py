@@ -2,8 +2,8 @@
 
 from PySide6.QtCore import QObject, QTimer
 
-from layerloom.project.drafts import Draft
 from layerloom.runtime.base.errors import explain
+from layerloom.storage.drafts import Draft
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.state.training import Training
 

@@ -13,9 +13,9 @@ from layerloom.layers.base import Family, Layer
 from layerloom.layers.blocks import layers_of, specs_of
 from layerloom.project import inside
 from layerloom.project.document import Project
-from layerloom.project.drafts import Draft
 from layerloom.project.graph import BLOCK_PREFIX, CUSTOM, NOTE, Node, Wire
 from layerloom.runtime.base.errors import UserError, explain
+from layerloom.storage.drafts import Draft
 from layerloom_gui.state.library import Library
 
 _MOST_NODES_AT_ONCE = 100

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from PySide6.QtCore import QObject, Signal
 
-from layerloom.project import library
 from layerloom.project.graph import Block
 from layerloom.runtime.base.errors import UserError, explain
+from layerloom.storage import library
 
 
 class Library(QObject):

@@ -117,17 +117,14 @@ def _role(table: Table, reading: ColumnReading, settings: DataSettings) -> Colum
             words = listed(unreadable_cells(table, name), 3) or "no values"
             raise UserError(f"{table.path}: to {task} needs numbers, but {name!r} has {words}.")
         return "number"
-    if (
-        reading.role != "number"
-        and table.numbers(name).unreadable.any()
-        and name not in table.added
-    ):
+    is_of_path = name in table.added and name in (LABEL, *table.reading.files.get("paths", ()))
+    if reading.role != "number" and table.numbers(name).unreadable.any() and not is_of_path:
         return "labels" if likely_separator(table, name, between_words=True) else "category"
     stored = settings.stored_reading.columns.get(name) if settings.stored_reading else None
     if stored and stored.role in ("category", "number") and reading.role == "number":
         return "number" if stored.role == "number" else "category"
-    is_added = name in table.added and not NUMBERED_PART.fullmatch(name)
-    is_class = reading.role == "category" or is_added or _holds_classes(table, name)
+    is_folder = is_of_path and not NUMBERED_PART.fullmatch(name)
+    is_class = reading.role == "category" or is_folder or _holds_classes(table, name)
     return "category" if task == "classify" or is_class else "number"
 
 

@@ -32,9 +32,10 @@ def fit_text(table: Table, name: str, rows: Array, options: TextOptions) -> Text
     texts = [
         tokenise(labels.values[code], options.unit) for code in labels.codes[rows] if code >= 0
     ]
-    counts = Counter(token for text in texts for token in dict.fromkeys(text))
+    counts = Counter(token for text in texts for token in text)
+    samples = Counter(token for text in texts for token in set(text))
     least = 1 if options.unit == "character" else least_samples(rows, options)
-    vocabulary = [token for token, count in counts.most_common(_MOST_TOKENS) if count >= least]
+    vocabulary = [each for each, _ in counts.most_common() if samples[each] >= least][:_MOST_TOKENS]
     lengths = np.array([len(text) for text in texts] or [1])
     length = int(np.quantile(lengths, 0.99)) if options.length == "auto" else options.length
     if cut := int((lengths > length).sum()):

@@ -9,10 +9,10 @@ from ...base.errors import UserError
 from ...base.files import read_text
 from ...model.reading import Reading, Syntax
 from ...model.source import Array, Source
-from ..table.encoders import places
 from ..table.formats.arrays import unused_notes
 from ..table.formats.typed import cells_of
 from ..table.reader import TableReader
+from ..table.spelling import places
 from ..table.table import Table
 
 STRUCTURE_COLUMNS = ("id", "graph", "split")

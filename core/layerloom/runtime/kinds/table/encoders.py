@@ -12,15 +12,8 @@ from ...base.progress import report
 from ...model.encoding import Answers, Encoder
 from ...model.signature import Terminal
 from ...model.source import Array, Source
-from .spelling import has_value, label_key
+from .spelling import has_value, places
 from .table import Table
-
-
-def places(labels: list[str], known: list[str], merges: bool = True) -> list[int]:
-    """Each label's index in `known`, or -1."""
-    exact = {label: index for index, label in enumerate(known)}
-    loose = {label_key(label): index for index, label in enumerate(known)} if merges else {}
-    return [exact[each] if each in exact else loose.get(label_key(each), -1) for each in labels]
 
 
 def written(values: Array, origin: float = 0) -> list[str]:

@@ -94,6 +94,13 @@ def label_key(label: str) -> str:
     return label.casefold() if len(label) > 2 or label.lower() == "no" else label
 
 
+def places(labels: list[str], known: list[str], merges: bool = True) -> list[int]:
+    """Each label's index in `known`, or -1."""
+    exact = {label: index for index, label in enumerate(known)}
+    loose = {label_key(label): index for index, label in enumerate(known)} if merges else {}
+    return [exact[each] if each in exact else loose.get(label_key(each), -1) for each in labels]
+
+
 def name_key(name: str) -> str:
     """Equal for two spellings of one column's name."""
     return tidy(name.replace("_", " ")).casefold()

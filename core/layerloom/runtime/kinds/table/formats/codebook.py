@@ -9,8 +9,7 @@ from ....base.errors import Caution
 from ....model.reading import Syntax
 from ....model.source import Array
 from ..cells import Cells
-from ..encoders import places
-from ..spelling import number_in
+from ..spelling import number_in, places
 
 
 def labelled(cells: Cells, declared: Syntax, *, are_codes: bool = True) -> Cells:

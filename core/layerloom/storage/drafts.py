@@ -8,10 +8,11 @@ from pathlib import Path
 import platformdirs
 from filelock import BaseFileLock
 
-from layerloom.project.document import SUFFIX, Project, load_project, save_project
+from layerloom.project.document import SUFFIX, Project
 from layerloom.project.locks import LOCK, try_lock
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.base.files import read_json, write_json
+from layerloom.storage.project_file import load_project, save_project
 
 
 class Draft:

@@ -10,6 +10,7 @@ from layerloom.project.fragments import Fragment, merged_blocks, needed_blocks
 from layerloom.project.graph import Block
 from layerloom.runtime.base.errors import UserError, listed
 from layerloom.runtime.base.files import read_json, write_json
+from layerloom.storage.copied_nodes import upgraded
 
 
 def library_path() -> Path:
@@ -19,7 +20,7 @@ def library_path() -> Path:
 def read_library() -> dict[str, Block]:
     path = library_path()
     try:
-        return Fragment.model_validate(read_json(path)).upgraded().blocks if path.exists() else {}
+        return upgraded(Fragment.model_validate(read_json(path))).blocks if path.exists() else {}
     except ValidationError as error:
         raise UserError(f"{path} is not a library of blocks. It has not been changed.") from error
 
