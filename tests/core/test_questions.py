@@ -113,6 +113,45 @@ def test_units_that_differ_are_not_passed_over(tmp_path):
     assert question.blocks and "'g', 'kg'" in question
 
 
+@pytest.mark.parametrize(
+    ("unit", "scale", "asks"), [("%", 100, True), (" g", 1000, True), (" g", 1, False)]
+)
+def test_a_unit_in_only_some_cells_is_asked_about_if_the_sizes_differ(tmp_path, unit, scale, asks):
+    cells = [f"{n * scale / 100:g}{unit}" if n % 3 else n / 100 for n in range(20, 80)]
+    assert [each.blocks for each in read(tmp_path, cells).questions] == [True] * asks
+
+
+def test_dates_in_both_orders_must_be_answered_but_one_slip_need_not(tmp_path):
+    by_day = [f"{day:02}/{month:02}/2020" for month in (3, 4) for day in range(1, 29)]
+    (question,) = read(tmp_path, by_day + [f"05/{day:02}/2020" for day in range(1, 29)]).questions
+    assert question.blocks and not reread(tmp_path, question, "day first").questions
+    assert not read(tmp_path, [*by_day, *by_day, "05/13/2020"]).questions
+
+
+def test_a_second_table_below_the_first_is_not_read_as_its_rows(tmp_path):
+    rows = [["a", "b", "y"], *NOISE[:80], [], ["cost", "tax", "fee"], *NOISE[80:]]
+    (question,) = loaded(tmp_path, rows, targets=("y",)).questions
+    assert question.blocks and "'cost', 'tax'" in question
+    assert not reread(tmp_path, question, "one table").questions
+
+
+def test_the_other_columns_of_a_one_hot_target_are_left_out(tmp_path):
+    rows = [[x, *np.eye(3, dtype=int)[n % 3]] for n, (x, _, _) in enumerate(NOISE)]
+    dataset = loaded(tmp_path, [["x", "y", "dog", "bird"], *rows], targets=("y",))
+    assert dataset.fields["features"].shape[1] == 1 and "'dog', 'bird'" in dataset.questions[0]
+
+
+@pytest.mark.parametrize(
+    "stamp", [lambda n: f"2020-01-{1 + n % 28:02}", lambda n: n * 37 % 361 / 7]
+)
+def test_copies_under_a_new_date_or_number_stay_together(tmp_path, stamp):
+    rows = [[stamp(n), *NOISE[n // 3]] for n in range(3 * COUNT)]
+    splits = loaded(tmp_path, [["entered", "a", "b", "y"], *rows], targets=("y",)).splits
+    assert not set(splits.train // 3) & set(splits.test // 3)
+    rows = [[*each[:3], n / 7 % 5] for n, each in enumerate(rows)]
+    assert not loaded(tmp_path, [["entered", "a", "b", "y"], *rows]).encoding.targets.copies
+
+
 def test_ticks_that_look_like_decimals_are_a_question(tmp_path):
     dataset = read(tmp_path, ["1,3", "2", "1,2", "3", "2,3"])
     assert categories(reread(tmp_path, dataset.questions[0], "labels")) == ["1", "2", "3"]

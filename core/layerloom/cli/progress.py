@@ -16,7 +16,9 @@ from layerloom.runtime.base.progress import Listener, reporting_to
 def progress_bar(quiet: bool = False) -> Iterator[Listener]:
     """Meanwhile, what is printed to stderr appears above it."""
     columns = BarColumn(), TextColumn("{task.description}", markup=False)
-    console, hidden = Console(stderr=True, soft_wrap=True), quiet or not sys.stderr.isatty()
+    hidden = quiet or not sys.stderr.isatty()
+    # In some releases of rich, even a disabled bar ends with an empty line.
+    console = Console(stderr=True, soft_wrap=True, quiet=hidden)
     with Progress(*columns, console=console, transient=True, disable=hidden) as bar:
         task = bar.add_task("Preparing", total=1)
         announced = set()

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from layerloom.data.advice.copies import copy_notes, find_copies
+from layerloom.data.advice.copies import copy_notes, find_copies, find_restamped
 from layerloom.data.advice.notes import Guess, answer
 from layerloom.data.dataset import ColumnReading
 from layerloom.data.kinds.table.roles import names_individual
@@ -48,6 +48,8 @@ def split_with_copies(
     # Generated samples are drawn one by one, so equal ones are chance.
     is_free = targets.method not in ("time", "none") and settings.origin.kind != "generated"
     copies = find_copies(source, inputs, splits, settings) if is_free else None
+    if is_free and copies is None and source is source.table:
+        inputs, copies = find_restamped(source.table, readings, splits, settings)
     if copies is not None and settings.copies != "apart":
         del source.notes[told:]
         targets = replace(targets, copies=[each.name for each in inputs])

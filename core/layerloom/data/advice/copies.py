@@ -1,6 +1,7 @@
 """Samples with equal inputs. On both sides of a split, they would reward learning by heart."""
 
 import math
+from itertools import islice
 
 import numpy as np
 
@@ -17,6 +18,8 @@ _FEWEST_DISTINCT = 12  # With fewer, holding one out would leave a whole case un
 _LARGEST_SHARE = 0.25  # of the samples, for one set of copies
 _BEYOND_CHANCE = 4  # times the equal pairs that independent columns would give
 _MOST_LEFT_OUT = 3  # columns, one at a time
+_MOST_STAMPS, _ROWS_TRIED = 2, 5000
+_AGREEING = 0.95  # the share of restamped copies whose target is the same too
 _TOLERATED = 0.05  # of the data's own test samples. Published sets have a few.
 
 
@@ -40,6 +43,30 @@ def find_copies(
         if is_table and _may_be_chance(source.table.take(firsts), inputs, sizes):
             return None
     return numbers if sizes.max() > 1 else None
+
+
+def find_restamped(
+    table: Table, readings: list[ColumnReading], splits: Splits, settings: DataSettings
+) -> tuple[list[ColumnReading], Array | None]:
+    """Rows that were entered again under a new date or serial number, and what they agree in."""
+    inputs = [each for each in readings if each.is_input]
+    stamps = list(islice((each for each in inputs if _is_stamp(table, each)), _MOST_STAMPS + 1))
+    others = [each for each in inputs if each not in stamps]
+    targets = [each.name for each in readings if each.is_target]
+    if not (0 < len(stamps) <= _MOST_STAMPS and others and targets):
+        return inputs, None
+    if (copies := find_copies(table, others, splits, settings.replace(copies="auto"))) is None:
+        return inputs, None
+    # Rows that only share some traits differ in their targets, too.
+    firsts, answers = np.unique(copies, return_index=True)[1][copies], table.digests(targets)
+    agree = (answers == answers[firsts])[firsts != np.arange(table.count)]
+    return (others, copies) if agree.mean() > _AGREEING else (inputs, None)
+
+
+def _is_stamp(table: Table, column: ColumnReading) -> bool:
+    if column.role != "number":
+        return column.role == "date"
+    return bool(np.diff(np.sort(table.numbers(column.name).values[:_ROWS_TRIED])).all())
 
 
 def copy_notes(

@@ -6,6 +6,7 @@ import numpy as np
 
 from layerloom.data.advice.notes import Guess, Question, answer
 from layerloom.data.dataset import ColumnReading
+from layerloom.data.kinds.table.numbers import holds_numbers
 from layerloom.runtime.base.errors import Caution, listed
 from layerloom.runtime.kinds.table.table import Table
 from layerloom.runtime.model.source import Array
@@ -92,6 +93,13 @@ def _of_classes(
                         f"it alone tells {target!r} in {right / len(rows):.0%} of the rows",
                     )
                 )
+    # Classes that are numbers may be a total, or one of several columns that hold a single 1.
+    if len(sizes) > 1 and holds_numbers(table, target):
+        told = {name for each in leaks for name in each.columns}
+        numeric = [
+            each.name for each in features if each.role == "number" and each.name not in told
+        ]
+        leaks += _sums(table, numeric, target, rows)
     return _fewest(leaks)
 
 
@@ -116,16 +124,28 @@ def _of_numbers(
                     f"it nearly equals {target!r}, like a prediction of it or a second outcome",
                 )
             )
+    leaks += _sums(table, list(columns), target, rows)
+    return _fewest(
+        leaks + [each for each in near if not any(each.columns[0] in e.columns for e in leaks)]
+    )
+
+
+def _sums(table: Table, names: list[str], target: str, rows: Array) -> list[Leak]:
+    rows, leaks = rows[~np.isnan(table.numbers(target).values[rows])], []
+    if len(rows) < _FEWEST_ROWS:
+        return []
+    wanted = table.numbers(target).values[rows].astype(float)
+    columns = {name: table.numbers(name).values[rows].astype(float) for name in names}
     columns = {n: v for n, v in columns.items() if np.isnan(v).mean() < 0.1 and np.nanstd(v)}
     while 1 < len(columns) <= _MOST_COLUMNS and (weights := _exact_fit(columns, wanted)):
         is_sum = all(abs(abs(weight) - 1) < 0.01 for weight in weights.values())
         terms = " ".join(f"{'+' if w > 0 else '−'} {n}" for n, w in weights.items())
-        how = f"{terms.removeprefix('+ ')} equals" if is_sum else "a weighted sum gives exactly"
+        rest = wanted - sum(weight * columns[name] for name, weight in weights.items())
+        verb = "equals" if abs(np.nanmean(rest)) < 0.01 * wanted.std() else "and a constant give"
+        how = f"{terms.removeprefix('+ ')} {verb}" if is_sum else "a weighted sum gives exactly"
         leaks.append(Leak(list(weights), f"{how} {target!r}", is_sum=is_sum))
         columns = {name: values for name, values in columns.items() if name not in weights}
-    return _fewest(
-        leaks + [each for each in near if not any(each.columns[0] in e.columns for e in leaks)]
-    )
+    return leaks
 
 
 def _fewest(leaks: list[Leak]) -> list[Leak]:

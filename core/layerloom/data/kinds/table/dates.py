@@ -14,6 +14,7 @@ from layerloom.runtime.kinds.table.table import Table
 from layerloom.runtime.model.reading import Syntax
 from layerloom.runtime.model.source import Array
 
+_SLIPS = 0.02  # of the dates that show their order
 _YEARS_AHEAD = 10  # A later year of two digits is taken to lie a century earlier.
 
 
@@ -53,12 +54,28 @@ def settle_date(table: Table, name: str, chosen: Collection[str], gives_order: b
         else:
             text = f"In {name!r}, {example} could have the day or the month first. Which is it?"
             notes.append(Question(text, change, keep, blocks=gives_order and not signs[0][1]))
+    notes += [] if "day_first" in chosen else _ask_if_mixed(table, name)
     seconds = by_day if table.syntax(name).day_first else by_month
     if words := [texts[each] for each in np.flatnonzero(np.isnan(seconds))]:
         cells = counted(int(labels.spread(np.isnan(seconds), False).sum()), "cell")
         notes.append(f"{name!r} has text in {cells} ({listed(words, 3)}), read as missing.")
         table.restate(name, missing=[*table.syntax(name).missing, *words])
     return notes
+
+
+def _ask_if_mixed(table: Table, name: str) -> list[str]:
+    """Files that were joined may have both orders, and then no 01/02/2026 can be trusted."""
+    labels, (by_day, by_month) = table.labels(name), table.both_ways(name)
+    proofs = np.isnan(by_month) & ~np.isnan(by_day), np.isnan(by_day) & ~np.isnan(by_month)
+    fewer, more = sorted(int(labels.spread(each, False).sum()) for each in proofs)
+    if fewer <= _SLIPS * more:
+        return []
+    examples = listed([labels.values[each.argmax()] for each in proofs])
+    first = "day" if table.syntax(name).day_first else "month"
+    keep = answer(f"Read all with the {first} first", f"columns.{name}.dates={first} first")
+    text = f"{name!r} mixes dates with the day first and the month first, as in {examples}."
+    leave_out = answer("Leave the column out", f"roles.{name}=ignore")
+    return [Question(f"{text} What should be done?", leave_out, keep, blocks=True)]
 
 
 def _settle_century(table: Table, name: str, texts: list[str]) -> list[str]:

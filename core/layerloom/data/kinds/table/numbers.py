@@ -16,6 +16,7 @@ from layerloom.runtime.model.source import Array
 _FEW, _SAMPLE_ROWS = 10, 20_000
 _MOST_WORDS = 5  # such as ND and BDL, for a column that has them in many cells
 _STRAY_SHARE = 0.02
+_OTHER_UNIT = 20  # times the size
 _LIMIT = re.compile(r"[<>≤≥].*|.*\d ?\+")
 _AROUND = re.compile(r"([~≈]|[a-z]{1,6}\.? )?([-+]?\d[\d.,]*?)( ?[^\d.,][^\d]{0,11})?")
 _MARK_NAMES = {".": "point", ",": "comma"}
@@ -127,12 +128,25 @@ def settle_number(table: Table, name: str, options: ColumnOptions) -> list[str]:
         example = table.cells(name).texts_in(limits[:1])[0]
         text = f"{name!r} has a limit in {counted(len(limits), 'cell')}, such as {example!r}."
         notes.append(Guess(f"{text} Each is read as the limit itself.", as_category))
-    if len(units := table.numbers(name).units) > 1:
-        text = f"{name!r} mixes {listed(units)}, which are not converted."
+    units = table.numbers(name).units
+    if units[1:] or (units and _bare_ones_differ(table, name)):
+        bare = "" if units[1:] else " with bare numbers of another size"
+        text = f"{name!r} mixes {listed(units)}{bare}, which are not converted."
         keep = answer("Read the numbers as they stand", f"columns.{name}.others=accepted")
         asked = Question(f"{text} What should be done?", leave_out, keep, blocks=True)
         notes.append(asked if is_open else text)
     return notes
+
+
+def _bare_ones_differ(table: Table, name: str) -> bool:
+    """As 0.45 does from 45%. Numbers of the same size have only lost their unit."""
+    rows = np.flatnonzero(abs(values := table.numbers(name).values) > 0)
+    rows = rows[:: 1 + len(rows) // _SAMPLE_ROWS]
+    has_unit = np.array([bool(number_in(e, ".")[1]) for e in table.cells(name).texts_in(rows)])
+    if has_unit.all() or not has_unit.any():
+        return False
+    low, high = sorted(np.median(abs(values[rows[each]])) for each in (has_unit, ~has_unit))
+    return bool(high > _OTHER_UNIT * low)
 
 
 def _settle_text_around(table: Table, name: str) -> list[str]:

@@ -4,10 +4,11 @@ import re
 
 import numpy as np
 
-from layerloom.data.advice.notes import Guess, answer
-from layerloom.data.kinds.table.choices import chosen_roles
+from layerloom.data.advice.notes import Guess, Question, answer
+from layerloom.data.kinds.table.choices import chosen_roles, options_of
 from layerloom.data.kinds.table.headers import is_numeric
 from layerloom.project.data_settings import DataSettings
+from layerloom.runtime.base.errors import listed
 from layerloom.runtime.kinds.table import trimming
 from layerloom.runtime.kinds.table.spelling import fitting_marks, has_value
 from layerloom.runtime.kinds.table.table import Table
@@ -34,6 +35,25 @@ def trimmed(table: Table, settings: DataSettings, skipped: dict[str, set[str]]) 
     if others and table.reading.skips_summaries:
         table.notes[-1] = Guess(table.notes[-1], answer("They are samples", "file.summaries=kept"))
     return table
+
+
+def ask_if_stacked(table: Table, numeric: list[str], settings: DataSettings) -> None:
+    """Names over the numbers, below an empty row, start another table."""
+    below = np.flatnonzero(np.diff(table.file_rows[:-1]) > 1) + 1
+    if not (len(below) and numeric[1:]):
+        return
+    rows = below[sum(table.numbers(name).unreadable[below].astype(int) for name in numeric) > 1]
+    for row, values in trimming.cells_in(table, rows[: trimming.EDGE_ROWS]).items():
+        if any(map(fitting_marks, values.values())):
+            continue
+        if options_of(numeric[0], table.columns, settings).others == "auto":
+            text = (
+                f"Another table seems to start in row {table.file_rows[row] + 1}, under "
+                f"{listed(list(values.values()), 3)}. If so, give each a file or sheet of its own."
+            )
+            one = answer("It is all one table", f"columns.{numeric[0]}.others=accepted")
+            table.notes.append(Question(text, one, blocks=True))
+        return
 
 
 def store_decisions(table: Table, skipped: dict[str, set[str]]) -> None:

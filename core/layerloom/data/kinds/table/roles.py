@@ -10,7 +10,7 @@ from layerloom.data.dataset import ColumnReading
 from layerloom.data.files.path_columns import ORIGINS
 from layerloom.data.kinds.table import dates, labels, numbers, value_labels
 from layerloom.data.kinds.table.choices import chosen_roles, chosen_syntax, options_of
-from layerloom.data.kinds.table.other_rows import rough_role
+from layerloom.data.kinds.table.other_rows import ask_if_stacked, rough_role
 from layerloom.data.kinds.table.subjects import INDIVIDUALS, PEOPLE
 from layerloom.project.data_settings import ColumnRole, DataSettings
 from layerloom.runtime.base.errors import UserError
@@ -49,6 +49,7 @@ def read_columns(table: Table, settings: DataSettings) -> list[ColumnReading]:
     on_marks = numbers.settle_decimal_marks(
         table, [n for n in numeric if "decimal" not in syntaxes[n]]
     )
+    ask_if_stacked(table, numeric, settings)
     readings, parts = [], table.parts()[0]
     for number, name in enumerate(columns):
         report("Looking at the columns", number / len(columns))
