@@ -115,7 +115,12 @@ def test_intervals_and_the_classical_baseline_for_classes(cli, yes_or_no):
     assert found["intervals"]["accuracy"] == pytest.approx(list(wilson))
     area = lambda t, p: stats.mannwhitneyu(p[t == 1], p[t == 0])[0] / t.sum() / (1 - t).sum()  # noqa: E731
     resampled = stats.bootstrap(
-        (truth, shares[:, 1]), area, paired=True, n_resamples=500, method="percentile", rng=0
+        (truth, shares[:, 1]),
+        area,
+        paired=True,
+        n_resamples=500,
+        method="percentile",
+        random_state=0,
     )
     assert found["intervals"]["auc"] == pytest.approx(
         list(resampled.confidence_interval), abs=0.015
@@ -140,7 +145,9 @@ def test_the_results_of_a_regression(cli, amounts):
     model = make_pipeline(StandardScaler(), Ridge()).fit(case.x[case.known], case.y[case.known])
     expected = metrics.root_mean_squared_error(truth, model.predict(case.x[case.test]))
     assert found["metrics"]["classical"]["rmse"] == pytest.approx(expected, 1e-4)
-    resampled = stats.bootstrap((np.abs(truth - predicted),), np.mean, method="percentile", rng=0)
+    resampled = stats.bootstrap(
+        (np.abs(truth - predicted),), np.mean, method="percentile", random_state=0
+    )
     assert found["intervals"]["mae"] == pytest.approx(list(resampled.confidence_interval), rel=0.03)
     pairs, residuals = (
         case.numbers(cli, view, "amount").astype(float) for view in ("predicted", "residuals")
@@ -193,7 +200,9 @@ def test_scores_of_masks_match_scikit_learn(tmp_path):
     project = with_recipe(chain(Project(data=load_template("unet").data), conv("auto")), epochs=2)
     run, dataset = train(project, tmp_path / "run"), load_dataset(project.data)
     images, masks = (each[dataset.splits.test] for each in dataset.fields.values())
-    chosen = load_network(run).module.predict(torch.tensor(images).float()).argmax(1).flatten()
+    chosen = (
+        load_network(run).module.predict(torch.tensor(images).float()).argmax(1).numpy().ravel()
+    )
     scores = run.report().metrics["test"]
     assert scores["accuracy"] == pytest.approx(metrics.accuracy_score(masks.ravel(), chosen))
     assert scores["balanced_accuracy"] == pytest.approx(
