@@ -385,3 +385,28 @@ def test_a_released_run_finds_the_inputs_of_its_recordings_in_their_sheet(tmp_pa
     encoding = replace(dataset.encoding, reading=replace(dataset.encoding.reading, files=files))
     signals = encoding.inputs[0].encode(encoding.open(tmp_path, to_predict=True))
     assert signals.shape[2] == 3 and np.array_equal(signals, dataset.fields["signal"])
+
+
+def noise_at(folder, names):
+    for number, name in enumerate(names):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        pixels = np.random.default_rng(number).integers(0, 255, (12, 12, 3), dtype=np.uint8)
+        Image.fromarray(pixels).save(folder / name)
+    return load_dataset(data_at(folder))
+
+
+def test_class_folders_that_differ_in_case_between_the_parts_are_one_class(tmp_path):
+    folders = "train/cat", "train/dog", "train/cat", "train/dog", "test/Cat", "test/Dog"
+    dataset = noise_at(tmp_path, [f"{folders[n % 6]}/{n}.png" for n in range(60)])
+    assert dataset.schema.fields[1].classes == ("cat", "dog")
+    assert any("'cat' = 'Cat'" in each for each in dataset.notes)
+
+
+@pytest.mark.parametrize(
+    "ends", [("", "_flip", "_rot90_flipped"), [f"_jpg.rf.{each * 32}" for each in "a3f"]]
+)
+def test_altered_copies_of_a_picture_stay_in_one_part(tmp_path, ends):
+    names = [f"{'ab'[n % 2]}/leaf{n:02}{end}.png" for n in range(30) for end in ends]
+    dataset = noise_at(tmp_path, names)
+    train, *held_out = ({dataset.sample_names[n][:8] for n in part} for part in dataset.splits)
+    assert all(each and not each & train for each in held_out)

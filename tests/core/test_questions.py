@@ -152,6 +152,14 @@ def test_copies_under_a_new_date_or_number_stay_together(tmp_path, stamp):
     assert not loaded(tmp_path, [["entered", "a", "b", "y"], *rows]).encoding.targets.copies
 
 
+def test_sentences_that_differ_only_in_case_or_digits_are_copies(tmp_path):
+    words = np.random.default_rng(0).choice(list("abcdefgh"), (COUNT, 9))
+    texts = [" ".join(each) for each in words]
+    rows = [[f"{(str.upper if n % 2 else str)(texts[n // 3])} {n}", n // 3 % 2] for n in range(360)]
+    splits = loaded(tmp_path, [["text", "y"], *rows]).splits
+    assert not set(splits.train // 3) & set(splits.test // 3)
+
+
 def test_ticks_that_look_like_decimals_are_a_question(tmp_path):
     dataset = read(tmp_path, ["1,3", "2", "1,2", "3", "2,3"])
     assert categories(reread(tmp_path, dataset.questions[0], "labels")) == ["1", "2", "3"]

@@ -78,6 +78,14 @@ def test_a_measurement_in_a_sheet_of_labels_is_predicted_as_a_number(tmp_path):
     assert dataset.fields["speed"].ravel().tolist() == speeds
 
 
+def test_a_sheets_labels_are_read_like_any_tables(tmp_path):
+    path, paces = files_and_sheet(tmp_path), ["NA", "Slow ", *KINDS[2:]]
+    write_csv(path / "labels.csv", [["id", "pace"], *enumerate(paces)])
+    dataset = load_dataset(data_at(path))
+    assert dataset.schema.fields[1].classes == ("fast", "slow")
+    assert sum(map(len, dataset.splits)) == COUNT - 1
+
+
 def test_an_arrays_axes_can_be_named(tmp_path):
     path = array(tmp_path)
     assert load_dataset(data_at(path, file=FileOptions(axes="ntc"))).fields["signal"].shape == (

@@ -36,6 +36,10 @@ _NO_CLASS = re.compile(
 )
 _FEWEST_IN_CLASS = 6  # on average
 _WHOLES = (f"({NUMBERED_INDIVIDUAL})", rf"^(.*[^/])[ _-](?:{PIECES})[ _-]?\d")
+# How tools name the altered copies of a picture.
+_ALTERED = (
+    r"(?:\.rf\.[0-9a-f]{32}|[ _-](?:aug|[hv]?flip|rot|mirror)(?:mented|ped|ated|ed)?[ _-]?\d*)"
+)
 _FEWEST = 3  # one for each part of the split
 _NAMES_TRIED, _MOST_PARTS = 200, 8
 _LEVEL = "[^/]+/"
@@ -133,7 +137,9 @@ def _origins(
     paths: Paths, some: Paths, inner: PathRule, classes: Labels | None
 ) -> dict[str, PathRule]:
     """What may tell whom a file is from. The surest sign comes first."""
-    rules = (PathRule("path", each) for each in _WHOLES)
+    rules = [PathRule("path", each) for each in _WHOLES]
+    if some.column(PathRule("path", rf"({_ALTERED})\.\w+$")).values:
+        rules.append(PathRule("path", rf"^(.+?){_ALTERED}{{0,4}}\.\w+$"))
     named = [e for e in rules if some.column(e).values and _divides(paths.column(e), classes)]
     found, folders = {IN_NAME: named[0]} if named else {}, paths.column(inner)
     if not _divides(folders, classes):

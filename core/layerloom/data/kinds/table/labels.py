@@ -113,6 +113,11 @@ def settle_missing_words(table: Table, name: str, is_chosen: bool) -> list[str]:
     ]
 
 
+def has_spellings(table: Table, name: str) -> bool:
+    written = table.cells(name).written.values
+    return len(set(map(label_key, written))) < len(written)
+
+
 def settle_spellings(table: Table, name: str, chosen: Collection[str]) -> list[str]:
     written, separator = table.cells(name).written, table.syntax(name).separator
     counts: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))

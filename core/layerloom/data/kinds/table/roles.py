@@ -75,7 +75,8 @@ def settled(table: Table, reading: ColumnReading, settings: DataSettings) -> Col
         return reading
     table.restate(name, role=role)
     notes += value_labels.settle_labels(table, name, role)
-    chosen, is_added = chosen_syntax(name, table.columns, settings), name in table.added
+    chosen = chosen_syntax(name, table.columns, settings)
+    is_written = name not in table.added or name in table.reading.files.get("sheet_columns", ())
     is_chosen = name in chosen_roles(table.columns, settings)
     if role != "labels":
         table.restate(name, separator="")
@@ -87,10 +88,15 @@ def settled(table: Table, reading: ColumnReading, settings: DataSettings) -> Col
         notes += dates.settle_date(table, name, chosen, is_timed or len(table.columns) == 2)
     elif role == "text":
         table.restate(name, merges=False)
-    elif role in ("category", "embedded", "labels") and not is_added:
+    elif role in ("category", "embedded", "labels") and is_written:
+        if name in table.added:
+            table.restate(name, merges=chosen.get("merges", True), keeps=[])
         has_missing = bool(options_of(name, table.columns, settings).missing)
         notes += labels.settle_missing_words(table, name, has_missing)
         notes += labels.settle_separator(table, name, is_chosen) if role == "labels" else []
+        notes += labels.settle_spellings(table, name, chosen)
+    elif role == "category" and labels.has_spellings(table, name):  # train/cat and test/Cat
+        table.restate(name, merges=chosen.get("merges", True))
         notes += labels.settle_spellings(table, name, chosen)
     if (
         (stored := settings.stored_reading)

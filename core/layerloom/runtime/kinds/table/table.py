@@ -1,6 +1,7 @@
 """A table in memory, whatever kind of file it came from, and read by a stored reading."""
 
 import copy
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -149,8 +150,13 @@ class Table(Source):
     def digests(self, columns: Sequence[str]) -> Array:
         total = np.zeros(self.count, np.uint64)
         for name in columns:
-            is_number = self.syntax(name).role == "number"
-            values = self.numbers(name).values if is_number else self.labels(name).codes
+            if (role := self.syntax(name).role) == "number":
+                values = self.numbers(name).values
+            else:
+                cells = self.labels(name)
+                values = (
+                    cells.renamed(map(_as_words, cells.values)) if role == "text" else cells
+                ).codes
             total = (total ^ (total >> 29) ^ (values + 0.0).astype(float).view("u8")) * (2**61 - 45)
         return total
 
@@ -187,3 +193,8 @@ class Table(Source):
         if (key := (form, column and self.find(column))) not in self._parsed:
             self._parsed[key] = parse()
         return self._parsed[key]  # type: ignore[no-any-return]
+
+
+def _as_words(text: str) -> str:
+    """Sentences that differ only in case or digits are the same tokens. SMILES are not."""
+    return re.sub(r"\d+", "0", text.casefold()) if " " in text else text
