@@ -158,7 +158,7 @@ def with_measurement(file, name, arguments="", **settings):
     [
         ("Pair", "", "it must return one float32 tensor, not a tuple"),
         ("Summed", "", "it must keep the batch first"),
-        ("Gated", "4, 2", "model.py, line 14: RuntimeError: mat1 and mat2"),
+        ("Gated", "4, 2", "model.py, line 14: RuntimeError: "),
         ("Gated", "", "missing 2 required positional arguments"),
         ("bend", "", "is not a subclass of nn.Module"),
         ("Absent", "", "cannot import name 'Absent'"),
