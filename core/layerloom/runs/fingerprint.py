@@ -20,6 +20,7 @@ def fingerprint(dataset: Dataset) -> str:
     names = sorted(dataset.fields, key=lambda name: (name in described, name))  # companions first
     for array in (*dataset.splits, *(dataset.fields[name] for name in names)):
         total = zlib.crc32(str(array.shape).encode(), total)
+        array = getattr(array, "digests", array)  # Images of many sizes are no one array.
         read = array[:: 1 + array.nbytes // _MOST_BYTES]
         for part in np.array_split(read, 1 + read.nbytes // _CHUNK_BYTES):
             total = zlib.crc32(part.tobytes(), total)

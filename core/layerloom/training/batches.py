@@ -30,7 +30,9 @@ class _Rows:
         fits = size <= _RESIDENT_SHARE * _free_bytes(device)
         self._arrays: dict[str, Tensor | Array] = {
             name: torch.from_numpy(array if array.flags.writeable else array.copy()).to(device)
-            if fits and (array.flags.writeable or device.type != "cpu")
+            if fits
+            and isinstance(array, np.ndarray)
+            and (array.flags.writeable or device.type != "cpu")
             else array
             for name, array in arrays.items()
         }

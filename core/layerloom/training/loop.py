@@ -42,7 +42,7 @@ class Trainer:
         self._session = session = probed.session
         self._ranks, self._checkpoints = ranks, Checkpoints(run)
         self._recipe, self._splits = probed.recipe, session.dataset.splits
-        count = len(self._splits.train)
+        count = len(session.batching.visits(self._splits.train, 0))
         self._sizes = batch_sizes(count, self._recipe.batch_for(count))
         self._first_epoch, self._first_step = first_epoch, first_epoch * len(self._sizes)
         self._total_steps = self._recipe.epochs * len(self._sizes) - self._first_step
@@ -190,8 +190,9 @@ class Trainer:
         return stops
 
     def _batches(self, epoch: int) -> Iterator[Batch]:
-        rows = epoch_order(self._splits.train, self._recipe.seed, epoch)
-        batches = self._ranks.batches(self._session, rows, self._sizes, (self._recipe.seed, epoch))
+        seeds = self._recipe.seed, epoch
+        rows = epoch_order(self._session.batching.visits(self._splits.train, *seeds), *seeds)
+        batches = self._ranks.batches(self._session, rows, self._sizes, seeds)
         return islice(batches, max(0, self._resumed_step - epoch * len(self._sizes)), None)
 
     def _write_checkpoint(self) -> None:

@@ -20,7 +20,8 @@ _MARGIN = 5  # The lowest loss comes just before it all goes wrong, so this much
 
 def find_rate(session: Session, monitor: Monitor) -> tuple[float, Chart]:
     """A learning rate to try, and the losses that suggest it."""
-    recipe, rows = session.network.project.recipe, session.dataset.splits.train
+    recipe = session.network.project.recipe
+    rows = session.batching.visits(session.dataset.splits.train, recipe.seed)
     sizes = batch_sizes(len(rows), recipe.batch_for(len(rows)))
     seeds = ((recipe.seed, epoch) for epoch in count())
     epochs = (session.batches.each(epoch_order(rows, *each), sizes, each) for each in seeds)

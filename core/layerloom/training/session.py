@@ -44,7 +44,8 @@ class Session:
         self.module = place(network.module, self.device)
         self.batching = batching_for(network.signature, dataset.fields)
         self.batches: Batches = batches_for(dataset, self.batching, self.device)
-        front = FrozenFront.of(network, dataset) if self.batching.by_rows else None
+        repeats_samples = self.batching.by_rows and not self.batching.in_patches
+        front = FrozenFront.of(network, dataset) if repeats_samples else None
         self.keeps_front = front is not None  # The first epoch then takes far the longest.
         if front:
             self.batches = _WithRows(self.batches, front, bool(dataset.encoding.augmentation))
@@ -60,7 +61,7 @@ class Session:
                 signature,
                 dataset.encoding,
                 dataset.fields[output.field],
-                dataset.splits.train,
+                self.batching.rows_of(output.field, dataset.splits.train),
                 lambda name: module.get_buffer(name).cpu().numpy(),
             )
             for output in signature.outputs

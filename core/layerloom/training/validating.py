@@ -32,11 +32,11 @@ class Validator:
     ) -> None:
         self._session, self._run, self._recorder = session, run, recorder
         self._schedule, self._ranks, self._scorer = schedule, ranks, Scorer(session)
-        splits = session.dataset.splits
-        self._rows = {"train": epoch_order(splits.train, 0, 0)}
+        splits, visits = session.dataset.splits, session.batching.visits
+        self._rows = {"train": epoch_order(visits(splits.train), 0, 0)}
         if len(splits.validation):
             self._rows["train"] = self._rows["train"][:_TRAINING_ROWS_SCORED]
-            self._rows["validation"] = splits.validation
+            self._rows["validation"] = visits(splits.validation)
         self._saved: Best | None = None
         self._next_save = 0.0
         self.best: Best | None = None

@@ -41,9 +41,11 @@ def open_session(
     with memory_explained(project):
         network = build_network(project, dataset, blank=blank)
         # For graphs, the network works on nodes and not on samples.
-        inputs = batching_for(network.signature, dataset.fields).inputs(batch)
-        rows = len(inputs[network.signature.arguments[0]])
-        steps = project.recipe.epochs * len(dataset.splits.train) / len(batch)
+        batching = batching_for(network.signature, dataset.fields)
+        epoch = batching.visits(dataset.splits.train, 0)
+        batch = epoch[: project.recipe.batch_for(len(epoch))]
+        rows = len(batching.inputs(batch)[network.signature.arguments[0]])
+        steps = project.recipe.epochs * len(epoch) / len(batch)
         plan = plan or plan_run(network.analysis, rows, device, project.recipe.precision, steps)
         return Session(network, dataset, ranks.plan(plan))
 

@@ -52,8 +52,9 @@ def main() -> None:
         calling.load_weights(model, HERE / stored["start"], strict=False)
     place(model, device := torch.device(options.device))
     optimiser = Optimiser(model.parameters(), recipe)
-    size = len(splits.train) if recipe["batch_size"] == "all" else recipe["batch_size"]
-    schedule = Schedule(recipe, options.epochs * len(batch_sizes(len(splits.train), size)))
+    count = len(batching.visits(splits.train, 0))
+    size = count if recipe["batch_size"] == "all" else recipe["batch_size"]
+    schedule = Schedule(recipe, options.epochs * len(batch_sizes(count, size)))
     precision = calling.precision_on(device, recipe["precision"])
 
     def batches(rows):
@@ -82,7 +83,8 @@ def main() -> None:
     step, seed = 0, recipe["seed"]
     for epoch in range(options.epochs):
         model.train()
-        for number, batch in enumerate(batches(epoch_order(splits.train, seed, epoch))):
+        rows = epoch_order(batching.visits(splits.train, seed, epoch), seed, epoch)
+        for number, batch in enumerate(batches(rows)):
             if encoding.augmentation:
                 from runtime.kinds.image.augmentation import augment
 
@@ -93,7 +95,8 @@ def main() -> None:
             optimiser.minimise(loss)
             if (step := step + 1) <= options.losses:
                 print(f"Step {step}: loss {loss.item():.8g}")
-        loss, accuracy = validate(splits.validation if len(splits.validation) else splits.train)
+        held_out = splits.validation if len(splits.validation) else splits.train
+        loss, accuracy = validate(batching.visits(held_out))
         print(f"Epoch {epoch + 1}/{options.epochs}: validation loss {loss:.6g}")
         if schedule.improves(loss, accuracy):
             calling.save_weights(model.state_dict(), options.out)

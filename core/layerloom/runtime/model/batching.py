@@ -24,6 +24,7 @@ class Batching:
     """A sample is one row of each field. A kind of data for which it is not has a subclass."""
 
     by_rows = True
+    in_patches = False  # whether the network sees one piece of a sample at a time
     repeats_shapes = True  # whether batches of as many samples have the same shapes
     most_samples = sys.maxsize  # to score at a time
     row_name, rows_in_example = "batch", 1  # what an input's first axis counts, and one sample's
@@ -45,6 +46,10 @@ class Batching:
     def example_companions(rows: int) -> list[Array]:
         return []
 
+    def visits(self, samples: Array, *seeds: int) -> Array:
+        """What an epoch with these seeds goes through, or without any, what scores its end."""
+        return samples
+
     def rows_of(self, field: str, samples: Array) -> Array:
         return samples
 
@@ -61,4 +66,5 @@ def batching_kind(graph: GraphTask) -> type[Batching]:
 
 
 def batching_for(signature: Signature, fields: Fields) -> Batching:
-    return batching_kind(signature.graph)(signature, fields)
+    own: type[Batching] | None = getattr(fields[signature.inputs[0].field], "batching", None)
+    return (own or batching_kind(signature.graph))(signature, fields)

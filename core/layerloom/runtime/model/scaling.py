@@ -18,15 +18,15 @@ def fit_scaling(signature: Signature, encoding: Encoding, fields: Fields, rows: 
     buffers, batching = {}, batching_for(signature, fields)
     for terminal in (*signature.inputs, *signature.outputs):
         values = fields[terminal.field]
+        measured = batching.rows_of(terminal.field, rows)
         if terminal.class_weights:
-            counts = np.bincount(values[rows].ravel() + 1, minlength=len(terminal.classes) + 1)[1:]
+            counts = np.bincount(values[measured].ravel() + 1, None, len(terminal.classes) + 1)[1:]
             weights = counts.sum() / np.count_nonzero(counts) / counts.clip(1)
             buffers[terminal.class_weights] = weights.astype(np.float32)
         if terminal.scaling == "none":
             continue
         measure = _mean_and_deviation if terminal.scaling == "standard" else _minimum_and_range
         values = values.transpose(0, 2, 1) if terminal.layout == "steps" else values
-        measured = batching.rows_of(terminal.field, rows)
         every = 1 + len(measured) * values[0].size // _MOST_VALUES
         shift, scale = measure(values, measured[::every])
         scale[scale <= 1e-7 * np.abs(shift)] = 1  # a constant column
