@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, cast
@@ -11,15 +12,38 @@ from layerloom.data.fetching import CHUNK_BYTES, Meter, fetch
 from layerloom.project.document import HUB
 from layerloom.runtime.base.errors import UserError
 
-PRETRAINED = {"resnet18": "timm/resnet18.a1_in1k", "resnet50": "timm/resnet50.a1_in1k"}
-MEGABYTES = {"resnet18": 47, "resnet50": 102}
-_FILE = "model.safetensors"
+WEIGHTS = "model.safetensors"
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    title: str
+    repository: str
+    megabytes: int
+    family: str  # Networks of one family are drawn alike.
+    further_files: tuple[str, ...] = ()  # small ones, which are fetched with the weights
+
+    @property
+    def start_from(self) -> str:
+        return HUB + self.repository
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return *self.further_files, WEIGHTS
+
+
+PRETRAINED = {
+    "resnet18": Pretrained("Pretrained ResNet-18", "timm/resnet18.a1_in1k", 47, "resnet"),
+    "resnet50": Pretrained("Pretrained ResNet-50", "timm/resnet50.a1_in1k", 102, "resnet"),
+}
 
 _ask: ContextVar[Callable[[str], bool] | None] = ContextVar("ask", default=None)
 
 
-def title_of(name: str) -> str:
-    return f"Pretrained ResNet-{name.removeprefix('resnet')}"
+def short_name(name: str) -> str | None:
+    """Its key in `PRETRAINED`, from that, its repository or a project's `start_from`."""
+    names = (n for n, each in PRETRAINED.items() if name in (n, each.repository, each.start_from))
+    return next(names, None)
 
 
 @contextmanager
@@ -33,7 +57,8 @@ def asking_first(ask: Callable[[str], bool]) -> Iterator[None]:
 
 
 def needs_download(start_from: str) -> bool:
-    return start_from.startswith(HUB) and not _cached(start_from.removeprefix(HUB))
+    name = short_name(start_from)
+    return start_from.startswith(HUB) and not (name and _cached(PRETRAINED[name]))
 
 
 def locate_weights(
@@ -47,38 +72,37 @@ def locate_weights(
         if not Path(start_from).exists():
             raise UserError(f"The first weights are missing: there is nothing at {start_from}.")
         return Path(start_from)
-    repository = start_from.removeprefix(HUB)
-    name = next((short for short, full in PRETRAINED.items() if full == repository), None)
-    if name is None:
-        raise UserError(f"{repository!r} is not one of {', '.join(PRETRAINED.values())}.")
-    if cached := _cached(repository):
+    if not (name := short_name(start_from)):
+        known = ", ".join(each.repository for each in PRETRAINED.values())
+        raise UserError(f"{start_from.removeprefix(HUB)!r} is not one of {known}.")
+    if cached := _cached(model := PRETRAINED[name]):
         return cached
     import huggingface_hub
 
-    title, size = f"the weights of {title_of(name)}", MEGABYTES[name]
+    title, size = f"the weights of {model.title}", model.megabytes
     question = (
         f"Download {title} from the Hugging Face Hub? They are {size} MB, and are needed only "
         f"once. None of your data is sent. {otherwise}"
     )
     if (ask := _ask.get()) and not ask(question):
         raise UserError(f"You chose not to download {title}.")
-    address = huggingface_hub.hf_hub_url(repository, _FILE)
+    address = huggingface_hub.hf_hub_url(model.repository, WEIGHTS)
     try:
-        return fetch(title, size, address, partial(_download, repository, address))
+        return fetch(title, size, address, partial(_download, model, address))
     except UserError as error:
-        raise UserError(f"{error} A copy of their {_FILE} can be imported instead.") from error
+        copy = "folder" if model.further_files else WEIGHTS
+        raise UserError(f"{error} A copy of their {copy} can be imported instead.") from error
 
 
-def _cached(repository: str) -> Path | None:
+def _cached(model: Pretrained) -> Path | None:
+    """The weights, if all the files are there."""
     import huggingface_hub
 
-    if repository not in PRETRAINED.values():
-        return None
-    found = huggingface_hub.try_to_load_from_cache(repository, _FILE)
-    return Path(found) if isinstance(found, str) else None
+    found = [huggingface_hub.try_to_load_from_cache(model.repository, n) for n in model.files]
+    return Path(str(found[-1])) if all(isinstance(each, str) for each in found) else None
 
 
-def _download(repository: str, address: str, meter: Meter) -> Path:
+def _download(model: Pretrained, address: str, meter: Meter) -> Path:
     import huggingface_hub
     from huggingface_hub import constants
 
@@ -87,4 +111,6 @@ def _download(repository: str, address: str, meter: Meter) -> Path:
     # A refusal shows here at once; the download itself would wait and retry.
     huggingface_hub.get_hf_file_metadata(address, token=False)
     bar = cast(Any, lambda **_: meter)
-    return Path(huggingface_hub.hf_hub_download(repository, _FILE, token=False, tqdm_class=bar))
+    for name in model.files:
+        path = huggingface_hub.hf_hub_download(model.repository, name, token=False, tqdm_class=bar)
+    return Path(path)

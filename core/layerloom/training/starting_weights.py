@@ -17,6 +17,7 @@ from layerloom.runs.folder import run_with_weights
 from layerloom.runtime.base.errors import UserError, counted, listed
 from layerloom.runtime.model.calling import read_weights
 from layerloom.runtime.model.signature import Terminal
+from layerloom.training.published_weights import as_drawn
 
 _COUNTER = "num_batches_tracked"  # which not every file has, and nothing reads
 
@@ -84,7 +85,7 @@ def scaling_keys(node_id: str, scaling: str) -> list[str]:
 def _offered(start_from: str) -> dict[str, Tensor]:
     path = locate_weights(start_from)
     if not (run := run_with_weights(path)):
-        return read_weights(path)
+        return as_drawn(read_weights(path))
     project, state = run.project(), read_weights(run.weights_path)
     layers = _layers(generate(analyse(project), project.title), state)
     return {f"{key}.{name}": state[own] for key, _, names in layers for name, own in names.items()}

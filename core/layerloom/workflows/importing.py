@@ -11,7 +11,7 @@ from layerloom.data.builtin.downloads import download
 from layerloom.data.builtin.origins import download_of
 from layerloom.data.dataset import pinned
 from layerloom.data.loading import load_dataset
-from layerloom.data.pretrained import PRETRAINED, locate_weights
+from layerloom.data.pretrained import PRETRAINED, locate_weights, short_name
 from layerloom.exchange.importing.checkpoints import read_checkpoint
 from layerloom.exchange.importing.converting import Imported, Unconvertible
 from layerloom.project.data_settings import Task
@@ -20,6 +20,7 @@ from layerloom.runtime.base.errors import UserError, counted
 from layerloom.runtime.model.calling import save_weights
 from layerloom.storage.project_file import save_project
 from layerloom.training.network import build_network
+from layerloom.training.published_weights import as_drawn
 from layerloom.training.starting_weights import fitting_weights
 from layerloom.workflows.fitting import data_at, origin_named, with_data
 from layerloom.workflows.pretrained import pretrained_network
@@ -60,12 +61,12 @@ def _read(request: Request) -> Imported:
 
         file, wanted = Path(python[1]), python[2] or ""
         return import_python(file, wanted, request.shapes, request.weights, request.task)
-    if source in (*PRETRAINED, *PRETRAINED.values()):
+    if short_name(source):
         return _pretrained(request)
     if not source.lower().endswith(".onnx"):
         raise UserError(
             f"{source} cannot be imported. Give file.py:ClassName (with any weights as --weights), "
-            f"file.onnx, {' or '.join(PRETRAINED)}."
+            f"file.onnx, or one of {', '.join(PRETRAINED)}."
         )
     if request.weights:
         raise UserError("An ONNX file holds its own weights, so leave out --weights.")
@@ -83,7 +84,7 @@ def _pretrained(request: Request) -> Imported:
         locate_weights(project.start_from)
         return Imported(project, {}, [], [], None)
     weights, network = read_checkpoint(request.weights), build_network(project, blank=True)
-    start = fitting_weights(weights, network.source, network.module)
+    start = fitting_weights(as_drawn(weights), network.source, network.module)
     if lacking := start.fresh[:-1]:  # The last is the new head.
         raise UserError(
             f"{request.weights} is not a {request.source}: it has no weights for "

@@ -4,14 +4,13 @@ from collections.abc import Callable
 
 from layerloom.data.dataset import Dataset, pinned
 from layerloom.data.pretrained import locate_weights, needs_download
-from layerloom.project import edits
 from layerloom.project.data_settings import DataSettings, FileOrigin
 from layerloom.project.document import Project
-from layerloom.project.graph import NOTE
-from layerloom.project.layout import tidy
 from layerloom.runtime.base.errors import UserError
+from layerloom.workflows.drawing import with_remark
 from layerloom.workflows.fitting import with_data
-from layerloom.workflows.pretrained import SIDE, pretrained_network
+from layerloom.workflows.pretrained import pretrained_network
+from layerloom.workflows.resnets import SIDE
 
 # The most photos for each, which take a processor a few minutes.
 _CHOICES = {"resnet50": 1500, "resnet18": 10_000}
@@ -40,16 +39,11 @@ def pretrained_or(
         settings = settings.replace(images=settings.images.replace(size=size))
         dataset = load_dataset(settings)
         remark = f"{project.title}, frozen, with a new head that learns your classes."
-        return _saying(remark, with_data(project, pinned(settings, dataset), dataset.schema))
+        return with_remark(remark, with_data(project, pinned(settings, dataset), dataset.schema))
     if problem is None:
         return otherwise()
-    return _saying(f"This is {_SMALL_CNN}. {problem}", otherwise())
+    return with_remark(f"This is {_SMALL_CNN}. {problem}", otherwise())
 
 
 def _are_photos(settings: DataSettings, dataset: Dataset) -> bool:
     return isinstance(settings.origin, FileOrigin) and dataset.kind.suggest(dataset).is_for_photos
-
-
-def _saying(remark: str, project: Project) -> Project:
-    project = edits.add_node(project, edits.new_node(project, NOTE, NOTE, 0, 0, {"text": remark}))
-    return project.replace(description=remark, graph=tidy(project.graph))

@@ -1,108 +1,21 @@
-"""Pretrained ResNets as ordinary projects. Their nodes' ids are the names in the weights file."""
+"""Pretrained networks as ordinary projects.
 
-from itertools import pairwise
-from typing import Any
+A new one is an entry in `PRETRAINED` and a function here that draws its family. Weights go by the
+ids of nodes; where a file names them otherwise, `training/published_weights.py` converts them.
+"""
 
-from layerloom.data.pretrained import PRETRAINED, title_of
-from layerloom.project.document import HUB, Project
-from layerloom.project.graph import BLOCK_PREFIX, ENTRY, EXIT, Block, Graph, Node, Wire
-from layerloom.project.layout import tidy
-from layerloom.project.recipe import Recipe
-from layerloom.project.schema import DataField, Schema
+from collections.abc import Callable
+
+from layerloom.data.pretrained import PRETRAINED, short_name
+from layerloom.project.document import Project
 from layerloom.runtime.base.errors import UserError
+from layerloom.workflows.resnets import resnet
 
-SIDE = 224
-_DEPTHS = {"resnet18": (2, 2, 2, 2), "resnet50": (3, 4, 6, 3)}
-_RECIPE = Recipe(epochs=30, batch_size=32, learning_rate=0.02)
+_FAMILIES: dict[str, Callable[[str], Project]] = {"resnet": resnet}
 
 
 def pretrained_network(name: str) -> Project:
     """Frozen but for a new head."""
-    name = next((short for short, full in PRETRAINED.items() if full == name), name)
-    if name not in PRETRAINED:
+    if not (short := short_name(name)):
         raise UserError(f"There is no pretrained {name!r}. Choose from {', '.join(PRETRAINED)}.")
-    unit = "Bottleneck" if name == "resnet50" else "Residual"
-    first = f"Resizing {unit.lower()}"
-    blocks = {"Stem": _stem(), unit: _unit(unit, resizes=False), first: _unit(unit, resizes=True)}
-    stages = []
-    for number, depth in enumerate(_DEPTHS[name], 1):
-        sizes: dict[str, Any] = {"channels": 32 * 2**number}
-        sizes |= {"wide": 128 * 2**number} if unit == "Bottleneck" else {}
-        units = [_node(str(n), BLOCK_PREFIX + unit, f"unit{n + 1}", **sizes) for n in range(depth)]
-        if number > 1 or unit == "Bottleneck":
-            units[0] = _node("0", BLOCK_PREFIX + first, "unit1", **sizes, stride=min(number, 2))
-        blocks[f"Stage {number}"] = Block(graph=_chain(*_ends(units)))
-        stages.append(
-            _node(f"layer{number}", f"{BLOCK_PREFIX}Stage {number}", f"stage{number}", frozen=True)
-        )
-    graph = _chain(
-        _node("image", "input", scaling="imagenet"),
-        _node("stem", f"{BLOCK_PREFIX}Stem", frozen=True),
-        *stages,
-        _node("pool", "global_pool"),
-        _node("dropout", "dropout"),
-        _node("head", "linear", units="auto"),
-        _node("output", "output"),
-    )
-    image = DataField(name="image", role="input", shape=(3, SIDE, SIDE))
-    return Project(
-        title=title_of(name),
-        description="Trained on ImageNet and frozen, with a new head that learns your classes.",
-        data_schema=Schema().with_field(image),
-        recipe=_RECIPE,
-        start_from=HUB + PRETRAINED[name],
-        graph=graph,
-        blocks=blocks,
-    )
-
-
-def _stem() -> Block:
-    nodes = [
-        *_convolution("conv1", "bn1", channels=64, kernel=7, stride=2),
-        _node("relu1", "relu"),
-        _node("pool1", "max_pool", size=3, stride=2, padding=1),
-    ]
-    return Block(description="Quarters the image and finds edges.", graph=_chain(*_ends(nodes)))
-
-
-def _unit(kind: str, *, resizes: bool) -> Block:
-    stride: dict[str, Any] = {"stride": "$stride"} if resizes else {}
-    settings, usual = {"channels": 64}, {"channels": "$channels"}
-    convolutions: list[dict[str, Any]] = [usual | stride, usual]
-    if kind == "Bottleneck":
-        settings["wide"] = 256
-        convolutions = [{**usual, "kernel": 1}, usual | stride, {"channels": "$wide", "kernel": 1}]
-    nodes = []
-    for n, each in enumerate(convolutions, 1):
-        nodes += [*_convolution(f"conv{n}", f"bn{n}", **each), _node(f"relu{n}", "relu")]
-    nodes.insert(-1, add := _node("add1", "add"))
-    entry, *nodes = _ends(nodes)
-    shortcut = []
-    if resizes:
-        settings["stride"] = 2
-        size = {"channels": convolutions[-1]["channels"], "kernel": 1}
-        found = _convolution("downsample.0", "downsample.1", **size, **stride)
-        shortcut = [found[0].replace(name="shortcut"), found[1].replace(name="shortcut_bn")]
-    wires = (*_wires(entry, *nodes), *_wires(entry, *shortcut, add))
-    graph = tidy(Graph(nodes=(entry, *nodes, *shortcut), wires=wires))
-    return Block(description="Adds a learned change to its input.", settings=settings, graph=graph)
-
-
-def _convolution(id: str, norm: str, **settings: Any) -> list[Node]:
-    return [_node(id, "conv", bias=False, **settings), _node(norm, "batch_norm")]
-
-
-def _node(id: str, type: str, name: str = "", **settings: Any) -> Node:
-    return Node(id=id, type=type, name=name or id, settings=settings)
-
-
-def _ends(nodes: list[Node]) -> list[Node]:
-    return [_node("input", ENTRY), *nodes, _node("output", EXIT)]
-
-
-def _wires(*nodes: Node) -> tuple[Wire, ...]:
-    return tuple(Wire(source=one.id, target=other.id) for one, other in pairwise(nodes))
-
-
-def _chain(*nodes: Node) -> Graph:
-    return tidy(Graph(nodes=nodes, wires=_wires(*nodes)))
+    return _FAMILIES[PRETRAINED[short].family](short)

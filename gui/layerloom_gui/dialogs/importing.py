@@ -5,7 +5,7 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
-from layerloom.data.pretrained import MEGABYTES, PRETRAINED, title_of
+from layerloom.data.pretrained import PRETRAINED
 from layerloom.project.document import SUFFIX
 from layerloom.project.user_code import classes_in
 from layerloom_gui.choosing import choose_file, last_folder
@@ -33,9 +33,9 @@ class ImportDialog(CommandDialog):
     def __init__(self, parent: QWidget, file: Path | None = None) -> None:
         super().__init__(parent, "Import")
         self.kind = Combo()
-        pretrained = [(title_of(name), name) for name in PRETRAINED]
+        pretrained = [(each.title, name) for name, each in PRETRAINED.items()]
         self.kind.offer([("A PyTorch class or an ONNX file", ""), *pretrained], "")
-        add_row(self.form, "From", self.kind, "A model of your own, or one trained on ImageNet.")
+        add_row(self.form, "From", self.kind, "A model of your own, or a pretrained one.")
         self.file = QLineEdit(placeholderText="model.py or model.onnx")
         self._file_row = self._add_file(
             "File", self.file, _MODELS, "The file that holds the model."
@@ -103,7 +103,7 @@ class ImportDialog(CommandDialog):
             self.destination.setText(str(beside.with_suffix(SUFFIX)))
         self.say(
             "Without a file of weights, they are downloaded once from the Hugging Face Hub "
-            f"({MEGABYTES[pretrained]} MB)."
+            f"({PRETRAINED[pretrained].megabytes} MB)."
             if pretrained
             else "Importing runs the class, so do it only with a file that you trust." * is_python,
             "muted",

@@ -9,7 +9,7 @@ from layerloom.project.data_settings import TextOptions
 from layerloom.runtime.base.errors import counted
 from layerloom.runtime.kinds.table.table import Table
 from layerloom.runtime.kinds.text.encoders import TextEncoder
-from layerloom.runtime.kinds.text.tokens import tokenise
+from layerloom.runtime.kinds.text.tokens import tokenise, without_digits
 from layerloom.runtime.model.source import Array
 
 _MOST_TOKENS = 20_000
@@ -24,6 +24,13 @@ def least_samples(rows: Array, options: TextOptions) -> int:
     return 1 if options.keep_rare or len(rows) < _TINY else 3
 
 
+def common_tokens(texts: list[list[str]], least: int) -> list[str]:
+    """Those that so many texts have, the commonest first."""
+    counts = Counter(token for text in texts for token in text)
+    samples = Counter(token for text in texts for token in set(text))
+    return [each for each, _ in counts.most_common() if samples[each] >= least][:_MOST_TOKENS]
+
+
 def fit_text(table: Table, name: str, rows: Array, options: TextOptions) -> TextEncoder:
     labels = table.labels(name)
     if options.unit == "word" and holds_sequences(table, name):
@@ -32,10 +39,12 @@ def fit_text(table: Table, name: str, rows: Array, options: TextOptions) -> Text
     texts = [
         tokenise(labels.values[code], options.unit) for code in labels.codes[rows] if code >= 0
     ]
-    counts = Counter(token for text in texts for token in text)
-    samples = Counter(token for text in texts for token in set(text))
     least = 1 if options.unit == "character" else least_samples(rows, options)
-    vocabulary = [each for each, _ in counts.most_common() if samples[each] >= least][:_MOST_TOKENS]
+    vocabulary = common_tokens(texts, least)
+    if options.unit == "word":
+        known = set(vocabulary)
+        texts = [[w if w in known else without_digits(w) for w in text] for text in texts]
+        vocabulary = common_tokens(texts, least)
     lengths = np.array([len(text) for text in texts] or [1])
     length = int(np.quantile(lengths, 0.99)) if options.length == "auto" else options.length
     if cut := int((lengths > length).sum()):

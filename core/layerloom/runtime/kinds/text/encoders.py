@@ -9,7 +9,7 @@ from ...model.signature import Terminal
 from ...model.source import Array, Source
 from ..table.encoders import ClassEncoder
 from .plain import PlainText
-from .tokens import FIRST_TOKEN, PADDING, UNKNOWN, tokenise
+from .tokens import FIRST_TOKEN, PADDING, UNKNOWN, tokenise, without_digits
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,10 @@ class TextEncoder(Encoder, key="text.column"):
         tokens = np.full((len(labels.values) + 1, self.length), PADDING, np.int64)
         tokens[:, 0] = UNKNOWN  # so that even an empty text has a step
         for row, text in zip(tokens, labels.values, strict=False):
-            numbers = [
-                index.get(each, UNKNOWN) for each in tokenise(text, self.unit)[: self.length]
-            ]
+            words = tokenise(text, self.unit)[: self.length]
+            if self.unit == "word":
+                words = [each if each in index else without_digits(each) for each in words]
+            numbers = [index.get(each, UNKNOWN) for each in words]
             row[: len(numbers)] = numbers
         return tokens.take(labels.codes, axis=0)
 

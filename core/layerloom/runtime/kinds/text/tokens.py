@@ -8,14 +8,21 @@ PADDING, UNKNOWN, FIRST_TOKEN = range(3)
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 # Accents and vowel signs, which Python does not count as parts of a word.
 _SIGNS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0981-\u0df3"
+_DIGIT = re.compile(r"\d")
 _WORD = re.compile(rf"(?:[^\W{_UNSPACED}]|[{_SIGNS}])+|\S")
 
 
 def tokenise(text: str, unit: str) -> list[str]:
     if unit == "character":
         return list(text)
-    # Numbers of equal length are one word, since few recur exactly.
-    return _WORD.findall(re.sub(r"\d", "0", text.casefold()))
+    text = text.casefold()
+    # Some scripts' own digits would otherwise be words of one character.
+    return [text[slice(*word.span())] for word in _WORD.finditer(without_digits(text))]
+
+
+def without_digits(word: str) -> str:
+    """What stands for a number too rare to learn: all those of its length are one word."""
+    return _DIGIT.sub("0", word)
 
 
 def word_count(text: str) -> float:
