@@ -51,6 +51,8 @@ def add_random(random, project, key):
     random.shuffle(sources)
     if count == 1 and random.random() < 0.3:
         sources = [random.choice(recent)]
+    if key == "divide" and sources[1:]:  # A divisor of zero is the user's to avoid.
+        project, sources[1] = add(project, ("clip", {"lowest": 0.5}), sources[1])
     return add(project, (key, random_settings(random, key)), *sources)
 
 

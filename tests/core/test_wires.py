@@ -33,6 +33,8 @@ BY_AXIS = {
     "matmul": torch.matmul,
     "add": torch.add,
     "multiply": torch.mul,
+    "subtract": torch.sub,
+    "divide": torch.div,
 }
 
 
@@ -86,7 +88,7 @@ def matrices(*shapes):
 @pytest.mark.parametrize("key", BY_AXIS)
 @pytest.mark.parametrize("shape", [(4, 4), (6, 4)])
 def test_layers_that_work_by_axis_take_them_as_shown(key, shape):
-    reference, count = BY_AXIS[key], 1 + (key in ("matmul", "add", "multiply"))
+    reference, count = BY_AXIS[key], sum(port.wires_needed for port in LAYERS[key].inputs)
     values = matrices(shape, shape[::-1] if key == "matmul" else shape)[:count]
     layer = key, {"shape": [2, math.prod(shape) // 2]} if key == "reshape" else {}
     for routes in {(a, b)[:count] for a in ROUTES for b in ROUTES}:
@@ -104,7 +106,7 @@ def test_other_layers_work_on_a_sequences_features_and_leave_its_steps_first(key
         if found is None:
             continue
         for first in ROUTES[:2]:  # The first input names the axes of any others.
-            for other in ROUTES if count > 1 else ():
+            for other in (ROUTES[:2] if spec.separate_inputs else ROUTES) if count > 1 else ():
                 torch.testing.assert_close(result(layer, values, [first, other]), found)
         torch.testing.assert_close(result(layer, values, ["turned"] * count), found)
         if key in ("linear", "layer_norm"):  # These treat each step as a sample.
@@ -112,7 +114,7 @@ def test_other_layers_work_on_a_sequences_features_and_leave_its_steps_first(key
             expected = [torch.stack(steps, 1)]
         else:
             expected = result(layer, [each.mT for each in values], ["grid"] * count)
-            if spec.arrangement != "steps" and key != "as_channels":
+            if spec.arrangement != "steps" and key not in ("as_channels", "patches"):
                 expected = [each.mT if each.dim() == 3 else each for each in expected]
         torch.testing.assert_close(found, expected, atol=1e-5, rtol=1e-4)
         if (checked := checked + 1) == 2:

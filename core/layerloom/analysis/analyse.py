@@ -171,7 +171,7 @@ class _Analyser(GraphCheck):
                 batch = self.project.recipe.batch_for(schema.samples.train or 2)
                 plan = layer.planned(Site(inputs, wanted, schema, batch))
             _check_size(plan)
-            return with_companions(plan, inputs), inputs[0].type if inputs else None, views
+            return with_companions(plan, inputs), tuple(each.type for each in inputs), views
 
         # These two depend on more than their settings and inputs.
         if node.type == ENTRY or layer.family is Family.BLOCK:

@@ -8,8 +8,8 @@ from layerloom.layers.tensor_type import TensorType
 from layerloom.project.document import Project
 from layerloom.project.graph import Graph, Node
 
-# A plan, the first input as the layer takes it, and the source that lays each input out.
-Planned = tuple[Plan, TensorType | None, tuple[str, ...]]
+# A plan, the inputs as the layer takes them, and the source that lays each one out.
+Planned = tuple[Plan, tuple[TensorType, ...], tuple[str, ...]]
 
 _MOST_KEPT = 50_000
 

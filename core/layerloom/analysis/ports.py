@@ -19,11 +19,11 @@ def arrange(
             raise Fault("lets each step see later ones, which are the answers it must give.", cure)
         wish = layer.takes(inputs[0].type, schema)
         given, view = each.type, ""
-        if given.adapter_to(inputs[0].type):
+        if given.adapter_to(inputs[0].type) and not layer.separate_inputs:
             # Inputs meet axis for axis as their wires show them, and the first names the axes.
             given, view = given.arranged("shown")
             given = replace(given, layout="grid" if given.is_sequence else "steps")
-        if wish == "any" and index and len(each.type.shape) == 2:
+        if wish == "any" and index and len(each.type.shape) == 2 and not layer.separate_inputs:
             wish = "steps" if inputs[0].type.layout == "steps" else "channels"
         given, turn = given.arranged(wish)
         same = given is each.type
@@ -39,10 +39,12 @@ def with_companions(plan: Plan, inputs: Sequence[Incoming]) -> Plan:
     first = inputs[0].type
     if not (first.padding or first.per_node or plan.output.padding or plan.output.per_node):
         return plan
+    masked = plan.output if plan.sets_padding else first
     output, *further = (
         replace(
             each,
-            padding=first.padding if each.spatial else None,
+            padding=masked.padding if each.spatial else None,
+            leading=masked.leading if each.spatial else 0,
             per_node=first.per_node and not plan.pools_nodes,
         )
         for each in (plan.output, *plan.further_outputs)
@@ -58,6 +60,7 @@ def _check(layer: Layer, given: Incoming, first: Incoming, index: int) -> None:
             f"needs a fixed length, but the texts in {given} differ in length. Sum them up first.",
             Insert("global_pool", wire=index),
         )
-    other_length = given.type.padding != first.type.padding and given.type.spatial
+    masks = {(each.type.padding, each.type.leading) for each in (given, first)}
+    other_length = len(masks) > 1 and given.type.spatial and not layer.separate_inputs
     if other_length or given.type.per_node != first.type.per_node:
         raise Fault(f"cannot combine {first} with {given}, which are not over the same items.")

@@ -43,9 +43,14 @@ class Step(NamedTuple):
     layer: Layer
     wires: tuple[Wire, ...]  # in the order of the layer's ports
     plan: Plan
-    given: TensorType | None  # its first input, as it takes it
+    inputs: tuple[TensorType, ...]  # as it takes them
     views: tuple[str, ...]  # source that lays each input out for it
     repeats: tuple["Analysis", ...]  # the inside of each repeat, if it is a block
+
+    @property
+    def given(self) -> TensorType | None:
+        """Its first input."""
+        return self.inputs[0] if self.inputs else None
 
     @property
     def shares(self) -> str:

@@ -15,6 +15,11 @@ def companions(given: TensorType | None) -> list[str]:
     return ["mask"] * bool(given.padding) + ["edges", "index"] * given.per_node
 
 
+def _mask(given: TensorType, masks: Mapping[str, str]) -> str:
+    name = masks.get(given.padding or "", "mask")
+    return f"with_leading({name}, {given.leading})" if given.leading else name
+
+
 class Module:
     def __init__(
         self, steps: Sequence[Step], namer: Namer, construct: Callable[[Step], str]
@@ -41,11 +46,14 @@ class Module:
             (node_id, port): self.namer.claim(f"{name}_{port}", port) if several else name
             for port in step.outputs
         }
-        passed = "".join(f", {{{each}}}" for each in companions(step.given))
+        whole_mask = masks.get((step.given and step.given.padding) or "", "mask")
+        passed = "".join(f", {whole_mask if c == 'mask' else c}" for c in companions(step.given))
         call = f"{{module}}({{0}}{passed})" if step.repeats else step.plan.call
+        own_masks = [_mask(each, masks) for each in step.inputs]
         fields = {
             "module": f"self.{self.names[step.shares or node_id]}",
-            "mask": masks.get((step.given and step.given.padding) or "", "mask"),
+            "mask": own_masks[0] if own_masks else "",
+            "masks": own_masks,
             "edges": "edges",
             "index": "index",
         }

@@ -18,6 +18,7 @@ from layerloom.layers import (  # noqa: F401
     shaping,
     tabular,
     terminals,
+    tokens,
 )
 from layerloom.layers.base import LAYERS
 

@@ -61,8 +61,8 @@ class Clip(_EachValue):
 
 
 class Scale(_EachValue):
-    """Multiplies every value by one fixed number and adds another. With a factor of −1 before an
-    Add, it subtracts."""
+    """Multiplies every value by one fixed number and adds another. A factor of −1 and an
+    offset of 1 turn a gate z into 1 − z."""
 
     key = "scale"
     title = "Scale"
@@ -80,6 +80,31 @@ class Scale(_EachValue):
             call += f" {sign} {abs(self.offset)}"
             summary += f" {sign} {abs(self.offset):.4g}"
         return Plan(site.input, call=call, summary=summary)
+
+
+class Constant(Layer):
+    """Gives one fixed number everywhere, and takes only its shape from the wire that comes in.
+    With Learned offset after it, the values are learned."""
+
+    key = "constant"
+    synonyms = ("zeros", "ones", "fill")
+    title = "Constant"
+    family = Family.SHAPE
+    formula = "y = value"
+    arrangement = "any"
+    skips_padding = True
+
+    value: float = setting(1.0, "The number that comes out.", low=-_LIMIT, high=_LIMIT)
+    features: int | Literal["same"] = setting(
+        "same", "The length of a flat list, or the same shape as what comes in."
+    )
+
+    def plan(self, site: Site) -> Plan:
+        summary = f"Constant {self.value:g}"
+        if self.features == "same":
+            return Plan(site.input, call=f"torch.full_like({{0}}, {self.value})", summary=summary)
+        call = f"{{0}}.new_full(({{0}}.shape[0], {self.features}), {self.value})"
+        return Plan(TensorType((self.features,)), call=call, summary=summary)
 
 
 _OFFSET = """

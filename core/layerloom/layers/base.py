@@ -126,7 +126,8 @@ class Plan:
 
     output: TensorType
     module: str | None = None  # the expression that constructs it, if it has state
-    call: str = "{module}({0})"  # {0}, {1}, ... are inputs; also {mask}, {edges}, {index}
+    # {0}, {1}, ... are inputs; also {edges}, {index}, {mask}, and {masks[1]} for a later input's
+    call: str = "{module}({0})"
     setup: tuple[str, ...] = ()  # statements that follow its construction
     penalty: str = ""  # a term for the loss, written like `call`
     definition: str | None = None  # a class or functions that torch lacks
@@ -137,6 +138,7 @@ class Plan:
     idle_settings: tuple[str, ...] = ()  # those with no effect here
     further_outputs: tuple[TensorType, ...] = ()
     pools_nodes: bool = False
+    sets_padding: bool = False  # its output says which mask goes with it, if any
     spans: Spans = ()
     rounding: str | None = None  # how it dropped positions at the edge, if it did
     warning: Fault | None = None
@@ -158,6 +160,7 @@ class Layer(Settings):
     arrangement: ClassVar[Arrangement] = "channels"  # how it needs a sequence laid out
     skips_padding: ClassVar[bool] = False  # padding cannot affect what it gives for real steps
     takes_tokens: ClassVar[bool] = False
+    separate_inputs: ClassVar[bool] = False  # they need not have the same axes or length
     keeps_width: ClassVar[bool] = False
     wraps: ClassVar[bool] = False  # its call may share a line with the call that feeds it
 

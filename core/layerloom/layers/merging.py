@@ -31,7 +31,7 @@ class _Elementwise(Layer):
     family = Family.MERGE
     arrangement = "any"
     skips_padding = True
-    inputs = (Port("in", merges=True),)
+    inputs: ClassVar[tuple[Port, ...]] = (Port("in", merges=True),)
     keeps_width = True
     operator: ClassVar[str]
 
@@ -71,6 +71,29 @@ class Multiply(_Elementwise):
     title = "Multiply"
     formula = "y = a · b · …"
     operator = "*"
+
+
+class Subtract(_Elementwise):
+    """Takes the right input from the left one, value by value. The two have the same shape."""
+
+    key = "subtract"
+    synonyms = ("minus", "difference")
+    title = "Subtract"
+    formula = "y = left − right"
+    inputs = (Port("left"), Port("right"))
+    operator = "-"
+
+
+class Divide(_Elementwise):
+    """Divides the left input by the right one, value by value. Keep the right one away from zero,
+    for instance with Softplus or Clip."""
+
+    key = "divide"
+    synonyms = ("ratio", "quotient")
+    title = "Divide"
+    formula = "y = left / right"
+    inputs = (Port("left"), Port("right"))
+    operator = "/"
 
 
 class Concatenate(Layer):

@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 from typing import Literal
 
-from layerloom.layers.base import Family, Layer, Plan, Site, code
+from layerloom.layers.base import Family, Layer, Plan, Port, Site, code
 from layerloom.layers.faults import Change, Dissolve, Fault, Remedy
 from layerloom.layers.tensor_type import TensorType
 from layerloom.layers.weights import Learned
@@ -70,6 +70,16 @@ def later_steps(x: Tensor) -> Tensor:
 '''
 
 
+def _check_heads(site: Site, heads: int) -> None:
+    width = site.input.width
+    if width % heads:
+        fitting = math.gcd(width, heads)
+        raise Fault(
+            f"cannot divide the {width} features of {site.inputs[0]} among {heads} heads.",
+            Change(f"Set heads to {fitting}", {"heads": fitting}),
+        )
+
+
 class _Attending(Learned):
     family = Family.SEQUENCE
     arrangement = "steps"
@@ -83,13 +93,7 @@ class _Attending(Learned):
 
     def _checked_input(self, site: Site) -> TensorType:
         given = site.sequence_input()
-        if given.width % self.heads:
-            heads = math.gcd(given.width, self.heads)
-            raise Fault(
-                f"cannot divide the {given.width} features of {site.inputs[0]} among {self.heads} "
-                "heads.",
-                Change(f"Set heads to {heads}", {"heads": heads}),
-            )
+        _check_heads(site, self.heads)
         return given
 
     def _masks(self, given: TensorType, later: str, padding: str) -> list[str]:
@@ -127,6 +131,59 @@ class Attention(_Attending):
             parameters=4 * width * (width + 1),
             multiply_adds=steps * width * (4 * width + 2 * steps),
             summary=f"{self.heads} heads" + ", causal" * self.causal,
+        )
+
+
+class CrossAttention(Learned):
+    """Each step gathers from the steps of another sequence, the context, which may differ in length
+    and features. A flat list asks as a single step. This is how a decoder reads an encoder."""
+
+    key = "cross_attention"
+    synonyms = ("encoder decoder attention",)
+    title = "Cross-attention"
+    stem = "attend"
+    family = Family.SEQUENCE
+    formula = "y = softmax(Q(x) K(context)ᵀ / √d) V(context)"
+    inputs = (Port("in"), Port("context"))
+    arrangement = "steps"
+    skips_padding = True
+    separate_inputs = True
+
+    heads: int = setting(4, "How many things it can attend to at once.", high=256)
+    dropout: float = setting(
+        0.0, "The share of attention to zero in training.", low=0, high=0.99, advanced=True
+    )
+
+    def plan(self, site: Site) -> Plan:
+        given = site.sequence_input() if site.input.spatial else site.input
+        context = site.inputs[1].type
+        if context.layout != "steps":
+            raise Fault(f"needs a sequence or an image as its context but gets {site.inputs[1]}.")
+        if site.schema.continues_text and context.padding == given.padding:
+            raise Fault(
+                "lets each step see later ones, which are the answers it must give. Use causal "
+                "Multi-head attention."
+            )
+        _check_heads(site, self.heads)
+        steps, width = given.size // given.width, given.width
+        length, features = context.shape
+        query, answer = ("{0}", "[0]") if given.spatial else ("{0}[:, None]", "[0][:, 0]")
+        masks = ["key_padding_mask=~{masks[1]}"] if context.padding else []
+        return Plan(
+            given,
+            code(
+                "nn.MultiheadAttention",
+                width,
+                self.heads,
+                dropout=(self.dropout, 0),
+                kdim=(features, width),
+                vdim=(features, width),
+                batch_first=(True, False),
+            ),
+            code("{module}", query, "{1}", "{1}", *masks, "need_weights=False") + answer,
+            parameters=2 * width * (width + features + 2),
+            multiply_adds=2 * width * (steps * width + length * features + steps * length),
+            summary=f"{self.heads} heads",
         )
 
 

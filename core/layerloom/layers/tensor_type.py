@@ -31,6 +31,7 @@ class TensorType:
     per_node: bool = False  # the graph's edges travel with it
     members: bool = False  # its steps are the members of an ensemble
     raw_kind: str = "numbers"  # in what an Output needs: or the logits of "classes" or "labels"
+    leading: int = 0  # steps put in front of a padded field's own, which its mask lacks
 
     @classmethod
     def of(cls, field: DataField) -> "TensorType":
@@ -104,9 +105,8 @@ class TensorType:
 
     def _resized(self, width: int, spatial: tuple[int, ...]) -> "TensorType":
         shape = (*spatial, width) if self.layout == "steps" else (width, *spatial)
-        return TensorType(
-            shape, self.layout, self.vocabulary, self.padding, self.per_node, self.members
-        )
+        companions = self.vocabulary, self.padding, self.per_node, self.members
+        return TensorType(shape, self.layout, *companions, leading=self.leading)
 
     def __str__(self) -> str:
         sizes = list(map(str, self.shown))
