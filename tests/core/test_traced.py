@@ -66,7 +66,9 @@ def test_mixed_precision_stays_near_float32_and_is_traced_alike(seed):
     random = Random(seed)
     while (project := random_network(random, size=10)).data_schema.graph_task:
         pass
-    batches, mixed = batches_for(project), Recipe(optimiser="sgd", precision="mixed")
+    # Clipped, or a network that scales by a million would diverge in any precision.
+    batches = batches_for(project)
+    mixed = Recipe(optimiser="sgd", precision="mixed", clip_gradients=1)
     plain, traced = (stepped(project, kind, mixed, batches) for kind in ("plain", "traced"))
     torch.testing.assert_close(traced, plain, atol=0.02, rtol=0.02)
     (exact, *_) = stepped(project, "plain", Recipe(optimiser="sgd"), batches[:1])
