@@ -122,7 +122,7 @@ def _bands(runs: list[Curves], over: str) -> dict[str, Chart]:
                 series.append(Series(part, epochs, mean, colour=colour))
         title = f"Mean {metric_label(name)}"
         caption = f"± one standard deviation over {len(runs)} {over}"
-        up = Axis(percent=metric_named(name).is_share)
+        up = Axis(percent=metric_named(name).is_percent)
         found[name] = Chart(title, caption, Axis("epoch"), up, series)
     return found
 

@@ -143,8 +143,8 @@ def _epochs(last: float) -> Axis:
 
 
 def _axis(score: str, look: Look) -> Axis:
-    is_share = metric_named(score).is_share
-    return Axis(log=look.log and not is_share, percent=is_share)
+    is_percent = metric_named(score).is_percent
+    return Axis(log=look.log and not is_percent, percent=is_percent)
 
 
 def _title(score: str) -> str:

@@ -18,7 +18,7 @@ def metric_label(name: str) -> str:
 def format_score(name: str, value: float | None) -> str:
     if value is None:
         return "not a number"
-    if metric_named(name).is_share:
+    if metric_named(name).is_percent:
         return f"{value:.1%}"
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 

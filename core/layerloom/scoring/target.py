@@ -22,6 +22,11 @@ Batch = dict[str, Tensor]
 class Metric(NamedTuple):
     label: str
     is_share: bool = False  # shown in percent, and better when higher
+    is_error_rate: bool = False  # shown in percent too, but better when lower
+
+    @property
+    def is_percent(self) -> bool:
+        return self.is_share or self.is_error_rate
 
 
 class Outcome(ABC):
