@@ -14,7 +14,7 @@ from layerloom.data.loading import load_dataset
 from layerloom.project.data_settings import Augmentation, FileOptions, ImageOptions
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.base.progress import Cancelled, reporting_to
-from layerloom.runtime.kinds.image import cache as image_store
+from layerloom.runtime.files import cache as image_store
 from layerloom.runtime.kinds.image import sources as images
 from layerloom.runtime.kinds.image.augmentation import Changes
 from tests.helpers import data_at, said, write_csv, write_pngs
@@ -116,13 +116,13 @@ def test_a_damaged_cache_is_made_again_and_an_old_one_makes_room(tmp_path, monke
     monkeypatch.setenv("LAYERLOOM_CACHE", str(tmp_path / "cache"))
     folder = write_pngs(tmp_path / "set", PIXELS)
     pixels_in(folder)
-    for pattern in ("*.pixels", "index.npz"):
+    for pattern in ("*.values", "index.npz"):
         (file,) = (tmp_path / "cache").rglob(pattern)
         file.write_bytes(file.read_bytes()[:100])
         assert np.array_equal(pixels_in(folder)[:, 0], PIXELS)
     monkeypatch.setattr(caches, "IMAGE_CACHE_BYTES", 100)
     pixels_in(folder, size=(4,))
-    assert [file.stat().st_size for file in (tmp_path / "cache").rglob("*.pixels")] == [24 * 16]
+    assert [file.stat().st_size for file in (tmp_path / "cache").rglob("*.values")] == [24 * 16]
 
 
 def test_a_mapped_set_trains_to_the_same_scores(cli, pictures, monkeypatch):

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from layerloom.data.advice.class_balance import class_notes
 from layerloom.data.advice.notes import Question
@@ -13,7 +13,7 @@ from layerloom.data.fields import describe_fields
 from layerloom.data.found import Found
 from layerloom.data.kinds.base import Draft, Kind, all_kinds
 from layerloom.data.kinds.table.summaries import first_rows, summarised
-from layerloom.project.data_settings import ColumnRole, DataSettings, FileOrigin
+from layerloom.project.data_settings import Augmentation, ColumnRole, DataSettings, FileOrigin
 from layerloom.project.schema import SampleCounts, Schema
 from layerloom.runtime.base.errors import listed
 from layerloom.runtime.fit.splits import Splits, split_source
@@ -27,8 +27,9 @@ def assembled(kind: Kind, draft: Draft, found: Found) -> Dataset:
     reading = found.reader.stored_reading(kind.name, draft.tables, draft.files)
     inputs = {f"{n} in" if n in draft.outputs else n: each for n, each in draft.inputs.items()}
     identifier = next((each.name for each in columns if each.role == "identifier"), "")
+    varies = _augmentation(kind, found.settings)
     encoding = Encoding(
-        inputs | draft.outputs, reading, draft.targets, len(inputs), identifier, draft.augmentation
+        inputs | draft.outputs, reading, draft.targets, len(inputs), identifier, varies
     )
     dataset = _dataset(kind, draft.source, encoding, draft.splits, columns, found.settings)
     used = (each for table in draft.tables.values() for each in table if each.role != "ignore")
@@ -45,6 +46,15 @@ def assembled(kind: Kind, draft: Draft, found: Found) -> Dataset:
         questions=sorted(questions, key=lambda each: not each.blocks),
         facts=FileFacts(is_text, tuple(found.reader.sheets), reading.axes, draft.rows, draft.side),
     )
+
+
+def _augmentation(kind: Kind, settings: DataSettings) -> dict[str, Any]:
+    """The settings that this kind takes, unless they change nothing."""
+    chosen, idle = (
+        {name: getattr(each, name) for name in kind.augmentations}
+        for each in (settings.augmentation, Augmentation())
+    )
+    return chosen if chosen != idle else {}
 
 
 def replayed(path: Path, settings: DataSettings, encoding: Encoding) -> Dataset:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from layerloom.data.kinds.base import Kind
 
 FEATURE_ROLES = ("number", "category", "embedded", "labels", "date")
+FILE_ROLES = ("image", "sound")  # of a column that names the files which are the inputs
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class ColumnReading:
 
     @property
     def is_input(self) -> bool:
-        return self.is_feature or self.role in ("text", "image")
+        return self.is_feature or self.role in ("text", *FILE_ROLES)
 
 
 @dataclass(frozen=True)

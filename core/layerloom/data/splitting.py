@@ -6,7 +6,7 @@ import numpy as np
 
 from layerloom.data.advice.copies import copy_notes, find_copies, find_restamped
 from layerloom.data.advice.notes import Guess, answer
-from layerloom.data.dataset import ColumnReading
+from layerloom.data.dataset import FILE_ROLES, ColumnReading
 from layerloom.data.kinds.table.roles import names_individual
 from layerloom.data.kinds.table.targets import find_column
 from layerloom.project.data_settings import DataSettings
@@ -43,7 +43,7 @@ def split_with_copies(
     source: Source, targets: Targets, readings: list[ColumnReading], settings: DataSettings
 ) -> tuple[Splits, Targets]:
     """Samples with equal inputs stay in one part, if chance cannot explain them."""
-    inputs = [each for each in readings if each.is_input and each.role != "image"]
+    inputs = [each for each in readings if each.is_input and each.role not in FILE_ROLES]
     told, splits = len(source.notes), split(source, targets, settings)
     # Generated samples are drawn one by one, so equal ones are chance.
     is_free = targets.method not in ("time", "none") and settings.origin.kind != "generated"

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 from layerloom.data.dataset import Dataset
-from layerloom.runtime.kinds.image.augmentation import augment
 from layerloom.runtime.model.batching import Batching
 from layerloom.runtime.model.calling import Batch
 from layerloom.runtime.model.signature import Signature
@@ -22,7 +21,7 @@ _GATHER_BYTES = {"cpu": 2**20, "cuda": 2**26, "mps": 2**24}
 class _Rows:
     def __init__(self, dataset: Dataset, signature: Signature, device: torch.device) -> None:
         self._signature, self._device = signature, device
-        self._augmentation, fields = dataset.encoding.augmentation, signature.fields
+        self._encoding, fields = dataset.encoding, signature.fields
         self._names = [each.name for each in (*signature.inputs, *signature.outputs)]
         size = sum(dataset.fields[name].nbytes for name in set(fields))
         arrays = {name: dataset.fields[name] for name in set(fields)}
@@ -41,10 +40,10 @@ class _Rows:
     def each(self, rows: Array, sizes: Sequence[int], varied: Seeds = ()) -> Iterator[Batch]:
         """Consecutive batches of `rows`; augmented if `varied`."""
         batches = self._plain(rows, sizes)
-        if not (varied and self._augmentation):
+        if not (varied and self._encoding.augmentation):
             return batches
         return (
-            augment(batch, self._signature, self._augmentation, (*varied, number))
+            self._encoding.augmented(batch, self._signature, *varied, number)
             for number, batch in enumerate(batches)
         )
 

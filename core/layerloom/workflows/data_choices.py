@@ -23,9 +23,11 @@ def roles_for(dataset: Dataset, column: ColumnReading) -> list[ColumnRole]:
 
 def option_groups(settings: DataSettings, dataset: Dataset | None) -> dict[str, list[str]]:
     """If the data cannot be read, those that might be to blame."""
-    if dataset:
-        return dataset.kind.option_groups(dataset)
-    return {"series": []} if settings.task == "forecast" else {}
+    if not dataset:
+        return {"series": []} if settings.task == "forecast" else {}
+    groups, taken = dataset.kind.option_groups(dataset), dataset.kind.augmentations
+    idle = [name for name, _ in settings.augmentation if name not in taken]
+    return groups | {"augmentation": idle} if taken else groups
 
 
 def column_options(settings: DataSettings, dataset: Dataset, name: str) -> ColumnOptions:

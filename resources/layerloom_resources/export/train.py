@@ -85,10 +85,7 @@ def main() -> None:
         model.train()
         rows = epoch_order(batching.visits(splits.train, seed, epoch), seed, epoch)
         for number, batch in enumerate(batches(rows)):
-            if encoding.augmentation:
-                from runtime.kinds.image.augmentation import augment
-
-                batch = augment(batch, signature, encoding.augmentation, (seed, epoch, number))
+            batch = encoding.augmented(batch, signature, seed, epoch, number)
             optimiser.rate.fill_(schedule.rate(step))
             with calling.in_precision(precision, device):
                 loss = calling.batch_loss(model, signature, batch).float()

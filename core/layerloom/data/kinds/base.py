@@ -37,7 +37,6 @@ class Draft:
     files: dict[str, Any] = field(default_factory=dict)  # which files are what, for the reading
     rows: Rows = "auto"
     side: int = 0
-    augmentation: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -54,6 +53,8 @@ class Kind:
     has_encoding = False  # whether its files are text, though they hold no table
     is_in_order = False  # whether the past always trains and the future tests
     samples_are_rows = False  # whether a row that is typed in makes a whole sample
+    # The settings of `Augmentation` that `augment` in the runtime's augmentation.py takes.
+    augmentations: tuple[str, ...] = ()
 
     def recognises(self, found: "Found") -> bool:
         raise NotImplementedError

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..base.errors import UserError
 from .reading import Reading
-from .signature import Terminal
+from .signature import Signature, Terminal
 from .source import Array, Source
 
 Answers = dict[tuple[str, str], list[str]]  # by the start and the end of each column's name
@@ -93,6 +93,13 @@ class Encoding:
             raise UserError(f"The data is missing: there is no file or folder at {path}.")
         source: Source = of_kind(self.reading.kind, "opening").open_source(path, self, to_predict)
         return source
+
+    def augmented(self, batch: dict[str, Any], signature: Signature, *seeds: int) -> dict[str, Any]:
+        """A training batch, as `augment` in its kind's augmentation.py changes it."""
+        if not self.augmentation:
+            return batch
+        augment = of_kind(self.reading.kind, "augmentation").augment
+        return dict(augment(batch, signature, self.augmentation, seeds))
 
     def to_json(self) -> dict[str, Any]:
         fields = {name: {"kind": each.key, **asdict(each)} for name, each in self.fields.items()}

@@ -14,9 +14,10 @@ from layerloom.data.kinds.table.choices import NONE, chosen_roles
 from layerloom.runtime.base.errors import UserError, listed
 from layerloom.runtime.base.files_read import record
 from layerloom.runtime.base.folders import ending_in, list_files
+from layerloom.runtime.files.tables import Located, files_near, no_files
 from layerloom.runtime.kinds.image.decoding import IMAGE_SUFFIXES
 from layerloom.runtime.kinds.image.idx import is_idx
-from layerloom.runtime.kinds.image.opening import image_array, image_files, images_near, no_images
+from layerloom.runtime.kinds.image.opening import IMAGES, image_array, image_files
 from layerloom.runtime.kinds.image.sources import ImageFiles, ImageSource
 from layerloom.runtime.kinds.table.formats.folders import tables_among
 from layerloom.runtime.kinds.table.joining import FileIndex, path_columns
@@ -82,14 +83,14 @@ def _named_by_table(found: Found, old: FileRules | None) -> FoundImages | None:
     column = column if table.has(column) else next(iter(named), "")
     joins = {name: list[list[int]]() for name in named}
     rules = FileRules(joins=joins, image_folder=folder, within=within)
-    root, images = images_near(table, rules)
+    root, images = files_near(table, rules, IMAGES)
     if images and (join := best_join(table, FileIndex(images, table.path.name), column)):
         if roles.get(join.column, "image") not in ("image", "mask") and not is_needed:
             return None
         return _opened(found, root, images, {table.path.name: table}, rules, join, old)
     if is_needed or (column and len(table.columns) < 3):
-        raise UserError(no_images(table.path, column, root))
-    table.notes += [no_images(table.path, column, root)] if column else []
+        raise UserError(no_files(table.path, column, root, IMAGES))
+    table.notes += [no_files(table.path, column, root, IMAGES)] if column else []
     return None
 
 
@@ -108,7 +109,7 @@ def _opened(
         rules = replace(rules, joins={join.column: join.places})
         if not old:
             rules, notes = _with_columns(found, table, root, FileIndex(images, name), rules, join)
-    source = image_files(found.path, root, images, sheets, rules, found.reader)
+    source = image_files(found.path, Located(root, images, sheets, rules), found.reader)
     taken = [*source.table.columns, *([SPLIT] if source.table.parts()[0] else [])] if join else []
     rules = with_paths(rules, source.files[""], taken, in_names=not (join or rules.masks))
     source.add_columns(rules, to_predict=False)

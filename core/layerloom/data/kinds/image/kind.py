@@ -1,33 +1,27 @@
 """Images with classes, with masks, with rows of a table, or on their own."""
 
-import re
 from collections import Counter
-from dataclasses import replace
 from typing import Any
 
-from layerloom.data.advice.notes import Guess, Question, answer
+from layerloom.data.advice.notes import Question, answer
 from layerloom.data.builtin.origins import is_kept
 from layerloom.data.caches import cache_folder, trim_image_cache
 from layerloom.data.dataset import ColumnReading, Dataset
-from layerloom.data.files.path_columns import FOLDER, NUMBERED_PART, ORIGINS
+from layerloom.data.files.columns import read_file_columns, with_origins
+from layerloom.data.files.path_columns import FOLDER, NUMBERED_PART
 from layerloom.data.files.sheets import described, unused_notes
 from layerloom.data.found import Found
 from layerloom.data.kinds.base import Augment, Draft, Kind, Thumbnail
 from layerloom.data.kinds.image.finding import FoundImages, find_images
 from layerloom.data.kinds.image.mask_classes import fit_masks
 from layerloom.data.kinds.image.preview import thumbnails
-from layerloom.data.kinds.table.choices import chosen_roles
 from layerloom.data.kinds.table.fitting import fit_inputs, fit_outputs
 from layerloom.data.kinds.table.kind import KIND as TABLES
-from layerloom.data.kinds.table.kind import worth_reading
-from layerloom.data.kinds.table.roles import read_columns, settled
-from layerloom.data.kinds.table.targets import usual_targets, with_targets
-from layerloom.data.splitting import split_with_copies, with_rule
+from layerloom.data.splitting import split_with_copies
 from layerloom.data.suggestions import ANSWER, Part, Suggestion, recipe_for, summary_of
 from layerloom.project.data_settings import (
     LARGEST_SMALL_SIDE,
     Augmentation,
-    ColumnRole,
     DataSettings,
     ImageOptions,
     Task,
@@ -38,7 +32,6 @@ from layerloom.runtime.kinds.image.encoders import ImageEncoder
 from layerloom.runtime.kinds.image.sources import ImageFiles, ImageSource
 from layerloom.runtime.kinds.table.paths import LABEL, FileRules
 from layerloom.runtime.kinds.table.table import Table
-from layerloom.runtime.model.encoding import Targets
 from layerloom.runtime.model.reading import Reading
 from layerloom.runtime.model.source import Labels, Source
 
@@ -52,6 +45,7 @@ _OTHER_PICTURES = (".heic", ".heif", ".avif", ".svg", ".dng", ".cr2", ".nef", ".
 
 class Images(Kind):
     name, rank = "image", 30
+    augmentations = "flip", "crop", "rotate", "colour", "erase"
 
     def recognises(self, found: Found) -> bool:
         return found.once(find_images) is not None
@@ -65,7 +59,11 @@ class Images(Kind):
         self.prepare(source, is_kept(settings.origin))
         table, further = source.table, [n for n in [*rules.joins][1:] if n != rules.mask_column]
         image = _fit_images(source, "", settings.images)
-        readings = _read_columns(images, settings)
+        has_masks = bool(rules.masks or rules.mask_column)
+        is_alone = has_masks or settings.task == "reconstruct"  # Their networks read nothing else.
+        readings = read_file_columns(
+            table, rules, settings, "image", has_target=has_masks, files_alone=is_alone
+        )
         outputs = fit_outputs(table, readings)
         is_masked = isinstance(source, ImageFiles) and source.mask_files
         if isinstance(source, ImageFiles) and is_masked and settings.task != "reconstruct":
@@ -76,15 +74,14 @@ class Images(Kind):
             each.encode(source)  # Decoding finds the files that the split must leave out.
         trim_image_cache()
         splits, targets = split_with_copies(
-            source, _with_rule(source, readings, settings), readings, settings
+            source, with_origins(table, readings, settings, "an image"), readings, settings
         )
         others = pictures | fit_inputs(table, readings, splits.train, settings.text)
         name = next(iter(rules.joins)) if further else "picture" if "image" in others else "image"
-        varies = dict(settings.augmentation) if settings.augmentation != Augmentation() else {}
         return Draft(
             source, splits, targets, {name: image, **others}, outputs,
             {table: readings} if self.shown_table(source) else {},
-            files=rules.to_json(), side=source.usual_side, augmentation=varies,
+            files=rules.to_json(), side=source.usual_side,
         )  # fmt: skip
 
     def file_rules(self, found: Found, old: Reading) -> dict[str, Any]:
@@ -153,7 +150,6 @@ class Images(Kind):
         has_masks = any(each.classes and each.shape for each in dataset.schema.fields)
         return super().option_groups(dataset) | {
             "images": [] if has_masks else ["masks", "mask_folder", "ignore_value"],
-            "augmentation": [],
         }
 
     def fits_same_network(self, old: Dataset, new: Dataset) -> bool:
@@ -162,48 +158,6 @@ class Images(Kind):
 
 
 KIND = Images()
-
-
-def _read_columns(images: FoundImages, settings: DataSettings) -> list[ColumnReading]:
-    source, rules, table = images.source, images.rules, images.source.table
-    chosen, first = chosen_roles(table.columns, settings), next(iter(rules.joins), "")
-    fixed: dict[str, ColumnRole] = dict.fromkeys([*table.added, *rules.one_hot], "ignore")
-    fixed |= {name: "mask" if name == rules.mask_column else "image" for name in rules.joins}
-    guessed = {e.name: e for e in read_columns(table, settings)} if source.has_sheet else {}
-    readings = [
-        ColumnReading(name, fixed[name])
-        if name in rules.joins or (name in fixed and name not in chosen)
-        else guessed.get(name) or settled(table, ColumnReading(name, chosen[name]), settings)
-        for name in table.columns
-    ]
-    # One id's images stay together, though each part of the split may count from 1.
-    if first and table.groups([first, *filter(None, table.parts()[:1])]).max() + 1 < table.count:
-        readings = [replace(e, repeats=True) if e.name == first else e for e in readings]
-    has_masks, usual = bool(rules.masks or rules.mask_column), _usual_targets(images)
-    is_named = settings.targets not in ((), settings.guessed_targets)
-    has_candidates = any(each.is_feature for each in readings if each.name not in table.added)
-    if is_named or (not has_masks and (usual or has_candidates)):
-        readings = with_targets(table, readings, settings, usual)
-    targets = [each.name for each in readings if each.is_target]
-    if targets == [LABEL] and rules.paths.get(LABEL, {}).get("within") == "path":
-        text = f"The files' names give the classes: {listed(table.labels(LABEL).values, 3)}."
-        source.notes.append(Guess(text, answer("They are no classes", "task=reconstruct")))
-    if has_masks or settings.task == "reconstruct":  # Their networks read nothing but the image.
-        unasked = {each.name for each in readings if each.is_input and each.role != "image"}
-        unasked -= chosen.keys()
-        readings = [replace(e, role="ignore") if e.name in unasked else e for e in readings]
-    # The image stands for an input that has no column.
-    return worth_reading(table, [*readings, ColumnReading("", "image")], settings)[:-1]
-
-
-def _usual_targets(images: FoundImages) -> list[str]:
-    table, rules = images.source.table, images.rules
-    # Folders such as part_1 and part_2 are not classes, nor are those that the rows name.
-    folders = table.labels(FOLDER).values if FOLDER in rules.paths else []
-    are_named = any(level for places in rules.joins.values() for level, _ in places)
-    if len({re.sub(r"\d", "", name) for name in folders}) > 1 and not are_named:
-        return [FOLDER]
-    return usual_targets(table)
 
 
 def _unused_notes(images: FoundImages, settings: DataSettings, *, has_target: bool) -> list[str]:
@@ -228,33 +182,6 @@ def _unused_notes(images: FoundImages, settings: DataSettings, *, has_target: bo
     )
     text = f"The images have no labels, so for now they are reconstructed.{where} {how}"
     return [*notes, Question(f"{text} What should be learned?", *answers, blocks=bool(others))]
-
-
-def _with_rule(
-    source: ImageSource, readings: list[ColumnReading], settings: DataSettings
-) -> Targets:
-    """Where no column groups the images, their paths may."""
-    rule, table = settings.split_by, source.table
-    origins = [name for name in table.added if name in ORIGINS]
-    if (
-        rule.method == "group"
-        and not rule.columns
-        and origins
-        and not any(e.repeats for e in readings)
-    ):
-        settings = settings.replace(split_by=rule.replace(columns=(origins[0],)))
-    targets = with_rule(table, readings, settings)
-    is_by_image = targets.method != "group" or any(
-        each.role == "image" and [each.name] == targets.by for each in readings
-    )
-    if rule.method != "auto" or not origins or not is_by_image:
-        return targets
-    if targets.by and table.groups(targets.by).max() <= table.groups(origins[:1]).max():
-        return targets
-    text = f"The {origins[0]} seems to tell where an image is from: "
-    text += f"{listed(table.labels(origins[0]).values, 3)}."
-    source.notes.append(Guess(text, answer("It does not", "split_by=stratified")))
-    return replace(targets, method="group", by=origins[:1])
 
 
 def _fit_images(source: ImageSource, column: str, options: ImageOptions) -> ImageEncoder:

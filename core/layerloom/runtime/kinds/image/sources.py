@@ -1,33 +1,34 @@
 """Sources of images: files, with any masks, or an array."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 
 from ...base.errors import Caution, UserError, counted, listed
 from ...base.progress import report
+from ...files.cache import Decoded, Decoding, decode_all
+from ...files.tables import with_path_columns
 from ...model.source import Array, Source
 from ..table.joining import left_out
 from ..table.paths import FileRules
 from ..table.table import Table
-from .cache import Decoded, Reader, decode_all
 from .decoding import DAMAGE, fit_picture, form_of, on_one_scale, read_picture, stored_form
 from .form import ImageForm
 from .masks import read_matching
 
 _MEASURED = 100
 
+Reader = Callable[[Path], Array]
+
 
 class ImageSource(Source):
     def __init__(self, path: Path, table: Table) -> None:
         super().__init__(path, table.count)
         self.table, self.notes = table, table.notes
-        self.has_sheet = table.columns != table.added
         self._digests: Array | None = None  # of the pixels, once they are read
         self._forms: dict[str, list[ImageForm]] = {}
 
@@ -90,12 +91,7 @@ class ImageFiles(ImageSource):
             self.lost |= {row: "no image" for row, name in enumerate(names) if not name}
 
     def add_columns(self, rules: FileRules, *, to_predict: bool) -> None:
-        """Those that the files' paths give."""
-        old, new = self.table, rules.columns(self.root, self.files[""], to_predict=to_predict)
-        own = {name: old.cells(name) for name in old.columns if name not in old.added}
-        added = {n: old.cells(n) for n in old.added} | {n: new[n] for n in new if not old.has(n)}
-        self.table = Table(old.path, own, replace(old.reading, files=rules.to_json()), added)
-        self.table.notes = self.notes
+        self.table = with_path_columns(self.table, self.root, self.files[""], rules, to_predict)
 
     def stored_forms(self, column: str = "") -> list[ImageForm]:
         if column not in self._forms:
@@ -110,12 +106,12 @@ class ImageFiles(ImageSource):
             read = partial(read_picture, form=form)
             new = self._decode(self.files[column], read, form.shape, purpose, "unreadable image")
             self._digests = new.digests + (0 if self._digests is None else 31 * self._digests)
-            if form.depth == 8 and form.intensity == "as stored" and new.pixels.itemsize > 1:
+            if form.depth == 8 and form.intensity == "as stored" and new.values.itemsize > 1:
                 self.notes.append(
                     "Some images have more than the usual 8 bits. Those with 16 are scaled from "
                     "0–65,535 to 0–255, and floats are taken to be on that scale already."
                 )
-        return self._decoded[purpose].pixels
+        return self._decoded[purpose].values
 
     def masks(self, form: ImageForm) -> Array:
         """N × height × width, holding each pixel's grey value or COLOUR_FLAG + 0xRRGGBB."""
@@ -128,12 +124,14 @@ class ImageFiles(ImageSource):
             images = {self.root / mask: self.root / image for mask, image in pairs}
             read = partial(read_matching, form=form, images=images)
             self._decode(self.mask_files, read, form.shape[1:], purpose, "unusable mask")
-        return self._decoded[purpose].pixels
+        return self._decoded[purpose].values
 
     def _decode(
         self, names: list[str], read: Reader, shape: tuple[int, ...], purpose: object, noun: str
     ) -> Decoded:
-        decoded = decode_all(self.root, names, read, shape, self.cache, purpose)
+        advice = "Choose a smaller image size."
+        how = Decoding(partial(_as_row, read), shape, purpose, "images", advice)
+        decoded = decode_all(self.root, names, how, self.cache)
         lost = {row: why for row, why in decoded.lost.items() if row not in self.lost}
         self.lost |= lost
         if lost:
@@ -146,6 +144,15 @@ class ImageFiles(ImageSource):
             self.notes.append(Caution(text))
         self._decoded[purpose] = decoded
         return decoded
+
+
+def _as_row(read: Reader, path: Path) -> Array | str:
+    try:
+        return read(path)[None]
+    except UnidentifiedImageError:
+        return "it is not a picture"
+    except DAMAGE as error:
+        return (getattr(error, "strerror", None) or str(error)).replace("\0", "")
 
 
 def to_image(pixels: Array) -> Image.Image:

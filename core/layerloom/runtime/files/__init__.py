@@ -1,0 +1,1 @@
+"""What the kinds of data share whose samples are files: their table, and their cache."""
