@@ -206,7 +206,7 @@ def _viewing(window: Workbench) -> list[Action | None]:
         None,
         part("show_palette", "&Palette", workspace.layers, "Ctrl+["),
         part("show_side", "Si&de panel", workspace.side, "Ctrl+]"),
-        part("show_below", "&Bottom panel", workspace.below, "Ctrl+J"),
+        part("show_below", "Li&ve views", workspace.below, "Ctrl+J"),
         Action("reset_layout", "&Reset the layout", workspace.reset_layout),
         None,
         look("system", "Theme of the s&ystem"),

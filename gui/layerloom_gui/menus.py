@@ -11,6 +11,7 @@ from layerloom.layers.search import Match
 from layerloom_gui.actions import Action, action_table, shown_keys
 from layerloom_gui.canvas import adding
 from layerloom_gui.dialogs.keys import KeySheet
+from layerloom_gui.finding import places
 from layerloom_gui.picker import Choice, Picker, among
 from layerloom_gui.preferences import recent_files
 from layerloom_gui.widgets import icon, literal
@@ -20,6 +21,10 @@ _FOR_NODES = (
     "enter", "rename", "swap", "bypass", "wire", None, "cut", "copy", "duplicate", "delete",
     "dissolve", None, "group", "ungroup", "keep_block",
 )  # fmt: skip
+# Like those that edit the network, these turn to the page that shows what they do.
+_FOR_DESIGN = {
+    "fit", "frame", "zoom_in", "zoom_out", "show_palette", "show_side", "show_below", "step",
+}  # fmt: skip
 _FOR_WIRES = ("add", "delete")
 _FOR_NOTHING = (None, "note", "paste", "select_all", None, "tidy", "fit", "leave")
 
@@ -29,6 +34,8 @@ class Actions:
         self._window = window
         self._made: dict[str, tuple[Action, QAction]] = {}
         self.table = action_table(window, self.show_palette, self.show_keys)
+        editing = filter(None, (*self.table["&Edit"], *self.table["&Node"]))
+        self._of_design = {each.name for each in editing} - {"undo", "redo"} | _FOR_DESIGN
         menus: dict[str, QMenu] = {}
         for title, actions in self.table.items():
             menu = menus[title] = window.menuBar().addMenu(title)
@@ -59,7 +66,7 @@ class Actions:
             self["pause"].setIcon(icon("play-pause" if paused else "pause"))
 
     def show_palette(self) -> None:
-        """Every action that applies now, the templates and the built-in data."""
+        """Every action that applies now, the templates, the built-in data, views and settings."""
         window = self._window
         self.refresh()
         choices = [
@@ -69,11 +76,14 @@ class Actions:
         ]
         data = window.workspace.data
         for title, origin in data.built_in().items() if window.is_editing else ():
-            choices.append(Choice(f"Use the data: {title}", partial(data.use, origin)))
+            choices.append(Choice(f"Use the data: {title}", partial(data.use, origin), "data set"))
         for name in window.welcome.cards:
             run = partial(window.files.open_template, name)
-            choices.append(Choice(f"Open the template {name}", run))
-        picker = Picker(window, "Type a command", among(choices), window.editor.attempt)
+            choices.append(Choice(f"Open the template {name}", run, "template"))
+        choices += places(window.workspace) if window.is_editing else ()
+        picker = Picker(
+            window, "Find a command, a view or a setting", among(choices), window.editor.attempt
+        )
         picker.pop_up(window.mapToGlobal(QPoint((window.width() - picker.width()) // 2, 72)))
 
     def show_keys(self) -> None:
@@ -107,6 +117,8 @@ class Actions:
         return made
 
     def _run(self, action: Action, _checked: bool = False) -> None:
+        if action.name in self._of_design:
+            self._window.workspace.bring_up(self._window.workspace.canvas)
         self._window.editor.attempt(action.run)
         self.refresh()
 

@@ -40,6 +40,7 @@ class Choice(NamedTuple):
     detail: str = ""
     hue: str = ""
     help: str = ""
+    synonyms: str = ""  # further words that find it
 
 
 Source = Callable[[str], Sequence[Choice]]
@@ -56,7 +57,8 @@ def among(choices: Sequence[Choice]) -> Source:
             misses = sum(f" {word}" not in f" {title}" for word in words)
             return title != text.strip().lower(), not title.startswith(words[0]), misses
 
-        found = [c for c in choices if all(w in f"{c.title} {c.detail}".lower() for w in words)]
+        texts = ((each, f"{each.title} {each.detail} {each.synonyms}".lower()) for each in choices)
+        found = [each for each, text in texts if all(word in text for word in words)]
         return sorted(found, key=distance) if words else found
 
     return matching

@@ -1,4 +1,4 @@
-"""The toolbar: the commonest actions, and the run's progress."""
+"""The toolbar: the pages, the commonest actions, and the run's progress."""
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QToolBar, QToolButton, QWidget
@@ -10,7 +10,7 @@ _BEFORE_PROGRESS, _AFTER_PROGRESS = ("train", "compare", "pause", "stop"), ("pre
 
 
 class Toolbar(QToolBar):
-    def __init__(self, commands: Actions, progress: QWidget) -> None:
+    def __init__(self, commands: Actions, pages: QWidget, progress: QWidget) -> None:
         super().__init__("Tools")
         self.setMovable(False)
         self.setIconSize(QSize(20, 20))
@@ -18,6 +18,9 @@ class Toolbar(QToolBar):
         for group in _PICTURES:
             self.addActions([commands[name] for name in group])
             self.addSeparator()
+            if group is _PICTURES[0]:
+                self.addWidget(pages)
+                self.addSeparator()
         for name in (*_BEFORE_PROGRESS, *_AFTER_PROGRESS):
             if name == _AFTER_PROGRESS[0]:
                 self.addWidget(progress)

@@ -26,7 +26,7 @@ class Window(Workbench):
         self.setStatusBar(self.status)
         self.commands = Actions(self)
         self.run_status = RunStatus(self.training, self.commands["resume_run"].trigger)
-        self.toolbar = Toolbar(self.commands, self.run_status)
+        self.toolbar = Toolbar(self.commands, self.workspace.switch, self.run_status)
         self.addToolBar(self.toolbar)
         self.editor.changed.connect(self.run_status.refresh)
         self.changed.connect(self._refresh_bars)
@@ -60,6 +60,7 @@ class Window(Workbench):
 
     def _refresh_bars(self) -> None:
         self.toolbar.setVisible(self.has_project)
+        self.workspace.switch.setEnabled(self.is_editing)
         self.commands["compare"].setVisible(
             bool(self.editor.project.variants) and not self.training.active
         )

@@ -49,6 +49,7 @@ class Workbench(QMainWindow):
         self.setCentralWidget(self._pages)
         self._waiting: Callable[[], object] | None = None  # until the data is read
         self._has_waited = False
+        self._awaits_results = False  # as a user does who began a run away from the canvas
         self.editor.opened.connect(self._opened)
         self.editor.changed.connect(self._refresh)
         self.editor.selection_changed.connect(self._refresh)
@@ -78,8 +79,9 @@ class Workbench(QMainWindow):
             return
         if self.editor.project.data is None:
             workspace.bring_up(workspace.data)
-            show_error(self, "There is no data to train on. Choose some in the Data tab below.")
+            show_error(self, "There is no data to train on. Choose some on the Data page.")
         elif self._network_is_sound("train", again) and self.files.can_keep_runs():
+            self._awaits_results = workspace.currentWidget() is not workspace.design
             workspace.bring_up(workspace.board)
             self.training.start(variants=variants)
 
@@ -176,7 +178,7 @@ class Workbench(QMainWindow):
             return False
         if blocking := [each for each in data.questions if each.blocks]:
             self.workspace.show_question(blocking[0])
-            self.editor.said.emit("Answer the question in the Data tab, then train.")
+            self.editor.said.emit("Answer the question on the Data page, then train.")
         return not blocking
 
     def _network_is_sound(self, verb: str, again: Callable[[], None]) -> bool:
@@ -184,6 +186,7 @@ class Workbench(QMainWindow):
             return False
         errors = self.editor.analysis.errors
         if errors and errors[0].path:
+            self.workspace.bring_up(self.workspace.canvas)
             self.workspace.canvas.reveal(errors[0].path)
         if errors:
             show_error(self, f"The network cannot {verb} yet. {errors[0]}")
@@ -191,6 +194,8 @@ class Workbench(QMainWindow):
 
     def _data_refused(self, reason: str) -> None:
         self._waiting = None
+        if self.data.attempt:
+            self.workspace.bring_up(self.workspace.data)
         show_error(self, reason)
 
     def _go_on_if_waiting(self) -> None:
@@ -205,9 +210,7 @@ class Workbench(QMainWindow):
         self.has_project, self._waiting = True, None
         self._pages.setCurrentWidget(self.workspace)
         workspace = self.workspace
-        workspace.below.setCurrentWidget(
-            workspace.board if self.editor.project.data else workspace.data
-        )
+        workspace.bring_up(workspace.canvas)
         workspace.canvas.setFocus()
         self._refresh()
 
@@ -221,6 +224,10 @@ class Workbench(QMainWindow):
     def _run_changed(self) -> None:
         if self.training.error and not self.training.run:
             self.workspace.bring_up(self.workspace.results)  # There it is shown in full.
+        if self._awaits_results and not self.training.active and self.training.run:
+            self._awaits_results = False
+            if self.workspace.currentWidget() is self.workspace.design:
+                self.workspace.bring_up(self.workspace.results)
         self.has_models = bool(self._models())
         self._has_unsaved_runs = self.training.has_unsaved_runs
         self._refresh()

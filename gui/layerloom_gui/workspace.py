@@ -1,10 +1,10 @@
-"""The editing page: palette, canvas, side panels, and the live views below."""
+"""A project's three pages: Data; Design, with the canvas and the live views; and Results."""
 
 from collections.abc import Callable
 
 from PySide6.QtCore import QByteArray, QSettings, Qt, QTimer
 from PySide6.QtGui import QIcon, QKeyEvent
-from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
+from PySide6.QtWidgets import QSplitter, QStackedWidget, QTabBar, QTabWidget, QWidget
 
 from layerloom.runs.folder import Run
 from layerloom.runtime.base.errors import UserError
@@ -31,10 +31,9 @@ from layerloom_gui.widgets import column, holding, icon
 
 _PALETTE_WIDTH, _SIDE_WIDTH, _WIDE_SIDE_WIDTH = 200, 304, 560
 _LEAST_BELOW, _SHARE_BELOW = 200, 0.38
-_MOST_SHARE_BELOW = 0.7
 
 
-class Workspace(QSplitter):
+class Workspace(QStackedWidget):
     def __init__(
         self,
         editor: Editor,
@@ -43,7 +42,7 @@ class Workspace(QSplitter):
         files: Files,
         predict: Callable[[], None],
     ) -> None:
-        super().__init__(Qt.Orientation.Vertical)
+        super().__init__()
         self._editor, self._training = editor, training
         self.layers, self.canvas = Palette(editor), Canvas(editor)
         self.problems = ProblemList(editor, data)
@@ -59,23 +58,22 @@ class Workspace(QSplitter):
             "Settings",
             Layer=self.inspector, Training=self.recipe, Summary=self.summary, Code=self.code,
         )  # fmt: skip
-        self.below = self._tabs(
-            "Views",
-            Live=self.board,
-            Data=self.data,
-            Results=self.results,
-            Try=self.trial,
-            Runs=self.runs,
-            Experiments=self.experiments,
-        )
+        self.below = self._tabs("Views", Live=self.board)
+        self.panels["Data"] = self.data
+        self.outcomes = self._tabs(
+            "What the runs gave",
+            Results=self.results, Try=self.trial, Runs=self.runs, Experiments=self.experiments,
+        )  # fmt: skip
+        self.outcomes.setTabText(0, "This run")
         self.below.setCornerWidget(self.board.controls)
         self.side.setMinimumWidth(_SIDE_WIDTH)
         self.below.setMinimumHeight(_LEAST_BELOW)
         self._upper = QSplitter()
         centre = holding(column(self.canvas, self.problems, spacing=0))
         _fill(self._upper, {self.layers: 0, centre: 1, self.side: 0})
-        _fill(self, {self._upper: 3, self.below: 2})
-        self._rows: list[int] | None = None  # their heights before questions took more room
+        self.design = QSplitter(Qt.Orientation.Vertical)
+        _fill(self.design, {self._upper: 3, self.below: 2})
+        self.switch = self._pages(Data=self.data, Design=self.design, Results=self.outcomes)
         self._is_wide = False  # code and the summary have a width of their own
         self.reset_layout()
         self._restore_layout()
@@ -89,8 +87,6 @@ class Workspace(QSplitter):
         self.problems.data_wanted.connect(lambda: self.bring_up(self.data))
         self.problems.question_chosen.connect(self.show_question)
         data.changed.connect(lambda: self._mark_data_tab(bool(data.questions)))
-        self.data.rebuilt.connect(self._fit_below)
-        self.below.currentChanged.connect(self._fit_below)
         self.board.wanted.connect(lambda: self.bring_up(self.board))
         self.board.findings.node_chosen.connect(self.canvas.reveal)
         self.side.currentChanged.connect(self._fit_side)
@@ -98,7 +94,10 @@ class Workspace(QSplitter):
         editor.selection_changed.connect(self._show_selected_layer)
 
     def bring_up(self, panel: QWidget) -> None:
-        for tabs in (self.side, self.below):
+        for page in filter(None, map(self.widget, range(self.count()))):
+            if page is panel or page.isAncestorOf(panel):
+                self.setCurrentWidget(page)
+        for tabs in (self.side, self.below, self.outcomes):
             if tabs.indexOf(panel) >= 0:
                 tabs.setCurrentWidget(panel)
                 tabs.show()
@@ -121,7 +120,7 @@ class Workspace(QSplitter):
         if self._training.active:
             raise UserError("Another run cannot be shown while this window is training.")
         self._training.show_run(run)
-        self.bring_up(self.board)
+        self.bring_up(self.results)
 
     def show_question(self, question: str) -> None:
         self.bring_up(self.data)
@@ -135,24 +134,22 @@ class Workspace(QSplitter):
     def reset_layout(self) -> None:
         for part in self._hideable().values():
             part.show()
-        self._rows = None
         self.side.setCurrentIndex(0)
         self._side_widths = {False: _SIDE_WIDTH, True: _WIDE_SIDE_WIDTH}
         centre = max(self.width() - _PALETTE_WIDTH - _SIDE_WIDTH - 2, _SIDE_WIDTH)
         self._upper.setSizes([_PALETTE_WIDTH, centre, _SIDE_WIDTH])
-        self.setSizes([round(10_000 * share) for share in (1 - _SHARE_BELOW, _SHARE_BELOW)])
+        self.design.setSizes([round(10_000 * part) for part in (1 - _SHARE_BELOW, _SHARE_BELOW)])
 
     def save_layout(self) -> None:
         settings = QSettings()
-        self._put_rows_back()
-        settings.setValue("layout/rows", self.saveState())
+        settings.setValue("layout/rows", self.design.saveState())
         settings.setValue("layout/columns", self._upper.saveState())
         settings.setValue("layout/side", self.side.currentIndex())
         for name, part in self._hideable().items():
             settings.setValue(f"layout/shows {name}", not part.isHidden())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() == Qt.Key.Key_Escape:
+        if event.key() == Qt.Key.Key_Escape and self.canvas.isVisible():
             self.canvas.setFocus()
         else:
             super().keyPressEvent(event)
@@ -162,7 +159,7 @@ class Workspace(QSplitter):
 
     def _restore_layout(self) -> None:
         settings = QSettings()
-        for splitter, key in ((self, "layout/rows"), (self._upper, "layout/columns")):
+        for splitter, key in ((self.design, "layout/rows"), (self._upper, "layout/columns")):
             if isinstance(state := settings.value(key), QByteArray):
                 splitter.restoreState(state)
         if isinstance(index := settings.value("layout/side", 0, int), int):
@@ -170,6 +167,21 @@ class Workspace(QSplitter):
         self._is_wide = self._wants_width()
         for name, part in self._hideable().items():
             part.setVisible(bool(settings.value(f"layout/shows {name}", True, bool)))
+
+    def _pages(self, **pages: QWidget) -> QTabBar:
+        """The bar that turns them, which stands in the toolbar."""
+        bar = QTabBar()
+        bar.setObjectName("pages")
+        bar.setAccessibleName("Pages")
+        bar.setDrawBase(False)
+        bar.setUsesScrollButtons(False)
+        for title, page in pages.items():
+            self.addWidget(page)
+            bar.addTab(title)
+        bar.currentChanged.connect(self.setCurrentIndex)
+        self.currentChanged.connect(bar.setCurrentIndex)
+        self.setCurrentWidget(self.design)
+        return bar
 
     def _tabs(self, name: str, **panels: QWidget) -> QTabWidget:
         tabs = QTabWidget()
@@ -193,23 +205,7 @@ class Workspace(QSplitter):
 
     def _mark_data_tab(self, has_questions: bool) -> None:
         mark = icon("help-circle", theme.colours.accent) if has_questions else QIcon()
-        self.below.setTabIcon(self.below.indexOf(self.data), mark)
-
-    def _fit_below(self) -> None:
-        """Questions and guesses take their room from the canvas, until another tab is shown."""
-        if self.below.currentWidget() is not self.data:
-            self._put_rows_back()
-        elif needed := self.data.wanted_height():
-            total = sum(self.sizes())
-            wanted = min(self.below.tabBar().height() + needed, round(total * _MOST_SHARE_BELOW))
-            if wanted > self.sizes()[1]:
-                self._rows = self._rows or self.sizes()
-                self.setSizes([total - wanted, wanted])
-
-    def _put_rows_back(self) -> None:
-        if self._rows:
-            self.setSizes(self._rows)
-        self._rows = None
+        self.switch.setTabIcon(self.indexOf(self.data), mark)
 
     def _fit_side(self) -> None:
         palette, centre, side = self._upper.sizes()

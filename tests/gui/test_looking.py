@@ -191,7 +191,7 @@ def test_the_layout_is_remembered_and_can_be_reset(xor, qtbot):
         workspace = window.workspace
         return workspace.layers.isVisible(), workspace.side.width(), workspace.below.height()
 
-    first, handle = sizes(xor.window), xor.workspace.handle(1)
+    first, handle = sizes(xor.window), xor.workspace.design.handle(1)
     xor.drag(QPoint(300, 0), QPoint(300, -40), widget=handle)
     xor.keys("Ctrl+[")
     changed = sizes(xor.window)
@@ -246,5 +246,5 @@ def test_the_keyboard_reaches_every_panel_and_its_controls_have_names(xor):
             if is_control and not (text or each.accessibleName()):
                 nameless.add(f"{type(each).__name__} in {type(each.parent()).__name__}")
         xor.keys("Esc")
-        assert xor.canvas.hasFocus()
+        assert xor.canvas.hasFocus() == xor.workspace.design.isAncestorOf(panel)
     assert not nameless

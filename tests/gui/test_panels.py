@@ -69,6 +69,7 @@ def test_a_network_is_sketched_and_exported_from_typed_shapes(user, tmp_path):
     user.draw("input", "linear", "output")
     user.select("input1")
     user.type_into(visible(user.workspace.inspector, TypedShape)[0].line, "20")
+    user.show_tab("Data")
     user.type_into(visible(user.workspace.data, TypedShape)[1].line, "64 classes")
     assert user.editor.analysis.problems == ()
     user.press("Train")
@@ -172,6 +173,7 @@ def test_names_are_never_read_as_markup(user, tab):
     user.train()
     user.drag(user.port("linear1", "in"), QPoint(20, 20))
     user.show_tab(tab)
+    user.show_tab("Design")
     assert "<b>bold</b> has no wire" in text_in(user.workspace.problems)
     assert "&lt;b&gt;" in user.tip_of("linear1")
     marked_up = [each for each in user.window.findChildren(QLabel) if "<b>" in each.text()]

@@ -100,16 +100,14 @@ def test_dropped_data_shows_its_questions_above_the_data(user, tmp_path, count):
     drop(user.window, table(tmp_path, **columns, size=noise(20), y=noise(21)))
     user.wait_until(lambda: user.window.data.dataset)
     user.settle()
-    asked, below = cards(user), user.workspace.below
+    asked = cards(user)
     assert len(asked) == count and all(map(is_in_sight, asked[:3]))
     assert all(map(is_in_sight, visible(asked[0], QPushButton)))
     (words,) = (each for each in visible(asked[0], QLabel) if "<b>r&d</b> 0" in each.text())
     assert words.textFormat() == Qt.TextFormat.PlainText
     assert visible(user.workspace.data, RowsPreview)[0].viewport().height() > 80
     assert user.window.size().toTuple() == (1366, 768)
-    enlarged = below.height()
-    user.show_tab("Live")
-    assert below.height() < enlarged
+    assert not user.canvas.isVisible()
 
 
 def test_a_guess_is_shown_in_the_cells_and_undone_by_its_button(user, tmp_path):

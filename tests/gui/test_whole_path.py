@@ -17,8 +17,10 @@ BLUE, ORANGE, GREEN = theme.SERIES[:3]
 def start_on(user, folder):
     user.press("Empty canvas")
     user.will_pick(folder)
+    user.show_tab("Data")
     user.press("Folder…")
     user.settle()
+    user.show_tab("Design")
 
 
 def save_and_reopen(user, path):

@@ -131,10 +131,14 @@ class User:
         self._monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(path))
 
     def show_tab(self, title):
-        for tabs in (self.workspace.side, self.workspace.below):
-            for index in range(tabs.count()):
-                if tabs.tabText(index) == title:
-                    self.click(tabs.tabBar(), tabs.tabBar().tabRect(index).center())
+        """A page, or a tab on whichever page has it."""
+        workspace, panel = self.workspace, self.workspace.panels.get(title, self.canvas)
+        pages = [workspace.widget(index) for index in range(workspace.count())]
+        page = next(each for each in pages if each is panel or each.isAncestorOf(panel))
+        self.click(workspace.switch, workspace.switch.tabRect(pages.index(page)).center())
+        for tabs in (workspace.side, workspace.below, workspace.outcomes):
+            if (index := tabs.indexOf(panel)) >= 0:
+                self.click(tabs.tabBar(), tabs.tabBar().tabRect(index).center())
         QApplication.processEvents()
 
     def open_template(self, name):
@@ -228,6 +232,8 @@ class User:
         self.drag(self.port(source, port), self.port(target, "in"))
 
     def select(self, node_id, keys=NO_KEYS):
+        if not self.canvas.isVisible():
+            self.show_tab("Design")
         self.canvas.setFocus()
         self.click(self.canvas.viewport(), self.body(node_id), keys)
 

@@ -27,6 +27,7 @@ class Axis:
     limits: tuple[float, float] | None = None
     whole: bool = False  # ticks stand at whole numbers only
     hidden: bool = False
+    dates: bool = False  # its values are seconds since 1970
 
 
 @dataclass(frozen=True, eq=False)

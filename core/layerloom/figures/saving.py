@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from layerloom.figures.kinds import Axis, Chart, Figure, Passage, Table, Tiles
-from layerloom.figures.scales import cell_centres, scales
+from layerloom.figures.scales import cell_centres, scales, written_date
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.base.files import as_text, replacing, writing_csv
 
@@ -66,6 +66,8 @@ def _chart_rows(chart: Chart) -> Iterator[Sequence[object]]:
 
 
 def _named(axis: Axis, value: Any) -> object:
+    if axis.dates:
+        return written_date(value)
     return axis.names[round(value)] if axis.names else value
 
 

@@ -11,6 +11,14 @@ from layerloom.runtime.model.source import Array
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _SMALLEST = 1e-20  # that a log scale shows
 _LONGEST_NAME = 16
+_DATE_STEPS = [
+    (unit, every)
+    for unit, counts in {
+        "m": (1, 5, 15, 30), "h": (1, 3, 6, 12), "D": (1, 2, 7, 14), "M": (1, 2, 3, 6),
+        "Y": (1, 2, 5, 10, 20, 50, 100, 500),
+    }.items()
+    for every in counts
+]  # fmt: skip
 _COLUMN_SHARE = 0.85  # of the distance between two
 
 
@@ -37,6 +45,8 @@ class Scale:
         names = self.axis.names
         if names:
             return names[min(max(round(value), 0), len(names) - 1)]
+        if self.axis.dates:
+            return written_date(value)
         return f"{value:.1%}" if self.axis.percent else format_number(value, 4)
 
     def ticks(self, most: int) -> list[tuple[float, str]]:
@@ -44,6 +54,8 @@ class Scale:
         if axis.names:
             places = range(0, len(axis.names), math.ceil(len(axis.names) / most))
             return [(place, shortened(axis.names[place])) for place in places]
+        if axis.dates:
+            return _date_ticks(self.low, self.high, most)
         if axis.log and span < 1.5:
             factors = (1, 2, 5) if span > 0.7 else range(1, 10)
             powers = range(math.floor(self.low), math.ceil(self.high) + 1)
@@ -114,6 +126,27 @@ def shortened(name: str) -> str:
     return "/".join(p if len(p) <= room else f"{p[: room - 3]}…{p[-2:]}" for p in parts)
 
 
+def written_date(seconds: float) -> str:
+    moment = str(np.datetime64(round(seconds), "s"))
+    return moment.removesuffix("T00:00:00").removesuffix(":00").replace("T", " ")
+
+
+def _date_ticks(low: float, high: float, most: int) -> list[tuple[float, str]]:
+    """At whole years, months, days, hours or minutes."""
+    ends = np.array([math.floor(low), math.floor(high)]).astype("M8[s]")
+    for unit, every in _DATE_STEPS:
+        first, last = ends.astype(f"M8[{unit}]").astype(np.int64)
+        if last - first <= most * every:
+            break
+    moments = np.arange(first - first % every, last + 1, every).astype(f"M8[{unit}]")
+    places = moments.astype("M8[s]").astype(float).tolist()
+    texts = (
+        written_date(p)[5:] if unit in "mh" else str(m)
+        for m, p in zip(moments, places, strict=True)
+    )
+    return [(place, text) for place, text in zip(places, texts, strict=True) if place >= low]
+
+
 def _placed(axis: Axis, values: Array) -> Array:
     values = np.asarray(values, float)
     return np.log10(np.maximum(values, _SMALLEST)) if axis.log else values
@@ -127,9 +160,9 @@ def _fitted(axis: Axis, arrays: list[Array], grounded: bool) -> Scale:
     low, high = (float(places.min()), float(places.max())) if len(places) else (0.0, 1.0)
     if grounded and not axis.log:
         low, high = min(low, 0), max(high, 0)
-    if high - low <= 1e-6 * abs(high):
+    if high - low <= 1e-6 * abs(high) * (not axis.dates):
         low, high = low - (abs(low) / 10 or 0.5), high + (abs(high) / 10 or 0.5)
-    if axis.limits:
+    if axis.limits or axis.dates:
         return Scale(axis, low, high)
     step = round_step((high - low) / 8)
     if axis.log and grounded:

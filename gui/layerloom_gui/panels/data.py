@@ -3,11 +3,11 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QPoint, Qt, Signal
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QLayout, QMenu, QPushButton, QWidget
 
-from layerloom.data.advice.notes import Answer, Guess
+from layerloom.data.advice.notes import Answer
 from layerloom.data.builtin.downloads import DOWNLOADS
 from layerloom.data.builtin.origins import BUNDLED, describe_origin, download_of
 from layerloom.data.dataset import ColumnReading, Dataset
@@ -19,7 +19,6 @@ from layerloom.project.data_settings import (
     Origin,
 )
 from layerloom.project.typed_settings import with_typed
-from layerloom.runtime.base.errors import Caution
 from layerloom.workflows.data_choices import (
     column_options,
     roles_for,
@@ -41,13 +40,11 @@ from layerloom_gui.state.editor import Editor
 from layerloom_gui.widgets import STRETCH, Scroller, button, column, label, row
 
 _SIDE_WIDTH, _MARGIN = 304, 8
-_LEAST_BELOW_QUESTIONS = 192
+_LEAST_BELOW_QUESTIONS = 240
 _ROLE_TITLES = {"embedded": "Category, embedded", "labels": "Several labels", "image": "Image file"}
 
 
 class DataPanel(QWidget):
-    rebuilt = Signal()
-
     def __init__(self, editor: Editor, data: DataState) -> None:
         super().__init__()
         self._editor, self._data = editor, data
@@ -83,19 +80,13 @@ class DataPanel(QWidget):
         self._page = "Task"
         self._data.change(settings)
 
-    def wanted_height(self) -> int:
-        """Enough to show every question and guess, or 0 if there are none."""
-        dataset, summary = self._data.dataset, self.summary.widget()
-        if not (dataset and summary and self.isVisible()):
-            return 0
-        if not dataset.questions and not any(isinstance(e, Guess | Caution) for e in dataset.notes):
-            return 0
-        beside = self._sources.sizeHint().height() + summary.heightForWidth(_SIDE_WIDTH - _MARGIN)
-        return self._height_of_questions() + max(beside, _LEAST_BELOW_QUESTIONS) + 4 * _MARGIN
-
-    def showEvent(self, event: QShowEvent) -> None:
+    def prepare(self) -> None:
+        """Bring it up to date, which otherwise waits until it is shown."""
         if self._stale:
             self._rebuild()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.prepare()
         self._data.watch.look()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -150,7 +141,6 @@ class DataPanel(QWidget):
             self.questions.show_questions(self._data.questions)
         self._fit_questions()
         self._show_data()
-        self.rebuilt.emit()
 
     def _show_data(self) -> None:
         data, settings = self._data, self._data.settings

@@ -5,15 +5,15 @@ from functools import partial
 
 from PySide6.QtWidgets import QLayout
 
-from layerloom.data.advice.notes import Answer, Guess
+from layerloom.data.advice.notes import Answer
 from layerloom.data.builtin.downloads import DOWNLOADS, downloaded
 from layerloom.data.builtin.origins import describe_origin, real_set
 from layerloom.data.dataset import Dataset
 from layerloom.project.data_settings import BundledOrigin, DataSettings
-from layerloom.runtime.base.errors import Caution, counted
+from layerloom.runtime.base.errors import counted
 from layerloom.workflows.fitting import data_at, with_balanced_classes
 from layerloom_gui import theme
-from layerloom_gui.panels.questions import answer_controls, flowing
+from layerloom_gui.panels.notes import note_list
 from layerloom_gui.panels.shares import ShareBar
 from layerloom_gui.state.data import DataState
 from layerloom_gui.state.editor import Editor
@@ -34,12 +34,7 @@ def summary(
         if dataset.is_imbalanced and with_balanced_classes(editor.project) != editor.project:
             weigh = button("Weigh the classes equally", partial(_weigh, editor, data))
             layout.addLayout(row(weigh, STRETCH))
-        for note in sorted(dataset.notes, key=_rank):
-            style = "warning" if isinstance(note, Caution) else "muted"
-            layout.addSpacing(4)
-            layout.addWidget(label(str(note), style, wrap=True))
-            if isinstance(note, Guess) and note.answers:
-                layout.addLayout(flowing(answer_controls(note.answers, choose, "undo")))
+        layout.addLayout(note_list(dataset.notes, choose))
         if not data.is_suggested:
             suggest = button("Suggest a network", partial(data.change, settings, suggest=True))
             suggest.setToolTip(
@@ -66,10 +61,6 @@ def _add_contents(layout: QLayout, dataset: Dataset) -> None:
         counts = dataset.class_counts(field.name).tolist()
         shares = list(zip(field.classes, counts, strict=True))
         layout.addWidget(ShareBar(f"Training samples of each {field.name}", shares, theme.SERIES))
-
-
-def _rank(note: str) -> int:
-    return 0 if isinstance(note, Caution) else 1 if isinstance(note, Guess) else 2
 
 
 def _weigh(editor: Editor, data: DataState) -> None:

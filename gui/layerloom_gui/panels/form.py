@@ -29,6 +29,7 @@ def add_row(layout: QFormLayout, text: str, control: QWidget, help: str) -> QLab
     caption = label(text)
     caption.setMinimumWidth(_LABEL_WIDTH)
     control.setAccessibleName(text)
+    control.setProperty("is_setting", True)  # The command palette finds it by its name.
     for widget in (caption, control):
         widget.setToolTip(tooltip(help))
     layout.addRow(caption, control)

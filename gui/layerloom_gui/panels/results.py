@@ -13,7 +13,7 @@ from layerloom.results.wording import comparison_table, effort, score_table
 from layerloom.runs.folder import Report
 from layerloom_gui.state.training import Training
 from layerloom_gui.views.card import WIDTH, Card
-from layerloom_gui.views.shelf import Shelf
+from layerloom_gui.views.gallery import Gallery
 from layerloom_gui.widgets import label, restyle
 
 if TYPE_CHECKING:
@@ -29,8 +29,9 @@ class ResultsPanel(QWidget):
         self._training = training
         self._asked_about: Report | None = None
         self._order: list[str] = []
+        self._wanted = ""
         self.cards: dict[str, Card] = {}
-        self.hint, self.shelf = label(wrap=True), Shelf()
+        self.hint, self.shelf = label(wrap=True), Gallery()
         self.hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.hint.setMargin(16)
         self._pages = QStackedLayout(self)
@@ -45,6 +46,13 @@ class ResultsPanel(QWidget):
 
     def showEvent(self, event: QEvent) -> None:
         self._refresh()
+
+    def reveal(self, name: str) -> None:
+        """Scroll to a result, now or once it has been worked out."""
+        found = [each for each in self._order if name in (each, each.rpartition(".")[2])]
+        self._wanted = "" if found else name
+        if found:
+            self.shelf.reveal(self.cards[found[0]])
 
     def _forget(self) -> None:
         self._asked_about, self._order = None, []
@@ -92,6 +100,8 @@ class ResultsPanel(QWidget):
         for name, figure in figures.items():
             self._card(name).show_figure(figure)
         self.shelf.show_cards([self.cards[name] for name in self._order])
+        if self._wanted:
+            self.reveal(self._wanted)
 
     def _card(self, name: str) -> Card:
         if name in self.cards:

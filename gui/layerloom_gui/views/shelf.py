@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication, QFrame, QScrollArea, QWidget
 
 from layerloom_gui.views.card import Card
 
-_GAP, _ROW_HEIGHT = 8, 220
+GAP, _ROW_HEIGHT = 8, 220
 
 
 class Shelf(QScrollArea):
@@ -40,7 +40,7 @@ class Shelf(QScrollArea):
         self._arrange()
 
     def reveal(self, card: Card) -> None:
-        self.ensureWidgetVisible(card, _GAP, 0)
+        self.ensureWidgetVisible(card, GAP, 0)
 
     def can_see(self, card: Card) -> bool:
         sight = QRect(-self._body.pos(), self.viewport().size())
@@ -62,23 +62,24 @@ class Shelf(QScrollArea):
 
     def _arrange(self) -> None:
         cards, room = [card for card in self.cards if not card.is_enlarged], self.viewport().size()
-        needed = sum(card.least_width + _GAP for card in cards)
+        needed = sum(card.least_width + GAP for card in cards)
         # Another row is used when one is too narrow, or would make the cards very tall.
         wanted = max(-(-needed // max(1, room.width())), min(len(cards) // 2, room.height() // 300))
         count = max(1, min(wanted, room.height() // _ROW_HEIGHT))
         size = -(-len(cards) // count) or 1
         rows = [cards[start : start + size] for start in range(0, len(cards), size)]
-        lengths = [sum(card.least_width + _GAP for card in each) for each in rows]
-        width = max([room.width(), *(length + _GAP for length in lengths)])
-        pitch = (room.height() - _GAP) // max(1, len(rows))
+        lengths = [sum(card.least_width + GAP for card in each) for each in rows]
+        width = max([room.width(), *(length + GAP for length in lengths)])
+        pitch = (room.height() - GAP) // max(1, len(rows))
         self._body.resize(width, room.height())
         for number, (each, length) in enumerate(zip(rows, lengths, strict=True)):
-            left = float(_GAP)
-            for card in each:
-                step = (card.least_width + _GAP) * (width - _GAP) / length
-                card.setGeometry(
-                    round(left), _GAP + number * pitch, round(step) - _GAP, pitch - _GAP
-                )
-                card.show()
-                left += step
+            self._place(each, GAP + number * pitch, pitch, (width - GAP) / length)
         self.sight_changed.emit()
+
+    def _place(self, cards: list[Card], top: int, pitch: int, stretch: float) -> None:
+        left = float(GAP)
+        for card in cards:
+            step = (card.least_width + GAP) * stretch
+            card.setGeometry(round(left), top, round(step) - GAP, pitch - GAP)
+            card.show()
+            left += step
