@@ -132,7 +132,7 @@ def _of_numbers(
 
 def _sums(table: Table, names: list[str], target: str, rows: Array) -> list[Leak]:
     rows, leaks = rows[~np.isnan(table.numbers(target).values[rows])], []
-    if len(rows) < _FEWEST_ROWS:
+    if len(rows) < _FEWEST_ROWS or len(names) > 2 * _MOST_COLUMNS:
         return []
     wanted = table.numbers(target).values[rows].astype(float)
     columns = {name: table.numbers(name).values[rows].astype(float) for name in names}

@@ -45,12 +45,16 @@ class Join(NamedTuple):
         return sum(map(bool, self.matches))
 
 
+def _has_fractions(table: Table, name: str) -> bool:
+    return bool((table.numbers(name).values[:: 1 + table.count // _LONG_TABLE] % 1 > 0).any())
+
+
 def best_join(table: Table, index: FileIndex, column: str = "") -> Join | None:
     """Without a `column`, the one that fits best, if it covers half of the rows or the files."""
     names = index.names
     columns = [table.find(column)] if column else table.columns[:_MOST_COLUMNS_TRIED]
     if not column and table.count > max(_LONG_TABLE, 2 * len(names)):
-        columns = [name for name in columns if not (table.numbers(name).values % 1 > 0).any()]
+        columns = [name for name in columns if not _has_fractions(table, name)]
     # A table with a row for each folder, and no label to give, only spells out their names.
     counts = (len(table.cells(name).written.values) for name in columns)
     has_values = any(1 < count < table.count for count in counts)

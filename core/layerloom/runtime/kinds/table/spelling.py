@@ -78,6 +78,8 @@ def is_missing_label(label: str) -> bool:
 
 
 def tidy(cell: str) -> str:
+    if cell.isascii() and cell.isprintable() and " " not in cell:
+        return cell
     if "\0" in cell:  # Around a value it is padding, and within one it shows damage.
         cell = cell.strip("\0 ").replace("\0", "\ufffd")
     return " ".join(unicodedata.normalize("NFC", cell).split())
@@ -101,6 +103,7 @@ def places(labels: list[str], known: list[str], merges: bool = True) -> list[int
     return [exact[each] if each in exact else loose.get(label_key(each), -1) for each in labels]
 
 
+@lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
     """Equal for two spellings of one column's name."""
     return tidy(name.replace("_", " ")).casefold()
