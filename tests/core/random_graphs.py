@@ -8,6 +8,7 @@ from tests.helpers import add, linear, sketch
 
 INNER_LAYERS = [key for key, layer in LAYERS.items() if layer.inputs and layer.outputs]
 INNER_LAYERS = [key for key in INNER_LAYERS if key != CUSTOM]  # That one needs a file.
+ON_EDGES = ("aggregate", "gine", "rgcn")
 
 
 def random_shape(random):
@@ -71,6 +72,8 @@ def random_field(random):
 
 def start(random, key=None, field=None):
     """A network that is ready for the layer `key`."""
+    if key in ON_EDGES:
+        field = DataField(name="x", role="input", shape=(random.choice([1, 4]),), layout="nodes")
     field, project = field or random_field(random), sketch((1,))
     project = project.replace(data_schema=project.data_schema.with_field(field))
     project, last = add(project, "input")
@@ -79,6 +82,8 @@ def start(random, key=None, field=None):
     if field.vocabulary:
         project, last = add(project, ("embedding", {"features": 4}), last)
     project, last = add(project, "tanh", last)
+    if key in ON_EDGES:
+        return add(project, "gather", last)[0]
     is_flat = len(field.shape) == 1 and not field.vocabulary
     if is_flat and (key == "vote" or random.random() < 0.3):
         project, last = add(project, ("ensemble", {"members": 3}), last)
@@ -92,6 +97,9 @@ def finish(project):
     for socket in [each for each in sockets(project) if each not in wired]:
         given = analyse(project).steps[socket[0]].outputs[socket[1]]
         project, node_id = add(project, "global_pool" if given.padding else "flatten", socket)
+        if given.per_edge:
+            project, nodes = add(project, "input")
+            project, node_id = add(project, "aggregate", node_id, nodes)
         if given.per_node:
             project, node_id = add(project, "graph_pool", node_id)
         flat.append(node_id)

@@ -76,7 +76,7 @@ def test_an_exports_requirements_admit_what_works(cli, template):
     cli("export", "p.layerloom", "--format", "python", "--out", "model")
     theirs = ranges(Path("model/requirements.txt").read_text(encoding="utf-8").splitlines())
     assert all(version(name) in allowed for name, allowed in theirs.items())
-    assert ("torch-geometric" in theirs) == (template == "gin") == ("2.16.0" not in theirs["torch"])
+    assert "torch-geometric" not in theirs and "2.16.0" in theirs["torch"]
 
 
 def test_a_listed_gpu_that_cannot_compute_is_not_offered(cli, monkeypatch):

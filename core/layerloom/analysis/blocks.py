@@ -91,6 +91,7 @@ def plan_block(
         summary=" · ".join(filter(None, [layer.title, ", ".join(values[:2])]))
         + f" × {layer.repeat}" * (layer.repeat > 1),
         pools_nodes=not given.type.per_node,
+        per_edge=given.type.per_edge,
     )
     return plan, tuple(repeats)
 

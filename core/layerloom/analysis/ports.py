@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from layerloom.layers.base import Incoming, Layer, Plan
+from layerloom.layers.base import Family, Incoming, Layer, Plan
 from layerloom.layers.faults import Fault, Insert
 from layerloom.project.schema import Schema
 
@@ -46,6 +46,7 @@ def with_companions(plan: Plan, inputs: Sequence[Incoming]) -> Plan:
             padding=masked.padding if each.spatial else None,
             leading=masked.leading if each.spatial else 0,
             per_node=first.per_node and not plan.pools_nodes,
+            per_edge=first.per_edge if plan.per_edge is None else plan.per_edge,
         )
         for each in (plan.output, *plan.further_outputs)
     )
@@ -62,5 +63,7 @@ def _check(layer: Layer, given: Incoming, first: Incoming, index: int) -> None:
         )
     masks = {(each.type.padding, each.type.leading) for each in (given, first)}
     other_length = len(masks) > 1 and given.type.spatial and not layer.separate_inputs
-    if other_length or given.type.per_node != first.type.per_node:
+    rows = {(each.type.per_node, each.type.per_edge) for each in (given, first)}
+    # A graph layer says itself what each of its ports takes.
+    if other_length or (len(rows) > 1 and layer.family is not Family.GRAPH):
         raise Fault(f"cannot combine {first} with {given}, which are not over the same items.")

@@ -104,6 +104,10 @@ class Analysis:
     @property
     def graph_task(self) -> GraphTask:
         ends = [step for step in self.network if step.plan.binding and step.plan.output.per_node]
+        if ends and any(
+            s.plan.binding.field.layout == "links" for s in self.network if s.plan.binding
+        ):
+            return "links"
         return "nodes" if any(step.wires for step in ends) else "graphs" if ends else None
 
     @property

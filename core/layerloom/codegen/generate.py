@@ -19,7 +19,6 @@ from layerloom.runtime.model.signature import Signature
 _IMPORTS = {
     "torch": "import torch",
     "F": "import torch.nn.functional as F",
-    "gnn": "import torch_geometric.nn as gnn",
 }
 
 

@@ -47,13 +47,18 @@ def metadata(network: Network) -> dict[str, str]:
     return {name: json.dumps(value) for name, value in describe(network).items()}
 
 
+def row_name(terminal: Terminal) -> str:
+    """What an input's first axis counts."""
+    return terminal.layout if terminal.layout in ("nodes", "edges") else "batch"
+
+
 def example_inputs(network: Network, count: int) -> list[Array]:
     """Random inputs on the scale of the training data."""
     random = np.random.default_rng(count)
     examples: list[Array] = []
     batching = batching_kind(network.signature.graph)
-    rows = count * batching.rows_in_example
     for terminal in network.signature.inputs:
+        rows = count if row_name(terminal) == "batch" else count * 3  # A graph is a triangle.
         if terminal.vocabulary:
             tokens = random.integers(1, max(2, terminal.vocabulary), (rows, *terminal.shape))
             lengths = random.integers(1, terminal.shape[0] + 1, (rows, 1))
@@ -64,7 +69,7 @@ def example_inputs(network: Network, count: int) -> list[Array]:
             shift, scale = (network.module.get_buffer(name).numpy() for name in terminal.buffers)
             values = values * scale + shift
         examples.append(values)
-    return examples + batching.example_companions(rows)
+    return examples + batching.example_companions(count * 3)
 
 
 def explain_arguments(network: Network) -> list[str]:
@@ -86,7 +91,7 @@ def _explain_input(network: Network, terminal: Terminal) -> str:
         holds = "float32 pixels from 0 to 255"
     elif encoder and encoder.feature_names():
         holds += ", in the order of `features`, with missing values filled and categories as 0 or 1"
-    rows = "nodes" if terminal.layout == "nodes" else "N"
+    rows = row_name(terminal).replace("batch", "N")
     return f"`{terminal.name}` is {rows}×{format_shape(terminal.shape)}: {holds}."
 
 

@@ -24,7 +24,6 @@ from layerloom.training.starting_weights import starting_weights
 
 _SCRIPTS = layerloom_resources.FOLDER / "export"
 _WEIGHTS, _START = "weights.safetensors", "start.safetensors"
-_TORCH_THAT_BREAKS_GRAPHS = "2.16"  # torch_geometric calls torch.jit.script, which it lacks
 
 
 def write_python(network: Network, folder: Path) -> tuple[nn.Module, list[str]]:
@@ -65,8 +64,6 @@ def _requirements(folder: Path) -> str:
     installed = packages_distributions()
     names = {name for top in modules - own for name in installed.get(top, ())}
     bounds = {name: f">={'.'.join(version(name).split('.')[:2])}" for name in names}
-    if any(name.startswith("torch_geometric") for name in modules):
-        bounds["torch"] += f",<{_TORCH_THAT_BREAKS_GRAPHS}"
     return "".join(f"{name}{bounds[name]}\n" for name in sorted(names, key=str.lower))
 
 

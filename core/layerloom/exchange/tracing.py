@@ -16,7 +16,7 @@ import torch
 from torch import Tensor, nn
 from torch.export import Dim
 
-from layerloom.exchange.description import example_inputs
+from layerloom.exchange.description import example_inputs, row_name
 from layerloom.exchange.proof import Predictor, Runner, Wrap, compare, eagerly, prove
 from layerloom.exchange.samples import Batch, Samples, time_axes, with_length
 from layerloom.runtime.base.errors import UserError
@@ -127,7 +127,7 @@ def other_lengths(network: Network, batch: Batch) -> list[Batch]:
 def _free_sizes(network: Network) -> list[dict[int, str]]:
     batching = batching_kind(network.signature.graph)
     companions = (axes for _, axes in batching.companions.values())
-    return [*({0: batching.row_name} for _ in network.signature.inputs), *companions]
+    return [*({0: row_name(each)} for each in network.signature.inputs), *companions]
 
 
 @contextmanager

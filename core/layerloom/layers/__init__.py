@@ -9,6 +9,7 @@ from layerloom.layers import (  # noqa: F401
     ensembles,
     graphs,
     merging,
+    messages,
     normalisation,
     penalties,
     pooling,

@@ -138,6 +138,7 @@ class Plan:
     idle_settings: tuple[str, ...] = ()  # those with no effect here
     further_outputs: tuple[TensorType, ...] = ()
     pools_nodes: bool = False
+    per_edge: bool | None = None  # whether it gives rows for edges; None if as its first input
     sets_padding: bool = False  # its output says which mask goes with it, if any
     spans: Spans = ()
     rounding: str | None = None  # how it dropped positions at the edge, if it did

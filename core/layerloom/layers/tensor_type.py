@@ -32,6 +32,7 @@ class TensorType:
     members: bool = False  # its steps are the members of an ensemble
     raw_kind: str = "numbers"  # in what an Output needs: or the logits of "classes" or "labels"
     leading: int = 0  # steps put in front of a padded field's own, which its mask lacks
+    per_edge: bool = False  # it is `per_node`, but has a row for each edge
 
     @classmethod
     def of(cls, field: DataField) -> "TensorType":
@@ -40,7 +41,8 @@ class TensorType:
             "steps" if field.layout == "steps" else "grid",
             field.vocabulary,
             field.name if field.padded else None,
-            field.layout == "nodes",
+            field.layout in ("nodes", "edges"),
+            per_edge=field.layout == "edges",
         )
 
     @property
@@ -106,10 +108,13 @@ class TensorType:
     def _resized(self, width: int, spatial: tuple[int, ...]) -> "TensorType":
         shape = (*spatial, width) if self.layout == "steps" else (width, *spatial)
         companions = self.vocabulary, self.padding, self.per_node, self.members
-        return TensorType(shape, self.layout, *companions, leading=self.leading)
+        return TensorType(
+            shape, self.layout, *companions, leading=self.leading, per_edge=self.per_edge
+        )
 
     def __str__(self) -> str:
         sizes = list(map(str, self.shown))
         if self.padding:
             sizes[0] = f"≤{sizes[0]}"
-        return format_shape(["nodes"] * self.per_node + sizes) + " tokens" * bool(self.vocabulary)
+        rows = ["edges" if self.per_edge else "nodes"] if self.per_node else []
+        return format_shape(rows + sizes) + " tokens" * bool(self.vocabulary)

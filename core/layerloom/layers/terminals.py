@@ -137,7 +137,7 @@ class Output(Layer):
         )
 
     def _distribution(self, field: DataField, feeder: Layer | None, width: int = 0) -> Distribution:
-        if field.role == "input" and (field.vocabulary or field.layout == "nodes"):
+        if field.role == "input" and (field.vocabulary or TensorType.of(field).per_node):
             raise Fault(
                 f"cannot reconstruct {field.name!r}, since it is a text or a graph.",
                 Change("Predict the data's target", {"target": None}),
@@ -178,6 +178,8 @@ def _needed(field: DataField, distribution: Distribution) -> TensorType:
 
 
 def _check_shape(given: Incoming, needed: TensorType, field: DataField) -> None:
+    if given.type.per_edge:
+        raise Fault(f"cannot answer with {given}. Aggregate brings them to the nodes.")
     if given.type.per_node and field.layout != "nodes":
         message = f"needs one answer for each graph but gets {given}."
         raise Fault(message, Insert("graph_pool"))

@@ -24,7 +24,7 @@ class DataField(Frozen):
     role: Role
     shape: tuple[PositiveInt, ...] = ()
     classes: tuple[str, ...] = ()
-    layout: Literal["grid", "steps", "nodes"] = "grid"
+    layout: Literal["grid", "steps", "nodes", "edges", "links"] = "grid"
     vocabulary: NonNegativeInt = 0  # if any, the values are token numbers
     padded: bool = False  # with token 0, after the end of each text
     has_ignored: bool = False  # whether some positions have no class, and hold -1
@@ -53,7 +53,7 @@ class DataField(Frozen):
             shape = counted(self.shape[0], "label" if self.label_names else "number")
         if self.classes:
             shape = f"{len(self.classes)} classes" + f" at each of {shape} positions" * bool(shape)
-        return shape + " for each node" * (self.layout == "nodes")
+        return shape + {"nodes": " for each node", "edges": " for each edge"}.get(self.layout, "")
 
     def retyped(self, text: str) -> "DataField":
         """This field as the user typed it: a shape such as 3×32×32, or "10 classes"."""
@@ -100,6 +100,8 @@ class Schema(Frozen):
 
     @property
     def graph_task(self) -> GraphTask:
+        if any(field.layout == "links" for field in self.fields):
+            return "links"
         roles = {field.role for field in self.fields if field.layout == "nodes"}
         return "nodes" if "target" in roles else "graphs" if roles else None
 

@@ -112,11 +112,14 @@ def _plane(probed: ProbedNetwork, watch: Watch) -> _Plane:
     if earlier and earlier.place is place and earlier.version == probed.version:
         return earlier
     rows = probed.held_out[: probed.affordable(_LATENT_WORK, _FEWEST_POINTS, _MOST_POINTS)]
-    codes = probed.trace(probed.inputs(rows))[place.path].float()
+    inputs = probed.inputs(rows)
+    codes = probed.trace(inputs)[place.path].float()
+    if place.step.plan.output.per_edge:
+        raise UserError("Select a layer that gives values for nodes or graphs, not for edges.")
     if place.step.plan.output.per_node:
         if not probed.signature.shared:
             raise UserError("Select a node after the pooling, where each graph has one code.")
-        codes = codes[rows]
+        codes = codes[inputs[-1]]  # the `index`
     centred = (codes - codes.mean(0)).flatten(1).nan_to_num(0, 0, 0).cpu()
     if centred.shape[1] <= 2:
         centre, directions = torch.zeros_like(codes[0]), torch.eye(2, centred.shape[1])

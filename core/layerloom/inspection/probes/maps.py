@@ -26,7 +26,8 @@ def feature_maps(probed: ProbedNetwork, watch: Watch) -> Chart | Tiles:
     given, sample = place.step.plan.output, probed.describe(watch.sample)
     title = f"Activations of {place.name}"
     if given.per_node:
-        return _matrix(title, f"{len(value):,} nodes", value.flatten(1), "unit", "node")
+        row = "edge" if given.per_edge else "node"
+        return _matrix(title, f"{len(value):,} {row}s", value.flatten(1), "unit", row)
     maps = channels_first(place, value[0])
     if maps.dim() == 1:
         units = array(maps[:_MOST_UNITS])

@@ -27,7 +27,6 @@ class Batching:
     in_patches = False  # whether the network sees one piece of a sample at a time
     repeats_shapes = True  # whether batches of as many samples have the same shapes
     most_samples = sys.maxsize  # to score at a time
-    row_name, rows_in_example = "batch", 1  # what an input's first axis counts, and one sample's
     # The arguments after the inputs: what each means, and the names of its axes that vary.
     companions: ClassVar[dict[str, tuple[str, dict[int, str]]]] = {}
 

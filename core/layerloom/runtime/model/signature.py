@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal, TypeVar, cast
 
 Scaling = Literal["standard", "range", "none"]
-# Whether a sample is a node of one graph, or a whole graph.
-GraphTask = Literal["nodes", "graphs"] | None
+# Whether a sample is a node of one graph, a link in it, or a whole graph.
+GraphTask = Literal["nodes", "links", "graphs"] | None
 Values = TypeVar("Values")  # an array or a tensor
 
 
@@ -66,7 +66,8 @@ class Signature:
     @property
     def shared(self) -> list[str]:
         """The arguments that are the same in every batch, as a single graph is."""
-        return self.arguments[:-1] if self.graph == "nodes" else []
+        of_graph = [each.name for each in self.inputs if each.layout in ("nodes", "edges")]
+        return [*of_graph, "edges"] if self.graph in ("nodes", "links") else []
 
     def inputs_in(self, batch: Mapping[str, Values]) -> list[Values]:
         return [batch[name] for name in self.arguments]

@@ -1,4 +1,4 @@
-"""Batches of a graph's nodes, or of whole graphs. Both bring the `edges` and an `index`."""
+"""Batches of a graph's nodes or links, or of whole graphs. All bring `edges` and an `index`."""
 
 from collections.abc import Mapping
 from typing import Any, ClassVar
@@ -9,42 +9,65 @@ from ...model.batching import Batching, Fields
 from ...model.signature import Signature
 from ...model.source import Array
 
-_EDGES = "is 2 x edges: the two nodes of each edge, once in each direction", {1: "edges"}
+ROWS = "rows of the data"  # in a batch of graphs, for what is known of them beside their tensors
+_EDGES = "is 2 x edges: each one's source and target, and both ways if undirected", {1: "edges"}
 
 
-class NodeBatching(Batching):
+class _OfGraphs(Batching):
+    by_rows = False
+
+    def __init__(self, signature: Signature, fields: Fields) -> None:
+        super().__init__(signature, fields)
+        self.nodes = next(name for name in fields if f"{name}.edges" in fields)
+        self.edges = fields[f"{self.nodes}.edges"]
+
+    def taken(self, samples: Array, **rows: Array | slice) -> dict[str, Array]:
+        """The inputs, given which rows to take of the `nodes` and of the `edges`."""
+        inputs = self.signature.inputs
+        return {
+            each.name: self.fields[each.field][rows.get(each.layout, samples)] for each in inputs
+        }
+
+    def layout_of(self, field: str) -> str:
+        return next((each.layout for each in self.signature.inputs if each.field == field), "")
+
+
+class NodeBatching(_OfGraphs):
     """Every batch has the whole graph."""
 
-    by_rows = False
     companions: ClassVar = {
         "edges": _EDGES,
         "index": ("lists the nodes to answer for", {0: "answers"}),
     }
-    row_name, rows_in_example = "nodes", 3
 
     @staticmethod
     def example_companions(rows: int) -> list[Array]:
         return [_triangles(rows), np.arange(rows)[::3]]
 
+    def __init__(self, signature: Signature, fields: Fields) -> None:
+        super().__init__(signature, fields)
+        self.count = len(fields[self.nodes])
+
     def inputs(self, samples: Array) -> dict[str, Array]:
-        nodes = {each.name: self.fields[each.field] for each in self.signature.inputs}
-        edges = self.fields[f"{self.signature.inputs[0].field}.edges"]
-        return nodes | {"edges": edges, "index": samples}
+        whole = self.taken(samples, nodes=slice(None), edges=slice(None))
+        return whole | {"edges": self.edges, "index": samples}
+
+    def rows_of(self, field: str, samples: Array) -> Array:
+        return np.arange(self.edges.shape[1]) if self.layout_of(field) == "edges" else samples
 
     def per_sample(self, values: Array, batch: Mapping[str, Any]) -> Array:
         return np.asarray(values.take(batch["index"].tolist(), axis=0))
 
 
-class GraphBatching(Batching):
+class GraphBatching(_OfGraphs):
     """Several graphs are one graph whose parts do not touch."""
 
-    by_rows = repeats_shapes = False
+    repeats_shapes = False
     most_samples = 512
     companions: ClassVar = {
         "edges": _EDGES,
         "index": ("gives each node's graph, counted from 0 and in order", {0: "nodes"}),
     }
-    row_name, rows_in_example = "nodes", 3
 
     @staticmethod
     def example_companions(rows: int) -> list[Array]:
@@ -52,23 +75,26 @@ class GraphBatching(Batching):
 
     def __init__(self, signature: Signature, fields: Fields) -> None:
         super().__init__(signature, fields)
-        nodes = signature.inputs[0].field
-        self._edges, self._members = fields[f"{nodes}.edges"], fields[f"{nodes}.members"]
-        self.count = int(self._members[-1]) + 1
+        members = fields[f"{self.nodes}.members"]
+        self.count = int(members[-1]) + 1
+        firsts = np.searchsorted(members, np.arange(self.count + 1))
+        self._starts = {"nodes": firsts, "edges": np.searchsorted(self.edges[0], firsts)}
 
     def inputs(self, samples: Array) -> dict[str, Array]:
-        starts, ends = np.searchsorted(self._members, [samples, samples + 1])
-        first_edges, last_edges = np.searchsorted(self._edges[0], [starts, ends])
-        sizes = ends - starts
-        shifts = np.repeat(sizes.cumsum() - ends, last_edges - first_edges)
-        return super().inputs(_spans(starts, ends)) | {
-            "edges": self._edges[:, _spans(first_edges, last_edges)] + shifts,
+        nodes, sizes = spans(self._starts["nodes"], samples)
+        edges, counts = spans(self._starts["edges"], samples)
+        shifts = np.repeat(sizes.cumsum() - self._starts["nodes"][samples + 1], counts)
+        return self.taken(samples, nodes=nodes, edges=edges) | {
+            "edges": self.edges.take(edges, axis=1) + shifts,
             "index": np.repeat(np.arange(len(samples)), sizes),
         }
 
+    def batch(self, samples: Array) -> dict[str, Array]:
+        return super().batch(samples) | {ROWS: samples}
+
     def rows_of(self, field: str, samples: Array) -> Array:
-        of_nodes = any(each.field == field for each in self.signature.inputs)
-        return np.flatnonzero(np.isin(self._members, samples)) if of_nodes else samples
+        starts = self._starts.get(self.layout_of(field))
+        return samples if starts is None else spans(starts, np.sort(samples))[0]
 
     def per_sample(self, values: Array, batch: Mapping[str, Any]) -> Array:
         """The sum over each graph's nodes."""
@@ -84,7 +110,8 @@ def _triangles(count: int) -> Array:
     return np.stack([nodes, nodes - nodes % 3 + (nodes + 1) % 3])
 
 
-def _spans(starts: Array, ends: Array) -> Array:
-    sizes = ends - starts
-    spans: Array = np.arange(sizes.sum()) + np.repeat(ends - sizes.cumsum(), sizes)
-    return spans
+def spans(starts: Array, owners: Array) -> tuple[Array, Array]:
+    """The rows of these owners, whose own begin at `starts`, and how many each has."""
+    ends = starts[owners + 1]
+    sizes = ends - starts[owners]
+    return np.arange(sizes.sum()) + np.repeat(ends - sizes.cumsum(), sizes), sizes
