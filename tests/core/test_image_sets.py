@@ -120,7 +120,7 @@ def test_a_damaged_cache_is_made_again_and_an_old_one_makes_room(tmp_path, monke
         (file,) = (tmp_path / "cache").rglob(pattern)
         file.write_bytes(file.read_bytes()[:100])
         assert np.array_equal(pixels_in(folder)[:, 0], PIXELS)
-    monkeypatch.setattr(caches, "IMAGE_CACHE_BYTES", 100)
+    monkeypatch.setattr(caches, "CACHE_BYTES", 100)
     pixels_in(folder, size=(4,))
     assert [file.stat().st_size for file in (tmp_path / "cache").rglob("*.values")] == [24 * 16]
 

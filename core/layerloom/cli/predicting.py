@@ -20,6 +20,12 @@ def predict(
         Path | None,
         typer.Option(metavar="FOLDER", help="Also save predicted images or masks here."),
     ] = None,
+    over_time: Annotated[
+        bool,
+        typer.Option(
+            "--over-time", help="For sound: a row for each window, with its start and end."
+        ),
+    ] = False,
     force: Force = False,
     _allow_python: AllowPython = False,
 ) -> None:
@@ -31,6 +37,6 @@ def predict(
     Guard(run, path).require_safe(*filter(None, (out, images)), thorough=force)
     from layerloom.results import trained
 
-    count, notes = trained.predict(opened, path, out, images, force)
+    count, notes = trained.predict(opened, path, out, images, force, over_time)
     output.note(*notes)
     print(f"Wrote {counted(count, 'prediction')} to {out}.")

@@ -46,7 +46,8 @@ def new(
         list[str] | None,
         typer.Option(
             metavar="COLUMN=ROLE",
-            help="number, category, embedded, labels, date, text, image, identifier or ignore.",
+            help="number, category, embedded, labels, date, text, image, sound, "
+            "identifier or ignore.",
         ),
     ] = None,
     sheet: Annotated[
@@ -55,7 +56,9 @@ def new(
     split_by: Annotated[
         str | None,
         typer.Option(
-            metavar="METHOD", help="stratified, random, time, time:COLUMN or group:COLUMN."
+            metavar="METHOD",
+            help="stratified, random, time, time:COLUMN or group:COLUMN; or test:COLUMN=A,B to "
+            "name the groups that test.",
         ),
     ] = None,
     changes: Annotated[

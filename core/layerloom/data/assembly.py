@@ -59,9 +59,8 @@ def _augmentation(kind: Kind, settings: DataSettings) -> dict[str, Any]:
 
 def replayed(path: Path, settings: DataSettings, encoding: Encoding) -> Dataset:
     encoding = with_file_rules(path, settings, encoding)
-    source = encoding.open(path)
     kind = all_kinds()[encoding.reading.kind]
-    kind.prepare(source, is_kept(settings.origin))
+    source = kind.reopen(path, encoding, is_kept(settings.origin))
     table = kind.shown_table(source)
     syntaxes = {name: table.syntax(name) for name in table.columns} if table else {}
     columns = [
@@ -97,6 +96,7 @@ def _dataset(
         own = source.table.parts()[1]
         held_out = {"validation": VALIDATION, "test": TEST}
         given = [name for name, part in held_out.items() if (own[splits[part]] == part).any()]
+    given += ["test"] if targets.tested and settings.split.folds == "off" else []
     return Dataset(
         kind=kind,
         schema=Schema(fields=describe_fields(encoding, fields), samples=counts),

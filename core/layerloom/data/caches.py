@@ -1,4 +1,4 @@
-"""Where decoded images and downloads are kept between sittings."""
+"""Where decoded images, decoded sounds and downloads are kept between sittings."""
 
 import os
 import shutil
@@ -7,7 +7,7 @@ from pathlib import Path
 
 import platformdirs
 
-IMAGE_CACHE_BYTES = 20 * 2**30
+CACHE_BYTES = 20 * 2**30  # for each purpose
 
 
 def cache_folder(purpose: str) -> Path:
@@ -17,12 +17,12 @@ def cache_folder(purpose: str) -> Path:
     )
 
 
-def trim_image_cache() -> None:
+def trim_cache(purpose: str) -> None:
     """The sets used longest ago go first, and the latest always stays."""
     with suppress(OSError):  # Another program may be doing the same.
-        sets = sorted(cache_folder("images").iterdir(), key=os.path.getmtime, reverse=True)
+        sets = sorted(cache_folder(purpose).iterdir(), key=os.path.getmtime, reverse=True)
         total = 0
         for folder in sets:
             total += sum(file.stat().st_size for file in folder.rglob("*"))
-            if total > IMAGE_CACHE_BYTES and folder != sets[0]:
+            if total > CACHE_BYTES and folder != sets[0]:
                 shutil.rmtree(folder, ignore_errors=True)

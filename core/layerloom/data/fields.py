@@ -25,6 +25,7 @@ def describe_fields(encoding: Encoding, fields: Fields) -> tuple[DataField, ...]
                     "layout": layout,
                     "vocabulary": len(encoder.token_names()),
                     "padded": encoder.is_padded,
+                    "rate": getattr(encoder, "rate", 0),
                     "holds": encoder.holds,
                 }
             )

@@ -36,7 +36,13 @@ def with_rule(table: Table, readings: list[ColumnReading], settings: DataSetting
     if rule.method == "group" and not by:
         raise UserError("To split by group, name the column that gives the groups.")
     method = rule.method if rule.method != "auto" else "group" if by else "stratified"
-    return replace(targets_of(readings), method=method, by=by, keeps_parts=rule.method == "auto")
+    values = table.labels(by[0]).values if rule.tested else []
+    if absent := [each for each in rule.tested if each not in values]:
+        raise UserError(f"To test on, {by[0]!r} has no {listed(absent)}, only {listed(values)}.")
+    return replace(
+        targets_of(readings), method=method, by=by, keeps_parts=rule.method == "auto",
+        tested=list(rule.tested),
+    )  # fmt: skip
 
 
 def split_with_copies(

@@ -19,7 +19,7 @@ ANSWER: list[Part] = [("linear", {"units": "auto"}), "output"]
 class Suggestion:
     """It reads the first input and answers the first target. Other fields get branches later."""
 
-    template: str = ""  # or else the parts after an Input, and a recipe
+    template: str = ""  # or else the parts after an Input
     parts: Sequence[Part] = ()
     recipe: Recipe | None = None
     keeps_recipe: bool = False  # whether the template's suits data of any size

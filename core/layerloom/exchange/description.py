@@ -87,6 +87,8 @@ def _explain_input(network: Network, terminal: Terminal) -> str:
     holds = "float32 values in the data's own units"
     if terminal.vocabulary:
         holds = "int64 numbers of tokens or categories"
+    elif rate := getattr(encoder, "rate", 0):
+        holds = f"float32 samples from -1 to 1, {rate:,} a second"
     elif terminal.holds == "image":
         holds = "float32 pixels from 0 to 255"
     elif encoder and encoder.feature_names():

@@ -17,6 +17,7 @@ from layerloom.layers import (  # noqa: F401
     regularisation,
     sequences,
     shaping,
+    sound,
     tabular,
     terminals,
     tokens,

@@ -11,8 +11,8 @@ from layerloom.runtime.model.reading import Reading
 LARGEST_SMALL_SIDE = 128  # of an image, in pixels
 
 ColumnRole = Literal[
-    "number", "category", "embedded", "labels", "date", "text", "image", "mask", "identifier",
-    "ignore",
+    "number", "category", "embedded", "labels", "date", "text", "image", "mask", "sound",
+    "identifier", "ignore",
 ]  # fmt: skip
 Copies = Literal["auto", "together", "apart"]
 Rows = Literal["auto", "samples", "series", "recordings"]
@@ -35,6 +35,7 @@ class GeneratedOrigin(Settings):
     pattern: Literal[
         "xor", "circles", "moons", "spirals", "blobs", "wave", "two-branches", "seasons",
         "reviews", "sentences", "recall", "shapes", "masks", "communities", "molecules",
+        "sounds", "words",
     ] = setting("xor", "What to generate.")  # fmt: skip
     samples: int = setting(600, "How many to generate.", low=4, high=200_000)
     noise: float = setting(0.15, "How far samples stray from the pattern.", low=0, high=2)
@@ -80,6 +81,7 @@ class SplitRule(Frozen):
 
     method: SplitMethod = "auto"
     columns: tuple[str, ...] = ()  # the time or the group; by time without one is by row
+    tested: tuple[str, ...] = ()  # the groups that are the test part, if the user has named them
 
 
 class FileOptions(Settings):
@@ -233,6 +235,25 @@ class ImageOptions(Settings):
     )
 
 
+class SoundOptions(Settings):
+    rate: int | Literal["auto"] = setting(
+        "auto",
+        "Samples a second. Pitches up to half of it are kept. Auto is the files' own rate, up to "
+        "22,050.",
+        label="Sample rate",
+        low=1000,
+        high=768_000,
+    )
+    length: float | Literal["auto"] = setting(
+        "auto",
+        "The seconds that the network hears at once. Longer clips are cut, and shorter ones "
+        "repeat. Auto fits 99% of the clips, up to 5 seconds.",
+        label="Window",
+        low=0.02,
+        high=120,
+    )
+
+
 class Augmentation(Settings):
     flip: Literal["none", "horizontal", "both"] = setting("none", "Mirror half of the images.")
     crop: float = setting(0.0, "The largest share of each side to cut away.", low=0, high=0.8)
@@ -242,6 +263,17 @@ class Augmentation(Settings):
         high=0.9,
     )  # fmt: skip
     erase: float = setting(0.0, "The share of images that lose a patch.", low=0, high=1)
+    shift: float = setting(
+        0.0, "The largest move in time, as a share of the window.", low=0, high=1
+    )
+    gain: float = setting(0.0, "The most decibels louder or quieter.", low=0, high=40)
+    noise: float = setting(
+        0.0, "The most noise to add to half of the clips, as a share of their level.", low=0, high=2
+    )
+    bands: float = setting(
+        0.0, "The widest band of pitch to silence, as a share of six octaves.", label="Mask bands",
+        low=0, high=0.9,
+    )  # fmt: skip
 
 
 class DataSettings(Frozen):
@@ -257,6 +289,7 @@ class DataSettings(Frozen):
     augmentation: Augmentation = Augmentation()
     series: SeriesOptions = SeriesOptions()
     text: TextOptions = TextOptions()
+    sound: SoundOptions = SoundOptions()
     split: Split = Split()
     split_by: SplitRule = SplitRule()
     copies: Copies = "auto"  # whether equal samples stay in one part of the split

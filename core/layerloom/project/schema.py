@@ -29,6 +29,7 @@ class DataField(Frozen):
     padded: bool = False  # with token 0, after the end of each text
     has_ignored: bool = False  # whether some positions have no class, and hold -1
     label_names: tuple[str, ...] = ()  # of which a sample can have several, each as 0 or 1
+    rate: NonNegativeInt = 0  # of a sound, its samples a second
     # numbers, category, labels, image, mask, series, text, graph, or what another kind of data adds
     holds: str = ""
 
@@ -49,6 +50,8 @@ class DataField(Frozen):
             return (
                 f"{'up to ' * self.padded}{shape} tokens, from a vocabulary of {self.vocabulary:,}"
             )
+        if self.rate:
+            return f"{self.shape[-1] / self.rate:.3g} s of sound at {self.rate:,} Hz"
         if len(self.shape) == 1 and not self.classes:
             shape = counted(self.shape[0], "label" if self.label_names else "number")
         if self.classes:

@@ -54,8 +54,17 @@ def _with_one(settings: DataSettings, name: str, value: str) -> DataSettings:
         return settings.replace(targets=(value,), guessed_targets=())
     if name == "split_by":
         method, _, column = value.partition(":")
+        tested = ""
+        if method == "test":  # test:speaker=anna,ben
+            method, (column, _, tested) = "group", column.rpartition("=")
+            if not (column and tested):
+                raise UserError(
+                    "name a column and its values that test, as in test:speaker=anna,ben"
+                )
         rule = SplitRule().replace(
-            method=_one_of(SplitMethod, method), columns=(column,) * bool(column)
+            method=_one_of(SplitMethod, method),
+            columns=(column,) if column else (),
+            tested=tuple(filter(None, map(str.strip, tested.split(",")))),
         )
         return settings.replace(split_by=rule)
     groups = {key: each for key, each in settings if isinstance(each, Settings)}

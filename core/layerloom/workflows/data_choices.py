@@ -69,7 +69,8 @@ def split_rules(dataset: Dataset | None, chosen: SplitRule) -> dict[str, SplitRu
         for name in (each.name for each in columns if each.role in roles):
             rules[f"by {method}: {name}"] = SplitRule().replace(method=method, columns=(name,))
     if chosen not in rules.values():
-        rules[f"by {chosen.method}: {listed(chosen.columns, 2)}"] = chosen
+        tested = f", testing on {listed(chosen.tested, 5)}" if chosen.tested else ""
+        rules[f"by {chosen.method}: {listed(chosen.columns, 2)}{tested}"] = chosen
     return rules
 
 

@@ -57,6 +57,8 @@ def data_at(origin: Origin, project: Project | None) -> DataSettings:
     if is_own:
         split = old.split if new.task == "generate" else new.split
         new = new.replace(series=old.series, text=old.text, split=split)
+    if is_own and project and project.data_schema.fields[0].holds == "sound":
+        new = new.replace(augmentation=old.augmentation)
     return new.replace(images=old.images) if old.images.size == "large" else new
 
 

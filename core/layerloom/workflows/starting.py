@@ -104,6 +104,8 @@ def _kind(schema: Schema) -> str:
         return "a graph"
     if schema.continues_text or schema.fields[0].padded:
         return "a text to continue" if schema.continues_text else "text"
+    if schema.fields[0].holds == "sound":
+        return "sound"
     has_masks = any(field.classes and field.shape for field in schema.fields)
     return "images with masks" if has_masks else "numbers or images"
 

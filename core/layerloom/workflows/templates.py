@@ -13,6 +13,7 @@ TEMPLATE_GROUPS = {
     "Basics": ("logistic-regression", "spirals", "regression"),
     "Images": ("alexnet", "vgg16", "googlenet", "resnet18", "unet"),
     "Sequences": ("rnn", "lstm", "gru", "forecast-lstm", "text-lstm", "char-rnn", "transformer"),
+    "Sound": ("sound-cnn", "speech-gru"),
     "Autoencoders": ("autoencoder", "sparse-autoencoder", "denoising-autoencoder", "vae"),
     "Graphs": ("gcn", "gat", "graphsage", "gin"),
     "Lessons": (

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.random import Generator
 from PIL import Image, ImageDraw
 
+from layerloom.data.builtin.generated_sounds import write_sounds, write_words
 from layerloom.project.data_settings import GeneratedOrigin
 from layerloom.runtime.model.source import Array
 
@@ -180,4 +181,6 @@ _WRITERS: dict[str, Writer] = {
     "masks": _shapes,
     "communities": _communities,
     "molecules": _molecules,
+    "sounds": write_sounds,
+    "words": write_words,
 }

@@ -14,7 +14,7 @@ from layerloom.figures.kinds import Chart
 from layerloom.project.data_settings import Rows, Task
 from layerloom.runtime.fit.splits import Splits
 from layerloom.runtime.kinds.table.table import Table
-from layerloom.runtime.model.encoding import Encoder, Targets
+from layerloom.runtime.model.encoding import Encoder, Encoding, Targets
 from layerloom.runtime.model.reading import Reading
 from layerloom.runtime.model.source import Array, Labels, Source
 
@@ -75,6 +75,12 @@ class Kind:
 
     def prepare(self, source: Source, is_kept: bool) -> None:
         """Before a source is encoded. `is_kept` says whether its files outlast the load."""
+
+    def reopen(self, path: Path, encoding: Encoding, is_kept: bool) -> Source:
+        """A run's training data, by its stored reading."""
+        source = encoding.open(path)
+        self.prepare(source, is_kept)
+        return source
 
     def shown_table(self, source: Source) -> Table | None:
         return source.table

@@ -33,6 +33,8 @@ def split_source(
     parts = (
         table.parts()[1] if targets.keeps_parts and not in_folds else np.full(table.count, TRAIN)
     )
+    if targets.tested and not in_folds:
+        parts[np.isin(table.labels(targets.by[0]).texts(), targets.tested)] = TEST
     strata = np.zeros(table.count, np.int64)
     for column in (*targets.labels, *reversed(targets.classes)):
         parts[table.labels(column).codes < 0] = -1
@@ -61,6 +63,8 @@ def _units(
     """What stays together: each sample's unit, the order to hold units out, and which may be."""
     units = np.arange(len(pool))
     if targets.method == "time":
+        # Samples that were cut from one row, as the windows of a clip are, stay together.
+        units = np.cumsum(np.diff(source.table.file_rows[pool], prepend=-1) != 0) - 1
         if targets.by:
             # A sample without a time counts as the earliest, so it trains.
             moments = np.nan_to_num(source.table.moments(targets.by[0]), nan=-np.inf)

@@ -71,6 +71,7 @@ class Targets:
     by: list[str] = field(default_factory=list)  # the columns that give the time or the group
     keeps_parts: bool = True  # whether a part that the data itself defines stands
     copies: list[str] | None = None  # if copies stay together, the columns that they agree in
+    tested: list[str] = field(default_factory=list)  # the groups that are the test part
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ def predict_file(
     images: Path | None = None,
     *,
     force: bool = False,
+    over_time: bool = False,
 ) -> tuple[int, list[str]]:
     """Write a row of `out` for each sample, and any predicted images into the folder `images`.
 
@@ -39,7 +40,7 @@ def predict_file(
     check_destinations(out, images, draws=bool(drawn))
     with recording_files() as inputs:
         source, fields, samples = read_inputs(signature, encoding, path)
-    count = 0
+    samples, count = source.answer_over_time() if over_time else samples, 0
     with writing_predictions(out, inputs, force=force) as write:
         for rows, outputs in source.pooled(_batches(model, signature, fields, samples)):
             columns = {key: [as_text(e[r]) for r in rows] for key, e in source.keys.items() if e}

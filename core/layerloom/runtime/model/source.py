@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..base.errors import UserError
+
 if TYPE_CHECKING:
     from ..kinds.table.table import Table
 
@@ -64,6 +66,10 @@ class Source:
     def answered(self, count: int) -> Array:
         """Which of the `count` samples that it was encoded as get a row of predictions."""
         return np.arange(count)
+
+    def answer_over_time(self) -> Array:
+        """Give each window of a recording its own answer, and say which samples those are."""
+        raise UserError("Only a model that hears sound can answer over time.")
 
     def pooled(self, outputs: Outputs) -> Outputs:
         return outputs

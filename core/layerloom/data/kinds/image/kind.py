@@ -5,7 +5,7 @@ from typing import Any
 
 from layerloom.data.advice.notes import Question, answer
 from layerloom.data.builtin.origins import is_kept
-from layerloom.data.caches import cache_folder, trim_image_cache
+from layerloom.data.caches import cache_folder, trim_cache
 from layerloom.data.dataset import ColumnReading, Dataset
 from layerloom.data.files.columns import read_file_columns, with_origins
 from layerloom.data.files.path_columns import FOLDER, NUMBERED_PART
@@ -72,7 +72,7 @@ class Images(Kind):
         pictures = {name: _fit_images(source, name, settings.images) for name in further}
         for each in (image, *pictures.values()):
             each.encode(source)  # Decoding finds the files that the split must leave out.
-        trim_image_cache()
+        trim_cache("images")
         splits, targets = split_with_copies(
             source, with_origins(table, readings, settings, "an image"), readings, settings
         )

@@ -141,7 +141,7 @@ class Table(Source):
         for column in columns:
             codes = self.labels(column).codes
             if missing_apart and len(columns) == 1:
-                codes = np.where(codes < 0, codes.max() + 1 + np.arange(self.count), codes)
+                codes = np.where(codes < 0, codes.max() + 1 + self.file_rows, codes)
             combined = groups * (codes.max() + 2) + codes + 1
             _, firsts, groups = np.unique(combined, return_index=True, return_inverse=True)
             groups = np.argsort(np.argsort(firsts))[groups]

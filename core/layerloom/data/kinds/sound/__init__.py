@@ -1,0 +1,1 @@
+"""Sound files with classes, numbers or transcripts."""

@@ -1,0 +1,87 @@
+"""Choose the rate and the length of the windows from the files' headers."""
+
+import math
+
+import numpy as np
+
+from layerloom.data.advice.notes import Guess, answer
+from layerloom.data.dataset import ColumnReading
+from layerloom.data.kinds.sound.finding import FoundSounds
+from layerloom.project.data_settings import SoundOptions
+from layerloom.runtime.base.errors import Caution
+from layerloom.runtime.kinds.sound.decoding import stored_as
+from layerloom.runtime.kinds.sound.encoders import SoundEncoder
+from layerloom.runtime.kinds.table.table import Table
+from layerloom.runtime.model.source import Array
+
+_MEASURED = 2000  # files, evenly spaced
+_HIGHEST_RATE, _LOWEST_RATE = 22_050, 1000
+_SHORTEST, _LONGEST, _LONGEST_SPEECH = 0.1, 5.0, 30.0  # seconds
+_TELLING = 0.25  # the share of the variance in length that a target explains
+
+
+def fit_sound(
+    sounds: FoundSounds, targets: list[ColumnReading], options: SoundOptions, *, whole: bool
+) -> tuple[SoundEncoder, float]:
+    """The encoder, and about how many windows a clip gives. With `whole`, each must give one."""
+    table = sounds.table
+    tried = range(0, table.count, 1 if whole else 1 + table.count // _MEASURED)
+    headers = {row: each for row in tried if (each := stored_as(sounds.root / sounds.files[row]))}
+    # If no file can be read, decoding says why.
+    rates, lengths = np.array([*headers.values()] or [(_HIGHEST_RATE, _SHORTEST)]).T
+    rate = _rate(table, rates, options)
+    if whole:
+        longest = min(lengths.max() + 0.01, 2 * np.quantile(lengths, 0.95), _LONGEST_SPEECH)
+        seconds = math.ceil(10 * longest) / 10 if options.length == "auto" else options.length
+    else:
+        rows = np.array([*headers] or [0])
+        telling = [e.name for e in targets if _explained(table, e, rows, lengths) > _TELLING]
+        seconds = _seconds(table, lengths, telling, options)
+    encoder = SoundEncoder(rate, round(seconds * rate), repeats=not whole)
+    return encoder, float(np.ceil(lengths / seconds).mean())
+
+
+def _rate(table: Table, rates: Array, options: SoundOptions) -> int:
+    """The lowest that is common, or the highest pitches would tell which files had more."""
+    lowest = int(np.quantile(rates, 0.02, method="lower"))
+    rate = min(max(lowest, _LOWEST_RATE), _HIGHEST_RATE) if options.rate == "auto" else options.rate
+    text = f"Resampled to {rate:,} Hz, which keeps pitches up to {rate // 2:,} Hz."
+    if options.rate == "auto" and lowest > rate:
+        table.notes.append(Guess(text, answer(f"Keep {lowest:,} Hz", f"sound.rate={lowest}")))
+    elif (rates != rate).any():
+        table.notes.append(text)
+    return rate
+
+
+def _seconds(table: Table, lengths: Array, telling: list[str], options: SoundOptions) -> float:
+    """Most clips fit in one window. But if length tells a target, none should need filling."""
+    usual = min(max(math.ceil(np.quantile(lengths, 0.99) * 100 - 1e-6) / 100, _SHORTEST), _LONGEST)
+    short = max(math.floor(np.quantile(lengths, 0.02) * 100 + 1e-6) / 100, _SHORTEST)
+    seconds = usual if options.length == "auto" else options.length
+    if not telling or seconds <= short:
+        return seconds
+    text = f"The clips' lengths differ with {telling[0]!r}"
+    if options.length != "auto":
+        text += f", and the network may learn where a clip shorter than {seconds:g} s repeats."
+        table.notes.append(Caution(text))
+        return seconds
+    text += (
+        f". So that length cannot give it away, windows are only {short:g} s, like a short clip."
+    )
+    table.notes.append(Guess(text, answer("Length is a fair clue", f"sound.length={usual:g}")))
+    return short
+
+
+def _explained(table: Table, target: ColumnReading, rows: Array, lengths: Array) -> float:
+    """The share of the variance in log length that lies between the target's values."""
+    if target.role == "number":
+        values = np.nan_to_num(table.numbers(target.name).values[rows])
+        codes = np.searchsorted(np.quantile(values, [0.25, 0.5, 0.75]), values)
+    else:
+        codes = table.labels(target.name).codes[rows]
+    _, codes, sizes = np.unique(codes, return_inverse=True, return_counts=True)
+    logs = np.log(lengths)
+    if len(sizes) == len(rows) or np.ptp(logs) < 1e-6:
+        return 0.0
+    within = np.square(logs - (np.bincount(codes, logs) / sizes)[codes]).sum()
+    return float(1 - within / (len(rows) - len(sizes)) / logs.var(ddof=1))

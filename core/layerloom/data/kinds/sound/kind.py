@@ -1,0 +1,170 @@
+"""Sound files, labelled by their folders, by a sheet or by a part of their names."""
+
+from pathlib import Path
+
+from layerloom.data.advice.notes import Question, answer
+from layerloom.data.builtin.origins import is_kept
+from layerloom.data.caches import cache_folder, trim_cache
+from layerloom.data.dataset import ColumnReading, Dataset
+from layerloom.data.files.columns import read_file_columns, with_origins
+from layerloom.data.files.path_columns import NUMBERED_PART
+from layerloom.data.files.sheets import described, unused_notes
+from layerloom.data.found import Found
+from layerloom.data.kinds.base import Draft, Kind
+from layerloom.data.kinds.sound.finding import CONVERT, OTHER_SOUNDS, FoundSounds, find_sounds
+from layerloom.data.kinds.sound.fitting import fit_sound
+from layerloom.data.kinds.table.fitting import fit_inputs, fit_outputs
+from layerloom.data.kinds.table.kind import KIND as TABLES
+from layerloom.data.splitting import split_with_copies
+from layerloom.data.suggestions import Suggestion, recipe_for
+from layerloom.project.data_settings import Augmentation, DataSettings, Task
+from layerloom.runtime.base.errors import UserError, counted, listed
+from layerloom.runtime.base.folders import ending_in
+from layerloom.runtime.kinds.sound.clips import Clips
+from layerloom.runtime.kinds.sound.encoders import SoundEncoder
+from layerloom.runtime.kinds.sound.opening import open_source
+from layerloom.runtime.kinds.table.table import Table
+from layerloom.runtime.model.encoding import Encoding, Targets
+from layerloom.runtime.model.source import Source
+
+_TASKS: tuple[Task, ...] = ("classify", "regress")
+_FEWEST_GROUPS = 3  # one for each part of the split
+
+
+class Sounds(Kind):
+    name, rank = "sound", 25
+    augmentations = "shift", "gain", "noise", "bands"
+
+    def recognises(self, found: Found) -> bool:
+        return found.once(find_sounds) is not None
+
+    def read(self, found: Found) -> Draft:
+        if not (sounds := found.once(find_sounds)):
+            raise UserError(f"{found.path} no longer holds or names any sound files.")
+        settings, table = found.settings, sounds.table
+        if settings.task not in ("auto", *_TASKS):
+            tasks = listed(_TASKS)
+            raise UserError(f"{found.path} holds sound, for which the tasks are {tasks}.")
+        readings = _read_columns(sounds, settings)
+        chosen = [each for each in readings if each.is_target]
+        outputs = fit_outputs(table, readings)
+        sound, windows_in_clip = fit_sound(sounds, chosen, settings.sound, whole=False)
+        cache = _cache(is_kept(settings.origin))
+        clips = Clips(
+            table, sounds.root, sounds.files, sounds.names, sound.form, cache, windows_in_clip
+        )
+        trim_cache("sounds")
+        table.notes += [_summary(clips, sound), *_unused_notes(sounds)]
+        targets = with_origins(table, readings, settings, "a clip")
+        table.notes += _speaker_question(table, readings, targets, settings)
+        splits, targets = split_with_copies(clips, targets, readings, settings)
+        others = fit_inputs(clips.table, readings, splits.train, settings.text)
+        inputs = {"clip" if "sound" in others else "sound": sound, **others}
+        return Draft(
+            clips, splits, targets, inputs, outputs, {table: readings}, sounds.rules.to_json()
+        )
+
+    def reopen(self, path: Path, encoding: Encoding, is_kept: bool) -> Source:
+        if not path.exists():
+            return encoding.open(path)  # which says so
+        return open_source(path, encoding, False, _cache(is_kept))
+
+    def suggest(self, dataset: Dataset) -> Suggestion:
+        recipe = recipe_for(
+            dataset, steps=1500, epochs=(8, 60), batch=(16, 32), learning_rate=0.005,
+            weight_decay=0.05,
+        )  # fmt: skip
+        # Loudness may well be what a number measures.
+        gain = 0 if dataset.encoding.targets.numbers else 10
+        varied = Augmentation(shift=0.5, gain=gain, noise=0.1, bands=0.1)
+        return Suggestion("sound-cnn", recipe=recipe, augmentation=varied)
+
+    def has_own_cache(self, dataset: Dataset) -> bool:
+        return True
+
+    def shown_table(self, source: Source) -> Table | None:
+        return source.clips if isinstance(source, Clips) else source.table
+
+    def tasks(self, dataset: Dataset) -> tuple[Task, ...]:
+        return _TASKS
+
+    def roles(self, column: ColumnReading) -> list[str]:
+        return [role for role in TABLES.roles(column) if role not in ("image", "mask")]
+
+    def option_groups(self, dataset: Dataset) -> dict[str, list[str]]:
+        return super().option_groups(dataset) | {"sound": []}
+
+    def fits_same_network(self, old: Dataset, new: Dataset) -> bool:
+        """A network for sound takes another rate, length or set of classes as it is."""
+        olds, news = ([field.holds for field in each.schema.fields] for each in (old, new))
+        return olds == news
+
+
+KIND = Sounds()
+
+
+def _cache(is_kept: bool) -> Path | None:
+    return cache_folder("sounds") if is_kept else None
+
+
+def _read_columns(sounds: FoundSounds, settings: DataSettings) -> list[ColumnReading]:
+    """If nothing says which part of the files' names is the label, the user must."""
+    table, rules = sounds.table, sounds.rules
+    readings = read_file_columns(table, rules, settings, "sound", files_alone=True)
+    if any(each.is_target for each in readings):
+        return readings
+    if not (parts := _repeating_parts(table)):
+        unused = f" These could not be used: {described(sounds.unused)}." if sounds.unused else ""
+        raise UserError(
+            f"{table.path} has sound, but no labels. Put each class in a folder of its own, put it "
+            f"in each file's name (dog_12.wav), or add a table that names each file.{unused}"
+        )
+    answers = (answer(_with_values(table, name), f"target={name}") for name in parts)
+    text = "Which part of the files' names should be predicted?"
+    table.notes.append(Question(text, *answers, blocks=bool(parts[1:])))
+    settings = settings.replace(targets=(parts[0],), guessed_targets=())
+    return read_file_columns(table, rules, settings, "sound", files_alone=True)
+
+
+def _repeating_parts(table: Table) -> list[str]:
+    parts = filter(NUMBERED_PART.fullmatch, table.added)
+    return [name for name in parts if len(table.labels(name).values) <= table.count / 2]
+
+
+def _with_values(table: Table, name: str) -> str:
+    return f"{name}: {listed(table.labels(name).values, 3)}"
+
+
+def _speaker_question(
+    table: Table, readings: list[ColumnReading], targets: Targets, settings: DataSettings
+) -> list[str]:
+    """A voice that was heard in training is easier than a new one."""
+    if settings.split_by.method != "auto" or targets.method == "group" or table.parts()[0]:
+        return []
+    unused = {each.name for each in readings if each.role == "ignore"}
+    names = [
+        name
+        for name in _repeating_parts(table)
+        if name in unused and len(table.labels(name).values) >= _FEWEST_GROUPS
+    ]
+    text = (
+        "Does a part of the files' names tell the speaker or the recording? If so, keep each in "
+        "one part of the split, and the scores will hold for new ones."
+    )
+    answers = [answer(_with_values(table, name), f"split_by=group:{name}") for name in names]
+    return [Question(text, *answers, answer("No", "split_by=stratified"))] if names else []
+
+
+def _summary(clips: Clips, sound: SoundEncoder) -> str:
+    text = f"{counted(clips.clips.count, 'clip')} at {sound.rate:,} Hz, in "
+    text += f"{counted(clips.count, 'window')} of {sound.samples / sound.rate:.3g} s."
+    if sound.repeats and clips.has_long_clips():
+        text += " Scores count windows, and those of one clip stay in one part of the split."
+    return text
+
+
+def _unused_notes(sounds: FoundSounds) -> list[str]:
+    notes = unused_notes(sounds.unused, ())
+    if skipped := ending_in(sounds.unused, OTHER_SOUNDS):
+        notes.append(f"Sounds such as {skipped[0]!r} cannot be read. {CONVERT}")
+    return notes

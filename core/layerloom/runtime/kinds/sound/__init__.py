@@ -1,0 +1,1 @@
+"""Sound files as windows of raw samples."""
