@@ -86,7 +86,8 @@ class Checkups:
             reaching = measurements.time_gradients(probed, recurrent)
             signs.memory = {p: float(each[0] / each.max()) for p, each in reaching.items()}
 
-    def note_epoch(self, losses: dict[str, float], *, is_best: bool) -> None:
+    def note_epoch(self, scores: Scores, losses: dict[str, float], *, is_best: bool) -> None:
+        self.signs.scores = scores
         if "validation" in losses:
             self.signs.latest = self._recorder.epochs, losses["validation"], losses["train"]
             self.signs.best = self.signs.latest if is_best else self.signs.best

@@ -36,6 +36,7 @@ class Signs:
     loss: float = float("nan")
     best: tuple[float, float, float] | None = None  # an epoch, its validation and training loss
     latest: tuple[float, float, float] | None = None
+    scores: dict[str, float] = field(default_factory=dict)  # of the latest validation
     gradients: dict[Place, float] = field(default_factory=dict)
     is_stalled: bool = False  # at the last checkup; only then are the next two measured
     idle: dict[Place, float] = field(default_factory=dict)

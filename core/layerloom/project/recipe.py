@@ -34,6 +34,13 @@ class Recipe(Settings):
         label="Best epoch by",
         advanced=True,
     )
+    keep: Literal["best epoch", "last epoch", "average"] = setting(
+        "best epoch",
+        "Which weights the run keeps. The average is over about the last tenth of the steps. Where "
+        "losses only oppose each other, no epoch is best, and the last is kept.",
+        label="Weights to keep",
+        advanced=True,
+    )
     weight_decay: float = setting(
         0.01, "An L2 penalty, which pulls weights towards zero.", low=0, high=10, advanced=True
     )
@@ -46,6 +53,10 @@ class Recipe(Settings):
     momentum: float = setting(
         0.9, "How much of its last step SGD carries on with.", low=0, high=0.999, advanced=True
     )
+    adam_momentum: float = setting(
+        0.9, "Adam's β₁. Networks that train against each other need 0.5 or less.",
+        label="Adam's momentum", low=0, high=0.999, advanced=True,
+    )  # fmt: skip
     nesterov: bool = setting(False, "Let SGD look ahead along its momentum.", advanced=True)
     precision: Precision = setting(
         "float32",

@@ -9,6 +9,11 @@ from layerloom.runtime.base.errors import UserError, counted
 from layerloom.scoring.kinds import metric_named
 from layerloom.training.monitor import Progress
 
+_KEPT = {
+    "last epoch": " Kept the last weights; no validation loss chose them.",
+    "average": " Kept an average of the last steps' weights; no validation loss chose them.",
+}
+
 
 def metric_label(name: str) -> str:
     output, label = name.rpartition(".")[0], metric_named(name).label
@@ -74,9 +79,9 @@ def describe_progress(progress: Progress) -> str:
 
 
 def effort(report: Report) -> str:
-    best = (
-        "" if report.best_epoch is None else f" Kept the weights of epoch {report.best_epoch:.4g}."
-    )
+    best = ""
+    if report.best_epoch is not None:
+        best = _KEPT.get(report.kept) or f" Kept the weights of epoch {report.best_epoch:.4g}."
     if report.threshold is not None:
         best += f" The decision threshold is {report.threshold:.3g}."
     best += f" {report.start}" * bool(report.start)
@@ -119,7 +124,8 @@ def score_table(
     parts = {**report.metrics, **({"classical": classical} if classical else {})}
     names = list(next(iter(parts.values()), {}))
     columns = [["", *map(metric_label, names)]]
-    columns += [[p, *(format_score(n, each[n]) for n in names)] for p, each in parts.items()]
+    for part, scores in parts.items():
+        columns.append([part, *(format_score(n, scores[n]) if n in scores else "–" for n in names)])
     if intervals:
         spans = (" – ".join(format_score(n, end) for end in intervals.get(n, ())) for n in names)
         columns.insert(len(report.metrics), ["95% interval", *spans])

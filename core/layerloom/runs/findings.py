@@ -12,6 +12,7 @@ from layerloom.runtime.base.errors import UserError
 Kind = Literal[
     "not a number", "exploding gradients", "vanishing gradients", "dead units", "saturation",
     "overfitting", "rate too high", "rate too low", "no better than guessing",
+    "collapsed generator",
 ]  # fmt: skip
 
 

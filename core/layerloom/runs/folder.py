@@ -53,6 +53,7 @@ class Report(Frozen):
     epochs: int = 0
     epochs_begun: int = 0
     best_epoch: float | None = None
+    kept: str = "best epoch"  # or the last epoch, or the average
     seconds: float = 0
     first_epoch_seconds: float = 0  # which include recording the step
     samples_per_second: float = 0

@@ -22,7 +22,7 @@ class _Rows:
     def __init__(self, dataset: Dataset, signature: Signature, device: torch.device) -> None:
         self._signature, self._device = signature, device
         self._encoding, fields = dataset.encoding, signature.fields
-        self._names = [each.name for each in (*signature.inputs, *signature.outputs)]
+        self._names = [each.name for each in signature.terminals]
         size = sum(dataset.fields[name].nbytes for name in set(fields))
         arrays = {name: dataset.fields[name] for name in set(fields)}
         # An array that cannot be written is mapped from a file, or is a view of windows.

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from itertools import islice
 
+from torch import Tensor
+
 from layerloom.inspection.checkups import Checkups
 from layerloom.inspection.nan_origin import Rewinder, not_a_number
 from layerloom.inspection.probed_network import ProbedNetwork, random_state, set_random_state
@@ -17,12 +19,12 @@ from layerloom.runtime.fit.schedules import Schedule
 from layerloom.runtime.fit.splits import batch_sizes, epoch_order
 from layerloom.runtime.model.calling import Batch
 from layerloom.training.checkpoints import Checkpoint, Checkpoints, in_order, numbered
-from layerloom.training.fast.fused import make_optimiser
 from layerloom.training.monitor import Monitor, Progress
 from layerloom.training.pace import Pace
 from layerloom.training.ranks import ALONE, Ranks
 from layerloom.training.recording import NotFinite, Recorder
 from layerloom.training.steering import Brake
+from layerloom.training.steps import optimiser_for
 from layerloom.training.validating import Best, Validator
 
 _REPORT_SECONDS = 0.1
@@ -54,7 +56,7 @@ class Trainer:
         self._validator = Validator(session, run, self.recorder, self._schedule, ranks)
         guessed = self._validator.guessing_loss()
         self._checkups = Checkups(probed, self.recorder, self._total_steps, guessed)
-        self._optimiser = make_optimiser(session.module.parameters(), dict(self._recipe))
+        self._optimiser = optimiser_for(session.network)
         self._rewinder = Rewinder(probed, self._optimiser)
         self._next_report, self._validated, self._is_cut_short = 0.0, -1, False
         self.prober, self.pace = Prober(probed, monitor), Pace(self._brake)
@@ -72,6 +74,10 @@ class Trainer:
     def finished(self) -> bool:
         is_hopeless = self._schedule.out_of_patience and not self._is_cut_short
         return self._steps == self._total_steps or is_hopeless
+
+    @property
+    def _averaged(self) -> list[Tensor]:
+        return self._validator.average.state if self._validator.average else []
 
     @property
     def _steps(self) -> int:
@@ -118,7 +124,8 @@ class Trainer:
         try:
             self._loop()
             if self.best and self._ranks.rank == 0:
-                last = self._learner(with_weights=self.best.epoch != self.epochs)
+                is_averaged = self._validator.average is not None
+                last = self._learner(with_weights=self.best.epoch != self.epochs or is_averaged)
                 last.write(self._run.last_path)
         except NotFinite as error:
             raise self._explained(error.step) from None
@@ -134,6 +141,7 @@ class Trainer:
         groups = {
             "weights": self._session.module.state_dict() if with_weights else {},
             "optimiser": numbered(self._optimiser.state),
+            "average": numbered(self._averaged),
             "random": numbered(random_state(self._session.device)),
         }
         return Checkpoint(groups, {"device": self._session.device.type})
@@ -144,6 +152,8 @@ class Trainer:
         if "weights" in groups:
             self._session.module.load_state_dict(groups["weights"])
         for each, kept in zip(self._optimiser.state, in_order(groups["optimiser"]), strict=True):
+            each.copy_(kept)
+        for each, kept in zip(self._averaged, in_order(groups.get("average", {})), strict=False):
             each.copy_(kept)
         if checkpoint.state["device"] == device.type:
             set_random_state(device, in_order(groups["random"]))
@@ -168,6 +178,8 @@ class Trainer:
                 self._rewinder.rates.append(rate)
                 with checkups.around_step() if recorder.steps == checkups.due else nullcontext():
                     recorder.add_step(self._step(batch), rate)
+                if average := self._validator.average:
+                    average.update(recorder.steps)
                 self.pace.samples += self._sizes[(recorder.steps - 1) % len(self._sizes)]
             if is_stopped:
                 self._is_cut_short = True
@@ -181,9 +193,11 @@ class Trainer:
 
     def _end_epoch(self) -> bool:
         """Whether to stop here."""
-        scores, judge = self._validate(), self._monitor.is_hopeless
+        self.recorder.collect()
+        is_due = self.finished or self._validator.is_due(int(self.epochs))
+        scores, judge = self._validate() if is_due else {}, self._monitor.is_hopeless
         self.pace.end_epoch()
-        is_hopeless = bool(judge and judge(self.epochs, scores))
+        is_hopeless = bool(is_due and judge and judge(self.epochs, scores))
         stops = self._ranks.any(self._monitor.stopping or is_hopeless)
         if (stops or self._checkpoints.is_due(at_epoch_end=True)) and not self.finished:
             self._write_checkpoint()
@@ -205,7 +219,7 @@ class Trainer:
             return {}
         self._validated = self._steps
         scores, losses, is_best = self._validator.validate()
-        self._checkups.note_epoch(losses, is_best=is_best)
+        self._checkups.note_epoch(scores, losses, is_best=is_best)
         self._note_progress()
         return scores
 

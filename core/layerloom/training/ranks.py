@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import torch
@@ -13,6 +14,7 @@ from layerloom.runs.folder import RunPlan
 from layerloom.runs.history import Scores
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.fit.optimisers import Optimiser
+from layerloom.runtime.fit.phases import Phases
 from layerloom.runtime.model.calling import Batch, batch_loss, in_precision
 from layerloom.runtime.model.source import Array
 from layerloom.training.custom_package import custom_classes
@@ -31,7 +33,7 @@ class Ranks:
     def plan(self, plan: RunPlan) -> RunPlan:
         return plan
 
-    def step(self, session: Session, optimiser: Optimiser) -> Step:
+    def step(self, session: Session, optimiser: Optimiser | Phases) -> Step:
         return make_step(session.network, optimiser, session.plan)
 
     def batches(
@@ -70,7 +72,9 @@ class SeveralRanks(Ranks):
     def plan(self, plan: RunPlan) -> RunPlan:
         return plan.replace(device=self.device, step="plain")
 
-    def step(self, session: Session, optimiser: Optimiser) -> Step:
+    def step(self, session: Session, optimiser: Optimiser | Phases) -> Step:
+        if isinstance(optimiser, Phases):
+            return partial(self._phased_step, optimiser, session.plan.precision)
         # Only a user's own module can use other weights from one step to the next.
         varies = bool(custom_classes(session.network.analysis))
         shared = DistributedDataParallel(
@@ -84,6 +88,19 @@ class SeveralRanks(Ranks):
             return loss
 
         return step
+
+    def _phased_step(self, phases: Phases, precision: str, batch: Batch) -> Tensor:
+        """DistributedDataParallel expects one backward pass over all the weights."""
+        loss = phases.step(batch, precision, self._pool)
+        self._pool([loss])
+        return loss
+
+    def _pool(self, tensors: list[Tensor]) -> None:
+        """Each becomes its mean over the whole batch."""
+        joined = torch.cat([each.flatten() for each in tensors]) * self._share
+        distributed.all_reduce(joined)
+        for each, part in zip(tensors, joined.split([t.numel() for t in tensors]), strict=True):
+            each.copy_(part.view(each.shape))
 
     def batches(
         self, session: Session, rows: Array, sizes: Sequence[int], seeds: Sequence[int]

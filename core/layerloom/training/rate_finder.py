@@ -8,10 +8,9 @@ import numpy as np
 from layerloom.figures.kinds import STRONG, Axis, Chart, Series
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.fit.splits import batch_sizes, epoch_order
-from layerloom.training.fast.fused import make_optimiser
 from layerloom.training.monitor import Monitor, Progress
 from layerloom.training.session import Session
-from layerloom.training.steps import make_step
+from layerloom.training.steps import make_step, optimiser_for
 
 _RATES = np.geomspace(1e-5, 10, 120)
 _SMOOTHING = 0.8
@@ -20,12 +19,15 @@ _MARGIN = 5  # The lowest loss comes just before it all goes wrong, so this much
 
 def find_rate(session: Session, monitor: Monitor) -> tuple[float, Chart]:
     """A learning rate to try, and the losses that suggest it."""
+    if not session.has_best_epoch:
+        raise UserError("These losses oppose each other, so a falling loss shows no good rate.")
     recipe = session.network.project.recipe
     rows = session.batching.visits(session.dataset.splits.train, recipe.seed)
     sizes = batch_sizes(len(rows), recipe.batch_for(len(rows)))
     seeds = ((recipe.seed, epoch) for epoch in count())
     epochs = (session.batches.each(epoch_order(rows, *each), sizes, each) for each in seeds)
-    optimiser = make_optimiser(session.module.train().parameters(), dict(recipe))
+    session.module.train()
+    optimiser = optimiser_for(session.network)
     step = make_step(session.network, optimiser, session.plan)
     losses: list[float] = []
     mean = 0.0

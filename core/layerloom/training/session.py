@@ -67,8 +67,21 @@ class Session:
             for output in signature.outputs
         ]
 
+    @property
+    def has_best_epoch(self) -> bool:
+        """Whether a validation loss can pick one. Drawn losses in several phases may be rivals."""
+        signature = self.network.signature
+        return bool(signature.outputs) or len(signature.phases) == 1
+
+    @property
+    def keeps(self) -> str:
+        """The best epoch, the last epoch or the average."""
+        wish = self.network.project.recipe.keep
+        return "last epoch" if wish == "best epoch" and not self.has_best_epoch else wish
+
     def batch(self, rows: Array) -> Batch:
         return next(self.batches.each(rows, [len(rows)]))
 
     def size_of(self, batch: Batch) -> int:
-        return len(batch[self.network.signature.outputs[0].name])
+        signature = self.network.signature
+        return len(batch[(signature.outputs or signature.inputs)[0].name])

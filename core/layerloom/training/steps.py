@@ -9,8 +9,9 @@ from torch import Tensor
 
 from layerloom.runs.folder import RunPlan
 from layerloom.runtime.fit.optimisers import Optimiser
+from layerloom.runtime.fit.phases import Phases
 from layerloom.runtime.model.calling import Batch, in_precision, loss_of, raw_outputs
-from layerloom.training.fast.fused import FusedOptimiser
+from layerloom.training.fast.fused import FusedOptimiser, make_optimiser
 from layerloom.training.fast.traced import Traced
 from layerloom.training.frozen_layers import FrozenFront, KnownRows
 from layerloom.training.network import Network
@@ -20,14 +21,24 @@ Step = Callable[[Batch], Tensor]
 _WARM_UP_STEPS = 2
 
 
-def make_step(network: Network, optimiser: Optimiser, plan: RunPlan) -> Step:
+def optimiser_for(network: Network) -> Optimiser | Phases:
+    module, recipe = network.module, dict(network.project.recipe)
+    if network.signature.phases:
+        return Phases(module, network.signature, recipe, make_optimiser)
+    return make_optimiser(module.parameters(), recipe)
+
+
+def make_step(network: Network, optimiser: Optimiser | Phases, plan: RunPlan) -> Step:
     module, signature = network.module, network.signature
-    if not isinstance(optimiser, FusedOptimiser):
+    first = optimiser.optimisers[0] if isinstance(optimiser, Phases) else optimiser
+    if not isinstance(first, FusedOptimiser):
         network.obstacle = "torch.optim reads the learning rate in Python"
 
     @cache
     def step_after(front: FrozenFront | None) -> Step:
         def plain(batch: Batch) -> Tensor:
+            if isinstance(optimiser, Phases):
+                return optimiser.step(batch, plan.precision)
             with in_precision(plan.precision, torch.device(plan.device)):
                 raw = (
                     front.rest(batch) if front else raw_outputs(module, signature.inputs_in(batch))

@@ -1,22 +1,26 @@
 """Scoring a run as it goes, and keeping its best weights."""
 
+import math
 import time
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 from torch import Tensor
 
 from layerloom.runs.folder import Run
 from layerloom.runs.history import Scores, score_named
+from layerloom.runtime.fit.averaging import Average
 from layerloom.runtime.fit.schedules import Schedule
 from layerloom.runtime.fit.splits import epoch_order
 from layerloom.runtime.model.calling import save_weights
+from layerloom.training.objective_scorer import scorer_for
 from layerloom.training.ranks import Ranks
 from layerloom.training.recording import Recorder
-from layerloom.training.scorer import Scorer
 from layerloom.training.session import Session
 
 _SAVE_SECONDS = 5.0
 _TRAINING_ROWS_SCORED = 1000
+_MOST_IDLE_VALIDATIONS = 25  # in a run where they decide nothing
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ class Validator:
         self, session: Session, run: Run, recorder: Recorder, schedule: Schedule, ranks: Ranks
     ) -> None:
         self._session, self._run, self._recorder = session, run, recorder
-        self._schedule, self._ranks, self._scorer = schedule, ranks, Scorer(session)
+        self._schedule, self._ranks, self._scorer = schedule, ranks, scorer_for(session)
         splits, visits = session.dataset.splits, session.batching.visits
         self._rows = {"train": epoch_order(visits(splits.train), 0, 0)}
         if len(splits.validation):
@@ -40,23 +44,41 @@ class Validator:
         self._saved: Best | None = None
         self._next_save = 0.0
         self.best: Best | None = None
+        self.average = Average(session.module) if session.keeps == "average" else None
 
     def guessing_loss(self) -> float:
-        """Of the same answer for every sample."""
+        """Of the same answer for every sample. Drawn losses have none."""
+        if not self._session.targets:
+            return math.nan
         constants = [each.constant() for each in self._session.targets]
         return self._scorer.evaluate(self._rows["train"], constants, detailed=False).loss
 
+    def is_due(self, epoch: int) -> bool:
+        recipe = self._session.network.project.recipe
+        decides = recipe.patience != "off" or recipe.schedule == "plateau"
+        if self._session.keeps == "best epoch" or (decides and self._session.has_best_epoch):
+            return True
+        return epoch % math.ceil(recipe.epochs / _MOST_IDLE_VALIDATIONS) == 0
+
     def validate(self) -> tuple[Scores, dict[str, float], bool]:
-        """The scores that decide, the loss of each part, and whether these are the best yet."""
+        """The scores that decide, the loss of each part, and whether these weights are kept."""
+        with self.average.applied() if self.average else nullcontext():
+            return self._validate()
+
+    def _validate(self) -> tuple[Scores, dict[str, float], bool]:
         self._recorder.collect(everything=True)
         losses = {}
         for part, rows in self._rows.items():
             scores = self._ranks.first_scores(self._scorer.evaluate(rows, detailed=False).scores())
             self._recorder.add(part, scores)
             losses[part] = scores["loss"]
-        if is_best := self._improves(scores):
-            self.keep(scores)
+        is_best = self._session.has_best_epoch and self._improves(scores)
+        if self._session.keeps != "best epoch":
+            is_best = math.isfinite(scores["loss"])
+        elif is_best:
             self._recorder.add("best", {})
+        if is_best:
+            self.keep(scores)
         return scores, losses, is_best
 
     def inherit(self, best: Best) -> None:

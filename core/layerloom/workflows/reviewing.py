@@ -14,6 +14,7 @@ from layerloom.results.assessment import Assessment
 from layerloom.results.history_charts import Look, history_chart
 from layerloom.results.report import report_page
 from layerloom.results.trained import load_network
+from layerloom.results.without_outputs import assessment_of
 from layerloom.results.wording import effort, score_table
 from layerloom.runs.curves import Curves
 from layerloom.runs.fingerprint import was_trained_on
@@ -41,7 +42,7 @@ def reopen(run: Run) -> Assessment:
     if not was_trained_on(run, dataset):
         raise UserError("The data has changed since this run. Train again to see inside it.")
     session = Session(network, dataset, plan_run(network.analysis, 64, "cpu"))
-    return Assessment(ProbedNetwork(session, WeightPath.load(run.journey_path)), run)
+    return assessment_of(ProbedNetwork(session, WeightPath.load(run.journey_path)), run)
 
 
 def look(run: Run, name: str, node: str | None, sample: int, style: Look) -> Figure:

@@ -17,6 +17,7 @@ from layerloom.inspection.weight_path import WeightPath
 from layerloom.project.document import Project
 from layerloom.results.assessment import Assessment
 from layerloom.results.final_scores import against_baseline, final_scores
+from layerloom.results.without_outputs import assessment_of, objective_scores
 from layerloom.runs.claims import claimed
 from layerloom.runs.fingerprint import fingerprint, was_trained_on
 from layerloom.runs.folder import Report, Run
@@ -27,6 +28,7 @@ from layerloom.training import rate_finder
 from layerloom.training.checkpoints import Checkpoint, discard
 from layerloom.training.loop import Trainer
 from layerloom.training.monitor import Monitor
+from layerloom.training.objective_scorer import ObjectiveScorer
 from layerloom.training.ranks import ALONE, Ranks, lost_rank_explained
 from layerloom.training.session import Session
 from layerloom.training.validating import Best
@@ -59,7 +61,8 @@ def train(
             plan=session.plan,
             versions={"layerloom": layerloom.__version__, "torch": str(torch.__version__)},
             data=fingerprint(session.dataset),
-            baseline=session.targets[0].baseline_name,
+            baseline=_baseline_name(session),
+            kept=session.keeps,
             weight_names=session.network.source.attributes,
             start=str(session.network.start or ""),
             continues=earlier.folder.name if earlier else "",
@@ -104,7 +107,7 @@ def carry_out(
             trainer.fit()
             if trainer.best is None:
                 raise UserError("The validation loss was never a finite number.")
-            scores = final_scores(session)
+            scores = (final_scores if session.targets else objective_scores)(session)
             probed.path.save(run.journey_path)
     except (UserError, OSError) as error:
         kept = f" The last good weights are in {run.folder}." * run.weights_path.exists()
@@ -114,7 +117,7 @@ def carry_out(
         report = report.replace(status="failed", message=f"An unexpected error: {error!r}")
         raise
     else:
-        if trainer.finished:
+        if trainer.finished and session.targets:
             verdict = against_baseline(scores, report.baseline, probed.structure)
             monitor.findings = monitor.findings + verdict
         report = report.replace(
@@ -129,13 +132,17 @@ def carry_out(
     if trainer.finished:
         discard(run.checkpoint_paths())
     trainer.prober.serve()
-    return Assessment(probed, run), trainer.prober
+    return assessment_of(probed, run), trainer.prober
 
 
 def find_rate(project: Project, device: str, monitor: Monitor) -> tuple[float, Chart]:
     session = open_session(project, device)
     with memory_explained(session.network.project):
         return rate_finder.find_rate(session, monitor)
+
+
+def _baseline_name(session: Session) -> str:
+    return (session.targets[0] if session.targets else ObjectiveScorer(session)).baseline_name
 
 
 def _brief(ranks: Ranks, session: Session, report: Report, checkpoint: Checkpoint) -> None:

@@ -16,7 +16,7 @@ class RecipePanel(Scroller):
         self._editor = editor
         self.form = Form(Recipe)
         SearchMarks(editor, self.form)
-        note = "Changes apply to the next run. Each run keeps the weights of its best epoch."
+        note = "Changes apply to the next run."
         self.first_weights = FirstWeights(editor, training)
         self.variants = VariantList(editor)
         self.fill(
@@ -35,7 +35,8 @@ class RecipePanel(Scroller):
     def _refresh(self) -> None:
         recipe = self._editor.project.recipe
         self.form.show_values(dict(recipe))
-        self.form.hide_settings([] if recipe.optimiser == "sgd" else ["momentum", "nesterov"])
+        idle = [] if recipe.optimiser == "sgd" else ["momentum", "nesterov"]
+        self.form.hide_settings(idle if "adam" in recipe.optimiser else [*idle, "adam_momentum"])
 
     def _set(self, name: str, value: object) -> None:
         project = self._editor.project

@@ -1,6 +1,6 @@
 """The recipe's optimiser, with its penalty and clipping."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -36,14 +36,17 @@ class Optimiser:
         """Everything that it carries from one step to the next."""
         return [self._steps, *(each for moments in self._moments.values() for each in moments)]
 
-    def minimise(self, loss: Tensor) -> None:
-        """Take one step down the gradient of `loss`."""
+    def minimise(self, loss: Tensor, pool: Callable[[list[Tensor]], None] | None = None) -> None:
+        """Take one step down the gradient of `loss`. `pool` shares it between processes."""
         for parameter in self.parameters:
             parameter.grad = None
         # Unlike autograd.grad, this lays each gradient out like its weight, as the kernels assume.
-        loss.backward()
+        if loss.requires_grad:
+            loss.backward(inputs=self.parameters)
         gradients = [p.grad if p.grad is not None else torch.zeros_like(p) for p in self.parameters]
         with torch.no_grad():
+            if pool:
+                pool(gradients)
             if strength := self._recipe["l1_penalty"]:
                 for parameter, gradient in zip(self.parameters, gradients, strict=True):
                     if parameter.dim() > 1:  # weights, not biases
@@ -68,6 +71,8 @@ class Optimiser:
         options = {"weight_decay": recipe["weight_decay"]}
         if "momentum_buffer" in self._moments:
             options |= {"momentum": recipe["momentum"], "nesterov": recipe["nesterov"]}
+        if "exp_avg" in self._moments:
+            options["betas"] = recipe["adam_momentum"], 0.999
         kind: type[Any] = getattr(torch.optim, _KINDS[recipe["optimiser"]][0])
         optimiser: torch.optim.Optimizer = kind(self.parameters, **options)
         return optimiser

@@ -38,8 +38,8 @@ class Batching:
         return {each.name: self.fields[each.field][samples] for each in self.signature.inputs}
 
     def batch(self, samples: Array) -> dict[str, Array]:
-        targets = {each.name: self.fields[each.field][samples] for each in self.signature.outputs}
-        return self.inputs(samples) | targets
+        targets = *self.signature.outputs, *self.signature.wired
+        return self.inputs(samples) | {e.name: self.fields[e.field][samples] for e in targets}
 
     @staticmethod
     def example_companions(rows: int) -> list[Array]:

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from ..base.errors import UserError
 from ..base.files import replacing
-from .signature import Signature
+from .signature import PhaseCall, Signature
 from .source import Array
 
 Batch = dict[str, Tensor]
@@ -39,7 +39,17 @@ def decoded(model: nn.Module, raw: Sequence[Tensor]) -> tuple[Tensor, ...]:
     return several(model.decode(*(each for each in raw if each.dim())))  # type: ignore[operator]
 
 
+def phase_loss(model: nn.Module, phase: PhaseCall, batch: Batch) -> Tensor:
+    loss: Tensor = getattr(model, phase["method"])(
+        *as_arguments([batch[n] for n in phase["batch"]])
+    )
+    return loss
+
+
 def batch_loss(model: nn.Module, signature: Signature, batch: Batch) -> Tensor:
+    """That of the Outputs; without any, the sum of the drawn losses."""
+    if not signature.outputs:
+        return torch.stack([phase_loss(model, each, batch) for each in signature.phases]).sum()
     raw = raw_outputs(model, signature.inputs_in(batch))
     return loss_of(model, raw, signature.targets_in(batch))
 

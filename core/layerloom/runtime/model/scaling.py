@@ -16,7 +16,7 @@ _MOST_VALUES = 100_000_000  # Evenly spaced samples stand for a larger set.
 def fit_scaling(signature: Signature, encoding: Encoding, fields: Fields, rows: Array) -> Fields:
     """The value of each buffer, by name, measured on `rows` for each channel or column."""
     buffers, batching = {}, batching_for(signature, fields)
-    for terminal in (*signature.inputs, *signature.outputs):
+    for terminal in signature.terminals:
         values = fields[terminal.field]
         measured = batching.rows_of(terminal.field, rows)
         if terminal.class_weights:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, Literal, TypeVar, cast
+from typing import Any, Literal, TypedDict, TypeVar, cast
 
 Scaling = Literal["standard", "range", "none"]
 # Whether a sample is a node of one graph, a link in it, or a whole graph.
@@ -50,6 +50,24 @@ class Terminal:
         return cast(Values, (values[:, 1] >= self.threshold) * 1)
 
 
+class PhaseCall(TypedDict):
+    method: str  # of the model, which gives the phase's loss
+    batch: list[str]  # the method's arguments, by their names in a batch
+    trains: str  # a submodule; or if empty, the weights that no phase names
+    rate: float  # times the recipe's
+
+
+class Sampler(TypedDict):
+    """`model.generate` takes each noise and then any classes, and gives values of a field."""
+
+    field: str
+    shape: list[int]
+    noise: list[list[int]]
+    is_uniform: list[bool]
+    steps: int  # of denoising
+    by_class: str  # the name of one of `Signature.wired`, if any
+
+
 @dataclass(frozen=True)
 class Signature:
     """`model(*inputs)` gives raw outputs for `model.loss(*raw, *targets)` and `decode(*raw)`."""
@@ -58,6 +76,13 @@ class Signature:
     outputs: list[Terminal]
     penalised: bool  # `forward` returns a scalar last, which only `loss` takes
     graph: GraphTask
+    wired: Sequence[Terminal] = ()  # the targets that Target nodes read
+    phases: Sequence[PhaseCall] = ()  # in place of `loss`, if losses are drawn
+    sampler: Sampler | None = None
+
+    @property
+    def terminals(self) -> list[Terminal]:
+        return [*self.inputs, *self.outputs, *self.wired]
 
     @property
     def arguments(self) -> list[str]:
@@ -83,8 +108,7 @@ class Signature:
 
     @property
     def fields(self) -> list[str]:
-        """The field of each input, then of each output."""
-        return [terminal.field for terminal in (*self.inputs, *self.outputs)]
+        return [terminal.field for terminal in self.terminals]
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -95,5 +119,5 @@ class Signature:
             from .migration import with_holds
 
             state = with_holds(state)
-        inputs, outputs = ([Terminal(**t) for t in state[side]] for side in ("inputs", "outputs"))
-        return cls(inputs, outputs, state["penalised"], state["graph"])
+        sides = ("inputs", "outputs", "wired")
+        return cls(**state | {side: [Terminal(**t) for t in state.get(side, ())] for side in sides})

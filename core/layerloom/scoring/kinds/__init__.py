@@ -3,6 +3,7 @@
 from typing import Any
 
 from layerloom.project.schema import DataField
+from layerloom.scoring import without_targets
 from layerloom.scoring.kinds.classes import Classes
 from layerloom.scoring.kinds.forecast import Forecast
 from layerloom.scoring.kinds.labels import Labels
@@ -17,6 +18,7 @@ KINDS: tuple[type[Target[Any]], ...] = (
     Reconstruction, NextCharacter, Masks, Classes, Labels, Forecast, Numbers,
 )  # fmt: skip
 _METRICS = {name: metric for kind in KINDS for name, metric in kind.metrics.items()}
+_METRICS |= without_targets.METRICS
 
 
 def kind_for(field: DataField) -> type[Target[Any]]:

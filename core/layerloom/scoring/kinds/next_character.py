@@ -1,17 +1,19 @@
 """The character after each of a text's, so that the model can write on."""
 
 from collections.abc import Callable
+from itertools import islice
 
 import numpy as np
 
 from layerloom.figures.kinds import Figure, Passage
 from layerloom.project.schema import DataField
 from layerloom.runtime.kinds.text.plain import PlainText
+from layerloom.runtime.kinds.text.sampling import USUAL_TEMPERATURE, following
 from layerloom.runtime.model.source import Array
 from layerloom.scoring.kinds.masks import Masks
 from layerloom.scoring.target import Batch, Fitting, Rival, Tried
 
-_WRITTEN, _TEMPERATURE = 160, 0.8
+_WRITTEN = 160
 
 
 class NextCharacter(Masks):
@@ -36,9 +38,6 @@ class NextCharacter(Masks):
 
 def continuation(window: Array, characters: list[str], predict: Callable[[Array], Array]) -> str:
     """Draws from a generator of its own, so the same weights and start give the same text."""
-    random, written = np.random.default_rng(window.astype(np.int64).tolist()), []
-    for _ in range(_WRITTEN):
-        shares = predict(window[None])[0, :, -1].astype(float) ** (1 / _TEMPERATURE)
-        written.append(random.choice(len(characters), p=shares / shares.sum()))
-        window = np.append(window[1:], written[-1]).astype(window.dtype)
+    random = np.random.default_rng(window.astype(np.int64).tolist())
+    written = islice(following(window, predict, random, USUAL_TEMPERATURE), _WRITTEN)
     return "".join(characters[each] for each in written)

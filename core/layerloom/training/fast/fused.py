@@ -62,7 +62,7 @@ class FusedOptimiser(Optimiser):
             [],
             [self._steps] * len(gradients),
             lr=self.rate,
-            beta1=0.9,
+            beta1=self._recipe["adam_momentum"],
             beta2=0.999,
             weight_decay=self._recipe["weight_decay"],
             eps=1e-8,

@@ -33,6 +33,7 @@ class Column:
     units: list[str] = field(default_factory=list)  # as the training cells were written
     ends: list[float] | None = None  # the least and the greatest number in training
     origin: float = 0.0  # subtracted first, where 32 bits could not tell the numbers apart
+    decimals: int | None = None  # that its numbers have at most, if they are to be generated
 
     def feature_names(self) -> list[str]:
         if self.categories is not None:
