@@ -7,8 +7,8 @@ import numpy as np
 
 from layerloom.figures.kinds import Figure, Passage
 from layerloom.project.schema import DataField
+from layerloom.runtime.kinds.text.continuing import USUAL_TEMPERATURE, following
 from layerloom.runtime.kinds.text.plain import PlainText
-from layerloom.runtime.kinds.text.sampling import USUAL_TEMPERATURE, following
 from layerloom.runtime.model.source import Array
 from layerloom.scoring.kinds.masks import Masks
 from layerloom.scoring.target import Batch, Fitting, Rival, Tried

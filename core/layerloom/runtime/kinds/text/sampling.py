@@ -1,39 +1,21 @@
-"""Writing on from a prompt, one character at a time."""
+"""Text that a model writes on from a prompt."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
+import torch
+from torch import nn
 
 from ...base.errors import UserError, counted
 from ...base.files import replacing
+from ...model.calling import decoded, raw_outputs
+from ...model.sampling import Request
 from ...model.signature import Signature
 from ...model.source import Array
+from .continuing import USUAL_TEMPERATURE, following
 from .plain import PlainText
-
-if TYPE_CHECKING:
-    from torch import nn
-
-    from ...model.sampling import Request
-
-USUAL_TEMPERATURE = 0.8
-
-
-def following(
-    window: Array,
-    predict: Callable[[Array], Array],
-    random: np.random.Generator,
-    temperature: float,
-) -> Iterator[int]:
-    """The number of each next character. At a temperature of 0, always the likeliest."""
-    while True:
-        shares = predict(window[None])[0, :, -1].astype(float)
-        shares = shares / shares.max()
-        shares = shares ** (1 / temperature) if temperature else (shares == 1).astype(float)
-        yield (chosen := int(random.choice(len(shares), p=shares / shares.sum())))
-        window = np.append(window[1:], chosen).astype(window.dtype)
 
 
 def window_for(prompt: str, characters: Sequence[str], length: int) -> Array:
@@ -45,11 +27,8 @@ def window_for(prompt: str, characters: Sequence[str], length: int) -> Array:
     return text.characters(list(characters), length, 0)[0].astype(np.int64)
 
 
-def text_for(model: "nn.Module", signature: Signature, request: "Request") -> str:
+def text_for(model: nn.Module, signature: Signature, request: Request) -> str:
     """What follows the prompt."""
-    import torch
-
-    from ...model.calling import decoded, raw_outputs
 
     @torch.no_grad()
     def predict(windows: Array) -> Array:
@@ -63,7 +42,7 @@ def text_for(model: "nn.Module", signature: Signature, request: "Request") -> st
     return "".join(characters[each] for each in numbers)
 
 
-def write_text(model: "nn.Module", signature: Signature, request: "Request", out: Path) -> str:
+def write_text(model: nn.Module, signature: Signature, request: Request, out: Path) -> str:
     if out.is_dir():
         raise UserError(f"{out} is a folder. Give the name of a text file.")
     text = request.prompt + text_for(model, signature, request)
