@@ -1,9 +1,16 @@
 """Seeded random networks over the whole registry, so that a new layer is covered unasked."""
 
+from contextlib import suppress
+from functools import partial
+
+from layerloom.analysis import grouping
 from layerloom.analysis.analyse import analyse
 from layerloom.layers import LAYERS
-from layerloom.project.graph import CUSTOM
+from layerloom.project import edits
+from layerloom.project.graph import CUSTOM, ENTRY, EXIT
+from layerloom.project.inside import within
 from layerloom.project.schema import DataField
+from layerloom.runtime.base.errors import UserError
 from tests.helpers import add, linear, sketch
 
 INNER_LAYERS = [key for key, layer in LAYERS.items() if layer.inputs and layer.outputs]
@@ -116,3 +123,32 @@ def random_network(random, size=8, field=None):
         if step and step.plan.output.size < 5000:
             project = grown
     return finish(project)
+
+
+def grouped_at_random(random, project):
+    """With some of its nodes, which need not be neighbours, made a block."""
+    analysis = analyse(project)
+    inner = [i for i, step in analysis.steps.items() if step.wires and step.outputs]
+    while True:
+        chosen = random.sample(inner, random.randint(1, min(5, len(inner))))
+        with suppress(UserError):
+            return grouping.group(project, analysis, set(chosen))[0]
+
+
+def looped(random):
+    """A random network with a random block in it, whose inputs are read as a Loop reads them."""
+    while True:
+        project = grouped_at_random(random, random_network(random, size=7))
+        ((name, block),) = project.blocks.items()
+        exits = list(block.ports(EXIT))
+        changes = {}
+        for node_id in block.ports(ENTRY):
+            reads = random.choice(["the whole", "each step", "a state"])
+            changes[node_id] = {"settings": {"reads": reads}}
+            if reads == "a state":
+                changes[random.choice(exits)] = {"settings": {"becomes": node_id}}
+        project = within(name, partial(edits.change_nodes, changes=changes), project)
+        settings = {"steps": 3, "gives": random.choice(["last step", "every step"])}
+        project = edits.set_settings(project, "block1", settings)
+        if not analyse(project).errors:
+            return project

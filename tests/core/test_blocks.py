@@ -96,7 +96,6 @@ def test_a_frozen_block_keeps_its_weights_and_statistics():
     [
         (["conv"], "n1 has a problem inside: n1 works on images"),
         (["block:Odd"], "makes a block contain itself: Odd → Odd"),
-        (["l1_penalty"], "can only stand outside a block"),
         ([linear("$nothing")], "not '$nothing'"),
     ],
 )

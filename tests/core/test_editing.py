@@ -73,7 +73,7 @@ def test_ungrouping_unrolls_repeats_with_their_settings_and_covers_no_node():
     ("ids", "reason"),
     [
         ({"input1", "linear1"}, "input1 can only stand outside"),
-        ({"linear1", "linear2"}, "takes one input"),
+        ({"linear1", "linear2"}, "leaves these nodes and comes back"),
         ({"softmax1"}, "part of the loss"),
     ],
 )

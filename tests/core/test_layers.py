@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 
 from layerloom.analysis.analyse import analyse
+from layerloom.analysis.places import every_place
 from layerloom.exchange.description import example_inputs
 from layerloom.layers import LAYERS
 from layerloom.layers.reference import layer_reference
@@ -24,8 +25,9 @@ def assert_matches_torch(project):
     module, steps = network.module, network.analysis.steps
     use_channels_last(module)
     inputs = list(map(torch.from_numpy, example_inputs(network, 2)))
+    places = {place.path: place for place in every_place(network.analysis)}
     for node_id, value in network.tap(inputs).items():
-        given = steps[node_id].plan.output
+        given = places[node_id].step.plan.output
         assert value.shape == (6 if given.per_node else 2, *given.shape), node_id
     for node_id, name in network.source.attributes.items():
         count = sum(each.numel() for each in module.get_submodule(name).parameters())

@@ -3,15 +3,24 @@
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from layerloom.analysis.blocks import InnerFault, lifted, plan_block, specialised
+from layerloom.analysis.blocks import (
+    Given,
+    InnerFault,
+    arrange_for_block,
+    lifted,
+    plan_block,
+    specialised,
+)
 from layerloom.analysis.graph_check import GraphCheck
+from layerloom.analysis.loops import plan_loop
 from layerloom.analysis.memo import Memo, Planned
 from layerloom.analysis.ports import arrange, with_companions
 from layerloom.analysis.result import Analysis, Fix, Problem, Step
 from layerloom.analysis.whole_graph import check_whole
 from layerloom.analysis.wiring import loose_end, trace_wiring, wires_by_port
-from layerloom.layers.base import Family, Incoming, Layer, Plan, Site
-from layerloom.layers.blocks import BlockUse, layers_of, specs_of
+from layerloom.layers.base import Incoming, Layer, Plan, Site
+from layerloom.layers.block_ends import Entry, Exit
+from layerloom.layers.blocks import BlockUse, LoopUse, layers_of, specs_of
 from layerloom.layers.faults import Fault, NoTarget, SpatialMismatch, Unwired
 from layerloom.layers.tensor_type import TensorType
 from layerloom.layers.terminals import Output
@@ -19,6 +28,7 @@ from layerloom.project import edits
 from layerloom.project.document import Project
 from layerloom.project.graph import ENTRY, Node, Wire
 from layerloom.project.limits import MAX_BLOCK_DEPTH, MAX_LAYER_PARAMETERS, MAX_SAMPLE_VALUES
+from layerloom.project.schema import Schema
 from layerloom.runtime.base.errors import UserError
 
 
@@ -33,17 +43,23 @@ def analyse_use(project: Project, type: str, given: Incoming | None = None) -> A
     """The inside of a block at its defaults. Given nothing, it has problems but no shapes."""
     use = layers_of(project)[type].model_construct()
     assert isinstance(use, BlockUse)
-    return _Analyser(specialised(project, use), _Place(Memo(), (use.block_name,), given)).run()
+    inputs = None
+    if given:
+        wires = [
+            Wire(source="", target="", target_port=p.name) for p in use.inputs if not p.optional
+        ]
+        inputs, _ = arrange_for_block(use, wires, [given] * len(wires), Schema())
+    return _Analyser(specialised(project, use), _Place(Memo(), (use.block_name,), inputs)).run()
 
 
 @dataclass(frozen=True)
 class _Place:
-    """Where a graph stands: at the top, or inside these blocks with this input and this need."""
+    """Where a graph stands: at the top, or inside these blocks with these inputs and needs."""
 
     memo: Memo
     blocks: tuple[str, ...] = ()
-    given: Incoming | None = None
-    wanted: TensorType | None = None
+    given: Given | None = None
+    wanted: dict[str, TensorType] = field(default_factory=dict)  # by the id of a Block output
     known: dict[object, Analysis] = field(default_factory=dict)  # shared by all places
 
 
@@ -55,6 +71,7 @@ class _Analyser(GraphCheck):
         self.turns = {node_id: turn for turn, node_id in enumerate(self.wiring.order)}
         self.layers: dict[str, Layer] = {}
         self.insides: dict[str, Analysis] = {}
+        self.wanted_at: dict[tuple[str, str], TensorType] = {}  # by a block's id and output port
         self.lacks_target: set[str] = set()  # through the fault of an Output, which says so itself
 
     def run(self) -> Analysis:
@@ -67,7 +84,8 @@ class _Analyser(GraphCheck):
                 self._plan(self.nodes[node_id], wanted.get(node_id))
         check_whole(self)
         self.problems.sort(key=lambda problem: problem.severity != "error")
-        return Analysis(self.steps, self.used, tuple(self.problems), self.insides)
+        ends = (*self.entries, *self.outputs) if self.in_block else ()
+        return Analysis(self.steps, self.used, tuple(self.problems), self.insides, ends)
 
     def _read_settings(self, node: Node) -> None:
         if node.type not in self.specs:
@@ -92,8 +110,7 @@ class _Analyser(GraphCheck):
 
     def _wanted_types(self) -> dict[str, TensorType]:
         """Carry each Output's need upstream, for the layers whose size is "auto"."""
-        need = self.place.wanted
-        wanted: dict[str, TensorType] = dict.fromkeys(self.outputs, need) if need else {}
+        wanted = self._wanted_of_exits()
         for node_id in reversed(self.wiring.order):
             layer = self.layers.get(node_id)
             for wire in self.wiring.incoming[node_id]:
@@ -106,8 +123,24 @@ class _Analyser(GraphCheck):
                 elif layer:
                     need = layer.wants(wanted.get(node_id))
                 if need:
-                    wanted[wire.source] = need
+                    wanted[wire.source] = self.wanted_at[wire.source, wire.source_port] = need
         return wanted
+
+    def _wanted_of_exits(self) -> dict[str, TensorType]:
+        """One that becomes a state must match that state, whatever is wanted outside."""
+        wanted = dict(self.place.wanted)
+        for node_id in self.outputs:
+            if isinstance(exit := self.layers.get(node_id), Exit) and exit.becomes:
+                wanted.pop(node_id, None)
+                state = self.layers.get(exit.becomes)
+                if isinstance(state, Entry) and state.reads == "a state":
+                    wanted[node_id] = self._arriving(exit.becomes, state).output
+        return wanted
+
+    def _arriving(self, node_id: str, entry: Entry) -> Plan:
+        given = {key: each.type for key, each in (self.place.given or {}).items()}
+        first = next(iter(given.values()), TensorType((1,)))
+        return entry.arriving(given.get(node_id), first)
 
     def _plan(self, node: Node, wanted: TensorType | None) -> None:
         layer = self.layers[node.id]
@@ -119,7 +152,7 @@ class _Analyser(GraphCheck):
             for each in wires:
                 if each.source not in self.steps and each.source in self.nodes:
                     return
-            if node.type == ENTRY and not self.place.given:
+            if node.type == ENTRY and self.place.given is None:
                 return
             step = self.steps[node.id] = self._step(node, wires, wanted)
         except Unwired as fault:
@@ -158,35 +191,46 @@ class _Analyser(GraphCheck):
     def _step(self, node: Node, wires: tuple[Wire, ...], wanted: TensorType | None) -> Step:
         layer, schema = self.layers[node.id], self.project.data_schema
         incoming = [self._incoming(wire) for wire in wires]
-        repeats: tuple[Analysis, ...] = ()
+        if isinstance(layer, Entry):
+            return Step(node, layer, wires, self._arriving(node.id, layer), (), (), ())
+        if isinstance(layer, BlockUse):
+            given, views = arrange_for_block(layer, wires, incoming, schema)
+            inside = partial(self._inside, node, layer)
+            plan, repeats = (
+                plan_loop(layer, given, inside)
+                if isinstance(layer, LoopUse)
+                else plan_block(layer, given, inside)
+            )
+            _check_size(plan)
+            types = tuple(each.type for each in given.values())
+            return Step(node, layer, wires, plan, types, views, repeats)
 
         def work_out() -> Planned:
-            nonlocal repeats
             inputs, views = arrange(layer, incoming, schema)
-            if isinstance(layer, BlockUse):
-                plan, repeats = plan_block(layer, inputs[0], partial(self._inside, layer, wanted))
-            elif node.type == ENTRY and self.place.given:
-                plan = Plan(self.place.given.type)
-            else:
-                batch = self.project.recipe.batch_for(schema.samples.train or 2)
-                plan = layer.planned(Site(inputs, wanted, schema, batch))
+            batch = self.project.recipe.batch_for(schema.samples.train or 2)
+            plan = layer.planned(Site(inputs, wanted, schema, batch))
             _check_size(plan)
             return with_companions(plan, inputs), tuple(each.type for each in inputs), views
 
-        # These two depend on more than their settings and inputs.
-        if node.type == ENTRY or layer.family is Family.BLOCK:
-            plan, given, views = work_out()
-        else:
-            plan, given, views = self.place.memo.plan(layer, incoming, wanted, work_out)
-        return Step(node, layer, wires, plan, given, views, repeats)
+        return Step(
+            node, layer, wires, *self.place.memo.plan(layer, incoming, wanted, work_out), ()
+        )
 
-    def _inside(self, use: BlockUse, wanted: TensorType | None, given: Incoming) -> Analysis:
+    def _inside(self, node: Node, use: BlockUse, given: Given) -> Analysis:
         blocks, known = (*self.place.blocks, use.block_name), self.place.known
         if use.block_name in self.place.blocks:
             raise Fault(f"makes a block contain itself: {' → '.join(blocks)}.")
         if len(blocks) > MAX_BLOCK_DEPTH:
             raise Fault(f"nests blocks more than {MAX_BLOCK_DEPTH} deep.")
-        key = use.block_name, *use.values().values(), use.frozen, given.type, wanted
+        needs = {i: self.wanted_at.get((node.id, port)) for port, i in use.exit_ids.items()}
+        wanted = {exit: need for exit, need in needs.items() if need}
+        stepping: tuple[object, ...] = ()
+        if isinstance(use, LoopUse):
+            stepping = use.steps, use.gives
+            if use.gives == "every step":
+                wanted = {exit: TensorType((need.width,)) for exit, need in wanted.items()}
+        types = [(entry, each.type) for entry, each in given.items()]
+        key = use.block_name, *use.values().values(), use.frozen, *stepping, *types, *wanted.items()
         if key not in known:
             place = _Place(self.place.memo, blocks, given, wanted, known)
             known[key] = _Analyser(specialised(self.project, use), place).run()

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from layerloom.analysis.result import Analysis, Step
 from layerloom.layers.base import Family
+from layerloom.layers.blocks import LoopUse
 from layerloom.project.document import Project
 from layerloom.project.graph import ENTRY, EXIT
 from layerloom.project.schema import format_shape
@@ -72,7 +73,8 @@ def _learned(step: Step) -> int:
 
 def _kept(step: Step) -> int:
     if step.repeats:
-        return sum(_kept(each) for inside in step.repeats for each in inside.network)
+        inner = (each for inside in step.repeats for each in inside.network)
+        return step.plan.passes * sum(map(_kept, inner))
     return 0 if step.node.type in _VIEWS else step.plan.output.size
 
 
@@ -80,42 +82,61 @@ def receptive_fields(
     analysis: Analysis, entered: tuple[str, ...] = (), last: str = ""
 ) -> dict[str, Reach]:
     """At the top or within these blocks, up to `last`. A step that sees all is left out."""
-    fields = _fields(analysis, None, (*entered, last)[0])
+    fields = _fields(analysis, {}, (*entered, last)[0])
     for node_id, stop in itertools.pairwise((*entered, last)):
         if (step := analysis.steps.get(node_id)) is None:
             return {}
         analysis = step.repeats[0]
-        fields = _fields(analysis, fields.get(step.wires[0].source), stop)
-    return fields
+        fields = _fields(analysis, _arriving(step, fields), stop)
+    return {node_id: reach for (node_id, _), reach in reversed(fields.items())}
 
 
-def _fields(analysis: Analysis, arriving: Reach | None, last: str = "") -> dict[str, Reach]:
-    fields: dict[str, Reach] = {}
+_Fields = dict[tuple[str, str], Reach]  # by a node's id and its output port
+
+
+def _fields(analysis: Analysis, arriving: Mapping[str, Reach | None], last: str = "") -> _Fields:
+    fields: _Fields = {}
     for node_id, step in analysis.steps.items():
-        if reach := arriving if step.node.type == ENTRY else _reach(step, fields):
-            fields[node_id] = reach
+        ports = list(step.outputs) or [""]
+        if step.repeats:
+            reaches = _through_block(step, fields)
+        else:
+            own = arriving.get(node_id) if step.node.type == ENTRY else _reach(step, fields)
+            reaches = [own] * len(ports)
+        fields |= {(node_id, p): reach for p, reach in zip(ports, reaches, strict=True) if reach}
         if node_id == last:
             break
     return fields
 
 
-def _reach(step: Step, fields: Mapping[str, Reach]) -> Reach | None:
+def _arriving(block: Step, fields: _Fields) -> dict[str, Reach | None]:
+    if isinstance(block.layer, LoopUse):
+        return {}
+    reaches = (fields.get((wire.source, wire.source_port)) for wire in block.wires)
+    return dict(zip(block.entries, reaches, strict=True))
+
+
+def _through_block(block: Step, fields: _Fields) -> list[Reach | None]:
+    arriving = _arriving(block, fields)
+    for inside in block.repeats:
+        inner = _fields(inside, arriving)
+        results = [inner.get((end.node.id, "")) for end in inside.ends(EXIT)]
+        arriving[block.entries[0]] = results[0]
+    return results
+
+
+def _reach(step: Step, fields: _Fields) -> Reach | None:
     positions = step.plan.output.spatial
     if not step.wires:
         ones = (1.0,) * len(positions)
         return Reach(ones, ones) if positions else None
-    given = [fields[wire.source] for wire in step.wires if wire.source in fields]
+    sockets = ((wire.source, wire.source_port) for wire in step.wires)
+    given = [fields[each] for each in sockets if each in fields]
     if len(given) < len(step.wires) or any(len(each.size) != len(positions) for each in given):
         return None
     reach = given[0]
     if given[1:]:
         reach = Reach(tuple(map(max, *(each.size for each in given))), reach.spacing)
-    if step.repeats:
-        result: Reach | None = reach
-        for inside in step.repeats:
-            last = next(each for each in inside.network if each.node.type == EXIT)
-            result = _fields(inside, result).get(last.node.id)
-        return result
     if not (windows := step.plan.spans):
         is_local = step.layer.family in _BY_POSITION or step.layer.takes_tokens
         return reach if is_local else None

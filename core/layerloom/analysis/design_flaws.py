@@ -8,6 +8,7 @@ from typing import NamedTuple
 from layerloom.analysis.result import Step
 from layerloom.layers.base import Family
 from layerloom.layers.faults import Dissolve, Fault, Insert
+from layerloom.project.graph import EXIT
 
 _LINEAR = ("linear", "conv", "conv_transpose")
 _ONLY_REARRANGE = ("flatten", "reshape", "permute", "dropout")
@@ -93,8 +94,8 @@ def _reached(steps: Mapping[str, Step], starts: list[str], values: int) -> dict[
 
 def _lets_through(step: Step, values: int) -> bool:
     for inside in step.repeats:
-        first, *_, last = (each.node.id for each in inside.network)
-        if last not in _reached(inside.steps, [first], values):
+        reached = _reached(inside.steps, step.entries, values)
+        if any(each.node.id not in reached for each in inside.ends(EXIT)):
             return False
     hinders = step.layer.family is Family.REGULARISATION or step.plan.penalty
     given = (step.plan.output, *step.plan.further_outputs)

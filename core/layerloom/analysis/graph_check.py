@@ -7,7 +7,7 @@ from layerloom.analysis.result import Fix, Problem, Step
 from layerloom.layers.faults import Fault
 from layerloom.layers.terminals import Output
 from layerloom.project.document import Project
-from layerloom.project.graph import EXIT, NOTE, Graph, Node, Wire
+from layerloom.project.graph import ENTRY, EXIT, NOTE, Graph, Node, Wire
 
 
 class GraphCheck:
@@ -19,7 +19,8 @@ class GraphCheck:
         self.nodes = {node.id: node for node in graph.nodes if node.type != NOTE}
         last = EXIT if in_block else Output.key
         self.outputs = [node.id for node in graph.nodes if node.type == last]
-        self.used = frozenset(graph.upstream(self.outputs) or self.nodes)
+        self.entries = [node.id for node in graph.nodes if in_block and node.type == ENTRY]
+        self.used = frozenset(graph.upstream(self.outputs) or self.nodes).union(self.entries)
         self.steps: dict[str, Step] = {}
         self.problems: list[Problem] = []
 
@@ -38,9 +39,9 @@ class GraphCheck:
 
 def _without_bypassed(graph: Graph) -> tuple[Graph, dict[Wire, Wire]]:
     """The graph that counts, and the drawn wire that each of its wires stands for."""
-    if not (bypassed := {node.id for node in graph.nodes if node.bypassed}):
+    if not (bypassed := {n.id for n in graph.nodes if n.bypassed and n.type not in (ENTRY, EXIT)}):
         return graph, {}
     bridges = graph.bridged(bypassed)
-    nodes = tuple(node for node in graph.nodes if not node.bypassed)
+    nodes = tuple(node for node in graph.nodes if node.id not in bypassed)
     drawn = {bridge: wire for wire, bridge in bridges.items()}
     return graph.replace(nodes=nodes, wires=tuple(bridges.values())), drawn

@@ -7,12 +7,22 @@ from layerloom.analysis.blocks import specialised
 from layerloom.analysis.result import Analysis
 from layerloom.analysis.wiring import ports
 from layerloom.layers.base import Family
-from layerloom.layers.blocks import BlockUse, layers_of
+from layerloom.layers.blocks import BlockUse, LoopUse, layers_of
 from layerloom.project import edits, fragments
 from layerloom.project.document import Project
-from layerloom.project.edits import COLUMN_PITCH
-from layerloom.project.graph import BLOCK_PREFIX, ENTRY, EXIT, NOTE, Block, Graph, Node, Wire
-from layerloom.runtime.base.errors import UserError, listed
+from layerloom.project.edits import COLUMN_PITCH, ROW_PITCH
+from layerloom.project.graph import (
+    BLOCK_PREFIX,
+    ENTRY,
+    EXIT,
+    NOTE,
+    OUTSIDE,
+    Block,
+    Graph,
+    Node,
+    Wire,
+)
+from layerloom.runtime.base.errors import UserError
 
 Socket = tuple[str, str]  # a node's id and one of its ports
 
@@ -31,33 +41,36 @@ def group(
     _check_members(project, analysis, part)
     entering = [w for w in graph.wires if w.target in ids and w.source not in ids]
     leaving = [w for w in graph.wires if w.source in ids and w.target not in ids]
-    sources = _at_most_one(graph, entering, "takes one input, but these nodes are fed by")
-    results = _at_most_one(graph, leaving, "gives one output, but wires leave from")
-    if graph.upstream(source for source, _ in sources) & set(ids):
+    if graph.upstream(wire.source for wire in entering) & set(ids):
         raise UserError(
             "A wire leaves these nodes and comes back. Select the nodes on its way too."
         )
-    firsts = [(w.target, w.target_port) for w in entering] or _free_ports(project, part, 0)
-    lasts = results or _free_ports(project, part, 1)
-    if len(lasts) != 1 or not firsts:
-        raise UserError("A block has one input and one output. Wire these nodes together first.")
+    sources = list(dict.fromkeys(map(_start, entering)))
+    results = list(dict.fromkeys(map(_start, leaving))) or _free_ports(project, part, 1)
+    if not results or not (sources or _free_ports(project, part, 0)):
+        raise UserError("A block needs an input and an output. Wire these nodes up first.")
+    inner, entries, exits = _between_ends(project, part, sources, results)
     names = (f"Block {n}" for n in itertools.count(1))
     name = next(each for each in names if each not in project.blocks)
     followed = {each for node in part.nodes for each in node.links().values()}
     passed = {key: value for key, value in (exposed or {}).items() if key in followed}
-    block = Block(settings=passed, graph=_between_ends(part, firsts, lasts[0]))
+    block = Block(settings=passed, graph=inner)
     rest = edits.remove(project, ids).replace(blocks={**project.blocks, name: block})
-    first = part.by_id()[firsts[0][0]]
+    first = min(part.nodes, key=lambda node: (node.type == NOTE, node.x, node.y))
     use = edits.new_node(
         rest, BLOCK_PREFIX + name, "block", first.x, first.y, {key: f"${key}" for key in passed}
     )
     # Each wire keeps its place in the list, which orders the inputs of a merge.
+    inputs, outputs = block.ports(ENTRY), block.ports(EXIT)
     outside = (
-        wire.replace(source=use.id, source_port="out") if wire in leaving else wire
+        _from((use.id, outputs[exits[_start(wire)]]), wire) if wire in leaving else wire
         for wire in graph.wires
         if wire.target not in ids
     )
-    inward = (wire.replace(target=use.id, target_port="in") for wire in entering[:1])
+    inward = (
+        _from(source, Wire(source="", target=use.id, target_port=inputs[entry]))
+        for source, entry in entries.items()
+    )
     return edits.with_parts(edits.add_node(rest, use), wires=(*outside, *inward)), use.id
 
 
@@ -68,35 +81,57 @@ def ungroup(project: Project, node: Node) -> tuple[Project, list[str]]:
     fixed = {key: value for key, value in node.settings.items() if key not in links}
     use = layers_of(project)[node.type].checked(fixed)
     assert isinstance(use, BlockUse)
-    if use.shares or any(each.settings.get("shares") == node.id for each in project.graph.nodes):
+    if isinstance(use, LoopUse):
+        raise UserError(f"{node.name} is a Loop, which only a block can be.")
+    if use.shares or _is_shared(project, node.id):
         raise UserError(f"{node.name} shares its weights, which only a block can do.")
+    if not (use.inputs and use.outputs) or (use.repeat > 1 and use.outputs[1:]):
+        raise UserError(f"{node.name} has a problem with its ports. Put that right first.")
     inner = specialised(project, use, links)
-    entries, exits = ([n.id for n in inner.graph.nodes if n.type == end] for end in (ENTRY, EXIT))
     fragment = fragments.copied(inner, inner.graph.by_id())
-    if len(entries) != 1 or len(exits) != 1:
-        raise UserError(f"{use.title} needs one input and one output before it can be ungrouped.")
     xs, ys = zip((0, 0), *((n.x, n.y) for n in fragment.graph.nodes), strict=True)
     span = max(xs[1:], default=0) - min(xs[1:], default=0) + COLUMN_PITCH
     height = max(ys[1:], default=0) - min(ys[1:], default=0)
     project = edits.make_room(project, node, span * use.repeat - COLUMN_PITCH, height)
     before = project.graph.wires
-    feed = next(((w.source, w.source_port) for w in before if w.target == node.id), None)
+    entering = (w for w in before if w.target == node.id and w.target_port in use.entry_ids)
+    given: dict[str, Socket | None] = {use.entry_ids[w.target_port]: _start(w) for w in entering}
     made: list[str] = []
     added: list[Wire] = []
     for number in range(use.repeat):
         project, ids = fragments.pasted(project, fragment, node.x + number * span, node.y)
-        given, feed = feed, None
+        results: dict[str, Socket | None] = {}
         for wire in inner.graph.wires:
-            start = (ids[wire.source], wire.source_port) if wire.source in ids else given
-            if wire.target in exits:
-                feed = start
-            elif start and wire.target in ids:
+            is_inner = wire.source in ids
+            start = (ids[wire.source], wire.source_port) if is_inner else given.get(wire.source)
+            if wire.target not in ids:
+                results[wire.target] = start
+            elif start:  # Added again in their order, since that orders the inputs of a merge.
                 added.append(_from(start, wire.replace(target=ids[wire.target])))
+        given[use.entry_ids[use.inputs[0].name]] = results.get(use.exit_ids[use.outputs[0].name])
         made += ids.values()
-    outside = (_from(feed, w) if feed and w.source == node.id else w for w in before)
+    feeds = {(node.id, port): results.get(exit) for port, exit in use.exit_ids.items()}
+    new = set(made)
+    outside = (_from(feed, w) if (feed := feeds.get(_start(w))) else w for w in before)
     project = edits.remove(edits.with_parts(project, wires=(*outside, *added)), [node.id])
+    for each in (each for each in project.graph.nodes if each.id in new):
+        if (owner := str(each.settings.get("shares", ""))).startswith(OUTSIDE):
+            project = edits.set_settings(project, each.id, {"shares": owner.removeprefix(OUTSIDE)})
     bypassed = {node_id: {"bypassed": True} for node_id in made if node.bypassed}
     return edits.change_nodes(project, bypassed), made
+
+
+def _is_shared(project: Project, node_id: str) -> bool:
+    """Whether a node beside it, or one in a block there, uses its weights."""
+    inner = (project.blocks[name] for name in project.graph.block_names() if name in project.blocks)
+    borrowers = (node for block in inner for node in block.graph.nodes)
+    return any(node.settings.get("shares") == node_id for node in project.graph.nodes) or any(
+        node.settings.get("shares") == OUTSIDE + node_id for node in borrowers
+    )
+
+
+def _start(wire: Wire) -> Socket:
+    return wire.source, wire.source_port
 
 
 def _from(socket: Socket, wire: Wire) -> Wire:
@@ -108,9 +143,8 @@ def _check_members(project: Project, analysis: Analysis, part: Graph) -> None:
     if all(node.type == NOTE for node in part.nodes):
         raise UserError("Select the layers that the block should hold.")
     for node in part.nodes:
-        layer, step = layers.get(node.type), analysis.steps.get(node.id)
-        is_end = node.type in (ENTRY, EXIT) or (layer and layer.family is Family.TERMINAL)
-        if is_end or (step and step.plan.penalty):
+        layer = layers.get(node.type)
+        if node.type in (ENTRY, EXIT) or (layer and layer.family is Family.TERMINAL):
             raise UserError(f"{node.name} can only stand outside a block. Leave it out.")
     for step in analysis.steps.values():
         if (
@@ -120,18 +154,13 @@ def _check_members(project: Project, analysis: Analysis, part: Graph) -> None:
         ):
             name = members[step.wires[0].source].name
             raise UserError(f"{name} is part of the loss of {step.node.name}. Leave it out.")
-        if step.shares and (step.shares in members) != (step.node.id in members):
-            raise UserError(
-                f"{step.node.name} shares weights. Group it with the node that has them."
-            )
-
-
-def _at_most_one(graph: Graph, wires: list[Wire], complaint: str) -> list[Socket]:
-    sockets = list(dict.fromkeys((wire.source, wire.source_port) for wire in wires))
-    if len(sockets) > 1:
-        names = listed([graph.by_id()[node_id].name for node_id, _ in sockets])
-        raise UserError(f"A block {complaint} {names}. Select up to where they branch or meet.")
-    return sockets
+        for owner, sharer in step.sharers:
+            is_member = step.node.id in members
+            # A member itself can reach out of the new block for its weights.
+            if (owner in members) != is_member and not (is_member and sharer is step):
+                raise UserError(
+                    f"{step.node.name} shares weights. Group it with the node that has them."
+                )
 
 
 def _free_ports(project: Project, part: Graph, side: int) -> list[Socket]:
@@ -141,23 +170,48 @@ def _free_ports(project: Project, part: Graph, side: int) -> list[Socket]:
     return [(node.id, port.name) for node in free for port in ports(project, node)[side][:1]]
 
 
-def _between_ends(part: Graph, firsts: list[Socket], last: Socket) -> Graph:
-    nodes = part.by_id()
-    left, right = min(n.x for n in part.nodes), max(n.x for n in part.nodes)
-    ends = (
-        ("in", ENTRY, left - COLUMN_PITCH, firsts[0]),
-        ("out", EXIT, right + COLUMN_PITCH, last),
+def _between_ends(
+    project: Project, part: Graph, sources: list[Socket], results: list[Socket]
+) -> tuple[Graph, dict[Socket, str], dict[Socket, str]]:
+    """The new block's graph, and the id of the end that stands for each source and result."""
+    whole, members = project.graph.by_id(), part.by_id()
+    wires = [wire for wire in project.graph.wires if wire.target in members]
+    if not sources:  # One input feeds every node that has none.
+        free = _free_ports(project, part, 0)
+        wires += [Wire(source="", target=target, target_port=port) for target, port in free]
+    ends: list[Node] = []
+
+    def add_end(type: str, socket: Socket, is_alone: bool, beside: str) -> str:
+        stem, taken = "in" if type == ENTRY else "out", {*members, *(each.id for each in ends)}
+        name = stem if is_alone else _port_name(project, whole[socket[0]], socket[1])
+        xs = [node.x for node in part.nodes]
+        x, y = min(xs) - COLUMN_PITCH if type == ENTRY else max(xs) + COLUMN_PITCH, whole[beside].y
+        while any(each.x == x and abs(each.y - y) < ROW_PITCH for each in ends):
+            y += ROW_PITCH
+        node_id = edits.unused(stem, taken) if stem in taken else stem
+        ends.append(Node(id=node_id, type=type, name=name, x=x, y=y))
+        return node_id
+
+    readers = {_start(wire): wire.target for wire in reversed(wires)}
+    starts = sources or [("", "out")]
+    entries = {each: add_end(ENTRY, each, not starts[1:], readers[each]) for each in starts}
+    exits = {each: add_end(EXIT, each, not results[1:], each[0]) for each in results}
+    inward = (w if w.source in members else _from((entries[_start(w)], "out"), w) for w in wires)
+    outward = (_from(socket, Wire(source="", target=exit)) for socket, exit in exits.items())
+    nodes = [_reaching_out(node, members) for node in part.nodes]
+    graph = Graph(
+        nodes=(*ends[: len(entries)], *nodes, *ends[len(entries) :]), wires=(*inward, *outward)
     )
-    entry, exit = (
-        Node(
-            id=edits.unused(name, nodes) if name in nodes else name,
-            type=type,
-            name=name,
-            x=x,
-            y=nodes[neighbour].y,
-        )
-        for name, type, x, (neighbour, _) in ends
-    )
-    inward = (Wire(source=entry.id, target=node_id, target_port=port) for node_id, port in firsts)
-    outward = Wire(source=last[0], source_port=last[1], target=exit.id)
-    return Graph(nodes=(entry, *part.nodes, exit), wires=(*inward, *part.wires, outward))
+    return graph, {each: entries[each] for each in sources}, exits
+
+
+def _port_name(project: Project, node: Node, port: str) -> str:
+    return f"{node.name} {port}" if ports(project, node)[1][1:] else node.name
+
+
+def _reaching_out(node: Node, members: Collection[str]) -> Node:
+    """With weights that it shares with a node that stays outside."""
+    owner = node.settings.get("shares")
+    if not owner or str(owner) in members:
+        return node
+    return node.replace(settings={**node.settings, "shares": f"{OUTSIDE}{owner}"})

@@ -11,7 +11,7 @@ from layerloom.analysis.result import Analysis
 from layerloom.analysis.wiring import trace_wiring
 from layerloom.layers import LAYERS
 from layerloom.layers.base import Incoming
-from layerloom.layers.blocks import Entry
+from layerloom.layers.block_ends import Entry
 from layerloom.layers.tensor_type import TensorType
 from layerloom.project import edits
 from layerloom.project.document import Project

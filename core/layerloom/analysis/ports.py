@@ -15,8 +15,7 @@ def arrange(
     arranged, views = [], []
     for index, each in enumerate(inputs):
         _check(layer, each, inputs[0], index)
-        if schema.continues_text and each.type.spatial and (cure := layer.against_looking_ahead()):
-            raise Fault("lets each step see later ones, which are the answers it must give.", cure)
+        check_looking_ahead(layer, each, schema)
         wish = layer.takes(inputs[0].type, schema)
         given, view = each.type, ""
         if given.adapter_to(inputs[0].type) and not layer.separate_inputs:
@@ -30,6 +29,11 @@ def arrange(
         arranged.append(each if same else replace(each, type=given, on_wire=each.type))
         views.append(view + turn)
     return tuple(arranged), tuple(views)
+
+
+def check_looking_ahead(layer: Layer, given: Incoming, schema: Schema) -> None:
+    if schema.continues_text and given.type.spatial and (cure := layer.against_looking_ahead()):
+        raise Fault("lets each step see later ones, which are the answers it must give.", cure)
 
 
 def with_companions(plan: Plan, inputs: Sequence[Incoming]) -> Plan:

@@ -9,7 +9,7 @@ from layerloom.layers.base import Layer, Plan
 from layerloom.layers.blocks import BlockUse
 from layerloom.layers.tensor_type import TensorType
 from layerloom.project.document import Project
-from layerloom.project.graph import Node, Wire
+from layerloom.project.graph import OUTSIDE, Node, Wire
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.model.signature import GraphTask
 
@@ -58,6 +58,20 @@ class Step(NamedTuple):
         return self.layer.shares if isinstance(self.layer, BlockUse) else ""
 
     @property
+    def entries(self) -> list[str]:
+        """For each of a block's wires, the id of the node at which it arrives inside."""
+        assert isinstance(self.layer, BlockUse)
+        return [self.layer.entry_ids[wire.target_port] for wire in self.wires]
+
+    @property
+    def sharers(self) -> list[tuple[str, "Step"]]:
+        """Itself and the uses within it that take others' weights, with each owner as seen from
+        here."""
+        inner = (each for inside in self.repeats for each in inside.borrowers)
+        own = [(self.shares, self)] if self.shares else []
+        return own + [(owner.removeprefix(OUTSIDE), step) for owner, step in inner]
+
+    @property
     def learns(self) -> bool:
         return bool(self.plan.parameters) and not self.plan.frozen
 
@@ -82,10 +96,25 @@ class Analysis:
     problems: tuple[Problem, ...]
     # By the id of a block's use: its first repeat, or the one that fails.
     insides: dict[str, "Analysis"] = field(default_factory=dict)
+    end_ids: tuple[str, ...] = ()  # of a block's inputs and outputs, as its graph lists them
 
     @property
     def network(self) -> list[Step]:
         return [step for node_id, step in self.steps.items() if node_id in self.used]
+
+    def ends(self, type: str) -> list[Step]:
+        """A block's inputs or outputs, in the order of its ports."""
+        return [self.steps[i] for i in self.end_ids if self.steps[i].node.type == type]
+
+    @cached_property
+    def borrowers(self) -> list[tuple[str, Step]]:
+        """The uses within a block that take their weights from outside it, with each owner."""
+        sharers = (each for step in self.network if step.repeats for each in step.sharers)
+        return [(owner, step) for owner, step in sharers if owner.startswith(OUTSIDE)]
+
+    @property
+    def is_penalised(self) -> bool:
+        return any(step.plan.penalty for step in self.network)
 
     @property
     def parameters(self) -> int:

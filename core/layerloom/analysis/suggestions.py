@@ -29,7 +29,8 @@ def fitting_after(
 
 def _fits(project: Project, layer: Layer, given: Incoming) -> bool:
     if layer.family is Family.BLOCK:
-        return not analyse_use(project, layer.key, given).errors
+        is_flat = bool(getattr(layer, "walked", ())) and not given.type.spatial
+        return not (is_flat or analyse_use(project, layer.key, given).errors)
     needed = sum(port.wires_needed for port in layer.inputs)
     try:
         inputs, _ = arrange(layer, [given] * needed, project.data_schema)

@@ -8,7 +8,8 @@ from layerloom.analysis.fixes import output_fix, remove_branch
 from layerloom.analysis.graph_check import GraphCheck
 from layerloom.analysis.result import Fix, Problem
 from layerloom.layers.faults import Fault
-from layerloom.project.graph import ENTRY
+from layerloom.project import edits
+from layerloom.project.graph import OUTSIDE
 
 
 def check_whole(check: GraphCheck) -> None:
@@ -31,10 +32,10 @@ def check_whole(check: GraphCheck) -> None:
 
 def _check_ends(check: GraphCheck) -> None:
     if check.in_block:
-        entries = [n for n in check.nodes.values() if n.type == ENTRY and n.id in check.used]
+        _check_states(check)
         is_explained = any(problem.severity == "error" for problem in check.problems)
-        if (len(check.outputs) != 1 or len(entries) != 1) and not is_explained:
-            check.problems.append(Problem("a block needs one input that leads to one output."))
+        if not (check.outputs and check.entries) and not is_explained:
+            check.problems.append(Problem("a block needs an input and an output."))
     elif not check.nodes:
         check.problems.append(Problem("The canvas is empty. Start with an Input."))
     elif not check.outputs:
@@ -43,12 +44,35 @@ def _check_ends(check: GraphCheck) -> None:
         check.problems.append(Problem(message, fix=fix))
 
 
+def _check_states(check: GraphCheck) -> None:
+    feeders = {i: check.nodes[i].settings.get("becomes") for i in check.outputs}
+    for state in (check.nodes[i] for i in check.entries):
+        own = [check.nodes[i].name for i, becomes in feeders.items() if becomes == state.id]
+        if state.settings.get("reads") != "a state" or len(own) == 1:
+            continue
+        if own:
+            check.report(state, f"is a state, and both {own[0]} and {own[1]} are set to become it.")
+            continue
+        fix = None
+        if free := next((check.nodes[i] for i, becomes in feeders.items() if not becomes), None):
+            edit = partial(edits.set_settings, node_id=free.id, changes={"becomes": state.id})
+            fix = Fix(f"Let {free.name} become it", edit)
+        check.report(state, "is a state, but no Block output becomes it at the next step.", fix)
+
+
 def _check_sharing(check: GraphCheck) -> None:
-    for step in (each for each in check.steps.values() if each.repeats and each.shares):
-        try:
-            check_sharing(step, check.steps.get(step.shares) if step.shares in check.used else None)
-        except Fault as fault:
-            check.report(step.node, str(fault), check.fix(fault, step.node, ()))
+    for step in (each for each in check.steps.values() if each.repeats):
+        for owner, sharer in step.sharers:
+            if check.in_block and owner.startswith(OUTSIDE):
+                continue  # The graph around this one checks it.
+            try:
+                check_sharing(sharer, check.steps.get(owner) if owner in check.used else None)
+            except Fault as fault:
+                if sharer is step:
+                    check.report(step.node, str(fault), check.fix(fault, step.node, ()))
+                else:
+                    check.report(step.node, f"holds {sharer.node.name}, which {fault}")
+                break
 
 
 def _check_fields(check: GraphCheck) -> None:
@@ -62,6 +86,8 @@ def _check_fields(check: GraphCheck) -> None:
 
 def _check_branches(check: GraphCheck) -> None:
     feeding = {wire.source for wire in check.graph.wires}
+    for entry in (check.nodes[each] for each in check.entries if each not in feeding):
+        check.report(entry, "feeds nothing in the block.", warning=True)
     for node_id, step in check.steps.items():
         if node_id not in check.used and node_id not in feeding:
             # One that a bypass cuts off is wanted again when the bypass ends.

@@ -7,26 +7,44 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from layerloom.analysis.result import Analysis, Step
-from layerloom.codegen.body import write_body
-from layerloom.codegen.module import Module, companions
+from layerloom.codegen.body import PENALTY, write_body
+from layerloom.codegen.loops import LOOP_NAMES, LoopWriter
+from layerloom.codegen.module import Module, companion_names, port_variables
 from layerloom.codegen.names import Namer, class_name
-from layerloom.layers.blocks import BlockUse
+from layerloom.layers.base import code
+from layerloom.layers.blocks import BlockUse, LoopUse
+from layerloom.layers.tensor_type import companions
 from layerloom.project.graph import ENTRY, EXIT
 
 _INTEGER = re.compile(r"(?<![\w.])(?<!e-)\d+(?![\w.])")
-_REPEAT = '''
+_REPEATS = {
+    "Repeat": '''
 class Repeat(nn.Sequential):
-    """Blocks in a row, each also given the mask or the edges."""
+    """Blocks in a row, each also given the same further arguments."""
 
-    def forward(self, x: Tensor, *companions: Tensor) -> Tensor:
+    def forward(self, x: Tensor, *others: Tensor) -> Tensor:
         for block in self:
-            x = block(x, *companions)
+            x = block(x, *others)
         return x
-'''
+''',
+    "RepeatWithPenalty": '''
+class RepeatWithPenalty(nn.Sequential):
+    """Blocks in a row, and the sum of their penalties."""
+
+    def forward(self, x: Tensor, *others: Tensor) -> tuple[Tensor, Tensor]:
+        total = 0
+        for block in self:
+            x, penalty = block(x, *others)
+            total = total + penalty
+        return x, total
+''',
+}
+REPEAT_CLASSES = tuple(_REPEATS)
 
 
 @dataclass(frozen=True)
 class _Use:
+    step: Step
     layer: BlockUse
     inside: Analysis
 
@@ -56,7 +74,7 @@ def every_step(steps: Sequence[Step]) -> Iterator[Step]:
 class BlockClasses:
     def __init__(self, steps: Sequence[Step], taken: Sequence[str]) -> None:
         self.definitions: list[str] = []
-        self.taken = [*taken, "Repeat"]
+        self.taken = [*taken, *REPEAT_CLASSES]
         self._calls: dict[int, str] = {}  # by the identity of the analysis of a block's inside
         self._written: dict[int, _Written] = {}
         self._classes: dict[int, str] = {}
@@ -64,7 +82,9 @@ class BlockClasses:
         depths: dict[str, int] = defaultdict(int)
         for step in every_step(steps):
             if isinstance(layer := step.layer, BlockUse):
-                uses[layer.block_name] |= {id(each): _Use(layer, each) for each in step.repeats}
+                uses[layer.block_name] |= {
+                    id(each): _Use(step, layer, each) for each in step.repeats
+                }
                 inner = (s.layer for s in step.repeats[0].network if isinstance(s.layer, BlockUse))
                 depths[layer.block_name] = max((depths[i.block_name] + 1 for i in inner), default=0)
         for name in sorted(uses, key=depths.__getitem__):
@@ -76,9 +96,11 @@ class BlockClasses:
             return calls[0]
         runs = [(call, len(list(same))) for call, same in groupby(calls)]
         parts = (f"*({call} for _ in range({n}))" if n > 1 else call for call, n in runs)
-        if companions(step.given) and _REPEAT not in self.definitions:
-            self.definitions.insert(0, _REPEAT)
-        return f"{'Repeat' if companions(step.given) else 'nn.Sequential'}({', '.join(parts)})"
+        takes_more = step.wires[1:] or any(companions(step.inputs)) or step.repeats[0].borrowers
+        row = "RepeatWithPenalty" if step.plan.penalty else "Repeat" if takes_more else ""
+        if row and _REPEATS[row] not in self.definitions:
+            self.definitions.insert(0, _REPEATS[row])
+        return f"{row or 'nn.Sequential'}({', '.join(parts)})"
 
     def module_of(self, inside: Analysis) -> Module:
         return self._written[id(inside)].module
@@ -98,7 +120,7 @@ class BlockClasses:
     def _define(self, name: str, uses: list[_Use]) -> None:
         alike: dict[tuple[str, str], list[tuple[_Use, list[str]]]] = defaultdict(list)
         for use in uses:
-            init, forward = self._methods(use.inside)
+            init, forward = self._methods(use)
             alike[_INTEGER.sub("{}", init), forward].append((use, _INTEGER.findall(init)))
         for (skeleton, forward), members in alike.items():
             title = class_name(name, self.taken)
@@ -115,21 +137,29 @@ class BlockClasses:
                 self._classes[id(use.inside)] = title
                 self._calls[id(use.inside)] = f"{title}({', '.join(c[index] for c in arguments)})"
 
-    def _methods(self, inside: Analysis) -> tuple[str, str]:
-        steps = inside.network
-        (entry,), (last,) = ([s for s in steps if s.node.type == end] for end in (ENTRY, EXIT))
-        inner = [step for step in steps if step is not entry and step is not last]
-        module = Module(inner, Namer(self.taken), self.construct)
-        operations = [module.operation(step, {}) for step in inner]
-        socket, wire = (entry.node.id, "out"), last.wires[0]
-        statements, (result,) = write_body(
-            operations, {socket: "inputs"}, [(wire.source, wire.source_port)]
+    def _methods(self, use: _Use) -> tuple[str, str]:
+        """The body of `__init__`, and the other methods."""
+        inside, is_loop = use.inside, isinstance(use.layer, LoopUse)
+        entries, exits = inside.ends(ENTRY), inside.ends(EXIT)
+        inner = [step for step in inside.network if step.node.type not in (ENTRY, EXIT)]
+        namer = Namer([*self.taken, *(LOOP_NAMES if is_loop else ())])
+        module = Module(inner, namer, self.construct)
+        names = port_variables(inside, namer)
+        types = use.step.inputs if is_loop else [step.plan.output for step in entries]
+        texts, _ = companions(types)
+        masks = {f: namer.claim("mask_2", "mask") if n else "mask" for n, f in enumerate(texts)}
+        owners = dict(inside.borrowers)
+        module.borrowed = {i: namer.claim(step.node.name, "shared") for i, step in owners.items()}
+        statements, results = write_body(
+            [module.operation(step, masks) for step in inner],
+            {(step.node.id, "out"): names[step.node.id] for step in entries},
+            [(step.wires[0].source, step.wires[0].source_port) for step in exits],
         )
-        arguments = ", ".join(f"{n}: Tensor" for n in ["inputs", *companions(entry.plan.output)])
-        # One class serves several sizes, so its lines carry no shapes.
-        body = [str(replace(each, shows_shape=False)) for each in statements]
+        results += [PENALTY] if inside.is_penalised else []
         constructions = module.constructions()
         init = ["super().__init__()", *(line for _, line in constructions)]
+        if isinstance(use.layer, LoopUse) and not use.layer.walked:
+            init.append(f"self.steps = {use.layer.steps}")
         lines: dict[str, list[int]] = defaultdict(list)
         for number, (node_id, _) in enumerate(constructions, 1):
             lines[node_id].append(number)
@@ -137,8 +167,28 @@ class BlockClasses:
             for operation in statement.operations:
                 lines[operation.step.node.id].append(number)
         self._written[id(inside)] = _Written(module, lines)
-        forward = _indented([*body, f"return {result}"])
-        return _indented(init), f"    def forward(self, {arguments}) -> Tensor:\n{forward}"
+
+        def method(name: str, tensors: list[str], body: list[str]) -> str:
+            parameters = [f"{each}: Tensor" for each in tensors]
+            parameters += [f"{each}: nn.Module" for each in module.borrowed.values()]
+            returns = "tuple[Tensor, ...]" if results[1:] else "Tensor"
+            return f"    def {name}(self, {', '.join(parameters)}) -> {returns}:\n{_indented(body)}"
+
+        # One class serves several sizes, so its lines carry no shapes.
+        body = [str(replace(each, shows_shape=False)) for each in statements]
+        body.append(f"return {', '.join(results)}")
+        travelling = companion_names((step.plan.output for step in entries), masks)
+        arguments = [*(names[step.node.id] for step in entries), *travelling]
+        if not is_loop:
+            return _indented(init), method("forward", arguments, body)
+        loop = LoopWriter(use.step, namer, names).lines(
+            lambda values: code("self.step", *values, *travelling, *module.borrowed.values()),
+            masks,
+            "self.steps",
+        )
+        wired = [*(names[each] for each in use.step.entries), *companion_names(types, masks)]
+        methods = method("step", arguments, body), method("forward", wired, loop)
+        return _indented(init), "\n\n".join(methods)
 
 
 def _indented(lines: list[str]) -> str:
@@ -147,11 +197,14 @@ def _indented(lines: list[str]) -> str:
 
 def _name_arguments(columns: list[tuple[str, ...]], uses: list[_Use]) -> dict[tuple[str, ...], str]:
     """A name for each size that varies: that of the setting or the input width that it equals."""
-    entries = (next(s for s in use.inside.network if s.node.type == ENTRY) for use in uses)
+    entries = [use.inside.ends(ENTRY) for use in uses]
     known = {
         tuple(str(use.layer.values()[name]) for use in uses): name for name in uses[0].layer.exposed
     }
-    known.setdefault(tuple(str(step.plan.output.width) for step in entries), "width_in")
+    known.setdefault(tuple(str(use.step.plan.passes) for use in uses), "steps")
+    for number, steps in enumerate(zip(*entries, strict=True)):
+        name = f"{steps[0].node.name}_width" if number else "width_in"
+        known.setdefault(tuple(str(step.plan.output.width) for step in steps), name)
     namer = Namer(["range", "super"])
     varying = dict.fromkeys(column for column in columns if len(set(column)) > 1)
     return {column: namer.claim(known.get(column, "size"), "size") for column in varying}

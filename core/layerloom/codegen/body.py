@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from layerloom.analysis.result import Step
+from layerloom.layers.blocks import INNER_PENALTY
 from layerloom.layers.tensor_type import TensorType
 
 Socket = tuple[str, str]  # a node's id and one of its output ports
 
-PENALTY = "penalty"
+PENALTY, INNER = "penalty", INNER_PENALTY
 
 _ROOM = 62  # for an expression, leaving space for its variable and its shape
 _MOST_PER_LINE = 3
@@ -64,6 +65,7 @@ def write_body(
     readers = Counter([socket for each in operations for socket in each.inputs] + list(results))
     variables = dict(arguments)
     statements: list[Statement] = []
+    earlier = ""  # what a penalty is added to
     for index, operation in enumerate(operations):
         following = operations[index + 1].inputs if operations[index + 1 :] else results
         own, *others = operation.names
@@ -71,10 +73,13 @@ def write_body(
         names = [name if readers[socket] else "_" for socket, name in operation.names.items()]
         assigned = "x" if passing else ", ".join(names)
         values = [variables[socket] for socket in operation.inputs]
-        if operation.penalty:
-            earlier = f"{PENALTY} + " * any(each.variables == PENALTY for each in statements)
+        adds_inner = operation.penalty == INNER and bool(earlier)
+        if operation.penalty == INNER:  # A block gives it after its outputs.
+            assigned += f", {INNER if earlier else PENALTY}"
+        elif operation.penalty:
             term = earlier + operation.penalty.format(*values)
             statements.append(Statement(PENALTY, term, (operation,)))
+        earlier = f"{PENALTY} + " if operation.penalty else earlier
         statement = Statement(assigned, operation.call.format(*values), (operation,))
         if values == ["x"] and operation.wraps and statements[-1].can_nest:
             last = statements[-1]
@@ -85,5 +90,7 @@ def write_body(
                 statement = replace(statement, expression=nested, operations=together)
         if statement.variables != statement.expression:
             statements.append(statement)
+        if adds_inner:
+            statements.append(Statement(PENALTY, earlier + INNER, (operation,)))
         variables |= {own: "x"} if passing else operation.names
     return statements, [variables[socket] for socket in results]

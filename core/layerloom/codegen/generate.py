@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from layerloom.analysis.result import Analysis, Step
-from layerloom.codegen.blocks import BlockClasses, every_step
+from layerloom.codegen.blocks import REPEAT_CLASSES, BlockClasses, every_step
 from layerloom.codegen.body import PENALTY, Operation, Socket, write_body
 from layerloom.codegen.listing import Listing
 from layerloom.codegen.module import Module
@@ -51,7 +51,7 @@ class _Writer:
         parts = (part.strip() for source in sources for part in source.split("\n\n\n"))
         self.helpers = [f"\n{part}\n" for part in dict.fromkeys(parts) if part]
         defined = re.findall(r"^(?:def|class) (\w+)", "".join(self.helpers), re.MULTILINE)
-        self.class_name = class_name(title, [*defined, "Repeat"])
+        self.class_name = class_name(title, [*defined, *REPEAT_CLASSES])
         self.blocks = BlockClasses(steps, [*defined, self.class_name])
         self.module = Module(steps, Namer(defined), self.blocks.construct)
         self.terminals = Terminals(self.module, analysis.graph_task)

@@ -1,23 +1,33 @@
 """What the model's class and a block's class have in common: submodules and their calls."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from layerloom.analysis.result import Step
+from layerloom.analysis.result import Analysis, Step
 from layerloom.codegen.body import Operation, Socket
 from layerloom.codegen.names import Namer
-from layerloom.layers.tensor_type import TensorType
+from layerloom.layers.base import code
+from layerloom.layers.tensor_type import TensorType, companions
+from layerloom.project.graph import ENTRY, EXIT, OUTSIDE
 
 
-def companions(given: TensorType | None) -> list[str]:
-    """What travels with a wire, and so is passed into a block."""
-    if given is None:
-        return []
-    return ["mask"] * bool(given.padding) + ["edges", "index"] * given.per_node
+def companion_names(types: Iterable[TensorType], masks: Mapping[str, str]) -> list[str]:
+    """The variables of what travels with these wires, and so is passed into a block."""
+    texts, has_graph = companions(types)
+    return [masks[field] for field in texts] + (["edges", "index"] if has_graph else [])
 
 
-def _mask(given: TensorType, masks: Mapping[str, str]) -> str:
+def mask_of(given: TensorType, masks: Mapping[str, str]) -> str:
     name = masks.get(given.padding or "", "mask")
     return f"with_leading({name}, {given.leading})" if given.leading else name
+
+
+def port_variables(inside: Analysis, namer: Namer) -> dict[str, str]:
+    """A variable for each input and output of a block, by id."""
+    entries = [step.node for step in inside.ends(ENTRY)]
+    is_plain = len(entries) == 1 or entries[0].name.lower() in ("in", "input", "inputs", "x")
+    names = {entries[0].id: "inputs"} if is_plain else {}
+    names |= {node.id: namer.claim(node.name, "input") for node in entries[len(names) :]}
+    return names | {s.node.id: namer.claim(s.node.name, "out") for s in inside.ends(EXIT)}
 
 
 class Module:
@@ -28,6 +38,12 @@ class Module:
         self.steps = {step.node.id: step for step in steps}
         self.namer, self._construct = namer, construct
         self.names = {s.node.id: namer.claim(s.node.name, s.layer.stem) for s in steps}
+        self.borrowed: dict[str, str] = {}  # in a block, the argument for each owner outside it
+
+    def submodule(self, node_id: str) -> str:
+        return (
+            self.borrowed[node_id] if node_id.startswith(OUTSIDE) else f"self.{self.names[node_id]}"
+        )
 
     def constructions(self) -> list[tuple[str, str]]:
         """Each line of `__init__`, with the id of its node."""
@@ -43,15 +59,21 @@ class Module:
         node_id, name = step.node.id, self.names[step.node.id]
         several = len(step.outputs) > 1
         names: dict[Socket, str] = {
-            (node_id, port): self.namer.claim(f"{name}_{port}", port) if several else name
+            (node_id, port): self.namer.claim(f"{name}_{port}", "out") if several else name
             for port in step.outputs
         }
-        whole_mask = masks.get((step.given and step.given.padding) or "", "mask")
-        passed = "".join(f", {whole_mask if c == 'mask' else c}" for c in companions(step.given))
-        call = f"{{module}}({{0}}{passed})" if step.repeats else step.plan.call
-        own_masks = [_mask(each, masks) for each in step.inputs]
+        call = step.plan.call
+        if step.repeats:
+            owners = dict.fromkeys(owner for owner, _ in step.repeats[0].borrowers)
+            call = code(
+                "{module}",
+                *(f"{{{index}}}" for index in range(len(step.wires))),
+                *companion_names(step.inputs, masks),
+                *(self.submodule(owner.removeprefix(OUTSIDE)) for owner in owners),
+            )
+        own_masks = [mask_of(each, masks) for each in step.inputs]
         fields = {
-            "module": f"self.{self.names[step.shares or node_id]}",
+            "module": self.submodule(step.shares or node_id),
             "mask": own_masks[0] if own_masks else "",
             "masks": own_masks,
             "edges": "edges",

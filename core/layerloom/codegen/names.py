@@ -16,7 +16,9 @@ register_load_state_dict_pre_hook register_module register_parameter register_st
 register_state_dict_pre_hook requires_grad_ set_extra_state set_submodule share_memory state_dict to
 to_empty train training type xpu zero_grad
 """
-_OWN_NAMES = "self torch nn x l gnn custom inputs mask edges index taps penalty loss decode predict"
+_OWN_NAMES = """
+self torch nn x l gnn custom inputs mask edges index taps penalty inner_penalty loss decode predict
+"""
 RESERVED = frozenset([*keyword.kwlist, *_MODULE_ATTRIBUTES.split(), *_OWN_NAMES.split()])
 _MAX_LENGTH = 24
 

@@ -142,8 +142,9 @@ class ProbedNetwork:
             return values[path]
 
         def penalty(index: int, value: Tensor) -> None:
-            if penalties is not None:
-                penalties[places[index].path] = value
+            if penalties is not None:  # A Loop gives a term at each step.
+                path = places[index].path
+                penalties[path] = penalties[path] + value if path in penalties else value
 
         taps = self.session.network.namespace["taps"]
         taps(self.module, *as_arguments(inputs), _tap=tap, _penalty=penalty)

@@ -58,7 +58,8 @@ class Structure:
 
     @cached_property
     def term_count(self) -> int:
-        return len(self.outputs) + sum(bool(p.step.plan.penalty) for p in self.places.values())
+        layers = (place for place in self.places.values() if not place.step.repeats)
+        return len(self.outputs) + sum(bool(place.step.plan.penalty) for place in layers)
 
     @property
     def dimensions(self) -> int:

@@ -134,6 +134,7 @@ class Plan:
     parameters: int = 0
     frozen: bool = False
     multiply_adds: int = 0
+    passes: int = 1  # how often the inside of a block is run
     summary: str = ""
     idle_settings: tuple[str, ...] = ()  # those with no effect here
     further_outputs: tuple[TensorType, ...] = ()

@@ -1,7 +1,6 @@
 """Edits of a block as a whole: its name, and the settings that it exposes."""
 
 import re
-from collections.abc import Callable
 from functools import partial
 
 from pydantic import JsonValue
@@ -10,7 +9,7 @@ from layerloom.layers.blocks import is_taken
 from layerloom.project import edits
 from layerloom.project.document import Project
 from layerloom.project.graph import BLOCK_PREFIX, Block, Graph
-from layerloom.project.inside import opened, within
+from layerloom.project.inside import in_every_graph, opened, within
 from layerloom.project.variants import Sizing, Variant
 from layerloom.runtime.base.errors import UserError
 
@@ -32,7 +31,7 @@ def remove_block(project: Project, name: str) -> Project:
 def rename_block(project: Project, old: str, new: str) -> Project:
     if new != old and new in project.blocks:
         raise UserError(f"There is already a block called {new}.")
-    project = _in_every_graph(project, lambda graph: graph.with_blocks_renamed({old: new}))
+    project = in_every_graph(project, lambda graph: graph.with_blocks_renamed({old: new}))
     types = {BLOCK_PREFIX + old: BLOCK_PREFIX + new}
     return project.replace(
         blocks={new if key == old else key: block for key, block in project.blocks.items()},
@@ -109,9 +108,4 @@ def _with_uses(project: Project, name: str, old: str, new: str | None) -> Projec
         small=in_variant(project.sizing.small), large=in_variant(project.sizing.large)
     )
     variants = tuple(map(in_variant, project.variants))
-    return _in_every_graph(project, in_graph).replace(variants=variants, sizing=sizing)
-
-
-def _in_every_graph(project: Project, change: Callable[[Graph], Graph]) -> Project:
-    blocks = {key: each.replace(graph=change(each.graph)) for key, each in project.blocks.items()}
-    return project.replace(graph=change(project.graph), blocks=blocks)
+    return in_every_graph(project, in_graph).replace(variants=variants, sizing=sizing)

@@ -1,6 +1,7 @@
 """What a wire carries, and how it is laid out for the layer that receives it."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -80,6 +81,10 @@ class TensorType:
     def with_width(self, width: int) -> "TensorType":
         return self._resized(width, self.spatial)
 
+    def over_same_rows(self, *shape: int) -> "TensorType":
+        """Plain values for each of its samples, nodes or edges."""
+        return TensorType(shape, per_node=self.per_node, per_edge=self.per_edge)
+
     def with_spatial(self, spatial: tuple[int, ...]) -> "TensorType":
         return self._resized(self.width, spatial)
 
@@ -118,3 +123,10 @@ class TensorType:
             sizes[0] = f"≤{sizes[0]}"
         rows = ["edges" if self.per_edge else "nodes"] if self.per_node else []
         return format_shape(rows + sizes) + " tokens" * bool(self.vocabulary)
+
+
+def companions(types: Iterable[TensorType]) -> tuple[list[str], bool]:
+    """The fields whose masks travel with these wires, and whether a graph's edges do."""
+    types = list(types)
+    texts = dict.fromkeys(each.padding for each in types if each.padding)
+    return list(texts), any(each.per_node for each in types)

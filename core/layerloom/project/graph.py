@@ -1,5 +1,6 @@
 """Nodes and wires. A node's type and settings are kept raw; analysis validates them."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from typing import Annotated, Any, Self
@@ -18,6 +19,7 @@ from layerloom.project.settings import Frozen
 NOTE = "note"  # the type of a node that only holds the setting "text"
 BLOCK_PREFIX = "block:"  # and the block's name make the type of a node that uses it
 ENTRY, EXIT = "block_input", "block_output"
+OUTSIDE = "../"  # before a node's id in the setting "shares": it stands around this block
 CUSTOM = "custom"  # the type of a node whose setting "file" is the path of a user's Python
 TOO_LARGE = f"limit for one graph is {MAX_NODES:,} nodes and {MAX_WIRES:,} wires"
 
@@ -124,8 +126,30 @@ class Graph(Frozen):
 
 
 class Block(Frozen):
-    """A subgraph from a `block_input` node to a `block_output` node."""
+    """A subgraph from `block_input` nodes to `block_output` nodes, which are its ports."""
 
     description: str = ""
     settings: dict[SettingName, int | float] = Field(default_factory=dict)  # exposed: defaults
     graph: Graph
+
+    def ports(self, end: str) -> dict[str, str]:
+        """The name of each port by its node's id, for `ENTRY` or `EXIT`. A lone port has the name
+        that most layers give theirs."""
+        ends = (node for node in self.graph.nodes if node.type == end)
+        nodes = [node for node in ends if node.settings.get("reads") != "the step number"]
+        if len(nodes) == 1:
+            return {nodes[0].id: "in" if end == ENTRY else "out"}
+        names: dict[str, str] = {}
+        for node in nodes:
+            options = (f"{node.name} {n}" if n > 1 else node.name for n in itertools.count(1))
+            names[node.id] = next(each for each in options if each not in names.values())
+        return names
+
+    def reading(self, *ways: str) -> tuple[str, ...]:
+        """The ids of the inputs whose setting "reads" is one of these."""
+        entries = (node for node in self.graph.nodes if node.type == ENTRY)
+        return tuple(node.id for node in entries if node.settings.get("reads") in ways)
+
+    @property
+    def is_loop(self) -> bool:
+        return bool(self.reading("each step", "a state", "the step number"))

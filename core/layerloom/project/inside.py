@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from layerloom.project.document import Project
-from layerloom.project.graph import BLOCK_PREFIX, Node
+from layerloom.project.graph import BLOCK_PREFIX, ENTRY, EXIT, Block, Graph, Node
 
 
 def block_name(project: Project, node: Node) -> str | None:
@@ -32,7 +32,33 @@ def closed(project: Project, name: str | None, edited: Project) -> Project:
     if name is None:
         return edited
     block = edited.blocks[name].replace(graph=edited.graph)
-    return edited.replace(graph=project.graph, blocks={**edited.blocks, name: block})
+    whole = edited.replace(graph=project.graph, blocks={**edited.blocks, name: block})
+    return _with_ports_followed(whole, name, edited.blocks[name])
+
+
+def in_every_graph(project: Project, change: Callable[[Graph], Graph]) -> Project:
+    blocks = {key: each.replace(graph=change(each.graph)) for key, each in project.blocks.items()}
+    return project.replace(graph=change(project.graph), blocks=blocks)
+
+
+def _with_ports_followed(project: Project, name: str, before: Block) -> Project:
+    """The wires of each use keep to a port that has a new name, and go with one that is gone."""
+    ports = [(before.ports(end), project.blocks[name].ports(end)) for end in (ENTRY, EXIT)]
+    if all(old == new for old, new in ports):
+        return project
+    inputs, outputs = ({port: new.get(i) for i, port in old.items()} for old, new in ports)
+
+    def rewired(graph: Graph) -> Graph:
+        uses = {node.id for node in graph.nodes if node.type == BLOCK_PREFIX + name}
+        wires = []
+        for wire in graph.wires:
+            source = outputs.get(wire.source_port) if wire.source in uses else wire.source_port
+            target = inputs.get(wire.target_port) if wire.target in uses else wire.target_port
+            if source is not None and target is not None:
+                wires.append(wire.replace(source_port=source, target_port=target))
+        return graph.replace(wires=tuple(wires))
+
+    return in_every_graph(project, rewired)
 
 
 def within(name: str, edit: Callable[[Project], Project], project: Project) -> Project:

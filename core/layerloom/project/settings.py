@@ -11,7 +11,7 @@ from layerloom.runtime.base.errors import UserError
 
 Kind = Literal[
     "integer", "number", "flag", "choice", "shape", "input field", "target field", "twin",
-    "text", "python file",
+    "state", "text", "python file",
 ]  # fmt: skip
 
 
