@@ -114,7 +114,14 @@ def test_a_row_of_no_series_is_counted(tmp_path):
 
 def test_each_series_is_forecast_past_its_end(fit, predicted, tmp_path):
     rows = [["date", "shop", "v"], *([day(n // 2), "ab"[n % 2], n % 7] for n in range(80))]
-    fit(write_csv(tmp_path / "t.csv", rows), "--task", "forecast", epochs=1)
+    fit(
+        write_csv(tmp_path / "t.csv", rows),
+        "--task",
+        "forecast",
+        "--set",
+        "series.window=8",
+        epochs=1,
+    )
     answers = predicted("t.csv")
     assert [(each["id"], each["after"]) for each in answers] == [
         (shop, day(n)) for shop in "ab" for n in range(7, 40)

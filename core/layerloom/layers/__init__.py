@@ -7,6 +7,7 @@ from layerloom.layers import (  # noqa: F401
     custom,
     dense,
     ensembles,
+    forecasting,
     graphs,
     merging,
     messages,

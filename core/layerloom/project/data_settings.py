@@ -174,11 +174,18 @@ class ColumnOptions(Settings):
 class SeriesOptions(Settings):
     window: int | Literal["auto"] = setting(
         "auto",
-        "How many rows the network sees at once. Auto is 30 for a forecast, and follows the length "
+        "How many rows the network sees at once. Auto follows a forecast's season, and the length "
         "of recordings.",
         high=100_000,
     )
     horizon: int = setting(1, "How many rows ahead it predicts.", high=10_000)
+    known: str = setting(
+        "",
+        "The columns whose future values are known, such as holiday|price. The forecast then sees "
+        "them for the steps that it predicts.",
+        label="Known ahead",
+        kind="text",
+    )
 
 
 class TextOptions(Settings):

@@ -67,6 +67,8 @@ def build_network(
             source.signature, dataset.encoding, dataset.fields, dataset.splits.train
         )
         set_buffers(network.module, scaling)
+        for encoder in dataset.encoding.inputs:
+            encoder.start(network.module, source.signature, dataset.fields, dataset.splits.train)
     if project.start_from and not blank:
         network.start = starting_weights(project.start_from, source, network.module)
         network.module.load_state_dict(network.start.weights, strict=False)

@@ -48,6 +48,8 @@ def main() -> None:
     torch.manual_seed(recipe["seed"])
     model = Model()
     calling.set_buffers(model, fit_scaling(signature, encoding, fields, splits.train))
+    for encoder in encoding.inputs:
+        encoder.start(model, signature, fields, splits.train)
     if stored["start"]:
         calling.load_weights(model, HERE / stored["start"], strict=False)
     place(model, device := torch.device(options.device))

@@ -50,6 +50,9 @@ class Encoder:
     def token_names(self) -> list[str]:
         return []
 
+    def start(self, *arguments: Any) -> None:
+        """Fit a new model to an input, given the model, its signature, the fields and the rows."""
+
     def answers(self, output: Terminal, values: Array) -> Answers:
         return {}
 

@@ -82,7 +82,7 @@ class Signals(Kind):
         return "classify", "regress", "reconstruct"
 
     def option_groups(self, dataset: Dataset) -> dict[str, list[str]]:
-        return {} if dataset.facts.rows == "series" else {"series": ["horizon"]}
+        return {} if dataset.facts.rows == "series" else {"series": ["horizon", "known"]}
 
 
 KIND = Signals()

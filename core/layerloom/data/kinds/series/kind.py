@@ -7,15 +7,16 @@ import numpy as np
 from layerloom.data.dataset import ColumnReading, Dataset
 from layerloom.data.found import Found
 from layerloom.data.kinds.base import Draft, Kind
+from layerloom.data.kinds.series.seasons import find_seasons, window_for
 from layerloom.data.kinds.series.time_columns import clock_and_series, is_named_as_time
-from layerloom.data.kinds.table.chart import chart_of, line_of
+from layerloom.data.kinds.table.chart import line_of
 from layerloom.data.kinds.table.fitting import fit_features
-from layerloom.data.kinds.table.targets import with_targets
+from layerloom.data.kinds.table.targets import find_column, with_targets
 from layerloom.data.splitting import split, targets_of
-from layerloom.data.suggestions import Suggestion
-from layerloom.figures.kinds import Chart
+from layerloom.data.suggestions import Suggestion, recipe_for
+from layerloom.figures.kinds import Axis, Chart
 from layerloom.project.data_settings import DataSettings
-from layerloom.runtime.base.errors import Caution, counted, listed
+from layerloom.runtime.base.errors import Caution, UserError, counted, listed
 from layerloom.runtime.kinds.series.encoders import FutureEncoder, WindowEncoder
 from layerloom.runtime.kinds.series.timeline import Timeline
 from layerloom.runtime.kinds.series.windows import LONGEST_FILLED, Series, missing_steps
@@ -23,7 +24,8 @@ from layerloom.runtime.kinds.table.table import Table
 from layerloom.runtime.model.encoding import Encoder
 from layerloom.runtime.model.source import Source
 
-_USUAL_PAST = 30
+_LEAST_RATE = 1e-5
+_FULL_RATE, _ENOUGH = 0.003, 2000  # the learning rate, from so many independent windows on
 _MOST_FILLED = 0.1  # of the rows. More are the data's own rhythm, as weekends are for prices.
 _FEWEST_WINDOWS = 0.25  # of those without holes. Nights in opening hours would leave none.
 
@@ -42,16 +44,32 @@ class Forecasts(Kind):
         return _read(found.table, found.columns, found.settings.replace(task="forecast"))
 
     def suggest(self, dataset: Dataset) -> Suggestion:
-        return Suggestion("forecast-lstm")
+        """With little to learn from or to check on, the network stays near its linear start."""
+        train, validation, _ = (len(e) / dataset.encoding.targets.horizon for e in dataset.splits)
+        rate = _FULL_RATE * min(1, min(train, 5 * validation + 1) / _ENOUGH) ** 1.5
+        rate = max(rate, _LEAST_RATE)
+        recipe = recipe_for(dataset, 1000, (8, 20), (32, 256), learning_rate=float(f"{rate:.1g}"))
+        return Suggestion("forecast", recipe=recipe)
 
     def shown_table(self, source: Source) -> Table | None:
         assert isinstance(source, Series)
         return source.steps
 
     def chart(self, dataset: Dataset) -> Chart | None:
-        name = dataset.schema.fields[1].name
-        length = max(part.max() for part in dataset.splits if len(part)) + 1
-        return chart_of("row", name, [line_of(dataset.fields[name][:length, 0], 0)])
+        """The longest series, as far as windows reach."""
+        (past, *_), past_name = dataset.encoding.inputs, dataset.schema.fields[0].name
+        assert isinstance(past, WindowEncoder)
+        windows, times = dataset.fields[past_name], dataset.fields[f"{past_name}.times"]
+        parts = np.split(np.arange(len(times)), np.flatnonzero(np.diff(times) < 0) + 1)
+        rows = max(parts, key=len)
+        values, times = windows[rows, -1, 0], times[rows]
+        if not rows[0] and len(rows) > 1:  # The steps before the first window's last.
+            step = np.nanmedian(np.diff(times[: past.window + 1]))
+            values = np.append(windows[0, :-1, 0], values)
+            times = np.append(times[0] + step * np.arange(1 - past.window, 0), times)
+        line = line_of(values, 0)
+        x = Axis(dates=True) if past.is_dated else Axis("row")
+        return Chart("", "", x, Axis(past.columns[0].name), [replace(line, x=times[line.x])])
 
     def roles(self, column: ColumnReading) -> list[str]:
         return ["number"] if column.is_target else super().roles(column)
@@ -76,10 +94,18 @@ def _read(table: Table, columns: list[ColumnReading], settings: DataSettings) ->
     if settings.split_by.method not in ("auto", "time"):
         table.notes.append("A forecast is always split by time.")
     window, horizon = settings.series.window, settings.series.horizon
+    names = targets_of(readings).numbers
+    seasons, known = find_seasons(timeline, names[0]), _known_ahead(table, readings, settings)
     if window == "auto":
-        window = max(1, min(_USUAL_PAST, int(np.median(np.bincount(timeline.owners))) // 5))
+        window = window_for(seasons, horizon, int(np.median(np.bincount(timeline.owners))))
+        window = max(window, horizon) if known else window
+    if known and window < horizon:
+        raise UserError(f"To see {listed(known)} ahead, make the window at least {horizon} rows.")
+    if seasons := [each for each in seasons if each <= window]:
+        table.notes.append(f"A window has {window} steps, to show any season of {seasons[0]}.")
     step, hole = _regular_step(timeline), _shortest_hole(timeline, window + horizon)
-    series = Series(timeline, window, step, hole)
+    series = Series(timeline, window, step, hole, horizon if known else 0)
+    series.end_at_last_value(names[0], horizon if known else 0)
     _note_short_stretches(series, window + horizon)
     targets = replace(
         targets_of(readings), window=window, horizon=horizon, method="time", by=timeline.clock
@@ -89,13 +115,27 @@ def _read(table: Table, columns: list[ColumnReading], settings: DataSettings) ->
     seen = np.unique(series.rows[begun > np.pad(begun, (window, 0))[:-window]])
     # A target's own past is an input too. A trend would only lead beyond what training saw.
     used = [each for each in readings if each.is_feature or each.is_target]
+    used.sort(key=lambda each: not each.is_target)
     past = fit_features(table, used, seen, trend=False, gaps="its last known value")
     future = [column for column in past if column.name in targets.numbers]
-    inputs: dict[str, Encoder] = {"past": WindowEncoder(past, window, timeline.by, step, hole)}
+    encoder = WindowEncoder(
+        past, window, timeline.by, step, hole, series=len(future), horizon=horizon, seasons=seasons,
+        is_dated=timeline.is_dated, series_count=int(timeline.owners[-1]) + 1, known=known,
+    )  # fmt: skip
+    inputs: dict[str, Encoder] = {"past": encoder}
     outputs: dict[str, Encoder] = {
         ", ".join(targets.numbers): FutureEncoder(future, window, horizon)
     }
     return Draft(series, splits, targets, inputs, outputs, {table: readings})
+
+
+def _known_ahead(table: Table, readings: list[ColumnReading], settings: DataSettings) -> list[str]:
+    typed = filter(None, map(str.strip, settings.series.known.split("|")))
+    known = list(dict.fromkeys(find_column(table, name) for name in typed))
+    inputs = [each.name for each in readings if each.is_feature and not each.is_target]
+    if others := [name for name in known if name not in inputs]:
+        raise UserError(f"Only an input can be known in advance, and {listed(others)} is none.")
+    return known
 
 
 def _order_note(timeline: Timeline, readings: list[ColumnReading]) -> str:

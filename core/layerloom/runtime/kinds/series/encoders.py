@@ -1,6 +1,7 @@
 """The past that a forecast sees, and the future that it gives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -20,6 +21,36 @@ class WindowEncoder(ColumnsEncoder, key="series.past"):
     by: list[str]  # the columns that tell several series apart
     step: float
     hole: float
+    # The rest is unknown in format 1.
+    series: int = 0  # how many of the first features are forecast
+    horizon: int = 0
+    seasons: list[int] = field(default_factory=list)  # their lengths in steps, the strongest first
+    is_dated: bool = False
+    series_count: int = 1  # of shops, say, in the training data
+    known: list[str] = field(default_factory=list)  # the columns that are also read `horizon` ahead
+
+    def feature_names(self) -> list[str]:
+        return [*super().feature_names(), *(f"{name} ahead" for name in self.names_ahead())]
+
+    def names_ahead(self) -> list[str]:
+        return [name for c in self.columns if c.name in self.known for name in c.feature_names()]
+
+    def one_hot(self) -> Array:
+        flags = super().one_hot()
+        return np.append(flags, flags[self._places_ahead()])
+
+    def companions(self, source: Source) -> dict[str, Array]:
+        """The time of each window's last step, and which windows end their series."""
+        assert isinstance(source, Series)
+        return {"times": source.times(), "lasts": source.lasts()} if self.horizon else {}
+
+    def start(self, *arguments: Any) -> None:
+        from .starting import start
+
+        start(self, *arguments)
+
+    def _places_ahead(self) -> list[int]:
+        return list(map(self.feature_names().index, self.names_ahead()))
 
     def encode(self, source: Source) -> Array:
         assert isinstance(source, Series)
@@ -29,6 +60,9 @@ class WindowEncoder(ColumnsEncoder, key="series.past"):
             is_known = starts | ~np.isnan(source.steps.numbers(column.name).values[source.rows])
             feature = steps[:, names.index(column.feature_names()[0])]
             feature[:] = feature[np.maximum.accumulate(np.arange(len(steps)) * is_known)]
+        if self.known:
+            ahead = np.pad(steps[self.horizon :, self._places_ahead()], ((0, self.horizon), (0, 0)))
+            steps = np.hstack([steps, ahead])
         return sliding_window_view(steps, self.window, axis=0).transpose(0, 2, 1)
 
 

@@ -26,6 +26,9 @@ def open_source(path: Path, encoding: Encoding, to_predict: bool) -> Series:
                 f"{table.path}: many rows share a time in {listed(clock)}, unlike those of the "
                 "training data. If they are several series, put each in a file of its own."
             )
-    series = Series(timeline, past.window, past.step, past.hole)
+    ahead = past.horizon if past.known else 0
+    series = Series(timeline, past.window, past.step, past.hole, ahead)
+    if past.horizon:
+        series.end_at_last_value(past.columns[0].name, ahead)
     series.name_samples()
     return series

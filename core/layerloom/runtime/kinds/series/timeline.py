@@ -56,9 +56,10 @@ class Timeline:
         self.order = np.argsort(owners, kind="stable")
         self.owners = owners[self.order]
         self.moments = np.full(table.count, np.nan)
+        self.is_dated = bool(clock) and (_is_date(table, clock[0]) or len(clock) > 1)
         if clock:
             moments = moments_of(table, clock)
-            self.order = self._oldest_first(moments, _is_date(table, clock[0]) or len(clock) > 1)
+            self.order = self._oldest_first(moments, self.is_dated)
             self.moments = moments[self.order]
         # The time from each row to the next of its series; NaN where that is not known.
         self.steps: Array = np.where(np.diff(self.owners) == 0, np.diff(self.moments), np.nan)

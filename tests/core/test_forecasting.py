@@ -1,0 +1,72 @@
+"""The suggested forecast, against rivals that are worked out here from the values."""
+
+import json
+
+import numpy as np
+import pytest
+
+from tests.helpers import read_csv, write_csv
+
+NOISE = np.random.default_rng(0).normal(size=600)
+STEPS = np.arange(600)
+DAYS = np.datetime64("2020-01-01") + STEPS
+WEEK = np.resize([0, 3, 1, -2, 5, -4, 2], 600)
+
+
+def forecast(cli, rows, *options):
+    write_csv("t.csv", rows)
+    cli("new", "p.layerloom", "--data", "t.csv", "--target", "v", "--task", "forecast", *options)
+    cli("train", "p.layerloom", "--out", "run", "--epochs", "2")
+    cli("predict", "run", "t.csv", "--out", "p.csv")
+    return read_csv("p.csv")
+
+
+@pytest.mark.parametrize(
+    ("values", "most"), [(0.5 * STEPS + WEEK + NOISE, 0.5), (NOISE.cumsum(), 1.03)]
+)
+def test_a_trend_is_followed_and_a_random_walk_is_left_alone(cli, values, most):
+    rows = [["date", "v"], *zip(DAYS, values, strict=True)]
+    answers = forecast(cli, rows, "--set", "series.horizon=7")[-87:-7]
+    ours = np.array([[float(row[f"prediction_v+{n}"]) for n in range(1, 8)] for row in answers])
+    places = STEPS[-87:-7, None] + np.arange(1, 8)
+    errors = [
+        each - values[places] for each in (ours, values[places[:, :1] - 1], values[places - 7])
+    ]
+    ours, last, season = (np.sqrt(np.mean(each**2)) for each in errors)
+    assert ours < most * min(last, season)
+
+
+def test_a_holiday_that_is_known_in_advance_is_forecast(cli):
+    holiday = (np.random.default_rng(1).random(600) < 0.1).astype(int)
+    holiday[-3:] = 0, 1, 0
+    values = [*(50 + WEEK + NOISE - 20 * holiday)[:-3], "", "", ""]
+    rows = [["date", "holiday", "v"], *zip(DAYS, holiday, values, strict=True)]
+    last = forecast(cli, rows, "--set", "series.horizon=3", "--set", "series.known=holiday")[-1]
+    assert last["after"] == str(DAYS[-4])
+    ahead = np.array([float(last[f"prediction_v+{n}"]) for n in (1, 2, 3)]) - WEEK[-3:]
+    assert ahead[1] < 40 < min(ahead[0], ahead[2])
+    said = cli("predict", "run", write_csv("now.csv", rows[:-3]), "--out", "p.csv").err
+    assert "add 3 rows after it" in said
+    assert (
+        "'v' is none"
+        in cli(
+            "new",
+            "q.layerloom",
+            "--data",
+            "t.csv",
+            "--target",
+            "v",
+            "--task",
+            "forecast",
+            "--set",
+            "series.known=v",
+            status=1,
+        ).err
+    )
+
+
+def test_a_season_is_found_without_dates(cli):
+    rows = [["v"], *zip(np.resize(3 * NOISE[:17], 600) + NOISE[::-1], strict=True)]
+    forecast(cli, rows)
+    with open("run/encoding.json", encoding="utf-8") as file:
+        assert json.load(file)["fields"]["past"]["seasons"] == [17]
