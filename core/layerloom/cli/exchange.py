@@ -111,8 +111,8 @@ def import_model(
         str,
         typer.Argument(
             metavar="SOURCE",
-            help='file.py:ClassName, "file.py:ClassName(10, hidden=32)", file.onnx, or the '
-            "pretrained resnet18 or resnet50.",
+            help='file.py:ClassName, "file.py:ClassName(10, hidden=32)", file.onnx, '
+            "a text encoder's folder, or a pretrained network such as resnet18 or minilm.",
         ),
     ],
     path: ProjectPath,

@@ -12,7 +12,7 @@ from layerloom.data.fetching import CHUNK_BYTES, Meter, fetch
 from layerloom.project.document import HUB
 from layerloom.runtime.base.errors import UserError
 
-WEIGHTS = "model.safetensors"
+WEIGHTS, CONFIGURATION, TOKENISER = "model.safetensors", "config.json", "tokenizer.json"
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,20 @@ class Pretrained:
 PRETRAINED = {
     "resnet18": Pretrained("Pretrained ResNet-18", "timm/resnet18.a1_in1k", 47, "resnet"),
     "resnet50": Pretrained("Pretrained ResNet-50", "timm/resnet50.a1_in1k", 102, "resnet"),
+    "minilm": Pretrained(
+        "Pretrained MiniLM",
+        "sentence-transformers/all-MiniLM-L6-v2",
+        91,
+        "bert",
+        (CONFIGURATION, TOKENISER),
+    ),
+    "multilingual-minilm": Pretrained(
+        "Pretrained multilingual MiniLM",
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        480,
+        "bert",
+        (CONFIGURATION, TOKENISER),
+    ),
 }
 
 _ask: ContextVar[Callable[[str], bool] | None] = ContextVar("ask", default=None)
@@ -59,6 +73,15 @@ def asking_first(ask: Callable[[str], bool]) -> Iterator[None]:
 def needs_download(start_from: str) -> bool:
     name = short_name(start_from)
     return start_from.startswith(HUB) and not (name and _cached(PRETRAINED[name]))
+
+
+def tokeniser_beside(start_from: str) -> str:
+    """The hub name or the folder of the text encoder whose weights these are, if they are."""
+    if name := short_name(start_from):
+        return start_from if TOKENISER in PRETRAINED[name].files else ""
+    weights = Path(start_from)
+    is_encoder = weights.name == WEIGHTS and weights.with_name(TOKENISER).is_file()
+    return str(weights.parent) if is_encoder else ""
 
 
 def locate_weights(

@@ -16,6 +16,16 @@ ANSWER: list[Part] = [("linear", {"units": "auto"}), "output"]
 
 
 @dataclass(frozen=True)
+class Prose:
+    """Texts that a pretrained encoder could read."""
+
+    language: str  # English, other, or empty if they seem to be none
+    words: int
+    head: Sequence[Part]  # what would follow the encoder
+    recipe: Recipe
+
+
+@dataclass(frozen=True)
 class Suggestion:
     """It reads the first input and answers the first target. Other fields get branches later."""
 
@@ -26,6 +36,7 @@ class Suggestion:
     before_head: Sequence[str] = ()  # layers to put before the template's first Linear
     augmentation: Augmentation = Augmentation()  # noqa: RUF009  It is frozen.
     is_for_photos: bool = False  # whether a pretrained network would do better
+    prose: Prose | None = None
 
 
 def recipe_for(

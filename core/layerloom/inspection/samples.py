@@ -6,6 +6,7 @@ import numpy as np
 
 from layerloom.figures.kinds import format_number
 from layerloom.inspection.probed_network import ProbedNetwork
+from layerloom.runtime.kinds.text.encoders import TokenEncoder
 from layerloom.runtime.model.signature import Terminal
 from layerloom.runtime.model.source import Array
 from layerloom.scoring import target
@@ -34,7 +35,9 @@ def summary_of(probed: ProbedNetwork, row: int) -> str:
     parts = []
     for terminal in probed.signature.inputs if probed.session.batching.repeats_shapes else []:
         values = probed.dataset.fields[terminal.field][row]
-        if tokens := tokens_of(probed, row, terminal):
+        if isinstance(encoder := probed.dataset.encoding.fields[terminal.field], TokenEncoder):
+            parts.append(encoder.spelled(values[values > 0].tolist()).replace("\n", "↵"))
+        elif tokens := tokens_of(probed, row, terminal):
             text = (" " if max(map(len, tokens)) > 1 else "").join(tokens)
             parts.append(text.replace("\n", "↵"))
         elif len(terminal.shape) == 1 or terminal.layout == "steps":

@@ -23,6 +23,9 @@ class Embedding(Learned):
     takes_tokens = True
 
     features: int = setting(32, "How many values stand for each token.")
+    spread: float = setting(
+        1.0, "The deviation of its first values.", low=1e-6, high=100, advanced=True
+    )
 
     def plan(self, site: Site) -> Plan:
         given = site.input
@@ -31,6 +34,7 @@ class Embedding(Learned):
         return Plan(
             replace(given, shape=(given.shape[0], self.features), vocabulary=0),
             code("nn.Embedding", given.vocabulary, self.features),
+            setup=(f"nn.init.normal_({{module}}.weight, std={self.spread})",) * (self.spread != 1),
             parameters=given.vocabulary * self.features,
             summary=f"{given.vocabulary:,} → {self.features}",
         )
@@ -60,6 +64,39 @@ class PositionalEncoding(Layer):
 
     def plan(self, site: Site) -> Plan:
         return Plan(site.sequence_input(), call="add_positions({0})", definition=_POSITIONS)
+
+
+class LearnedPositions(Learned):
+    """Adds a learned list of features to each step, another for each place. BERT and GPT tell the
+    order of a text by it."""
+
+    key = "learned_positions"
+    synonyms = ("position embedding",)
+    title = "Learned positions"
+    stem = "places"
+    family = Family.SEQUENCE
+    formula = "y[t] = x[t] + table[t]"
+    arrangement = "steps"
+    skips_padding = True
+    keeps_width = True
+
+    most: int = setting(512, "How many places it has features for.", label="Most steps", high=10**5)
+
+    def plan(self, site: Site) -> Plan:
+        given = site.sequence_input()
+        steps, width = given.shape
+        if steps > self.most:
+            raise Fault(
+                f"has features for {self.most} places, but {site.inputs[0]} has {steps} steps.",
+                Change(f"Allow {steps} steps", {"most": steps}),
+            )
+        return Plan(
+            given,
+            code("nn.Embedding", self.most, width),
+            "{0} + {module}(torch.arange({0}.shape[1], device={0}.device))",
+            setup=("nn.init.normal_({module}.weight, std=0.02)",),
+            parameters=self.most * width,
+        )
 
 
 _LATER = '''

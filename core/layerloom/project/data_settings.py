@@ -206,6 +206,8 @@ class TextOptions(Settings):
         label="Keep rare words",
         advanced=True,
     )
+    encoder: str = "auto"  # for a suggested network: or none, a pretrained one's name, or a folder
+    tokeniser: str = ""  # the hub name or folder of the encoder that the network has
 
 
 class ImageOptions(Settings):

@@ -51,6 +51,8 @@ def with_paths(project: Project, convert: Callable[[str], str]) -> Project:
     if project.start_from and not project.start_from.startswith(HUB):
         project = project.replace(start_from=convert(project.start_from))
     data = project.data
-    if data is None or not isinstance(data.origin, FileOrigin):
-        return project
-    return project.replace(data=data.replace(origin=FileOrigin(path=convert(data.origin.path))))
+    if data and (folder := data.text.tokeniser) and not folder.startswith(HUB):
+        data = data.replace(text=data.text.replace(tokeniser=convert(folder)))
+    if data and isinstance(data.origin, FileOrigin):
+        data = data.replace(origin=FileOrigin(path=convert(data.origin.path)))
+    return project.replace(data=data)

@@ -12,6 +12,7 @@ from layerloom.layers.terminals import Input
 from layerloom.project.document import Project
 from layerloom.project.graph import CUSTOM, Node
 from layerloom.project.schema import DataField
+from layerloom.runtime.kinds.text.tokens import without_padding
 from layerloom.runtime.model.calling import Batch, raw_outputs
 from layerloom.runtime.model.source import Array
 from layerloom.training.network import Network, build_network
@@ -38,9 +39,12 @@ class FrozenFront:
             len(dataset.fields[network.signature.inputs[0].field]),
             network.analysis.steps,
         )
-        work = max(1, network.analysis.multiply_adds)
-        self._together = min(_MOST_TOGETHER, max(1, _WORK[self._device.type] // work))
-        self._known = np.zeros(-(-count // self._together), bool)
+        self._texts = [each.name for each in dataset.schema.fields if each.padded]
+        self._groups = self._grouped(count)
+        self._group_of = np.empty(count, np.int64)
+        for number, rows in enumerate(self._groups):
+            self._group_of[rows] = number
+        self._known = np.zeros(len(self._groups), bool)
         self._values = {
             end: torch.empty(count, *steps[end].plan.output.shape, device=self._device)
             for end in ends
@@ -60,8 +64,8 @@ class FrozenFront:
     def arguments(self, rows: Array, batch: Batch) -> Batch:
         """The batch for the rest of the network: kept values in place of what led to them."""
         # Always the same samples together, so that rounding cannot depend on who asks first.
-        for group in np.unique((groups := rows // self._together)[~self._known[groups]]):
-            self._compute(slice(group * self._together, (group + 1) * self._together))
+        for group in np.unique((groups := self._group_of[rows])[~self._known[groups]]):
+            self._compute(self._groups[group])
             self._known[group] = True
         index, signature = torch.from_numpy(rows).to(self._device), self._network.signature
         kept = {_KEPT + end: values[index] for end, values in self._values.items()}
@@ -73,15 +77,32 @@ class FrozenFront:
         self._rest.module.training = self._network.module.training
         return raw_outputs(self._rest.module, [arguments[name] for name in self._names])
 
+    def _grouped(self, count: int) -> list[Array]:
+        """Samples to run together. Texts go with those of like length, and need no more padding."""
+        shares = np.ones(count)
+        if self._texts:
+            shares = np.mean([(self._fields[name] != 0).mean(1) for name in self._texts], axis=0)
+        order, groups = np.argsort(-shares, kind="stable"), []
+        while len(order):
+            work = max(1, self._network.analysis.multiply_adds * shares[order[0]])
+            size = min(_MOST_TOGETHER, max(1, int(_WORK[self._device.type] // work)))
+            groups.append(order[:size])
+            order = order[size:]
+        return groups
+
+    def _given(self, field: str, rows: Array) -> Tensor:
+        values = np.array(self._fields[field][rows])
+        values = without_padding(values) if field in self._texts else values
+        return torch.from_numpy(values).to(self._device)
+
     @torch.no_grad()
-    def _compute(self, rows: slice) -> None:
+    def _compute(self, rows: Array) -> None:
         network, was_training = self._network, self._network.module.training
-        arrays = (np.array(self._fields[each.field][rows]) for each in network.signature.inputs)
         network.module.eval()
-        found = network.tap([torch.from_numpy(each).to(self._device) for each in arrays])
+        found = network.tap([self._given(each.field, rows) for each in network.signature.inputs])
         network.module.train(was_training)
         for end, values in self._values.items():
-            values[rows] = found[end]
+            values[torch.from_numpy(rows).to(self._device)] = found[end]
 
     def _share_weights(self) -> None:
         whole, rest = self._network, self._rest

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from layerloom.analysis import wiring
 from layerloom.analysis.analyse import analyse
-from layerloom.analysis.result import Step
+from layerloom.analysis.result import Analysis, Step
 from layerloom.data.suggestions import Part, summary_of
 from layerloom.layers import LAYERS
+from layerloom.layers.blocks import layers_of
 from layerloom.layers.terminals import Input
 from layerloom.project import edits
 from layerloom.project.document import Project
@@ -23,7 +24,7 @@ def add_chain(
     for number, part in enumerate(parts):
         key, settings = (part, {}) if isinstance(part, str) else part
         place = x + number * edits.COLUMN_PITCH, y
-        node = edits.new_node(project, key, LAYERS[key].stem, *place, settings)
+        node = edits.new_node(project, key, layers_of(project)[key].stem, *place, settings)
         project = edits.add_node(project, node)
         if nodes:
             project = wiring.connect(project, Wire(source=nodes[-1].id, target=node.id))
@@ -69,11 +70,21 @@ def with_branches(project: Project, old: Schema) -> Project:
         if not is_new or field.name in read or analysis.reconstructs:
             continue
         if heads:
-            project = _joined(project, field, heads[0], summary_of(field))
+            project = _joined(project, field, heads[0], _summary(analysis, field))
         elif field.holds == "image":  # A network for masks takes it as further channels.
             layers = [step for step in analysis.network if step.wires and step.node.type != _JOIN]
             project = _joined(project, field, layers[0], []) if layers else project
     return project
+
+
+def _summary(analysis: Analysis, field: DataField) -> list[Part]:
+    """A further text goes through the block that reads another by the same tokens."""
+    for step in analysis.network if field.padded else ():
+        given = step.given
+        if step.repeats and step.plan.frozen and given and given.vocabulary == field.vocabulary:
+            twin = {"shares": step.shares or step.node.id, "frozen": True}
+            return [(step.node.type, twin), "global_pool"]
+    return summary_of(field)
 
 
 def _joined(project: Project, field: DataField, head: Step, summary: list[Part]) -> Project:

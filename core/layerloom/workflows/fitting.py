@@ -6,6 +6,7 @@ from layerloom.analysis import wiring
 from layerloom.analysis.analyse import analyse
 from layerloom.data.builtin.downloads import DOWNLOADS
 from layerloom.data.builtin.origins import BUNDLED, describe_origin, usual_settings
+from layerloom.data.pretrained import tokeniser_beside
 from layerloom.data.suggestions import Part
 from layerloom.layers.terminals import Output
 from layerloom.project import edits
@@ -47,6 +48,8 @@ def data_at(origin: Origin, project: Project | None) -> DataSettings:
         new = new.replace(
             images=ImageOptions(size=first[1:], colour="grey" if first[0] == 1 else "rgb")
         )
+    if project and (tokeniser := tokeniser_beside(project.start_from)):
+        new = new.replace(text=new.text.replace(tokeniser=tokeniser))
     if old is None:
         return new
     if describe_origin(old.origin) == describe_origin(origin):

@@ -11,7 +11,7 @@ from layerloom.data.builtin.downloads import download
 from layerloom.data.builtin.origins import download_of
 from layerloom.data.dataset import pinned
 from layerloom.data.loading import load_dataset
-from layerloom.data.pretrained import PRETRAINED, locate_weights, short_name
+from layerloom.data.pretrained import CONFIGURATION, PRETRAINED, locate_weights, short_name
 from layerloom.exchange.importing.checkpoints import read_checkpoint
 from layerloom.exchange.importing.converting import Imported, Unconvertible
 from layerloom.project.data_settings import Task
@@ -24,6 +24,7 @@ from layerloom.training.published_weights import as_drawn
 from layerloom.training.starting_weights import fitting_weights
 from layerloom.workflows.fitting import data_at, origin_named, with_data
 from layerloom.workflows.pretrained import pretrained_network
+from layerloom.workflows.text_encoders import text_classifier
 
 
 @dataclass(frozen=True)
@@ -63,10 +64,14 @@ def _read(request: Request) -> Imported:
         return import_python(file, wanted, request.shapes, request.weights, request.task)
     if short_name(source):
         return _pretrained(request)
+    if Path(source).name == CONFIGURATION or Path(source, CONFIGURATION).is_file():
+        return Imported(
+            text_classifier(source.removesuffix(CONFIGURATION) or "."), {}, [], [], None
+        )
     if not source.lower().endswith(".onnx"):
         raise UserError(
             f"{source} cannot be imported. Give file.py:ClassName (with any weights as --weights), "
-            f"file.onnx, or one of {', '.join(PRETRAINED)}."
+            f"file.onnx, a text encoder's folder, or one of {', '.join(PRETRAINED)}."
         )
     if request.weights:
         raise UserError("An ONNX file holds its own weights, so leave out --weights.")
@@ -85,7 +90,7 @@ def _pretrained(request: Request) -> Imported:
         return Imported(project, {}, [], [], None)
     weights, network = read_checkpoint(request.weights), build_network(project, blank=True)
     start = fitting_weights(as_drawn(weights), network.source, network.module)
-    if lacking := start.fresh[:-1]:  # The last is the new head.
+    if lacking := [each for each in start.fresh if "/" in each]:  # The new head is in no block.
         raise UserError(
             f"{request.weights} is not a {request.source}: it has no weights for "
             f"{counted(len(lacking), 'layer')}, such as {lacking[0]}."

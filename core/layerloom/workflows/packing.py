@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 from layerloom.data.builtin.origins import UNPACKED
-from layerloom.data.pretrained import locate_weights
+from layerloom.data.pretrained import CONFIGURATION, TOKENISER, locate_weights
 from layerloom.exchange.disclosure import carried_values
 from layerloom.project.data_settings import DataSettings, FileOrigin
 from layerloom.project.document import HUB, SUFFIX, Project, with_paths
@@ -43,6 +43,9 @@ class Pack:
     def add_project(self, project: Project, name: str) -> None:
         if project.data and isinstance(origin := project.data.origin, FileOrigin):
             self._add_data(project.data, origin)
+        if project.data and (folder := project.data.text.tokeniser) and not folder.startswith(HUB):
+            self._moved[folder] = str(copy := self._root / "encoder")
+            self._files |= {copy / name: Path(folder, name) for name in (CONFIGURATION, TOKENISER)}
         self._add_first_weights(project)
         python = [UserCode.read(Path(file)) for file in python_files(project)]
         self._save(project, python, self._root / f"{name}{SUFFIX}")

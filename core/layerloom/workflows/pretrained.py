@@ -10,8 +10,9 @@ from layerloom.data.pretrained import PRETRAINED, short_name
 from layerloom.project.document import Project
 from layerloom.runtime.base.errors import UserError
 from layerloom.workflows.resnets import resnet
+from layerloom.workflows.text_encoders import text_classifier
 
-_FAMILIES: dict[str, Callable[[str], Project]] = {"resnet": resnet}
+_FAMILIES: dict[str, Callable[[str], Project]] = {"bert": text_classifier, "resnet": resnet}
 
 
 def pretrained_network(name: str) -> Project:

@@ -14,6 +14,7 @@ from layerloom.project.document import Project
 from layerloom.project.schema import Schema
 from layerloom.runtime.base.errors import UserError, listed
 from layerloom.workflows.fitting import data_at, origin_named, with_data
+from layerloom.workflows.language import encoder_or, with_own_vocabulary
 from layerloom.workflows.photos import pretrained_or
 from layerloom.workflows.suggesting import project_for
 from layerloom.workflows.templates import load_template, without_notes
@@ -51,6 +52,8 @@ def new_project(
         _require_columns(settings, dataset)
     if project is None:
         return _suggested(settings, dataset)
+    if settings.text.encoder not in ("auto", "none"):
+        raise UserError("A template has no pretrained encoder. Leave out one of the two.")
     if _kind(project.data_schema) != _kind(dataset.schema):
         raise _misfit(
             project, f"it reads {_kind(project.data_schema)}, not {_kind(dataset.schema)}."
@@ -61,14 +64,15 @@ def new_project(
 
 def suggested_project(settings: DataSettings) -> Project:
     """A network and a recipe of our choosing."""
-    return _suggested(*_loaded(settings, None))
+    return _suggested(*_loaded(with_own_vocabulary(settings), None))
 
 
 def _suggested(settings: DataSettings, dataset: Dataset) -> Project:
     title = describe_origin(settings.origin)
     title = Path(title).stem if isinstance(settings.origin, FileOrigin) else title
     untrained = partial(_from_scratch, settings, dataset)
-    return pretrained_or(untrained, settings, dataset).replace(title=title)
+    for_texts = partial(encoder_or, untrained, settings, dataset)
+    return pretrained_or(for_texts, settings, dataset).replace(title=title)
 
 
 def _from_scratch(settings: DataSettings, dataset: Dataset) -> Project:

@@ -5,7 +5,7 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
-from layerloom.data.pretrained import PRETRAINED
+from layerloom.data.pretrained import CONFIGURATION, PRETRAINED
 from layerloom.project.document import SUFFIX
 from layerloom.project.user_code import classes_in
 from layerloom_gui.choosing import choose_file, last_folder
@@ -15,7 +15,7 @@ from layerloom_gui.panels.form import add_row
 from layerloom_gui.widgets import button, holding, row
 
 MODEL_SUFFIXES = (".py", ".onnx")
-_MODELS = "PyTorch or ONNX models (*.py *.onnx)"
+_MODELS = f"PyTorch or ONNX models, or text encoders (*.py *.onnx {CONFIGURATION})"
 _WEIGHTS = "Weights (*.safetensors *.pt *.pth *.bin *.ckpt);;All files (*)"
 # The command's messages name its options, which are fields here.
 _FIELDS = {
@@ -26,6 +26,10 @@ _FIELDS = {
 }
 
 
+def _is_model(file: Path) -> bool:
+    return file.suffix.lower() in MODEL_SUFFIXES or file.name == CONFIGURATION
+
+
 class ImportDialog(CommandDialog):
     imported = Signal(Path)
     writes_project = True
@@ -34,9 +38,9 @@ class ImportDialog(CommandDialog):
         super().__init__(parent, "Import")
         self.kind = Combo()
         pretrained = [(each.title, name) for name, each in PRETRAINED.items()]
-        self.kind.offer([("A PyTorch class or an ONNX file", ""), *pretrained], "")
+        self.kind.offer([("A PyTorch class, an ONNX file or a text encoder", ""), *pretrained], "")
         add_row(self.form, "From", self.kind, "A model of your own, or a pretrained one.")
-        self.file = QLineEdit(placeholderText="model.py or model.onnx")
+        self.file = QLineEdit(placeholderText=f"model.py, model.onnx or {CONFIGURATION}")
         self._file_row = self._add_file(
             "File", self.file, _MODELS, "The file that holds the model."
         )
@@ -60,8 +64,10 @@ class ImportDialog(CommandDialog):
 
     def arguments(self, out: Path) -> list[str] | None:
         source = self.kind.currentData()
-        if not (source or typed_path(self.file.text()).suffix.lower() in MODEL_SUFFIXES):
-            self.say("Choose the file to import, which ends in .py or .onnx.", "error")
+        if not (source or _is_model(typed_path(self.file.text()))):
+            self.say(
+                f"Choose the file to import: .py, .onnx or an encoder's {CONFIGURATION}.", "error"
+            )
             return None
         source = source or str(typed_path(self.file.text()))
         if self.form.isRowVisible(self.class_name):
@@ -92,17 +98,19 @@ class ImportDialog(CommandDialog):
     def _source_changed(self) -> None:
         pretrained, file = self.kind.currentData(), typed_path(self.file.text())
         is_python = not pretrained and file.suffix == ".py"
+        takes_weights = bool(pretrained) and not PRETRAINED[pretrained].further_files
         self.form.setRowVisible(self._file_row, not pretrained)
         self.form.setRowVisible(self.partial, not pretrained)
         self.form.setRowVisible(self.class_name, is_python)
-        self.form.setRowVisible(self._weights_row, bool(pretrained) or is_python)
+        self.form.setRowVisible(self._weights_row, takes_weights or is_python)
         self.class_name.clear()
         self.class_name.addItems(classes_in(file)[::-1] if is_python else [])
-        if not self.destination.isModified() and (pretrained or file.suffix in MODEL_SUFFIXES):
+        if not self.destination.isModified() and (pretrained or _is_model(file)):
             beside = last_folder() / pretrained if pretrained else file
             self.destination.setText(str(beside.with_suffix(SUFFIX)))
         self.say(
-            "Without a file of weights, they are downloaded once from the Hugging Face Hub "
+            f"{'Without a file of weights, they' if takes_weights else 'The weights'} are "
+            "downloaded once from the Hugging Face Hub "
             f"({PRETRAINED[pretrained].megabytes} MB)."
             if pretrained
             else "Importing runs the class, so do it only with a file that you trust." * is_python,

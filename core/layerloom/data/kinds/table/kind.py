@@ -11,6 +11,7 @@ from layerloom.data.kinds.table.chart import points_chart
 from layerloom.data.kinds.table.choices import chosen_roles
 from layerloom.data.kinds.table.fitting import fit_inputs, fit_outputs, require_inputs
 from layerloom.data.kinds.table.roles import is_constant, settled
+from layerloom.data.kinds.text.networks import network_for_texts
 from layerloom.data.splitting import split_with_copies, with_rule
 from layerloom.data.suggestions import ANSWER, Part, Suggestion, autoencoder, recipe_for, summary_of
 from layerloom.figures.kinds import Chart
@@ -51,14 +52,11 @@ class Tables(Kind):
         return Draft(table, splits, targets, inputs, outputs, {table: readings}, rows="samples")
 
     def suggest(self, dataset: Dataset) -> Suggestion:
-        (first, *others), target = dataset.schema.fields, dataset.schema.find("", "target")
+        first, target = dataset.schema.fields[0], dataset.schema.find("", "target")
         if target is None:
             return autoencoder(dataset)
         if first.padded:
-            # Other columns join at the first Linear, and could only add up if that were the last.
-            return Suggestion(
-                "text-lstm", before_head=("linear", "relu") if others[0].role == "input" else ()
-            )
+            return network_for_texts(dataset)
         rows, front = len(dataset.splits.train), summary_of(first)
         is_periodic = not front and first.shape[0] <= min(
             _MOST_PERIODIC, rows // _ROWS_PER_PERIODIC

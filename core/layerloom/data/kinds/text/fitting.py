@@ -1,18 +1,22 @@
 """A text column's vocabulary, from the training rows."""
 
+import sys
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
 from layerloom.data.kinds.table.roles import holds_sequences
+from layerloom.data.kinds.text.pretrained import EncoderFolder, language_of
 from layerloom.project.data_settings import TextOptions
-from layerloom.runtime.base.errors import counted
 from layerloom.runtime.kinds.table.table import Table
-from layerloom.runtime.kinds.text.encoders import TextEncoder
+from layerloom.runtime.kinds.text.encoders import TextEncoder, TokenEncoder
 from layerloom.runtime.kinds.text.tokens import tokenise, without_digits
 from layerloom.runtime.model.source import Array
 
 _MOST_TOKENS = 20_000
+_MOST_PIECES = 256  # Sentence encoders were trained on no longer texts.
+_SAMPLED = 2000  # texts, to tell their language
 _TINY = 20  # training samples
 
 
@@ -31,24 +35,33 @@ def common_tokens(texts: list[list[str]], least: int) -> list[str]:
     return [each for each, _ in counts.most_common() if samples[each] >= least][:_MOST_TOKENS]
 
 
-def fit_text(table: Table, name: str, rows: Array, options: TextOptions) -> TextEncoder:
-    labels = table.labels(name)
+def fit_text(table: Table, name: str, rows: Array, options: TextOptions) -> TokenEncoder:
     if options.unit == "word" and holds_sequences(table, name):
         table.notes.append(f"{name!r} holds sequences, which are read by character.")
         options = options.replace(unit="character")
-    texts = [
-        tokenise(labels.values[code], options.unit) for code in labels.codes[rows] if code >= 0
-    ]
-    least = 1 if options.unit == "character" else least_samples(rows, options)
-    vocabulary = common_tokens(texts, least)
-    if options.unit == "word":
-        known = set(vocabulary)
-        texts = [[w if w in known else without_digits(w) for w in text] for text in texts]
-        vocabulary = common_tokens(texts, least)
-    lengths = np.array([len(text) for text in texts] or [1])
-    length = int(np.quantile(lengths, 0.99)) if options.length == "auto" else options.length
-    if cut := int((lengths > length).sum()):
-        table.notes.append(
-            f"{name!r}: {counted(cut, 'training text')} cut to {length} {options.unit}s."
-        )
-    return TextEncoder(name, options.unit, vocabulary, max(1, length))
+    written = [each for each in table.labels(name).take(rows).texts() if each]
+    return fit_tokens(name, written, options, least_samples(rows, options))
+
+
+def fit_tokens(name: str, written: list[str], options: TextOptions, least: int) -> TokenEncoder:
+    """A word needs to be in `least` of the texts."""
+    if options.tokeniser and options.unit == "word":
+        folder = EncoderFolder.of(options.tokeniser)
+        encoder = folder.encoder(name)
+        lengths = list(map(len, encoder.numbered(written)))
+        most = min(_MOST_PIECES, folder.sizes().max_position_embeddings)
+        return replace(encoder, length=max(2, _length(lengths, options, most)))
+    texts = [tokenise(each, options.unit) for each in written]
+    length = _length(list(map(len, texts)), options)
+    if options.unit != "word":
+        return TextEncoder(name, length, options.unit, common_tokens(texts, 1))
+    language = language_of([word for text in texts[:: 1 + len(texts) // _SAMPLED] for word in text])
+    known = set(common_tokens(texts, least))
+    texts = [[each if each in known else without_digits(each) for each in text] for text in texts]
+    return TextEncoder(name, length, options.unit, common_tokens(texts, least), language)
+
+
+def _length(lengths: list[int], options: TextOptions, most: int = sys.maxsize) -> int:
+    if options.length != "auto":
+        return options.length
+    return min(max(1, int(np.quantile(lengths or [1], 0.99))), most)

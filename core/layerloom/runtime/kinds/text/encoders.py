@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...base.errors import counted
 from ...model.encoding import Answers, Encoder
 from ...model.signature import Terminal
 from ...model.source import Array, Source
@@ -11,34 +12,73 @@ from ..table.encoders import ClassEncoder
 from .plain import PlainText
 from .tokens import FIRST_TOKEN, PADDING, UNKNOWN, tokenise, without_digits
 
+_ROWS_NAMED = 5
+
 
 @dataclass(frozen=True)
-class TextEncoder(Encoder, key="text.column"):
+class TokenEncoder(Encoder, key="text.tokens"):
+    """A column of texts, each padded or cut to one length."""
+
     holds, layout, is_padded = "text", "steps", True
 
     column: str
-    unit: str
-    vocabulary: list[str]
     length: int
 
     def column_names(self) -> list[str]:
         return [self.column]
 
-    def token_names(self) -> list[str]:
-        return ["?"] * FIRST_TOKEN + self.vocabulary
+    def numbered(self, texts: list[str]) -> list[list[int]]:
+        raise NotImplementedError
+
+    def cut(self, tokens: list[int]) -> list[int]:
+        return tokens[: self.length]
+
+    def spelled(self, tokens: list[int]) -> str:
+        """As a person would read them."""
+        raise NotImplementedError
 
     def encode(self, source: Source) -> Array:
         labels = source.table.labels(self.column)
-        index = {token: number for number, token in enumerate(self.vocabulary, FIRST_TOKEN)}
-        tokens = np.full((len(labels.values) + 1, self.length), PADDING, np.int64)
-        tokens[:, 0] = UNKNOWN  # so that even an empty text has a step
-        for row, text in zip(tokens, labels.values, strict=False):
-            words = tokenise(text, self.unit)[: self.length]
-            if self.unit == "word":
-                words = [each if each in index else without_digits(each) for each in words]
-            numbers = [index.get(each, UNKNOWN) for each in words]
-            row[: len(numbers)] = numbers
+        texts = self.numbered([*labels.values, ""])
+        tokens = np.full((len(texts), self.length), PADDING, np.int64)
+        for row, text in zip(tokens, texts, strict=True):
+            kept = self.cut(text) if len(text) > self.length else text
+            row[: len(kept)] = kept
+        is_long = np.array([len(each) > self.length for each in texts])[labels.codes]
+        note_rows(source, self.column, is_long, f"cut to {self.length} tokens")
+        note_rows(source, self.column, labels.codes < 0, "left empty")
         return tokens.take(labels.codes, axis=0)
+
+
+def note_rows(source: Source, column: str, are_so: Array, how: str) -> None:
+    if rows := [str(each + 1) for each in np.flatnonzero(are_so)]:
+        where = ", ".join(rows[:_ROWS_NAMED] + (["…"] if rows[_ROWS_NAMED:] else []))
+        noun = "rows" if rows[1:] else "row"
+        source.notes.append(f"{column!r}: {counted(len(rows), 'text')} {how} ({noun} {where}).")
+
+
+@dataclass(frozen=True)
+class TextEncoder(TokenEncoder, key="text.column"):
+    unit: str
+    vocabulary: list[str]
+    language: str = ""  # English or other, if the training texts were natural language
+
+    def token_names(self) -> list[str]:
+        return ["?"] * FIRST_TOKEN + self.vocabulary
+
+    def numbered(self, texts: list[str]) -> list[list[int]]:
+        index = {token: number for number, token in enumerate(self.vocabulary, FIRST_TOKEN)}
+
+        def number(token: str) -> int:
+            is_exact = token in index or self.unit != "word"
+            return index.get(token if is_exact else without_digits(token), UNKNOWN)
+
+        # Even an empty text has a step.
+        return [list(map(number, tokenise(text, self.unit))) or [UNKNOWN] for text in texts]
+
+    def spelled(self, tokens: list[int]) -> str:
+        names = self.token_names()
+        return ("" if self.unit == "character" else " ").join(names[each] for each in tokens)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,10 @@
 
 import re
 
+import numpy as np
+
+from ...model.source import Array
+
 PADDING, UNKNOWN, FIRST_TOKEN = range(3)
 
 # Thai, Lao, Japanese and Chinese have no spaces between words, so each character counts as one.
@@ -23,6 +27,11 @@ def tokenise(text: str, unit: str) -> list[str]:
 def without_digits(word: str) -> str:
     """What stands for a number too rare to learn: all those of its length are one word."""
     return _DIGIT.sub("0", word)
+
+
+def without_padding(tokens: Array) -> Array:
+    """Cut to the longest of the texts, which changes nothing but the time that they take."""
+    return np.ascontiguousarray(tokens[:, : max(1, (tokens != PADDING).sum(1).max())])
 
 
 def word_count(text: str) -> float:

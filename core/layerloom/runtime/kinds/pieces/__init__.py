@@ -1,0 +1,1 @@
+"""Texts as the pieces of words that a pretrained encoder knows."""
