@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 from safetensors import safe_open
 from scipy import stats
 from sklearn import metrics
@@ -259,9 +261,23 @@ def test_a_view_that_does_not_exist_lists_those_that_do(cli, amounts):
     run = amounts.run.folder
     assert "residuals" in cli("view", run, "roc", status=1).err
     assert "'linear1'" in cli("view", run, "filters", "--node", "nothing", status=1).err
-    assert ".svg or .csv" in cli("view", run, "loss", "--out", "a.gif", status=1).err
+    assert ".png or .csv" in cli("view", run, "loss", "--out", "a.gif", status=1).err
     assert "two classes" in cli("threshold", run, status=1).err
     assert "w ← w − η·gradient" in cli("view", run, "neurons").out
+
+
+def test_a_figure_is_saved_on_white_at_the_size_and_with_the_words_asked_for(cli, yes_or_no):
+    size = "--width", "85", "--height", "60", "--dpi", "254"
+    for name in ("a.png", "a.pdf", "a.svg"):
+        cli("view", yes_or_no.run.folder, "roc", "--out", name, *size, "--x-label", "$1 or $2")
+    image = np.array(Image.open("a.png").convert("RGB"))
+    assert image.shape == (600, 850, 3) and (image[0] == 255).all() and image.min() < 60
+    box = re.search(rb"/MediaBox \[ 0 0 ([\d.]+)", Path("a.pdf").read_bytes())
+    assert float(box[1]) == pytest.approx(85 / 25.4 * 72)
+    assert "$1 or $2" in "".join(ElementTree.parse("a.svg").getroot().itertext())
+    assert (
+        "from 30 to 500" in cli("view", yes_or_no.run.folder, "roc", "--width", "0", status=1).err
+    )
 
 
 def test_users_text_stays_text_in_svg_csv_and_the_report(cli, yes_or_no, tmp_path):
@@ -271,7 +287,7 @@ def test_users_text_stays_text_in_svg_csv_and_the_report(cli, yes_or_no, tmp_pat
     write_report(yes_or_no.run, tmp_path / "r.html")
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
     assert "<b>" not in page and "<script" not in page and str(yes_or_no.table.parent) not in page
-    assert all(each.startswith("data:") for each in re.findall(r'(?:src|href)="([^"]*)', page))
+    assert all(e.startswith(("data:", "#")) for e in re.findall(r'(?:src|href)="([^"]*)', page))
     drawings = [ElementTree.fromstring(each) for each in re.findall(r"(?s)<svg.*?</svg>", page)]
     titles = {"".join(each[0].itertext()) for each in drawings}
     assert titles >= {HOSTILE, "Loss", "Confusion matrix", "ROC", "Permutation importance"}

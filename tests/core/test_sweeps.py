@@ -119,7 +119,7 @@ def test_repeats_give_a_mean_and_a_band(cli, poor, over):
     band = chart.series[0]
     assert band.y[-1] - band.y[0] == pytest.approx(2 * statistics.stdev(firsts))
     save_figure(chart, Path("band.svg"))
-    assert "<polygon" in Path("band.svg").read_text(encoding="utf-8")
+    assert "opacity: 0.2" in Path("band.svg").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(

@@ -53,19 +53,32 @@ def view(
     path: RunPath,
     name: Annotated[str, typer.Argument(metavar="VIEW", help="Such as loss, filters or roc.")],
     out: Annotated[
-        Path | None, typer.Option(help="An .svg or .csv file. [default: print the numbers]")
+        Path | None,
+        typer.Option(help="A .pdf, .svg, .png or .csv file. [default: print the numbers]"),
     ] = None,
     node: Annotated[str | None, typer.Option(help="A name; in a block, block/name.")] = None,
     sample: Annotated[int, typer.Option(min=1, help="Counted through all of the data.")] = 1,
     log: Annotated[bool, typer.Option("--log", help="Put a curve on a log scale.")] = False,
     metric: Annotated[str, typer.Option(help="For the view score, such as mae.")] = "",
+    width: Annotated[float, typer.Option(help="Of the drawing, in millimetres.")] = 125,
+    height: Annotated[float, typer.Option(help="Likewise.")] = 85,
+    dpi: Annotated[float, typer.Option(help="Dots an inch, of a PNG or of any images.")] = 300,
+    font_size: Annotated[float, typer.Option(help="In points.")] = 8,
+    title: Annotated[str | None, typer.Option(help="In place of its own; '' for none.")] = None,
+    caption: Annotated[str | None, typer.Option(help="Likewise.")] = None,
+    x_label: Annotated[str | None, typer.Option(help="Likewise.")] = None,
+    y_label: Annotated[str | None, typer.Option(help="Likewise.")] = None,
     force: Force = False,
     _allow_python: AllowPython = False,
 ) -> None:
     """Draw any live view or result plot of a run, with its best weights."""
+    from layerloom.figures.layout import Layout
     from layerloom.runs.folder import Run
 
-    run = Run.open(path)
+    run, layout = (
+        Run.open(path),
+        Layout(width, height, dpi, font_size, title, caption, x_label, y_label),
+    )
     if out:
         refuse_to_replace(out, force, path)
     from layerloom.figures.saving import save_figure
@@ -74,7 +87,7 @@ def view(
 
     figure = look(run, name, node, sample - 1, Look(log=log, metric=metric))
     if out:
-        save_figure(figure, out)
+        save_figure(figure, out, layout)
         print(f"Wrote {out}.")
     else:
         _print(figure)

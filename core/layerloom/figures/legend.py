@@ -9,7 +9,7 @@ from layerloom.figures.pixels import CLASS_COLOURS, colour_bar, colour_limits
 Entry = list[tuple[str, str | None]]
 
 _GLYPHS = {"dashed": "┅", "rings": "○", "bars": "■", "columns": "■"}
-_MOST_ENTRIES = 12
+MOST_ENTRIES = 12
 
 
 def colour_of(index: int, muted: str, strong: str) -> str:
@@ -23,7 +23,7 @@ def legend(figure: Figure, muted: str, strong: str) -> Iterator[Entry]:
         return
     keys = [(_GLYPHS.get(s.style, "●"), s.entry, s.colour) for s in figure.series if s.entry]
     keys += dict.fromkeys(("┆", text, colour) for _, text, colour in figure.marks if text)
-    for glyph, text, colour in keys[:_MOST_ENTRIES]:
+    for glyph, text, colour in keys[:MOST_ENTRIES]:
         yield [(glyph, colour_of(colour, muted, strong)), (f" {text}", None)]
     heat = figure.heat
     if heat and heat.palette in ("sequential", "diverging") and not figure.printed:

@@ -8,24 +8,25 @@ from typing import Any
 import numpy as np
 
 from layerloom.figures.kinds import Axis, Chart, Figure, Passage, Table, Tiles
+from layerloom.figures.layout import Layout
 from layerloom.figures.scales import cell_centres, scales, written_date
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.base.files import as_text, replacing, writing_csv
 
 
 def suffixes(figure: Figure) -> list[str]:
-    return [".svg", ".csv"] if isinstance(figure, Chart | Tiles) else [".csv"]
+    return [".pdf", ".svg", ".png", ".csv"] if isinstance(figure, Chart | Tiles) else [".csv"]
 
 
-def save_figure(figure: Figure, path: Path) -> None:
+def save_figure(figure: Figure, path: Path, layout: Layout | None = None) -> None:
     suffix = path.suffix.lower()
     if suffix not in suffixes(figure):
         raise UserError(f"Give {path} a name that ends in {' or '.join(suffixes(figure))}.")
-    if suffix == ".svg" and isinstance(figure, Chart | Tiles):
-        from layerloom.figures.svg import to_svg
+    if suffix != ".csv" and isinstance(figure, Chart | Tiles):
+        from layerloom.figures.drawing import drawn
 
         with replacing(path) as draft:
-            draft.write_text(to_svg(figure), encoding="utf-8", newline="")
+            draft.write_bytes(drawn(figure, suffix[1:], layout))
     else:
         with writing_csv(path) as file:
             csv.writer(file).writerows(map(_cell, row) for row in rows_of(figure))

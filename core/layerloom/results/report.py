@@ -6,7 +6,8 @@ from pathlib import PurePath
 from layerloom.analysis.analyse import analyse
 from layerloom.analysis.places import every_place
 from layerloom.figures.kinds import Figure, Table
-from layerloom.figures.svg import INK, MUTED_INK, RULE, escaped, to_html
+from layerloom.figures.layout import INK, MUTED_INK, RULE
+from layerloom.figures.pages import escaped, to_html
 from layerloom.layers.blocks import BlockUse
 from layerloom.project.document import Project
 from layerloom.results.diagram import diagram

@@ -14,7 +14,7 @@ from layerloom_gui import theme
 from layerloom_gui.views.figure_plot import FigurePlot
 from layerloom_gui.views.legend import Legend
 from layerloom_gui.views.neurons import NeuronView
-from layerloom_gui.views.saving import ask_and_save, suffixes_of
+from layerloom_gui.views.saving import ask_and_save, lay_out_and_save, suffixes_of
 from layerloom_gui.views.tables import PassageView, TableView
 from layerloom_gui.widgets import column, icon, label, row
 
@@ -44,11 +44,12 @@ class Card(QFrame):
         self._header.setStretch(0, 1)
         self.menu = QMenu(self)
         self.menu.addAction("Enlarge", self.enlarge)
+        self._for_paper = self.menu.addAction("Save with a size and labels…", self.save_figure)
         self._saves = {
             suffix: self.menu.addAction(
                 f"Save as {suffix[1:].upper()}…", partial(self._save, suffix)
             )
-            for suffix in (".png", ".svg", ".csv")
+            for suffix in (".pdf", ".png", ".svg", ".csv")
         }
         self.menu.aboutToShow.connect(self._offer_saves)
         self._more = self.add_tool("dots-vertical", "More", self._show_menu)
@@ -134,6 +135,10 @@ class Card(QFrame):
             _Enlargement(self, home).show()
             self.moved.emit()
 
+    def save_figure(self) -> None:
+        if isinstance(self.figure, Chart | Tiles):
+            lay_out_and_save(self, self.figure)
+
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         self.enlarge()
 
@@ -160,6 +165,7 @@ class Card(QFrame):
 
     def _offer_saves(self) -> None:
         self.menu.actions()[0].setText("Put back" if self.is_enlarged else "Enlarge")
+        self._for_paper.setEnabled(isinstance(self.figure, Chart | Tiles))
         for suffix, action in self._saves.items():
             action.setEnabled(suffix in suffixes_of(self.figure))
 

@@ -1,20 +1,23 @@
 """Save what a card shows as a picture, a drawing or its numbers."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QPoint
 from PySide6.QtGui import QColor, QImage, QPainter
 from PySide6.QtSvg import QSvgGenerator
-from PySide6.QtWidgets import QGraphicsItem, QGraphicsView, QToolButton, QWidget
+from PySide6.QtWidgets import QToolButton, QWidget
 
 from layerloom.figures.backpropagation import Walkthrough
-from layerloom.figures.kinds import Figure
+from layerloom.figures.kinds import Chart, Figure, Tiles
+from layerloom.figures.layout import Layout
 from layerloom.figures.saving import save_figure, suffixes
 from layerloom.runtime.base.errors import UserError, explain
 from layerloom.runtime.base.files import replacing
 from layerloom_gui import theme
 from layerloom_gui.choosing import choose_destination, last_folder
+from layerloom_gui.dialogs.figure import FigureDialog
 from layerloom_gui.overwriting import may_write
 from layerloom_gui.views.neurons import NeuronView
 from layerloom_gui.widgets import show_error
@@ -25,10 +28,19 @@ _SHARPNESS = 2
 def suffixes_of(figure: Figure | Walkthrough | None) -> list[str]:
     if figure is None:
         return []
-    return [".png", *([".svg", ".csv"] if isinstance(figure, Walkthrough) else suffixes(figure))]
+    own = [".svg", ".csv"] if isinstance(figure, Walkthrough) else suffixes(figure)
+    return list(dict.fromkeys([*own, ".png"]))
 
 
-def ask_and_save(card: QWidget, figure: Figure | Walkthrough | None, suffix: str) -> None:
+def lay_out_and_save(card: QWidget, figure: Chart | Tiles) -> None:
+    dialog = FigureDialog(card, figure)
+    dialog.chosen.connect(partial(ask_and_save, card, figure))
+    dialog.open()
+
+
+def ask_and_save(
+    card: QWidget, figure: Figure | Walkthrough | None, suffix: str, layout: Layout | None = None
+) -> None:
     stem = "-".join(re.findall(r"\w+", card.accessibleName().lower())) or "plot"
     kinds = f"{suffix[1:].upper()} (*{suffix})"
     path = choose_destination(card, "Save the plot", last_folder() / f"{stem}{suffix}", kinds)
@@ -37,7 +49,10 @@ def ask_and_save(card: QWidget, figure: Figure | Walkthrough | None, suffix: str
     if not path or not may_write(card, path):
         return
     try:
-        _save(card, figure, path, suffix)
+        if isinstance(figure, Chart | Tiles):
+            save_figure(figure, path, layout)
+        else:
+            _save(card, figure, path, suffix)
     except (UserError, OSError) as error:
         show_error(card, f"Could not save the plot. {explain(error)}")
 
@@ -62,16 +77,9 @@ def _save_picture(card: QWidget, path: Path) -> None:
     image.setDevicePixelRatio(_SHARPNESS)
     image.fill(QColor(theme.colours.canvas))
     tools = [each for each in card.findChildren(QToolButton) if each.isVisible()]
-    # What an item has cached is only as sharp as the screen.
-    plots = card.findChildren(QGraphicsView)
-    caching = {item: item.cacheMode() for plot in plots for item in plot.scene().items()}
     for tool in tools:
         tool.hide()
-    for item in caching:
-        item.setCacheMode(QGraphicsItem.CacheMode.NoCache)
     card.render(image)
-    for item, mode in caching.items():
-        item.setCacheMode(mode)
     for tool in tools:
         tool.show()
     with replacing(path) as draft:

@@ -35,8 +35,10 @@ def window_for(seasons: list[int], horizon: int, length: int) -> int:
     """Some whole seasons, if a series of this length leaves enough windows to learn from."""
     season = max(seasons, default=1)
     wanted = max(_LEAST_WINDOW, min(_SEASONS_IN_WINDOW * season, _LONGEST_WINDOW), 2 * horizon)
-    room = max(1, (length - horizon) // (3 if seasons else 5))
-    return min(wanted, max(room, season + 1 if seasons else 1))
+    room = (length - horizon) // (3 if seasons else 5)
+    # A trend and a season can only be told apart from noise in more than one season.
+    needed = max(season + 1, min(2 * season + 1, (length - horizon) // 2)) if seasons else 1
+    return min(wanted, max(room, needed))
 
 
 def _strongest_cycle(values: Array, most: int) -> int:

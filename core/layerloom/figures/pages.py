@@ -1,0 +1,51 @@
+"""Figures as parts of an HTML page that stands alone. All text is escaped here."""
+
+import base64
+import io
+from html import escape
+
+import numpy as np
+from PIL import Image
+
+from layerloom.figures.drawing import drawn
+from layerloom.figures.kinds import Chart, Figure, Passage, Table, Tiles
+from layerloom.figures.layout import Layout, printable
+from layerloom.figures.pixels import paint
+from layerloom.runtime.model.source import Array
+
+
+def to_html(figure: Figure) -> str:
+    if isinstance(figure, Chart | Tiles):
+        return f"<figure>{inline(drawn(figure, 'svg', Layout(dpi=150)), figure.title)}</figure>"
+    head = f"<h3>{escaped(figure.title)}</h3>" * bool(figure.title)
+    head += f"<p>{escaped(figure.caption)}</p>" * bool(figure.caption)
+    if isinstance(figure, Passage):
+        return f"<figure>{head}<pre>{escaped(figure.given + figure.text)}</pre></figure>"
+    return f"<figure>{head}{_table(figure)}</figure>"
+
+
+def inline(svg: bytes, title: str) -> str:
+    """Without the declarations that begin a file, and with a title for screen readers."""
+    start, rest = svg[svg.index(b"<svg") :].decode().split(">", 1)
+    return f'{start} role="img"><title>{escaped(title)}</title>{rest}'
+
+
+def escaped(words: str) -> str:
+    return escape(printable(words))
+
+
+def _table(table: Table) -> str:
+    header = [""] * bool(table.pictures) + list(table.header)
+    lines = ["".join(f"<th>{escaped(cell)}</th>" for cell in header)] * any(header)
+    for index, row in enumerate(table.rows):
+        cells = list(map(escaped, row))
+        if table.pictures:
+            cells.insert(0, f'<img alt="" src="{_embedded(paint(table.pictures[index]))}">')
+        lines.append("".join(f"<td>{cell}</td>" for cell in cells))
+    return "<table>" + "\n".join(f"<tr>{line}</tr>" for line in lines) + "</table>"
+
+
+def _embedded(pixels: Array) -> str:
+    stream = io.BytesIO()
+    Image.fromarray(np.ascontiguousarray(pixels)).save(stream, "PNG")
+    return "data:image/png;base64," + base64.b64encode(stream.getvalue()).decode()
