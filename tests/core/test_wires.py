@@ -26,6 +26,7 @@ from tests.helpers import add, chain, conv, linear, sketch
 # Ways to a wire that shows given values. A Slice of everything leaves its tensor turned round.
 ROUTES = "sequence", "turned", "grid"
 NEEDS_NO_MATRIX = {"embedding", "vote", "ensemble", "repeat", "polynomial", "rbf", "periodic"}
+NEEDS_NO_MATRIX |= {"time_embedding", "random_view", "partners"}
 BY_AXIS = {
     "flatten": lambda x: x.flatten(1),
     "reshape": lambda x: x.reshape(len(x), 2, -1),

@@ -23,7 +23,6 @@ from layerloom.layers.block_ends import Entry, Exit
 from layerloom.layers.blocks import BlockUse, LoopUse, layers_of, specs_of
 from layerloom.layers.faults import Fault, NoTarget, SpatialMismatch, Unwired
 from layerloom.layers.tensor_type import TensorType
-from layerloom.layers.terminals import Output
 from layerloom.project import edits
 from layerloom.project.document import Project
 from layerloom.project.graph import ENTRY, Node, Wire
@@ -115,7 +114,7 @@ class _Analyser(GraphCheck):
             layer = self.layers.get(node_id)
             for wire in self.wiring.incoming[node_id]:
                 need = None
-                if node_id in self.outputs and isinstance(layer, Output):
+                if layer and self._follows_data(node_id):
                     try:
                         need = layer.needs(self.project.data_schema, self.layers.get(wire.source))
                     except Fault:
@@ -142,11 +141,17 @@ class _Analyser(GraphCheck):
         first = next(iter(given.values()), TensorType((1,)))
         return entry.arriving(given.get(node_id), first)
 
+    def _follows_data(self, node_id: str) -> bool:
+        """Whether it is an end whose shape the data may decide, and not a second wire."""
+        if self.in_block or node_id not in self.outputs:
+            return False
+        return all(wire.target_port == "in" for wire in self.wiring.incoming[node_id])
+
     def _plan(self, node: Node, wanted: TensorType | None) -> None:
         layer = self.layers[node.id]
         wires: tuple[Wire, ...] = ()
         try:
-            if node.type == Output.key and isinstance(layer, Output):
+            if self._follows_data(node.id):
                 layer.needs(self.project.data_schema, None)
             wires = wires_by_port(layer, self.wiring.incoming[node.id])
             for each in wires:

@@ -7,7 +7,7 @@ from typing import Any
 
 from layerloom.analysis.ports import check_looking_ahead
 from layerloom.analysis.result import Analysis, Fix, Problem, Step
-from layerloom.layers.base import Incoming, Layer, Plan
+from layerloom.layers.base import Family, Incoming, Layer, Plan
 from layerloom.layers.blocks import INNER_PENALTY, BlockUse, LoopUse, layers_of
 from layerloom.layers.faults import Change, Fault
 from layerloom.layers.tensor_type import Arrangement, companions
@@ -128,7 +128,7 @@ def checked_inside(inside: Analysis, place: str) -> Analysis:
     if inside.errors:
         raise InnerFault(f"has a problem {place}: {inside.errors[0].message}", inside)
     for step in inside.network:
-        if step.plan.binding:
+        if step.plan.binding or step.layer.family is Family.OBJECTIVE:
             raise Fault(f"holds {step.node.name}, which can only stand outside a block.")
     return inside
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from layerloom.analysis.fixes import to_fix
 from layerloom.analysis.result import Fix, Problem, Step
+from layerloom.analysis.wiring import is_end
 from layerloom.layers.faults import Fault
-from layerloom.layers.terminals import Output
 from layerloom.project.document import Project
 from layerloom.project.graph import ENTRY, EXIT, NOTE, Graph, Node, Wire
 
@@ -17,8 +17,7 @@ class GraphCheck:
         graph, self.drawn = _without_bypassed(project.graph)
         self.project, self.graph, self.in_block = project, graph, in_block
         self.nodes = {node.id: node for node in graph.nodes if node.type != NOTE}
-        last = EXIT if in_block else Output.key
-        self.outputs = [node.id for node in graph.nodes if node.type == last]
+        self.outputs = [n.id for n in graph.nodes if (n.type == EXIT if in_block else is_end(n))]
         self.entries = [node.id for node in graph.nodes if in_block and node.type == ENTRY]
         self.used = frozenset(graph.upstream(self.outputs) or self.nodes).union(self.entries)
         self.steps: dict[str, Step] = {}

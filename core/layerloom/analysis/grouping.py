@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from layerloom.analysis.blocks import specialised
 from layerloom.analysis.result import Analysis
 from layerloom.analysis.wiring import ports
-from layerloom.layers.base import Family
+from layerloom.layers.base import OUTERMOST
 from layerloom.layers.blocks import BlockUse, LoopUse, layers_of
 from layerloom.project import edits, fragments
 from layerloom.project.document import Project
@@ -144,7 +144,7 @@ def _check_members(project: Project, analysis: Analysis, part: Graph) -> None:
         raise UserError("Select the layers that the block should hold.")
     for node in part.nodes:
         layer = layers.get(node.type)
-        if node.type in (ENTRY, EXIT) or (layer and layer.family is Family.TERMINAL):
+        if node.type in (ENTRY, EXIT) or (layer and layer.family in OUTERMOST):
             raise UserError(f"{node.name} can only stand outside a block. Leave it out.")
     for step in analysis.steps.values():
         if (

@@ -6,6 +6,7 @@ from layerloom.analysis.blocks import check_sharing
 from layerloom.analysis.design_flaws import design_flaws
 from layerloom.analysis.fixes import output_fix, remove_branch
 from layerloom.analysis.graph_check import GraphCheck
+from layerloom.analysis.objectives import Steps, objective_faults, untrained
 from layerloom.analysis.result import Fix, Problem
 from layerloom.layers.faults import Fault
 from layerloom.project import edits
@@ -17,14 +18,11 @@ def check_whole(check: GraphCheck) -> None:
     if any(problem.severity == "error" for problem in check.problems):
         return
     _check_sharing(check)
-    if not (check.in_block or any(check.steps[node_id].learns for node_id in check.used)):
-        check.report(
-            check.nodes[check.outputs[0]],
-            "has nothing to learn: no layer before it has weights that are free to change.",
-        )
+    network = {i: step for i, step in check.steps.items() if i in check.used}
+    if not check.in_block:
+        _check_objectives(check, network)
     if check.project.data and not check.in_block:
         _check_fields(check)
-    network = {i: step for i, step in check.steps.items() if i in check.used}
     for step, fault in design_flaws(network):
         check.report(step.node, str(fault), check.fix(fault, step.node, step.wires), warning=True)
     _check_branches(check)
@@ -60,6 +58,16 @@ def _check_states(check: GraphCheck) -> None:
         check.report(state, "is a state, but no Block output becomes it at the next step.", fix)
 
 
+def _check_objectives(check: GraphCheck, network: Steps) -> None:
+    if not any(step.plan.binding and not step.wires for step in network.values()):
+        check.problems.append(Problem("No Input leads to a loss, so the data teaches nothing."))
+        return
+    faults = list(objective_faults(network))
+    for step, fault in faults or untrained(network):
+        fix = check.fix(fault, step.node, step.wires)
+        check.report(step.node, str(fault), fix, warning=not faults)
+
+
 def _check_sharing(check: GraphCheck) -> None:
     for step in (each for each in check.steps.values() if each.repeats):
         for owner, sharer in step.sharers:
@@ -78,9 +86,11 @@ def _check_sharing(check: GraphCheck) -> None:
 def _check_fields(check: GraphCheck) -> None:
     bindings = [b for i in check.used if (b := check.steps[i].plan.binding)]
     reconstructs = any(check.steps[node_id].reconstructs for node_id in check.used)
+    # Drawn losses need not predict what the data offers as a target.
+    is_free = reconstructs or not any(each.distribution for each in bindings)
     for each in check.project.data_schema.fields:
         end = "Input reads" if each.role == "input" else "Output predicts"
-        if all(each != b.field for b in bindings) and not (reconstructs and each.role == "target"):
+        if all(each != b.field for b in bindings) and not (is_free and each.role == "target"):
             check.problems.append(Problem(f"No {end} {each.name!r}.", severity="warning"))
 
 

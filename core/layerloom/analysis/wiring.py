@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from layerloom.layers import LAYERS
 from layerloom.layers.base import Layer, Port
 from layerloom.layers.blocks import specs_of
 from layerloom.layers.faults import Fault, Unwired
@@ -22,13 +23,18 @@ class Wiring:
     loops: dict[Wire, list[str]]  # the wire that closes each loop, and the nodes around it
 
 
+def is_end(node: Node) -> bool:
+    """Whether it is an Output, a loss or an end for samples."""
+    return node.type in LAYERS and not LAYERS[node.type].outputs
+
+
 def trace_wiring(graph: Graph) -> Wiring:
     incoming: dict[str, list[Wire]] = defaultdict(list)
     for each_wire in graph.wires:
         incoming[each_wire.target].append(each_wire)
     done: dict[str, None] = {}
     loops: dict[Wire, list[str]] = {}
-    for root in sorted(graph.nodes, key=lambda node: node.type != "output"):
+    for root in sorted(graph.nodes, key=lambda node: not is_end(node)):
         # Depth first against the wires. Each entry is a node and the wire that led to it.
         path: dict[str, tuple[Wire | None, Iterator[Wire]]] = {}
         if root.id not in done:

@@ -11,6 +11,7 @@ from layerloom.codegen.body import PENALTY, Operation, Socket, write_body
 from layerloom.codegen.listing import Listing
 from layerloom.codegen.module import Module
 from layerloom.codegen.names import Namer, class_name
+from layerloom.codegen.objectives import Objectives, leading_to, own_names
 from layerloom.codegen.taps import Taps, TapWriter
 from layerloom.codegen.terminals import Terminals, scaled
 from layerloom.runtime.model.batching import batching_kind
@@ -53,8 +54,9 @@ class _Writer:
         defined = re.findall(r"^(?:def|class) (\w+)", "".join(self.helpers), re.MULTILINE)
         self.class_name = class_name(title, [*defined, *REPEAT_CLASSES])
         self.blocks = BlockClasses(steps, [*defined, self.class_name])
-        self.module = Module(steps, Namer(defined), self.blocks.construct)
+        self.module = Module(steps, Namer([*defined, *own_names(steps)]), self.blocks.construct)
         self.terminals = Terminals(self.module, analysis.graph_task)
+        self.objectives = Objectives(self.module, self.terminals, self._result)
         self.listing = Listing()
         self.masks: dict[str, str] = {}  # each padded field's mask
         self.mask_sources: dict[str, str] = {}
@@ -64,7 +66,7 @@ class _Writer:
                 self.masks[terminal.field], self.mask_sources[name] = name, f"{terminal.name} != 0"
 
     def write(self) -> ModelSource:
-        module, signature = self.module, self.terminals.signature
+        module = self.module
         arguments = {(i, "out"): each.name for i, each in self.terminals.inputs.items()}
         operations = [op for step in module.steps.values() if (op := self._operation(step))]
         calls = " ".join(each.call for each in operations)
@@ -72,8 +74,10 @@ class _Writer:
             f"{m} = {s}" for m, s in self.mask_sources.items() if re.search(rf"\b{m}\b", calls)
         ]
         self._write_init()
-        self._write_forward(operations, arguments, masks)
-        self.terminals.write_methods(self.listing)
+        if self.terminals.outputs:
+            self._write_forward(operations, arguments, masks)
+            self.terminals.write_methods(self.listing)
+        self.objectives.write(self.listing, operations, masks)
         body = "\n".join(self.listing.lines) + "\n"
         definitions = [*self.helpers, *self.blocks.definitions]
         head = "\n".join([*definitions, f"\nclass {self.class_name}(nn.Module):\n"])
@@ -83,7 +87,7 @@ class _Writer:
         return ModelSource(
             text=head + body,
             class_name=self.class_name,
-            signature=signature,
+            signature=self.terminals.signature,
             attributes={i: module.names[i] for i, s in module.steps.items() if s.plan.parameters},
             lines=lines | self.blocks.lines(list(module.steps.values()), head),
             taps=cache(self._write_taps),
@@ -96,7 +100,10 @@ class _Writer:
             for node_id, each in terminals.inputs.items()
         }
         masks = [f"{name} = {source}" for name, source in self.mask_sources.items()]
-        outputs = {node_id: self._result(node_id) for node_id in terminals.outputs}
+        inputs |= self.objectives.sources
+        masks += self.objectives.targets_in_taps
+        ends = (i for i, step in self.module.steps.items() if not step.layer.outputs)
+        outputs = {node_id: self._result(node_id) for node_id in ends}
         taps = TapWriter(self.blocks.module_of, self.masks).write(
             self.module, terminals.signature.arguments, masks, inputs, outputs
         )
@@ -110,14 +117,20 @@ class _Writer:
     def _result(self, output: str) -> tuple[Socket, str]:
         """What an Output takes, and the source that lays it out."""
         step = self.module.steps[output]
-        view = step.views[0] + "[index]" * step.plan.output.per_node
+        view = step.views[0] + (
+            "[index]" if step.plan.output.per_node and step.plan.binding else ""
+        )
         if step.plan.binding and step.plan.binding.absorbs_feeder:
             step = self.module.steps[step.wires[0].source]
             view = step.views[0] + view
         return (step.wires[0].source, step.wires[0].source_port), view
 
     def _operation(self, step: Step) -> Operation | None:
-        if not step.plan.binding:
+        if source := self.objectives.sources.get(step.node.id):
+            return Operation(
+                step, source, (), {(step.node.id, "out"): self.module.names[step.node.id]}
+            )
+        if step.layer.outputs and not step.plan.binding:
             return self.module.operation(step, self.masks)
         terminal = self.terminals.inputs.get(step.node.id)
         if terminal and terminal.buffers:
@@ -137,9 +150,7 @@ class _Writer:
     ) -> None:
         signature = self.terminals.signature
         results, views = zip(*map(self._result, self.terminals.outputs), strict=True)
-        read = {*results, *(socket for each in operations for socket in each.inputs)}
-        needed = [each for each in operations if not read.isdisjoint(each.names)]
-        statements, variables = write_body(needed, arguments, results)
+        statements, variables = write_body(leading_to(results, operations), arguments, results)
         returned = [*map(str.__add__, variables, views), *[PENALTY] * signature.penalised]
         self.listing.method("forward", signature.arguments, len(returned))
         for name, (meaning, _) in batching_kind(signature.graph).companions.items():

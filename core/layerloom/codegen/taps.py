@@ -2,7 +2,8 @@
 
 Hooks would miss functional calls. `_tap(place, value)` sees each node's output, and what it returns
 goes on in its place; `_penalty(place, value)` sees each term of a penalty. In a Loop `_tap` sees
-one step: number `_at`, or else the last that every sample of the batch has.
+one step: number `_at`, or else the last that every sample of the batch has. A drawn loss counts as
+a penalty here, and `_targets` is a batch for the Target nodes to read.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -59,11 +60,14 @@ class TapWriter:
             elif node_id in outputs:
                 socket, view = outputs[node_id]
                 self._lines.append(f"_tap({len(self._places)}, {self._variables[socket]}{view})")
+                if (loss := module.operation(step, self._masks)).penalty:
+                    term = loss.penalty.format(*(self._variables[each] for each in loss.inputs))
+                    self._lines.append(f"_penalty({len(self._places)}, {term})")
                 self._places.append(place)
             else:
                 self._node([(module, "")], place)
         hooks = "_tap=lambda place, value: value, _penalty=lambda place, value: None"
-        hooks += ", _at=None"
+        hooks += ", _at=None, _targets={}"
         lines = [
             f"def taps(self, {', '.join(arguments)}, {hooks}):",
             "_model, _seen = self, {}",

@@ -1,7 +1,9 @@
 """What Inputs and Outputs add to the class: fitted buffers, `loss`, `decode` and `predict`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
+from layerloom.analysis.objectives import feeding, outputs_of
 from layerloom.codegen.body import PENALTY
 from layerloom.codegen.listing import Listing
 from layerloom.codegen.module import Module
@@ -18,7 +20,8 @@ class Terminals:
     def __init__(self, module: Module, graph: GraphTask) -> None:
         plans = {node_id: step.plan for node_id, step in module.steps.items()}
         self._bindings = {i: plan.binding for i, plan in plans.items() if plan.binding}
-        self._namer, penalised = module.namer, any(plan.penalty for plan in plans.values())
+        answering = feeding(module.steps, (each.node.id for each in outputs_of(module.steps)))
+        self._namer, penalised = module.namer, any(each.plan.penalty for each in answering)
         self._extras = [PENALTY] * penalised
         self._imagenet = [i for i, s in module.steps.items() if scales_as_imagenet(s.layer)]
         self._all = {i: self._terminal(module.names[i], i) for i in self._bindings}
@@ -30,6 +33,17 @@ class Terminals:
         self.signature = Signature(
             [*self.inputs.values()], [*self.outputs.values()], penalised, graph
         )
+
+    def read_by_wires(self, targets: Mapping[str, Terminal]) -> None:
+        """Add the Target nodes, by id."""
+        self._all |= targets
+        self.signature = replace(self.signature, wired=[*targets.values()])
+
+    def decoded_mean(self, node_id: str, raw: str) -> str:
+        """The source of an Output's values in the data's own units."""
+        terminal, value = self.outputs[node_id], self._distribution(node_id).decode
+        value = value.format(output=raw) + ("[0]" if terminal.has_deviation else "")
+        return unscaled(value, terminal)
 
     def write_buffers(self, listing: Listing) -> None:
         for node_id in self._imagenet:
@@ -138,9 +152,9 @@ class Terminals:
                 mean, deviation = (self._namer.claim(each, each) for each in ("mean", "deviation"))
                 listing.add(f"{mean}, {deviation} = {value}", [node_id])
                 deviation += f" * self.{terminal.buffers[1]}"
-                value = f"torch.cat([{_unscaled(mean, terminal)}, {deviation}], dim=1)"
+                value = f"torch.cat([{unscaled(mean, terminal)}, {deviation}], dim=1)"
             elif terminal.buffers:
-                value = _unscaled(value, terminal)
+                value = unscaled(value, terminal)
             listing.add(f"{terminal.name} = {value}" if raw[1:] else f"return {value}", [node_id])
         if raw[1:]:
             listing.add(f"return {', '.join(raw)}")
@@ -151,6 +165,6 @@ def scaled(variable: str, terminal: Terminal) -> str:
     return f"({variable} - self.{shift}) / self.{scale}"
 
 
-def _unscaled(value: str, terminal: Terminal) -> str:
+def unscaled(value: str, terminal: Terminal) -> str:
     shift, scale = terminal.buffers
     return f"{value} * self.{scale} + self.{shift}"

@@ -22,6 +22,7 @@ _VANISHED, _FORGOTTEN = 1e-3, 1e-5
 _DEAD, _SATURATED = 0.7, 0.7
 _LARGE_UPDATE, _GOOD_UPDATE, _SMALL_UPDATE = 0.15, 0.01, 1e-3
 _OVERFITTED = 1.3  # times the best validation loss
+_LITTLE_VARIETY, _NO_VARIETY, _LOPSIDED = 0.6, 0.1, 0.25
 
 
 @dataclass
@@ -53,7 +54,10 @@ class Signs:
 
 
 def diagnose(signs: Signs, structure: Structure) -> list[Finding]:
-    found = [*_exploding(signs, structure), *_too_fast(signs, structure)]
+    found = list(_exploding(signs, structure))
+    if not structure.outputs:  # A drawn loss may well rise, and there is no guess to beat.
+        return [*found, *_collapsed(signs, structure), *_overfitting(signs, structure)]
+    found += _too_fast(signs, structure)
     if signs.is_stalled:
         found += list(_idle(signs, structure)) or list(_vanishing(signs, structure))
         found = found or list(_too_slow(signs, structure))
@@ -82,6 +86,25 @@ def _exploding(signs: Signs, structure: Structure) -> Iterator[Finding]:
         )
 
 
+def _collapsed(signs: Signs, structure: Structure) -> Iterator[Finding]:
+    """A generator that is merely poor has little realism as well as little variety."""
+    variety, realism = (signs.scores.get(name, 1.0) for name in ("variety", "realism"))
+    is_lopsided = variety < _LITTLE_VARIETY and realism > variety + _LOPSIDED
+    if not (structure.generator and signs.has_had_time and (is_lopsided or variety < _NO_VARIETY)):
+        return
+    recipe = structure.project.recipe
+    remedy = _rate_remedy(signs.learning_rate / 3)
+    if recipe.optimiser in ("adam", "adamw") and recipe.adam_momentum > 0.5 and structure.ends[1:]:
+        remedy = Remedy(label="Set Adam's momentum to 0.5", recipe={"adam_momentum": 0.5})
+    yield Finding(
+        kind="collapsed generator",
+        node=structure.generator.end.node.id,
+        message=f"The generator has collapsed: its samples come near only {variety:.0%} of the "
+        "real ones, and leave the other kinds out. Diffusion is far less prone to this.",
+        remedy=remedy,
+    )
+
+
 def _too_fast(signs: Signs, structure: Structure) -> Iterator[Finding]:
     start = max(signs.first_loss, signs.guessing_loss)
     if signs.loss > start + abs(start) and len(signs.updates) > 2:
@@ -93,7 +116,7 @@ def _too_fast(signs: Signs, structure: Structure) -> Iterator[Finding]:
         return
     yield Finding(
         kind="rate too high",
-        node=structure.outputs[0].path,
+        node=structure.ends[0].path,
         message=f"The learning rate of {signs.learning_rate:g} looks too high: {sign}.",
         remedy=slower(signs.learning_rate, structure.project.recipe.optimiser),
     )
@@ -104,7 +127,7 @@ def _too_slow(signs: Signs, structure: Structure) -> Iterator[Finding]:
     if len(signs.updates) > 2 and 0 < (update := max(signs.updates)) < _SMALL_UPDATE:
         yield Finding(
             kind="rate too low",
-            node=structure.outputs[0].path,
+            node=structure.ends[0].path,
             message=f"The learning rate of {signs.learning_rate:g} looks too low: a step changes "
             f"the weights by only 1 part in {_roughly(1 / update)}, and the loss has "
             "hardly fallen.",

@@ -1,6 +1,6 @@
 """Measures taken from a pass through the network, on a fixed training batch."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import torch
 from torch import Tensor
@@ -8,7 +8,8 @@ from torch import Tensor
 from layerloom.analysis.places import Place
 from layerloom.inspection.probed_network import ProbedNetwork, followed
 from layerloom.inspection.structure import BOUNDS
-from layerloom.runtime.model.calling import Batch, batch_loss, loss_of
+from layerloom.runtime.fit.phases import weights_of
+from layerloom.runtime.model.calling import Batch, batch_loss, loss_of, phase_loss
 from layerloom.training.frozen_layers import outputs_for
 
 _SATURATED = 0.01  # of the range, from either end
@@ -16,12 +17,28 @@ _SATURATED = 0.01  # of the range, from either end
 
 def weight_gradients(probed: ProbedNetwork) -> dict[Place, list[Tensor]]:
     """This keeps no node's values, and does not run a frozen front again."""
+    weights = [each for layer in probed.layers.values() for each in layer]
+    found = {each: torch.zeros_like(each) for each in weights} if probed.signature.phases else {}
     with probed.rehearsal():
-        raw = outputs_for(probed.session.network, probed.for_gradients)
-        loss = loss_of(probed.module, raw, probed.signature.targets_in(probed.for_gradients))
-        weights = [each for layer in probed.layers.values() for each in layer]
-        found = iter(torch.autograd.grad(loss, weights, materialize_grads=True))
-    return {place: [next(found) for _ in layer] for place, layer in probed.layers.items()}
+        for loss, trained in _losses(probed, weights):
+            found |= zip(trained, _gradients(loss, trained), strict=True)
+    return {place: [found[each] for each in layer] for place, layer in probed.layers.items()}
+
+
+def _losses(probed: ProbedNetwork, weights: list[Tensor]) -> Iterator[tuple[Tensor, list[Tensor]]]:
+    """Each phase's loss, with the weights that it trains."""
+    module, signature, batch = probed.module, probed.signature, probed.for_gradients
+    for phase in signature.phases:
+        yield phase_loss(module, phase, batch), weights_of(module, signature, phase)
+    if not signature.phases:
+        raw = outputs_for(probed.session.network, batch)
+        yield loss_of(module, raw, signature.targets_in(batch)), weights
+
+
+def _gradients(loss: Tensor, values: Sequence[Tensor]) -> Sequence[Tensor]:
+    if not loss.requires_grad:  # A Stop gradient inside a block cuts it off.
+        return list(map(torch.zeros_like, values))
+    return torch.autograd.grad(loss, values, materialize_grads=True)
 
 
 def value_gradients(probed: ProbedNetwork, paths: Sequence[str]) -> dict[str, Tensor]:
@@ -30,7 +47,7 @@ def value_gradients(probed: ProbedNetwork, paths: Sequence[str]) -> dict[str, Te
         values, terms = _values_and_terms(probed, probed.for_gradients)
         reached = {path: values[path] for path in paths if values[path].requires_grad}
         loss = torch.stack(list(terms.values())).sum()
-        found = torch.autograd.grad(loss, list(reached.values()), materialize_grads=True)
+        found = _gradients(loss, list(reached.values()))
     return dict(zip(reached, found, strict=True))
 
 
@@ -45,7 +62,7 @@ def _values_and_terms(
     probed: ProbedNetwork, batch: Batch
 ) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
     session, penalties = probed.session, dict[str, Tensor]()
-    values = probed.trace(probed.signature.inputs_in(batch), penalties=penalties)
+    values = probed.trace(probed.signature.inputs_in(batch), None, penalties, batch)
     extra = [None] * probed.signature.penalised
     losses = session.network.namespace["loss_terms"](
         probed.module, *probed.raw(values), *extra, *probed.signature.targets_in(batch)
@@ -81,7 +98,9 @@ def _by_unit(place: Place, value: Tensor) -> Tensor:
 def idle_shares(probed: ProbedNetwork) -> dict[Place, float]:
     """For a ReLU, the units that no sample makes active; else the values at its ends."""
     with probed.rehearsal(), torch.no_grad():
-        values = probed.trace(probed.signature.inputs_in(probed.trained_on))
+        values = probed.trace(
+            probed.signature.inputs_in(probed.trained_on), targets=probed.trained_on
+        )
     shares = {}
     for place in probed.structure.gates:
         value = values[place.path]

@@ -12,6 +12,7 @@ from layerloom.inspection.diagnosis import slower
 from layerloom.inspection.probed_network import ProbedNetwork, random_state, set_random_state
 from layerloom.runs.findings import Finding
 from layerloom.runtime.fit.optimisers import Optimiser
+from layerloom.runtime.fit.phases import Phases
 from layerloom.runtime.model.calling import Batch
 from layerloom.training.steps import Step
 
@@ -19,7 +20,7 @@ _KEEP_SECONDS = 1.0  # This decides only how far back a replay starts.
 
 
 class Rewinder:
-    def __init__(self, probed: ProbedNetwork, optimiser: Optimiser) -> None:
+    def __init__(self, probed: ProbedNetwork, optimiser: Optimiser | Phases) -> None:
         self._probed, self._optimiser = probed, optimiser
         self._state = [*probed.module.state_dict().values(), *optimiser.state]
         self._kept: list[Tensor] = []
@@ -62,13 +63,13 @@ class Rewinder:
     @torch.no_grad()
     def _culprit(self, batch: Batch) -> tuple[str, str]:
         probed, penalties = self._probed, dict[str, Tensor]()
-        values = probed.trace(probed.signature.inputs_in(batch), penalties=penalties)
+        values = probed.trace(probed.signature.inputs_in(batch), None, penalties, batch)
         for path, place in probed.structure.places.items():
             if not all(each.isfinite().all() for each in probed.layers.get(place, [])):
                 return path, f"the weights of {place.name} were the first to overflow"
             if not all(each[path].isfinite().all() for each in (values, penalties) if path in each):
                 return path, f"{place.name} was the first node to give infinity or NaN"
-        output = probed.structure.outputs[0]
+        output = probed.structure.ends[0]
         return (
             output.path,
             f"every layer was still finite, and the loss at {output.name} overflowed",

@@ -92,7 +92,9 @@ class ProbedNetwork:
         return self.module.get_submodule(self._taps.submodules[place.path])
 
     def row(self, sample: int) -> int:
-        return sample % len(self.dataset.fields[self.signature.outputs[0].field])
+        return sample % len(
+            self.dataset.fields[(self.signature.outputs or self.signature.inputs)[0].field]
+        )
 
     def rows(self, sample: int, count: int) -> Array:
         """That sample, then held-out ones that change with it."""
@@ -132,6 +134,7 @@ class ProbedNetwork:
         inputs: Sequence[Tensor],
         changes: Mapping[str, Change] | None = None,
         penalties: dict[str, Tensor] | None = None,
+        targets: Batch | None = None,
     ) -> dict[str, Tensor]:
         """What each node gives, and what each Output takes. `changes` alters values on the way."""
         values, places = {}, self._taps.places
@@ -147,7 +150,7 @@ class ProbedNetwork:
                 penalties[path] = penalties[path] + value if path in penalties else value
 
         taps = self.session.network.namespace["taps"]
-        taps(self.module, *as_arguments(inputs), _tap=tap, _penalty=penalty)
+        taps(self.module, *as_arguments(inputs), _tap=tap, _penalty=penalty, _targets=targets or {})
         return values
 
     def raw(self, values: Mapping[str, Tensor]) -> list[Tensor]:

@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import dropwhile
 
 from layerloom.analysis.analyse import analyse
+from layerloom.analysis.objectives import answer_of, generator_of, is_loss
 from layerloom.analysis.places import Place, every_place
 from layerloom.analysis.result import Analysis
 from layerloom.layers.base import Binding, Family
@@ -27,6 +28,11 @@ class Structure:
         ends = [(p, b) for p in self.places.values() if (b := p.step.plan.binding)]
         self.inputs = [place for place, binding in ends if not binding.distribution]
         self.outputs = [place for place, binding in ends if binding.distribution]
+        losses = [place for place in self.places.values() if is_loss(place.step)]
+        self.ends = [*self.outputs, *(each for each in losses if "/" not in each.path)]
+        network = {step.node.id: step for step in self.analysis.network}
+        self.generator = None if self.analysis.errors else generator_of(network)
+        self.answer = None if self.generator else answer_of(network)
 
     def of_kind(self, *types: str) -> list[Place]:
         return [place for place in self.places.values() if place.step.node.type in types]
@@ -94,6 +100,8 @@ class Structure:
         top = [p for p in self.places.values() if "/" not in p.path and p.step.layer.outputs]
         if sampling := self.of_kind("sampling"):
             return sampling[0]
+        if self.answer and not self.outputs:
+            return self.places[self.answer.source]
         learning = [index for index, place in enumerate(top) if place.step.plan.parameters]
         if not self.analysis.reconstructs or len(learning) < 2:
             return top[learning[-1] - 1] if learning else None

@@ -30,7 +30,11 @@ class Family(Enum):
     REGULARISATION = "Regularisation"
     SHAPE = "Shape"
     MERGE = "Branch and merge"
+    OBJECTIVE = "Losses and samples"
     BLOCK = "Blocks of this project"
+
+
+OUTERMOST = Family.TERMINAL, Family.OBJECTIVE  # These cannot stand inside a block.
 
 
 @dataclass(frozen=True)
@@ -163,6 +167,7 @@ class Layer(Settings):
     skips_padding: ClassVar[bool] = False  # padding cannot affect what it gives for real steps
     takes_tokens: ClassVar[bool] = False
     separate_inputs: ClassVar[bool] = False  # they need not have the same axes or length
+    is_random: ClassVar[bool] = False  # in training, if its family does not say so
     keeps_width: ClassVar[bool] = False
     wraps: ClassVar[bool] = False  # its call may share a line with the call that feeds it
 
@@ -194,6 +199,10 @@ class Layer(Settings):
     def planned(self, site: Site) -> Plan:
         """`plan`, and what the settings that a base class declares add to it."""
         return self.plan(site)
+
+    def needs(self, schema: Schema, feeder: "Layer | None") -> TensorType | None:
+        """What an end of the drawing must be given, if the data decides that."""
+        return None
 
     def wants(self, wanted: TensorType | None) -> TensorType | None:
         """What should come in, given what is needed to come out, if anything is."""

@@ -3,8 +3,9 @@
 from dataclasses import replace
 from typing import Literal
 
-from layerloom.layers.base import Binding, Family, Incoming, Layer, Plan, Site
+from layerloom.layers.base import Binding, Family, Incoming, Layer, Plan, Port, Site
 from layerloom.layers.faults import Change, Dissolve, Fault, Insert, MatchTarget, SpatialMismatch
+from layerloom.layers.losses import DISTANCES, require_one_shape, weighted
 from layerloom.layers.tensor_type import Arrangement, TensorType
 from layerloom.project.schema import DataField, Role, Schema
 from layerloom.project.settings import setting
@@ -12,6 +13,15 @@ from layerloom.runtime.base.errors import listed
 from layerloom.runtime.model.signature import Scaling
 from layerloom.scoring.distributions import BERNOULLI, CATEGORICAL, TWO_CLASSES, Distribution
 from layerloom.scoring.kinds import kind_for
+
+_WIRE_DISTANCES = {
+    "auto": "squared error",
+    "gaussian": "squared error",
+    "laplace": "absolute error",
+    "huber": "huber",
+    "categorical": "cross-entropy",
+    "bernoulli": "binary cross-entropy",
+}
 
 
 class Input(Layer):
@@ -32,7 +42,7 @@ class Input(Layer):
     )
 
     def plan(self, site: Site) -> Plan:
-        field = _find(site.schema, self.field, "input", "field")
+        field = find_field(site.schema, self.field, "input", "field")
         if field.role != "input":
             raise Fault(
                 f"reads {field.name!r}, which is the answer that the network should predict.",
@@ -61,12 +71,14 @@ def scales_as_imagenet(layer: Layer) -> bool:
 
 class Output(Layer):
     """Compares the network's answer with a target; the distribution sets the loss and how
-    predictions read. With the input as its target, the network is an autoencoder."""
+    predictions read. With the input as its target, the network is an autoencoder. A wire into
+    "target" takes the place of the field."""
 
     key = "output"
     title = "Output"
     family = Family.TERMINAL
     formula = "loss = −log p(target | x)"
+    inputs = (Port("in"), Port("target", optional=True))
     outputs = ()
 
     target: str = setting("", "The field of the data to predict.", kind="target field")
@@ -93,18 +105,21 @@ class Output(Layer):
     )
 
     def takes(self, given: TensorType, schema: Schema) -> Arrangement:
-        field = _find(schema, self.target, "target", "target")
-        return "steps" if field.layout == "steps" and len(given.shape) == 2 else "channels"
+        field = schema.find(self.target, "target")
+        is_steps = field and field.layout == "steps" and len(given.shape) == 2
+        return "steps" if is_steps else "channels"
 
     def needs(self, schema: Schema, feeder: Layer | None) -> TensorType:
-        field = _find(schema, self.target, "target", "target")
+        field = find_field(schema, self.target, "target", "target")
         return _needed(field, self._distribution(field, feeder))
 
     def plan(self, site: Site) -> Plan:
-        field = _find(site.schema, self.target, "target", "target")
+        if site.inputs[1:]:
+            return self._against_wire(site)
+        field = find_field(site.schema, self.target, "target", "target")
         feeder = site.inputs[0]
         distribution = self._distribution(field, feeder.layer, site.input.width)
-        _check_shape(feeder, _needed(field, distribution), field)
+        check_shape(feeder, _needed(field, distribution), field)
         absorbs = feeder.layer.key == distribution.applies
         bounded = feeder.layer.family is Family.ACTIVATION and feeder.layer.key != "log_softmax"
         spreads = distribution.outputs_per_value > 1
@@ -136,6 +151,24 @@ class Output(Layer):
             warning=warning,
         )
 
+    def _against_wire(self, site: Site) -> Plan:
+        require_one_shape(site)
+        if not (distance := _WIRE_DISTANCES.get(self.distribution)):
+            raise Fault(
+                f"cannot use a {self.distribution} distribution when its target is a wire.",
+                Change("Choose the distribution automatically", {"distribution": None}),
+            )
+        # A target is what it is, so no gradient goes back along its wire.
+        term = DISTANCES[distance].format("{0}", "{1}.detach()")
+        if distance == "cross-entropy" and site.input.layout == "steps":
+            term = DISTANCES[distance].format("{0}.mT", "{1}.detach().mT")
+        return Plan(
+            site.input,
+            penalty=weighted(self.weight, term),
+            summary=f"wire · {distance}",
+            idle_settings=("target", "components", "balance", "smoothing"),
+        )
+
     def _distribution(self, field: DataField, feeder: Layer | None, width: int = 0) -> Distribution:
         if field.role == "input" and (field.vocabulary or TensorType.of(field).per_node):
             raise Fault(
@@ -157,7 +190,7 @@ class Output(Layer):
         return found
 
 
-def _find(schema: Schema, name: str, role: Role, setting_name: str) -> DataField:
+def find_field(schema: Schema, name: str, role: Role, setting_name: str) -> DataField:
     if field := schema.find(name, role):
         return field
     usual = schema.find("", role) or schema.find("", "input")
@@ -177,7 +210,7 @@ def _needed(field: DataField, distribution: Distribution) -> TensorType:
     return replace(needed, raw_kind=kind_for(field).raw_kind)
 
 
-def _check_shape(given: Incoming, needed: TensorType, field: DataField) -> None:
+def check_shape(given: Incoming, needed: TensorType, field: DataField) -> None:
     if given.type.per_edge:
         raise Fault(f"cannot answer with {given}. Aggregate brings them to the nodes.")
     if given.type.per_node and field.layout != "nodes":

@@ -52,8 +52,9 @@ def pasted(project: Project, fragment: Fragment, x: int, y: int) -> tuple[Projec
     nodes = []
     for node, title in zip(graph.nodes, titles, strict=True):
         settings = dict(node.settings)
-        if (twin := str(settings.get("shares"))) in new_ids:
-            settings["shares"] = new_ids[twin]
+        for name in ("shares", "trains"):  # These hold the id of another node.
+            if (other := str(settings.get(name))) in new_ids:
+                settings[name] = new_ids[other]
         place = {"x": node.x - left + x, "y": node.y - top + y}
         nodes.append(node.replace(id=new_ids[node.id], name=title, settings=settings, **place))
     wires = (w.replace(source=new_ids[w.source], target=new_ids[w.target]) for w in graph.wires)

@@ -11,7 +11,7 @@ from layerloom.runtime.base.errors import UserError
 
 Kind = Literal[
     "integer", "number", "flag", "choice", "shape", "input field", "target field", "twin",
-    "state", "text", "python file",
+    "state", "learner", "text", "python file",
 ]  # fmt: skip
 
 
@@ -43,6 +43,7 @@ class Setting:
             "flag": ["true or false"],
             "choice": [],
             "text": ["text"],
+            "learner": ["the id of a node with weights"],
             "python file": ["the path of a Python file"],
         }
         return " or ".join(forms.get(self.kind, ["a field's name"]) + list(map(repr, self.words)))

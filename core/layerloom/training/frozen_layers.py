@@ -53,6 +53,8 @@ class FrozenFront:
     @classmethod
     def of(cls, network: Network, dataset: Dataset) -> "FrozenFront | None":
         analysis, inputs = network.analysis, network.signature.inputs
+        if network.signature.phases:
+            return None
         front, ends = _front(analysis)
         size = sum(analysis.steps[end].plan.output.size for end in ends)
         has_weights = any(analysis.steps[each].plan.parameters for each in front)
@@ -160,7 +162,9 @@ def _is_constant(step: Step) -> bool:
     if step.node.type == CUSTOM:
         return step.plan.frozen
     is_regulariser = getattr(step.layer, "family", None) is Family.REGULARISATION
-    return not (step.learns or is_regulariser or dict(step.layer).get("dropout"))
+    return not (
+        step.learns or is_regulariser or step.layer.is_random or dict(step.layer).get("dropout")
+    )
 
 
 def _can_be_kept(step: Step) -> bool:

@@ -5,6 +5,7 @@ from collections import Counter
 from layerloom.analysis.costs import flops, receptive_fields
 from layerloom.analysis.result import Step
 from layerloom.layers.base import Family, Layer
+from layerloom.layers.weights import Learned
 from layerloom.project import edits
 from layerloom.project.graph import BLOCK_PREFIX, Node
 from layerloom.project.schema import DataField, Role, Schema
@@ -99,8 +100,9 @@ class SeveralPage(Page):
         for type in _types(editor):
             if (layer := editor.layers.get(type)) and layer.described():
                 self._titles[type] = label(style="heading")
+                fields = _field_options(editor.project.data_schema)
                 self.forms.append(
-                    LayerForm(editor, layer, _field_options(editor.project.data_schema))
+                    LayerForm(editor, layer, {**fields, "learner": _learners(editor)})
                 )
                 layout.addLayout(column(self._titles[type], self.forms[-1], spacing=4))
         group = button("Group into a block", lambda: editor.attempt(lambda: commands.group(editor)))
@@ -134,7 +136,22 @@ def _options(editor: Editor, node: Node) -> Options:
     is_block = node.type.startswith(BLOCK_PREFIX)
     alike = (n for n in editor.nodes.values() if is_block and n.type == node.type and n is not node)
     twins = [("its own", ""), *((f"those of {n.name}", n.id) for n in alike)]
-    return {**_field_options(editor.project.data_schema), "twin": twins}
+    return {
+        **_field_options(editor.project.data_schema),
+        "twin": twins,
+        "learner": _learners(editor),
+    }
+
+
+def _learners(editor: Editor) -> list[tuple[str, object]]:
+    """What a loss can train. A node whose shape is not yet known is listed too."""
+    learners = (
+        (node.name, node.id)
+        for node in editor.nodes.values()
+        if issubclass(editor.layers.get(node.type, Layer), Learned)
+        and not node.settings.get("shares")
+    )
+    return [("the rest of the weights", ""), *learners]
 
 
 def _typed_fields(editor: Editor, node: Node) -> list[DataField]:

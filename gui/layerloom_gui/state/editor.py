@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from layerloom.analysis.analyse import analyse, analyse_use
 from layerloom.analysis.memo import Memo
 from layerloom.analysis.result import Analysis
-from layerloom.layers.base import Family, Layer
+from layerloom.layers.base import OUTERMOST, Family, Layer
 from layerloom.layers.blocks import layers_of, specs_of
 from layerloom.project import inside
 from layerloom.project.document import Project
@@ -113,7 +113,7 @@ class Editor(QObject):
         layers = (
             layer
             for key, layer in layers_of(self.with_library()).items()
-            if key not in around and not (around and layer.family is Family.TERMINAL)
+            if key not in around and not (around and layer.family in OUTERMOST)
         )
         families = list(Family)
         return sorted(layers, key=lambda each: (families.index(each.family), each.key == CUSTOM))
