@@ -131,7 +131,8 @@ class Terminals:
                 weights.append(known)
             options += ', reduction="none"' if weights else ""
             loss = self._distribution(node_id).loss
-            term = loss.format(output=terminal.name, target=target, options=options)
+            which = f", {known}" if known else ""
+            term = loss.format(output=terminal.name, target=target, options=options, known=which)
             if weights:
                 mean = f"sum() / {known}.sum().clamp(min=1)" if known else "mean()"
                 term = f"({' * '.join([*weights, term])}).{mean}"

@@ -7,6 +7,7 @@ from typing import Any
 
 from layerloom.data.dataset import Dataset
 from layerloom.project.data_settings import Augmentation
+from layerloom.project.document import Project
 from layerloom.project.recipe import Recipe
 from layerloom.project.schema import DataField
 
@@ -32,6 +33,7 @@ class Suggestion:
     template: str = ""  # or else the parts after an Input
     parts: Sequence[Part] = ()
     recipe: Recipe | None = None
+    network: Project | None = None  # in place of parts, for one that is no chain
     keeps_recipe: bool = False  # whether the template's suits data of any size
     before_head: Sequence[str] = ()  # layers to put before the template's first Linear
     augmentation: Augmentation = Augmentation()  # noqa: RUF009  It is frozen.

@@ -38,7 +38,7 @@ class Plan(Frozen):
 
     @property
     def minimises(self) -> bool:
-        return not metric_named(self.metric).is_share
+        return not metric_named(self.metric).is_higher_better
 
 
 class Trial(Frozen):

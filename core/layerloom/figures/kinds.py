@@ -55,6 +55,7 @@ class Picture:
     label: str = ""
     log: bool = False
     under: "Picture | None" = None  # shows through
+    clear: int | None = None  # a class that leaves what is under it uncovered
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,10 +105,10 @@ def scatter(name: str, points: Array, colour: int, style: Style = "points") -> S
     return Series(name, points[:, 0], points[:, 1], style, colour)
 
 
-def image_of(pixels: Array, label: str = "") -> Picture:
-    """From channels × height × width, on the scale of 0 to 255 that images are read to."""
+def image_of(pixels: Array, label: str = "", limits: tuple[float, float] = (0, 255)) -> Picture:
+    """From channels × height × width, usually on the scale of 0 to 255 that images are read to."""
     values = pixels[:3].transpose(1, 2, 0) if len(pixels) >= 3 else pixels[0]
-    return Picture(values, "image", (0, 255), label)
+    return Picture(values, "image", limits, label)
 
 
 def format_number(value: float, digits: int = 3) -> str:

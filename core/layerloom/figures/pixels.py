@@ -50,6 +50,8 @@ def paint(picture: Picture) -> Array:
         # In grey, or its own colours would be read as values.
         grey = paint(picture.under)[..., :3].mean(axis=-1, keepdims=True)
         pixels[..., :3] = (pixels[..., :3] + grey) / 2
+        if picture.clear is not None:
+            pixels[..., :3] = np.where(values[..., None] == picture.clear, grey, pixels[..., :3])
     return pixels
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from layerloom.inspection.structure import ATTENDING, RECURRENT, Structure
+from layerloom.scoring.kinds import kind_for
 
 OVERVIEW = "overview"  # the probe behind the canvas's thumbnails, which is not a view
 _MOST_OPEN = 5
@@ -64,8 +65,8 @@ VIEWS = {each.name: each for each in (
              lambda t: t.predicts("text"), _SAMPLE),
     ViewKind("graph", "Graph", "Predictions", "The graph, coloured by prediction.",
              lambda t: t.analysis.graph_task, _SAMPLE),
-    ViewKind("masks", "Masks", "Predictions", "True and predicted masks over their images.",
-             lambda t: t.reads_images and t.predicts("mask"), _SAMPLE),
+    ViewKind("masks", "Overlays", "Predictions", "True and predicted masks, boxes or images.",
+             lambda t: t.reads_images and t.target and kind_for(t.target).is_drawn, _SAMPLE),
     ViewKind("reconstructions", "Reconstructions", "Predictions",
              "Inputs, their reconstructions and the error.",
              lambda t: t.analysis.reconstructs, _SAMPLE),

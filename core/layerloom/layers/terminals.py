@@ -83,12 +83,13 @@ class Output(Layer):
 
     target: str = setting("", "The field of the data to predict.", kind="target field")
     distribution: Literal[
-        "auto", "categorical", "bernoulli", "hinge", "perceptron",
+        "auto", "categorical", "bernoulli", "hinge", "perceptron", "dice",
         "gaussian", "laplace", "huber", "learned variance", "mixture",
     ] = setting(
         "auto",
         "For classes: categorical is one of several, Bernoulli is yes or no, and hinge and "
-        "perceptron are margin losses. For several labels: Bernoulli, for each. For numbers: "
+        "perceptron are margin losses. For masks, Dice adds a term that suits thin and rare "
+        "classes. For several labels: Bernoulli, for each. For numbers: "
         "Gaussian minimises squared error, Laplace absolute error, and Huber lies between. Learned "
         "variance and a mixture of Gaussians also predict a deviation.",
     )  # fmt: skip

@@ -213,9 +213,17 @@ class TextOptions(Settings):
 class ImageOptions(Settings):
     size: tuple[int, ...] | Literal["auto", "large"] = setting(
         "auto",
-        "Height×width to resize to. Auto keeps small images of one size, and otherwise uses 64×64. "
-        "Large is the same, but gives 224×224 if the images are that big.",
+        "Height×width to resize to. Auto keeps small images of one size and any that have masks, "
+        "and otherwise uses 64×64. Large gives 224×224 if the images are that big.",
         label="Image size",
+        high=2048,
+    )
+    patch: int | Literal["auto", "off"] = setting(
+        "auto",
+        "The side of the pieces that the network learns from, where images keep their own size. "
+        "Auto follows the size of the objects, and off resizes the images instead.",
+        label="Patch size",
+        low=8,
         high=2048,
     )
     colour: Literal["auto", "grey", "rgb"] = setting(
@@ -234,6 +242,23 @@ class ImageOptions(Settings):
     )
     mask_folder: str = setting(
         "", "The folder, or the word in their names, that marks the masks; or none.", kind="text"
+    )
+    target_folder: str = setting(
+        "",
+        "The folder, or the word in their names, that marks the images to be predicted; or none.",
+        kind="text",
+    )
+    stacks: Literal["auto", "channels", "slices"] = setting(
+        "auto", "Whether the pages of a TIFF are the channels of one image, or each an image."
+    )
+    class_names: str = setting(
+        "", "Names for the values in the masks, such as 0=membrane|255=cell.", kind="text"
+    )
+    background: str = setting(
+        "",
+        "The class, by its name or value, that the overall Dice leaves out and that has no "
+        "objects; or none.",
+        kind="text",
     )
     ignore_value: str = setting(
         "",
@@ -264,7 +289,9 @@ class SoundOptions(Settings):
 
 
 class Augmentation(Settings):
-    flip: Literal["none", "horizontal", "both"] = setting("none", "Mirror half of the images.")
+    flip: Literal["none", "horizontal", "both", "flips and turns"] = setting(
+        "none", "Mirror half of the images. Flips and turns also turns square ones by quarters."
+    )
     crop: float = setting(0.0, "The largest share of each side to cut away.", low=0, high=0.8)
     rotate: float = setting(0.0, "The largest turn either way, in degrees.", low=0, high=180)
     colour: float = setting(

@@ -15,6 +15,7 @@ from layerloom.inspection.views import VIEWS
 from layerloom.results import sample_tables, trying
 from layerloom.results.final_scores import final_scores, scored_parts
 from layerloom.results.importance import importance
+from layerloom.results.overlays import worst_overlays
 from layerloom.results.prompts import Prompt
 from layerloom.results.trained import use_threshold
 from layerloom.results.wording import effort, score_table
@@ -135,4 +136,6 @@ class Assessment:
             (part, ranking), chosen = self._tuning, output.threshold
             chosen = 0.5 if chosen is None else chosen
             found["threshold"] = classes.thresholds(ranking, chosen, output.classes[1], part)
+        if target.is_drawn and self.probed.structure.reads_images:
+            found["overlays"] = worst_overlays(self.probed, target, self.evaluation)
         return found | {"worst": sample_tables.worst(self.probed, target, self.evaluation)}

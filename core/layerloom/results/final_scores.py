@@ -33,6 +33,8 @@ def against_baseline(scores: dict[str, Scores], guess: str, structure: Structure
     *_, (part, ours), (_, theirs) = scores.items()
     name = leading_metric(list(ours))
     error, usual = (1 - s[name] if metric_named(name).is_share else s[name] for s in (ours, theirs))
+    if metric_named(name).is_gain:  # It has no perfect value to measure an error from.
+        error, usual = ours["loss"], theirs["loss"]
     needed = _LITTLE if ours["loss"] < theirs["loss"] else _MUCH
     has_lower_loss = ours["loss"] < theirs["loss"] - _MUCH * abs(theirs["loss"])
     if has_lower_loss or error <= (1 - needed) * usual:

@@ -44,6 +44,24 @@ PERCEPTRON = replace(
     loss_name="perceptron",
     loss="F.multi_margin_loss({output}, {target}, margin=0{options})",
 )
+_DICE = '''
+def dice_loss(output: Tensor, target: Tensor, known: Tensor | None = None) -> Tensor:
+    """One minus the batch's soft Dice score, in which a rare class counts as much as any."""
+    classes = torch.arange(output.shape[1], device=output.device)
+    shares = F.softmax(output.float(), dim=1).flatten(2)
+    truth = (target.flatten(1)[:, None] == classes[:, None]).float()
+    if known is not None:
+        shares, truth = (each * known.flatten(1)[:, None] for each in (shares, truth))
+    overlap, total = (shares * truth).sum((0, 2)), (shares + truth).sum((0, 2))
+    return 1 - ((2 * overlap + 1) / (total + 1)).mean()
+'''
+DICE = replace(
+    CATEGORICAL,
+    name="dice",
+    loss_name="cross-entropy + Dice",
+    loss="(F.cross_entropy({output}, {target}{options}) + dice_loss({output}, {target}{known}))",
+    definition=_DICE,
+)
 BERNOULLI = Distribution(
     "bernoulli",
     "cross-entropy",

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
-from layerloom.figures.kinds import Figure
+from layerloom.figures.kinds import Figure, Picture
 from layerloom.project.schema import DataField
 from layerloom.runtime.model.encoding import Encoding
 from layerloom.runtime.model.signature import Signature, Terminal
@@ -23,6 +23,11 @@ class Metric(NamedTuple):
     label: str
     is_share: bool = False  # shown in percent, and better when higher
     is_error_rate: bool = False  # shown in percent too, but better when lower
+    is_gain: bool = False  # no share, but better when higher
+
+    @property
+    def is_higher_better(self) -> bool:
+        return self.is_share or self.is_gain
 
     @property
     def is_percent(self) -> bool:
@@ -85,6 +90,7 @@ class Target(ABC, Generic[OutcomeKind]):
     baseline_name: ClassVar[str]
     raw_kind: ClassVar[str] = "numbers"  # or the logits of "classes" or "labels"
     mistakes_title: ClassVar[str] = "Worst mistakes"
+    is_drawn: ClassVar[bool] = False  # whether it has `overlays`
 
     output: Terminal
     signature: Signature
@@ -133,6 +139,10 @@ class Target(ABC, Generic[OutcomeKind]):
     @abstractmethod
     def columns(self, outcome: OutcomeKind, samples: Array) -> dict[str, list[str]]:
         """For a table of these samples: what was true, and what was answered."""
+
+    def overlays(self, image: Array, result: Array, truth: Array | None) -> list[Picture]:
+        """If answers are drawn: one sample's image, its truth if known, and the result."""
+        return []
 
     def describe(self, truth: Array) -> str:
         """One sample's target, in words."""

@@ -16,6 +16,7 @@ from layerloom.scoring.target import Rival, Target
 from layerloom.training.fast.traced import Traced
 from layerloom.training.frozen_layers import KnownRows, outputs_for
 from layerloom.training.session import Session
+from layerloom.training.whole_images import WholeImages
 
 # Values in the widest layer for one batch: within the cache on a CPU, enough to fill a GPU.
 _BATCH_VALUES = {"cpu": 1_500_000, "cuda": 50_000_000, "mps": 10_000_000}
@@ -48,6 +49,8 @@ class Scorer:
         Only a detailed evaluation keeps the predictions, which AUC and the result plots need.
         """
         session = self._session
+        if detailed and session.batching.in_patches:
+            return WholeImages(session).evaluate(rows, rivals)
         signature, targets = session.network.signature, session.targets
         session.module.eval()
         sizes = batch_sizes(len(rows), len(rows) if signature.shared else self._size)

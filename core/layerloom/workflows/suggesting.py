@@ -14,6 +14,8 @@ from layerloom.workflows.templates import load_template, without_notes
 
 def project_for(suggestion: Suggestion, dataset: Dataset) -> Project:
     """It reads the first input and answers the first target; `with_data` adds any others."""
+    if suggestion.network:
+        return suggestion.network
     if not suggestion.template:
         return _drawn(suggestion, dataset)
     project = without_notes(load_template(suggestion.template))

@@ -17,6 +17,7 @@ import layerloom_resources
 from layerloom.data.builtin.generated import write_table
 from layerloom.data.caches import cache_folder
 from layerloom.data.fetching import CHUNK_BYTES, PATIENCE_SECONDS, Meter, fetch
+from layerloom.project.data_settings import ImageOptions
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.base.files import replacing
 from layerloom.runtime.base.progress import report
@@ -118,6 +119,7 @@ DOWNLOADS = {
         "Oxford-IIIT Pet", 810, "https://www.robots.ox.ac.uk/~vgg/data/pets/data/",
         {"images.tar.gz": "md5:5c4f3ee8e5d25df40f4fd59a7f44e54c",
          "annotations.tar.gz": "md5:95a8c909bbe2e81eed6a22bccdf3f68f"}, _pets,
+        {"images": ImageOptions(patch="off")},
     ),
     "sms-spam": Download(
         "SMS Spam Collection", 1,

@@ -1,5 +1,7 @@
 """Predictions drawn over their data: masks on images, and colours on a graph."""
 
+from typing import Any
+
 import numpy as np
 
 from layerloom.figures.kinds import (
@@ -10,11 +12,12 @@ from layerloom.figures.kinds import (
     Picture,
     Series,
     Tiles,
-    image_of,
     scatter,
 )
 from layerloom.inspection.probed_network import ProbedNetwork, array
 from layerloom.runtime.model.source import Array
+from layerloom.scoring.pictures import in_rows
+from layerloom.scoring.target import Target
 from layerloom.training.monitor import Watch
 
 _MASKS = 4
@@ -23,16 +26,15 @@ _LEVELS = 4
 
 
 def masks(probed: ProbedNetwork, watch: Watch) -> Tiles:
-    output, rows = probed.signature.outputs[0], probed.rows(watch.sample, _MASKS)
-    inputs = probed.inputs(rows)
-    predicted = array(output.decide(probed.predict(inputs)[0]))
-    truth, pictures = probed.dataset.fields[output.field][rows], []
-    for pixels, *found in zip(array(inputs[0]), truth, predicted, strict=True):
-        image = image_of(pixels, "image")
-        pictures.append(image)
-        for label, mask in zip(("truth", "prediction"), found, strict=True):
-            pictures.append(Picture(mask, "labels", label=label, under=image))
-    return Tiles("Masks", "image, truth, prediction", pictures, 3)
+    groups = drawn_answers(probed, probed.session.targets[0], probed.rows(watch.sample, _MASKS))
+    return in_rows("Overlays", ", ".join(each.label for each in groups[0]), groups)
+
+
+def drawn_answers(probed: ProbedNetwork, target: Target[Any], rows: Array) -> list[list[Picture]]:
+    """For each row: its image, the truth and the prediction."""
+    inputs, truth = probed.inputs(rows), probed.dataset.fields[target.output.field][rows]
+    results = probed.predict(inputs)[probed.signature.outputs.index(target.output)]
+    return list(map(target.overlays, array(inputs[0]), array(results), truth))
 
 
 def graph(probed: ProbedNetwork, watch: Watch) -> Chart:

@@ -38,6 +38,7 @@ class Decoding:
     noun: str  # for the files, such as "images"
     if_too_large: str  # what to do
     rows_in_file: float = 1  # about how many
+    file_of: Callable[[str], str] = str  # for a name that stands for part of a file
 
 
 @dataclass(frozen=True)
@@ -64,10 +65,11 @@ class _Deeper(Exception):
 
 def decode_all(root: Path, names: Sequence[str], how: Decoding, cache: Path | None) -> Decoded:
     """With a `cache`, only the files that have changed since the same purpose are decoded."""
-    record(*(os.path.join(root, name) for name in names if name))
+    files = list(map(how.file_of, names))
+    record(*(os.path.join(root, name) for name in files if name))
     key = hashlib.sha256(repr((_VERSION, str(root.resolve()), how.purpose)).encode()).hexdigest()
     folder = cache / key[:24] if cache else None
-    states = file_states(root, names)
+    states = file_states(root, files)
     old = _load(folder, how.shape) if folder else None
     if old and old.names == names and np.array_equal(old.states, states):
         return old.decoded

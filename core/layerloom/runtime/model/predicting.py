@@ -42,7 +42,11 @@ def predict_file(
         source, fields, samples = read_inputs(signature, encoding, path)
     samples, count = source.answer_over_time() if over_time else samples, 0
     with writing_predictions(out, inputs, force=force) as write:
-        for rows, outputs in source.pooled(_batches(model, signature, fields, samples)):
+        if own_rows := len(reported) == 1 and getattr(encoders[0], "own_rows", None):
+            for columns in own_rows(model, signature, source, fields, samples, images):
+                write(columns)
+            return len(samples), list(dict.fromkeys(source.notes))
+        for rows, outputs in source.pooled(in_batches(model, signature, fields, samples)):
             columns = {key: [as_text(e[r]) for r in rows] for key, e in source.keys.items() if e}
             lost = np.flatnonzero(np.isin(rows, list(source.lost)))
             for index, output in reported.items():
@@ -69,7 +73,7 @@ def predict_file(
     return count, list(dict.fromkeys(source.notes))
 
 
-def _batches(model: nn.Module, signature: Signature, fields: Fields, samples: Array) -> Outputs:
+def in_batches(model: nn.Module, signature: Signature, fields: Fields, samples: Array) -> Outputs:
     use_channels_last(model.eval())
     count = (batching := batching_for(signature, fields)).count
     values = sum(fields[each.field].size for each in signature.inputs) // count

@@ -6,6 +6,7 @@ from layerloom.project.schema import DataField
 from layerloom.scoring import without_targets
 from layerloom.scoring.kinds.classes import Classes
 from layerloom.scoring.kinds.forecast import Forecast
+from layerloom.scoring.kinds.images import Images
 from layerloom.scoring.kinds.labels import Labels
 from layerloom.scoring.kinds.masks import Masks
 from layerloom.scoring.kinds.next_character import NextCharacter
@@ -15,7 +16,7 @@ from layerloom.scoring.target import Metric, Target
 
 # The first that suits a field is its kind.
 KINDS: tuple[type[Target[Any]], ...] = (
-    Reconstruction, NextCharacter, Masks, Classes, Labels, Forecast, Numbers,
+    Reconstruction, NextCharacter, Masks, Images, Classes, Labels, Forecast, Numbers,
 )  # fmt: skip
 _METRICS = {name: metric for kind in KINDS for name, metric in kind.metrics.items()}
 _METRICS |= without_targets.METRICS

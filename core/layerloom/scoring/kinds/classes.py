@@ -113,7 +113,7 @@ class Choice(Target[OutcomeKind]):
             given = features(batch)
             shares = np.zeros((len(given), count))
             shares[:, known] = model.predict_proba(given) if model else 1
-            return self._raw(shares.reshape(-1, *self.output.shape, count))
+            return self._raw(shares.reshape(*batch[self.output.name].shape, count))
 
         return Rival(name, raw)
 

@@ -10,19 +10,25 @@ from layerloom.data.files.path_columns import SPLIT, with_paths
 from layerloom.data.files.sheets import MOST_SHEETS, Join, best_join, find_sheets, unused_files
 from layerloom.data.found import Found
 from layerloom.data.kinds.image.finding_masks import find_masks, have_few_values, masks_by_words
+from layerloom.data.kinds.image.finding_pairs import find_targets
+from layerloom.data.kinds.image.finding_stacks import are_slices, with_slice_columns
 from layerloom.data.kinds.table.choices import NONE, chosen_roles
+from layerloom.project.data_settings import DataSettings
 from layerloom.runtime.base.errors import UserError, listed
 from layerloom.runtime.base.files_read import record
 from layerloom.runtime.base.folders import ending_in, list_files
 from layerloom.runtime.files.tables import Located, files_near, no_files
 from layerloom.runtime.kinds.image.decoding import IMAGE_SUFFIXES
 from layerloom.runtime.kinds.image.idx import is_idx
+from layerloom.runtime.kinds.image.masks import pair_with_masks
 from layerloom.runtime.kinds.image.opening import IMAGES, image_array, image_files
 from layerloom.runtime.kinds.image.sources import ImageFiles, ImageSource
+from layerloom.runtime.kinds.image.stacks import stack_of, with_slices
 from layerloom.runtime.kinds.table.formats.folders import tables_among
 from layerloom.runtime.kinds.table.joining import FileIndex, path_columns
 from layerloom.runtime.kinds.table.paths import LABEL, FileRules
 from layerloom.runtime.kinds.table.table import Table
+from layerloom.runtime.model.migration import MASKS_BY_WORDS
 
 _USUAL_FOLDERS = ("images", "img", "photos")
 _MOST_FIGURES = 10
@@ -52,8 +58,11 @@ def _in_folder(
     found: Found, names: list[str], images: list[str], tables: list[str], old: FileRules | None
 ) -> FoundImages | None:
     path, settings, reader = found.path, found.settings, found.reader
-    root, chosen = path if path.is_dir() else path.parent, settings.images.mask_folder
-    masks, notes = (masks_by_words(images), []) if old else find_masks(root, images, chosen)
+    root = path if path.is_dir() else path.parent
+    rules, notes = FileRules(masks=masks_by_words(images) if old else {}), list[str]()
+    if not old:
+        rules, notes = _paired_files(root, images, settings)
+    masks = rules.masks
     if len(tables) > MOST_SHEETS:  # as when each image has a text file of boxes
         tables = [name for name in tables if not name.lower().endswith(".txt")]
     tried = tables if len(tables) <= MOST_SHEETS and not masks and (not old or old.joins) else []
@@ -65,12 +74,34 @@ def _in_folder(
     is_few = not (sheets or masks) and len(images) <= _MOST_FIGURES and len(tables) == 1
     if is_few and LABEL not in with_paths(FileRules(), images).paths:
         return None  # They are the table's figures.
-    made = _opened(found, root, images, sheets, FileRules(masks=masks, sheets=[*sheets]), join, old)
+    made = _opened(found, root, images, sheets, replace(rules, sheets=[*sheets]), join, old)
     made.source.notes += notes
     if masks and isinstance(source := made.source, ImageFiles):
-        images = [*source.files[""], *(source.mask_files or ())]
+        images = list(map(stack_of, [*source.files[""], *(source.mask_files or ())]))
     used = [*sheets, *images]
     return replace(made, unused=unused_files(names, used))
+
+
+def _paired_files(
+    root: Path, images: list[str], settings: DataSettings
+) -> tuple[FileRules, list[str]]:
+    """With the rule that gives each image its mask or target, if they have any."""
+    slices, notes = are_slices(root, images, settings)
+    names, options = with_slices(root, images) if slices else images, settings.images
+    masks, said = dict[str, str](), list[str]()
+    if options.target_folder in ("", "none"):
+        masks, said = find_masks(root, names, options.mask_folder)
+    # A name such as gt or labels marks masks, but also the targets of other images.
+    is_by_name = masks is MASKS_BY_WORDS and not have_few_values(root, _masks_among(names, masks))
+    if not masks or is_by_name:
+        targets, asked = find_targets(root, names, options.target_folder)
+        if targets or asked:
+            return FileRules(masks=targets, are_targets=bool(targets), slices=slices), notes + asked
+    return FileRules(masks=masks, slices=slices), notes + said
+
+
+def _masks_among(names: list[str], rule: dict[str, str]) -> list[str]:
+    return list(filter(None, pair_with_masks(names, rule).values()))
 
 
 def _named_by_table(found: Found, old: FileRules | None) -> FoundImages | None:
@@ -112,6 +143,8 @@ def _opened(
     source = image_files(found.path, Located(root, images, sheets, rules), found.reader)
     taken = [*source.table.columns, *([SPLIT] if source.table.parts()[0] else [])] if join else []
     rules = with_paths(rules, source.files[""], taken, in_names=not (join or rules.masks))
+    if rules.slices or (rules.masks and not old):
+        rules = with_slice_columns(rules, source.files[""])
     source.add_columns(rules, to_predict=False)
     source.notes += notes
     return FoundImages(source, rules)

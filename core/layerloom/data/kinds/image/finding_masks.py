@@ -91,6 +91,14 @@ def find_masks(root: Path, names: list[str], chosen: str) -> tuple[dict[str, str
     return rule, [] if is_sure else [Guess(text, *answers[1:], undo)]
 
 
+def pairing_rule(root: Path, names: list[str], title: str) -> dict[str, str]:
+    """For files of any values that this folder or word marks. Empty if they have no partners."""
+    stems, marks = {n: n.rpartition(".")[0] for n in names}, _pattern(re.escape(title), r"[^\W_]")
+    images = [stem for stem in stems.values() if not re.search(marks, stem)]
+    found = _paired(root, stems, images, title, marks, marks)
+    return {"masks": marks, "others": marks, "apart": _any_of(found.apart)} if found else {}
+
+
 def have_few_values(root: Path, names: Sequence[str]) -> bool:
     """Or else areas of one value, as a mask of many objects has. Most photos fail at the first."""
     varies = False

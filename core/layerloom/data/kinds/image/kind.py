@@ -1,6 +1,7 @@
 """Images with classes, with masks, with rows of a table, or on their own."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 from layerloom.data.advice.notes import Question, answer
@@ -13,7 +14,15 @@ from layerloom.data.files.sheets import described, unused_notes
 from layerloom.data.found import Found
 from layerloom.data.kinds.base import Augment, Draft, Kind, Thumbnail
 from layerloom.data.kinds.image.finding import FoundImages, find_images
+from layerloom.data.kinds.image.finding_stacks import in_blocks
 from layerloom.data.kinds.image.mask_classes import fit_masks
+from layerloom.data.kinds.image.patching import (
+    fit_target,
+    in_patches,
+    scale_of,
+    suggest_for_patches,
+    with_limits,
+)
 from layerloom.data.kinds.image.preview import thumbnails
 from layerloom.data.kinds.table.fitting import fit_inputs, fit_outputs
 from layerloom.data.kinds.table.kind import KIND as TABLES
@@ -28,10 +37,12 @@ from layerloom.project.data_settings import (
 )
 from layerloom.runtime.base.errors import UserError, listed
 from layerloom.runtime.base.folders import ending_in
-from layerloom.runtime.kinds.image.encoders import ImageEncoder
+from layerloom.runtime.kinds.image.encoders import ImageEncoder, PatchEncoder, TargetImageEncoder
+from layerloom.runtime.kinds.image.patches import patches_of
 from layerloom.runtime.kinds.image.sources import ImageFiles, ImageSource
 from layerloom.runtime.kinds.table.paths import LABEL, FileRules
 from layerloom.runtime.kinds.table.table import Table
+from layerloom.runtime.model.encoding import Encoder
 from layerloom.runtime.model.reading import Reading
 from layerloom.runtime.model.source import Labels, Source
 
@@ -58,24 +69,27 @@ class Images(Kind):
             raise UserError(f"{source.path} holds images, which cannot be forecast.")
         self.prepare(source, is_kept(settings.origin))
         table, further = source.table, [n for n in [*rules.joins][1:] if n != rules.mask_column]
-        image = _fit_images(source, "", settings.images)
         has_masks = bool(rules.masks or rules.mask_column)
         is_alone = has_masks or settings.task == "reconstruct"  # Their networks read nothing else.
         readings = read_file_columns(
             table, rules, settings, "image", has_target=has_masks, files_alone=is_alone
         )
         outputs = fit_outputs(table, readings)
-        is_masked = isinstance(source, ImageFiles) and source.mask_files
-        if isinstance(source, ImageFiles) and is_masked and settings.task != "reconstruct":
-            outputs = {"mask": fit_masks(source, image, settings.images), **outputs}
+        pictures = {name: _fit_images(source, name, settings.images) for name in ("", *further)}
+        rule = with_origins(table, readings, settings, "an image")
+        if isinstance(source, ImageFiles) and source.mask_files and settings.task != "reconstruct":
+            has_columns = bool(outputs) or any(e.is_input and e.role != "image" for e in readings)
+            pictures, drawn = _fit_drawn(source, pictures, rules, settings.images, has_columns)
+            outputs, rule = drawn | outputs, in_blocks(source, rule, settings)
         source.notes += _unused_notes(images, settings, has_target=bool(outputs))
-        pictures = {name: _fit_images(source, name, settings.images) for name in further}
-        for each in (image, *pictures.values()):
+        for each in pictures.values():
             each.encode(source)  # Decoding finds the files that the split must leave out.
+            source.notes += _size_notes(source, each)
         trim_cache("images")
-        splits, targets = split_with_copies(
-            source, with_origins(table, readings, settings, "an image"), readings, settings
-        )
+        splits, targets = split_with_copies(source, rule, readings, settings)
+        if isinstance(target := outputs.get("target"), TargetImageEncoder):
+            outputs["target"] = with_limits(target, source, splits.train)
+        image = pictures.pop("")
         others = pictures | fit_inputs(table, readings, splits.train, settings.text)
         name = next(iter(rules.joins)) if further else "picture" if "image" in others else "image"
         return Draft(
@@ -90,6 +104,8 @@ class Images(Kind):
 
     def suggest(self, dataset: Dataset) -> Suggestion:
         (first, *others), target = dataset.schema.fields, dataset.schema.find("", "target")
+        if isinstance(dataset.encoding.inputs[0], PatchEncoder):
+            return suggest_for_patches(dataset)
         if target is None or (target.classes and target.shape):
             return Suggestion("unet" if target else "conv-autoencoder")
         sides, is_colour = first.shape[1:], first.shape[0] == 3 and bool(target.classes)
@@ -147,10 +163,11 @@ class Images(Kind):
         return TABLES.roles(column)
 
     def option_groups(self, dataset: Dataset) -> dict[str, list[str]]:
-        has_masks = any(each.classes and each.shape for each in dataset.schema.fields)
-        return super().option_groups(dataset) | {
-            "images": [] if has_masks else ["masks", "mask_folder", "ignore_value"],
-        }
+        held = {each.holds for each in dataset.schema.fields}
+        idle = ["masks", "mask_folder", "class_names", "background", "ignore_value"]
+        idle = [] if "mask" in held else idle
+        idle += ["size", "fit"] if "target image" in held else [] if "mask" in held else ["patch"]
+        return super().option_groups(dataset) | {"images": idle}
 
     def fits_same_network(self, old: Dataset, new: Dataset) -> bool:
         """A network for images takes another size or other classes as it is."""
@@ -184,6 +201,45 @@ def _unused_notes(images: FoundImages, settings: DataSettings, *, has_target: bo
     return [*notes, Question(f"{text} What should be learned?", *answers, blocks=bool(others))]
 
 
+def _fit_drawn(
+    source: ImageFiles,
+    pictures: dict[str, ImageEncoder],
+    rules: FileRules,
+    options: ImageOptions,
+    has_columns: bool,
+) -> tuple[dict[str, ImageEncoder], dict[str, Encoder]]:
+    """The inputs and the mask or target image. They keep their size unless the user chose one, or
+    columns of a table, which speak of whole images, are inputs or targets too."""
+    image, side = pictures[""], options.patch if isinstance(options.patch, int) else None
+    if rules.are_targets:
+        if has_columns:
+            raise UserError("With an image as the target, no column can be an input or a target.")
+        target = fit_target(source, side)
+        return {"": in_patches(image, target.height, target.zoom)}, {"target": target}
+    is_wanted = options.patch == "auto" and options.size == "auto" and _is_resized(source, image)
+    is_cut = bool(side or is_wanted) and not has_columns
+    mask = fit_masks(source, image, options, in_patches=is_cut)
+    if is_cut:
+        rows = [row for row in range(source.count) if row not in source.lost]
+        scale = scale_of(patches_of(mask.encode(source)), rows, mask.background)
+        side = side or scale.patch(source.usual_side)
+        mask = replace(mask, height=side, width=side)
+        pictures = {name: in_patches(each, side) for name, each in pictures.items()}
+    return pictures, {"mask": mask}
+
+
+def _is_resized(source: ImageSource, image: ImageEncoder) -> bool:
+    return any(form.shape[1:] != image.shape[1:] for form in source.stored_forms(image.column))
+
+
+def _size_notes(source: ImageSource, image: ImageEncoder) -> list[str]:
+    size = f"{image.height}×{image.width}"
+    if not isinstance(image, PatchEncoder):
+        return [f"Images are resized to {size}."] if _is_resized(source, image) else []
+    kept = f"are enlarged {image.zoom} times" if image.zoom > 1 else "keep their size"
+    return [f"Images {kept}, and the network learns from patches of {size}."]
+
+
 def _fit_images(source: ImageSource, column: str, options: ImageOptions) -> ImageEncoder:
     forms = source.stored_forms(column)
     shapes, depths = [form.shape for form in forms] or [(3, 1, 1)], {form.depth for form in forms}
@@ -203,7 +259,5 @@ def _fit_images(source: ImageSource, column: str, options: ImageOptions) -> Imag
         height, width = size
     else:
         height = width = _USUAL_SIDE
-    if any(shape[1:] != (height, width) for shape in shapes):
-        source.notes.append(f"Images are resized to {height}×{width}.")
     depth = 16 if 16 in depths else max(depths, default=8)
     return ImageEncoder(channels, height, width, options.fit, options.intensity, depth, column)

@@ -1,33 +1,120 @@
 """Which classes the values in a set of masks stand for."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 
 from layerloom.data.advice.notes import Guess, answer
 from layerloom.data.kinds.image.finding_masks import palette_of
+from layerloom.data.kinds.image.patching import middle_of
 from layerloom.project.data_settings import ImageOptions
-from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.base.errors import UserError, listed
 from layerloom.runtime.kinds.image.decoding import COLOUR_FLAG
-from layerloom.runtime.kinds.image.encoders import ImageEncoder, MaskEncoder
+from layerloom.runtime.kinds.image.encoders import FullMaskEncoder, ImageEncoder
 from layerloom.runtime.kinds.image.form import ImageForm
+from layerloom.runtime.kinds.image.patches import Patches
 from layerloom.runtime.kinds.image.sources import ImageFiles
+from layerloom.runtime.kinds.image.stacks import TIFF_SUFFIXES
 from layerloom.runtime.model.source import TRAIN, Array
 
 MAX_MASK_CLASSES, _LOW_NUMBERS = 200, 50
+_MASKS_COUNTED, _LEAST_BACKGROUND = 50, 1 / 3
 _FEWEST_OBJECTS = 5  # in the fullest mask; fewer are likelier to be parts within parts
 
 
-def fit_masks(source: ImageFiles, image: ImageEncoder, options: ImageOptions) -> MaskEncoder:
-    masks = source.masks(ImageForm(1, image.height, image.width, image.fit))
+def fit_masks(
+    source: ImageFiles, image: ImageEncoder, options: ImageOptions, *, in_patches: bool
+) -> FullMaskEncoder:
+    """In patches, its sides are still to be chosen."""
+    if in_patches:
+        whole = source.whole_masks(1).whole
+        each = [whole(row).values for row in range(source.count)]
+    else:
+        each = list(
+            map(np.unique, source.masks(ImageForm(1, image.height, image.width, image.fit)))
+        )
     rows = [row for row in range(source.count) if row not in source.lost]
     if TRAIN not in source.table.parts()[1][rows]:
         raise UserError(
             f"{source.path}: none of the training images has a mask. To find anomalies, choose "
             "the task reconstruct; to read the folders as classes, set images.mask_folder=none."
         )
-    each = [np.unique(masks[row]) for row in rows]
-    palette = palette_of(source.root / (source.mask_files or [])[rows[0]])
+    first = (source.mask_files or [])[rows[0]]
+    palette = palette_of(source.root / first)
+    values, is_foreground, ignored = _classes(source, [each[r] for r in rows], options, palette)
+    if is_foreground or not set(values) <= set(palette):
+        palette = []
+    is_deep = min(values) < 0 or any(2**16 <= each < COLOUR_FLAG for each in values)
+    encoder = FullMaskEncoder(
+        image.height, image.width, values, image.fit, is_foreground, ignored, in_patches,
+        suffix=".tif" if is_deep or first.lower().endswith(TIFF_SUFFIXES) else ".png",
+        palette=[part for value in palette for part in _rgb(value)],
+    )  # fmt: skip
+    encoder = replace(encoder, names=_names(options.class_names, encoder, palette))
+    return replace(encoder, background=_background(source, encoder, rows, options, palette))
+
+
+def _rgb(value: int) -> list[int]:
+    return [value >> shift & 255 for shift in (16, 8, 0)] if value >= COLOUR_FLAG else [value] * 3
+
+
+def _class_meant(typed: str, encoder: FullMaskEncoder, palette: list[int]) -> int:
+    """By its name, its value or, in a mask with a palette, its index."""
+    indices = [str(palette.index(each)) for each in encoder.values] if palette else []
+    for spellings in (encoder.classes, indices, replace(encoder, names=[]).classes):
+        if typed in spellings:
+            return spellings.index(typed)
+    raise UserError(f"The masks have no class {typed!r}. They have {listed(encoder.classes)}.")
+
+
+def _names(typed: str, encoder: FullMaskEncoder, palette: list[int]) -> list[str]:
+    if not typed:
+        return []
+    names = list(encoder.classes)
+    for value, _, name in (each.partition("=") for each in typed.split("|")):
+        names[_class_meant(value.strip(), encoder, palette)] = name.strip()
+    if not all(names) or len(set(names)) < len(names):
+        raise UserError(f"Give each class its own name, as in 0=membrane|255=cell, not {typed!r}.")
+    return names
+
+
+def _background(
+    source: ImageFiles,
+    encoder: FullMaskEncoder,
+    rows: list[int],
+    options: ImageOptions,
+    palette: list[int],
+) -> int | None:
+    """Black, unless there is little of it; then the commonest class."""
+    if typed := options.background:
+        return None if typed == "none" else _class_meant(typed, encoder, palette)
+    counts = np.zeros(len(encoder.values) + 1)
+    masks = encoder.encode(source)
+    for row in rows[:: 1 + len(rows) // _MASKS_COUNTED]:
+        classes = middle_of(masks, row) if isinstance(masks, Patches) else masks[row]
+        counts += np.bincount(classes.ravel() + 1, minlength=len(counts))
+    shares = counts[1:] / max(1, counts[1:].sum())
+    if encoder.values[0] == 0 and shares[0] >= min(_LEAST_BACKGROUND, shares.max()):
+        return 0
+    names, commonest = encoder.classes, int(shares.argmax())
+    text = (
+        f"{names[commonest]} is the commonest class in the masks, so it counts as the background, "
+        "which has no objects and which the overall Dice leaves out."
+    )
+    others = [name for name in names[:2] if name != names[commonest]][:1]
+    answers = (
+        answer(f"The background is {e}", f"images.background={e}") for e in [*others, "none"]
+    )
+    source.notes.append(Guess(text, *answers))
+    return commonest
+
+
+def _classes(
+    source: ImageFiles, each: list[Array], options: ImageOptions, palette: list[int]
+) -> tuple[list[int], bool, int | None]:
+    """From the values in each mask: those of the classes, whether all but 0 are one, and any to
+    ignore."""
     ignored = _ignored(options.ignore_value, each, palette)
     if ignored is not None and not options.ignore_value:
         text = (
@@ -40,15 +127,16 @@ def fit_masks(source: ImageFiles, image: ImageEncoder, options: ImageOptions) ->
         undo = answer("Each value is a class", "images.masks=classes")
         source.notes.append(Guess(f"{reason}, so all but 0 is one class.", undo))
     if (reason or options.masks == "foreground") and values[0] == 0 and values[1:]:
-        return MaskEncoder(image.height, image.width, [0, 255], image.fit, True, ignored)
+        return [0, values[1] if len(values) == 2 else 255], True, ignored
     if not 2 <= len(values) <= MAX_MASK_CLASSES:
         raise UserError(
             f"{source.path}: the masks have {'over ' * (len(values) > 2)}"
             f"{min(len(values), MAX_MASK_CLASSES)} different values, and need from 2 to "
             f"{MAX_MASK_CLASSES}, one for each class. JPEG blurs them; save masks as PNG. To make "
-            "one class of all but 0, set images.masks=foreground."
+            "one class of all but 0, set images.masks=foreground. If they are images to be "
+            "predicted, name their folder as images.target_folder."
         )
-    return MaskEncoder(image.height, image.width, values, image.fit, ignored=ignored)
+    return values, False, ignored
 
 
 def _ignored(typed: str, each: list[Array], palette: list[int]) -> int | None:

@@ -30,6 +30,13 @@ def thumbnails(dataset: Dataset, augment: Augment) -> tuple[list[Thumbnail], str
     for field in (each for each in dataset.schema.fields if each.classes and each.shape):
         panels.append(dataset.fields[field.name][rows][:, None] * (255 / (len(field.classes) - 1)))
         shown.append("the mask")
+    for field in (each for each in dataset.schema.fields if each.holds == "target image"):
+        wanted = dataset.fields[field.name][rows]
+        is_bytes = wanted.dtype == np.uint8
+        panels.append(
+            wanted if is_bytes else (wanted - wanted.min()) * (255 / (np.ptp(wanted) or 1))
+        )
+        shown.append("the target")
     if images.shape[1] > 3:
         shown[0] += f" (the first 3 of {images.shape[1]} channels)"
     strips = np.concatenate(list(map(_as_colour, panels)), axis=2)

@@ -20,6 +20,8 @@ def augment(
     for each in (*signature.inputs, *signature.outputs):
         if each.holds == "mask":
             varied[each.name] = changes.of_masks(batch[each.name])
+        elif each.holds == "target image":
+            varied[each.name] = changes.moved(batch[each.name].float(), "bilinear")
         elif each.holds == "image":
             varied[each.name] = changes.of_images(batch[each.name], erases=not each.distribution)
     return varied
@@ -29,23 +31,27 @@ class Changes:
     def __init__(self, settings: Mapping[str, Any], count: int, seeds: Sequence[int]) -> None:
         self._settings = settings
         # Each row is one choice for every sample, from -1 to 1.
-        draws = np.random.default_rng([*seeds, 1]).uniform(-1, 1, (14, count))
-        self._moves, self._colours, self._patches = draws[:6], draws[6:9], draws[9:]
+        draws = np.random.default_rng([*seeds, 1]).uniform(-1, 1, (15, count))
+        self._moves, self._colours, self._patches = draws[:6], draws[6:9], draws[9:14]
+        self._turns = draws[14]
 
     def of_images(self, images: Tensor, *, erases: bool = True) -> Tensor:
-        images = self._moved(images.float(), "bilinear")
+        images = self.moved(images.float(), "bilinear")
         if self._settings["colour"]:
             images = self._recoloured(images)
         return self._erased(images) if erases and self._settings["erase"] else images
 
     def of_masks(self, masks: Tensor) -> Tensor:
-        return self._moved(masks[:, None].float(), "nearest")[:, 0].long()
+        return self.moved(masks[:, None].float(), "nearest")[:, 0].long()
 
-    def _moved(self, images: Tensor, mode: str) -> Tensor:
+    def moved(self, images: Tensor, mode: str) -> Tensor:
         flip, crop, rotate = (self._settings[name] for name in ("flip", "crop", "rotate"))
         mirror, invert, zoom, across, down, turn = self._moves
         mirrored = (mirror < 0) & (flip != "none")
-        inverted = (invert < 0) & (flip == "both")
+        inverted = (invert < 0) & (flip in ("both", "flips and turns"))
+        if flip == "flips and turns" and images.shape[2] == images.shape[3]:
+            # With both flips, mirroring in the diagonal gives every quarter turn.
+            images = torch.where(_each(self._turns, images) > 0, images.transpose(2, 3), images)
         if not (crop or rotate):
             for chosen, axis in ((mirrored, 3), (inverted, 2)):
                 if chosen.any():

@@ -1,7 +1,7 @@
 """One picture: decoded at its full depth, and brought to the form that a model takes."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from PIL import Image, ImageFile, ImageFilter, ImageOps
 from ...model.source import Array
 from .deep_formats import Layers, check_size, decode_deep, read_tiff
 from .form import ImageForm
+from .stacks import is_slice, read_slice
 
 IMAGE_SUFFIXES = frozenset((
     ".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm",
@@ -24,6 +25,7 @@ _DEEP_MODES = ("I;16", "I;16L", "I;16B", "I", "F")
 _GREY_MODES = ("1", "L", "LA", *_DEEP_MODES)
 _LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
 _JPEG_NOISE, _MOST_CRISP_VALUES = 24, 32
+_MOST_MEASURED = 2**23  # pixels
 _ORIENTATION = 0x0112
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -42,7 +44,7 @@ Picture = Image.Image | Array  # an array is channels × height × width
 def _opened(path: Path) -> Iterator[ImageFile.ImageFile | Layers]:
     """Decoders raise errors of every type for a damaged file. Here they all become `DAMAGE`."""
     try:
-        if layers := read_tiff(path):
+        if layers := Layers(read_slice(path)) if is_slice(path) else read_tiff(path):
             yield layers
             return
         # Given a path, Pillow maps the file, and scrambles a grey TIFF that lies on its side.
@@ -85,6 +87,15 @@ def read_picture(path: Path, form: ImageForm) -> Array:
         return fit_picture(_upright(image), form)
 
 
+@contextmanager
+def opened_upright(path: Path, channels: int) -> Iterator[Picture]:
+    with _opened(path) as image:
+        if isinstance(image, Layers):
+            yield image.values if channels == len(image.values) else image.on_white()
+        else:
+            yield _upright(image)
+
+
 def read_mask(path: Path, form: ImageForm) -> Array:
     """Height × width, holding each pixel's grey value or COLOUR_FLAG + 0xRRGGBB."""
     with _opened(path) as stored:
@@ -114,7 +125,8 @@ def fit_picture(picture: Picture, form: ImageForm) -> Array:
         pixels = np.tensordot(_LUMINANCE, pixels, 1)[None].astype(pixels.dtype)
     if len(pixels) != form.channels and (len(pixels), form.channels) != (1, 3):
         raise ValueError(f"it has {len(pixels)} channels where {form.channels} are needed")
-    return np.broadcast_to(_padded(_rescaled(pixels, form.intensity), form, "constant"), form.shape)
+    pixels = rescaling(pixels, form.intensity)(pixels)
+    return np.broadcast_to(_padded(pixels, form, "constant"), form.shape)
 
 
 def on_one_scale(pixels: Array, depth: int) -> Array:
@@ -194,16 +206,24 @@ def _padded(pixels: Array, form: ImageForm, mode: str) -> Array:
     return np.pad(pixels, [(0, 0), *gaps], mode)  # type: ignore[call-overload,no-any-return]
 
 
-def _rescaled(pixels: Array, intensity: str) -> Array:
+def rescaling(picture: Array, intensity: str) -> Callable[[Array], Array]:
+    """What the setting does to any part of this picture."""
     if intensity == "as stored":
-        return pixels
-    values = pixels.astype(np.float32)
-    if intensity == "logarithm":
-        values = (
-            np.sign(values) * np.log1p(STEPS_PER_BYTE * np.abs(values)) * (255 / math.log(65536))
-        )
-    else:
-        share = 0.01 if intensity == "clip 1%" else 0
-        low, high = np.quantile(values, [share, 1 - share], axis=(1, 2), keepdims=True)
-        values = (255 * (values - low) / np.where(high > low, high - low, 1)).clip(0, 255)
-    return np.asarray(values.round() if pixels.dtype == np.uint8 else values, pixels.dtype)
+        return lambda pixels: pixels
+    share, every = (
+        0.01 * (intensity == "clip 1%"),
+        1 + math.isqrt(picture[0].size // _MOST_MEASURED),
+    )
+    measured = picture[:, ::every, ::every].astype(np.float32)
+    low, high = np.quantile(measured, [share, 1 - share], axis=(1, 2), keepdims=True)
+
+    def rescaled(pixels: Array) -> Array:
+        values = pixels.astype(np.float32)
+        if intensity == "logarithm":
+            steps = np.log1p(STEPS_PER_BYTE * np.abs(values))
+            values = np.sign(values) * steps * (255 / math.log(65536))
+        else:
+            values = (255 * (values - low) / np.where(high > low, high - low, 1)).clip(0, 255)
+        return np.asarray(values.round() if pixels.dtype == np.uint8 else values, pixels.dtype)
+
+    return rescaled

@@ -1,8 +1,10 @@
 """Images as pixels, and masks as a class for each pixel."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryFile
+from typing import Any, cast
 
 import numpy as np
 
@@ -11,7 +13,7 @@ from ...model.encoding import Answers, Encoder
 from ...model.signature import Terminal
 from ...model.source import Array, Source
 from ..table.encoders import written
-from .decoding import COLOUR_FLAG
+from .decoding import COLOUR_FLAG, STEPS_PER_BYTE
 from .form import ImageForm
 from .sources import ImageFiles, ImageSource, to_image
 
@@ -26,8 +28,11 @@ class ImageEncoder(ImageForm, Encoder, key="image.image"):
 
     def encode(self, source: Source) -> Array:
         assert isinstance(source, ImageSource)
-        form = ImageForm(*self.shape, self.fit, self.intensity, self.depth)
-        return source.images(form, self.column)
+        return source.images(self.form, self.column)
+
+    @property
+    def form(self) -> ImageForm:
+        return ImageForm(*self.shape, self.fit, self.intensity, self.depth)
 
     def column_names(self) -> list[str]:
         return [self.column] if self.column else []
@@ -37,7 +42,42 @@ class ImageEncoder(ImageForm, Encoder, key="image.image"):
 
 
 @dataclass(frozen=True)
+class PatchEncoder(ImageEncoder, key="image.patches"):
+    """Images keep their own size. The height and width are those of a patch."""
+
+    zoom: int = 1  # how many times larger they are made, to the size of their targets
+
+    def encode(self, source: Source) -> Array:
+        return cast(Array, _files(source).whole_images(self.form, self.column, self.zoom))
+
+
+@dataclass(frozen=True)
+class TargetImageEncoder(PatchEncoder, key="image.target"):
+    holds = "target image"
+
+    limits: list[float] = field(default_factory=lambda: [0, 255])  # black and white, for the scores
+    suffix: str = ".png"
+
+    def encode(self, source: Source) -> Array:
+        return cast(Array, _files(source).whole_targets(self.form, self.zoom))
+
+    def as_stored(self, pixels: Array) -> Array:
+        """In the number type of the training targets."""
+        if self.depth == 32:
+            return pixels
+        steps, dtype = (STEPS_PER_BYTE, np.uint16) if self.depth == 16 else (1, np.uint8)
+        return np.asarray((steps * pixels.clip(0, 255)).round(), dtype)
+
+    def own_rows(self, *job: Any) -> Iterator[dict[str, list[str]]]:
+        from .drawn_answers import Predicting, image_rows
+
+        return image_rows(self, Predicting(*job))
+
+
+@dataclass(frozen=True)
 class MaskEncoder(Encoder, key="image.mask"):
+    """Its answers have the size of the model, as those of released runs do."""
+
     holds, draws = "mask", True
 
     height: int
@@ -52,33 +92,80 @@ class MaskEncoder(Encoder, key="image.mask"):
         return [f"#{v - COLOUR_FLAG:06x}" if v >= COLOUR_FLAG else str(v) for v in self.values]
 
     def encode(self, source: Source) -> Array:
-        if not (isinstance(source, ImageFiles) and source.mask_files):
-            raise UserError(f"{source.path} has no masks where the training data had them.")
-        masks = source.masks(ImageForm(1, self.height, self.width, self.fit))
+        masks = _files(source).masks(ImageForm(1, self.height, self.width, self.fit))
         classes = _room_for(masks.shape)
-        known = self.values if self.ignored is None else [*self.values, self.ignored]
         for row, mask in enumerate(masks):
-            if not (self.is_foreground or row in source.lost or np.isin(mask, known).all()):
-                raise UserError(f"{source.path}: the masks have values that training never saw.")
-            classes[row] = mask != 0 if self.is_foreground else np.searchsorted(self.values, mask)
-            classes[row][mask == self.ignored] = -1
+            self._require_known(source, row, mask)
+            classes[row] = self.classes_of(mask)
         return classes
 
-    def paint(self, probabilities: Array) -> Array:
-        """The likeliest class of each pixel, in the colour that the masks gave it."""
-        values = np.array(self.values)[probabilities.argmax(axis=0)]
+    def classes_of(self, values: Array) -> Array:
+        found = values != 0 if self.is_foreground else np.searchsorted(self.values, values)
+        return np.where(values == self.ignored, -1, found.clip(max=len(self.values) - 1))
+
+    def _require_known(self, source: Source, row: int, values: Array) -> None:
+        known = self.values if self.ignored is None else [*self.values, self.ignored]
+        if not (self.is_foreground or row in source.lost or np.isin(values, known).all()):
+            raise UserError(f"{source.path}: the masks have values that training never saw.")
+
+    def painted(self, classes: Array) -> Array:
+        """Channels × height × width, with the values that the masks gave to the classes."""
+        values = np.array(self.values)
+        if values.max() < COLOUR_FLAG:
+            dtype = np.int32 if values.min() < 0 else np.min_scalar_type(values.max())
+            return np.asarray(values.astype(dtype)[classes][None])
         colours = np.stack([values >> shift & 255 for shift in (16, 8, 0)])
-        return (
-            np.where(values >= COLOUR_FLAG, colours, values) if values.max() > 255 else values[None]
-        )
+        return np.where(values >= COLOUR_FLAG, colours, values).astype(np.uint8)[:, classes]
 
     def draw(self, values: Array, path: Path) -> None:
-        to_image(self.paint(values)).save(path)
+        to_image(self.painted(values.argmax(axis=0))).save(path)
 
     def answers(self, output: Terminal, values: Array) -> Answers:
         chosen = values.argmax(axis=1)
         shares = ((chosen == index).mean(axis=(1, 2)) for index in range(len(self.classes)))
         return {("share", n): written(each) for n, each in zip(self.classes, shares, strict=True)}
+
+
+@dataclass(frozen=True)
+class FullMaskEncoder(MaskEncoder, key="image.full_mask"):
+    """Its answers have the size of their images, and their objects are measured."""
+
+    in_patches: bool = False  # If so, masks keep their own size.
+    background: int | None = None  # the class whose areas are no objects
+    names: list[str] = field(default_factory=list)
+    suffix: str = ".png"
+    palette: list[int] = field(default_factory=list)  # R, G and B of each index, if masks have one
+
+    @property
+    def classes(self) -> list[str]:
+        return self.names or super().classes
+
+    def encode(self, source: Source) -> Array:
+        if not self.in_patches:
+            return super().encode(source)
+        masks = _files(source).whole_masks(self.height)
+        for row in range(source.count):
+            self._require_known(source, row, masks.whole(row).values)
+        shape, dtype = (source.count, self.height, self.width), np.dtype(np.int64)
+        return cast(Array, replace(masks, shape=shape, dtype=dtype, classes_of=self.classes_of))
+
+    def painted(self, classes: Array) -> Array:
+        if not self.palette:
+            return super().painted(classes)
+        wanted = super().painted(np.arange(len(self.values))).T  # each class's grey or colour
+        is_equal = (np.reshape(self.palette, (-1, 1, 3)) == wanted).all(axis=2)
+        return np.asarray(is_equal.argmax(axis=0).astype(np.uint8)[classes][None])
+
+    def own_rows(self, *job: Any) -> Iterator[dict[str, list[str]]]:
+        from .drawn_answers import Predicting, mask_rows
+
+        return mask_rows(self, Predicting(*job))
+
+
+def _files(source: Source) -> ImageFiles:
+    if not isinstance(source, ImageFiles):
+        raise UserError(f"This model reads image files, and {source.path} holds an array.")
+    return source
 
 
 def _room_for(shape: tuple[int, ...]) -> Array:

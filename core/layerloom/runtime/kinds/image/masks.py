@@ -8,6 +8,7 @@ from ...model.source import Array
 from ..table.joining import words_in
 from .decoding import read_mask, stored_form
 from .form import ImageForm
+from .whole import pack_mask, pack_picture
 
 
 def pair_with_masks(names: Sequence[str], rule: Mapping[str, str], top: str = "") -> dict[str, str]:
@@ -44,3 +45,18 @@ def read_matching(path: Path, form: ImageForm, images: Mapping[Path, Path]) -> A
         sizes = [f"{each.height}×{each.width}" for each in map(stored_form, (path, images[path]))]
         raise ValueError(f"this mask is {sizes[0]} and its image {sizes[1]}")
     return read_mask(path, form)
+
+
+def pack_matching(path: Path, images: Mapping[Path, Path]) -> Array:
+    """At the size of its image."""
+    return pack_mask(read_matching(path, stored_form(images[path]), images))
+
+
+def pack_target(path: Path, form: ImageForm, zoom: int, images: Mapping[Path, Path]) -> Array:
+    own, given = (stored_form(each) for each in (path, images[path]))
+    if own.shape[1:] != (zoom * given.height, zoom * given.width):
+        raise ValueError(
+            f"it is {own.height}×{own.width}, and its input of {given.height}×{given.width} "
+            f"needs {zoom * given.height}×{zoom * given.width}"
+        )
+    return pack_picture(path, form)

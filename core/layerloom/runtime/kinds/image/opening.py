@@ -20,6 +20,7 @@ from .decoding import IMAGE_SUFFIXES
 from .idx import is_idx, read_idx
 from .masks import pair_with_masks
 from .sources import ImageArray, ImageFiles, ImageSource
+from .stacks import with_slices
 
 IMAGES = FileType("image", IMAGE_SUFFIXES)
 
@@ -48,6 +49,7 @@ def image_files(
     path: Path, found: Located, reader: TableReader, *, to_predict: bool = False
 ) -> ImageFiles:
     root, images, sheets, rules = found
+    images = with_slices(root, images) if rules.slices else images
     if sheets:
         table, others, names = table_of_sheets(path, found, IMAGES)
         files, masks = others.pop(next(iter(others))), others.pop(rules.mask_column, None)
@@ -59,7 +61,7 @@ def image_files(
         names = without_common_folders(files) if masks else files
     source = ImageFiles(table, root, {"": files} | others, masks)
     source.add_columns(rules, to_predict=to_predict)
-    source.keys["file"] = names
+    source.keys["file"], source.is_read_once = names, to_predict
     if to_predict and masks:
         source.notes += left_out(sorted(set(images) - set(files)), "mask", "beside the images")
     return source

@@ -1,8 +1,10 @@
 """Sources of images: files, with any masks, or an array."""
 
+import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
+from dataclasses import replace
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +20,10 @@ from ..table.paths import FileRules
 from ..table.table import Table
 from .decoding import DAMAGE, fit_picture, form_of, on_one_scale, read_picture, stored_form
 from .form import ImageForm
-from .masks import read_matching
+from .masks import pack_matching, pack_target, read_matching
+from .patches import Patches
+from .stacks import stack_of
+from .whole import Whole, as_read, pack_picture
 
 _MEASURED = 100
 
@@ -86,6 +91,7 @@ class ImageFiles(ImageSource):
         super().__init__(table.path, table)
         self.root, self.files, self.mask_files = root, files, masks
         self.cache: Path | None = None
+        self.is_read_once = False  # If so, whole images are decoded one at a time, when needed.
         self._decoded: dict[object, Decoded] = {}
         for names in files.values():
             self.lost |= {row: "no image" for row, name in enumerate(names) if not name}
@@ -105,7 +111,7 @@ class ImageFiles(ImageSource):
         if (purpose := (column, form) if column else form) not in self._decoded:
             read = partial(read_picture, form=form)
             new = self._decode(self.files[column], read, form.shape, purpose, "unreadable image")
-            self._digests = new.digests + (0 if self._digests is None else 31 * self._digests)
+            self._note_digests(new)
             if form.depth == 8 and form.intensity == "as stored" and new.values.itemsize > 1:
                 self.notes.append(
                     "Some images have more than the usual 8 bits. Those with 16 are scaled from "
@@ -116,28 +122,75 @@ class ImageFiles(ImageSource):
     def masks(self, form: ImageForm) -> Array:
         """N × height × width, holding each pixel's grey value or COLOUR_FLAG + 0xRRGGBB."""
         if (purpose := ("masks", form)) not in self._decoded:
-            assert self.mask_files
-            pairs = list(zip(self.mask_files, self.files[""], strict=True))
-            lone = {row: image for row, (mask, image) in enumerate(pairs) if image and not mask}
-            self.lost |= dict.fromkeys(lone, "it has no mask")
-            self.notes += left_out(list(lone.values()), "image", "without a mask")
-            images = {self.root / mask: self.root / image for mask, image in pairs}
+            masks, images = self._paired("mask")
             read = partial(read_matching, form=form, images=images)
-            self._decode(self.mask_files, read, form.shape[1:], purpose, "unusable mask")
+            self._decode(masks, read, form.shape[1:], purpose, "unusable mask")
         return self._decoded[purpose].values
+
+    def whole_images(self, form: ImageForm, column: str, zoom: int) -> Patches:
+        """The form's sides are those of a patch."""
+        any_size = replace(form, height=0, width=0)
+        read, names = partial(pack_picture, form=any_size, zoom=zoom), self.files[column]
+        if self.is_read_once:
+            whole = lru_cache(1)(partial(self._read_whole, read, names))
+            return Patches(whole, (self.count, *form.shape), np.dtype(np.float32), np.zeros(0))
+        if (purpose := ("whole", column, any_size, zoom)) not in self._decoded:
+            self._note_digests(self._decode(names, read, (), purpose, "unreadable image"))
+        return _as_patches(self._decoded[purpose], form.shape)
+
+    def whole_masks(self, side: int) -> Patches:
+        if (purpose := "whole masks") not in self._decoded:
+            masks, images = self._paired("mask")
+            self._decode(masks, partial(pack_matching, images=images), (), purpose, "unusable mask")
+        return _as_patches(self._decoded[purpose], (1, side, side))
+
+    def whole_targets(self, form: ImageForm, zoom: int) -> Patches:
+        any_size = replace(form, height=0, width=0)
+        if (purpose := ("whole targets", any_size, zoom)) not in self._decoded:
+            targets, images = self._paired("target")
+            read = partial(pack_target, form=any_size, zoom=zoom, images=images)
+            self._decode(targets, read, (), purpose, "unusable target")
+        return _as_patches(self._decoded[purpose], form.shape)
+
+    def _paired(self, noun: str) -> tuple[list[str], dict[Path, Path]]:
+        """Each row's mask or target, and the image of each. Rows without one are left out."""
+        if not self.mask_files:
+            raise UserError(f"{self.path} has no {noun}s where the training data had them.")
+        pairs = list(zip(self.mask_files, self.files[""], strict=True))
+        lone = {row: image for row, (mask, image) in enumerate(pairs) if image and not mask}
+        self.lost |= dict.fromkeys(lone, f"it has no {noun}")
+        self.notes += left_out(list(lone.values()), "image", f"without a {noun}")
+        return self.mask_files, {self.root / mask: self.root / image for mask, image in pairs}
+
+    def _note_digests(self, new: Decoded) -> None:
+        self._digests = new.digests + (0 if self._digests is None else 31 * self._digests)
+
+    def _read_whole(self, read: Reader, names: list[str], row: int) -> Whole:
+        if not isinstance(packed := _or_why_not(read, self.root / names[row]), str):
+            return Whole.unpacked(packed)
+        if self.count == 1:
+            raise UserError(f"{self.root / names[row]} cannot be read as an image: {packed}.")
+        self.lost[row] = packed
+        self.notes.append(Caution(f"Left out {names[row]!r}: {packed}."))
+        return Whole.unpacked(np.zeros(0, np.uint8))
 
     def _decode(
         self, names: list[str], read: Reader, shape: tuple[int, ...], purpose: object, noun: str
     ) -> Decoded:
-        advice = "Choose a smaller image size."
-        how = Decoding(partial(_as_row, read), shape, purpose, "images", advice)
+        """Without a `shape`, each file is a run of bytes."""
+        rows, advice = 1, "Choose a smaller image size."
+        if shape:
+            read = partial(_as_row, read)
+        else:
+            rows = max((math.prod(each.shape) for each in self.stored_forms()), default=1)
+        how = Decoding(partial(_or_why_not, read), shape, purpose, "images", advice, rows, stack_of)
         decoded = decode_all(self.root, names, how, self.cache)
         lost = {row: why for row, why in decoded.lost.items() if row not in self.lost}
         self.lost |= lost
         if lost:
             (row, why), *others = lost.items()
             if len(self.lost) == self.count:
-                kind = "a mask" if names is self.mask_files else "an image"
+                kind = f"a {noun.split()[-1]}" if names is self.mask_files else "an image"
                 raise UserError(f"{self.root / names[row]} cannot be read as {kind}: {why}.")
             rest = f" Others: {listed([names[n] for n, _ in others], 10)}." if others else ""
             text = f"Left out {counted(len(lost), noun)}. {names[row]!r}: {why}.{rest}"
@@ -146,9 +199,19 @@ class ImageFiles(ImageSource):
         return decoded
 
 
-def _as_row(read: Reader, path: Path) -> Array | str:
+def _as_patches(decoded: Decoded, shape: tuple[int, ...]) -> Patches:
+    wholes = [Whole.unpacked(decoded.of_file(row)) for row in range(len(decoded.digests))]
+    dtype = np.result_type(*{as_read(each.pixels[:, :1, :1]).dtype for each in wholes})
+    return Patches(wholes.__getitem__, (len(wholes), *shape), dtype, decoded.digests)
+
+
+def _as_row(read: Reader, path: Path) -> Array:
+    return read(path)[None]
+
+
+def _or_why_not(read: Reader, path: Path) -> Array | str:
     try:
-        return read(path)[None]
+        return read(path)
     except UnidentifiedImageError:
         return "it is not a picture"
     except DAMAGE as error:

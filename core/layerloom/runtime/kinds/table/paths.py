@@ -41,6 +41,8 @@ class FileRules:
     within: list[str] = field(default_factory=list)  # the only folders there to look in, if any
     masks: dict[str, str] = field(default_factory=dict)  # the patterns that pair them with images
     mask_column: str = ""
+    are_targets: bool = False  # whether those masks are images to be predicted
+    slices: bool = False  # whether each page of a TIFF stack is an image, and not a channel
     documents: bool = False  # whether each file is one text, and not a table
 
     @classmethod

@@ -1,0 +1,86 @@
+"""Whether the pages of TIFF stacks are slices, and whether neighbouring images are such slices."""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from layerloom.data.advice.notes import Guess, Question, answer
+from layerloom.data.kinds.image.finding_masks import have_few_values
+from layerloom.project.data_settings import DataSettings
+from layerloom.runtime.base.folders import ending_in
+from layerloom.runtime.kinds.image.decoding import DAMAGE, read_picture
+from layerloom.runtime.kinds.image.form import ImageForm
+from layerloom.runtime.kinds.image.sources import ImageFiles
+from layerloom.runtime.kinds.image.stacks import TIFF_SUFFIXES, slice_count, stack_of, with_slices
+from layerloom.runtime.kinds.table.paths import FileRules, PathRule, stem_of
+from layerloom.runtime.model.encoding import Targets
+
+STACK, SLICE = "stack", "number"  # columns
+_TRIED = 8  # files
+_MOST_CHANNELS = 8  # Stacks with more pages could as well be slices.
+_FEWEST_STACKS, _FEWEST_SLICES = 6, 10
+_NEARER = 0.1  # by how much neighbouring slices correlate more than others do
+
+
+def are_slices(root: Path, images: list[str], settings: DataSettings) -> tuple[bool, list[str]]:
+    """The answer, and any question."""
+    if (chosen := settings.images.stacks) != "auto":
+        return chosen == "slices", []
+    tiffs = ending_in(images, TIFF_SUFFIXES)
+    some = (tiffs[n] for n in np.random.default_rng(0).permutation(len(tiffs))[:_TRIED])
+    pages = {name: count for name in some if (count := slice_count(root / name)) > 1}
+    of_masks = [name for name in pages if have_few_values(root, with_slices(root, [name]))]
+    is_likely = 0 < len(of_masks) < len(pages)
+    if not (is_likely or max(pages.values(), default=0) > _MOST_CHANNELS):
+        return False, []
+    name = max(sorted(pages), key=pages.__getitem__)
+    taken = "each is an image, since the masks have pages too" if is_likely else "they are channels"
+    text = f"{name!r} has {pages[name]} pages. For now {taken}. Are they slices or channels?"
+    answers = (answer(f"They are {e}", f"images.stacks={e}") for e in ("slices", "channels"))
+    return is_likely, [Question(text, *answers)]
+
+
+def in_blocks(source: ImageFiles, targets: Targets, settings: DataSettings) -> Targets:
+    """A slice is nearly a copy of its neighbours, so they must not be scattered over the split."""
+    if settings.split_by.method != "auto" or not source.mask_files:
+        return targets
+    stacks = {stack_of(name) for name in source.files[""] if stack_of(name) != name}
+    if len(stacks) >= _FEWEST_STACKS and STACK in source.table.added:
+        return replace(targets, method="group", by=[STACK])
+    if stacks:
+        return replace(targets, method="time", by=[])
+    if targets.by or SLICE not in source.table.added or not _follow_on(source):
+        return targets
+    text = "Images with neighbouring numbers are alike, as slices are, so they split as blocks."
+    source.notes.append(Guess(text, answer("They are no slices", "split_by=random")))
+    return replace(targets, method="time", by=[SLICE])
+
+
+def with_slice_columns(rules: FileRules, names: list[str]) -> FileRules:
+    """The stack that a slice is from, or the number in the name of each of a row of files."""
+    if rules.slices:
+        column = {STACK: PathRule("folder", r"(?i)^/(.*\.tiff?)/$")}
+    else:
+        column = {SLICE: (rule := PathRule("name", r"(\d+)\D*$"))}
+        stems = list(map(stem_of, names))
+        are_alike = len({re.sub(rule.pattern, "", each) for each in stems}) == 1
+        if not (are_alike and len(set(map(rule.value, stems)) - {""}) == len(names)):
+            return rules
+    return replace(rules, paths=rules.paths | {n: each._asdict() for n, each in column.items()})
+
+
+def _follow_on(source: ImageFiles) -> bool:
+    if source.count < _FEWEST_SLICES:
+        return False
+    order = np.argsort(source.table.numbers(SLICE).values)
+    starts = np.linspace(0, source.count - 2, _TRIED).astype(int)
+    with suppress(*DAMAGE), np.errstate(invalid="ignore", divide="ignore"):
+        names = [source.files[""][row] for row in order[np.append(starts, starts + 1)]]
+        small = [read_picture(source.root / name, ImageForm(1, 32, 32)).ravel() for name in names]
+        likeness = np.corrcoef(small)[:_TRIED, _TRIED:]
+        others = np.diagonal(np.roll(likeness, _TRIED // 2, axis=1))
+        return bool(np.quantile(np.diagonal(likeness) - others, 0.25) > _NEARER)
+    return False
