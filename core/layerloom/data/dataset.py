@@ -42,7 +42,7 @@ class ColumnReading:
 
     @property
     def is_input(self) -> bool:
-        return self.is_feature or self.role in ("text", *FILE_ROLES)
+        return self.is_feature or self.role in ("text", "molecule", *FILE_ROLES)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,14 @@ def describe_fields(encoding: Encoding, fields: Fields) -> tuple[DataField, ...]
     for index, (name, encoder) in enumerate(encoding.fields.items()):
         is_input, shape = index < encoding.input_count, fields[name].shape[1:]
         classes = () if is_input else tuple(getattr(encoder, "classes", ()))
-        layout = encoder.layout if is_input else "nodes" if per_node else "grid"
+        shape = getattr(encoder, "spread_over", shape)  # if a batch makes it wider than is stored
+        layout = (
+            encoder.layout
+            if is_input or encoder.layout == "links"
+            else "nodes"
+            if per_node
+            else "grid"
+        )
         described.append(
             DataField.model_validate(
                 {

@@ -66,6 +66,7 @@ def carried_values(encoding: Encoding, signature: Signature | None = None) -> st
     )
     found = [f"the names of {counted(count, 'column')}"] if count else []
     found += (phrase for name, field in fields.items() for phrase in _of_field(name, field))
+    found += filter(None, (getattr(each, "carried", str)() for each in encoding.fields.values()))
     for key, what in _OF_COLUMNS.items():
         if names := list(dict.fromkeys(column["name"] for column in columns if column.get(key))):
             found.append(f"{what} of {listed(names, _MOST_NAMES)}")

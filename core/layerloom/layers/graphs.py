@@ -1,6 +1,6 @@
 """Layers that pass values along a graph's edges, and that sum a graph up."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 from layerloom.layers import graph_source as source
 from layerloom.layers.base import Family, Layer, Plan, Port, Site, Width, code
@@ -37,6 +37,7 @@ def _flat_width(site: Site, port: int) -> int:
 class _Passing(Learned):
     family = Family.GRAPH
     width_setting = "units"
+    reads: ClassVar[tuple[str, ...]] = ()  # what a field for its second port holds
 
     units: Width = setting(16, "How many values each node gets. Auto takes that from the target.")
 
@@ -62,6 +63,7 @@ class GCN(_Passing):
     title = "GCN"
     formula = "y[i] = b + Σ W x[j] / √(degree[i] · degree[j])"
     inputs = (Port("in"), Port("weights", optional=True))
+    reads = ("edge weights",)
 
     def plan(self, site: Site) -> Plan:
         features, units = node_features(site), site.width(self.units)
@@ -131,6 +133,7 @@ class GINE(_Passing):
     synonyms = ("edge features", "bonds", "molecule")
     formula = "y[i] = mlp(x[i] + Σ relu(x[j] + U e[j, i]))"
     inputs = (Port("in"), Port("edges"))
+    reads = ("edge features", "edge types", "edge weights")
 
     def plan(self, site: Site) -> Plan:
         features, of_edges = node_features(site), edge_features(site, 1)
@@ -149,6 +152,7 @@ class RelationalConv(_Passing):
     synonyms = ("r-gcn", "typed edges", "knowledge graph")
     formula = "y[i] = W x[i] + Σ W[r] mean x[j] + b, over the types r"
     inputs = (Port("in"), Port("types"))
+    reads = ("edge types",)
 
     bases: int = setting(4, "How many sets of weights the types mix theirs from.", high=1000)
 

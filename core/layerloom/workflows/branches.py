@@ -65,15 +65,44 @@ def with_branches(project: Project, old: Schema) -> Project:
             step
             for step in analysis.network
             if step.node.type == "linear"
+            and not step.plan.output.per_node
             and (step.plan.output.members or not step.plan.output.spatial)
         ]
         if not is_new or field.name in read or analysis.reconstructs:
             continue
-        if heads:
+        if (ports := _ports_for(project, field)) or field.layout == "edges":
+            project = _wired(project, field, ports) if ports else project
+        elif heads:
             project = _joined(project, field, heads[0], _summary(analysis, field))
         elif field.holds == "image":  # A network for masks takes it as further channels.
             layers = [step for step in analysis.network if step.wires and step.node.type != _JOIN]
             project = _joined(project, field, layers[0], []) if layers else project
+    return project
+
+
+def _ports_for(project: Project, field: DataField) -> list[tuple[str, str]]:
+    """The free second ports that are meant for such a field, as GINE's is for bonds."""
+    wired = {(wire.target, wire.target_port) for wire in project.graph.wires}
+    layers = ((node.id, LAYERS.get(node.type)) for node in project.graph.nodes)
+    found = [
+        (i, e.inputs[1].name) for i, e in layers if e and field.holds in getattr(e, "reads", ())
+    ]
+    return [each for each in found if each not in wired]
+
+
+def _wired(project: Project, field: DataField, ports: list[tuple[str, str]]) -> Project:
+    nodes = project.graph.nodes
+    x, y = min(node.x for node in nodes), max(node.y for node in nodes) + edits.ROW_PITCH
+    parts: list[Part] = [("input", {"field": field.name})]
+    if field.vocabulary:  # It needs the width of what it meets.
+        first = next(wire for wire in project.graph.wires if wire.target == ports[0][0])
+        met = analyse(project).steps.get(first.source)
+        parts.append(("lookup", {"features": met.plan.output.width} if met else {}))
+    project, branch = add_chain(project, parts, x, y)
+    project = edits.rename(project, branch[0].id, field.name)
+    for node_id, port in ports:
+        wire = Wire(source=branch[-1].id, target=node_id, target_port=port)
+        project = wiring.connect(project, wire)
     return project
 
 
@@ -123,5 +152,5 @@ def _without_branch(project: Project, start: Node) -> Project:
     return project
 
 
-def _form(field: DataField) -> tuple[int, bool, bool]:
-    return len(field.shape), bool(field.vocabulary), field.padded
+def _form(field: DataField) -> tuple[int, bool, bool, bool]:
+    return len(field.shape), field.layout == "edges", bool(field.vocabulary), field.padded

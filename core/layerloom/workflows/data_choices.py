@@ -56,6 +56,8 @@ def split_rules(dataset: Dataset | None, chosen: SplitRule) -> dict[str, SplitRu
         "stratified": SplitRule(method="stratified"),
         "at random": SplitRule(method="random"),
     }
+    for own in dataset.kind.split_methods if dataset else ():
+        rules[f"by {own}"] = SplitRule().replace(method=own)
     columns = [each for each in dataset.columns if not each.is_target] if dataset else []
     del columns[_MOST_SPLIT_COLUMNS:]
     if not any(each.role == "date" for each in columns):

@@ -36,15 +36,20 @@ def split_source(
     if targets.tested and not in_folds:
         parts[np.isin(table.labels(targets.by[0]).texts(), targets.tested)] = TEST
     strata = np.zeros(table.count, np.int64)
+    lacks = {column: np.isnan(table.numbers(column).values) for column in targets.numbers}
     for column in (*targets.labels, *reversed(targets.classes)):
-        parts[table.labels(column).codes < 0] = -1
+        lacks[column] = table.labels(column).codes < 0
         strata = table.labels(column).codes if column in targets.classes else strata
-    for column in targets.numbers:
-        parts[np.isnan(table.numbers(column).values)] = -1
+    if optional := [lacks.pop(column) for column in targets.optional]:
+        parts[np.all(optional, axis=0)] = -1
+    for is_lacking in lacks.values():
+        parts[is_lacking] = -1
     parts[list(source.lost)] = -1
     pool = np.flatnonzero(parts == TRAIN)
     units, order, spare = _units(source, targets, pool, strata[pool], seed)
     sizes, of_units = np.bincount(units), np.full(len(order), TRAIN)
+    if source.families is not None:  # A large one would fill most of a held-out part by itself.
+        spare &= sizes <= max(1, len(pool) * max(validation, test) / 2)
     if in_folds:
         middles = sizes[order].cumsum() - sizes[order] / 2
         of_units[order[middles * int(folds) // len(pool) == fold - 1]] = TEST
@@ -72,6 +77,7 @@ def _units(
         order = np.arange(units.max(initial=-1) + 1)[::-1]
         return units, order, order[::-1] > 0
     groups = source.table.groups(targets.by) if targets.method == "group" else source.pools
+    groups = groups if source.families is None else source.families
     if targets.copies is not None:
         digests = source.digests(targets.copies)
         groups = _joined(digests, digests if groups is None else groups)

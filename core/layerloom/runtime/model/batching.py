@@ -60,7 +60,8 @@ class Batching:
 def batching_kind(graph: GraphTask) -> type[Batching]:
     if graph is None:
         return Batching
-    kinds: dict[str, type[Batching]] = of_kind("graph", "batching").BATCHINGS
+    folder = "link" if graph == "links" else "graph"
+    kinds: dict[str, type[Batching]] = of_kind(folder, "batching").BATCHINGS
     return kinds[graph]
 
 

@@ -72,6 +72,7 @@ class Targets:
     stride: int = 1
     method: str = "stratified"  # or random, time, group or none
     by: list[str] = field(default_factory=list)  # the columns that give the time or the group
+    optional: list[str] = field(default_factory=list)  # targets of which a sample needs only one
     keeps_parts: bool = True  # whether a part that the data itself defines stands
     copies: list[str] | None = None  # if copies stay together, the columns that they agree in
     tested: list[str] = field(default_factory=list)  # the groups that are the test part

@@ -51,16 +51,21 @@ def _by_channel(values: Array, rows: Array) -> Iterator[Array]:
 
 def _mean_and_deviation(values: Array, rows: Array) -> tuple[Array, Array]:
     # Sums about a pivot keep their precision when the spread is small beside the mean.
-    pivot = next(_by_channel(values, rows)).mean(axis=1, dtype=np.float64)
-    total, squares, count = np.zeros_like(pivot), np.zeros_like(pivot), 0
+    pivot = np.nan_to_num(next(_by_channel(values, rows)).mean(axis=1, dtype=np.float64))
+    total, squares, count = np.zeros((3, len(pivot)))
     for chunk in _by_channel(values, rows):
         centred = chunk - pivot[:, None]
+        if np.isnan(centred.sum()):  # targets that are missing
+            count -= np.isnan(centred).sum(axis=1)
+            centred = np.nan_to_num(centred)
         total += centred.sum(axis=1)
         squares += np.einsum("ij,ij->i", centred, centred)
         count += chunk.shape[1]
+    count = count.clip(1)
     return pivot + total / count, np.sqrt(np.maximum(squares / count - (total / count) ** 2, 0))
 
 
 def _minimum_and_range(values: Array, rows: Array) -> tuple[Array, Array]:
-    ends = np.array([(c.min(axis=1), c.max(axis=1)) for c in _by_channel(values, rows)], float)
-    return ends.min(axis=(0, 1)), np.ptp(ends, axis=(0, 1))
+    ends = [end.reduce(c, axis=1) for c in _by_channel(values, rows) for end in (np.fmin, np.fmax)]
+    low, high = (end.reduce(np.array(ends, float)) for end in (np.fmin, np.fmax))
+    return low, high - low

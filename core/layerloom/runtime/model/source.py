@@ -58,6 +58,7 @@ class Source:
         self.keys: dict[str, list[str]] = {}  # the columns that say which sample an answer is for
         self.lost: dict[int, str] = {}  # samples that could not be read, and why
         self.pools: Array | None = None  # samples with the same number share one answer
+        self.families: Array | None = None  # samples with the same number stay in one part
 
     @property
     def names(self) -> list[str] | None:
