@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from layerloom.layers.base import Family, Incoming, Layer, Plan
 from layerloom.layers.faults import Fault, Insert
+from layerloom.layers.terminals import Output
 from layerloom.project.schema import Schema
 
 
@@ -14,7 +15,7 @@ def arrange(
     """The inputs as the layer takes them, and the source that lays each one out so."""
     arranged, views = [], []
     for index, each in enumerate(inputs):
-        _check(layer, each, inputs[0], index)
+        _check(layer, each, inputs[0], index, schema)
         check_looking_ahead(layer, each, schema)
         wish = layer.takes(inputs[0].type, schema)
         given, view = each.type, ""
@@ -32,7 +33,9 @@ def arrange(
 
 
 def check_looking_ahead(layer: Layer, given: Incoming, schema: Schema) -> None:
-    if schema.continues_text and given.type.spatial and (cure := layer.against_looking_ahead()):
+    """Each wire on its own: an encoder may look ahead, while its decoder may not."""
+    has_answers = given.type.spatial and schema.holds_answers(given.type.padding)
+    if has_answers and (cure := layer.against_looking_ahead()):
         raise Fault("lets each step see later ones, which are the answers it must give.", cure)
 
 
@@ -57,10 +60,10 @@ def with_companions(plan: Plan, inputs: Sequence[Incoming]) -> Plan:
     return replace(plan, output=output, further_outputs=tuple(further))
 
 
-def _check(layer: Layer, given: Incoming, first: Incoming, index: int) -> None:
+def _check(layer: Layer, given: Incoming, first: Incoming, index: int, schema: Schema) -> None:
     if given.type.vocabulary and not layer.takes_tokens:
         raise Fault(f"needs numbers but gets {given}.", Insert("embedding", wire=index))
-    if given.type.padding and not layer.skips_padding:
+    if given.type.padding and not (layer.skips_padding or _answers_each_step(layer, schema)):
         raise Fault(
             f"needs a fixed length, but the texts in {given} differ in length. Sum them up first.",
             Insert("global_pool", wire=index),
@@ -71,3 +74,9 @@ def _check(layer: Layer, given: Incoming, first: Incoming, index: int) -> None:
     # A graph layer says itself what each of its ports takes.
     if other_length or (len(rows) > 1 and layer.family is not Family.GRAPH):
         raise Fault(f"cannot combine {first} with {given}, which are not over the same items.")
+
+
+def _answers_each_step(layer: Layer, schema: Schema) -> bool:
+    """Such a target has no class where the padding is."""
+    target = schema.find(layer.target, "target") if isinstance(layer, Output) else None
+    return bool(target and target.has_ignored and len(target.shape) == 1)

@@ -61,9 +61,11 @@ class _Writer:
         self.masks: dict[str, str] = {}  # each padded field's mask
         self.mask_sources: dict[str, str] = {}
         for node_id, terminal in self.terminals.inputs.items():
-            if self.module.steps[node_id].plan.output.padding and terminal.field not in self.masks:
+            padding = self.module.steps[node_id].plan.output.padding
+            if padding and padding not in self.masks:
                 name = self.module.namer.claim("mask", "mask") if self.masks else "mask"
-                self.masks[terminal.field], self.mask_sources[name] = name, f"{terminal.name} != 0"
+                source = "{} != 0" if terminal.vocabulary else "({} != 0).any(2)"
+                self.masks[padding], self.mask_sources[name] = name, source.format(terminal.name)
 
     def write(self) -> ModelSource:
         module = self.module

@@ -33,6 +33,7 @@ def describe_fields(encoding: Encoding, fields: Fields) -> tuple[DataField, ...]
                     "layout": layout,
                     "vocabulary": len(encoder.token_names()),
                     "padded": encoder.is_padded,
+                    "steps_of": getattr(encoder, "steps_of", ""),
                     "rate": getattr(encoder, "rate", 0),
                     "holds": encoder.holds,
                 }

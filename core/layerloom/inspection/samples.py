@@ -36,7 +36,8 @@ def summary_of(probed: ProbedNetwork, row: int) -> str:
     for terminal in probed.signature.inputs if probed.session.batching.repeats_shapes else []:
         values = probed.dataset.fields[terminal.field][row]
         if isinstance(encoder := probed.dataset.encoding.fields[terminal.field], TokenEncoder):
-            parts.append(encoder.spelled(values[values > 0].tolist()).replace("\n", "↵"))
+            if encoder.column_names():  # or else it follows from another field
+                parts.append(encoder.spelled(values[values > 0].tolist()).replace("\n", "↵"))
         elif tokens := tokens_of(probed, row, terminal):
             text = (" " if max(map(len, tokens)) > 1 else "").join(tokens)
             parts.append(text.replace("\n", "↵"))

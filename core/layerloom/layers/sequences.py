@@ -196,7 +196,12 @@ class CrossAttention(Learned):
         context = site.inputs[1].type
         if context.layout != "steps":
             raise Fault(f"needs a sequence or an image as its context but gets {site.inputs[1]}.")
-        if site.schema.continues_text and context.padding == given.padding:
+        is_text = site.schema.continues_text
+        if (
+            context.padding == given.padding
+            if is_text
+            else site.schema.holds_answers(context.padding)
+        ):
             raise Fault(
                 "lets each step see later ones, which are the answers it must give. Use causal "
                 "Multi-head attention."

@@ -41,7 +41,7 @@ class TensorType:
             field.shape,
             "steps" if field.layout == "steps" else "grid",
             field.vocabulary,
-            field.name if field.padded else None,
+            (field.steps_of or field.name) if field.padded else None,
             field.layout in ("nodes", "edges"),
             per_edge=field.layout == "edges",
         )

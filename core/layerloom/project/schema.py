@@ -27,6 +27,7 @@ class DataField(Frozen):
     layout: Literal["grid", "steps", "nodes", "edges", "links"] = "grid"
     vocabulary: NonNegativeInt = 0  # if any, the values are token numbers
     padded: bool = False  # with token 0, after the end of each text
+    steps_of: str = ""  # the padded field whose steps it shares, as a word's shape does the word's
     has_ignored: bool = False  # whether some positions have no class, and hold -1
     label_names: tuple[str, ...] = ()  # of which a sample can have several, each as 0 or 1
     rate: NonNegativeInt = 0  # of a sound, its samples a second
@@ -114,6 +115,11 @@ class Schema(Frozen):
         """Whether each step's target is the next step's input."""
         roles = {field.role for field in self.fields if field.holds == "text" and not field.padded}
         return roles == {"input", "target"}
+
+    def holds_answers(self, steps_of: str | None) -> bool:
+        """Whether, in a sequence with that field's padding, the later steps are the answers."""
+        fed_back = (each.name for each in self.fields if each.holds == "answer so far")
+        return self.continues_text or steps_of in fed_back
 
     def find(self, name: str, role: Role) -> DataField | None:
         """The named field or, for an empty name, the first with this role."""

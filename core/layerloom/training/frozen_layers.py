@@ -22,6 +22,7 @@ _MOST_VALUES = 2**29
 # Multiply-adds in one pass of the front part.
 _WORK = {"cpu": 2 * 10**9, "cuda": 10**11, "mps": 2 * 10**10}
 _MOST_TOGETHER = 256
+_TINY = 1e-30
 _KEPT = "\nkept "  # begins a field's name, as no column's can
 
 
@@ -46,7 +47,7 @@ class FrozenFront:
             self._group_of[rows] = number
         self._known = np.zeros(len(self._groups), bool)
         self._values = {
-            end: torch.empty(count, *steps[end].plan.output.shape, device=self._device)
+            end: torch.zeros(count, *steps[end].plan.output.shape, device=self._device)
             for end in ends
         }
 
@@ -104,7 +105,12 @@ class FrozenFront:
         found = network.tap([self._given(each.field, rows) for each in network.signature.inputs])
         network.module.train(was_training)
         for end, values in self._values.items():
-            values[torch.from_numpy(rows).to(self._device)] = found[end]
+            kept = found[end]
+            if padding := network.analysis.steps[end].plan.output.padding:
+                # The rest takes a step that is all zeros for padding, so no other may be.
+                is_real = self._given(padding, rows)[..., None] != 0
+                kept = torch.where(is_real, torch.where(kept == 0, _TINY, kept), 0)
+            values[torch.from_numpy(rows).to(self._device), : kept.shape[1]] = kept
 
     def _share_weights(self) -> None:
         whole, rest = self._network, self._rest
@@ -169,7 +175,9 @@ def _is_constant(step: Step) -> bool:
 
 def _can_be_kept(step: Step) -> bool:
     given = step.plan.output
-    return not (given.padding or given.layout == "signal" or step.plan.further_outputs)
+    return not (
+        given.leading or given.vocabulary or given.layout == "signal" or step.plan.further_outputs
+    )
 
 
 def _without(project: Project, analysis: Analysis, front: set[str], ends: list[str]) -> Project:
@@ -179,6 +187,7 @@ def _without(project: Project, analysis: Analysis, front: set[str], ends: list[s
     for end in ends:
         given, name = analysis.steps[end].plan.output, _KEPT + end
         field = DataField(name=name, role="input", shape=given.shape)
+        field = field.replace(padded=bool(given.padding), steps_of=given.padding or "")
         schema = schema.with_field(field.replace(layout=given.layout))
         nodes.append(
             Node(id=end, type=Input.key, name=end, settings={"field": name, "scaling": "none"})

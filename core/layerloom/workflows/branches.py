@@ -72,6 +72,8 @@ def with_branches(project: Project, old: Schema) -> Project:
             continue
         if (ports := _ports_for(project, field)) or field.layout == "edges":
             project = _wired(project, field, ports) if ports else project
+        elif field.steps_of:
+            project = _joined_by_step(project, field, analysis)
         elif heads:
             project = _joined(project, field, heads[0], _summary(analysis, field))
         elif field.holds == "image":  # A network for masks takes it as further channels.
@@ -103,6 +105,15 @@ def _wired(project: Project, field: DataField, ports: list[tuple[str, str]]) -> 
     for node_id, port in ports:
         wire = Wire(source=branch[-1].id, target=node_id, target_port=port)
         project = wiring.connect(project, wire)
+    return project
+
+
+def _joined_by_step(project: Project, field: DataField, analysis: Analysis) -> Project:
+    """Before the first layer that learns from the features of those steps."""
+    for step in analysis.network:
+        given = step.given
+        if step.learns and given and given.padding == field.steps_of and not given.vocabulary:
+            return _joined(project, field, step, [("embedding", {"features": 16})])
     return project
 
 
