@@ -11,12 +11,13 @@ from layerloom.storage.project_file import load_project
 TEMPLATE_GROUPS = {
     "Start here": ("xor", "tabular-mlp", "mlp", "lenet5", "small-cnn", "conv-autoencoder"),
     "Basics": ("logistic-regression", "spirals", "regression"),
-    "Images": ("alexnet", "vgg16", "googlenet", "resnet18", "unet"),
-    "Sequences": ("rnn", "lstm", "gru", "text-lstm", "char-rnn", "transformer"),
+    "Images": ("alexnet", "vgg16", "googlenet", "resnet18", "vit", "unet"),
+    "Sequences": ("rnn", "lstm", "gru", "text-lstm", "char-rnn", "transformer", "gpt"),
     "Forecasts": ("forecast", "forecast-lstm"),
     "Sound": ("sound-cnn", "speech-gru"),
     "Autoencoders": ("autoencoder", "sparse-autoencoder", "denoising-autoencoder", "vae"),
     "Graphs": ("gcn", "gat", "graphsage", "gin"),
+    "From parts": ("lstm-from-gates", "gru-from-gates", "attention-from-parts"),
     "Lessons": (
         "vanishing-gradients", "overfitting", "optimisers", "dying-relu", "initialisation",
         "mse-or-cross-entropy", "mean-median-mixture", "fixed-or-learned-features",
