@@ -93,6 +93,14 @@ def test_submodules_are_blocks_and_calls_are_nodes(cli, tmp_path):
     assert torch.equal(build_network(edited).module.first.weight, imported().conv1.weight)
 
 
+def test_a_submodule_with_several_tensors_in_or_out_is_one_block(cli, tmp_path):
+    cli("import", f"{MODELS}:UNet", "p.layerloom", *shape_options("UNet"))
+    project = load_project(tmp_path / "p.layerloom")
+    assert list(project.blocks) == ["Down", "Up"]
+    into_up = {(w.source, w.target_port) for w in project.graph.wires if w.target == "up1"}
+    assert into_up == {("up2", "x"), ("down1", "skip")}
+
+
 def test_shared_weights_stay_shared(cli):
     cli("import", f"{MODELS}:Siamese", "p.layerloom", *shape_options("Siamese"))
     count = sum(each.numel() for each in tutorial_models.Siamese().parameters())

@@ -296,6 +296,39 @@ class Segmenter(nn.Module):
         return self.out(torch.cat([skip[:, :, 1:-1, 1:-1], F.pad(up, [gap // 2] * 4)], dim=1))
 
 
+class Down(nn.Module):
+    def __init__(self, channels_in, channels):
+        super().__init__()
+        self.conv = nn.Conv2d(channels_in, channels, 3, padding=1)
+
+    def forward(self, x):
+        skip = F.relu(self.conv(x))
+        return skip, F.max_pool2d(skip, 2)
+
+
+class Up(nn.Module):
+    def __init__(self, channels_in, channels):
+        super().__init__()
+        self.up = nn.ConvTranspose2d(channels_in, channels, 2, stride=2)
+        self.conv = nn.Conv2d(2 * channels, channels, 3, padding=1)
+
+    def forward(self, x, skip):
+        return F.relu(self.conv(torch.cat([skip, self.up(x)], dim=1)))
+
+
+@takes((1, 8, 8))
+class UNet(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.down1, self.down2, self.up2, self.up1 = Down(1, 3), Down(3, 5), Up(5, 5), Up(5, 3)
+        self.out = nn.Conv2d(3, 2, 1)
+
+    def forward(self, x):
+        near, x = self.down1(x)
+        far, x = self.down2(x)
+        return self.out(self.up1(self.up2(x, far), skip=near))
+
+
 @takes((5,), (5,))
 class Siamese(nn.Module):
     def __init__(self):

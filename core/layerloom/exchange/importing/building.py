@@ -44,6 +44,10 @@ def _build(recording: Recording, as_steps: bool) -> Built:
     for node in (each for each in nodes[len(inputs) :] if each in needed):
         builder.calls, builder.shape = node.meta["calls"], node.meta.get("shape", ())
         given = [values[each] for each in node.all_input_nodes]
+        for call in builder.calls:
+            for name, argument in call.arguments.items():
+                if isinstance(value := values.get(argument), Value):
+                    value.draft.passed_as.setdefault(call, name)
         try:
             values[node] = _convert(builder, node, values)
         except Unsupported as reason:

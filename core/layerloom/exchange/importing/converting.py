@@ -155,7 +155,8 @@ def _compare(recording: Recording, drawn: _Drawn, weights: dict[str, Tensor]) ->
     values, taps = decoded(module, raw_outputs(module, inputs)), network.tap(inputs)
     largest = 0.0
     for end, decoded_value in zip(drawn.ends, values, strict=True):
-        found = taps[end.draft.sources[0].name] if end.field.classes else decoded_value
+        scores = "/".join(each.name for each in end.draft.sockets[0] if each)
+        found = taps[scores] if end.field.classes else decoded_value
         wanted = end.expected(expected[end.result].float())
         largest = max(difference(wanted.flatten().numpy(), found.flatten().numpy()), largest)
         if not largest <= TOLERANCE:

@@ -32,8 +32,23 @@ class Draft:
     tensors: dict[str, Tensor] = field(default_factory=dict)
     name: str = ""
     batch: int = BATCH  # the number of samples that were traced
-    inside: list["Draft"] = field(default_factory=list)  # of a block, from its entry to its exit
+    inside: list["Draft"] = field(default_factory=list)  # of a block, from its entries to its exits
     shares: "Draft | None" = None
+    exits: dict[int, "Draft"] = field(
+        default_factory=dict
+    )  # by the number of a source that is a block
+    passed_as: dict[Call, str] = field(default_factory=dict)  # the argument that it is to each call
+
+    @property
+    def sockets(self) -> list["Socket"]:
+        return [(source, self.exits.get(number)) for number, source in enumerate(self.sources)]
+
+    def take_from(self, sockets: list["Socket"]) -> None:
+        self.sources = [source for source, _ in sockets]
+        self.exits = {number: exit for number, (_, exit) in enumerate(sockets) if exit}
+
+
+Socket = tuple[Draft, Draft | None]  # a source and, if it is a block, the exit that is meant
 
 
 @dataclass(frozen=True, eq=False)

@@ -161,7 +161,9 @@ def _forward(
     kind, is_whole = type(module), type(module) in _TAKEN_WHOLE
     is_layer = is_whole or (kind.__module__.startswith("torch.nn") and not [*module.children()])
     before = recorder.calls
-    recorder.calls = [*before, Call(path, kind.__name__, is_layer)] if path else before
+    named = dict(zip(inspect.signature(forward).parameters, args, strict=False)) | kwargs
+    tensors = {name: each.node for name, each in named.items() if isinstance(each, Traced)}
+    recorder.calls = [*before, Call(path, kind.__name__, is_layer, tensors)] if path else before
     try:
         if args and isinstance(packed := args[0], _Packed):
             recorder.packs = True

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from layerloom.exchange.importing.drafts import Draft
+from layerloom.exchange.importing.drafts import Draft, Socket
 from layerloom.exchange.importing.recording import Call
 from layerloom.layers import LAYERS
 from layerloom.project.graph import BLOCK_PREFIX, CUSTOM, ENTRY, EXIT, Block, Graph, Node, Wire
@@ -15,7 +15,7 @@ _CONTAINERS = ("Sequential", "")
 
 
 def nested(drafts: list[Draft]) -> list[Draft]:
-    """A submodule becomes a block if one wire goes in and one comes out."""
+    """A submodule becomes a block, with a port for each tensor that goes in or comes out."""
     parents = {call: each.calls[:depth] for each in drafts for depth, call in enumerate(each.calls)}
     repeats = Counter((parents[call], call.path) for call in parents)
     layers = sum(bool(each.calls) for each in drafts)
@@ -32,19 +32,41 @@ def nested(drafts: list[Draft]) -> list[Draft]:
 
 def _with_block(drafts: list[Draft], members: list[Draft], call: Call) -> list[Draft]:
     others = [each for each in drafts if each not in members]
-    fed_by = {source for each in members for source in each.sources if source not in members}
-    read = {source for each in others for source in each.sources if source in members}
-    if len(fed_by) != 1 or len(read) != 1 or any(m.type in ("sampling", CUSTOM) for m in members):
+    fed_by = dict.fromkeys(s for each in members for s in each.sockets if s[0] not in members)
+    read = dict.fromkeys(s for each in others for s in each.sockets if s[0] in members)
+    if not (fed_by and read) or any(each.type in ("sampling", CUSTOM) for each in members):
         return drafts
-    (source,), (last,) = fed_by, read
-    entry = Draft(ENTRY, {}, [], source.gives, name="input")
-    inside = [entry, *members, Draft(EXIT, {}, [last], last.gives, name="output")]
+    entries = {s: _end(ENTRY, s, _argument(s, call) if len(fed_by) > 1 else "") for s in fed_by}
+    exits = {s: _end(EXIT, s, "") for s in sorted(read, key=lambda s: members.index(s[0]))}
+    for socket, exit in exits.items():
+        exit.take_from([socket])
     calls = members[0].calls[: members[0].calls.index(call) + 1]
-    use = Draft(BLOCK_PREFIX, {}, [source], last.gives, calls, inside=inside)
-    for each in drafts:
-        old, new = (source, entry) if each in members else (last, use)
-        each.sources = [new if other is old else other for other in each.sources]
+    inside = [*entries.values(), *members, *exits.values()]
+    use = Draft(BLOCK_PREFIX, {}, [], inside[-len(exits)].gives, calls, inside=inside)
+    use.take_from(list(fed_by))
+    for each in members:
+        each.take_from([(entries[s], None) if s in entries else s for s in each.sockets])
+    for each in others:
+        each.take_from([(use, exits[s]) if s in exits else s for s in each.sockets])
+    last = inside[-1].sources[0]
     return [use if each is last else each for each in drafts if each is last or each in others]
+
+
+def _argument(socket: Socket, call: Call) -> str:
+    """The name under which the call was given this, if it is known."""
+    source, exit = socket
+    return _argument(exit.sockets[0], call) if exit else source.passed_as.get(call, "")
+
+
+def _end(type: str, socket: Socket, name: str) -> Draft:
+    name = name or ("input" if type == ENTRY else "output")
+    return Draft(type, {}, [], (socket[1] or socket[0]).gives, name=name)
+
+
+def _port(use: Draft, end: Draft) -> str:
+    """As `Block.ports` will name it."""
+    is_alone = sum(each.type == end.type for each in use.inside) == 1
+    return end.name if not is_alone else "in" if end.type == ENTRY else "out"
 
 
 def _name(drafts: list[Draft], within: str) -> None:
@@ -122,7 +144,10 @@ def _skeleton(inside: list[Draft]) -> str:
     def fixed(draft: Draft) -> dict[str, Any]:
         return {name: None if type(each) is int else each for name, each in draft.settings.items()}
 
-    return str([(d.name, d.type, fixed(d), [each.name for each in d.sources]) for d in inside])
+    def feeds(draft: Draft) -> list[object]:
+        return [(source.name, exit and exit.name) for source, exit in draft.sockets]
+
+    return str([(each.name, each.type, fixed(each), feeds(each)) for each in inside])
 
 
 def _block(uses: list[Draft]) -> Block:
@@ -153,8 +178,14 @@ def as_graph(drafts: list[Draft], marks: dict[Draft, dict[str, str]] | None = No
         }
         nodes.append(Node(id=draft.name, type=draft.type, name=draft.name, settings=settings))
         ports = [port.name for port in layer.inputs] if layer else ["in"]
+        ports = [_port(draft, each) for each in draft.inside if each.type == ENTRY] or ports
         wires += (
-            Wire(source=source.name, target=draft.name, target_port=ports[number % len(ports)])
-            for number, source in enumerate(draft.sources)
+            Wire(
+                source=source.name,
+                source_port=_port(source, exit) if exit else "out",
+                target=draft.name,
+                target_port=ports[number % len(ports)],
+            )
+            for number, (source, exit) in enumerate(draft.sockets)
         )
     return tidy(Graph(nodes=tuple(nodes), wires=tuple(wires)))

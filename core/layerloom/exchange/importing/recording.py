@@ -26,6 +26,7 @@ class Call:
     path: str
     kind: str
     is_layer: bool  # one of torch's own, with no submodules
+    arguments: dict[str, fx.Node] = field(default_factory=dict, compare=False)  # its tensors
 
 
 class Traced(fx.Proxy):
