@@ -14,6 +14,7 @@ Cells = dict[int, tuple[int, int]]  # the column and row of each node, by its nu
 Edges = list[tuple[int, int]]
 
 _FEWEST_COLUMNS = 5
+_WIDEST_U = 48
 
 
 class _Wrapping(NamedTuple):
@@ -29,7 +30,7 @@ def tidy(graph: Graph, aspect: float = 2.2) -> Graph:
     places: Cells = {}
     for columns in _layered(edges):
         cells, top = _in_lanes(columns, edges), _extent(places)[1]
-        wrapped = _best_wrapping(cells, edges, aspect)
+        wrapped = _as_a_u(columns, edges) or _best_wrapping(cells, edges, aspect)
         places |= {n: (column, top + row) for n, (column, row) in wrapped.items()}
     loose = [n for n in numbers.values() if n not in places]
     wide, top = _extent(places)
@@ -77,6 +78,19 @@ def _in_lanes(columns: list[list[int]], edges: Edges) -> Cells:
             row = max(row + 1, wishes[number] if feeders[number] else 0)
             cells[number] = column, row
     return cells
+
+
+def _as_a_u(columns: list[list[int]], edges: Edges) -> Cells | None:
+    """A chain whose skip connections lie one within another, each over a row that is free."""
+    if len(columns) > _WIDEST_U or any(len(numbers) > 1 for numbers in columns):
+        return None
+    places = {numbers[0]: column for column, numbers in enumerate(columns)}
+    spans = ((places[source], places[target]) for source, target in edges if source in places)
+    skips = [(start, end) for start, end in spans if end - start > 1]
+    if any(a < c < b < d for a, b in skips for c, d in skips):
+        return None
+    rows = {n: sum(start < column < end for start, end in skips) for n, column in places.items()}
+    return {n: (places[n], row) for n, row in rows.items()} if max(rows.values()) > 1 else None
 
 
 def _best_wrapping(cells: Cells, edges: Edges, aspect: float) -> Cells:

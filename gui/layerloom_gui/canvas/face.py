@@ -77,6 +77,9 @@ class Face(NamedTuple):
         lines = [str(self.problem) if self.problem else f"{self.node.name}: {self.title}"]
         if self.plan:
             lines += [f"Gives {self.shape}", counted(self.plan.parameters, "parameter")]
+        for side, ports in (("Inputs", self.inputs), ("Outputs", self.outputs)):
+            if len(ports) > 1:  # The node has room only for short names.
+                lines.append(f"{side}: {', '.join(port.name for port in ports)}")
         if self.layer and self.layer.family is Family.BLOCK:
             lines.append("Double-click to look inside.")
         return "\n".join(lines)

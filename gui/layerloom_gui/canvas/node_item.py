@@ -21,21 +21,23 @@ from layerloom_gui.quantities import brief
 
 WIDTH, HEIGHT = 136, 64
 HEADER = 22
-GAP = COLUMN_PITCH - WIDTH  # where the shape on a wire and the name of a port are written
+GAP = COLUMN_PITCH - WIDTH  # where the shape on a wire is written
+MERGE_SLACK = 6  # how far from the middle of a port that merges a wire may arrive
 _PORT_RADIUS = 4.5
+_PORT_PITCH = 14  # at the least
 _INSET = 9
-_BODY = QRectF(0, 0, WIDTH, HEIGHT)
+_NAMES_ROOM = 60  # for the names of the ports of both sides together
 _THUMBNAIL = QRectF(WIDTH - 41, -18, 36, 36)
 _LEFT, _RIGHT = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight
-_CENTRE = Qt.AlignmentFlag.AlignCenter
+_CENTRE, _ONE_LINE = Qt.AlignmentFlag.AlignCenter, Qt.TextFlag.TextSingleLine
 
 
 class NodeItem(QGraphicsRectItem):
     """Its rectangle is all that it paints on, so that Qt need not ask Python for that."""
 
     def __init__(self, face: Face, parent: QGraphicsItem) -> None:
-        super().__init__(_BODY.adjusted(-GAP, -20, GAP, 14), parent)
-        self.body, self.selected, self.mark = _BODY, False, NO_MARK
+        super().__init__(parent)
+        self.body, self.selected, self.mark = QRectF(), False, NO_MARK
         self.setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)
         self.setZValue(1)
         # An item of its own, so that each new picture does not paint the node afresh.
@@ -47,6 +49,11 @@ class NodeItem(QGraphicsRectItem):
 
     def show_face(self, face: Face) -> None:
         self.face = face
+        height = max(HEIGHT, HEADER + _PORT_PITCH * max(len(face.inputs), len(face.outputs)))
+        if height != self.body.height():
+            self.body = QRectF(0, 0, WIDTH, height)
+            self.setRect(self.body.adjusted(-GAP, -20, GAP, 14))
+            self.area = self.body.translated(self.pos())
         self.update()
 
     def show_mark(self, mark: LiveMark) -> None:
@@ -77,7 +84,7 @@ class NodeItem(QGraphicsRectItem):
         """`plain` leaves out the selection, problems and what a run shows."""
         colours, face = theme.colours, self.face
         alert, selected = (None, False) if plain else (face.alert, self.selected)
-        outline, header = _outlines()
+        outline, header = _outlines(self.body.height())
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         if face.layer and face.layer.family is Family.BLOCK:  # A stack of cards.
             painter.setPen(QColor(colours.border))
@@ -91,7 +98,8 @@ class NodeItem(QGraphicsRectItem):
         self._draw_wire_labels(painter)
         self._draw_ports(painter)
         has_thumbnail = not plain and self.mark.thumbnail is not None
-        self._draw_text(painter, _THUMBNAIL.width() * has_thumbnail)
+        margins = self._draw_port_names(painter)
+        self._draw_text(painter, _THUMBNAIL.width() * has_thumbnail, *margins)
         if not plain:
             self._draw_mark(painter)
         if alert:
@@ -100,8 +108,9 @@ class NodeItem(QGraphicsRectItem):
     def _port_offset(self, name: str, output: bool) -> tuple[float, float]:
         ports, shift = self.face.outputs if output else self.face.inputs, 0.0
         if len(ports) > 1 and name in (names := [port.name for port in ports]):
-            shift = names.index(name) - (len(names) - 1) / 2
-        return WIDTH * output, (HEIGHT + HEADER) / 2 + 20 * shift - 1
+            pitch = 20 if len(ports) == 2 else _PORT_PITCH
+            shift = pitch * (names.index(name) - (len(names) - 1) / 2)
+        return WIDTH * output, (self.body.height() + HEADER) / 2 + shift - 1
 
     def _draw_ports(self, painter: QPainter) -> None:
         painter.setPen(QPen(QColor(theme.colours.canvas), 1.5))
@@ -113,55 +122,85 @@ class NodeItem(QGraphicsRectItem):
                 rect = QRectF(centre - radius, centre + radius)
                 painter.drawRoundedRect(rect, _PORT_RADIUS, _PORT_RADIUS)
 
-    def _draw_wire_labels(self, painter: QPainter) -> None:
-        """Above each wire that leaves, its shape; where a side has several ports, their names."""
-        face, backing = self.face, theme.translucent(theme.colours.canvas, 0.9)
+    def _draw_port_names(self, painter: QPainter) -> list[float]:
+        """Inside the node, on each side that has several ports. Gives the room that each took."""
+        face, advance = self.face, _metrics(9).horizontalAdvance
+        sides = [
+            [p.name for p in ports] if ports[1:] else [] for ports in (face.inputs, face.outputs)
+        ]
+        wishes = [max(map(advance, names), default=0) for names in sides]
         painter.setFont(theme.font(9))
-        painter.setPen(QColor(theme.colours.muted))
-        for output, ports in ((False, face.inputs), (True, face.outputs)):
-            # The usual name tells nothing, and would lie over the shape on its wire.
-            for port in (each for each in ports if ports[1:] and each.name != "in"):
-                x, y = self._port_offset(port.name, output)
-                box = QRectF(x + (4 if output else -GAP), y + 1, GAP - 4, 12)
-                painter.drawText(box, _LEFT if output else _RIGHT, port.name)
-        for port, shape in zip(face.outputs, face.shapes, strict=False):
-            if port.name in face.leaving:
-                lines = [shape]
-                is_long = shape.count("×") > 1 or _metrics(9).horizontalAdvance(shape) > GAP - 6
-                if is_long and not face.outputs[1:]:
-                    lines = shape.replace("×", "×\n", 1).replace(" ", "\n").split("\n", 1)
-                bottom = self._port_offset(port.name, True)[1] - 3
-                for number, line in enumerate(reversed(lines), 1):
-                    shown = _elided(line, GAP - 2, 9, False)
-                    box = QRectF(WIDTH + 2, bottom - 11 * number, GAP - 2, 11)
-                    spare = (box.width() - _metrics(9).horizontalAdvance(shown)) / 2
-                    painter.fillRect(box.adjusted(spare, 0, -spare, 0), backing)
-                    painter.drawText(box, _CENTRE, shown)
+        margins = []
+        for output, names, wish, other in zip(
+            (False, True), sides, wishes, wishes[::-1], strict=True
+        ):
+            width = min(wish + 1, max(_NAMES_ROOM / 2, _NAMES_ROOM - other - 1), 44)
+            margins.append(width + 6 if names else 0.0)
+            if names:
+                left = WIDTH - width - 11 if output else 1
+                band = QRectF(left, HEADER, width + 10, self.body.height() - HEADER - 2)
+                painter.fillRect(band, theme.translucent(face.hue, 0.14))
+            painter.setPen(QColor(theme.colours.text))
+            for name in names:
+                x, y = self._port_offset(name, output)
+                box = QRectF(x - 7 - width if output else 7, y - 7, width, 14)
+                flags = (_RIGHT if output else _LEFT) | Qt.AlignmentFlag.AlignVCenter
+                painter.drawText(box, flags | _ONE_LINE, _elided(name, width, 9, False))
+        return margins
 
-    def _draw_text(self, painter: QPainter, covered: float) -> None:
+    def _draw_wire_labels(self, painter: QPainter) -> None:
+        """Above each wire that leaves, its shape."""
+        face, backing = self.face, theme.translucent(theme.colours.canvas, 0.9)
+        painter.setPen(QColor(theme.colours.muted))
+        for port, shape in zip(face.outputs, face.shapes, strict=False):
+            lines, size = [shape], 9
+            if face.outputs[1:]:  # There is room for one line, which must be whole.
+                size = next(
+                    (n for n in (9, 8) if _metrics(n).horizontalAdvance(shape) < GAP - 4), 7
+                )
+            elif port.name not in face.leaving:
+                continue
+            elif shape.count("×") > 1 or _metrics(size).horizontalAdvance(shape) > GAP - 6:
+                lines = shape.replace("×", "×\n", 1).replace(" ", "\n").split("\n", 1)
+            painter.setFont(theme.font(size))
+            bottom = self._port_offset(port.name, True)[1] - (1 if face.outputs[2:] else 3)
+            for number, line in enumerate(reversed(lines), 1):
+                shown = _elided(line, GAP - 2, size, False)
+                box = QRectF(WIDTH + 2, bottom - 11 * number, GAP - 2, 11)
+                spare = (box.width() - _metrics(size).horizontalAdvance(shown)) / 2
+                painter.fillRect(box.adjusted(spare, 0, -spare, 0), backing)
+                painter.drawText(box, _CENTRE, shown)
+
+    def _draw_text(self, painter: QPainter, covered: float, left: float, right: float) -> None:
+        """`left` and `right` are taken by the names of ports."""
         colours, face = theme.colours, self.face
-        room = WIDTH - 2 * _INSET
+        room = WIDTH - 2 * _INSET - left - right
 
         def write(text: str, top: int, colour: str, side: Qt.AlignmentFlag, width: float) -> None:
-            shown = _elided(text, width, *((12, True) if top < HEADER else (11, False)))
+            is_name = top < HEADER
+            shown = _elided(text, width, *((12, True) if is_name else (11, False)))
+            box = (
+                QRectF(_INSET, top, width, 20) if is_name else QRectF(_INSET + left, top, room, 20)
+            )
             painter.setPen(QColor(colour))
-            flags = side | Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine
-            painter.drawText(QRectF(_INSET, top, room, 20), flags, shown)
+            painter.drawText(box, side | Qt.AlignmentFlag.AlignVCenter | _ONE_LINE, shown)
 
         painter.setFont(theme.font(12, bold=True))
         name_colour = colours.muted if face.node.bypassed else colours.text
-        write(face.node.name, 1, name_colour, _LEFT, room - covered)
+        write(face.node.name, 1, name_colour, _LEFT, WIDTH - 2 * _INSET - covered)
         painter.setFont(theme.font(11))
         write(face.description, 23, colours.muted, _LEFT, room)
+        # Several outputs have their shapes on their wires.
+        shape = "" if face.outputs[1:] and face.plan else face.shape or face.state
+        shape_room, advance = room, _metrics(11).horizontalAdvance
         if face.plan and face.plan.parameters:
-            count, advance = brief(face.plan.parameters), _metrics(11).horizontalAdvance
-            count += " par." * (advance(f"{face.shape}  {count} par.") < room)
-            write(count, 41, colours.muted, _RIGHT, room)
-            shape_room = room - advance(count) - 4
-        else:
-            shape_room = room
+            count = brief(face.plan.parameters)
+            count += " par." * (advance(f"{shape}  {count} par.") < room)
+            if not (left or right) or advance(f"{shape} {count}") < room:
+                write(count, 41, colours.muted, _RIGHT, room)
+                shape_room -= advance(count) + 4
         colour = colours.text if face.plan else face.alert or colours.muted
-        write(face.shape or face.state, 41, colour, _LEFT, shape_room)
+        write(shape, 41, colour, _LEFT, shape_room)
 
     def _draw_mark(self, painter: QPainter) -> None:
         if self.mark.thumbnail is not None:
@@ -172,7 +211,7 @@ class NodeItem(QGraphicsRectItem):
             metrics = _metrics(10, bold=True)
             text = metrics.elidedText(self.mark.badge, Qt.TextElideMode.ElideRight, WIDTH + 24)
             size = QSizeF(metrics.horizontalAdvance(text) + 14, 16)
-            box = QRectF(QPointF((WIDTH - size.width()) / 2, HEIGHT - 4), size)
+            box = QRectF(QPointF((WIDTH - size.width()) / 2, self.body.height() - 4), size)
             _draw_pill(painter, box, theme.colours.warning, text, 10)
 
 
@@ -196,9 +235,9 @@ def _elided(text: str, width: float, pixels: int, bold: bool) -> str:
 
 
 @cache
-def _outlines() -> tuple[QPainterPath, QPainterPath]:
+def _outlines(height: float) -> tuple[QPainterPath, QPainterPath]:
     """Of the whole node, and of its header."""
     outline, band = QPainterPath(), QPainterPath()
-    outline.addRoundedRect(_BODY, 6, 6)
+    outline.addRoundedRect(QRectF(0, 0, WIDTH, height), 6, 6)
     band.addRect(0, 0, WIDTH, HEADER)
     return outline, outline.intersected(band)

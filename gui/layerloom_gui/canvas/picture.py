@@ -13,7 +13,7 @@ from layerloom_gui import theme
 from layerloom_gui.canvas.node_item import GAP, NodeItem
 from layerloom_gui.canvas.note_item import NoteItem
 from layerloom_gui.canvas.scene import Scene
-from layerloom_gui.canvas.wire_item import wire_pen
+from layerloom_gui.canvas.wire_item import casing_pen, wire_pen
 
 KINDS = {".svg": "SVG image (*.svg)", ".pdf": "PDF (*.pdf)", ".png": "PNG image (*.png)"}
 _DOTS_PER_INCH = 96
@@ -76,7 +76,9 @@ def _draw(scene: Scene, area: QRectF, page: QPaintDevice, scale: float = 1) -> N
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.scale(scale, scale)
         painter.translate(-area.topLeft())
-        for wire in scene.wires.values():
+        for wire in sorted(scene.wires.values(), key=lambda each: each.is_detour):
+            if wire.is_detour:
+                painter.strokePath(wire.casing, casing_pen())
             painter.strokePath(wire.path(), wire_pen(theme.colours.wire, 1.5))
         for node in _layers(scene):
             painter.save()

@@ -4,6 +4,7 @@ from PySide6.QtCore import QEvent, QPoint, QPointF, Qt, QTimer, Signal
 from PySide6.QtGui import QFocusEvent, QHelpEvent, QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QApplication, QToolTip
 
+from layerloom.project.graph import Wire
 from layerloom_gui.canvas.gestures import BoxSelect, CutWires, Gesture, MoveNodes, Pan
 from layerloom_gui.canvas.overlays import Remark
 from layerloom_gui.canvas.scene import Scene
@@ -72,6 +73,8 @@ class PointerView(Viewport):
             over_port = self.diagram.socket_at(self.mapToScene(place), self._reach)
             shape = Qt.CursorShape.CrossCursor if over_port else Qt.CursorShape.ArrowCursor
             self.viewport().setCursor(shape)
+            hit = self.diagram.at(self.mapToScene(place)) if self.diagram.is_detailed else None
+            self.diagram.hover(hit if isinstance(hit, Wire) else None)
             return
         distance = (place - self._pressed_at).manhattanLength()
         if not self._dragged and distance >= QApplication.startDragDistance() / 2:
@@ -96,10 +99,12 @@ class PointerView(Viewport):
     def viewportEvent(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Leave:
             self.pointer = None
+            self.diagram.hover(None)
         elif event.type() == QEvent.Type.ToolTip and isinstance(event, QHelpEvent):
             hit = self.diagram.at(self.mapToScene(event.pos()))
             item = self.diagram.nodes[hit] if isinstance(hit, str) else None
             text = f"{item.face.tip}\n{item.mark.detail}".strip() if item else ""
+            text = self.diagram.describe(hit) if isinstance(hit, Wire) else text
             QToolTip.showText(event.globalPos(), tooltip(text), self)
             return True
         return super().viewportEvent(event)

@@ -1,31 +1,34 @@
-"""The course of a wire: a curve, or a detour between the rows of nodes."""
+"""The course of a wire: a curve, or a detour between the nodes on tracks that no other wire has."""
 
+import itertools
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 
-from PySide6.QtCore import QPointF
+from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainterPath
 
 from layerloom.project.edits import COLUMN_PITCH, ROW_PITCH
-from layerloom_gui.canvas.node_item import HEIGHT, WIDTH
+from layerloom_gui.canvas.node_item import WIDTH
 
 Place = tuple[float, float]
+Course = tuple[Place, ...]  # two ends for a curve, or every corner of a detour
 
-_TURN = 16
-_LANE = 10
-# From a port to the middle of the gap between two rows of nodes.
-_TO_GAP_ABOVE, _TO_GAP_BELOW = 66, 46
+_TURN = 12
+_SPACING = 6  # the least distance between wires that run side by side
+_CLEARANCE = 6  # of a wire from a node that it passes
+_TO_LANE_ABOVE, _TO_LANE_BELOW = 64, 36  # from a port
+_MOST_TRIES = 48
 
 
 class Obstacles:
     """The nodes by the cells of a grid, so that a wire need only look at those along it."""
 
-    def __init__(self, corners: Iterable[tuple[int, int]]) -> None:
-        self._cells: dict[tuple[float, float], list[tuple[int, int]]] = defaultdict(list)
-        for x, y in corners:
-            for column in {x // COLUMN_PITCH, (x + WIDTH) // COLUMN_PITCH}:
-                for row in {y // ROW_PITCH, (y + HEIGHT) // ROW_PITCH}:
-                    self._cells[column, row].append((x, y))
+    def __init__(self, areas: Iterable[QRectF]) -> None:
+        self._cells: dict[tuple[int, int], list[tuple[float, ...]]] = defaultdict(list)
+        for area in areas:
+            left, top, right, bottom = area.left(), area.top(), area.right(), area.bottom()
+            for cell in _cells(left, top, right, bottom):
+                self._cells[cell].append((left, top, right, bottom))
 
     def cross(self, start: Place, end: Place) -> bool:
         """Whether the curve between these ports runs through a node."""
@@ -34,41 +37,139 @@ class Obstacles:
         for t in (step / count for step in range(1, count)):
             x = start[0] + across * t * (1.5 - 1.5 * t + t * t)
             y = start[1] + down * t * t * (3 - 2 * t)
-            for left, top in self._cells.get((x // COLUMN_PITCH, y // ROW_PITCH), ()):
-                if left < x < left + WIDTH and top < y < top + HEIGHT:
+            cell = int(x // COLUMN_PITCH), int(y // ROW_PITCH)
+            for left, top, right, bottom in self._cells.get(cell, ()):
+                if left < x < right and top < y < bottom:
                     return True
         return False
 
+    def block(self, one: Place, other: Place) -> bool:
+        """Whether a level or upright line between these places touches a node."""
+        (x0, x1), (y0, y1) = sorted((one[0], other[0])), sorted((one[1], other[1]))
+        x0, y0, x1, y1 = x0 - _CLEARANCE, y0 - _CLEARANCE, x1 + _CLEARANCE, y1 + _CLEARANCE
+        return any(
+            left < x1 and x0 < right and top < y1 and y0 < bottom
+            for cell in _cells(x0, y0, x1, y1)
+            for left, top, right, bottom in self._cells.get(cell, ())
+        )
 
-def course(start: Place, end: Place, *, around: bool = False) -> QPainterPath:
-    return _detour(start, end) if around or end[0] <= start[0] - _TURN else _curve(start, end)
+
+def _cells(left: float, top: float, right: float, bottom: float) -> Iterator[tuple[int, int]]:
+    columns = range(int(left // COLUMN_PITCH), int(right // COLUMN_PITCH) + 1)
+    return itertools.product(columns, range(int(top // ROW_PITCH), int(bottom // ROW_PITCH) + 1))
 
 
-def _curve(start: Place, end: Place) -> QPainterPath:
-    path, reach = QPainterPath(QPointF(*start)), max(_TURN, (end[0] - start[0]) / 2)
-    if start[1] == end[1]:
-        path.lineTo(*end)
+class _Tracks:
+    """The stretches of level lines, or of upright ones, that wires have taken."""
+
+    def __init__(self) -> None:
+        self._taken: dict[int, list[tuple[Hashable, float, float, float]]] = defaultdict(list)
+
+    def is_free(self, line: float, one: float, other: float) -> bool:
+        low, high = sorted((one, other))
+        band = int(line // _SPACING)
+        # Two that nearly meet end to end would read as one wire.
+        return not any(
+            abs(at - line) < _SPACING and start - _TURN < high and low < end + _TURN
+            for near in (band - 1, band, band + 1)
+            for _, at, start, end in self._taken.get(near, ())
+        )
+
+    def take(self, wire: Hashable, line: float, one: float, other: float) -> None:
+        self._taken[int(line // _SPACING)].append((wire, line, min(one, other), max(one, other)))
+
+    def release(self, wires: Collection[Hashable]) -> None:
+        for stretches in self._taken.values():
+            stretches[:] = [each for each in stretches if each[0] not in wires]
+
+
+class Router:
+    """Give it the short wires first, so that a long one goes round the outside of them."""
+
+    def __init__(self, areas: Iterable[QRectF] = ()) -> None:
+        self._obstacles, self._level, self._upright = Obstacles(areas), _Tracks(), _Tracks()
+
+    def release(self, wires: Collection[Hashable]) -> None:
+        """Before they are routed again."""
+        self._level.release(wires)
+        self._upright.release(wires)
+
+    def needs_detour(self, start: Place, end: Place) -> bool:
+        across = end[0] - start[0]
+        return across <= -_TURN or (across > WIDTH and self._obstacles.cross(start, end))
+
+    def direct(self, wire: Hashable, start: Place, end: Place) -> Course:
+        if start[1] == end[1] and end[0] - start[0] > WIDTH:
+            self._level.take(wire, start[1], start[0], end[0])
+        return start, end
+
+    def detour(self, wire: Hashable, start: Place, end: Place, slack: float = 0) -> Course:
+        """With `slack`, it arrives that far above or below `end`, clear of other wires there."""
+        right, left = start[0] + _TURN, end[0] - _TURN
+        lane = _first_free(
+            _lanes(start[1], end[1]),
+            lambda y: self._level.is_free(y, right, left),
+            lambda y: not self._obstacles.block((right, y), (left, y)),
+        )
+        self._level.take(wire, lane, right, left)
+        end = end[0], end[1] + (slack if lane > end[1] else -slack)
+        right = self._riser(wire, right, _SPACING, start[1], lane)
+        left = self._riser(wire, left, -_SPACING, end[1], lane)
+        return start, (right, start[1]), (right, lane), (left, lane), (left, end[1]), end
+
+    def _riser(self, wire: Hashable, nearest: float, step: int, port: float, lane: float) -> float:
+        """Where it climbs between a port and its lane."""
+        x = _first_free(
+            [nearest + step * number for number in range(_MOST_TRIES)],
+            lambda x: self._upright.is_free(x, port, lane),
+            lambda x: (
+                abs(x - nearest) < 5 * _SPACING and not self._obstacles.block((x, port), (x, lane))
+            ),
+        )
+        self._upright.take(wire, x, port, lane)
+        return x
+
+
+def _lanes(start: float, end: float) -> list[float]:
+    """The heights at which a detour might run, best first: beside its target's row, and then
+    further from it, so that wires to one place nest."""
+    if end - start > ROW_PITCH / 2:
+        best, outwards = end - _TO_LANE_ABOVE, -_SPACING
     else:
-        path.cubicTo(start[0] + reach, start[1], end[0] - reach, end[1], *end)
-    return path
+        best, outwards = (
+            (end if start - end > ROW_PITCH / 2 else max(start, end)) + _TO_LANE_BELOW,
+            _SPACING,
+        )
+    best = round(best / _SPACING) * _SPACING
+    order = sorted(range(-_MOST_TRIES, _MOST_TRIES), key=lambda n: n if n >= 0 else 3.5 - n)
+    return [best + outwards * each for each in order]
 
 
-def _detour(start: Place, end: Place) -> QPainterPath:
-    """Backwards in the middle of the gap between rows, and forwards beside that."""
-    path, drop = QPainterPath(QPointF(*start)), end[1] - start[1]
-    if abs(drop) < _TO_GAP_ABOVE + _TURN:
-        lane = max(start[1], end[1]) + _TO_GAP_BELOW
-    else:
-        lane = end[1] + (-_TO_GAP_ABOVE if drop > 0 else _TO_GAP_BELOW)
-    lane -= _LANE * (end[0] > start[0])
-    # One that passes other rows swings wider, by an amount that differs from row to row.
-    swing = _TURN + (abs(drop) > 1.5 * ROW_PITCH) * (24 - 8 * (start[1] // ROW_PITCH % 3))
-    right, left = start[0] + swing, end[0] - _TURN
-    points = [start, (right, start[1]), (right, lane), (left, lane), (left, end[1]), end]
-    for before, corner, after in zip(points, points[1:], points[2:], strict=False):
+def _first_free(
+    options: Sequence[float], is_free: Callable[[float], bool], is_clear: Callable[[float], bool]
+) -> float:
+    """In a crowd, passing behind a node is better than sharing a track."""
+    free = [each for each in options if is_free(each)] or options
+    return next(filter(is_clear, free), free[0])
+
+
+def loose_course(start: Place, end: Place) -> Course:
+    """For a wire that is being dragged."""
+    router = Router()
+    return router.detour(None, start, end) if router.needs_detour(start, end) else (start, end)
+
+
+def path_along(course: Course) -> QPainterPath:
+    start, end = course[0], course[-1]
+    path = QPainterPath(QPointF(*start))
+    for before, corner, after in zip(course, course[1:], course[2:], strict=False):
         path.lineTo(*_towards(corner, before))
         path.quadTo(*corner, *_towards(corner, after))
-    path.lineTo(*end)
+    if len(course) > 2 or start[1] == end[1]:
+        path.lineTo(*end)
+    else:
+        reach = max(16, (end[0] - start[0]) / 2)
+        path.cubicTo(start[0] + reach, start[1], end[0] - reach, end[1], *end)
     return path
 
 

@@ -1,6 +1,7 @@
 """Mirrors the graph on show by id, redrawing only what differs."""
 
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
@@ -11,10 +12,10 @@ from layerloom.project.graph import NOTE, Wire
 from layerloom_gui import theme
 from layerloom_gui.canvas.face import Face
 from layerloom_gui.canvas.live import NO_MARK, LiveMark
-from layerloom_gui.canvas.node_item import WIDTH, NodeItem
+from layerloom_gui.canvas.node_item import MERGE_SLACK, NodeItem
 from layerloom_gui.canvas.note_item import NoteItem
 from layerloom_gui.canvas.overview import OverviewItem
-from layerloom_gui.canvas.routing import Obstacles, Place
+from layerloom_gui.canvas.routing import Place, Router
 from layerloom_gui.canvas.wire_item import WireItem
 from layerloom_gui.state.editor import Editor, Selectable
 
@@ -40,7 +41,8 @@ class Scene(QGraphicsScene):
         self.bounds = QRectF()
         self._mirrored_wires: tuple[Wire, ...] = ()
         self._wired: dict[tuple[str, bool], tuple[str, ...]] = {}  # ports, by node and side
-        self._obstacles = Obstacles([])
+        self._router = Router()
+        self.hovered: Wire | None = None
         self._marks: Mapping[str, LiveMark] = {}
         self._detail = self.addRect(QRectF())
         self._detail.setFlag(QGraphicsItem.GraphicsItemFlag.ItemHasNoContents)
@@ -67,8 +69,8 @@ class Scene(QGraphicsScene):
             self._mirror_wires(wires)
         moved, recoloured = self._mirror_nodes()
         if moved or rewired:
-            corners = (i.place for i in self.nodes.values() if not isinstance(i, NoteItem))
-            self._obstacles = Obstacles(corners)
+            layers = (item for item in self.nodes.values() if not isinstance(item, NoteItem))
+            self._router = Router(item.area for item in layers)
             self.reroute(self.nodes)
             self.colour_wires()
         elif recoloured:
@@ -77,12 +79,25 @@ class Scene(QGraphicsScene):
 
     def reroute(self, node_ids: Collection[str]) -> None:
         """After these nodes have moved."""
-        for wire, item in self.wires.items():
-            if wire.source in node_ids or wire.target in node_ids:
-                start = self.nodes[wire.source].port_place(wire.source_port, output=True)
-                end = self.nodes[wire.target].port_place(wire.target_port, output=False)
-                around = end[0] - start[0] > WIDTH and self._obstacles.cross(start, end)
-                item.join(start, end, around=around)
+        router, detours = self._router, []
+        moved = {
+            w: i for w, i in self.wires.items() if w.source in node_ids or w.target in node_ids
+        }
+        router.release(set(moved.values()))
+        for wire, item in moved.items():
+            start = self.nodes[wire.source].port_place(wire.source_port, output=True)
+            end = self.nodes[wire.target].port_place(wire.target_port, output=False)
+            if router.needs_detour(start, end):
+                detours.append((wire, start, end))
+            else:
+                item.join(router.direct(item, start, end))
+        merging = Counter((wire.target, wire.target_port) for wire in self.wires) if detours else {}
+        arrived: Counter[tuple[str, str]] = Counter()
+        for wire, start, end in sorted(detours, key=lambda each: (math.dist(*each[1:]), each[1:])):
+            port = wire.target, wire.target_port
+            slack = max(MERGE_SLACK - 5 * arrived[port], -MERGE_SLACK) if merging[port] > 1 else 0
+            arrived[port] += 1
+            self.wires[wire].join(router.detour(self.wires[wire], start, end, slack))
         self.bounds = QRectF()
         for node in self.nodes.values():
             self.bounds |= node.area
@@ -93,18 +108,42 @@ class Scene(QGraphicsScene):
         self._marks = dict(marks)
         self._show_marks()
 
+    def hover(self, wire: Wire | None) -> None:
+        """Light the whole of the wire that the pointer is over."""
+        before, self.hovered = self.hovered, wire
+        for each in {before, wire} if before != wire else ():
+            if each and each in self.wires:
+                self._colour_wire(each, self.wires[each], each in self.editor.selection)
+
     def colour_wires(self) -> None:
-        colours, selection = theme.colours, self.editor.selection
-        selected = [each for each in selection if isinstance(each, Wire)]
+        selected = {each for each in self.editor.selection if isinstance(each, Wire)}
         for wire, item in self.wires.items():
-            if selected and wire in selection:
-                item.set_colour(colours.accent, 3)
-            elif (strength := self.nodes[wire.source].mark.gradient) is not None:
-                share = min(1, max(0, strength))
-                tint = theme.blend(colours.border, theme.GRADIENT_HUE, share)
-                item.set_colour(tint.name(), 1.5 + 2 * share)
-            else:
-                item.set_colour(colours.wire)
+            self._colour_wire(wire, item, bool(selected) and wire in selected)
+
+    def _colour_wire(self, wire: Wire, item: WireItem, is_selected: bool) -> None:
+        colours = theme.colours
+        if is_selected:
+            item.set_colour(colours.accent, 3, lit=True)
+        elif self.hovered and wire == self.hovered:
+            item.set_colour(colours.text, 3, lit=True)
+        elif (strength := self.nodes[wire.source].mark.gradient) is not None:
+            share = min(1, max(0, strength))
+            tint = theme.blend(colours.border, theme.GRADIENT_HUE, share)
+            item.set_colour(tint.name(), 1.5 + 2 * share)
+        else:
+            item.set_colour(colours.wire)
+
+    def describe(self, wire: Wire) -> str:
+        source, target = self.nodes[wire.source].face, self.nodes[wire.target].face
+        ends = (
+            f"{face.node.name} ({port})" if len(ports) > 1 else face.node.name
+            for face, port, ports in (
+                (source, wire.source_port, source.outputs),
+                (target, wire.target_port, target.inputs),
+            )
+        )
+        shapes = dict(zip((port.name for port in source.outputs), source.shapes, strict=False))
+        return f"{' → '.join(ends)}\n{shapes.get(wire.source_port, '')}".strip()
 
     def position(self, socket: Socket) -> Place:
         return self.nodes[socket.node].port_place(socket.port, output=socket.is_output)
@@ -124,8 +163,12 @@ class Scene(QGraphicsScene):
 
     def at(self, point: QPointF) -> Selectable | None:
         spot = _around(point, 0.1)
-        found: list[Selectable] = [*self.nodes_within(spot)] or [*self.wires_within(spot)]
-        return found[0] if found else None
+        if nodes := self.nodes_within(spot):
+            return nodes[0]
+        # Wires side by side are nearer to each other than each one's grip is wide.
+        wires = self.wires_within(spot)
+        exact = (each for each in wires if self.wires[each].grip(6).intersects(spot))
+        return next(exact, wires[0]) if wires else None
 
     def nodes_within(self, area: QRectF) -> list[str]:
         """Topmost first."""

@@ -12,6 +12,7 @@ from layerloom.project.graph import Wire
 from layerloom.runtime.base.errors import UserError
 from layerloom_gui import theme
 from layerloom_gui.canvas.gestures import ABOVE_NODES, Gesture
+from layerloom_gui.canvas.routing import loose_course
 from layerloom_gui.canvas.scene import Scene, Socket
 from layerloom_gui.canvas.wire_item import WireItem
 
@@ -58,7 +59,7 @@ class DragWire(Gesture):
         scene, colours = self._scene, theme.colours
         other, outcome = self._aim(point)
         ends = scene.position(self._anchor), scene.position(other) if other else point.toTuple()
-        self._item.join(*(ends if self._anchor.is_output else ends[::-1]))
+        self._item.join(loose_course(*(ends if self._anchor.is_output else ends[::-1])))
         severity = (
             "" if not (outcome and outcome.remark) else "warning" if outcome.project else "error"
         )
