@@ -69,7 +69,7 @@ def test_a_folder_of_photos_tries_once_and_then_gets_a_small_cnn(cli, tmp_path, 
     hub.status = 403
     said = cli("new", "p.layerloom", "--data", photos).out
     assert "403" in said and "small CNN" in said
-    assert sum("resnet" in each for each in hub.requests) == 1
+    assert sum("safetensors" in each for each in hub.requests) == 1
     assert not load_project(tmp_path / "p.layerloom").start_from
     assert cli("check", "p.layerloom", "--json").json["parameters"] < 2_000_000
 

@@ -11,6 +11,7 @@ from layerloom.analysis.analyse import analyse
 from layerloom.analysis.grouping import group
 from layerloom.data.pretrained import locate_weights
 from layerloom.project import edits
+from layerloom.project.document import Project
 from layerloom.runtime.base.errors import UserError
 from layerloom.storage.project_file import load_project, save_project
 from layerloom.training import frozen_layers
@@ -72,8 +73,8 @@ def test_a_pretrained_resnet_gives_the_originals_features(name, count):
 
 
 def test_a_small_photo_folder_gets_a_pretrained_network(cli, tmp_path, photos):
-    hub_weights("resnet50")
-    assert "Pretrained ResNet-50" in cli("new", "p.layerloom", "--data", photos).out
+    hub_weights("dinov2")
+    assert "Pretrained DINOv2" in cli("new", "p.layerloom", "--data", photos).out
     project = load_project(tmp_path / "p.layerloom")
     assert project.data_schema.fields[0].shape == (3, 224, 224)
     assert [step.node.name for step in analyse(project).network if step.learns] == ["head"]
@@ -183,3 +184,38 @@ def test_a_pack_holds_the_first_weights(cli, tmp_path, plants_csv, start):
     cli("unpack", "handout.zip")
     network = build_network(load_project(tmp_path / "handout/p.layerloom"))
     assert torch.equal(network.module.renamed.weight, weights["renamed.weight"])
+
+
+@pytest.mark.parametrize("size", [(56, 56), (70, 45)])
+def test_dinov2_gives_the_features_that_transformers_does(tmp_path, size):
+    from transformers import Dinov2Config, Dinov2Model
+
+    Dinov2Config(hidden_size=384, num_attention_heads=6, image_size=518).save_pretrained(tmp_path)
+    shutil.copyfile(hub_weights("dinov2"), tmp_path / "model.safetensors")
+    original = Dinov2Model.from_pretrained(tmp_path).eval()
+    project = pretrained_network("facebook/dinov2-small")
+    image = project.data_schema.fields[0].replace(shape=(3, *size))
+    network = build_network(project.replace(data_schema=project.data_schema.with_field(image)))
+    pixels = torch.rand(2, 3, *size) * 255
+    mean, deviation = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
+    with torch.no_grad():
+        expected = original((pixels / 255 - mean) / deviation).last_hidden_state
+        torch.testing.assert_close(network.tap([pixels])["norm"], expected, atol=1e-4, rtol=0)
+    assert network.start.fresh == ["head"]
+
+
+def test_fine_tuning_moves_pretrained_layers_at_a_lower_rate(cli, tmp_path, pictures):
+    layers = conv(4), "relu", "flatten", linear()
+    first = with_recipe(chain(Project(data=data_at(pictures)), *layers), epochs=1)
+    save_project(first, tmp_path / "first.layerloom")
+    cli("train", "first.layerloom", "--out", "pretrained")
+    assert "frozen" in cli("fine-tune", "pretrained", status=1).err
+    frozen = edits.set_settings(first, first.graph.nodes[1].id, {"frozen": True})
+    save_project(frozen.replace(start_from=str(tmp_path / "pretrained")), tmp_path / "p.layerloom")
+    cli("train", "p.layerloom", "--out", "head")
+    cli("fine-tune", "head", "--out", "tuned", "--epochs", 1)
+    before, after = (load_file(f"{each}/weights.safetensors") for each in ("head", "tuned"))
+    front, head = (
+        (after[name] - before[name]).abs().max() for name in ("conv1.weight", "linear1.weight")
+    )
+    assert 0 < front < head / 20

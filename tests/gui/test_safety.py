@@ -100,14 +100,14 @@ def test_a_download_is_asked_for_once_and_can_be_declined(user, photos, hub):
     user.answers = [Buttons.No]
     user.window.files.start_from(photos)
     user.settle()
-    assert len(user.told) == 1 and "102 MB" in user.told[0] and not hub.requests
+    assert len(user.told) == 1 and "88 MB" in user.told[0] and not hub.requests
     assert "small CNN" in user.editor.project.description
 
 
 def test_a_download_shows_progress_and_can_be_cancelled(user, photos, hub):
     hub.stalls, user.answers, data = "halfway", [Buttons.Yes], user.window.data
     user.window.files.start_from(photos)
-    user.wait_until(lambda: "(102 MB)" in data.load.doing and data.load.share)
+    user.wait_until(lambda: "(88 MB)" in data.load.doing and data.load.share)
     user.qtbot.wait(150)
     user.press("Cancel", user.window.status)
     assert not data.loading and not user.window.has_project

@@ -235,7 +235,8 @@ class _Analyser(GraphCheck):
             if use.gives == "every step":
                 wanted = {exit: TensorType((need.width,)) for exit, need in wanted.items()}
         types = [(entry, each.type) for entry, each in given.items()]
-        key = use.block_name, *use.values().values(), use.frozen, *stepping, *types, *wanted.items()
+        settings = *use.values().values(), *use.handed_down.items()
+        key = use.block_name, *settings, *stepping, *types, *wanted.items()
         if key not in known:
             place = _Place(self.place.memo, blocks, given, wanted, known)
             known[key] = _Analyser(specialised(self.project, use), place).run()

@@ -33,8 +33,10 @@ def specialised(project: Project, use: BlockUse, links: Mapping[str, str] | None
     }
     nodes = []
     for node in (each.with_links_resolved(values) for each in graph.nodes):
-        freezes = use.frozen and issubclass(layers.get(node.type, Layer), Learned)
-        nodes.append(node.replace(settings={**node.settings, "frozen": True}) if freezes else node)
+        is_taken_on = use.handed_down and issubclass(layers.get(node.type, Layer), Learned)
+        nodes.append(
+            node.replace(settings=node.settings | use.handed_down) if is_taken_on else node
+        )
     return project.replace(graph=graph.replace(nodes=tuple(nodes)))
 
 

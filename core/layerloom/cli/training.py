@@ -160,6 +160,29 @@ def continue_run(
         _print_run(run, as_json)
 
 
+def fine_tune(
+    path: RunPath,
+    out: Annotated[
+        Path | None, typer.Option(metavar="RUN", help="[default: a new folder beside it]")
+    ] = None,
+    epochs: Annotated[int | None, typer.Option(min=1, help="Run exactly this many.")] = None,
+    device: Device = "auto",
+    as_json: AsJson = False,
+    _allow_python: AllowPython = False,
+) -> None:
+    """Let a run's frozen, pretrained layers learn too, at a lower rate, as a new run."""
+    from layerloom.runs.folder import Run
+    from layerloom.workflows.fine_tuning import fine_tuning
+
+    earlier = Run.open(path.resolve())
+    project = fine_tuning(earlier.project(), earlier.folder)
+    project = project.replace(recipe=project.recipe.changed(epochs=epochs or project.recipe.epochs))
+    with _run_folder(out, earlier.folder.parent) as folder:
+        _train(project, run := Run(folder), device)
+    if is_first_process():
+        _print_run(run, as_json)
+
+
 def find_rate(
     path: ProjectPath,
     out: Annotated[Path | None, typer.Option(help="Save the curve, as .svg or .csv.")] = None,

@@ -35,6 +35,7 @@ class Pretrained:
 PRETRAINED = {
     "resnet18": Pretrained("Pretrained ResNet-18", "timm/resnet18.a1_in1k", 47, "resnet"),
     "resnet50": Pretrained("Pretrained ResNet-50", "timm/resnet50.a1_in1k", 102, "resnet"),
+    "dinov2": Pretrained("Pretrained DINOv2", "facebook/dinov2-small", 88, "dinov2"),
     "minilm": Pretrained(
         "Pretrained MiniLM",
         "sentence-transformers/all-MiniLM-L6-v2",

@@ -45,6 +45,12 @@ class BlockUse(Learned):
         "", "Use the weights of another use of this block.", label="Weights", kind="twin"
     )
 
+    @property
+    def handed_down(self) -> dict[str, Any]:
+        """The settings that it gives to every layer with weights inside it."""
+        slowed = {"rate_share": self.rate_share} if self.rate_share != 1 else {}
+        return {"frozen": True} if self.frozen else slowed
+
     def values(self) -> dict[str, float]:
         return {name: getattr(self, name) for name in self.exposed}
 

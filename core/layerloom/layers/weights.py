@@ -12,13 +12,31 @@ _INITIALISERS = {
     "small normal": "nn.init.normal_({module}.weight, std=0.01)",
     "zeros": "nn.init.zeros_({module}.weight)",
 }
+_SLOWLY = '''
+def learn_slowly(module: nn.Module, share: float) -> None:
+    """Mark its weights, so that the optimiser takes only this share of each step for them."""
+    for weight in module.parameters():
+        weight.rate_share = share
+'''
 
 
 class Learned(Layer):
     frozen: bool = setting(False, "Keep its weights as they start.", advanced=True)
+    rate_share: float = setting(
+        1.0,
+        "Its learning rate, as a share of the network's. Pretrained layers need a small one.",
+        label="Share of the rate",
+        low=0,
+        high=1,
+        advanced=True,
+    )
 
     def planned(self, site: Site) -> Plan:
         plan = super().planned(site)
+        if not self.frozen and self.rate_share != 1:
+            setup = *plan.setup, f"learn_slowly({{module}}, {self.rate_share})"
+            definition = "\n".join(filter(None, (plan.definition, _SLOWLY)))
+            return replace(plan, setup=setup, definition=definition)
         if not self.frozen:
             return plan
         return replace(plan, setup=(*plan.setup, "{module}.requires_grad_(False)"), frozen=True)

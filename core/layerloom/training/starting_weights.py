@@ -17,7 +17,7 @@ from layerloom.runs.folder import run_with_weights
 from layerloom.runtime.base.errors import UserError, counted, listed
 from layerloom.runtime.model.calling import read_weights
 from layerloom.runtime.model.signature import Terminal
-from layerloom.training.published_weights import as_drawn
+from layerloom.training.published_weights import as_drawn, with_grids_resized
 
 _COUNTER = "num_batches_tracked"  # which not every file has, and nothing reads
 
@@ -48,6 +48,8 @@ def starting_weights(start_from: str, source: ModelSource, module: nn.Module) ->
 def fitting_weights(offered: Mapping[str, Tensor], source: ModelSource, module: nn.Module) -> Start:
     state = module.state_dict()
     layers = list(_layers(source, state))
+    shapes = {f"{key}.{n}": state[own].shape for key, _, ns in layers for n, own in ns.items()}
+    offered = with_grids_resized(offered, shapes)
     taken: dict[str, str] = {}  # for each layer's key, the one whose tensors it takes
 
     def fits(key: str, names: Mapping[str, str]) -> bool:

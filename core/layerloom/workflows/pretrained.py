@@ -11,8 +11,13 @@ from layerloom.project.document import Project
 from layerloom.runtime.base.errors import UserError
 from layerloom.workflows.resnets import resnet
 from layerloom.workflows.text_encoders import text_classifier
+from layerloom.workflows.vision_transformers import dinov2
 
-_FAMILIES: dict[str, Callable[[str], Project]] = {"bert": text_classifier, "resnet": resnet}
+_FAMILIES: dict[str, Callable[[str], Project]] = {
+    "bert": text_classifier,
+    "resnet": resnet,
+    "dinov2": dinov2,
+}
 
 
 def pretrained_network(name: str) -> Project:

@@ -22,6 +22,12 @@ _HELP = (
 )
 
 
+def lasting_folder(editor: Editor, run: Run) -> Path:
+    """The runs of an unsaved project move or go when it is saved or closed, so this is a copy."""
+    kept = platformdirs.user_data_path("Layerloom", False) / "first-weights"
+    return run.folder if editor.path else run.copied_into(kept).folder
+
+
 class FirstWeights(QWidget):
     def __init__(self, editor: Editor, training: Training) -> None:
         super().__init__()
@@ -56,10 +62,8 @@ class FirstWeights(QWidget):
         try:
             if chosen is None:
                 chosen = choose_file(self, "Choose the first weights", "Weights (*.safetensors)")
-            elif self._editor.path is None and Run(Path(chosen)) in self._training.runs():
-                # The runs of an unsaved project move or go when it is saved or closed.
-                kept = platformdirs.user_data_path("Layerloom", False) / "first-weights"
-                chosen = Run(Path(chosen)).copied_into(kept).folder
+            elif Run(Path(chosen)) in self._training.runs():
+                chosen = lasting_folder(self._editor, Run(Path(chosen)))
         except (UserError, OSError) as error:
             show_error(self, explain(error))
         else:

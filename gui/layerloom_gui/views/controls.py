@@ -5,7 +5,9 @@ from collections.abc import Callable
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMenu, QToolButton, QWidget
 
+from layerloom.workflows.fine_tuning import can_fine_tune, fine_tuning
 from layerloom_gui.panels.fields import Combo
+from layerloom_gui.panels.first_weights import lasting_folder
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.state.training import Training
 from layerloom_gui.views.card import tool_button
@@ -38,6 +40,12 @@ class Controls(QWidget):
         self.finder = _tool("Find", "magnify", "Try many rates, and suggest one", self.find_rate)
         self.stepper = _tool("Step", "debug-step-over", "Train on one batch, and pause", self.step)
         self.extender = _tool("More epochs", "plus", "Go on with the run on show", self.more_epochs)
+        self.tuner = _tool(
+            "Fine-tune",
+            "tune-variant",
+            "Go on from the run on show, and let its last pretrained layers learn too",
+            self.fine_tune,
+        )
         self.views = _tool(
             "Views",
             "view-grid-plus-outline",
@@ -45,7 +53,16 @@ class Controls(QWidget):
             lambda: views.popup(self.views.mapToGlobal(self.views.rect().bottomLeft())),
         )
         name = label("Learning rate", "muted")
-        parts = name, self.rate, self.finder, self.pace, self.stepper, self.extender, self.views
+        parts = (
+            name,
+            self.rate,
+            self.finder,
+            self.pace,
+            self.stepper,
+            self.extender,
+            self.tuner,
+            self.views,
+        )
         for part in parts:
             part.setFixedHeight(24)
         layout = row(*parts, spacing=6)
@@ -77,6 +94,13 @@ class Controls(QWidget):
         if self.can_keep_runs():
             MoreEpochs(self, self._training).open()
 
+    def fine_tune(self) -> None:
+        training = self._training
+        if training.run and self.can_keep_runs():
+            tuned = fine_tuning(self._editor.project, lasting_folder(self._editor, training.run))
+            self._editor.apply("fine-tune", tuned)
+            training.start()
+
     def find_rate(self) -> None:
         commit_typing()
         if self.is_ready(self.find_rate):
@@ -96,6 +120,8 @@ class Controls(QWidget):
         self.finder.setEnabled(self.can_start)
         self.stepper.setEnabled(self.can_step)
         self.extender.setEnabled(self._training.can_extend)
+        self.tuner.setVisible(self._training.can_extend and can_fine_tune(self._editor.project))
+        self.tuner.setEnabled(self.can_start)
 
 
 def _tool(text: str, picture: str, hint: str, action: Callable[[], object]) -> QToolButton:

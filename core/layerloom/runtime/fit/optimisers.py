@@ -53,7 +53,10 @@ class Optimiser:
                         gradient.add_(parameter.sign(), alpha=strength)
             if limit := self._recipe["clip_gradients"]:
                 nn.utils.clip_grad_norm_(self.parameters, limit)
+            slow = [(p, p.clone()) for p in self.parameters if hasattr(p, "rate_share")]
             self.update(gradients)
+            for parameter, before in slow:
+                parameter.lerp_(before, 1 - vars(parameter)["rate_share"])
 
     def update(self, gradients: list[Tensor]) -> None:
         optimiser, steps = self._torch_optimiser, self._steps.cpu()

@@ -50,6 +50,7 @@ LARGE_SIDE = 224
 _USUAL_SIDE = 64
 _LARGEST_ICON = 40  # pixels a side; anything larger is taken for a photo
 _SMALLEST_PHOTO = 80  # pixels along its shorter side, for a pretrained network
+_SMALLEST_IN_COLOUR, _FEWEST_SMALL_PHOTOS = 32, 200
 _FEW_PHOTOS = 20_000
 _OTHER_PICTURES = (".heic", ".heif", ".avif", ".svg", ".dng", ".cr2", ".nef", ".dcm")
 
@@ -109,7 +110,7 @@ class Images(Kind):
         if target is None or (target.classes and target.shape):
             return Suggestion("unet" if target else "conv-autoencoder")
         sides, is_colour = first.shape[1:], first.shape[0] == 3 and bool(target.classes)
-        is_photos = is_colour and not others[1:] and dataset.facts.side >= _SMALLEST_PHOTO
+        is_photos = bool(target.classes) and not others[1:] and _are_photos(dataset)
         if min(sides) >= 4 and max(sides) <= _LARGEST_ICON:
             return Suggestion("small-cnn", is_for_photos=is_photos)
         head: list[Part] = (
@@ -175,6 +176,16 @@ class Images(Kind):
 
 
 KIND = Images()
+
+
+def _are_photos(dataset: Dataset) -> bool:
+    """Or enough like them for a pretrained network, which takes one or three channels of bytes."""
+    form, side = dataset.encoding.inputs[0], dataset.facts.side
+    assert isinstance(form, ImageEncoder)
+    is_on_scale = form.depth == 8 or form.intensity != "as stored"
+    are_small_ones = form.channels == 3 and len(dataset.splits.train) >= _FEWEST_SMALL_PHOTOS
+    least = _SMALLEST_IN_COLOUR if are_small_ones else _SMALLEST_PHOTO
+    return form.channels in (1, 3) and is_on_scale and side >= least
 
 
 def _unused_notes(images: FoundImages, settings: DataSettings, *, has_target: bool) -> list[str]:
