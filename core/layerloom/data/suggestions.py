@@ -24,6 +24,7 @@ class Prose:
     words: int
     head: Sequence[Part]  # what would follow the encoder
     recipe: Recipe
+    layers_kept: float = 1  # the share of the encoder's, from the first
 
 
 @dataclass(frozen=True)

@@ -91,6 +91,7 @@ class Target(ABC, Generic[OutcomeKind]):
     raw_kind: ClassVar[str] = "numbers"  # or the logits of "classes" or "labels"
     mistakes_title: ClassVar[str] = "Worst mistakes"
     is_drawn: ClassVar[bool] = False  # whether it has `overlays`
+    is_written: ClassVar[bool] = False  # step by step, so that `finished` runs the model again
 
     output: Terminal
     signature: Signature
@@ -98,6 +99,7 @@ class Target(ABC, Generic[OutcomeKind]):
     values: Array  # of all samples
     training_rows: Array
     buffer: Callable[[str], Array]  # one of the model's, by name
+    predict: Callable[[list[Array]], list[Array]]  # what the model decodes for these inputs
 
     @staticmethod
     @abstractmethod
@@ -112,6 +114,10 @@ class Target(ABC, Generic[OutcomeKind]):
     def groups(field: DataField, values: Array) -> dict[str, Array]:
         """Which samples belong together, to colour a plot by."""
         return {}
+
+    def finished(self, result: Tensor, batch: Batch) -> Tensor:
+        """What the final scores are of, given what one pass decodes as."""
+        return result
 
     @abstractmethod
     def summarise(self, result: Tensor, truth: Tensor, keep: bool) -> list[Tensor]:

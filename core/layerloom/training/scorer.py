@@ -86,12 +86,12 @@ class Scorer:
         network = self._session.network
         raw = self._answered(batch, rivals) if rivals else outputs_for(network, batch)
         truths, results = network.signature.targets_in(batch), decoded(network.module, raw)
-        parts = [
-            targets[n].summarise(
-                results[n], truths[n], 0 < results[n][0].numel() * rows_kept <= _MOST_VALUES_KEPT
-            )
-            for n in network.signature.reported
-        ]
+        parts = []
+        for n in network.signature.reported:
+            target, result = targets[n], results[n]
+            fits = target.is_written or result[0].numel() * rows_kept <= _MOST_VALUES_KEPT
+            result = target.finished(result, batch) if rows_kept and not rivals else result
+            parts.append(target.summarise(result, truths[n], bool(rows_kept) and fits))
         self._counts[bool(rows_kept)] = list(map(len, parts))
         return loss_of(network.module, raw, truths)[None], *chain.from_iterable(parts)
 

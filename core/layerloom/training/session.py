@@ -1,7 +1,7 @@
 """A network and its data, together on a device."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -11,7 +11,7 @@ from layerloom.data.dataset import Dataset
 from layerloom.runs.folder import RunPlan
 from layerloom.runtime.fit.placing import place
 from layerloom.runtime.model.batching import batching_for
-from layerloom.runtime.model.calling import Batch
+from layerloom.runtime.model.calling import Batch, decoded, raw_outputs
 from layerloom.runtime.model.source import Array
 from layerloom.scoring.kinds import kind_for
 from layerloom.scoring.target import Target
@@ -63,6 +63,7 @@ class Session:
                 dataset.fields[output.field],
                 self.batching.rows_of(output.field, dataset.splits.train),
                 lambda name: module.get_buffer(name).cpu().numpy(),
+                partial(_predicted, module, self.device),
             )
             for output in signature.outputs
         ]
@@ -85,3 +86,9 @@ class Session:
     def size_of(self, batch: Batch) -> int:
         signature = self.network.signature
         return len(batch[(signature.outputs or signature.inputs)[0].name])
+
+
+@torch.no_grad()
+def _predicted(module: torch.nn.Module, device: torch.device, inputs: list[Array]) -> list[Array]:
+    raw = raw_outputs(module, [torch.tensor(each, device=device) for each in inputs])
+    return [each.cpu().numpy() for each in decoded(module, raw)]
