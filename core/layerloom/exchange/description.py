@@ -102,6 +102,11 @@ def _explain_output(terminal: Terminal) -> str:
     holds += " in the data's own units"
     if terminal.classes:
         holds = "probabilities, in the order of `classes`"
+    if terminal.distribution == "ctc":
+        holds = (
+            "N×tokens×steps probabilities, in the order of `features`. Take each step's likeliest "
+            "token, merge equal neighbours, and drop token 0, the blank"
+        )
     if terminal.label_names:
         holds = "a probability for each of its `labels`. Answer those from 0.5 upwards"
     if terminal.threshold is not None:

@@ -46,6 +46,16 @@ class Series:
 
 
 @dataclass(frozen=True, eq=False)
+class Sound:
+    samples: Array
+    rate: int  # a second
+
+    @property
+    def seconds(self) -> float:
+        return len(self.samples) / self.rate
+
+
+@dataclass(frozen=True, eq=False)
 class Picture:
     """Height × width values, or colours or class shares along a third axis."""
 
@@ -55,6 +65,7 @@ class Picture:
     label: str = ""
     log: bool = False
     under: "Picture | None" = None  # shows through
+    sound: Sound | None = None  # what it pictures, for the window to play
     clear: int | None = None  # a class that leaves what is under it uncovered
 
 
@@ -68,6 +79,7 @@ class Chart:
     heat: Picture | None = None  # fills both axes, with its first row at the start of y
     printed: bool = False  # each cell of the heat map shows its number
     marks: Sequence[tuple[float, str, int]] = ()  # upright lines: x, legend and colour
+    sound: Sound | None = None  # what it plots, for the window to play
 
 
 @dataclass(frozen=True, eq=False)

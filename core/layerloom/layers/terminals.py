@@ -84,14 +84,14 @@ class Output(Layer):
     target: str = setting("", "The field of the data to predict.", kind="target field")
     distribution: Literal[
         "auto", "categorical", "bernoulli", "hinge", "perceptron", "dice",
-        "gaussian", "laplace", "huber", "learned variance", "mixture",
+        "gaussian", "laplace", "huber", "learned variance", "mixture", "ctc",
     ] = setting(
         "auto",
         "For classes: categorical is one of several, Bernoulli is yes or no, and hinge and "
         "perceptron are margin losses. For masks, Dice adds a term that suits thin and rare "
         "classes. For several labels: Bernoulli, for each. For numbers: "
         "Gaussian minimises squared error, Laplace absolute error, and Huber lies between. Learned "
-        "variance and a mixture of Gaussians also predict a deviation.",
+        "variance and a mixture of Gaussians also predict a deviation. CTC is for transcripts.",
     )  # fmt: skip
     components: int = setting(3, "How many Gaussians the mixture has.", high=64, advanced=True)
     balance: bool = setting(
@@ -120,7 +120,8 @@ class Output(Layer):
         field = find_field(site.schema, self.target, "target", "target")
         feeder = site.inputs[0]
         distribution = self._distribution(field, feeder.layer, site.input.width)
-        check_shape(feeder, _needed(field, distribution), field)
+        needed = _needed(field, distribution)
+        check_shape(feeder, _aligned(needed, feeder) if distribution.aligns else needed, field)
         absorbs = feeder.layer.key == distribution.applies
         bounded = feeder.layer.family is Family.ACTIVATION and feeder.layer.key != "log_softmax"
         spreads = distribution.outputs_per_value > 1
@@ -202,13 +203,26 @@ def find_field(schema: Schema, name: str, role: Role, setting_name: str) -> Data
 
 
 def _needed(field: DataField, distribution: Distribution) -> TensorType:
-    if field.classes:
+    if distribution.aligns:
+        needed = TensorType((field.vocabulary, *field.shape))
+    elif field.classes:
         width = 1 if distribution is TWO_CLASSES else len(field.classes)
         needed = TensorType((width, *field.shape))
     else:
         values = TensorType.of(field)
         needed = values.with_width(values.width * distribution.outputs_per_value)
     return replace(needed, raw_kind=kind_for(field).raw_kind)
+
+
+def _aligned(needed: TensorType, given: Incoming) -> TensorType:
+    """Any number of steps will do, so long as each character can have its own."""
+    (longest,), steps = needed.spatial, given.type.spatial
+    if len(steps) != 1 or steps[0] < longest:
+        advice = "Pool or stride less." if len(steps) == 1 else "Give it a sequence."
+        raise Fault(
+            f"needs a step for each of up to {longest} characters but gets {given}. {advice}"
+        )
+    return needed.with_spatial(steps)
 
 
 def check_shape(given: Incoming, needed: TensorType, field: DataField) -> None:

@@ -17,7 +17,7 @@ ColumnRole = Literal[
 Copies = Literal["auto", "together", "apart"]
 Rows = Literal["auto", "samples", "series", "recordings"]
 SplitMethod = Literal["auto", "stratified", "random", "time", "group"]
-Task = Literal["auto", "classify", "regress", "forecast", "reconstruct", "generate"]
+Task = Literal["auto", "classify", "regress", "forecast", "reconstruct", "generate", "transcribe"]
 
 
 class FileOrigin(Frozen):
@@ -35,7 +35,7 @@ class GeneratedOrigin(Settings):
     pattern: Literal[
         "xor", "circles", "moons", "spirals", "blobs", "wave", "two-branches", "seasons",
         "reviews", "sentences", "recall", "shapes", "masks", "communities", "molecules",
-        "sounds", "words",
+        "sounds", "words", "speech",
     ] = setting("xor", "What to generate.")  # fmt: skip
     samples: int = setting(600, "How many to generate.", low=4, high=200_000)
     noise: float = setting(0.15, "How far samples stray from the pattern.", low=0, high=2)

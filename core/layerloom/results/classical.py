@@ -12,11 +12,11 @@ from sklearn.preprocessing import StandardScaler
 
 from layerloom.inspection.probed_network import ProbedNetwork, array
 from layerloom.runtime.fit.splits import epoch_order
-from layerloom.runtime.model.batching import Batching
 from layerloom.runtime.model.calling import Batch
 from layerloom.runtime.model.signature import Terminal
 from layerloom.runtime.model.source import Array
 from layerloom.scoring.target import Fitting, Rival
+from layerloom.training.session import Session
 
 _MOST_FEATURES, _MOST_WORDS = 1024, 4096
 _MOST_ROWS, _MOST_VALUES = 20_000, 5_000_000
@@ -33,28 +33,28 @@ def classical_models(probed: ProbedNetwork) -> tuple[str, list[Rival]]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("ignore", "The number of unique classes|Label .* is present in all")
-        fitting = Fitting(batch, _features(session.batching, batch), code_size)
+        fitting = Fitting(batch, _features(session, batch), code_size)
         rivals = [each.classical(fitting) for each in session.targets]
     part = f", fitted on {count:,} of the training samples" if count < len(rows) else ""
     return rivals[0].name + part, rivals
 
 
-def _features(batching: Batching, fitted_on: Batch) -> Callable[[Batch], Array]:
+def _features(session: Session, fitted_on: Batch) -> Callable[[Batch], Array]:
     """Each sample as one list of numbers: which tokens occur, and the rest standardised."""
-    inputs = batching.signature.inputs
+    inputs = session.batching.signature.inputs
     scalers = [
-        None if each.vocabulary else StandardScaler().fit(_flat(batching, each, fitted_on))
+        None if each.vocabulary else StandardScaler().fit(_flat(session, each, fitted_on))
         for each in inputs
     ]
 
     def features(batch: Batch) -> Array:
-        parts = (_flat(batching, each, batch) for each in inputs)
+        parts = (_flat(session, each, batch) for each in inputs)
         return np.hstack([s.transform(p) if s else p for s, p in zip(scalers, parts, strict=True)])
 
     return features
 
 
-def _flat(batching: Batching, terminal: Terminal, batch: Batch) -> Array:
+def _flat(session: Session, terminal: Terminal, batch: Batch) -> Array:
     values = batch[terminal.name]
     if terminal.vocabulary:
         words, tokens = min(terminal.vocabulary, _MOST_WORDS), values.flatten(1).long()
@@ -62,4 +62,7 @@ def _flat(batching: Batching, terminal: Terminal, batch: Batch) -> Array:
     elif terminal.holds == "image" and values[0].numel() > _MOST_FEATURES:
         side = max(1, math.isqrt(_MOST_FEATURES // terminal.shape[0]))
         values = F.adaptive_avg_pool2d(values.float().cpu(), side)
-    return batching.per_sample(array(values.flatten(1).float()), batch)
+    dataset, numbers = session.dataset, array(values.float())
+    if field := dataset.schema.find(terminal.field, "input"):
+        numbers = dataset.kind.for_linear_model(field, numbers)
+    return session.batching.per_sample(numbers.reshape(len(numbers), -1), batch)

@@ -42,7 +42,7 @@ def samples(
 def _pictures(probed: ProbedNetwork, rows: list[int]) -> list[Picture]:
     field = next((each.field for each in probed.signature.inputs if each.holds == "image"), None)
     if field is None:
-        return []
+        return probed.dataset.kind.small_pictures(probed.dataset, rows)
     images = probed.dataset.fields[field]
     every = -(-max(images.shape[2:]) // _MOST_SIDE)
     return [image_of(np.array(images[row, :, ::every, ::every])) for row in rows]

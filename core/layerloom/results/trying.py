@@ -78,7 +78,8 @@ def _try_file(probed: ProbedNetwork, path: Path) -> list[Figure]:
     taken = signature.inputs_in(batching_for(signature, fields).inputs(readable[is_shown]))
     inputs = [torch.tensor(each, device=probed.session.device) for each in taken]
     probed.module.eval()
-    results = [pooled(array(each), pools[is_shown]) for each in probed.predict(inputs)]
+    answers = list(map(array, probed.predict(inputs)))
+    results = [pooled(each, pools[is_shown]) for each in answers]
     known = source.names
     labels = [known[row] if known else str(row + 1) for row in readable[firsts[:_MOST_SAMPLES]]]
     part = "" if is_shown.all() else f"The first {len(labels)} of {counted(len(kinds), 'sample')}. "
@@ -86,6 +87,8 @@ def _try_file(probed: ProbedNetwork, path: Path) -> list[Figure]:
     for index in signature.reported:
         tried = Tried(source, taken[0], results[index], labels, note, probed.predict_from)
         figures += probed.session.targets[index].answer(tried)
+    kind, output = probed.dataset.kind, signature.outputs[0]
+    figures += kind.tried_figures(source, readable[is_shown], output, answers[0])
     if VIEWS["grad-cam"].suits(probed.structure):
         place, pictures = class_activations(probed, [each[:MOST_PICTURES] for each in inputs])
         seen = [] if labels[1:] else [image_of(taken[0][0], "input")]

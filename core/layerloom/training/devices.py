@@ -104,7 +104,10 @@ def plan_run(
     # A user's own module may do anything, and a batch of graphs has a new size each time.
     types = {each.node.type for each in every_step(analysis.network)}
     batching = batching_kind(analysis.graph_task)
-    repeats = CUSTOM not in types and batching.repeats_shapes
+    # A loss that aligns reads its texts' lengths on the CPU.
+    ends = (each.plan.binding for each in analysis.network if each.plan.binding)
+    aligns = any(each.distribution and each.distribution.aligns for each in ends)
+    repeats = CUSTOM not in types and batching.repeats_shapes and not aligns
     step: Literal["plain", "traced", "cuda-graph"] = "plain"
     # Either recording holds its own copy of the activations, and gains nothing on a large network.
     if repeats and device == "cpu" and work < _LARGEST_TRACED_WORK:

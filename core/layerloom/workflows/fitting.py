@@ -55,7 +55,7 @@ def data_at(origin: Origin, project: Project | None) -> DataSettings:
     if describe_origin(old.origin) == describe_origin(origin):
         return old.replace(origin=origin)  # the same data, moved
     is_own = isinstance(origin, FileOrigin)
-    if old.task == "reconstruct" or (is_own and old.task in ("forecast", "generate")):
+    if old.task == "reconstruct" or (is_own and old.task in ("forecast", "generate", "transcribe")):
         new = new.replace(task=old.task if new.task == "auto" else new.task)
     if is_own:
         split = old.split if new.task == "generate" else new.split

@@ -109,7 +109,7 @@ def _kind(schema: Schema) -> str:
     if schema.continues_text or schema.fields[0].padded:
         return "a text to continue" if schema.continues_text else "text"
     if schema.fields[0].holds == "sound":
-        return "sound"
+        return "speech with transcripts" if schema.fields[-1].holds == "transcript" else "sound"
     has_masks = any(field.classes and field.shape for field in schema.fields)
     return "images with masks" if has_masks else "numbers or images"
 

@@ -1,11 +1,13 @@
 """Predict a file or folder to CSV."""
 
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit, QWidget
 
 from layerloom.runs.folder import Run
+from layerloom.runtime.base.errors import UserError
 from layerloom_gui.choosing import choose_file, choose_folder
 from layerloom_gui.dialogs.command import CommandDialog, typed_path
 from layerloom_gui.panels.form import add_row
@@ -25,6 +27,11 @@ class PredictDialog(CommandDialog):
             button("Folder…", lambda: self._use(choose_folder(self))),
         )
         add_row(self.form, "Input", holding(line), "The target column may be absent.")
+        self._runs = {str(each.folder): each for each in runs}
+        self.over_time = QCheckBox("A row for each window, with its start and end")
+        add_row(self.form, "Over time", self.over_time, "For long recordings.")
+        self.model.currentIndexChanged.connect(self._offer_over_time)
+        self._offer_over_time()
         self.add_destination(stem.with_name(f"{stem.name}-predictions.csv"))
         self.details.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
         self.input.setFocus()
@@ -34,12 +41,21 @@ class PredictDialog(CommandDialog):
             self.say("Choose the file or folder to predict.", "error")
             return None
         source = typed_path(self.input.text())
-        return ["predict", self.model.currentData(), str(source), "--out", str(out)]
+        flags = ["--over-time"] if self.over_time.isChecked() else []
+        return ["predict", self.model.currentData(), str(source), "--out", str(out), *flags]
 
     def succeeded(self, out: Path) -> None:
         with out.open(encoding="utf-8-sig") as file:
             rows = "".join(islice(file, _LINES_SHOWN))
         self.say(self.outcome.text(), details=f"{self.details.toPlainText()}\n\n{rows}".strip())
+
+    def _offer_over_time(self) -> None:
+        hears = False
+        with suppress(UserError, OSError, KeyError):  # Predicting will say what is wrong.
+            fields = self._runs[self.model.currentData()].project().data_schema.fields
+            hears = any(each.rate for each in fields)
+        self.over_time.setChecked(hears and self.over_time.isChecked())
+        self.form.setRowVisible(self.over_time, hears)
 
     def _use(self, path: Path | None) -> None:
         if path:

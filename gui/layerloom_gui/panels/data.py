@@ -41,7 +41,12 @@ from layerloom_gui.widgets import STRETCH, Scroller, button, column, label, row
 
 _SIDE_WIDTH, _MARGIN = 304, 8
 _LEAST_BELOW_QUESTIONS = 240
-_ROLE_TITLES = {"embedded": "Category, embedded", "labels": "Several labels", "image": "Image file"}
+_ROLE_TITLES = {
+    "embedded": "Category, embedded",
+    "labels": "Several labels",
+    "image": "Image file",
+    "sound": "Sound file",
+}
 
 
 class DataPanel(QWidget):

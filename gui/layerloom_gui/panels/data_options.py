@@ -30,7 +30,7 @@ _ROWS = [
     ("a recording's step", "recordings"),
 ]
 _COPIES = [("auto", "auto"), ("stay in one part", "together"), ("split like any others", "apart")]
-_OWN_PAGES = {"images": "Images", "augmentation": "Augment"}
+_OWN_PAGES = {"images": "Images", "sound": "Sound", "augmentation": "Augment"}
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
 _MOST_COLUMNS = 2000
 

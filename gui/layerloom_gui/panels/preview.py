@@ -15,6 +15,7 @@ from PySide6.QtWidgets import (
 
 from layerloom.data.dataset import Dataset
 from layerloom.data.kinds.base import Thumbnail
+from layerloom_gui.panels.clips_preview import ChosenClip
 from layerloom_gui.panels.rows_preview import RowsPreview
 from layerloom_gui.views.figure_plot import FigurePlot
 from layerloom_gui.widgets import column, holding, label, row, tooltip
@@ -38,7 +39,10 @@ def _picture_of(dataset: Dataset, pictures: tuple[list[Thumbnail], str]) -> QWid
         text.setAccessibleName("The start of the text")
         return text
     if pictures[0]:
-        layout = column(_images(pictures[0]), label(pictures[1], "muted", wrap=True), spacing=2)
+        grid = _images(pictures[0])
+        layout = column(grid, label(pictures[1], "muted", wrap=True), spacing=2)
+        if pictures[0][0].sounds:
+            layout.addWidget(ChosenClip(grid, pictures[0]))
         layout.setStretch(0, 1)
         return holding(layout)
     if chart := dataset.kind.chart(dataset):

@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QDialog, QFrame, QMenu, QStackedLayout, QToolButto
 from superqt import QElidingLabel
 
 from layerloom.figures.backpropagation import Walkthrough
-from layerloom.figures.kinds import Chart, Figure, Passage, Table, Tiles
-from layerloom_gui import theme
+from layerloom.figures.kinds import Chart, Figure, Passage, Sound, Table, Tiles
+from layerloom_gui import playing, theme
 from layerloom_gui.views.figure_plot import FigurePlot
 from layerloom_gui.views.legend import Legend
 from layerloom_gui.views.neurons import NeuronView
@@ -53,7 +53,9 @@ class Card(QFrame):
         }
         self.menu.aboutToShow.connect(self._offer_saves)
         self._more = self.add_tool("dots-vertical", "More", self._show_menu)
-        layout = column(self._header, self.legend, self._pages, margin=8, spacing=2)
+        self.player = self.add_tool("volume-high", "Play", self._play)
+        self.trouble = label(style="warning", wrap=True)  # why a sound was not played
+        layout = column(self._header, self.legend, self._pages, self.trouble, margin=8, spacing=2)
         layout.setContentsMargins(8, 6, 6, 4)
         layout.setStretch(2, 1)
         self.setLayout(layout)
@@ -74,6 +76,7 @@ class Card(QFrame):
     def table(self) -> TableView:
         self._pages.addWidget(table := TableView())
         table.sample_chosen.connect(self.sample_chosen)
+        table.picture_clicked.connect(self._play)
         return table
 
     @cached_property
@@ -152,6 +155,19 @@ class Card(QFrame):
         self.legend.show_figure(figure)
         self.legend.setVisible(not self.legend.is_empty)
         self._pages.setCurrentWidget(page)
+        self.player.setVisible(self._sound() is not None)
+        self.trouble.hide()
+
+    def _sound(self) -> Sound | None:
+        """That of a chart, or of a table's current row."""
+        if isinstance(self.figure, Table) and self.figure.pictures:
+            return self.figure.pictures[max(self.table.currentIndex().row(), 0)].sound
+        return self.figure.sound if isinstance(self.figure, Chart) else None
+
+    def _play(self) -> None:
+        if sound := self._sound():
+            self.trouble.setText(trouble := playing.play(sound))
+            self.trouble.setVisible(bool(trouble))
 
     def _read_out(self, text: str) -> None:
         self.legend.show_read_out(text)

@@ -20,6 +20,7 @@ QTreeView::item { padding: 1px 4px; }
 
 class TableView(QTreeWidget):
     sample_chosen = Signal(int)
+    picture_clicked = Signal()
 
     def __init__(self) -> None:
         super().__init__()
@@ -28,15 +29,17 @@ class TableView(QTreeWidget):
         self.setRootIsDecorated(False)
         self.setUniformRowHeights(True)
         self.header().setStretchLastSection(False)
-        self.setIconSize(QSize(_PICTURE, _PICTURE))
         self.setHorizontalScrollMode(QTreeWidget.ScrollMode.ScrollPerPixel)
         self._samples: list[int] = []
+        self.itemClicked.connect(self._click)
         self.itemActivated.connect(self._choose)
 
     def show_table(self, table: Table) -> None:
         self.clear()
         self._samples = list(table.samples)
         self.setAccessibleName(table.title)
+        is_sound = any(each.sound for each in table.pictures)
+        self.setIconSize(QSize(2 * _PICTURE if is_sound else _PICTURE, _PICTURE))
         self.setColumnCount(len(table.header))
         self.setHeaderLabels(list(table.header))
         for index, cells in enumerate(table.rows):
@@ -48,12 +51,18 @@ class TableView(QTreeWidget):
                 image = to_image(paint(table.pictures[index]))
                 sized = image.scaled(self.iconSize() * 2, Qt.AspectRatioMode.KeepAspectRatio)
                 item.setIcon(0, QIcon(QPixmap.fromImage(sized)))
+            if is_sound:
+                item.setToolTip(0, "Click to play")
         for column in range(self.columnCount()):
             self.resizeColumnToContents(column)
             self.setColumnWidth(column, min(self.columnWidth(column), _WIDEST_COLUMN))
 
     def natural_width(self) -> int:
         return self.header().length()
+
+    def _click(self, item: QTreeWidgetItem, column: int) -> None:
+        if column == 0:
+            self.picture_clicked.emit()
 
     def _choose(self, item: QTreeWidgetItem) -> None:
         if self._samples:

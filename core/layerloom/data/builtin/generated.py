@@ -11,7 +11,7 @@ import numpy as np
 from numpy.random import Generator
 from PIL import Image, ImageDraw
 
-from layerloom.data.builtin.generated_sounds import write_sounds, write_words
+from layerloom.data.builtin.generated_sounds import write_sounds, write_speech, write_words
 from layerloom.project.data_settings import GeneratedOrigin
 from layerloom.runtime.model.source import Array
 
@@ -170,6 +170,11 @@ def _molecules(origin: GeneratedOrigin, random: Generator, folder: Path) -> Path
     return folder / "data"
 
 
+def _speech(origin: GeneratedOrigin, random: Generator, folder: Path) -> Path:
+    rows = write_speech(origin, random, folder / "data")
+    return write_table(folder / "data/transcripts.csv", ["file", "transcript"], rows).parent
+
+
 _WRITERS: dict[str, Writer] = {
     "wave": _curve,
     "two-branches": _curve,
@@ -183,4 +188,5 @@ _WRITERS: dict[str, Writer] = {
     "molecules": _molecules,
     "sounds": write_sounds,
     "words": write_words,
+    "speech": _speech,
 }

@@ -118,6 +118,8 @@ def usual_settings(origin: Origin) -> DataSettings:
             return settings.replace(task="forecast")
         case "sentences":
             return settings.replace(task="generate")
+        case "speech":
+            return settings.replace(task="transcribe")
         case "reviews":
             return settings.replace(roles={"review": "text"})
         case "recall":

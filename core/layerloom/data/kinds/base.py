@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 from layerloom.data.dataset import FEATURE_ROLES, ColumnReading, Dataset
 from layerloom.data.suggestions import Suggestion
-from layerloom.figures.kinds import Chart
+from layerloom.figures.kinds import Chart, Figure, Picture, Sound
 from layerloom.project.data_settings import Rows, Task
+from layerloom.project.schema import DataField
 from layerloom.runtime.fit.splits import Splits
 from layerloom.runtime.kinds.table.table import Table
 from layerloom.runtime.model.encoding import Encoder, Encoding, Targets
 from layerloom.runtime.model.reading import Reading
+from layerloom.runtime.model.signature import Terminal
 from layerloom.runtime.model.source import Array, Labels, Source
 
 if TYPE_CHECKING:
@@ -44,6 +46,7 @@ class Thumbnail:
     pixels: Array  # height × width × 3 bytes
     caption: str
     name: str
+    sounds: dict[str, Sound] = field(default_factory=dict)  # by the button that plays each
 
 
 class Kind:
@@ -99,6 +102,20 @@ class Kind:
     def thumbnails(self, dataset: Dataset, augment: Augment) -> tuple[list[Thumbnail], str]:
         """Some samples as the network gets them, and a line that says what is shown."""
         return [], ""
+
+    def small_pictures(self, dataset: Dataset, rows: list[int]) -> list[Picture]:
+        """For a table of samples whose input is no image."""
+        return []
+
+    def tried_figures(
+        self, source: Source, rows: Array, output: Terminal, values: Array
+    ) -> list[Figure]:
+        """What Try shows beside the answer. `values` are the first Output's, for each row."""
+        return []
+
+    def for_linear_model(self, field: DataField, values: Array) -> Array:
+        """Some samples of an input, in the form that a classical model would be given."""
+        return values
 
     def tasks(self, dataset: Dataset) -> tuple[Task, ...]:
         return "classify", "regress", "forecast", "reconstruct", "generate"

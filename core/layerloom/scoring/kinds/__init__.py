@@ -12,11 +12,12 @@ from layerloom.scoring.kinds.masks import Masks
 from layerloom.scoring.kinds.next_character import NextCharacter
 from layerloom.scoring.kinds.numbers import Numbers
 from layerloom.scoring.kinds.reconstruction import Reconstruction
+from layerloom.scoring.kinds.transcripts import Transcripts
 from layerloom.scoring.target import Metric, Target
 
 # The first that suits a field is its kind.
 KINDS: tuple[type[Target[Any]], ...] = (
-    Reconstruction, NextCharacter, Masks, Images, Classes, Labels, Forecast, Numbers,
+    Reconstruction, Transcripts, NextCharacter, Masks, Images, Classes, Labels, Forecast, Numbers,
 )  # fmt: skip
 _METRICS = {name: metric for kind in KINDS for name, metric in kind.metrics.items()}
 _METRICS |= without_targets.METRICS

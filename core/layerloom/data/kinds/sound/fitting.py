@@ -1,6 +1,7 @@
 """Choose the rate and the length of the windows from the files' headers."""
 
 import math
+from pathlib import Path
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from layerloom.data.dataset import ColumnReading
 from layerloom.data.kinds.sound.finding import FoundSounds
 from layerloom.project.data_settings import SoundOptions
 from layerloom.runtime.base.errors import Caution
+from layerloom.runtime.kinds.sound.clips import Clips
 from layerloom.runtime.kinds.sound.decoding import stored_as
 from layerloom.runtime.kinds.sound.encoders import SoundEncoder
 from layerloom.runtime.kinds.table.table import Table
@@ -20,13 +22,38 @@ _SHORTEST, _LONGEST, _LONGEST_SPEECH = 0.1, 5.0, 30.0  # seconds
 _TELLING = 0.25  # the share of the variance in length that a target explains
 
 
-def fit_sound(
-    sounds: FoundSounds, targets: list[ColumnReading], options: SoundOptions, *, whole: bool
-) -> tuple[SoundEncoder, float]:
-    """The encoder, and about how many windows a clip gives. With `whole`, each must give one."""
-    table = sounds.table
+def fitted_clips(
+    sounds: FoundSounds,
+    targets: list[ColumnReading],
+    options: SoundOptions,
+    cache: Path | None,
+    *,
+    whole: bool,
+) -> tuple[SoundEncoder, Clips]:
+    """With `whole`, a clip should fit in one window."""
+    table, told = sounds.table, len(sounds.table.notes)
     tried = range(0, table.count, 1 if whole else 1 + table.count // _MEASURED)
     headers = {row: each for row in tried if (each := stored_as(sounds.root / sounds.files[row]))}
+    while True:
+        sound, windows_in_clip = _fit(table, headers, targets, options, whole)
+        clips = Clips(
+            table, sounds.root, sounds.files, sounds.names, sound.form, cache, windows_in_clip
+        )
+        # Only decoding shows which files are silent or cut short, and those should have no say.
+        if not (unusable := headers.keys() & clips.unusable):
+            return sound, clips
+        headers = {row: each for row, each in headers.items() if row not in unusable}
+        del table.notes[told:]
+
+
+def _fit(
+    table: Table,
+    headers: dict[int, tuple[int, float]],
+    targets: list[ColumnReading],
+    options: SoundOptions,
+    whole: bool,
+) -> tuple[SoundEncoder, float]:
+    """The encoder, and about how many windows a clip gives."""
     # If no file can be read, decoding says why.
     rates, lengths = np.array([*headers.values()] or [(_HIGHEST_RATE, _SHORTEST)]).T
     rate = _rate(table, rates, options)

@@ -10,24 +10,30 @@ from layerloom.data.files.columns import read_file_columns, with_origins
 from layerloom.data.files.path_columns import NUMBERED_PART
 from layerloom.data.files.sheets import described, unused_notes
 from layerloom.data.found import Found
-from layerloom.data.kinds.base import Draft, Kind
+from layerloom.data.kinds.base import Augment, Draft, Kind, Thumbnail
+from layerloom.data.kinds.sound import preview
 from layerloom.data.kinds.sound.finding import CONVERT, OTHER_SOUNDS, FoundSounds, find_sounds
-from layerloom.data.kinds.sound.fitting import fit_sound
+from layerloom.data.kinds.sound.fitting import fitted_clips
+from layerloom.data.kinds.sound.transcripts import fit_transcripts, transcript_column
 from layerloom.data.kinds.table.fitting import fit_inputs, fit_outputs
 from layerloom.data.kinds.table.kind import KIND as TABLES
 from layerloom.data.splitting import split_with_copies
-from layerloom.data.suggestions import Suggestion, recipe_for
+from layerloom.data.suggestions import ANSWER, Part, Suggestion, recipe_for
+from layerloom.figures.kinds import Figure, Picture
+from layerloom.figures.sounds import small_picture
 from layerloom.project.data_settings import Augmentation, DataSettings, Task
+from layerloom.project.schema import DataField
 from layerloom.runtime.base.errors import UserError, counted, listed
 from layerloom.runtime.base.folders import ending_in
 from layerloom.runtime.kinds.sound.clips import Clips
-from layerloom.runtime.kinds.sound.encoders import SoundEncoder
+from layerloom.runtime.kinds.sound.encoders import SoundEncoder, transcripts
 from layerloom.runtime.kinds.sound.opening import open_source
 from layerloom.runtime.kinds.table.table import Table
 from layerloom.runtime.model.encoding import Encoding, Targets
-from layerloom.runtime.model.source import Source
+from layerloom.runtime.model.signature import Terminal
+from layerloom.runtime.model.source import Array, Source
 
-_TASKS: tuple[Task, ...] = ("classify", "regress")
+_TASKS: tuple[Task, ...] = ("classify", "regress", "transcribe")
 _FEWEST_GROUPS = 3  # one for each part of the split
 
 
@@ -45,21 +51,24 @@ class Sounds(Kind):
         if settings.task not in ("auto", *_TASKS):
             tasks = listed(_TASKS)
             raise UserError(f"{found.path} holds sound, for which the tasks are {tasks}.")
-        readings = _read_columns(sounds, settings)
+        spoken = transcript_column(table, sounds.rules, settings)
+        readings = _beside(spoken, sounds, settings) if spoken else _read_columns(sounds, settings)
         chosen = [each for each in readings if each.is_target]
         outputs = fit_outputs(table, readings)
-        sound, windows_in_clip = fit_sound(sounds, chosen, settings.sound, whole=False)
         cache = _cache(is_kept(settings.origin))
-        clips = Clips(
-            table, sounds.root, sounds.files, sounds.names, sound.form, cache, windows_in_clip
-        )
+        sound, clips = fitted_clips(sounds, chosen, settings.sound, cache, whole=bool(spoken))
         trim_cache("sounds")
+        if spoken:
+            clips.keep_transcribed(transcripts(table, spoken))
+            outputs[spoken] = fit_transcripts(table, spoken)
         table.notes += [_summary(clips, sound), *_unused_notes(sounds)]
         targets = with_origins(table, readings, settings, "a clip")
         table.notes += _speaker_question(table, readings, targets, settings)
         splits, targets = split_with_copies(clips, targets, readings, settings)
         others = fit_inputs(clips.table, readings, splits.train, settings.text)
         inputs = {"clip" if "sound" in others else "sound": sound, **others}
+        said = ColumnReading(spoken, "text", is_target=True)
+        readings = [said if each.name == spoken else each for each in readings]
         return Draft(
             clips, splits, targets, inputs, outputs, {table: readings}, sounds.rules.to_json()
         )
@@ -70,6 +79,17 @@ class Sounds(Kind):
         return open_source(path, encoding, False, _cache(is_kept))
 
     def suggest(self, dataset: Dataset) -> Suggestion:
+        if dataset.schema.fields[-1].holds == "transcript":
+            recipe = recipe_for(
+                dataset, steps=1200, epochs=(10, 150), batch=(16, 16), learning_rate=0.005,
+                weight_decay=0.05, clip_gradients=1.0,
+            )  # fmt: skip
+            varied = Augmentation(shift=0.2, gain=10, noise=0.1, bands=0.1)
+            parts: list[Part] = ["spectrogram", "batch_norm"]
+            for spacing in ({"stride": 2}, {}, {"dilation": 2}):
+                parts += [("conv", {"channels": 96, "kernel": 5, **spacing}), "batch_norm", "relu"]
+            parts += [("gru", {"bidirectional": True, "gives": "every step"}), *ANSWER]
+            return Suggestion(parts=parts, recipe=recipe, augmentation=varied)
         recipe = recipe_for(
             dataset, steps=1500, epochs=(8, 60), batch=(16, 32), learning_rate=0.005,
             weight_decay=0.05,
@@ -85,11 +105,27 @@ class Sounds(Kind):
     def shown_table(self, source: Source) -> Table | None:
         return source.clips if isinstance(source, Clips) else source.table
 
+    def thumbnails(self, dataset: Dataset, augment: Augment) -> tuple[list[Thumbnail], str]:
+        return preview.thumbnails(dataset, augment)
+
+    def small_pictures(self, dataset: Dataset, rows: list[int]) -> list[Picture]:
+        return list(map(small_picture, preview.sounds_of(dataset, rows)))
+
+    def tried_figures(
+        self, source: Source, rows: Array, output: Terminal, values: Array
+    ) -> list[Figure]:
+        assert isinstance(source, Clips)
+        return preview.heard_figures(source, rows, output, values)
+
+    def for_linear_model(self, field: DataField, values: Array) -> Array:
+        return preview.band_levels(values, field.rate) if field.rate else values
+
     def tasks(self, dataset: Dataset) -> tuple[Task, ...]:
         return _TASKS
 
     def roles(self, column: ColumnReading) -> list[str]:
-        return [role for role in TABLES.roles(column) if role not in ("image", "mask")]
+        roles = [*TABLES.roles(column), "text"]  # As a target, a text is a transcript.
+        return [role for role in roles if role not in ("image", "mask")]
 
     def option_groups(self, dataset: Dataset) -> dict[str, list[str]]:
         return super().option_groups(dataset) | {"sound": []}
@@ -126,13 +162,21 @@ def _read_columns(sounds: FoundSounds, settings: DataSettings) -> list[ColumnRea
     return read_file_columns(table, rules, settings, "sound", files_alone=True)
 
 
+def _beside(spoken: str, sounds: FoundSounds, settings: DataSettings) -> list[ColumnReading]:
+    """The columns, with that of the transcripts left unread."""
+    settings = settings.replace(targets=(), roles=settings.roles | {spoken: "ignore"})
+    return read_file_columns(
+        sounds.table, sounds.rules, settings, "sound", has_target=True, files_alone=True
+    )
+
+
 def _repeating_parts(table: Table) -> list[str]:
     parts = filter(NUMBERED_PART.fullmatch, table.added)
     return [name for name in parts if len(table.labels(name).values) <= table.count / 2]
 
 
 def _with_values(table: Table, name: str) -> str:
-    return f"{name}: {listed(table.labels(name).values, 3)}"
+    return f"{name}: {listed(table.labels(name).values, 2)}"
 
 
 def _speaker_question(

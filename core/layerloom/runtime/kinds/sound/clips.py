@@ -11,7 +11,7 @@ from ...files.cache import Decoding, decode_all
 from ...model.source import Array, Outputs, Source
 from ..recordings.windows import pooled
 from ..table.table import Table
-from .decoding import SoundForm, is_silent, read_windows, stored_as, window_starts
+from .decoding import SoundForm, is_silent, read_clip, read_windows, stored_as, window_starts
 
 _NO_FILE, _QUIET = "it names no sound file", "it is a silent stretch"
 
@@ -37,29 +37,38 @@ class Clips(Source):
         super().__init__(clips.path, len(self.owners))
         self.clips, self.table, self.notes = clips, clips.take(self.owners), clips.notes
         self.pools, self.keys["file"] = self.owners, [names[each] for each in self.owners]
-        self._root, self._files, self._names, self._form = root, files, names, form
+        self._root, self._files, self._names, self.form = root, files, names, form
+        self.unusable = set(decoded.lost)  # clips
         self._quiet = [row for row in self._of_long_clips() if is_silent(self.windows[row])]
         self.lost |= dict.fromkeys(self._quiet, _QUIET)
         self._leave_out({n: why if files[n] else _NO_FILE for n, why in decoded.lost.items()})
 
-    def leave_out_long_clips(self) -> None:
-        """A transcript cannot be cut where its clip is."""
-        why = f"it is longer than {self._form.samples / self._form.rate:g} s"
-        self._leave_out(dict.fromkeys(self.owners[self._of_long_clips()].tolist(), why))
+    def keep_transcribed(self, texts: list[str]) -> None:
+        """Each clip needs one of the `texts`, and must be whole, since a text cannot be cut."""
+        why = f"it is longer than the window of {self.form.samples / self.form.rate:g} s"
+        long = dict.fromkeys(self.owners[self._of_long_clips()].tolist(), why)
+        self._leave_out(long | {n: "it has no transcript" for n, e in enumerate(texts) if not e})
 
     def has_long_clips(self) -> bool:
         return self.count > self.clips.count
 
-    def answer_over_time(self) -> Array:
-        rate, size, times = self._form.rate, self._form.samples, list[tuple[int, int]]()
+    def spans(self) -> Array:
+        """Windows × 2: when each starts and ends within its clip, in seconds."""
+        rate, size, spans = self.form.rate, self.form.samples, list[tuple[int, int]]()
         for name, count in zip(self._files, np.diff(self._starts).tolist(), strict=True):
             _, seconds = stored_as(self._root / name) or (rate, 0.0)
             # A header may be a few samples out, so the decoded windows settle how many there are.
             length = min(max(round(seconds * rate), (count - 1) * size + 1), count * size)
-            starts = window_starts(length, self._form).tolist()
-            times += [(each, min(each + size, length)) for each in starts]
-        for key, column in zip(("start", "end"), zip(*times, strict=True), strict=True):
-            self.keys[key] = [f"{each / rate:.3f}" for each in column]
+            starts = window_starts(length, self.form).tolist()
+            spans += [(each, min(each + size, length)) for each in starts]
+        return np.array(spans) / rate
+
+    def whole(self, clip: int) -> Array:
+        return read_clip(self._root / self._files[clip], self.form.rate)
+
+    def answer_over_time(self) -> Array:
+        for key, times in zip(("start", "end"), self.spans().T, strict=True):
+            self.keys[key] = [f"{each:.3f}" for each in times]
         if self._quiet:
             self.notes.append(f"No answer for {counted(len(self._quiet), 'silent window')}.")
         self.pools = None

@@ -17,7 +17,7 @@ from ..table.reader import TableReader
 from ..table.table import Table
 from .clips import Clips
 from .decoding import SOUND_SUFFIXES
-from .encoders import SoundEncoder
+from .encoders import SoundEncoder, TranscriptEncoder, transcripts
 
 SOUNDS = FileType("sound file", SOUND_SUFFIXES)
 
@@ -33,11 +33,11 @@ def open_source(
     table = with_path_columns(table, found.root, files, found.rules, to_predict)
     with_inputs(table, encoding, to_predict)
     clips = Clips(table, found.root, files, names, sound.form, cache)
-    if not sound.repeats and clips.has_long_clips():  # Transcripts have no mean.
-        if to_predict:
-            clips.answer_over_time()
-        else:
-            clips.leave_out_long_clips()
+    for each in encoding.fields.values():
+        if isinstance(each, TranscriptEncoder) and not to_predict:
+            clips.keep_transcribed(transcripts(table, each.column))
+        elif isinstance(each, TranscriptEncoder) and clips.has_long_clips():
+            clips.answer_over_time()  # Transcripts have no mean.
     return clips
 
 
