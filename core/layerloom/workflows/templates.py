@@ -14,7 +14,7 @@ TEMPLATE_GROUPS = {
     "Images": ("alexnet", "vgg16", "googlenet", "resnet18", "vit", "unet"),
     "Sequences": ("rnn", "lstm", "gru", "text-lstm", "char-rnn", "transformer", "gpt"),
     "Forecasts": ("forecast", "forecast-lstm"),
-    "Sound": ("sound-cnn", "speech-gru"),
+    "Sound": ("sound-cnn", "speech-gru", "speech-ctc"),
     "Autoencoders": ("autoencoder", "sparse-autoencoder", "denoising-autoencoder", "vae"),
     "Graphs": ("gcn", "gat", "graphsage", "gin"),
     "From parts": ("lstm-from-gates", "gru-from-gates", "attention-from-parts"),

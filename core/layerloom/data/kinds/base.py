@@ -58,6 +58,7 @@ class Kind:
     samples_are_rows = False  # whether a row that is typed in makes a whole sample
     # The settings of `Augmentation` that `augment` in the runtime's augmentation.py takes.
     augmentations: tuple[str, ...] = ()
+    split_methods: tuple[str, ...] = ()  # those that only this kind has
 
     def recognises(self, found: "Found") -> bool:
         raise NotImplementedError

@@ -18,7 +18,7 @@ from layerloom.data.kinds.sound.transcripts import fit_transcripts, transcript_c
 from layerloom.data.kinds.table.fitting import fit_inputs, fit_outputs
 from layerloom.data.kinds.table.kind import KIND as TABLES
 from layerloom.data.splitting import split_with_copies
-from layerloom.data.suggestions import ANSWER, Part, Suggestion, recipe_for
+from layerloom.data.suggestions import Suggestion, recipe_for
 from layerloom.figures.kinds import Figure, Picture
 from layerloom.figures.sounds import small_picture
 from layerloom.project.data_settings import Augmentation, DataSettings, Task
@@ -85,11 +85,7 @@ class Sounds(Kind):
                 weight_decay=0.05, clip_gradients=1.0,
             )  # fmt: skip
             varied = Augmentation(shift=0.2, gain=10, noise=0.1, bands=0.1)
-            parts: list[Part] = ["spectrogram", "batch_norm"]
-            for spacing in ({"stride": 2}, {}, {"dilation": 2}):
-                parts += [("conv", {"channels": 96, "kernel": 5, **spacing}), "batch_norm", "relu"]
-            parts += [("gru", {"bidirectional": True, "gives": "every step"}), *ANSWER]
-            return Suggestion(parts=parts, recipe=recipe, augmentation=varied)
+            return Suggestion("speech-ctc", recipe=recipe, augmentation=varied)
         recipe = recipe_for(
             dataset, steps=1500, epochs=(8, 60), batch=(16, 32), learning_rate=0.005,
             weight_decay=0.05,
