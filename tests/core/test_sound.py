@@ -118,7 +118,7 @@ def test_only_changed_files_are_decoded_again(tmp_path, monkeypatch):
         clips, "read_windows", lambda path, form: decoded.append(path.name) or decode(path, form)
     )
     dataset = read(folder, "sound.length=0.2")
-    assert set(decoded) == {"1.wav"}
+    assert decoded == ["1.wav"]
     stored = np.concatenate([soundfile.read(each)[0] for each in sorted(folder.rglob("*.wav"))])
     np.testing.assert_array_equal(dataset.fields["sound"].ravel(), stored)
 

@@ -38,6 +38,7 @@ class Decoding:
     noun: str  # for the files, such as "images"
     if_too_large: str  # what to do
     rows_in_file: float = 1  # about how many
+    dtype: str = "uint8"  # the narrowest that a file gives
     file_of: Callable[[str], str] = str  # for a name that stands for part of a file
 
 
@@ -73,7 +74,7 @@ def decode_all(root: Path, names: Sequence[str], how: Decoding, cache: Path | No
     old = _load(folder, how.shape) if folder else None
     if old and old.names == names and np.array_equal(old.states, states):
         return old.decoded
-    dtype: np.dtype[np.generic] = np.dtype(np.uint8)
+    dtype: np.dtype[np.generic] = np.dtype(how.dtype)
     while True:
         try:
             return _store(folder, _rounds(root, names, states, how, old), names, states, how, dtype)
