@@ -38,8 +38,8 @@ class Decoding:
     noun: str  # for the files, such as "images"
     if_too_large: str  # what to do
     rows_in_file: float = 1  # about how many
-    dtype: str = "uint8"  # the narrowest that a file gives
     file_of: Callable[[str], str] = str  # for a name that stands for part of a file
+    dtype: str = "uint8"  # the narrowest that a file gives
 
 
 @dataclass(frozen=True)

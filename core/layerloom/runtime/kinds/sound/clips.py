@@ -30,7 +30,7 @@ class Clips(Source):
         """`clips` has a row for each of `files`, and `names` says what to call each."""
         advice = "Choose a lower sample rate."
         read, shape = partial(read_windows, form=form), (1, form.samples)
-        how = Decoding(read, shape, form, "sounds", advice, windows_in_clip, "float32")
+        how = Decoding(read, shape, form, "sounds", advice, windows_in_clip, dtype="float32")
         decoded = decode_all(root, files, how, cache)
         self.windows, self._starts, self._digests = decoded.values, decoded.starts, decoded.digests
         self.owners = np.repeat(np.arange(clips.count), np.diff(decoded.starts))
