@@ -183,7 +183,8 @@ class ImageFiles(ImageSource):
             read = partial(_as_row, read)
         else:
             rows = max((math.prod(each.shape) for each in self.stored_forms()), default=1)
-        how = Decoding(partial(_or_why_not, read), shape, purpose, "images", advice, rows, stack_of)
+        read_one = partial(_or_why_not, read)
+        how = Decoding(read_one, shape, purpose, "images", advice, rows, file_of=stack_of)
         decoded = decode_all(self.root, names, how, self.cache)
         lost = {row: why for row, why in decoded.lost.items() if row not in self.lost}
         self.lost |= lost
