@@ -87,7 +87,8 @@ class Vote(Layer):
         if not given.members:
             raise Fault(f"needs the members of an Ensemble but gets {site.inputs[0]}.", Dissolve())
         wanted = site.wanted.raw_kind if site.wanted else "numbers"
-        name, definition = _VOTES["numbers" if (wanted, given.width) == ("classes", 1) else wanted]
+        is_plain = (wanted, given.width) == ("classes", 1) or wanted not in _VOTES
+        name, definition = _VOTES["numbers" if is_plain else wanted]
         return Plan(
             TensorType((given.width,), per_node=given.per_node),
             f"{name}()",

@@ -48,6 +48,8 @@ class DataField(Frozen):
 
     def describe(self) -> str:
         shape = format_shape(self.shape)
+        if self.holds == "boxes":  # Each has four edges, and a value for each class.
+            return f"up to {self.shape[0]:,} boxes of {self.shape[1] - 4} kinds"
         if self.vocabulary:
             return (
                 f"{'up to ' * self.padded}{shape} tokens, from a vocabulary of {self.vocabulary:,}"

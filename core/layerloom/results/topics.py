@@ -17,6 +17,8 @@ TOPICS = {
     "threshold": Topic("Decision threshold", "cut-off cutoff"),
     "predicted": Topic("Predicted against actual", "scatter parity"),
     "residuals": Topic("Residuals", "errors"),
+    "overlays": Topic("Worst images first", "masks boxes overlay segmentation detection"),
+    "counts": Topic("Counts in each image", "objects boxes"),
     "worst": Topic("Worst mistakes", "errors outliers misclassified"),
     "importance": Topic("Permutation importance", "feature variable column"),
 }

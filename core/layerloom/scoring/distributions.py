@@ -16,6 +16,7 @@ class Distribution:
     applies: str | None = None  # the layer that the loss and the decoding have built in
     outputs_per_value: int = 1  # if more, decoding gives means and then deviations
     definition: str | None = None
+    is_map: bool = False  # whether it takes the target's width as channels, at any resolution
     aligns: bool = False  # whether it places a text's tokens among any number of steps itself
 
 

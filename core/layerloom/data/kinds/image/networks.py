@@ -86,6 +86,25 @@ def restorer(schema: Schema, recipe: Recipe, widths: Sequence[int], *, adds_inpu
     return sketch.project(schema, recipe)
 
 
+def detector(schema: Schema, recipe: Recipe) -> Project:
+    """A backbone that quarters the image, and then maps of the boxes' sides and centres."""
+    sketch = _Sketch()
+    sketch.add("input", "image")
+    for channels in (16, 32):
+        sketch.add("conv", "stem#", channels=channels, stride=2, bias=False)
+        sketch.add("batch_norm", "norm#")
+        sketch.add("relu", "relu#")
+    sketch.down_and_up((32, 64, 96, 128), repeat_up=1)
+    features = sketch.last
+    sketch.add("conv", "sides", channels=4, weights_start="small normal")
+    sides, sketch.last = sketch.last, features
+    centres = sketch.add("conv", "centres", channels=schema.fields[-1].shape[1] - 4)
+    sketch.last = sides
+    sketch.add("concatenate", "maps", centres)
+    sketch.add("output", "output")
+    return sketch.project(schema, recipe)
+
+
 def _unit() -> Block:
     sketch = _Sketch()
     sketch.add(ENTRY, "input")

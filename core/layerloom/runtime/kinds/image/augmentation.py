@@ -44,27 +44,42 @@ class Changes:
     def of_masks(self, masks: Tensor) -> Tensor:
         return self.moved(masks[:, None].float(), "nearest")[:, 0].long()
 
-    def moved(self, images: Tensor, mode: str) -> Tensor:
-        flip, crop, rotate = (self._settings[name] for name in ("flip", "crop", "rotate"))
-        mirror, invert, zoom, across, down, turn = self._moves
-        mirrored = (mirror < 0) & (flip != "none")
-        inverted = (invert < 0) & (flip in ("both", "flips and turns"))
-        if flip == "flips and turns" and images.shape[2] == images.shape[3]:
-            # With both flips, mirroring in the diagonal gives every quarter turn.
-            images = torch.where(_each(self._turns, images) > 0, images.transpose(2, 3), images)
-        if not (crop or rotate):
-            for chosen, axis in ((mirrored, 3), (inverted, 2)):
-                if chosen.any():
-                    images = torch.where(_each(chosen, images) > 0, images.flip(axis), images)
-            return images
-        scale, angle = 1 - crop * (zoom + 1) / 2, np.radians(rotate) * turn
-        x, y = scale * (1 - 2 * mirrored), scale * (1 - 2 * inverted)
-        aspect = images.shape[2] / images.shape[3]
+    def transposes(self, images: Tensor) -> Tensor:
+        """For each sample. With both flips, mirroring in the diagonal gives every quarter turn."""
+        may_turn = (
+            self._settings["flip"] == "flips and turns" and images.shape[2] == images.shape[3]
+        )
+        return _each(self._turns * may_turn, images) > 0
+
+    def sampling(self, images: Tensor) -> Tensor:
+        """Batch × 2 × 3: from a place in the changed image, from -1 to 1, to its old place."""
+        _, _, zoom, across, down, turn = self._moves
+        scale = 1 - self._settings["crop"] * (zoom + 1) / 2
+        angle, aspect = (
+            np.radians(self._settings["rotate"]) * turn,
+            images.shape[2] / images.shape[3],
+        )
+        x, y = (scale * (1 - 2 * each) for each in self._flips())
         matrices = [
             [x * np.cos(angle), -y * np.sin(angle) * aspect, (1 - scale) * across],
             [x * np.sin(angle) / aspect, y * np.cos(angle), (1 - scale) * down],
         ]
-        theta = torch.from_numpy(np.array(matrices, np.float32)).permute(2, 0, 1).to(images.device)
+        return torch.from_numpy(np.array(matrices, np.float32)).permute(2, 0, 1).to(images.device)
+
+    def _flips(self) -> tuple[Any, Any]:
+        """Which samples are mirrored, and which are upside down."""
+        flip, (mirror, invert) = self._settings["flip"], self._moves[:2]
+        return (mirror < 0) & (flip != "none"), (invert < 0) & (flip not in ("none", "horizontal"))
+
+    def moved(self, images: Tensor, mode: str) -> Tensor:
+        if self._settings["flip"] == "flips and turns" and images.shape[2] == images.shape[3]:
+            images = torch.where(self.transposes(images), images.transpose(2, 3), images)
+        if not (self._settings["crop"] or self._settings["rotate"]):
+            for chosen, axis in zip(self._flips(), (3, 2), strict=True):
+                if chosen.any():
+                    images = torch.where(_each(chosen, images) > 0, images.flip(axis), images)
+            return images
+        theta = self.sampling(images)
         # This is affine_grid as two sums, which is several times quicker on a CPU.
         rows, columns = (
             (torch.arange(n, device=images.device) * 2 + 1) / n - 1 for n in images.shape[2:]

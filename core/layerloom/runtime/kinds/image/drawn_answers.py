@@ -45,6 +45,13 @@ class Predicting(NamedTuple):
     def outputs(self) -> Outputs:
         return in_batches(self.model, self.signature, self.fields, self.samples)
 
+    @property
+    def names(self) -> list[str]:
+        return self.source.keys.get("file") or [f"{n + 1:06d}" for n in range(self.source.count)]
+
+    def pictures(self, suffix: str) -> Pictures | None:
+        return Pictures(self.images, self.names, suffix) if self.images else None
+
     @torch.inference_mode()
     def run(self, inputs: list[Array]) -> Array:
         raw = raw_outputs(self.model, list(map(torch.from_numpy, inputs)))
@@ -53,7 +60,7 @@ class Predicting(NamedTuple):
 
 def mask_rows(encoder: "FullMaskEncoder", job: Predicting) -> Iterator[Columns]:
     """A row for each image. A folder for images also gets a row for each object."""
-    names, pictures = _names(job), _pictures(job, encoder.suffix)
+    names, pictures = job.names, job.pictures(encoder.suffix)
     with ExitStack() as stack:
         listing = None
         if job.images:
@@ -75,7 +82,7 @@ def mask_rows(encoder: "FullMaskEncoder", job: Predicting) -> Iterator[Columns]:
 
 
 def image_rows(encoder: "TargetImageEncoder", job: Predicting) -> Iterator[Columns]:
-    pictures = _pictures(job, encoder.suffix)
+    pictures = job.pictures(encoder.suffix)
     for row, pixels in _stitched(job, encoder.as_stored):
         if pictures and row not in job.source.lost:
             pictures.save(row, pixels)
@@ -152,11 +159,3 @@ def _columns(job: Predicting, row: int, cells: dict[str, float]) -> Columns:
         name: ["" if is_lost or np.isnan(value) else f"{value:.10g}"]
         for name, value in cells.items()
     }
-
-
-def _names(job: Predicting) -> list[str]:
-    return job.source.keys.get("file") or [f"{n + 1:06d}" for n in range(job.source.count)]
-
-
-def _pictures(job: Predicting, suffix: str) -> Pictures | None:
-    return Pictures(job.images, _names(job), suffix) if job.images else None
