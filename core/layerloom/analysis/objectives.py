@@ -96,7 +96,11 @@ def generator_of(steps: Steps) -> Generator | None:
 def answer_of(steps: Steps) -> Wire | None:
     """What a network without Outputs gives: the first wire into a loss that needs no Target."""
     wires = (wire for step in filter(is_loss, steps.values()) for wire in step.wires)
-    return next((each for each in wires if not _targets_in(feeding(steps, [each.source]))), None)
+    return next((each for each in wires if not depends_on_target(steps, each.source)), None)
+
+
+def depends_on_target(steps: Steps, node_id: str) -> bool:
+    return bool(_targets_in(feeding(steps, [node_id])))
 
 
 def objective_faults(steps: Steps) -> Iterator[Flaw]:

@@ -97,6 +97,8 @@ class Objectives:
             self._write_phase(phase)
         if self._generator:
             self._write_sampling(self._generator)
+        if self._generator and not terminals.outputs:
+            listing.lines += ["", "    forward = generate"]
         terminals.signature = replace(
             terminals.signature, phases=self._calls, sampler=self._sampler
         )

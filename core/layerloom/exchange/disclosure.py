@@ -75,7 +75,7 @@ def carried_values(encoding: Encoding, signature: Signature | None = None) -> st
             found.append(f"{what} in {listed(names, _MOST_NAMES)}")
     if encoding.targets.tested:
         found.append(f"the values of {encoding.targets.by[0]!r} that were tested on")
-    ends = signature.inputs + signature.outputs if signature else ()
+    ends = signature.terminals if signature else ()
     if scaled := list(dict.fromkeys(each.field for each in ends if each.buffers)):
         found.append(f"the centre and spread that scale {listed(scaled, _MOST_NAMES)}")
     if weighed := [each.field for each in ends if each.class_weights]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from torch import nn
 
 from layerloom.exchange.description import disclosure, metadata
+from layerloom.exchange.entry_point import as_called
 from layerloom.exchange.formats import Exported, Format, Options
 from layerloom.exchange.proof import eagerly, prove
 from layerloom.exchange.pt2_file import write_pt2
@@ -27,9 +28,9 @@ def export(
     approve: Callable[[list[Path]], None] | None = None,
 ) -> Exported:
     """Before a folder is put in place, `approve` is given its files' paths and may raise."""
-    samples = Samples.of(network)
+    samples = Samples.of(as_called(network))
     with replacing(out) as draft:
-        proven = _write(samples, format, draft, options)
+        proven = _write(network, samples, format, draft, options)
         if approve and draft.is_dir():
             approve([out / f.relative_to(draft) for f in sorted(draft.rglob("*")) if f.is_file()])
     notes = [f"{samples.why_random} Random samples stood in."] if samples.why_random else []
@@ -37,8 +38,9 @@ def export(
     return Exported(proven.difference, _checked_on(samples, proven), notes + proven.notes)
 
 
-def _write(samples: Samples, format: Format, path: Path, options: Options) -> Proven:
-    network = samples.network
+def _write(
+    network: Network, samples: Samples, format: Format, path: Path, options: Options
+) -> Proven:
     match format:
         case Format.ONNX:
             from layerloom.exchange.onnx_file import write_onnx

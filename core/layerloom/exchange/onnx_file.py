@@ -10,6 +10,7 @@ import torch
 from onnxscript import ir
 
 from layerloom.exchange.description import explain_arguments, metadata
+from layerloom.exchange.entry_point import takes_noise
 from layerloom.exchange.formats import Options
 from layerloom.exchange.onnx_recurrent import with_onnx_recurrence
 from layerloom.exchange.proof import Predictor, Runner, Wrap
@@ -46,7 +47,7 @@ def write_onnx(samples: Samples, path: Path, options: Options) -> Proven:
         *explain_arguments(network),
         f"Inside are {inside}the network, and the decoding of its answers.",
     ]
-    if network.encoding:
+    if network.encoding and not takes_noise(network.signature):
         size = f", {options.fixed_batch}" if options.fixed_batch else ""
         manual.append(_READING.format(name=path.name, size=size))
     convert = partial(_convert, network, path, options.opset, "\n".join(manual))

@@ -13,11 +13,14 @@ import layerloom_resources
 from layerloom.data.builtin.origins import write_built_in
 from layerloom.data.loading import load_dataset
 from layerloom.exchange.description import describe, disclosure, example_inputs, explain_arguments
+from layerloom.exchange.entry_point import as_called
 from layerloom.exchange.runtime_copy import RUNTIME, imported_packages, modules_for
 from layerloom.project.data_settings import DataSettings, FileOrigin
 from layerloom.runtime.base.errors import UserError, explain
 from layerloom.runtime.base.files import write_json
 from layerloom.runtime.model.calling import load_weights, save_weights
+from layerloom.runtime.model.sample_request import can_sample
+from layerloom.runtime.model.signature import Signature
 from layerloom.training.custom_package import custom_classes, importing_from, write_package
 from layerloom.training.network import Network
 from layerloom.training.starting_weights import starting_weights
@@ -37,7 +40,9 @@ def write_python(network: Network, folder: Path) -> tuple[nn.Module, list[str]]:
     if network.encoding and network.project.data:
         _write_scripts(network, network.project.data, folder)
         notes = _write_first_weights(network, folder / _START)
-        readme += (_SCRIPTS / "scripts.md").read_text(encoding="utf-8")
+        lines = (_SCRIPTS / "scripts.md").read_text(encoding="utf-8").splitlines(keepends=True)
+        offered = tuple(f"| `python {name}" for name in _scripts_for(network.signature))
+        readme += "".join(e for e in lines if e.startswith(offered) or not e.startswith("| `"))
     _write_text(folder / "README.md", readme)
     _write_text(folder / "requirements.txt", _requirements(folder))
     with importing_from(folder):
@@ -67,16 +72,39 @@ def _requirements(folder: Path) -> str:
     return "".join(f"{name}{bounds[name]}\n" for name in sorted(names, key=str.lower))
 
 
+def _scripts_for(signature: Signature) -> list[str]:
+    predicts = signature.outputs or not signature.sampler
+    wanted = {"predict.py": predicts, "sample.py": can_sample(signature), "train.py": True}
+    return [name for name, is_wanted in wanted.items() if is_wanted]
+
+
+def _imported_late(network: Network) -> list[Path]:
+    """What the scripts import only if the model needs it."""
+    assert network.encoding
+    signature, files = network.signature, []
+    if signature.phases:
+        files.append(RUNTIME / "fit" / "phases.py")
+    if network.project.recipe.keep == "average":
+        files.append(RUNTIME / "fit" / "averaging.py")
+    if can_sample(signature):
+        field = signature.sampler["field"] if signature.sampler else signature.inputs[0].field
+        kind = network.encoding.fields[field].key.partition(".")[0]
+        files.append(RUNTIME / "kinds" / kind / "sampling.py")
+    return files
+
+
 def _write_scripts(network: Network, data: DataSettings, folder: Path) -> None:
     assert network.encoding
     if network.encoding.reading.files.get("unstated"):  # train.py must know which files are what.
         with suppress(UserError):
             network.encoding = load_dataset(data, network.encoding).encoding
-    for file in modules_for(network.encoding, _SCRIPTS.glob("*.py")):
+    scripts = _scripts_for(network.signature)
+    used = [*(_SCRIPTS / name for name in scripts), *_imported_late(network)]
+    for file in modules_for(network.encoding, used):
         copy = folder / "runtime" / file.relative_to(RUNTIME)
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(file, copy)  # without an install's permissions
-    for name in ("predict.py", "train.py"):
+    for name in scripts:
         script = (_SCRIPTS / name).read_text(encoding="utf-8")
         imported = f"from model import {network.source.class_name} as Model"
         _write_text(folder / name, script.replace("from model import Model", imported))
@@ -93,6 +121,7 @@ def _write_scripts(network: Network, data: DataSettings, folder: Path) -> None:
 
 
 def _readme(network: Network) -> str:
+    call, network = "model.predict" if network.signature.outputs else "model", as_called(network)
     shapes = "\n".join(f"- {line}" for line in explain_arguments(network))
     examples = ", ".join(
         f"torch.ones({', '.join(map(str, each.shape))}, dtype={torch.from_numpy(each).dtype})"
@@ -106,8 +135,18 @@ def _readme(network: Network) -> str:
         name=network.source.class_name,
         shapes=shapes,
         carried=disclosure(network),
-        examples=examples,
+        call=f"{call}({examples})",
+        usage=_usage(network, call),
     )
+
+
+def _usage(network: Network, call: str) -> str:
+    usage = "The model scales its inputs itself."
+    if call == "model.predict":
+        usage += " `predict` gives class probabilities, or values in the target's\nown units."
+    if network.signature.sampler:
+        usage += " `model.sample(8)` makes eight new samples."
+    return usage
 
 
 def _write_text(path: Path, text: str) -> None:

@@ -24,7 +24,7 @@ def modules_for(encoding: Encoding, scripts: Iterable[Path]) -> list[Path]:
         if name.isidentifier()
     ]
     # A table's folder serves every kind. In any other, all is for its own.
-    pending += [] if (own := kinds / reading.kind) == kinds / "table" else own.glob("*.py")
+    pending += [] if (own := kinds / reading.kind) == kinds / "table" else _but_sampling(own)
     if targets.method == "time" or any(each.role == "date" for each in reading.columns.values()):
         pending.append(kinds / "table" / "dates.py")
     if targets.window:
@@ -36,6 +36,10 @@ def modules_for(encoding: Encoding, scripts: Iterable[Path]) -> list[Path]:
             pending += [file.with_name("__init__.py"), file.parent.with_name("__init__.py")]
             pending += _imported_at_top(file)
     return sorted(each for each in found if each.is_relative_to(RUNTIME))
+
+
+def _but_sampling(folder: Path) -> list[Path]:
+    return [each for each in folder.glob("*.py") if each.name != "sampling.py"]
 
 
 def imported_packages(files: Iterable[Path]) -> set[str]:

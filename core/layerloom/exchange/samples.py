@@ -6,6 +6,7 @@ import numpy as np
 
 from layerloom.data.builtin.origins import located
 from layerloom.exchange.description import example_inputs
+from layerloom.exchange.entry_point import takes_noise
 from layerloom.runtime.base.errors import UserError, explain
 from layerloom.runtime.feeding import arguments_for
 from layerloom.runtime.model.batching import Fields, batching_for, encode_fields
@@ -28,6 +29,8 @@ class Samples:
         data, encoding = network.project.data, network.encoding
         if not (data and encoding):
             return cls(network, None, "There is no data yet.")
+        if takes_noise(network.signature):
+            return cls(network, None, "A generator reads no data.")
         names = [each.field for each in network.signature.inputs]
         try:
             with located(data.origin) as path:
@@ -48,7 +51,7 @@ def time_axes(network: Network) -> dict[int, int]:
     inputs = [
         (index, each)
         for index, each in enumerate(network.signature.inputs)
-        if each.holds != "category"
+        if each.holds != "category" and not takes_noise(network.signature)
     ]
     axes = {i: 1 if t.layout == "steps" else 2 * (len(t.shape) == 2) for i, t in inputs}
     return {index: axis for index, axis in axes.items() if axis}

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from layerloom.analysis.analyse import analyse
+from layerloom.analysis.objectives import generator_of
 from layerloom.experiments.folder import Method, Plan
 from layerloom.experiments.space import Span, Values, marked, with_values
 from layerloom.project.data_settings import Split
@@ -54,10 +55,12 @@ def _metric(project: Project) -> str:
     in_loss = {*outputs, *(step.node.id for step in steps if step.plan.penalty)}
     loss_varies = any(knob.node in in_loss and not knob.block for knob, _ in marked(project))
     metrics = [name for each in outputs.values() for name in kind_for(each.field).metrics]
+    if not outputs and generator_of({step.node.id: step for step in steps}):
+        return "distance"  # Opposing losses say nothing of the samples.
     if (wanted := project.recipe.best_by.replace(" ", "_")) in metrics:
         return wanted
     shares = [name for name in metrics if metric_named(name).is_share]
-    return (shares or metrics)[0] if loss_varies else "loss"
+    return (shares or metrics or ["loss"])[0] if loss_varies else "loss"
 
 
 def space_of(project: Project, plan: Plan) -> dict[str, Values]:

@@ -8,7 +8,15 @@ from typing import NamedTuple
 import torch
 
 from layerloom.inspection.probed_network import ProbedNetwork
-from layerloom.inspection.probes import autoencoding, health, maps, overlays, planes, sequences
+from layerloom.inspection.probes import (
+    autoencoding,
+    generating,
+    health,
+    maps,
+    overlays,
+    planes,
+    sequences,
+)
 from layerloom.inspection.probes.neurons import neurons
 from layerloom.inspection.probes.overview import overview
 from layerloom.inspection.probes.surface import surface
@@ -29,6 +37,9 @@ PROBES: dict[str, Callable[[ProbedNetwork, Watch], Reading]] = {
     "responses": planes.responses,
     "forecast": sequences.forecast,
     "generated": sequences.generated,
+    "next-character": generating.next_character,
+    "samples": generating.samples,
+    "denoising": generating.denoising,
     "states": sequences.states,
     "attention": sequences.attention,
     "graph": overlays.graph,

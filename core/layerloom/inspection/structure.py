@@ -9,6 +9,7 @@ from layerloom.analysis.objectives import answer_of, generator_of, is_loss
 from layerloom.analysis.places import Place, every_place
 from layerloom.analysis.result import Analysis
 from layerloom.layers.base import Binding, Family
+from layerloom.layers.generative import DenoisedSamples
 from layerloom.project.document import Project
 from layerloom.project.schema import DataField
 
@@ -84,6 +85,10 @@ class Structure:
     def reads_images(self) -> bool:
         return bool(self.given and self.given.holds == "image")
 
+    @property
+    def denoises(self) -> bool:
+        return bool(self.generator and isinstance(self.generator.end.layer, DenoisedSamples))
+
     def predicts(self, holds: str) -> bool:
         """Whether the first Output's target holds this, and is not the input."""
         return bool(self.target and self.target.role == "target" and self.target.holds == holds)
@@ -100,8 +105,8 @@ class Structure:
         top = [p for p in self.places.values() if "/" not in p.path and p.step.layer.outputs]
         if sampling := self.of_kind("sampling"):
             return sampling[0]
-        if self.answer and not self.outputs:
-            return self.places[self.answer.source]
+        if not self.outputs:
+            return self.places.get(self.answer.source) if self.answer else None
         learning = [index for index, place in enumerate(top) if place.step.plan.parameters]
         if not self.analysis.reconstructs or len(learning) < 2:
             return top[learning[-1] - 1] if learning else None

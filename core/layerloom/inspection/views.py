@@ -63,6 +63,11 @@ VIEWS = {each.name: each for each in (
              lambda t: t.predicts("series"), seconds=0.5),
     ViewKind("generated", "Generated text", "Predictions", "Text that the network writes.",
              lambda t: t.predicts("text"), _SAMPLE),
+    ViewKind("next-character", "Next character", "Predictions",
+             "How likely the network finds each character.",
+             lambda t: t.project.data_schema.continues_text and t.predicts("text"), _SAMPLE),
+    ViewKind("samples", "Samples", "Predictions", "New data, from the same noise each time.",
+             lambda t: t.generator, seconds=0.3),
     ViewKind("graph", "Graph", "Predictions", "The graph, coloured by prediction.",
              lambda t: t.analysis.graph_task, _SAMPLE),
     ViewKind("masks", "Overlays", "Predictions", "True and predicted masks, boxes or images.",
@@ -76,7 +81,7 @@ VIEWS = {each.name: each for each in (
     ViewKind("decoder", "Decoder", "Inside", "Drag through the latent space to decode any point.",
              lambda t: t.analysis.reconstructs, ("node", "point")),
     ViewKind("responses", "Unit responses", "Inside", "What each unit gives over the plane.",
-             lambda t: t.dimensions == 2, _NODE, seconds=0.5),
+             lambda t: t.dimensions == 2 and t.outputs, _NODE, seconds=0.5),
     ViewKind("states", "States and gates", "Inside", "A recurrent layer's insides, step by step.",
              lambda t: t.of_kind(*RECURRENT), _BOTH),
     ViewKind("attention", "Attention", "Inside", "Where each step looks.",
@@ -98,7 +103,8 @@ PROBED = {name: kind for name, kind in VIEWS.items() if not kind.recorded} | {
 }
 
 _TELLING = (
-    "reconstructions", "decoder", "boundary", "responses", "fit", "forecast", "generated", "graph",
+    "reconstructions", "decoder", "samples", "denoising", "boundary",
+    "responses", "fit", "forecast", "generated", "graph",
     "masks", "attention", "time-gradients", "states",
 )  # fmt: skip
 
@@ -111,6 +117,8 @@ def usual(structure: Structure) -> list[str]:
     """The views that open by themselves."""
     offered = suitable(structure)
     telling = [name for name in _TELLING if name in offered][:2]
-    telling += ["latent"] * ("decoder" in telling)
+    telling += ["latent"] * (
+        "decoder" in telling or bool(structure.answer and not structure.outputs)
+    )
     chosen = ["loss", *telling, "gradients", "score", "feature-maps"][:_MOST_OPEN]
     return [name for name in offered if name in chosen]

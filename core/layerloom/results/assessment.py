@@ -14,6 +14,7 @@ from layerloom.inspection.probes.maps import grad_cam
 from layerloom.inspection.views import VIEWS
 from layerloom.results import sample_tables, trying
 from layerloom.results.final_scores import final_scores, scored_parts
+from layerloom.results.generated import try_sampling
 from layerloom.results.importance import importance
 from layerloom.results.overlays import worst_overlays
 from layerloom.results.prompts import Prompt
@@ -22,6 +23,7 @@ from layerloom.results.wording import effort, score_table
 from layerloom.runs.folder import Run
 from layerloom.runs.history import Scores, finite_or_none
 from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.model.sample_request import Request
 from layerloom.runtime.model.signature import Terminal
 from layerloom.runtime.model.source import Array
 from layerloom.scoring.evaluation import Evaluation, intervals
@@ -94,6 +96,9 @@ class Assessment:
 
     def try_input(self, given: Path | str | dict[str, str] | Array) -> list[Figure]:
         return trying.try_input(self.probed, given)
+
+    def try_sampling(self, request: Request) -> list[Figure]:
+        return try_sampling(self.probed, request)
 
     def best_threshold(self) -> float:
         return classes.best_threshold(self._tuning[1])

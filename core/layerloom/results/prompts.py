@@ -15,7 +15,18 @@ class Blank:
 
 
 @dataclass(frozen=True)
+class Sampling:
+    """What can be asked of a model that makes new data."""
+
+    classes: Sequence[str]
+    temperature: float
+    is_text: bool
+    suffix: str  # of the file that takes its samples; none for a folder
+
+
+@dataclass(frozen=True)
 class Prompt:
-    kind: Literal["drawing", "text", "row", "file"]
+    kind: Literal["drawing", "text", "row", "file", "nothing"]
     blanks: Sequence[Blank] = ()
     is_dark: bool = False  # whether the training images have a dark background
+    sampling: Sampling | None = None

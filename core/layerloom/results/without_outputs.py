@@ -1,21 +1,32 @@
-"""The results of a run whose network has no Output, but only drawn losses."""
+"""The results of a run whose network has no Output, or that also makes new data."""
 
+from dataclasses import replace
 from functools import cached_property
+
+import numpy as np
 
 from layerloom.figures.kinds import Figure, Table
 from layerloom.inspection.probed_network import ProbedNetwork
 from layerloom.results.assessment import Assessment
 from layerloom.results.final_scores import scored_parts
+from layerloom.results.generated import sample_figures, sampling_for
+from layerloom.results.neighbours import MOST_QUERIES, neighbours
+from layerloom.results.prompts import Prompt
 from layerloom.results.wording import effort, score_table
 from layerloom.runs.folder import Run
 from layerloom.runs.history import Scores
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.fit.splits import epoch_order
+from layerloom.runtime.model.sample_request import can_sample
 from layerloom.training.network import build_network
 from layerloom.training.objective_scorer import ObjectiveScorer
 from layerloom.training.session import Session
 
 
 def assessment_of(probed: ProbedNetwork, run: Run) -> Assessment:
-    return (Assessment if probed.signature.outputs else _WithoutOutputs)(probed, run)
+    if not probed.signature.outputs:
+        return _WithoutOutputs(probed, run)
+    return (_WithSampling if can_sample(probed.signature) else Assessment)(probed, run)
 
 
 def objective_scores(session: Session) -> dict[str, Scores]:
@@ -28,6 +39,17 @@ def objective_scores(session: Session) -> dict[str, Scores]:
         fresh = ObjectiveScorer(Session(untrained, session.dataset, session.plan))
         baseline = fresh.evaluate(rows).scores()
     return scores | {"baseline": baseline}
+
+
+class _WithSampling(Assessment):
+    """A variational autoencoder, or a network that continues a text."""
+
+    def figures(self) -> dict[str, Figure]:
+        made = sample_figures(self.probed, self._rows) if self.probed.signature.sampler else {}
+        return super().figures() | made
+
+    def prompt(self) -> Prompt:
+        return replace(super().prompt(), sampling=sampling_for(self.probed))
 
 
 class _WithoutOutputs(Assessment):
@@ -47,4 +69,20 @@ class _WithoutOutputs(Assessment):
         return Table("Scores", f"{effort(report)} Baseline: {report.baseline}.", header, rows)
 
     def figures(self) -> dict[str, Figure]:
-        return {}
+        probed, rows = self.probed, epoch_order(self._rows, 0, 0)[:MOST_QUERIES]
+        if probed.signature.sampler:
+            return sample_figures(probed, self._rows)
+        if not probed.structure.answer or probed.signature.graph:
+            return {}
+        given = np.array(probed.dataset.fields[probed.signature.inputs[0].field][rows])
+        codes, names = ObjectiveScorer(probed.session).codes(rows), list(map(probed.describe, rows))
+        return {"neighbours": neighbours(probed, given, codes, names)}
+
+    def prompt(self) -> Prompt:
+        if self.probed.signature.sampler:
+            return Prompt("nothing", sampling=sampling_for(self.probed))
+        if not self.probed.structure.answer or self.probed.signature.graph:
+            raise UserError(
+                "This network has no Output and makes no samples, so nothing can be tried."
+            )
+        return super().prompt()

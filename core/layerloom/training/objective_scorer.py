@@ -8,7 +8,8 @@ import torch
 from layerloom.runtime.fit.phases import validation_loss
 from layerloom.runtime.fit.splits import batch_sizes, epoch_order
 from layerloom.runtime.model.calling import raw_outputs
-from layerloom.runtime.model.sampling import Request, draws_for, generated
+from layerloom.runtime.model.sample_request import Request
+from layerloom.runtime.model.sampling import samples_for
 from layerloom.runtime.model.source import Array
 from layerloom.scoring.evaluation import Evaluation
 from layerloom.scoring.target import Rival
@@ -45,7 +46,7 @@ class ObjectiveScorer:
         # A loss that compares samples depends on how many a batch has.
         sizes = batch_sizes(len(scored), session.network.project.recipe.batch_for(len(scored)))
         loss = validation_loss(session.module, self._signature, session.batches.each(scored, sizes))
-        some, scores = rows[: self._affordable(detailed)], {}
+        some, scores = rows[: self.affordable(detailed)], {}
         if self._signature.sampler:
             scores = self.compared(self.samples(len(some)), some)
         elif self._classes is not None:
@@ -54,7 +55,7 @@ class ObjectiveScorer:
 
     def baseline(self, rows: Array) -> dict[str, float]:
         """Empty if only the loss is scored."""
-        some = epoch_order(rows, 0, 0)[: self._affordable(True)]
+        some = epoch_order(rows, 0, 0)[: self.affordable(True)]
         if not self._signature.sampler:
             return {} if self._classes is None else self._by_neighbours(some, True, raw=True)
         known = self.real(self._training_rows[: _MOST_SAMPLES[1]])
@@ -63,14 +64,16 @@ class ObjectiveScorer:
 
     def samples(self, count: int) -> Array:
         """From the same noise each time."""
-        module, signature = self._session.module, self._signature
-        draws = draws_for(module, signature, Request(count))
-        return np.concatenate(list(generated(module, signature, draws)))
+        return samples_for(self._session.module, self._signature, Request(count))
+
+    @property
+    def field(self) -> Array:
+        """All the real values of what is generated."""
+        assert self._signature.sampler
+        return self._session.dataset.fields[self._signature.sampler["field"]]
 
     def real(self, rows: Array) -> Array:
-        assert self._signature.sampler
-        values = self._session.dataset.fields[self._signature.sampler["field"]]
-        return np.asarray(values[rows], np.float32)
+        return np.asarray(self.field[rows], np.float32)
 
     def compared(self, made: Array, rows: Array) -> dict[str, float]:
         return likeness(self.on_one_scale(made), self.on_one_scale(self.real(rows)))
@@ -78,16 +81,16 @@ class ObjectiveScorer:
     def on_one_scale(self, values: Array) -> Array:
         """As they would be written, and so that no column outweighs another."""
         assert self._signature.sampler
+        if values.ndim > 2:  # Pixels share one scale.
+            return values.clip(0, 255).astype(np.float32) / 255
         known = self.real(self._training_rows[:_MOST_ROWS])
-        if known.ndim > 2:  # Pixels share one scale.
-            return values.clip(0, 255) / 255
         encoder = self._session.dataset.encoding.fields[self._signature.sampler["field"]]
         is_flag, spread = encoder.one_hot(), np.where(known.std(0) > 0, known.std(0), 1)
         scaled = (values - known.mean(0)) / spread
         scaled[:, is_flag] = values[:, is_flag] > 0.5
         return np.asarray(scaled)
 
-    def _affordable(self, detailed: bool) -> int:
+    def affordable(self, detailed: bool) -> int:
         sampler, shape = self._signature.sampler, self._signature.inputs[0].shape
         work = self._session.network.analysis.multiply_adds * (sampler["steps"] if sampler else 1)
         work += _MOST_SAMPLES[detailed] * int(np.prod(shape))  # for the distances
@@ -108,13 +111,14 @@ class ObjectiveScorer:
 
     def _by_neighbours(self, rows: Array, detailed: bool, *, raw: bool) -> dict[str, float]:
         assert self._classes is not None
-        known = self._training_rows[: self._affordable(detailed)]
-        apart = distances(*(self._codes(each, raw) for each in (rows, known)))
+        known = self._training_rows[: self.affordable(detailed)]
+        apart = distances(*(self.codes(each, raw=raw) for each in (rows, known)))
         apart[rows[:, None] == known] = np.inf
         return neighbour_accuracy(apart, self._classes[rows], self._classes[known])
 
     @torch.no_grad()
-    def _codes(self, rows: Array, raw: bool) -> Array:
+    def codes(self, rows: Array, *, raw: bool = False) -> Array:
+        """What the network gives for these rows, or else their first input."""
         session, parts = self._session, []
         sizes = batch_sizes(len(rows), session.network.project.recipe.batch_for(len(rows)))
         for batch in session.batches.each(rows, sizes):

@@ -46,7 +46,7 @@ def rebind_inputs(project: Project, schema: Schema) -> Project:
         if name not in taken and (found := alike or free * (not taken)):
             taken[name] = found[0].name
         if name not in taken:
-            project = _without_branch(project, node)
+            project = without_branch(project, node)
             continue
         chosen = taken[name] if taken[name] != fields[0].name else None
         project = edits.set_settings(project, node.id, {"field": chosen})
@@ -147,11 +147,14 @@ def _joined(project: Project, field: DataField, head: Step, summary: list[Part])
     return wiring.connect(project, Wire(source=branch[-1].id, target=join, target_port=port))
 
 
-def _without_branch(project: Project, start: Node) -> Project:
+def without_branch(project: Project, start: Node) -> Project:
+    """Without the node, and whatever has nothing to work on once it has gone."""
     gone, graph = {start.id}, project.graph
     while True:
         fed = {wire.target for wire in graph.wires if wire.source in gone}
-        lost = fed - gone - {wire.target for wire in graph.wires if wire.source not in gone}
+        # A wire into "like" gives only a shape.
+        kept = (w for w in graph.wires if w.source not in gone and w.target_port != "like")
+        lost = fed - gone - {wire.target for wire in kept}
         if not lost:
             break
         gone |= lost

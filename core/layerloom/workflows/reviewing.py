@@ -26,7 +26,7 @@ from layerloom.training.monitor import Overview, Unavailable, Watch
 from layerloom.training.session import Session
 
 # The plots that sum over samples. Any other is taken to show single ones.
-_TOTALS = ("confusion", "classes", "roc", "precision-recall", "threshold", "importance")
+_TOTALS = ("confusion", "classes", "roc", "precision-recall", "threshold", "importance", "likeness")
 _WITHOUT_SAMPLES = (
     "The report shows no samples. From the data it has the file's name, the names of columns, "
     "categories and classes, counts, and the baseline's answer."

@@ -1,7 +1,8 @@
-"""Train the model again with the recipe in model.json, keeping the best weights."""
+"""Train the model again with the recipe in model.json, keeping the weights that it asks for."""
 
 import argparse
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -53,7 +54,17 @@ def main() -> None:
     if stored["start"]:
         calling.load_weights(model, HERE / stored["start"], strict=False)
     place(model, device := torch.device(options.device))
-    optimiser = Optimiser(model.parameters(), recipe)
+    if signature.phases:
+        from runtime.fit.phases import Phases, validation_loss
+
+        optimiser = Phases(model, signature, recipe)
+    else:
+        optimiser = Optimiser(model.parameters(), recipe)
+    average, has_best = None, signature.outputs or len(signature.phases) == 1
+    if recipe["keep"] == "average":
+        from runtime.fit.averaging import Average
+
+        average = Average(model)
     count = len(batching.visits(splits.train, 0))
     size = count if recipe["batch_size"] == "all" else recipe["batch_size"]
     schedule = Schedule(recipe, options.epochs * len(batch_sizes(count, size)))
@@ -66,6 +77,8 @@ def main() -> None:
     @torch.no_grad()
     def validate(rows):
         """The loss, and the first Output's accuracy if it has classes or labels."""
+        if not signature.outputs:
+            return validation_loss(model, signature, batches(epoch_order(rows, 0, 0))), 0.0
         loss, hits, first = 0.0, [], signature.outputs[0]
         for batch in batches(rows):
             raw = calling.raw_outputs(model.eval(), signature.inputs_in(batch))
@@ -89,19 +102,27 @@ def main() -> None:
         for number, batch in enumerate(batches(rows)):
             batch = encoding.augmented(batch, signature, seed, epoch, number)
             optimiser.rate.fill_(schedule.rate(step))
-            with calling.in_precision(precision, device):
-                loss = calling.batch_loss(model, signature, batch).float()
-            optimiser.minimise(loss)
-            if (step := step + 1) <= options.losses:
+            if signature.phases:
+                loss = optimiser.step(batch, precision)
+            else:
+                with calling.in_precision(precision, device):
+                    loss = calling.batch_loss(model, signature, batch).float()
+                optimiser.minimise(loss)
+            step += 1
+            if average:
+                average.update(step)
+            if step <= options.losses:
                 print(f"Step {step}: loss {loss.item():.8g}")
         held_out = splits.validation if len(splits.validation) else splits.train
-        loss, accuracy = validate(batching.visits(held_out))
+        with average.applied() if average else nullcontext():
+            loss, accuracy = validate(batching.visits(held_out))
+            is_worse = has_best and not schedule.improves(loss, accuracy)
+            if recipe["keep"] != "best epoch" or not is_worse:
+                calling.save_weights(model.state_dict(), options.out)
         print(f"Epoch {epoch + 1}/{options.epochs}: validation loss {loss:.6g}")
-        if schedule.improves(loss, accuracy):
-            calling.save_weights(model.state_dict(), options.out)
         if schedule.out_of_patience:
             break
-    print(f"The best weights are in {options.out}.")
+    print(f"The weights are in {options.out}.")
 
 
 if __name__ == "__main__":

@@ -36,6 +36,8 @@ def loss_of(model: nn.Module, raw: Sequence[Tensor], targets: Sequence[Tensor]) 
 
 def decoded(model: nn.Module, raw: Sequence[Tensor]) -> tuple[Tensor, ...]:
     """Probabilities, or values in the data's own units. A penalty is left out."""
+    if not hasattr(model, "decode"):  # It has no Outputs.
+        return tuple(raw)
     return several(model.decode(*(each for each in raw if each.dim())))  # type: ignore[operator]
 
 

@@ -10,19 +10,11 @@ from torch import nn
 
 from ..base.errors import UserError, listed
 from .encoding import Encoding, of_kind
+from .sample_request import Request, check_request, condition_of
 from .signature import Signature, Terminal
 from .source import Array
 
 _BATCH_VALUES, _LARGEST_BATCH = 200_000, 4096
-
-
-@dataclass(frozen=True)
-class Request:
-    count: int  # of rows, images or characters
-    seed: int = 0
-    temperature: float | None = None
-    prompt: str = ""
-    class_name: str | None = None
 
 
 @dataclass(frozen=True)
@@ -40,46 +32,42 @@ class Draws:
         return [torch.tensor(each[rows], device=device) for each in arrays]
 
 
-def writes_text(signature: Signature) -> bool:
-    """Whether it predicts the next character of a text."""
-    ends = [*signature.inputs, *signature.outputs]
-    is_text = len(ends) == 2 and all(each.holds == "text" for each in ends)
-    return is_text and ends[0].vocabulary == len(ends[1].classes) and ends[0].shape == ends[1].shape
-
-
-def can_sample(signature: Signature) -> bool:
-    return bool(signature.sampler) or writes_text(signature)
-
-
-def condition_of(signature: Signature) -> Terminal | None:
-    """The target whose class a sample is made for."""
-    name = signature.sampler["by_class"] if signature.sampler else ""
-    return next((each for each in signature.wired if each.name == name), None)
-
-
 def draws_for(model: nn.Module, signature: Signature, request: Request) -> Draws:
     """A larger count gives the same first samples."""
     sampler, count = signature.sampler, request.count
     assert sampler
     temperature, noise = 1.0 if request.temperature is None else request.temperature, []
     for number, shape in enumerate(sampler["noise"], 1):
-        random, size = np.random.default_rng([request.seed, number]), (count, *shape)
+        random, size = (
+            np.random.default_rng([request.seed, number]),
+            (2 if request.walks else count, *shape),
+        )
         if sampler["is_uniform"][number - 1]:
-            noise.append(0.5 + temperature * (random.random(size, np.float32) - 0.5))
+            values = 0.5 + temperature * (random.random(size, np.float32) - 0.5)
+            noise.append(np.linspace(*values, count, dtype=np.float32) if request.walks else values)
         else:
-            noise.append(temperature * random.standard_normal(size, np.float32))
-    return Draws(noise, _classes(model, condition_of(signature), request))
+            values = temperature * random.standard_normal(size, np.float32)
+            noise.append(_arc(values, count) if request.walks else values)
+    classes = _classes(model, condition_of(signature), request)
+    return Draws(
+        noise, classes[:1].repeat(count) if request.walks and classes is not None else classes
+    )
 
 
 def generated(model: nn.Module, signature: Signature, draws: Draws) -> Iterator[Array]:
     """A batch at a time, in the data's own units."""
     assert signature.sampler
     size = min(_LARGEST_BATCH, max(1, _BATCH_VALUES // int(np.prod(signature.sampler["shape"]))))
-    device, generate = next(model.eval().parameters()).device, getattr(model, "generate")  # noqa: B009
+    device = next(model.eval().parameters()).device
     for start in range(0, len(draws), size):
         with torch.no_grad():
-            values = generate(*draws.arguments(slice(start, start + size), device))
+            arguments = draws.arguments(slice(start, start + size), device)
+            values = model.generate(*arguments)  # type: ignore[operator]
         yield values.float().cpu().numpy()
+
+
+def samples_for(model: nn.Module, signature: Signature, request: Request) -> Array:
+    return np.concatenate(list(generated(model, signature, draws_for(model, signature, request))))
 
 
 def sample_file(
@@ -98,20 +86,10 @@ def sample_file(
     return str(writer.write_samples(encoding, encoder, batches, names, out))
 
 
-def check_request(signature: Signature, request: Request) -> None:
-    if not can_sample(signature):
-        raise UserError(
-            "This model makes no new data. One that does has a Samples node, is a variational "
-            "autoencoder or continues a text; `new --task generate` suggests one."
-        )
-    if request.count < 1 or request.seed < 0:
-        raise UserError("The count must be 1 or more, and the seed 0 or more.")
-    if request.temperature is not None and not 0 <= request.temperature <= 100:
-        raise UserError(f"The temperature must be from 0 to 100, not {request.temperature:g}.")
-    if request.prompt and signature.sampler:
-        raise UserError("Only a model that continues a text takes a prompt.")
-    if request.class_name is not None and not condition_of(signature):
-        raise UserError("This model does not make its samples by class.")
+def _arc(ends: Array, count: int) -> Array:
+    """Halfway along a straight line, normal noise would be fainter than any in training."""
+    angles = np.linspace(0, np.pi / 2, count, dtype=np.float32)
+    return np.tensordot(np.stack([np.cos(angles), np.sin(angles)], axis=1), ends, 1)
 
 
 def _finite(values: Array) -> Array:

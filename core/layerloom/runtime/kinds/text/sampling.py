@@ -11,7 +11,7 @@ from torch import nn
 from ...base.errors import UserError, counted
 from ...base.files import replacing
 from ...model.calling import decoded, raw_outputs
-from ...model.sampling import Request
+from ...model.sample_request import Request
 from ...model.signature import Signature
 from ...model.source import Array
 from .continuing import USUAL_TEMPERATURE, following
