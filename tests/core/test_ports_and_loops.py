@@ -11,16 +11,21 @@ from layerloom.analysis import grouping
 from layerloom.analysis.analyse import analyse
 from layerloom.analysis.costs import receptive_fields
 from layerloom.exchange.description import example_inputs
+from layerloom.exchange.exporting import export
+from layerloom.exchange.formats import Format
 from layerloom.project import edits
 from layerloom.project.inside import within
+from layerloom.project.recipe import Recipe
 from layerloom.project.schema import DataField
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.model.calling import raw_outputs
 from layerloom.training.network import build_network
 from tests.core.drawing import drawn, drawn_block, entry, exit_from
 from tests.core.random_graphs import grouped_at_random, looped, random_network
+from tests.core.test_export import assert_agrees, run_onnx, run_pt2
 from tests.core.test_layers import assert_matches_torch
 from tests.core.test_tokens_and_context import assert_ignores_padding, ended, two_texts
+from tests.core.test_traced import stepped
 from tests.helpers import sketch
 
 RAW = "input", {"scaling": "none"}
@@ -280,3 +285,31 @@ def test_a_loop_or_port_that_cannot_work_says_why(project, words, is_fixable):
     assert bool(problem.fix) == is_fixable
     if problem.fix:
         assert not analyse(problem.fix.apply(project)).errors
+
+
+def all_in_one():
+    """A Loop along padded texts, a block with two outputs, and a Loop that borrows weights."""
+    return reading(
+        TEXT,
+        code=("linear", {"units": 4}, "both"),
+        mix=("block:Mix", {}, "a=code", "b=code"),
+        start=("constant", {"features": 1}, "mix.mapped"),
+        field=("block:Field", {}, "x=mix.gap", "time=start"),
+        walk=("block:Euler", {"steps": 2}, "field"),
+    )
+
+
+def test_loops_take_the_same_steps_when_traced():
+    project = all_in_one()
+    texts = torch.tensor([[3, 2, 8, 1, 4, 4], [7, 2, 0, 0, 0, 0], [5, 0, 0, 0, 0, 0]])
+    batches = [[texts.roll(n, 0), torch.arange(3)] for n in range(4)]
+    plain, traced = (stepped(project, kind, Recipe(), batches) for kind in ("plain", "traced"))
+    torch.testing.assert_close(traced, plain, atol=0, rtol=0)
+
+
+@pytest.mark.usefixtures("onnx_operators_read_once")
+@pytest.mark.parametrize(("format", "run"), [(Format.ONNX, run_onnx), (Format.PT2, run_pt2)])
+def test_loops_are_exported_for_one_length_and_still_stop_at_the_padding(tmp_path, format, run):
+    network, path = build_network(all_in_one()), tmp_path / f"m{format.suffix}"
+    assert any("The length is fixed at 6" in note for note in export(network, format, path).notes)
+    assert_agrees(network, run, path, torch.tensor([[3, 2, 8, 1, 4, 4], [7, 2, 0, 0, 0, 0]]))

@@ -58,6 +58,9 @@ def view(
     ] = None,
     node: Annotated[str | None, typer.Option(help="A name; in a block, block/name.")] = None,
     sample: Annotated[int, typer.Option(min=1, help="Counted through all of the data.")] = 1,
+    step: Annotated[
+        int | None, typer.Option(min=1, help="For a node in a Loop. [default: the last]")
+    ] = None,
     log: Annotated[bool, typer.Option("--log", help="Put a curve on a log scale.")] = False,
     metric: Annotated[str, typer.Option(help="For the view score, such as mae.")] = "",
     width: Annotated[float, typer.Option(help="Of the drawing, in millimetres.")] = 125,
@@ -85,7 +88,7 @@ def view(
     from layerloom.results.history_charts import Look
     from layerloom.workflows.reviewing import look
 
-    figure = look(run, name, node, sample - 1, Look(log=log, metric=metric))
+    figure = look(run, name, node, sample - 1, Look(log=log, metric=metric), step and step - 1)
     if out:
         save_figure(figure, out, layout)
         print(f"Wrote {out}.")

@@ -40,6 +40,7 @@ class ProbedNetwork:
         self.upcoming: Batch | None = None
         self.rate = self.recipe.learning_rate
         self.memory: dict[object, Any] = {}  # for what a probe can keep between readings
+        self.loop_step: int | None = None  # what `trace` gives of a Loop, if not its last step
         self.version = 0  # rises whenever the weights may have changed
 
     @property
@@ -150,7 +151,8 @@ class ProbedNetwork:
                 penalties[path] = penalties[path] + value if path in penalties else value
 
         taps = self.session.network.namespace["taps"]
-        taps(self.module, *as_arguments(inputs), _tap=tap, _penalty=penalty, _targets=targets or {})
+        hooks = {"_tap": tap, "_penalty": penalty, "_targets": targets or {}, "_at": self.loop_step}
+        taps(self.module, *as_arguments(inputs), **hooks)
         return values
 
     def raw(self, values: Mapping[str, Tensor]) -> list[Tensor]:

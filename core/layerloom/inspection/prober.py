@@ -79,6 +79,7 @@ class Prober:
             if name not in watch.probes:
                 continue
             started, request = time.perf_counter(), [getattr(watch, each) for each in kind.follows]
+            request.append(_loop_step(name, watch))
             last = self._served.get(name)
             if last and last.request == request:
                 is_early = started < last.due or (frame is not None and frame == last.frame)
@@ -107,4 +108,13 @@ def read(probed: ProbedNetwork, name: str, watch: Watch) -> Reading:
     if not PROBED[name].suits(probed.structure):
         raise UserError(f"The view {name!r} does not suit this network and its data.")
     probed.module.eval()
-    return PROBES[name](probed, watch)
+    probed.loop_step = _loop_step(name, watch)
+    try:
+        return PROBES[name](probed, watch)
+    finally:
+        probed.loop_step = None  # Checkups must not depend on what is watched.
+
+
+def _loop_step(name: str, watch: Watch) -> int | None:
+    """Only the views of single nodes follow it."""
+    return watch.loop_step if {"node", "paths"} & set(PROBED[name].follows) else None

@@ -30,6 +30,7 @@ class Watch:
     sample: int = 0  # counted through the whole of the data
     point: tuple[float, float] | None = None  # in the plane of the latent space
     paths: frozenset[str] = frozenset()  # of the nodes that can be seen on the canvas
+    loop_step: int | None = None  # at which the nodes within Loops are seen; by default the last
 
 
 @dataclass(frozen=True, eq=False)

@@ -45,7 +45,9 @@ def reopen(run: Run) -> Assessment:
     return assessment_of(ProbedNetwork(session, WeightPath.load(run.journey_path)), run)
 
 
-def look(run: Run, name: str, node: str | None, sample: int, style: Look) -> Figure:
+def look(
+    run: Run, name: str, node: str | None, sample: int, style: Look, loop_step: int | None = None
+) -> Figure:
     """A live view or a plot of the results. `node` is a name, or names joined by "/"."""
     project = run.project()
     structure = Structure(project)
@@ -61,7 +63,8 @@ def look(run: Run, name: str, node: str | None, sample: int, style: Look) -> Fig
         paths = {place.name: path for path, place in structure.places.items()}
         if node and node not in paths:
             raise UserError(f"There is no node {node!r}. The run has {listed(list(paths))}.")
-        return _figure(assessment.probed, name, Watch(node=paths.get(node or ""), sample=sample))
+        watch = Watch(node=paths.get(node or ""), sample=sample, loop_step=loop_step)
+        return _figure(assessment.probed, name, watch)
     figures = assessment.figures()
     if name not in figures:
         names = ", ".join(dict.fromkeys([*suitable(structure), *figures]))

@@ -91,7 +91,7 @@ def _through(match: Match) -> tuple[str, str] | None:
 
 def _created(editor: Editor, match: Match, place: tuple[int, int]) -> tuple[Project, Node]:
     layer = match.layer
-    project, type = fragments.with_block(editor.shown, editor.library.blocks, layer.key)
+    project, type = fragments.with_block(editor.shown, editor.outside_blocks, layer.key)
     settings = {k: v for k, v in match.settings.items() if v != layer.described()[k].default}
     node = edits.new_node(project, type, layer.stem, *place, settings)
     return edits.add_node(project, node), node

@@ -19,12 +19,18 @@ def select_all(editor: Editor) -> None:
 
 
 def removable(editor: Editor) -> list[Node]:
-    """The selected nodes, except the two that a block cannot do without."""
+    """The selected nodes, but a block keeps at least one input and one output."""
+    staying = {node.type for node in editor.nodes.values() if node.id not in editor.selection}
+    needed = {ENTRY, EXIT} - staying
+    return [node for node in editor.selected_nodes if node.type not in needed]
+
+
+def copyable(editor: Editor) -> list[Node]:
     return [node for node in editor.selected_nodes if node.type not in (ENTRY, EXIT)]
 
 
 def selected_layers(editor: Editor) -> list[Node]:
-    return [node for node in removable(editor) if node.type != NOTE]
+    return [node for node in copyable(editor) if node.type != NOTE]
 
 
 def selected_block(editor: Editor) -> str | None:
@@ -36,7 +42,7 @@ def delete(editor: Editor, *, close_gap: bool = False) -> None:
     ids = [node.id for node in removable(editor)]
     wires = {each for each in editor.selection if isinstance(each, Wire)}
     if not (ids or wires):
-        raise UserError("A block keeps its input and its output.")
+        raise UserError("A block keeps at least one input and one output.")
     project = edits.remove(editor.shown, wires=wires)
     if close_gap:  # With the node before it selected, typing goes on from there.
         feeders = [w.source for w in project.graph.wires if w.target in ids and w.source not in ids]
@@ -84,6 +90,9 @@ def copy(editor: Editor) -> None:
 
 def cut(editor: Editor) -> None:
     copy(editor)
+    editor.select(
+        editor.selection - {n.id for n in editor.nodes.values() if n.type in (ENTRY, EXIT)}
+    )
     delete(editor, close_gap=True)
 
 
@@ -93,7 +102,7 @@ def paste(editor: Editor, corner: QPointF) -> None:
 
 
 def duplicate(editor: Editor) -> None:
-    nodes = removable(editor)
+    nodes = copyable(editor)
     _place(editor, "duplicate", _fragment(editor), min(n.x for n in nodes), min(n.y for n in nodes))
 
 
@@ -114,6 +123,14 @@ def ungroup(editor: Editor) -> None:
     editor.apply("ungroup", project, ids)
 
 
+def add_port(editor: Editor, type: str) -> None:
+    """A Block input or Block output, below the others."""
+    alike = [node for node in editor.nodes.values() if node.type == type]
+    place = edits.free_place(editor.shown, *((alike[-1].x, alike[-1].y) if alike else (0, 0)))
+    node = edits.new_node(editor.shown, type, editor.layers[type].stem, *place)
+    editor.edit(f"add {editor.layers[type].title}", edits.add_node(editor.shown, node), [node.id])
+
+
 def enter_block(editor: Editor) -> None:
     if (node := editor.selected_node) and selected_block(editor):
         editor.go_to([*editor.entered, node.id])
@@ -131,6 +148,8 @@ def keep_in_library(editor: Editor, name: str | None = None) -> None:
 
 
 def _fragment(editor: Editor) -> Fragment:
+    if not copyable(editor):
+        raise UserError("A block's inputs and outputs cannot be copied. Add one from the palette.")
     return fragments.copied(editor.shown, {node.id for node in editor.selected_nodes}).replace(
         exposed=editor.exposed
     )

@@ -33,7 +33,7 @@ def layers_for(editor: Editor, socket: Socket) -> list[type[Layer]]:
 
 def swap_source(editor: Editor, nodes: Sequence[Node]) -> Source:
     def swap(match: Match) -> None:
-        project, _ = fragments.with_block(editor.shown, editor.library.blocks, match.layer.key)
+        project, _ = fragments.with_block(editor.shown, editor.outside_blocks, match.layer.key)
         for node in nodes:
             project = suggestions.swap(project, node, match.layer, match.settings)
         editor.edit(f"swap for {match.layer.title}", project)

@@ -27,7 +27,8 @@ class LayerForm(Form):
         super().__init__(layer, options, last=("repeat", "shares"))
         self._editor, self._layer, self.ids = editor, layer, ids
         self._shown: dict[str, Any] = {}
-        self._has_twins = len(options.get("twin", ())) > 1
+        choices = {"shares": options.get("twin", ()), "becomes": options.get("state", ())}
+        self._without_choice = [name for name, offered in choices.items() if len(offered) < 2]
         self.links: dict[str, QToolButton] = {}
         for name, field in self.fields.items():
             if editor.block and field.setting.kind in ("integer", "number"):
@@ -56,9 +57,8 @@ class LayerForm(Form):
             self._shown[name] = value
         self.show_values(self._shown)
         idle = [set(step.plan.idle_settings if step else ()) for step in steps]
-        lone = (
-            set() if self._has_twins or self._shown.get("shares") not in ("", MIXED) else {"shares"}
-        )
+        # A choice with nothing to choose is hidden, unless it is set.
+        lone = {name for name in self._without_choice if self._shown.get(name) in ("", MIXED)}
         self.hide_settings(set.intersection(*idle) | lone)
 
     def _show_link(self, name: str, followed: str | None) -> None:

@@ -1,13 +1,16 @@
 """The pages for one selected layer, and for several."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 from layerloom.analysis.costs import flops, receptive_fields
 from layerloom.analysis.result import Step
 from layerloom.layers.base import Family, Layer
+from layerloom.layers.blocks import LoopUse
 from layerloom.layers.weights import Learned
 from layerloom.project import edits
-from layerloom.project.graph import BLOCK_PREFIX, Node
+from layerloom.project.graph import BLOCK_PREFIX, OUTSIDE, Node
+from layerloom.project.inside import opened
 from layerloom.project.schema import DataField, Role, Schema
 from layerloom.runtime.base.errors import counted
 from layerloom_gui.canvas import commands
@@ -41,7 +44,7 @@ class LayerPage(Page):
             if layer.family is Family.BLOCK:
                 inside = button("Look inside", lambda: commands.enter_block(editor))
                 apart = button("Ungroup", lambda: editor.attempt(lambda: commands.ungroup(editor)))
-                layout.addLayout(row(inside, apart))
+                layout.addLayout(row(inside) if issubclass(layer, LoopUse) else row(inside, apart))
             layout.addWidget(label(layer.explanation(), "muted", wrap=True))
             if layer.formula:
                 layout.addWidget(label(layer.formula, "formula", wrap=True))
@@ -132,15 +135,23 @@ def _at_defaults(editor: Editor, node: Node) -> Layer | None:
 
 
 def _options(editor: Editor, node: Node) -> Options:
-    """With the other uses of its block, whose weights it could share."""
-    is_block = node.type.startswith(BLOCK_PREFIX)
-    alike = (n for n in editor.nodes.values() if is_block and n.type == node.type and n is not node)
-    twins = [("its own", ""), *((f"those of {n.name}", n.id) for n in alike)]
+    states = editor.project.blocks[editor.block].reading("a state") if editor.block else ()
     return {
         **_field_options(editor.project.data_schema),
-        "twin": twins,
+        "twin": [("its own", ""), *_twins(editor, node)],
+        "state": [("no state", ""), *((editor.nodes[each].name, each) for each in states)],
         "learner": _learners(editor),
     }
+
+
+def _twins(editor: Editor, node: Node) -> Iterator[tuple[str, object]]:
+    """The other uses of its block, here and around here, whose weights it could share."""
+    places = reversed([None, *editor.blocks]) if node.type.startswith(BLOCK_PREFIX) else ()
+    for depth, name in enumerate(places):
+        for other in opened(editor.project, name).graph.nodes:
+            if other.type == node.type and (depth or other.id != node.id):
+                where = ", outside" if depth else ""
+                yield f"those of {other.name}{where}", OUTSIDE * depth + other.id
 
 
 def _learners(editor: Editor) -> list[tuple[str, object]]:

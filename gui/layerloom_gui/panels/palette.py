@@ -53,8 +53,11 @@ class Palette(QWidget):
 
     def _list_layers(self) -> None:
         editor = self._editor
+        kept = {BLOCK_PREFIX + name for name in editor.library.blocks}
         groups = {
-            layer: layer.family.value if layer.key in editor.layers else _LIBRARY
+            layer: layer.family.value
+            if layer.key in editor.layers
+            else (_LIBRARY if layer.key in kept else Family.SEQUENCE.value)  # as a Loop is
             for layer in editor.addable()
         }
         if groups != self._groups:
@@ -101,9 +104,10 @@ class Palette(QWidget):
     def _show_menu(self, place: QPoint) -> None:
         editor, entry = self._editor, self.tree.itemAt(place)
         key = str(entry.data(0, _KEY)) if entry else ""
-        if not key.startswith(BLOCK_PREFIX):
+        name = key.removeprefix(BLOCK_PREFIX)
+        if name == key or name not in editor.project.blocks | editor.library.blocks:
             return
-        name, menu = key.removeprefix(BLOCK_PREFIX), QMenu(self)
+        menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
 
         def remove() -> None:

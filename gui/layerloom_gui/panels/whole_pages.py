@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtWidgets import QHBoxLayout
 
 from layerloom.layers import block_edits
-from layerloom.project.graph import BLOCK_PREFIX, Block
+from layerloom.project.graph import BLOCK_PREFIX, ENTRY, EXIT, Block
 from layerloom_gui.canvas import commands
 from layerloom_gui.panels.form import add_row
 from layerloom_gui.panels.page import Page, heading
@@ -15,6 +15,9 @@ from layerloom_gui.widgets import STRETCH, LineEdit, button, column, label, row,
 _NETWORK_HINT = (
     "Select a node to change its settings, or press Tab to add one.\n\n"
     "Ctrl+K finds any command, and F1 lists the keys and gestures."
+)
+_PORTS_HINT = (
+    "A port has the name of its node. To make a Loop, set an input to read each step or a state."
 )
 _BLOCK_HINT = "To expose a setting, select a layer and click the link beside its number."
 
@@ -52,6 +55,12 @@ class BlockPage(Page):
                 heading("Block"),
                 label("An edit here changes every use of the block.", wrap=True),
                 form,
+                label("Ports", "heading"),
+                row(
+                    button("Add an input", partial(commands.add_port, editor, ENTRY)),
+                    button("Add an output", partial(commands.add_port, editor, EXIT)),
+                ),
+                label(_PORTS_HINT, "muted", wrap=True),
                 label("Exposed settings and their defaults", "heading"),
                 *rows,
                 label(_BLOCK_HINT, "muted", wrap=True),

@@ -10,10 +10,11 @@ from layerloom.analysis.analyse import analyse, analyse_use
 from layerloom.analysis.memo import Memo
 from layerloom.analysis.result import Analysis
 from layerloom.layers.base import OUTERMOST, Family, Layer
-from layerloom.layers.blocks import layers_of, specs_of
+from layerloom.layers.blocks import specs_of
+from layerloom.layers.starter_blocks import STARTER_BLOCKS
 from layerloom.project import inside
 from layerloom.project.document import Project
-from layerloom.project.graph import BLOCK_PREFIX, CUSTOM, NOTE, Node, Wire
+from layerloom.project.graph import BLOCK_PREFIX, CUSTOM, ENTRY, EXIT, NOTE, Block, Node, Wire
 from layerloom.runtime.base.errors import UserError, explain
 from layerloom.storage.drafts import Draft
 from layerloom_gui.state.library import Library
@@ -104,16 +105,21 @@ class Editor(QObject):
         )
         return [f"{use.name} ({name})" for use, name in zip(uses, self.blocks, strict=True)]
 
+    @property
+    def outside_blocks(self) -> dict[str, Block]:
+        """Those that can be brought into the project."""
+        return STARTER_BLOCKS | self.library.blocks
+
     def with_library(self) -> Project:
-        return self.shown.replace(blocks=self.library.blocks | self.project.blocks)
+        return self.shown.replace(blocks=self.outside_blocks | self.project.blocks)
 
     def addable(self) -> list[type[Layer]]:
-        """Inside a block, neither the blocks around it nor an Input or an Output."""
+        """Inside a block, neither the blocks around it nor the ends of the network."""
         around = {BLOCK_PREFIX + name for name in self.blocks}
         layers = (
             layer
-            for key, layer in layers_of(self.with_library()).items()
-            if key not in around and not (around and layer.family in OUTERMOST)
+            for key, layer in specs_of(self.with_library(), inside=bool(around)).items()
+            if key in (ENTRY, EXIT) or not (key in around or (around and layer.family in OUTERMOST))
         )
         families = list(Family)
         return sorted(layers, key=lambda each: (families.index(each.family), each.key == CUSTOM))

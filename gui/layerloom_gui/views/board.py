@@ -14,6 +14,7 @@ from layerloom_gui.state.training import Training
 from layerloom_gui.views.controls import Controls
 from layerloom_gui.views.findings import FindingList
 from layerloom_gui.views.live_card import LiveCard
+from layerloom_gui.views.loop_step import LoopStep
 from layerloom_gui.views.shelf import Shelf
 from layerloom_gui.widgets import column
 
@@ -34,7 +35,8 @@ class Board(QWidget):
         self.shelf, self.findings = Shelf(), FindingList(editor, training)
         self.menu = QMenu(self)
         self.controls = Controls(self, editor, training, self.menu)
-        self.setLayout(column(self.findings, self.shelf, spacing=0))
+        self.loop_step = LoopStep(editor, training)
+        self.setLayout(column(self.findings, self.loop_step, self.shelf, spacing=0))
         self.menu.aboutToShow.connect(self._fill_menu)
         self.shelf.sight_changed.connect(self._watch)
         editor.selection_changed.connect(self._watch)
