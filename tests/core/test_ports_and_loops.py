@@ -89,7 +89,7 @@ def mixing():
     )
 
 
-def reading(field=SERIES, gives="last step", **rows):
+def reading(field=SERIES, /, gives="last step", **rows):
     first = ("embedding", {"features": 3}) if field.vocabulary else ("tanh", {})
     return project_of(
         field,

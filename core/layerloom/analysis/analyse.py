@@ -38,7 +38,9 @@ def analyse(project: Project, memo: Memo | None = None) -> Analysis:
     return _Analyser(project, _Place(memo)).run()
 
 
-def analyse_use(project: Project, type: str, given: Incoming | None = None) -> Analysis:
+def analyse_use(
+    project: Project, type: str, given: Incoming | None = None, memo: Memo | None = None
+) -> Analysis:
     """The inside of a block at its defaults. Given nothing, it has problems but no shapes."""
     use = layers_of(project)[type].model_construct()
     assert isinstance(use, BlockUse)
@@ -48,7 +50,8 @@ def analyse_use(project: Project, type: str, given: Incoming | None = None) -> A
             Wire(source="", target="", target_port=p.name) for p in use.inputs if not p.optional
         ]
         inputs, _ = arrange_for_block(use, wires, [given] * len(wires), Schema())
-    return _Analyser(specialised(project, use), _Place(Memo(), (use.block_name,), inputs)).run()
+    place = _Place(memo or Memo(), (use.block_name,), inputs)
+    return _Analyser(specialised(project, use), place).run()
 
 
 @dataclass(frozen=True)

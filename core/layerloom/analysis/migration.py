@@ -7,11 +7,14 @@ turn becomes a node. Those have no weights, and other nodes keep their names and
 from collections.abc import Mapping, Sequence
 
 from layerloom.analysis.analyse import analyse, analyse_use
+from layerloom.analysis.memo import Memo
 from layerloom.analysis.result import Analysis
 from layerloom.analysis.wiring import trace_wiring
 from layerloom.layers import LAYERS
-from layerloom.layers.base import Incoming
+from layerloom.layers.activations import Softmax
+from layerloom.layers.base import Incoming, Layer
 from layerloom.layers.block_ends import Entry
+from layerloom.layers.merging import Concatenate
 from layerloom.layers.tensor_type import TensorType
 from layerloom.project import edits
 from layerloom.project.document import Project
@@ -44,6 +47,22 @@ def from_format_1(old: Project) -> Project:
             variant.replace(types=variant.types | types, without=(*variant.without, *without))
         )
     return project.replace(variants=tuple(variants))
+
+
+class _TurningSoftmax(Softmax):
+    arrangement = "channels"
+
+
+class _TurningConcatenate(Concatenate):
+    arrangement = "channels"
+
+
+class _AsInFormat1(Memo):
+    """These two left a sequence turned round, which decided what later layers did."""
+
+    def layer(self, spec: type[Layer], node: Node) -> Layer:
+        old = {Softmax.key: _TurningSoftmax, Concatenate.key: _TurningConcatenate}
+        return super().layer(old.get(node.type, spec), node)
 
 
 class _Migration:
@@ -111,10 +130,11 @@ class _Migration:
         self, project: Project, use: Block | None, inputs: Sequence[TensorType]
     ) -> list[Analysis]:
         if use is None:
-            return [analyse(project)]
+            return [analyse(project, _AsInFormat1())]
         name = self._entered[-1]
         whole = project.replace(blocks=project.blocks | {name: use.replace(graph=project.graph)})
-        return [analyse_use(whole, BLOCK_PREFIX + name, Incoming(i, name, Entry())) for i in inputs]
+        given = (Incoming(each, name, Entry()) for each in inputs)
+        return [analyse_use(whole, BLOCK_PREFIX + name, each, _AsInFormat1()) for each in given]
 
 
 def _adapter(type: str, given: TensorType | None, first: TensorType | None) -> str | None:

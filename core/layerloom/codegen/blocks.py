@@ -176,6 +176,9 @@ class BlockClasses:
 
         # One class serves several sizes, so its lines carry no shapes.
         body = [str(replace(each, shows_shape=False)) for each in statements]
+        if results == ["x"] and statements[-1].variables == "x":
+            results = [statements[-1].expression]
+            body.pop()
         body.append(f"return {', '.join(results)}")
         travelling = companion_names((step.plan.output for step in entries), masks)
         arguments = [*(names[step.node.id] for step in entries), *travelling]

@@ -138,9 +138,10 @@ class Softmax(_Activation):
 
     key = "softmax"
     title = "Softmax"
-    arrangement = "channels"
     formula = "y[i] = exp(x[i]) / Σ exp(x[j])"
-    call = "F.softmax({0}, dim=1)"
+
+    def plan(self, site: Site) -> Plan:
+        return Plan(site.input, call=f"F.softmax({{0}}, dim={site.input.width_axis})")
 
 
 class LogSoftmax(_Activation):

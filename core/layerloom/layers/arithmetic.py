@@ -77,7 +77,11 @@ class Scale(_EachValue):
         summary = f"× {self.factor:.4g}"
         if self.offset:
             sign = "+" if self.offset > 0 else "-"
-            call += f" {sign} {abs(self.offset)}"
+            call = (
+                f"{self.offset} - {{0}}"
+                if self.factor == -1
+                else f"{call} {sign} {abs(self.offset)}"
+            )
             summary += f" {sign} {abs(self.offset):.4g}"
         return Plan(site.input, call=call, summary=summary)
 

@@ -4,6 +4,7 @@ from typing import ClassVar
 
 from layerloom.layers.base import Family, Layer, Plan, Port, Site
 from layerloom.layers.faults import Change, Fault, Insert, SpatialMismatch
+from layerloom.layers.tensor_type import Arrangement
 from layerloom.project.settings import setting
 
 
@@ -103,6 +104,7 @@ class Concatenate(Layer):
     key = "concatenate"
     synonyms = ("cat", "join", "merge")
     title = "Concatenate"
+    arrangement: ClassVar[Arrangement] = "any"
     skips_padding = True
     stem = "concat"
     family = Family.MERGE
@@ -114,7 +116,7 @@ class Concatenate(Layer):
         widths = [each.type.width for each in site.inputs]
         return Plan(
             site.input.with_width(sum(widths)),
-            call=f"torch.cat([{', '.join(_placeholders(site))}], dim=1)",
+            call=f"torch.cat([{', '.join(_placeholders(site))}], dim={site.input.width_axis})",
             summary=" + ".join(map(str, widths)),
         )
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from layerloom.layers.base import Layer
+from layerloom.project.graph import BLOCK_PREFIX
 from layerloom.project.settings import Setting
 from layerloom.runtime.base.errors import UserError, counted
 
@@ -53,7 +54,7 @@ def _rank(name: str, layer: type[Layer]) -> int | None:
     if not typed:
         return None
     title_words = re.split(r"[\s-]+", layer.title.lower())
-    own = [_squashed(layer.title), _squashed(layer.key)]
+    own = [_squashed(layer.title), _squashed(layer.key.removeprefix(BLOCK_PREFIX))]
     synonyms = [_squashed(each) for each in layer.synonyms]
     first, *rest = name.split()
     tests = (

@@ -66,6 +66,11 @@ class TensorType:
         return self.shape[-1 if self.layout == "steps" else 0]
 
     @property
+    def width_axis(self) -> int:
+        """Which axis of a batch has the features or channels."""
+        return 2 if self.layout == "steps" and len(self.shape) == 2 else 1
+
+    @property
     def spatial(self) -> tuple[int, ...]:
         return self.shape[:1] if self.layout == "steps" else self.shape[1:]
 
