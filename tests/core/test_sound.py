@@ -151,6 +151,7 @@ def test_a_sheet_gives_the_labels_and_the_speakers(tmp_path, given, suffix, type
     dataset = read(folder / given, "target=kind", *typed)
     assert [each.name for each in dataset.schema.fields] == ["sound", "kind"]
     assert dataset.encoding.targets.by == ["speaker"] and "c24" in " ".join(said(dataset))
+    assert "Not used: 'room'" in " ".join(dataset.notes)
     pitches = np.abs(np.fft.rfft(dataset.fields["sound"][:24, 0])).argmax(1) * 5
     assert (pitches > 1000).tolist() == (dataset.fields["kind"][:24] == 1).tolist()
 

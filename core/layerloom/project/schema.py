@@ -50,6 +50,8 @@ class DataField(Frozen):
         shape = format_shape(self.shape)
         if self.holds == "boxes":  # Each has four edges, and a value for each class.
             return f"up to {self.shape[0]:,} boxes of {self.shape[1] - 4} kinds"
+        if self.holds == "transcript":
+            return f"up to {counted(self.shape[0], 'character')}, of {self.vocabulary - 1:,} kinds"
         if self.vocabulary:
             return (
                 f"{'up to ' * self.padded}{shape} tokens, from a vocabulary of {self.vocabulary:,}"

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from layerloom.data.advice.notes import Question, answer
 from layerloom.data.builtin.origins import is_kept
 from layerloom.data.caches import cache_folder, trim_cache
@@ -15,6 +17,7 @@ from layerloom.data.kinds.sound import preview
 from layerloom.data.kinds.sound.finding import CONVERT, OTHER_SOUNDS, FoundSounds, find_sounds
 from layerloom.data.kinds.sound.fitting import fitted_clips
 from layerloom.data.kinds.sound.transcripts import fit_transcripts, transcript_column
+from layerloom.data.kinds.table.choices import chosen_roles
 from layerloom.data.kinds.table.fitting import fit_inputs, fit_outputs
 from layerloom.data.kinds.table.kind import KIND as TABLES
 from layerloom.data.splitting import split_with_copies
@@ -42,7 +45,9 @@ class Sounds(Kind):
     augmentations = "shift", "gain", "noise", "bands"
 
     def recognises(self, found: Found) -> bool:
-        return found.once(find_sounds) is not None
+        if (sounds := found.once(find_sounds)) is None and found.settings.task == "transcribe":
+            raise UserError(f"{found.path} holds and names no sound files to transcribe.")
+        return sounds is not None
 
     def read(self, found: Found) -> Draft:
         if not (sounds := found.once(find_sounds)):
@@ -69,6 +74,7 @@ class Sounds(Kind):
         inputs = {"clip" if "sound" in others else "sound": sound, **others}
         said = ColumnReading(spoken, "text", is_target=True)
         readings = [said if each.name == spoken else each for each in readings]
+        table.notes += _unread_columns(table, readings, targets, settings)
         return Draft(
             clips, splits, targets, inputs, outputs, {table: readings}, sounds.rules.to_json()
         )
@@ -196,11 +202,23 @@ def _speaker_question(
 
 
 def _summary(clips: Clips, sound: SoundEncoder) -> str:
-    text = f"{counted(clips.clips.count, 'clip')} at {sound.rate:,} Hz, in "
-    text += f"{counted(clips.count, 'window')} of {sound.samples / sound.rate:.3g} s."
+    owners = np.delete(clips.owners, list(clips.lost))
+    text = f"{counted(len(np.unique(owners)), 'clip')} at {sound.rate:,} Hz, in "
+    text += f"{counted(len(owners), 'window')} of {sound.samples / sound.rate:.3g} s."
     if sound.repeats and clips.has_long_clips():
         text += " Scores count windows, and those of one clip stay in one part of the split."
     return text
+
+
+def _unread_columns(
+    table: Table, readings: list[ColumnReading], targets: Targets, settings: DataSettings
+) -> list[str]:
+    known = {*table.added, *targets.by, table.parts()[0], *chosen_roles(table.columns, settings)}
+    names = [
+        e.name for e in readings if e.role == "ignore" and not e.reason and e.name not in known
+    ]
+    text = f"Not used: {listed(names, 6)}. To learn from a column beside the sound, give it a role."
+    return [text] if names else []
 
 
 def _unused_notes(sounds: FoundSounds) -> list[str]:
