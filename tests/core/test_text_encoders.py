@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import string
 import subprocess
 import sys
 from pathlib import Path
@@ -32,23 +31,6 @@ def reviews(count=80):
         said = f"I think that the {one} was {('good', 'bad')[n % 2]} with this {other}"
         rows.append((said, f"and you can have the {third} from it", n % 7, ("up", "down")[n % 2]))
     return rows
-
-
-@pytest.fixture(scope="module")
-def small_bert(tmp_path_factory):
-    """A folder as transformers saves it, with a head, and with padding that is not token 0."""
-    import transformers
-
-    letters = [start + each for start in ("", "##") for each in string.ascii_lowercase]
-    pieces = ["[CLS]", "[PAD]", "[SEP]", "[UNK]", "[MASK]", "good", "bad", "the", *letters]
-    sizes = {"hidden_size": 16, "intermediate_size": 24, "num_attention_heads": 2}
-    config = transformers.BertConfig(
-        vocab_size=70, num_hidden_layers=2, initializer_range=0.3, pad_token_id=1, **sizes
-    )
-    torch.manual_seed(0)
-    transformers.BertForMaskedLM(config).save_pretrained(folder := tmp_path_factory.mktemp("bert"))
-    transformers.BertTokenizer({each: n for n, each in enumerate(pieces)}).save_pretrained(folder)
-    return folder
 
 
 def difference_from_transformers(name):

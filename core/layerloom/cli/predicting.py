@@ -26,6 +26,14 @@ def predict(
             "--over-time", help="For sound: a row for each window, with its start and end."
         ),
     ] = False,
+    beam: Annotated[
+        int | None,
+        typer.Option(
+            min=1,
+            max=64,
+            help="For translation: candidates to keep; 1 is greedy.",
+        ),
+    ] = None,
     force: Force = False,
     _allow_python: AllowPython = False,
 ) -> None:
@@ -37,6 +45,6 @@ def predict(
     Guard(run, path).require_safe(*filter(None, (out, images)), thorough=force)
     from layerloom.results import trained
 
-    count, notes = trained.predict(opened, path, out, images, force, over_time)
+    count, notes = trained.predict(opened, path, out, images, force, over_time, beam or 0)
     output.note(*notes)
     print(f"Wrote {counted(count, 'prediction')} to {out}.")

@@ -11,7 +11,9 @@ from layerloom.cli.checking import print_data
 from layerloom.cli.options import AsJson, Force, ProjectPath, refuse_to_replace
 from layerloom.runtime.base.errors import UserError, listed
 
-Task = Literal["classify", "regress", "forecast", "reconstruct", "generate", "transcribe"]
+Task = Literal[
+    "classify", "regress", "forecast", "reconstruct", "generate", "transcribe", "translate", "tag"
+]
 
 
 def templates(as_json: AsJson = False) -> None:

@@ -150,7 +150,7 @@ def _print(figure: "Figure") -> None:
     from layerloom.figures.saving import rows_of
 
     if isinstance(figure, Passage):
-        print(figure.given + figure.text)
+        print(figure)
         return
     output.print_table([list(map(str, row)) for row in rows_of(figure)])
     if figure.caption:

@@ -85,7 +85,12 @@ def explain_arguments(network: Network) -> list[str]:
 def _explain_input(network: Network, terminal: Terminal) -> str:
     encoder = network.encoding.fields[terminal.field] if network.encoding else None
     holds = "float32 values in the data's own units"
-    if terminal.vocabulary:
+    if terminal.holds == "answer so far":
+        holds = (
+            f"int64 tokens: {terminal.vocabulary - 1} to start, then the classes chosen so far, "
+            "then 0s. Each step's output is for the next token, and class 0 ends the text"
+        )
+    elif terminal.vocabulary:
         holds = "int64 numbers of tokens or categories"
     elif rate := getattr(encoder, "rate", 0):
         holds = f"float32 samples from -1 to 1, {rate:,} a second"

@@ -1,6 +1,6 @@
 """The few kinds of figure that every view and result is one of. They hold the real numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -101,12 +101,36 @@ class Table:
     samples: Sequence[int] = ()  # the sample that each row is about
 
 
+@dataclass(frozen=True)
+class Span:
+    start: int
+    end: int
+    label: str
+    colour: int
+
+
 @dataclass(frozen=True, eq=False)
 class Passage:
     title: str
     caption: str
     given: str
     text: str
+    spans: Sequence[Span] = ()  # of the text, in order
+
+    def parts(self) -> Iterator[tuple[str, Span | None]]:
+        """The text, cut where a span begins or ends."""
+        done = 0
+        for span in self.spans:
+            yield from (
+                (self.text[done : span.start], None),
+                (self.text[span.start : span.end], span),
+            )
+            done = span.end
+        yield self.text[done:], None
+
+    def __str__(self) -> str:
+        parts = (f"[{text}: {span.label}]" if span else text for text, span in self.parts())
+        return self.given + "".join(parts)
 
 
 Figure = Chart | Tiles | Table | Passage

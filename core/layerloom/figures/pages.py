@@ -10,7 +10,7 @@ from PIL import Image
 from layerloom.figures.drawing import drawn
 from layerloom.figures.kinds import Chart, Figure, Passage, Table, Tiles
 from layerloom.figures.layout import Layout, printable
-from layerloom.figures.pixels import paint
+from layerloom.figures.pixels import CLASS_COLOURS, paint
 from layerloom.runtime.model.source import Array
 
 
@@ -20,8 +20,21 @@ def to_html(figure: Figure) -> str:
     head = f"<h3>{escaped(figure.title)}</h3>" * bool(figure.title)
     head += f"<p>{escaped(figure.caption)}</p>" * bool(figure.caption)
     if isinstance(figure, Passage):
-        return f"<figure>{head}<pre>{escaped(figure.given + figure.text)}</pre></figure>"
+        return f"<figure>{head}<pre>{_marked(figure)}</pre></figure>"
     return f"<figure>{head}{_table(figure)}</figure>"
+
+
+def _marked(passage: Passage) -> str:
+    marked = escaped(passage.given)
+    for text, span in passage.parts():
+        if span:
+            style = f"background: {CLASS_COLOURS[span.colour % len(CLASS_COLOURS)]}66"
+            marked += (
+                f'<mark style="{style}">{escaped(text)} <small>{escaped(span.label)}</small></mark>'
+            )
+        else:
+            marked += escaped(text)
+    return marked
 
 
 def inline(svg: bytes, title: str) -> str:

@@ -37,6 +37,9 @@ def rows_of(figure: Figure) -> Iterator[Sequence[object]]:
     match figure:
         case Table():
             yield from (figure.header, *figure.rows)
+        case Passage() if figure.spans:
+            yield ["text", "tag"]
+            yield from ([text, span.label] for text, span in figure.parts() if span)
         case Passage():
             yield from (["given", "generated"], [figure.given, figure.text])
         case Tiles():

@@ -17,7 +17,10 @@ ColumnRole = Literal[
 Copies = Literal["auto", "together", "apart"]
 Rows = Literal["auto", "samples", "series", "recordings"]
 SplitMethod = Literal["auto", "stratified", "random", "time", "group"]
-Task = Literal["auto", "classify", "regress", "forecast", "reconstruct", "generate", "transcribe"]
+Task = Literal[
+    "auto", "classify", "regress", "forecast", "reconstruct", "generate", "transcribe",
+    "translate", "tag",
+]  # fmt: skip
 
 
 class FileOrigin(Frozen):
@@ -35,7 +38,7 @@ class GeneratedOrigin(Settings):
     pattern: Literal[
         "xor", "circles", "moons", "spirals", "blobs", "wave", "two-branches", "seasons",
         "reviews", "sentences", "recall", "shapes", "masks", "communities", "molecules",
-        "sounds", "words", "speech",
+        "sounds", "words", "speech", "dates",
     ] = setting("xor", "What to generate.")  # fmt: skip
     samples: int = setting(600, "How many to generate.", low=4, high=200_000)
     noise: float = setting(0.15, "How far samples stray from the pattern.", low=0, high=2)
@@ -43,7 +46,7 @@ class GeneratedOrigin(Settings):
 
     @property
     def idle_settings(self) -> list[str]:
-        noiseless = self.pattern in ("reviews", "sentences", "recall", "molecules")
+        noiseless = self.pattern in ("reviews", "sentences", "recall", "molecules", "dates")
         return ["noise"] * noiseless + ["delay"] * (self.pattern != "recall")
 
 
@@ -210,6 +213,26 @@ class TextOptions(Settings):
     tokeniser: str = ""  # the hub name or folder of the encoder that the network has
 
 
+class TranslationOptions(Settings):
+    source_unit: Literal["auto", "character", "word", "symbol"] = setting(
+        "auto",
+        "What one step of the text is. Symbols are what spaces separate, such as phonemes.",
+        label="Read by",
+    )
+    target_unit: Literal["auto", "character", "word", "symbol"] = setting(
+        "auto", "What one step of the translation is.", label="Write by"
+    )
+    length: int | Literal["auto"] = setting(
+        "auto", "The most steps on either side. Auto fits all but a few long texts.", high=1000
+    )
+    beam: int = setting(
+        1,
+        "How many candidates are kept while writing, for the final scores and predictions. With 1, "
+        "the likeliest token is always taken.",
+        high=64,
+    )
+
+
 class ImageOptions(Settings):
     size: tuple[int, ...] | Literal["auto", "large"] = setting(
         "auto",
@@ -325,6 +348,7 @@ class DataSettings(Frozen):
     augmentation: Augmentation = Augmentation()
     series: SeriesOptions = SeriesOptions()
     text: TextOptions = TextOptions()
+    translation: TranslationOptions = TranslationOptions()
     sound: SoundOptions = SoundOptions()
     split: Split = Split()
     split_by: SplitRule = SplitRule()

@@ -27,11 +27,25 @@ def use_threshold(network: Network, threshold: float | None) -> None:
 
 
 def predict(
-    run: Run, path: Path, out: Path, images: Path | None, force: bool, over_time: bool = False
+    run: Run,
+    path: Path,
+    out: Path,
+    images: Path | None,
+    force: bool,
+    over_time: bool = False,
+    beam: int = 0,
 ) -> tuple[int, list[str]]:
     network = load_network(run)
     assert network.encoding
     module, signature = network.module, network.signature
     return predict_file(
-        module, signature, network.encoding, path, out, images, force=force, over_time=over_time
+        module,
+        signature,
+        network.encoding,
+        path,
+        out,
+        images,
+        force=force,
+        over_time=over_time,
+        beam=beam,
     )

@@ -30,11 +30,13 @@ def prompt_for(probed: ProbedNetwork) -> Prompt:
     if probed.structure.reads_images and len(inputs) == 1:
         images = dataset.fields[inputs[0].field][np.sort(probed.held_out[:16])]
         return Prompt("drawing", is_dark=bool(np.median(images[:, :, 0]) < 128))
-    if len(inputs) == 1 and inputs[0].holds == "text":
+    encoders = [dataset.encoding.fields[each.field] for each in inputs]
+    # A decoder's input, or a word's shape, follows from the text and is not typed.
+    typed = [each for each in encoders if each.column_names() or not each.is_padded]
+    if len(typed) == 1 and typed[0].holds == "text":
         return Prompt("text")
     if not dataset.kind.samples_are_rows:
         return Prompt("file")
-    encoders = [dataset.encoding.fields[each.field] for each in inputs]
     example = dict(zip((c.name for c in dataset.columns), dataset.first_rows[0], strict=False))
     choices = {c.name: c.categories for each in encoders for c in getattr(each, "columns", [])}
     choices |= {each.name: None for each in dataset.columns if each.role == "labels"}  # typed

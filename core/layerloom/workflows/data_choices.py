@@ -77,7 +77,7 @@ def split_rules(dataset: Dataset | None, chosen: SplitRule) -> dict[str, SplitRu
 
 
 def with_targets(settings: DataSettings, targets: Sequence[str]) -> DataSettings:
-    task = "forecast" if settings.task == "forecast" else "auto"
+    task = settings.task if settings.task in ("forecast", "translate", "tag") else "auto"
     return settings.replace(targets=tuple(targets), guessed_targets=(), task=task)
 
 

@@ -53,6 +53,7 @@ def _on_encoder(encoder: str, prose: Prose, settings: DataSettings) -> Project:
     # A folder is kept as the tokeniser alone, since that path moves with the project.
     wish = settings.text.encoder if encoder.startswith(HUB) else "auto"
     settings = settings.replace(text=settings.text.replace(tokeniser=encoder, encoder=wish))
-    dataset, project = load_dataset(settings), encoder_network(encoder, prose.head, prose.recipe)
+    dataset = load_dataset(settings)
+    project = encoder_network(encoder, prose.head, prose.recipe, prose.layers_kept)
     remark = f"{project.title}, frozen, with a new head that learns your target."
     return with_remark(remark, with_data(project, pinned(settings, dataset), dataset.schema))

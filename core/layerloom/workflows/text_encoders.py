@@ -1,5 +1,6 @@
 """A pretrained text encoder as ordinary blocks."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -41,7 +42,9 @@ def text_classifier(name: str) -> Project:
     return encoder_network(name, HEAD, HEAD_RECIPE)
 
 
-def encoder_network(name: str, head: Sequence[Part], recipe: Recipe) -> Project:
+def encoder_network(
+    name: str, head: Sequence[Part], recipe: Recipe, layers_kept: float = 1
+) -> Project:
     """Frozen but for the head."""
     encoder = encoder_named(name)
     sizes, short = EncoderFolder.of(encoder).sizes(), short_name(encoder)
@@ -60,7 +63,10 @@ def encoder_network(name: str, head: Sequence[Part], recipe: Recipe) -> Project:
         recipe=recipe,
         start_from=weights_of(encoder),
         graph=chain(node("text", "input"), node(ENCODER_ID, BLOCK_PREFIX + ENCODER, frozen=True)),
-        blocks={ENCODER: _encoder(sizes), _LAYER: _layer(sizes)},
+        blocks={
+            ENCODER: _encoder(sizes, math.ceil(layers_kept * sizes.num_hidden_layers)),
+            _LAYER: _layer(sizes),
+        },
     )
     project, added = add_chain(project, head, 0, 0)
     project = edits.rename(project, added[-1].id, "output")
@@ -68,12 +74,12 @@ def encoder_network(name: str, head: Sequence[Part], recipe: Recipe) -> Project:
     return project.replace(graph=tidy(project.graph))
 
 
-def _encoder(sizes: Sizes) -> Block:
+def _encoder(sizes: Sizes, layers: int) -> Block:
     nodes = [
         node("pieces", "embedding", features=sizes.hidden_size),
         node("places", "learned_positions", most=sizes.max_position_embeddings),
         node("norm", "layer_norm", epsilon=sizes.layer_norm_eps),
-        *(node(f"layer{n + 1}", BLOCK_PREFIX + _LAYER) for n in range(sizes.num_hidden_layers)),
+        *(node(f"layer{n + 1}", BLOCK_PREFIX + _LAYER) for n in range(layers)),
     ]
     description = "Gives each piece of a text features that say what it means there."
     return Block(description=description, graph=chain(*with_ends(nodes)))

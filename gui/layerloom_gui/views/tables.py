@@ -5,7 +5,7 @@ from PySide6.QtGui import QColor, QIcon, QImage, QPixmap, QTextCharFormat
 from PySide6.QtWidgets import QFrame, QPlainTextEdit, QTreeWidget, QTreeWidgetItem
 
 from layerloom.figures.kinds import Passage, Table
-from layerloom.figures.pixels import paint
+from layerloom.figures.pixels import CLASS_COLOURS, paint
 from layerloom.runtime.model.source import Array
 from layerloom_gui import theme
 from layerloom_gui.widgets import tooltip
@@ -82,7 +82,16 @@ class PassageView(QPlainTextEdit):
         given, cursor = QTextCharFormat(), self.textCursor()
         given.setForeground(QColor(theme.colours.accent))
         cursor.insertText(passage.given, given)
-        cursor.insertText(passage.text, QTextCharFormat())
+        for text, span in passage.parts():
+            style = QTextCharFormat()
+            if span:
+                colour = QColor(CLASS_COLOURS[span.colour % len(CLASS_COLOURS)])
+                colour.setAlphaF(0.4)
+                style.setBackground(colour)
+            cursor.insertText(text, style)
+            if span:
+                style.setVerticalAlignment(QTextCharFormat.VerticalAlignment.AlignSubScript)
+                cursor.insertText(f"\N{NO-BREAK SPACE}{span.label}", style)
         self.verticalScrollBar().setValue(0)
 
 

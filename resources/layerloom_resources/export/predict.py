@@ -21,6 +21,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="FILE.csv")
     parser.add_argument("--images", type=Path, help="also save predicted images or masks here")
     parser.add_argument("--over-time", action="store_true", help="a row for each window of sound")
+    parser.add_argument("--beam", type=int, default=0, help="candidates while translating")
     parser.add_argument("--weights", type=Path, default=HERE / "weights.safetensors")
     parser.add_argument("--force", action="store_true", help="replace another file at --out")
     options = parser.parse_args()
@@ -32,7 +33,7 @@ def main() -> None:
     encoding = Encoding.from_json(stored["encoding"])
     model = Model()
     load_weights(model, options.weights)
-    flags = {"force": options.force, "over_time": options.over_time}
+    flags = {"force": options.force, "over_time": options.over_time, "beam": max(options.beam, 0)}
     count, notes = predict_file(
         model, signature, encoding, options.input, options.out, options.images, **flags
     )

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.random import Generator
 from PIL import Image, ImageDraw
 
+from layerloom.data.builtin.generated_dates import write_dates
 from layerloom.data.builtin.generated_sounds import write_sounds, write_speech, write_words
 from layerloom.project.data_settings import GeneratedOrigin
 from layerloom.runtime.model.source import Array
@@ -188,5 +189,6 @@ _WRITERS: dict[str, Writer] = {
     "molecules": _molecules,
     "sounds": write_sounds,
     "words": write_words,
+    "dates": write_dates,
     "speech": _speech,
 }

@@ -120,6 +120,8 @@ def usual_settings(origin: Origin) -> DataSettings:
             return settings.replace(task="generate")
         case "speech":
             return settings.replace(task="transcribe")
+        case "dates":
+            return settings.replace(task="translate")
         case "reviews":
             return settings.replace(roles={"review": "text"})
         case "recall":

@@ -1,11 +1,13 @@
 """From a raw file or folder to a CSV of class names or values in the data's own units."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import nn
 
+from ..base.errors import UserError
 from ..base.files import as_text
 from ..base.files_read import recording_files
 from ..feeding import read_inputs
@@ -29,6 +31,7 @@ def predict_file(
     *,
     force: bool = False,
     over_time: bool = False,
+    beam: int = 0,
 ) -> tuple[int, list[str]]:
     """Write a row of `out` for each sample, and any predicted images into the folder `images`.
 
@@ -36,6 +39,9 @@ def predict_file(
     """
     reported = signature.reported
     encoders = {index: encoding.fields[output.field] for index, output in reported.items()}
+    if beam and not hasattr(encoders[0], "beam"):
+        raise UserError("Only a model that translates has a beam.")
+    encoders |= {0: replace(encoders[0], beam=beam)} if beam else {}  # type: ignore[call-arg]
     drawn = [index for index, each in encoders.items() if each.draws]
     check_destinations(out, images, draws=bool(drawn))
     with recording_files() as inputs:

@@ -12,12 +12,15 @@ from layerloom.scoring.kinds.masks import Masks
 from layerloom.scoring.kinds.next_character import NextCharacter
 from layerloom.scoring.kinds.numbers import Numbers
 from layerloom.scoring.kinds.reconstruction import Reconstruction
+from layerloom.scoring.kinds.tags import Tags
 from layerloom.scoring.kinds.transcripts import Transcripts
+from layerloom.scoring.kinds.translation import Translation
 from layerloom.scoring.target import Metric, Target
 
 # The first that suits a field is its kind.
 KINDS: tuple[type[Target[Any]], ...] = (
-    Reconstruction, Transcripts, NextCharacter, Masks, Images, Classes, Labels, Forecast, Numbers,
+    Reconstruction, Transcripts, NextCharacter, Masks, Images, Classes, Labels, Forecast,
+    Translation, Tags, Numbers,
 )  # fmt: skip
 _METRICS = {name: metric for kind in KINDS for name, metric in kind.metrics.items()}
 _METRICS |= without_targets.METRICS

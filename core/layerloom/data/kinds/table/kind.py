@@ -15,7 +15,7 @@ from layerloom.data.kinds.text.networks import network_for_texts
 from layerloom.data.splitting import split_with_copies, with_rule
 from layerloom.data.suggestions import ANSWER, Part, Suggestion, autoencoder, recipe_for, summary_of
 from layerloom.figures.kinds import Chart
-from layerloom.project.data_settings import ColumnRole, DataSettings, Split
+from layerloom.project.data_settings import ColumnRole, DataSettings, Split, Task
 from layerloom.runtime.base.errors import Caution
 from layerloom.runtime.kinds.table.table import FILE, Table
 
@@ -79,6 +79,10 @@ class Tables(Kind):
         if target.classes and len(dataset.splits.validation) >= _ENOUGH_FOR_ACCURACY:
             recipe = recipe.changed(best_by="accuracy")
         return Suggestion(parts=parts, recipe=recipe)
+
+    def tasks(self, dataset: Dataset) -> tuple[Task, ...]:
+        has_pairs = sum(each.role != "number" for each in dataset.columns) > 1
+        return (*super().tasks(dataset), "translate") if has_pairs else super().tasks(dataset)
 
     def chart(self, dataset: Dataset) -> Chart | None:
         return points_chart(dataset)

@@ -54,7 +54,8 @@ def fit_tokens(name: str, written: list[str], options: TextOptions, least: int) 
     texts = [tokenise(each, options.unit) for each in written]
     length = _length(list(map(len, texts)), options)
     if options.unit != "word":
-        return TextEncoder(name, length, options.unit, common_tokens(texts, 1))
+        least = 1 if options.unit == "character" else least
+        return TextEncoder(name, length, options.unit, common_tokens(texts, least))
     language = language_of([word for text in texts[:: 1 + len(texts) // _SAMPLED] for word in text])
     known = set(common_tokens(texts, least))
     texts = [[each if each in known else without_digits(each) for each in text] for text in texts]

@@ -4,8 +4,11 @@ import base64
 import zlib
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from ...model.source import Array
 from ..text.encoders import TokenEncoder
 from ..text.tokens import PADDING
 
@@ -13,6 +16,7 @@ if TYPE_CHECKING:
     from tokenizers import Tokenizer
 
 SHIFT = PADDING + 1  # Our token 0 is padding, so each of the tokeniser's is one higher.
+_MOST_IN_A_WORD = 3  # Its first pieces say enough, and an address can have dozens.
 
 
 def packed(definition: str) -> str:
@@ -51,3 +55,20 @@ class PiecesEncoder(TokenEncoder, key="pieces.column"):
 
     def spelled(self, tokens: list[int]) -> str:
         return str(unpacked(self.tokeniser).decode([each - SHIFT for each in tokens]))
+
+
+@dataclass(frozen=True)
+class WordPiecesEncoder(PiecesEncoder, key="pieces.words"):
+    """For sentences that come as words, each of which is to be answered."""
+
+    def margins(self) -> tuple[list[int], list[int]]:
+        (marks,) = self.numbered([""])
+        return marks[:1], marks[1:]
+
+    def tokens_of(self, words: list[str]) -> list[list[int]]:
+        before, after = map(len, self.margins())
+        *found, unsaid = (each[before : len(each) - after] for each in self.numbered([*words, "?"]))
+        return [each[:_MOST_IN_A_WORD] or unsaid for each in found]
+
+    def encode(self, source: Any) -> Array:
+        return np.asarray(source.tokens(self))

@@ -7,7 +7,7 @@ import numpy as np
 from ...base.errors import counted
 from ...model.encoding import Answers, Encoder
 from ...model.signature import Terminal
-from ...model.source import Array, Source
+from ...model.source import Array, Labels, Source
 from ..table.encoders import ClassEncoder
 from .plain import PlainText
 from .tokens import FIRST_TOKEN, PADDING, UNKNOWN, tokenise, without_digits
@@ -37,20 +37,28 @@ class TokenEncoder(Encoder, key="text.tokens"):
         """As a person would read them."""
         raise NotImplementedError
 
+    def texts(self, source: Source) -> Labels:
+        return source.table.labels(self.column)
+
     def encode(self, source: Source) -> Array:
-        labels = source.table.labels(self.column)
+        labels = self.texts(source)
+        tokens, is_long = self.padded(labels)
+        _note_rows(source, self.column, is_long, f"cut to {self.length} tokens")
+        _note_rows(source, self.column, labels.codes < 0, "left empty")
+        return tokens
+
+    def padded(self, labels: Labels) -> tuple[Array, Array]:
+        """The tokens of each row, and whether it had more."""
         texts = self.numbered([*labels.values, ""])
         tokens = np.full((len(texts), self.length), PADDING, np.int64)
         for row, text in zip(tokens, texts, strict=True):
             kept = self.cut(text) if len(text) > self.length else text
             row[: len(kept)] = kept
         is_long = np.array([len(each) > self.length for each in texts])[labels.codes]
-        note_rows(source, self.column, is_long, f"cut to {self.length} tokens")
-        note_rows(source, self.column, labels.codes < 0, "left empty")
-        return tokens.take(labels.codes, axis=0)
+        return tokens.take(labels.codes, axis=0), is_long
 
 
-def note_rows(source: Source, column: str, are_so: Array, how: str) -> None:
+def _note_rows(source: Source, column: str, are_so: Array, how: str) -> None:
     if rows := [str(each + 1) for each in np.flatnonzero(are_so)]:
         where = ", ".join(rows[:_ROWS_NAMED] + (["…"] if rows[_ROWS_NAMED:] else []))
         noun = "rows" if rows[1:] else "row"

@@ -13,15 +13,17 @@ _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 # Accents and vowel signs, which Python does not count as parts of a word.
 _SIGNS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0981-\u0df3"
 _DIGIT = re.compile(r"\d")
-_WORD = re.compile(rf"(?:[^\W{_UNSPACED}]|[{_SIGNS}])+|\S")
+WORD = re.compile(rf"(?:[^\W{_UNSPACED}]|[{_SIGNS}])+|\S")
 
 
 def tokenise(text: str, unit: str) -> list[str]:
     if unit == "character":
         return list(text)
+    if unit == "symbol":
+        return text.split()
     text = text.casefold()
     # Some scripts' own digits would otherwise be words of one character.
-    return [text[slice(*word.span())] for word in _WORD.finditer(without_digits(text))]
+    return [text[slice(*word.span())] for word in WORD.finditer(without_digits(text))]
 
 
 def without_digits(word: str) -> str:

@@ -1,0 +1,1 @@
+"""Sentences with a tag for each word, from CoNLL and CoNLL-U files."""

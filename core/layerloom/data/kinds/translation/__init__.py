@@ -1,0 +1,1 @@
+"""One column of text, from which another is to be written."""

@@ -1,0 +1,97 @@
+"""Pairs of texts in a table: the network reads one and writes the other."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from layerloom.data.advice.notes import Question, answer
+from layerloom.data.dataset import ColumnReading, Dataset
+from layerloom.data.found import Found
+from layerloom.data.kinds.base import Draft, Kind
+from layerloom.data.kinds.table.choices import chosen_roles
+from layerloom.data.kinds.table.roles import settled
+from layerloom.data.kinds.table.targets import find_column
+from layerloom.data.kinds.translation.fitting import fit_original, fit_translation
+from layerloom.data.splitting import split_with_copies, with_rule
+from layerloom.data.suggestions import Suggestion, recipe_for
+from layerloom.project.data_settings import DataSettings, Task
+from layerloom.runtime.base.errors import UserError, listed
+from layerloom.runtime.kinds.table.table import Table
+
+_TOKENS_LEARNED = 4_000_000  # with their padding, which takes two cores about three minutes
+
+
+class Translations(Kind):
+    name, rank, task, samples_are_rows = "translation", 5, "translate", True
+
+    def recognises(self, found: Found) -> bool:
+        return found.settings.task == "translate"
+
+    def read(self, found: Found) -> Draft:
+        # A word such as sum is here a sample, and never a row of totals.
+        found.reader.reading = replace(found.reader.reading, skips_summaries=False)
+        table, settings = found.table, found.settings
+        original, target = _sides(table, settings)
+        readings = [_reading(table, name, original, target, settings) for name in table.columns]
+        # As for a column of labels, a row without one is left out, and none stratify the split.
+        targets = replace(with_rule(table, readings, settings), labels=[target])
+        splits, targets = split_with_copies(table, targets, readings, settings)
+        given = fit_original(table, original, splits.train, settings)
+        so_far, wanted = fit_translation(table, target, splits.train, settings)
+        inputs = {original: given, f"{target} so far": so_far}
+        return Draft(table, splits, targets, {**inputs}, {target: wanted}, {table: readings})
+
+    def suggest(self, dataset: Dataset) -> Suggestion:
+        steps = np.mean([each.shape[0] for each in dataset.schema.fields])
+        most = max(2, min(40, math.floor(_TOKENS_LEARNED / steps / len(dataset.splits.train))))
+        options = {"learning_rate": 0.005, "weight_decay": 0.1, "clip_gradients": 1.0}
+        recipe = recipe_for(dataset, 5000, (min(10, most), most), (16, 64), **options)
+        return Suggestion("translate-lstm", recipe=recipe)
+
+    def tasks(self, dataset: Dataset) -> tuple[Task, ...]:
+        return "translate", "classify"
+
+    def roles(self, column: ColumnReading) -> list[str]:
+        return ["text"] if column.is_target else ["text", "identifier", "ignore"]
+
+    def option_groups(self, dataset: Dataset) -> dict[str, list[str]]:
+        return {"translation": [], "text": ["unit", "length"]}
+
+
+KIND = Translations()
+
+
+def _sides(table: Table, settings: DataSettings) -> tuple[str, str]:
+    """The column to read and the one to write."""
+    chosen = chosen_roles(table.columns, settings)
+    free = [n for n in table.columns if n != table.parts()[0] and chosen.get(n, "text") == "text"]
+    targets = [find_column(table, each) for each in settings.targets] or free[-1:]
+    others = [each for each in free if each not in targets]
+    if not others or len(targets) != 1:
+        raise UserError(
+            f"To translate, {table.path} needs a column to read and one to write. Its columns are "
+            f"{listed(table.columns)}."
+        )
+    if others[1:] and settings.targets == settings.guessed_targets:
+        text = f"Which column should be written? For now it is {targets[0]!r}."
+        table.notes.append(Question(text, *(answer(n, f"target={n}") for n in free)))
+    others = [each for each in others if each in chosen][-1:] or others
+    original = max(others, key=lambda name: sum(map(len, table.cells(name).text.values)))
+    if others[1:]:
+        text = f"Which column should be translated? For now it is {original!r}."
+        table.notes.append(Question(text, *(answer(n, f"roles.{n}=text") for n in others)))
+    if empty := [n for n in (original, *targets) if not table.cells(n).filled().any()]:
+        raise UserError(f"{table.path}: {empty[0]!r} is empty, so there is nothing to translate.")
+    return original, targets[0]
+
+
+def _reading(
+    table: Table, name: str, original: str, target: str, settings: DataSettings
+) -> ColumnReading:
+    if name in (original, target):
+        return settled(table, ColumnReading(name, "text", is_target=name == target), settings)
+    if chosen_roles(table.columns, settings).get(name) == "identifier":
+        return settled(table, ColumnReading(name, "identifier"), settings)
+    why = "it gives the split" if name == table.parts()[0] else "a translation reads one column"
+    return ColumnReading(name, "ignore", reason=why)
