@@ -17,6 +17,7 @@ CASES = {
     "gru": (None, [], 1),
     "text-lstm": ("text/SMSSpamCollection", ["--target", "1"], 1),
     "char-rnn": ("text/tinyshakespeare.txt", [], 1),
+    "gpt": ("text/tinyshakespeare.txt", [], 1),
     "forecast-lstm": ("timeseries/daily-min-temperatures.csv", ["--target", "Temp"], 1),
     "gcn": ("graphs/cora", [], 5),
     "gat": ("graphs/cora", [], 5),

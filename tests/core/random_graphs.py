@@ -29,7 +29,7 @@ def random_settings(random, key):
         if setting.kind == "integer":
             options += range(int(setting.low), int(setting.low) + 5)
         elif setting.kind == "number":
-            options += [setting.low, min(setting.high, 0.5)]
+            options += [max(setting.low, -2), min(setting.high, 0.5)]
         elif setting.kind == "shape":
             options += [list(random_shape(random)[: random.randint(1, 3)])]
         elif setting.kind == "flag":
