@@ -39,7 +39,8 @@ def disclosure(network: Network) -> str:
     weights = " Trained weights can also reveal something of their data." if network.trained else ""
     data = network.project.data
     is_own = not data or isinstance(data.origin, FileOrigin)
-    samples = "It holds no samples." if is_own else "Its data is built in."
+    held = "It holds its graph." if network.signature.graph == "links" else "It holds no samples."
+    samples = held if is_own else "Its data is built in."
     return f"{samples} Values that it carries from the data: {values}.{weights}"
 
 
@@ -114,6 +115,8 @@ def _explain_output(terminal: Terminal) -> str:
         )
     if terminal.label_names:
         holds = "a probability for each of its `labels`. Answer those from 0.5 upwards"
+    if terminal.layout == "links":
+        holds = "a score for each node, which is higher for a likelier link"
     if terminal.threshold is not None:
         holds += f". Answer the second class from {terminal.threshold:g} upwards"
     return f"`{terminal.name}` gives {holds}."

@@ -27,10 +27,10 @@ class Recipe(Settings):
         "Stop after this many epochs without a better validation loss.",
         label="Early stopping",
     )
-    best_by: Literal["loss", "accuracy", "balanced accuracy"] = setting(
+    best_by: Literal["loss", "accuracy", "balanced accuracy", "mrr"] = setting(
         "loss",
-        "The validation score that decides which epoch's weights are kept; without classes, always "
-        "the loss. Early stopping and plateau follow it too.",
+        "The validation score that decides which epoch's weights are kept; where there is no such "
+        "score, the loss. Early stopping and plateau follow it too.",
         label="Best epoch by",
         advanced=True,
     )

@@ -55,6 +55,7 @@ class Kind:
     task: Task | None = None  # if it has only one
     has_encoding = False  # whether its files are text, though they hold no table
     is_in_order = False  # whether the past always trains and the future tests
+    has_fingerprints = False  # whether its classical model is a random forest on those
     samples_are_rows = False  # whether a row that is typed in makes a whole sample
     # The settings of `Augmentation` that `augment` in the runtime's augmentation.py takes.
     augmentations: tuple[str, ...] = ()
@@ -114,9 +115,16 @@ class Kind:
         """What Try shows beside the answer. `values` are the first Output's, for each row."""
         return []
 
+    def fingerprints(self, dataset: Dataset, rows: Array) -> Array:
+        raise NotImplementedError
+
     def for_linear_model(self, field: DataField, values: Array) -> Array:
         """Some samples of an input, in the form that a classical model would be given."""
         return values
+
+    def typed_columns(self, dataset: Dataset) -> dict[str, list[str]]:
+        """What a typed row needs besides the inputs' columns, each with any choices."""
+        return {}
 
     def tasks(self, dataset: Dataset) -> tuple[Task, ...]:
         return "classify", "regress", "forecast", "reconstruct", "generate"

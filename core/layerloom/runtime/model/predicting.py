@@ -83,7 +83,8 @@ def in_batches(model: nn.Module, signature: Signature, fields: Fields, samples: 
     use_channels_last(model.eval())
     count = (batching := batching_for(signature, fields)).count
     values = sum(fields[each.field].size for each in signature.inputs) // count
-    size = count if signature.shared else max(1, min(1024, _BATCH_VALUES // values))
+    size = count if signature.shared else min(1024, _BATCH_VALUES // max(1, values))
+    size = max(1, min(size, batching.most_samples))
     for rows in np.split(samples, range(size, len(samples), size)):
         with torch.inference_mode():
             inputs = list(map(torch.from_numpy, signature.inputs_in(batching.inputs(rows))))
