@@ -37,6 +37,12 @@ _READING = """Reading the files is not inside. This does it as in training, from
     session = onnxruntime.InferenceSession({name!r})
     for batch in read_batches(INPUT, session.get_modelmeta().custom_metadata_map{size}):
         print(session.run(None, batch))"""
+_TRANSLATING = """That gives only the first token. This writes whole translations:
+
+    from layerloom.runtime.kinds.translation.decoding import translations
+
+    metadata = session.get_modelmeta().custom_metadata_map
+    print(*translations(INPUT, metadata, lambda batch: session.run(None, batch)), sep="\\n")"""
 
 
 def write_onnx(samples: Samples, path: Path, options: Options) -> Proven:
@@ -50,6 +56,11 @@ def write_onnx(samples: Samples, path: Path, options: Options) -> Proven:
     if network.encoding and not takes_noise(network.signature):
         size = f", {options.fixed_batch}" if options.fixed_batch else ""
         manual.append(_READING.format(name=path.name, size=size))
+        manual += (
+            [_TRANSLATING]
+            if any(e.holds == "answer so far" for e in network.signature.inputs) and not size
+            else []
+        )
     convert = partial(_convert, network, path, options.opset, "\n".join(manual))
     proven = trace_and_prove(samples, convert, "ONNX", options.fixed_batch)
     return replace(proven, notes=proven.notes + manual)

@@ -96,7 +96,8 @@ def trace_and_prove(
     with _quietly():
         others = other_lengths(network, batches[-1]) if axes else []
         if others and not why_length_is_fixed:
-            timed = [f | ({axes[i]: "steps"} if i in axes else {}) for i, f in enumerate(free)]
+            names = _step_names(network)
+            timed = [f | ({axes[i]: names[i]} if i in axes else {}) for i, f in enumerate(free)]
             with suppress(Exception):  # It is tried again at one length, and that is reported.
                 found = compare(
                     network, batches + others, partial(convert, Shapes(examples, timed))
@@ -122,6 +123,16 @@ def other_lengths(network: Network, batch: Batch) -> list[Batch]:
                 continue
         break
     return found
+
+
+def _step_names(network: Network) -> list[str]:
+    """Axes of one name must have one size, which two texts need not."""
+    fields = [
+        network.project.data_schema.find(each.field, "input") for each in network.signature.inputs
+    ]
+    owners = [(each.steps_of or each.name) if each and each.padded else "" for each in fields]
+    numbers = [list(dict.fromkeys(owners)).index(each) for each in owners]
+    return [f"steps_{number + 1}" if number else "steps" for number in numbers]
 
 
 def _free_sizes(network: Network) -> list[dict[int, str]]:
