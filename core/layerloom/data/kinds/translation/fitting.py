@@ -19,7 +19,7 @@ from layerloom.runtime.kinds.translation.encoders import (
 from layerloom.runtime.model.source import Array
 
 _UNITS = ("character", "word", "symbol")
-_MOST_SYMBOLS, _FEWEST_WORDS, _RARE = 200, 3, 3
+_MOST_SYMBOLS, _SYMBOL_LETTERS, _FEWEST_WORDS, _RARE = 200, 3, 3, 3
 _RARE_SYMBOLS, _RARE_WORDS = 0.01, 0.2  # the shares of the text that may be unknown
 
 
@@ -58,7 +58,8 @@ def _likely_unit(texts: list[str]) -> str:
     words = Counter(each for text in texts for each in tokenise(text, "word"))
     if symbols.total() < 1.5 * len(texts):
         return "character"
-    if len(symbols) <= _MOST_SYMBOLS and _rare_share(symbols) <= _RARE_SYMBOLS:
+    are_short = sum(map(len, symbols.elements())) <= _SYMBOL_LETTERS * symbols.total()
+    if are_short and len(symbols) <= _MOST_SYMBOLS and _rare_share(symbols) <= _RARE_SYMBOLS:
         return "symbol"
     numbers = sum(count for word, count in words.items() if word.isdigit())
     is_prose = symbols.total() >= _FEWEST_WORDS * len(texts) and numbers < words.total() / 10
