@@ -86,14 +86,12 @@ class RunStatus(QWidget):
         if monitor.paused:
             at = monitor.progress
             return f"Paused in epoch {at.epoch} of {at.epochs}, after {counted(at.step, 'step')}"
-        return describe_progress(monitor.progress)
+        return describe_progress(monitor.progress, monitor.fold)
 
 
 def _outcome(report: Report) -> str:
     """Short enough for the toolbar."""
-    return (
-        "{} · guessing {}".format(*leading_scores(report)) if report.metrics else headline(report)
-    )
+    return leading_scores(report)[0] if report.metrics else headline(report)
 
 
 class StatusBar(QStatusBar):

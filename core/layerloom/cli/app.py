@@ -11,6 +11,7 @@ import typer
 import layerloom
 from layerloom.cli import (
     checking,
+    cross_validating,
     doctor,
     exchange,
     output,
@@ -86,6 +87,7 @@ app.command()(projects.download)
 app.command()(training.train)
 app.command("continue")(training.continue_run)
 app.command("fine-tune")(training.fine_tune)
+app.command("cross-validate")(cross_validating.cross_validate)
 app.command("find-rate")(training.find_rate)
 app.command()(sweeping.sweep)
 app.command()(reviewing.results)

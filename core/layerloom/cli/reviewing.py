@@ -19,6 +19,7 @@ from layerloom.runtime.base.errors import UserError
 
 if TYPE_CHECKING:
     from layerloom.figures.kinds import Figure
+    from layerloom.runs.folder import Run
 
 
 def results(
@@ -26,27 +27,45 @@ def results(
     as_json: AsJson = False,
     _allow_python: AllowPython = False,
 ) -> None:
-    """Show a run's scores with intervals, both baselines, and what went wrong."""
+    """Show a run's scores with intervals, whether it beats simple models, and what went wrong."""
     from layerloom.runs.folder import Run
 
-    run = Run.open(path)
-    from layerloom.runs.history import finite_or_none
-    from layerloom.workflows.reviewing import reopen
+    print_results(Run.open(path), as_json)
 
-    assessment, report = reopen(run), run.report()
+
+def print_results(run: "Run", as_json: bool) -> None:
+    from layerloom.results.methods import methods
+    from layerloom.results.summary import all_figures, answer, stored_results
+
+    report, found = run.report(), stored_results(run)
+    if not (found and found.is_complete):  # Only then is torch needed.
+        from layerloom.workflows.reviewing import results_of
+
+        report, found, remark = results_of(run)
+        output.note(*filter(None, [remark]))
+    sentences, compared = answer(report, found), found.comparison
     if as_json:
-        name, scores = assessment.classical
-        stored = report.model_dump(mode="json", include={"metrics", "findings", "threshold"})
-        stored["metrics"]["classical"] = finite_or_none(scores)
-        names = {"baseline": report.baseline, "classical": name}
-        output.print_json(stored | names | {"intervals": assessment.intervals})
+        stored = report.model_dump(
+            mode="json", include={"metrics", "findings", "threshold", "calibration"}
+        )
+        stored |= {"baseline": report.baseline, "intervals": found.intervals, "folds": found.folds}
+        stored |= {"answer": " ".join(sentences), "methods": methods(run, found)}
+        if compared:
+            stored["metrics"]["classical"] = compared.scores[compared.classical]
+            stored |= {"classical": compared.classical, "rivals": compared.scores}
+            names = "metric", "strongest", "lead", "interval", "verdict"
+            stored["comparison"] = {name: getattr(compared, name) for name in names}
+        output.print_json(stored)
         return
-    figures = assessment.figures()
-    for figure in (assessment.scores(), *(f for n, f in figures.items() if n.endswith("classes"))):
-        _print(figure)
+    print(*sentences, sep="\n", end="\n\n")
+    figures = all_figures(report, found)
+    for name in (
+        each for each in figures if each.endswith(("scores", "folds", "classes", "table"))
+    ):
+        _print(figures[name])
         print()
     print_findings(report)
-    print(f"`layerloom view` draws {', '.join(figures)}.")
+    print(f"`layerloom view` draws {', '.join(figures)}, and gives the methods.")
 
 
 def view(
@@ -63,6 +82,7 @@ def view(
     ] = None,
     log: Annotated[bool, typer.Option("--log", help="Put a curve on a log scale.")] = False,
     metric: Annotated[str, typer.Option(help="For the view score, such as mae.")] = "",
+    column: Annotated[str, typer.Option(help="For the views effect and groups.")] = "",
     width: Annotated[float, typer.Option(help="Of the drawing, in millimetres.")] = 125,
     height: Annotated[float, typer.Option(help="Likewise.")] = 85,
     dpi: Annotated[float, typer.Option(help="Dots an inch, of a PNG or of any images.")] = 300,
@@ -78,17 +98,15 @@ def view(
     from layerloom.figures.layout import Layout
     from layerloom.runs.folder import Run
 
-    run, layout = (
-        Run.open(path),
-        Layout(width, height, dpi, font_size, title, caption, x_label, y_label),
-    )
+    run = Run.open(path)
+    layout = Layout(width, height, dpi, font_size, title, caption, x_label, y_label)
     if out:
         refuse_to_replace(out, force, path)
     from layerloom.figures.saving import save_figure
     from layerloom.results.history_charts import Look
     from layerloom.workflows.reviewing import look
 
-    figure = look(run, name, node, sample - 1, Look(log=log, metric=metric), step and step - 1)
+    figure = look(run, name, node, sample - 1, Look(log=log, metric=metric), step and step - 1, column)
     if out:
         save_figure(figure, out, layout)
         print(f"Wrote {out}.")

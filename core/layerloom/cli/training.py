@@ -71,7 +71,7 @@ def train(
         project = project.replace(recipe=project.recipe.changed(**changes))
         if resume and not out:
             out = next((each.folder for each in all_runs(runs_folder(path))), None)
-        with _run_folder(out, runs_folder(path)) as folder:
+        with run_folder(out, runs_folder(path)) as folder:
             run = Run(folder)
             if resume and is_first_process():
                 _prepare_to_resume(
@@ -84,7 +84,7 @@ def train(
         _print_run(run, as_json)
 
 
-def _run_folder(out: Path | None, runs: Path) -> AbstractContextManager[Path]:
+def run_folder(out: Path | None, runs: Path) -> AbstractContextManager[Path]:
     """Under torchrun, only the first process writes the run."""
     from layerloom.runs.claims import reserved
     from layerloom.workflows.overwriting import require_outside_runs
@@ -154,7 +154,7 @@ def continue_run(
 
     earlier = Run.open(path.resolve())
     project = earlier.extended(epochs, learning_rate)
-    with _run_folder(out, earlier.folder.parent) as folder:
+    with run_folder(out, earlier.folder.parent) as folder:
         _train(project, run := Run(folder), device, earlier)
     if is_first_process():
         _print_run(run, as_json)
@@ -177,7 +177,7 @@ def fine_tune(
     earlier = Run.open(path.resolve())
     project = fine_tuning(earlier.project(), earlier.folder)
     project = project.replace(recipe=project.recipe.changed(epochs=epochs or project.recipe.epochs))
-    with _run_folder(out, earlier.folder.parent) as folder:
+    with run_folder(out, earlier.folder.parent) as folder:
         _train(project, run := Run(folder), device)
     if is_first_process():
         _print_run(run, as_json)

@@ -47,7 +47,7 @@ def on_worker(job: Callable[[Monitor], Result], epochs: int = 0) -> Result:
             if not quiet:
                 output.note(*lines)
             if progress := monitor.progress:
-                show(describe_progress(progress), progress.step / progress.steps)
+                show(describe_progress(progress, monitor.fold), progress.step / progress.steps)
         return future.result()
 
 

@@ -26,6 +26,7 @@ _PENS: dict[str, dict[str, Any]] = {
     "dashed": {"linestyle": "--"},
     "faint": {"alpha": 0.3, "linewidth": 0.7},
     "links": {"alpha": 0.3},
+    "whiskers": {"marker": "|", "linewidth": 0.8},
     "marked": {"marker": "o"},
     "points": {"marker": "o", "linestyle": "", "markeredgewidth": 0},
     "rings": {"marker": "o", "linestyle": "", "fillstyle": "none", "markersize": 7},
@@ -107,7 +108,7 @@ def _draw_series(axes: Axes, series: Series, across: Scale, up: Scale) -> Any:
         return axes.bar(x[::2], sizes[1], sizes[0], y[::2], align="edge", color=ink)
     if series.style == "band":
         return axes.fill(x, y, color=ink, alpha=0.2, linewidth=0)[0]
-    if series.style == "links":
+    if series.style in ("links", "whiskers"):
         x, y = (np.insert(each, np.arange(2, len(each), 2), np.nan) for each in (x, y))
     return axes.plot(x, y, color=ink, **_PENS.get(series.style, {}))[0]
 

@@ -7,10 +7,10 @@ from typing import Literal
 from layerloom.runtime.model.source import Array
 
 # "links" joins its points in pairs, "bars" lie along x and "columns" stand on it. The points of
-# a "band" go round its outline.
+# a "band" go round its outline. "whiskers" are links that show the errors of bars.
 Style = Literal[
     "line", "thick", "faint", "dashed", "marked", "points", "rings", "links", "bars", "columns",
-    "band",
+    "band", "whiskers",
 ]  # fmt: skip
 # "image" is grey or RGB, "labels" is class numbers and "mixture" ends in an axis of class shares.
 Palette = Literal["sequential", "diverging", "image", "labels", "mixture"]

@@ -21,7 +21,7 @@ def read_chart(
     nearest, text = _REACH if chart.heat else np.inf, ""
     spot: Point | None = None
     for series in chart.series:
-        if series.style in ("faint", "links", "band") or not len(series.x):
+        if series.style in ("faint", "links", "band", "whiskers") or not len(series.x):
             continue
         x, y = across.place(series.x), up.place(series.y)
         # Anywhere along a bar counts as being on it.

@@ -101,6 +101,12 @@ class Output(Layer):
         0.0, "The share of each label spread over all classes, against overconfidence.",
         label="Label smoothing", low=0, high=0.9, advanced=True,
     )  # fmt: skip
+    temperature: float | Literal["auto"] = setting(
+        "auto",
+        "Divides the scores of classes before they become probabilities; above 1 they are less "
+        "sure. Auto measures it on the validation samples after training.",
+        low=0.01, high=100, advanced=True,
+    )  # fmt: skip
     weight: float = setting(
         1.0, "This loss's share when there are several Outputs.", low=0, high=1000, advanced=True
     )
@@ -139,7 +145,11 @@ class Output(Layer):
             "components": distribution.name == "mixture",
             "balance": bool(field.classes),
             "smoothing": distribution is CATEGORICAL,
+            "temperature": field.holds == "category",
         }
+        if applicable["temperature"] and self.temperature not in ("auto", 1):
+            tempered = distribution.decode.replace("{output}", f"{{output}} / {self.temperature}")
+            distribution = replace(distribution, decode=tempered)
         balanced = self.balance and applicable["balance"]
         smoothing = self.smoothing * applicable["smoothing"]
         return Plan(

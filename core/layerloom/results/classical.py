@@ -1,4 +1,4 @@
-"""The classical baseline: a linear model from scikit-learn, fitted on the same training split."""
+"""The simple models that a network should beat, fitted on the same training split."""
 
 import math
 import warnings
@@ -9,6 +9,7 @@ import torch
 import torch.nn.functional as F
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
 from layerloom.inspection.probed_network import ProbedNetwork, array
 from layerloom.runtime.fit.splits import epoch_order
@@ -19,24 +20,31 @@ from layerloom.scoring.target import Fitting, Rival
 from layerloom.training.session import Session
 
 _MOST_FEATURES, _MOST_WORDS = 1024, 4096
+_VALUES_PER_CLASS = 3  # It takes as long as so many inputs.
 _MOST_ROWS, _MOST_VALUES = 20_000, 5_000_000
 
 
-def classical_models(probed: ProbedNetwork) -> tuple[str, list[Rival]]:
-    """What they are called, and one for each Output."""
+def classical_models(probed: ProbedNetwork) -> dict[str, list[Rival]]:
+    """By name, one for each Output. The linear model comes first."""
     session, signature, code = probed.session, probed.signature, probed.structure.code
     rows = epoch_order(probed.dataset.splits.train, 0, 0)
     widest = max(math.prod(each.shape) for each in (*signature.inputs, *signature.outputs))
+    widest = max(widest, *(_VALUES_PER_CLASS * len(each.classes) for each in signature.outputs))
     words = sum(min(each.vocabulary, _MOST_WORDS) for each in signature.inputs)
     count = min(_MOST_ROWS, max(200, _MOST_VALUES // max(widest, words // 2)))
     batch, code_size = session.batch(rows[:count]), code.step.plan.output.size if code else 1
-    with warnings.catch_warnings():
+    # Trees are grown by threads that spin, which is far slower than one if other programs run.
+    with warnings.catch_warnings(), threadpool_limits(1, "openmp"):
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("ignore", "The number of unique classes|Label .* is present in all")
         fitting = Fitting(batch, _features(session, batch), code_size)
-        rivals = [each.classical(fitting) for each in session.targets]
+        if probed.dataset.kind.samples_are_rows:
+            fitting = fitting._replace(is_table=fitting.features(batch).shape[1] <= _MOST_FEATURES)
+        own = [[each.classical(fitting), *each.rivals(fitting)] for each in session.targets]
     part = f", fitted on {count:,} of the training samples" if count < len(rows) else ""
-    return rivals[0].name + part, rivals
+    names = [each.name + (part if each.is_fitted else "") for each in own[0]]
+    # An Output with fewer rivals than the first gives its last again.
+    return {name: [each[min(n, len(each) - 1)] for each in own] for n, name in enumerate(names)}
 
 
 def _features(session: Session, fitted_on: Batch) -> Callable[[Batch], Array]:

@@ -1,10 +1,12 @@
 """The final scores, beside those of an answer that needs no learning."""
 
 from layerloom.inspection.structure import Structure
+from layerloom.results.rivals import without_coverage
 from layerloom.results.wording import format_score, metric_label
 from layerloom.runs.findings import Finding
 from layerloom.runs.history import Scores, leading_metric
 from layerloom.runtime.model.source import Array
+from layerloom.scoring.evaluation import Evaluation
 from layerloom.scoring.kinds import metric_named
 from layerloom.training.scorer import Scorer
 from layerloom.training.session import Session
@@ -20,13 +22,15 @@ def scored_parts(session: Session) -> dict[str, Array]:
     return {name: rows for name, rows in held_out.items() if len(rows)} or {"train": splits.train}
 
 
-def final_scores(session: Session) -> dict[str, Scores]:
+def final_scores(session: Session, last: Evaluation | None = None) -> dict[str, Scores]:
+    """`last` saves scoring the last part again."""
     scorer, parts = Scorer(session), scored_parts(session)
-    scores = {name: scorer.evaluate(rows).scores() for name, rows in parts.items()}
+    known = {list(parts)[-1]: last}
+    scores = {n: (known.get(n) or scorer.evaluate(rows)).scores() for n, rows in parts.items()}
     guessed = scorer.evaluate(
         list(parts.values())[-1], [each.baseline() for each in session.targets]
     )
-    return scores | {"baseline": guessed.scores()}
+    return scores | {"baseline": without_coverage(guessed.scores())}
 
 
 def against_baseline(scores: dict[str, Scores], guess: str, structure: Structure) -> list[Finding]:

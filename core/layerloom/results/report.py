@@ -12,6 +12,9 @@ from layerloom.layers.blocks import BlockUse
 from layerloom.project.document import Project
 from layerloom.results.diagram import diagram
 from layerloom.results.history_charts import PARTS, Look, history_chart
+from layerloom.results.methods import methods
+from layerloom.results.stored import Results
+from layerloom.results.summary import answer
 from layerloom.results.wording import format_setting, headline
 from layerloom.runs.curves import Curves
 from layerloom.runs.folder import Report, Run
@@ -32,15 +35,23 @@ td img {{ height: 48px; image-rendering: pixelated; display: block; }}
 """
 
 
-def report_page(run: Run, results: Iterable[Figure], notes: Iterable[str]) -> str:
-    project, report, curves = run.project(), run.report(), Curves(run.records())
+def report_page(
+    run: Run,
+    report: Report,
+    results: Results | None,
+    figures: Iterable[Figure],
+    notes: Iterable[str],
+) -> str:
+    project, curves = run.project(), Curves(run.records())
     charts = (history_chart(name, curves, curves.epoch or 1, Look()) for name in PARTS)
     # The message of a run that failed may name paths and cells.
-    remarks = [project.description, headline(report.replace(message="")), *notes]
+    outcome = answer(report, results) if report.metrics else [headline(report.replace(message=""))]
+    remarks = [project.description, " ".join(outcome), *notes]
     sections = {
         "Diagnosis": [f"<p>{escaped(str(each))}</p>" for each in report.findings],
+        "Methods": [f"<p>{escaped(methods(run, results))}</p>"],
         "Network": _network(project),
-        "Results": map(to_html, results),
+        "Results": map(to_html, figures),
         "Curves": [to_html(chart) for chart in charts if chart],
         "Data and recipe": map(to_html, [_data(project), _recipe(project, report)]),
         "Versions": [to_html(_versions(report))],

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from layerloom.results.calibrating import use_calibration
 from layerloom.runs.folder import Run
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.model.calling import load_weights
@@ -18,7 +19,8 @@ def load_network(run: Run) -> Network:
     load_weights(network.module, run.weights_path)
     network.module.eval()
     network.encoding, network.trained = run.encoding(), True
-    use_threshold(network, run.report().threshold)
+    use_calibration(network, (report := run.report()).calibration)
+    use_threshold(network, report.threshold)
     return network
 
 

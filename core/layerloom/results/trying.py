@@ -11,6 +11,7 @@ from layerloom.figures.kinds import Figure, Tiles, image_of
 from layerloom.inspection.probed_network import ProbedNetwork, array
 from layerloom.inspection.probes.maps import class_activations
 from layerloom.inspection.views import VIEWS
+from layerloom.results.columns import contributions
 from layerloom.results.prompts import Blank, Prompt
 from layerloom.runtime.base.errors import UserError, counted
 from layerloom.runtime.feeding import read_inputs
@@ -44,10 +45,12 @@ def prompt_for(probed: ProbedNetwork) -> Prompt:
     return Prompt("row", [Blank(n, example.get(n, ""), choices.get(n) or []) for n in names])
 
 
-def try_input(probed: ProbedNetwork, given: Path | str | dict[str, str] | Array) -> list[Figure]:
+def try_input(
+    probed: ProbedNetwork, given: Path | str | dict[str, str] | Array, background: dict[str, Array]
+) -> list[Figure]:
     """A file or folder, a sentence, a row by its columns, or a drawing as height × width bytes."""
     if isinstance(given, Path):
-        return _try_file(probed, given)
+        return _try_file(probed, given, background)
     with tempfile.TemporaryDirectory() as scratch:
         if isinstance(given, str):
             path = Path(scratch) / "input.txt"
@@ -60,13 +63,13 @@ def try_input(probed: ProbedNetwork, given: Path | str | dict[str, str] | Array)
         else:
             to_image(given[None]).save(path := Path(scratch) / "input.png")
         try:
-            return _try_file(probed, path)
+            return _try_file(probed, path, background)
         except UserError as error:
             raise UserError(str(error).replace(str(path), "The input")) from error
 
 
 @torch.no_grad()
-def _try_file(probed: ProbedNetwork, path: Path) -> list[Figure]:
+def _try_file(probed: ProbedNetwork, path: Path, background: dict[str, Array]) -> list[Figure]:
     signature = probed.signature
     source, fields, answered = read_inputs(signature, probed.dataset.encoding, path)
     readable = np.setdiff1d(answered, list(source.lost))
@@ -91,6 +94,9 @@ def _try_file(probed: ProbedNetwork, path: Path) -> list[Figure]:
         figures += probed.session.targets[index].answer(tried)
     kind, output = probed.dataset.kind, signature.outputs[0]
     figures += kind.tried_figures(source, readable[is_shown], output, answers[0])
+    if background and len(inputs[0]) == 1:
+        row = dict(zip(signature.arguments, inputs, strict=True))
+        figures.append(contributions(probed, row, background))
     if VIEWS["grad-cam"].suits(probed.structure):
         place, pictures = class_activations(probed, [each[:MOST_PICTURES] for each in inputs])
         seen = [] if labels[1:] else [image_of(taken[0][0], "input")]

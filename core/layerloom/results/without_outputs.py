@@ -14,7 +14,7 @@ from layerloom.results.neighbours import MOST_QUERIES, neighbours
 from layerloom.results.prompts import Prompt
 from layerloom.results.wording import effort, score_table
 from layerloom.runs.folder import Run
-from layerloom.runs.history import Scores
+from layerloom.runs.history import Scores, finite_or_none
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.fit.splits import epoch_order
 from layerloom.runtime.model.sample_request import can_sample
@@ -44,9 +44,9 @@ def objective_scores(session: Session) -> dict[str, Scores]:
 class _WithSampling(Assessment):
     """A variational autoencoder, or a network that continues a text."""
 
-    def figures(self) -> dict[str, Figure]:
+    def explanations(self) -> dict[str, Figure]:
         made = sample_figures(self.probed, self._rows) if self.probed.signature.sampler else {}
-        return super().figures() | made
+        return super().explanations() | made
 
     def prompt(self) -> Prompt:
         return replace(super().prompt(), sampling=sampling_for(self.probed))
@@ -58,17 +58,13 @@ class _WithoutOutputs(Assessment):
         return {}
 
     @cached_property
-    def classical(self) -> tuple[str, Scores]:
-        return "none", {}
+    def comparison(self) -> None:
+        return None
 
-    def scores(self) -> Table:
-        report = self.run.report()
-        if not report.metrics:  # It failed, and kept earlier weights.
-            report = report.replace(metrics=objective_scores(self.probed.session))
-        header, *rows = score_table(report)
-        return Table("Scores", f"{effort(report)} Baseline: {report.baseline}.", header, rows)
+    def _metrics(self) -> dict[str, dict[str, float | None]]:
+        return {p: finite_or_none(s) for p, s in objective_scores(self.probed.session).items()}
 
-    def figures(self) -> dict[str, Figure]:
+    def explanations(self) -> dict[str, Figure]:
         probed, rows = self.probed, epoch_order(self._rows, 0, 0)[:MOST_QUERIES]
         if probed.signature.sampler:
             return sample_figures(probed, self._rows)

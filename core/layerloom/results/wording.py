@@ -20,12 +20,12 @@ def metric_label(name: str) -> str:
     return f"{label} of {output}" if output else label
 
 
-def format_score(name: str, value: float | None) -> str:
+def format_score(name: str, value: float | None, digits: int = 4) -> str:
     if value is None:
         return "not a number"
     if metric_named(name).is_percent:
         return f"{value:.1%}"
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.{digits}g}"
 
 
 def format_setting(value: object) -> str:
@@ -69,8 +69,9 @@ def format_duration(seconds: float) -> str:
     return f"{minutes} min" if minutes < 90 else f"{minutes // 60} h {minutes % 60} min"
 
 
-def describe_progress(progress: Progress) -> str:
-    parts = [f"Epoch {progress.epoch} of {progress.epochs}"]
+def describe_progress(progress: Progress, fold: tuple[int, int] | None = None) -> str:
+    parts = ["Fold {} of {}".format(*fold)] if fold else []
+    parts += [f"Epoch {progress.epoch} of {progress.epochs}"]
     if speed := progress.samples_per_second:
         parts.append(f"{speed:,.0f} samples/s" if speed >= 10 else f"{speed:.2g} samples/s")
     if progress.seconds_left is not None:
@@ -118,10 +119,10 @@ def scored_part(report: Report) -> str:
 def score_table(
     report: Report,
     intervals: Mapping[str, tuple[float, float]] | None = None,
-    classical: Mapping[str, float | None] | None = None,
+    rivals: Mapping[str, Mapping[str, float | None]] | None = None,
 ) -> list[list[str]]:
     """A header, then one row for each metric. The intervals are those of the last split."""
-    parts = {**report.metrics, **({"classical": classical} if classical else {})}
+    parts = {**report.metrics, **(rivals or {})}
     names = list(next(iter(parts.values()), {}))
     columns = [["", *map(metric_label, names)]]
     for part, scores in parts.items():

@@ -19,6 +19,7 @@ from layerloom.runs.history import HistoryReader, Record
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.base.files import read_json, replacing, write_json
 from layerloom.runtime.model.encoding import Encoding
+from layerloom.scoring.calibration import Calibration
 from layerloom.storage.project_file import load_project, save_project
 
 FORMAT = 1
@@ -61,6 +62,7 @@ class Report(Frozen):
     rate_changes: tuple[tuple[float, float], ...] = ()  # the epoch and the rate that the user set
     findings: tuple[Finding, ...] = ()
     threshold: float | None = None  # for the first Output of two classes
+    calibration: dict[str, Calibration] = Field(default_factory=dict)  # by the Output's name
 
     @property
     def can_resume(self) -> bool:

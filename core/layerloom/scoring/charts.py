@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from layerloom.figures.kinds import Axis, Chart, Picture, Series, Table, Tiles, image_of
+from layerloom.figures.kinds import STRONG, Axis, Chart, Picture, Series, Table, Tiles, image_of
 from layerloom.runtime.model.source import Array
 from layerloom.scoring.metrics import Tally
 from layerloom.scoring.target import Tried
@@ -31,6 +31,16 @@ def probability_bars(title: str, note: str, names: Sequence[str], values: Array)
     x = Axis("probability", percent=True, limits=(0, 1))
     bars = Series("probability", values[order], np.arange(len(order)), "bars", legend="")
     return Chart(title, note, x, Axis(names=tuple(names[each] for each in order)), [bars])
+
+
+def band(name: str, x: Array, low: Array, high: Array, colour: int) -> Series:
+    return Series(name, np.append(x, x[::-1]), np.append(low, high[::-1]), "band", colour)
+
+
+def error_bars(low: Array, high: Array) -> Series:
+    """Across bars that lie at 0, 1, 2, ..."""
+    ends, places = np.column_stack([low, high]).ravel(), np.arange(len(low)).repeat(2)
+    return Series("spread", ends, places, "whiskers", STRONG, "")
 
 
 def listing(field: str, tried: Tried, header: list[str], rows: list[list[str]]) -> Table:

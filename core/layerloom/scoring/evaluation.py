@@ -1,13 +1,16 @@
 """The scores of all Outputs on some samples, and their 95% intervals."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from layerloom.runtime.model.source import Array
 
+_FEWEST_BLOCKS = 5
 _Z = 1.959964
 _MOST_RESAMPLES, _FEWEST_RESAMPLES, _SAMPLES_DRAWN = 1000, 200, 1_000_000
 
@@ -31,19 +34,62 @@ class Evaluation:
 
 def intervals(evaluation: Evaluation) -> dict[str, tuple[float, float]]:
     """Percentiles of the bootstrap; for a share of samples Wilson's, which holds at 100% too."""
-    count, random = len(evaluation.rows), np.random.default_rng(0)
-    resamples = min(max(_SAMPLES_DRAWN // count, _FEWEST_RESAMPLES), _MOST_RESAMPLES)
-    draws = (np.bincount(random.integers(count, size=count), None, count) for _ in range(resamples))
-    scores = [evaluation.scores(weights) for weights in draws]
+    count = len(evaluation.rows)
+    scores = [evaluation.scores(weights) for weights in resamples(evaluation)]
     found = {}
     for name in list(scores[0])[1:]:
-        if values := [each[name] for each in scores if math.isfinite(each[name])]:
-            low, high = np.quantile(values, [0.025, 0.975]).tolist()
-            found[name] = low, high
+        if span := middle_of([each[name] for each in scores]):
+            found[name] = span
     for output, outcome in evaluation.outcomes.items():
         for name, hits in outcome.hits().items():
             found[evaluation.named(output, name)] = _wilson(hits, count)
     return found
+
+
+def resamples(evaluation: Evaluation) -> Iterator[Array]:
+    """How often each sample counts in each. Samples that share their luck are drawn in blocks."""
+    count, random = len(evaluation.rows), np.random.default_rng(0)
+    block = max(getattr(each, "block", 1) for each in evaluation.outcomes.values())
+    block = max(1, min(block, count // _FEWEST_BLOCKS))
+    for _ in range(min(max(_SAMPLES_DRAWN // count, _FEWEST_RESAMPLES), _MOST_RESAMPLES)):
+        starts = random.integers(count, size=-(-count // block))
+        drawn = (starts[:, None] + np.arange(block)).ravel()[:count] % count
+        yield np.bincount(drawn, None, count)
+
+
+def interval_within(evaluation: Evaluation, members: Array) -> tuple[float, float] | None:
+    """Of the first score, among some of the samples."""
+    outcome, count = next(iter(evaluation.outcomes.values())), int(members.sum())
+    if next(iter(outcome.scores())) in outcome.hits():
+        return _wilson(round(count * outcome.leading(members.astype(int))), count)
+    drawn = (weights * members for weights in islice(resamples(evaluation), _FEWEST_RESAMPLES))
+    return middle_of([outcome.leading(each) for each in drawn if each.any()]) if count > 1 else None
+
+
+def middle_of(values: Sequence[float]) -> tuple[float, float] | None:
+    """The ends of the middle 95%."""
+    if not (finite := list(filter(math.isfinite, values))):
+        return None
+    low, high = np.quantile(finite, [0.025, 0.975]).tolist()
+    return low, high
+
+
+def pooled(parts: Sequence[Evaluation]) -> Evaluation:
+    """As if the samples of all the parts had been scored together."""
+    sizes = [len(each.rows) for each in parts]
+
+    def joined(name: str) -> Any:
+        outcomes = [each.outcomes[name] for each in parts]
+        changes = {}
+        for field in fields(outcomes[0]):
+            values = [getattr(each, field.name) for each in outcomes]
+            if all(isinstance(each, np.ndarray) for each in values):
+                changes[field.name] = np.concatenate(values)
+        return replace(outcomes[0], **changes)
+
+    loss = float(np.average([each.loss for each in parts], weights=sizes))
+    rows = np.concatenate([each.rows for each in parts])
+    return Evaluation(rows, loss, {name: joined(name) for name in parts[0].outcomes})
 
 
 def _wilson(hits: int, count: int) -> tuple[float, float]:

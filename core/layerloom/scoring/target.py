@@ -1,7 +1,7 @@
 """What every kind of target provides. Tensors are only handed in, so this needs no torch."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
@@ -10,6 +10,7 @@ from layerloom.project.schema import DataField
 from layerloom.runtime.model.encoding import Encoding
 from layerloom.runtime.model.signature import Signature, Terminal
 from layerloom.runtime.model.source import Array, Source
+from layerloom.scoring.calibration import Calibration
 from layerloom.scoring.distributions import Distribution
 
 if TYPE_CHECKING:
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 else:
     Tensor = Any
 Batch = dict[str, Tensor]
+
+BOOSTING, MOST_BOOSTED = "gradient boosting", 30  # Each class or number takes trees of its own.
 
 
 class Metric(NamedTuple):
@@ -46,6 +49,10 @@ class Outcome(ABC):
     def scores(self, weights: Array | None = None) -> dict[str, float]:
         """The leading one first. `weights` says how often each sample counts in a resample."""
 
+    def leading(self, weights: Array | None = None) -> float:
+        """The first score alone. Override it if the others are slow."""
+        return next(iter(self.scores(weights).values()))
+
     def hits(self) -> dict[str, int]:
         """For each score that is a share of the samples, how many those are."""
         return {}
@@ -57,6 +64,7 @@ class Rival(NamedTuple):
     name: str
     raw: Callable[[Batch], Array]  # as the network would give it, for each sample or once for all
     threshold: float | None = None
+    is_fitted: bool = True  # to the samples of a Fitting
 
 
 class Fitting(NamedTuple):
@@ -65,6 +73,15 @@ class Fitting(NamedTuple):
     batch: Batch
     features: Callable[[Batch], Array]  # each sample as one list of numbers
     code_size: int  # of an autoencoder's narrowest layer
+    is_table: bool = False  # whether those are a table's columns, which suit trees
+
+
+class Scored(NamedTuple):
+    """The data behind an outcome."""
+
+    rows: Array
+    fields: Mapping[str, Array]
+    predict: Callable[[Array], Array]  # what the Output decodes as, for any rows
 
 
 class Tried(NamedTuple):
@@ -139,6 +156,22 @@ class Target(ABC, Generic[OutcomeKind]):
     def classical(self, fitting: Fitting) -> Rival:
         """A linear model. Import scikit-learn only here, since that takes a second."""
 
+    def rivals(self, fitting: Fitting) -> list[Rival]:
+        """Any further simple models that the network should beat."""
+        return []
+
+    @property
+    def is_calibrated(self) -> bool:
+        """Whether it has a `calibration`, which takes a pass over the validation split."""
+        return False
+
+    def calibration(self, outcome: OutcomeKind) -> Calibration:
+        return Calibration()
+
+    def figures_with_data(self, outcome: OutcomeKind, scored: Scored) -> dict[str, Figure]:
+        """Those that need more than the outcome. They come first."""
+        return {}
+
     def figures(self, outcome: OutcomeKind) -> dict[str, Figure]:
         return {}
 
@@ -153,6 +186,10 @@ class Target(ABC, Generic[OutcomeKind]):
     def describe(self, truth: Array) -> str:
         """One sample's target, in words."""
         return str(truth.tolist())
+
+    def spelled(self, truth: Array) -> str:
+        """One sample's target, for a cell of a file."""
+        return self.describe(truth)
 
     def samples_to_try(self, source: Source, samples: Array) -> Array:
         return samples

@@ -65,6 +65,7 @@ class Monitor:
         # The trainer writes these.
         self.notes: deque[str] = deque()  # for the user, about how the run was resumed
         self.resumed_history: int | None = None  # the bytes of it that came before `records`
+        self.fold: tuple[int, int] | None = None  # its number, and how many come before the run
         self.progress: Progress | None = None
         self.readings: dict[str, Reading] = {}
         self.findings: list[Finding] = []
@@ -85,4 +86,7 @@ class Monitor:
         self.stopping, self.paused = True, False
 
     def take_records(self) -> list[Record]:
+        """None of a fold's, which is no part of the run."""
+        if self.fold:
+            return []
         return [self.records.popleft() for _ in range(len(self.records))]

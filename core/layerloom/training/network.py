@@ -42,6 +42,18 @@ class Network:
         return dict(zip(self.source.tapped_nodes, values, strict=True))
 
 
+def compiled(analysis: Analysis, title: str) -> tuple[ModelSource, dict[str, Any]]:
+    """The source, and what running it defines."""
+    source = generate(analysis, title)
+    text, filename = f"{source.text}\n\n{source.tapped}\n", f"<model {source.class_name}>"
+    # Lets a traceback show the generated line.
+    linecache.cache[filename] = (len(text), None, text.splitlines(keepends=True), filename)
+    namespace: dict[str, Any] = {"__name__": "model"}
+    with custom_package(custom_classes(analysis)):
+        exec(compile(text, filename, "exec"), namespace)
+    return source, namespace
+
+
 def build_network(
     project: Project, dataset: Dataset | None = None, *, blank: bool = False
 ) -> Network:
@@ -52,13 +64,8 @@ def build_network(
     if dataset:
         project = project.replace(data_schema=dataset.schema)
     analysis = analyse(project)
-    source = generate(analysis, project.title)
-    text, filename = f"{source.text}\n\n{source.tapped}\n", f"<model {source.class_name}>"
-    # Lets a traceback show the generated line.
-    linecache.cache[filename] = (len(text), None, text.splitlines(keepends=True), filename)
-    namespace: dict[str, Any] = {"__name__": "model"}
+    source, namespace = compiled(analysis, project.title)
     with custom_package(custom_classes(analysis)):
-        exec(compile(text, filename, "exec"), namespace)
         torch.manual_seed(project.recipe.seed)
         network = Network(project, analysis, source, namespace[source.class_name](), namespace)
     if dataset:

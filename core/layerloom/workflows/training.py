@@ -16,6 +16,7 @@ from layerloom.inspection.prober import Prober
 from layerloom.inspection.weight_path import WeightPath
 from layerloom.project.document import Project
 from layerloom.results.assessment import Assessment
+from layerloom.results.calibrating import calibrate
 from layerloom.results.final_scores import against_baseline, final_scores
 from layerloom.results.without_outputs import assessment_of, objective_scores
 from layerloom.runs.claims import claimed
@@ -107,7 +108,12 @@ def carry_out(
             trainer.fit()
             if trainer.best is None:
                 raise UserError("The validation loss was never a finite number.")
-            scores = (final_scores if session.targets else objective_scores)(session)
+            report = report.replace(calibration=calibrate(session))
+            assessment = assessment_of(probed, run)
+            if session.targets:
+                scores = final_scores(session, assessment.evaluation)
+            else:
+                scores = objective_scores(session)
             probed.path.save(run.journey_path)
     except (UserError, OSError) as error:
         kept = f" The last good weights are in {run.folder}." * run.weights_path.exists()
@@ -132,7 +138,8 @@ def carry_out(
     if trainer.finished:
         discard(run.checkpoint_paths())
     trainer.prober.serve()
-    return assessment_of(probed, run), trainer.prober
+    assessment.results(complete=False)
+    return assessment, trainer.prober
 
 
 def find_rate(project: Project, device: str, monitor: Monitor) -> tuple[float, Chart]:

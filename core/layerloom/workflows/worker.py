@@ -10,12 +10,14 @@ import os
 import sys
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from layerloom.figures.kinds import Chart
 from layerloom.project.document import Project
 from layerloom.runs.folder import Run
+from layerloom.runtime.base.errors import UserError
 from layerloom.training.monitor import Monitor
 
 if TYPE_CHECKING:
@@ -31,6 +33,7 @@ class Worker:
     def __init__(self) -> None:
         self._thread = ThreadPoolExecutor(1, "layerloom-worker")
         self._latest: tuple[Assessment, Prober] | None = None
+        self._model: tuple[Monitor, Assessment] | None = None  # one without its data
 
     def devices(self) -> Future[dict[str, str]]:
         def job() -> dict[str, str]:
@@ -58,6 +61,18 @@ class Worker:
 
             self._latest = None  # frees the last run's memory first
             self._latest = train(project, folder, device, monitor, earlier)
+            return self._latest[0].run
+
+        return self.submit(job)
+
+    def cross_validate(
+        self, project: Project, folder: Path, device: str, monitor: Monitor, folds: int
+    ) -> Future[Run]:
+        def job() -> Run:
+            from layerloom.workflows.cross_validating import cross_validate
+
+            self._latest = None
+            self._latest = cross_validate(project, folder, device, monitor, folds)
             return self._latest[0].run
 
         return self.submit(job)
@@ -90,6 +105,28 @@ class Worker:
         self, run: Run, monitor: Monitor, question: Callable[["Assessment"], Result]
     ) -> Future[Result]:
         return self.submit(lambda: question(self._opened(run, monitor)[0]))
+
+    def ask_model(
+        self, run: Run, monitor: Monitor, question: Callable[["Assessment"], Result]
+    ) -> Future[Result]:
+        """For what needs no training data, which is then not read."""
+
+        def job() -> Result:
+            from layerloom.results.stored import own_results
+            from layerloom.results.without_data import to_try
+
+            if self._latest and self._latest[1].monitor is monitor:
+                return question(self._opened(run, monitor)[0])
+            if not self._model or self._model[0] is not monitor:
+                self._model = None
+                if not own_results(run):  # An older run's data says how it can be tried.
+                    with suppress(UserError, OSError):
+                        self._opened(run, monitor)[0].results(complete=False)
+                self._model = monitor, to_try(run)
+            self._model[1].run = run
+            return question(self._model[1])
+
+        return self.submit(job)
 
     def _opened(self, run: Run, monitor: Monitor) -> tuple["Assessment", "Prober"]:
         from layerloom.inspection.prober import Prober

@@ -68,7 +68,7 @@ class SeriesItem(QGraphicsRectItem):
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(colour)
             painter.drawPolygon(points)
-        elif style == "links":
+        elif style in ("links", "whiskers"):
             painter.drawLines(points.toList())
         elif style == "rings":
             for centre in points.toList():

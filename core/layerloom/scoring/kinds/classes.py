@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -14,9 +14,12 @@ from layerloom.runtime.fit.splits import epoch_order
 from layerloom.runtime.model.signature import Signature, Terminal
 from layerloom.runtime.model.source import Array
 from layerloom.scoring import charts, distributions
+from layerloom.scoring.calibration import Calibration, best_temperature, calibration_chart
 from layerloom.scoring.distributions import Distribution
-from layerloom.scoring.metrics import Ranking, Tally, is_imbalanced
+from layerloom.scoring.metrics import Ranking, Tally, is_imbalanced, share
 from layerloom.scoring.target import (
+    BOOSTING,
+    MOST_BOOSTED,
     Batch,
     Fitting,
     Metric,
@@ -29,6 +32,7 @@ from layerloom.scoring.target import (
 )
 
 _MOST_PRINTED, _MOST_GROUPS, _MOST_FITTED = 12, 100, 20_000
+_MOST_RANKED, _FEWEST_TO_HOLD_OUT = 20, 50
 _SHARE = Axis(limits=(-0.02, 1.02))
 
 
@@ -54,9 +58,9 @@ class Classified(Outcome):
 
     @cached_property
     def rankings(self) -> dict[int, Ranking]:
-        """By class. With two classes, the second says everything."""
+        """By class. With two classes, the second says everything. Of many, only the first."""
         assert self.probabilities is not None
-        present = [1] if self.classes == 2 else np.unique(self.truth).tolist()
+        present = [1] if self.classes == 2 else np.unique(self.truth)[:_MOST_RANKED].tolist()
         return {each: Ranking(self.truth == each, self.probabilities[:, each]) for each in present}
 
     def scores(self, weights: Array | None = None) -> dict[str, float]:
@@ -65,8 +69,32 @@ class Classified(Outcome):
             scores = {"balanced_accuracy": scores["balanced_accuracy"]} | scores
         if self.probabilities is None:
             return scores
+        if self.classes > _MOST_RANKED:
+            return scores | {"auc": self._auc_of_many(weights)}
         areas = [area for each in self.rankings.values() if (area := each.auc(weights)) >= 0]
         return scores | {"auc": sum(areas) / len(areas) if areas else math.nan}
+
+    def leading(self, weights: Array | None = None) -> float:
+        scores = Tally.of(self.truth, self.chosen, self.classes, weights).scores()
+        return scores["balanced_accuracy" if self.is_imbalanced else "accuracy"]
+
+    @cached_property
+    def _placements(self) -> Array:
+        """For each sample, the share of other classes' samples that it outranks for its class."""
+        assert self.probabilities is not None
+        found = np.zeros(len(self.truth))
+        for each in np.unique(self.truth):
+            is_member, column = self.truth == each, self.probabilities[:, each]
+            others, own = np.sort(column[~is_member]), column[is_member]
+            places = np.searchsorted(others, own) + np.searchsorted(others, own, "right")
+            found[is_member] = share(places, np.array(2 * len(others)))
+        return found
+
+    def _auc_of_many(self, weights: Array | None) -> float:
+        """Only a class's own samples are resampled, since they are far fewer than the others."""
+        weights = np.ones(len(self.truth)) if weights is None else weights
+        sums, counts = (np.bincount(self.truth, e) for e in (weights * self._placements, weights))
+        return float(np.mean(sums[counts > 0] / counts[counts > 0]))
 
     def hits(self) -> dict[str, int]:
         return {"accuracy": int(self.tally.hits.sum())}
@@ -98,21 +126,23 @@ class Choice(Target[OutcomeKind]):
         raw = self._raw(shares)
         return Rival(self.baseline_name, lambda batch: raw)
 
-    def regression(self, name: str, batch: Batch, features: Callable[[Batch], Array]) -> Rival:
-        """`features` has a row for each class that is to be chosen."""
+    def regression(
+        self, name: str, batch: Batch, features: Callable[[Batch], Array], model: Any = None
+    ) -> Rival:
+        """`features` has a row for each class to be chosen. `model` is logistic unless given."""
         from sklearn.linear_model import LogisticRegression
 
         truth, count = batch[self.output.name].cpu().numpy().ravel(), len(self.output.classes)
         rows = epoch_order(np.flatnonzero(truth >= 0), 0, 0)[:_MOST_FITTED]
         known = np.unique(truth[rows])
-        model = (
-            LogisticRegression().fit(features(batch)[rows], truth[rows]) if known[1:].size else None
-        )
+        model = LogisticRegression() if model is None else model
+        if can_learn := len(known) > 1:
+            model.fit(features(batch)[rows], truth[rows])
 
         def raw(batch: Batch) -> Array:
             given = features(batch)
             shares = np.zeros((len(given), count))
-            shares[:, known] = model.predict_proba(given) if model else 1
+            shares[:, known] = model.predict_proba(given) if can_learn else 1
             return self._raw(shares.reshape(*batch[self.output.name].shape, count))
 
         return Rival(name, raw)
@@ -145,6 +175,25 @@ class Classes(Choice[Classified]):
     def classical(self, fitting: Fitting) -> Rival:
         return self.regression("logistic regression", fitting.batch, fitting.features)
 
+    def rivals(self, fitting: Fitting) -> list[Rival]:
+        if not fitting.is_table or len(self.output.classes) > MOST_BOOSTED:
+            return []
+        from sklearn.ensemble import HistGradientBoostingClassifier
+
+        # To stop early it holds some of each class out, which a class of one sample cannot spare.
+        stops = "auto" if self.counts[self.counts > 0].min() >= _FEWEST_TO_HOLD_OUT else False
+        model = HistGradientBoostingClassifier(early_stopping=stops, random_state=0)
+        return [self.regression(BOOSTING, fitting.batch, fitting.features, model)]
+
+    @property
+    def is_calibrated(self) -> bool:
+        return True
+
+    def calibration(self, outcome: Classified) -> Calibration:
+        if outcome.probabilities is None:
+            return Calibration()
+        return Calibration(temperature=best_temperature(outcome.truth, outcome.probabilities))
+
     def figures(self, outcome: Classified) -> dict[str, Figure]:
         classes, found = self.output.classes, dict[str, Figure]()
         if len(classes) <= charts.MOST_CLASSES:
@@ -153,6 +202,7 @@ class Classes(Choice[Classified]):
         if outcome.probabilities is not None:  # or else there were too many to keep
             found["roc"] = roc(outcome, classes)
             found["precision-recall"] = precision_recall(outcome, classes)
+            found["calibration"] = calibration_chart(outcome.truth, outcome.probabilities, classes)
         return found
 
     def columns(self, outcome: Classified, samples: Array) -> dict[str, list[str]]:

@@ -3,15 +3,18 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
 from layerloom.figures.kinds import MUTED, Axis, Chart, Figure, Series, Table, format_number
 from layerloom.project.schema import DataField
+from layerloom.runtime.kinds.table.encoders import written
 from layerloom.runtime.model.scaling import chunks
 from layerloom.runtime.model.source import Array
 from layerloom.scoring import charts
+from layerloom.scoring.calibration import Calibration, conformal_margins
 from layerloom.scoring.distributions import (
     BERNOULLI,
     GAUSSIAN,
@@ -23,6 +26,8 @@ from layerloom.scoring.distributions import (
     mixture,
 )
 from layerloom.scoring.target import (
+    BOOSTING,
+    MOST_BOOSTED,
     Batch,
     Fitting,
     Metric,
@@ -45,6 +50,8 @@ class Estimated(Outcome):
     absolute: Array
     truth: Array | None = None
     predicted: Array | None = None
+    covered: Array | None = None  # the share of each sample's numbers within their intervals
+    block: int = 1
 
     @property
     def errors(self) -> Array:
@@ -56,11 +63,36 @@ class Estimated(Outcome):
             float(np.average(each.astype(float), weights=weights))
             for each in (self.squared, self.absolute)
         )
-        return {"rmse": math.sqrt(squared), "mae": absolute}
+        scores = {"rmse": math.sqrt(squared), "mae": absolute}
+        if self.truth is not None:
+            scores["r2"] = self._r2(np.ones(len(self.truth)) if weights is None else weights)
+        if self.covered is not None:
+            scores["coverage"] = float(np.average(self.covered, weights=weights))
+        return scores
+
+    def leading(self, weights: Array | None = None) -> float:
+        return math.sqrt(np.average(self.squared.astype(float), weights=weights))
+
+    @cached_property
+    def _moments(self) -> list[Array]:
+        assert self.truth is not None and self.predicted is not None
+        centred = self.truth - self.truth.mean(0, dtype=float)
+        return [centred, centred**2, np.square(self.truth - self.predicted, dtype=float)]
+
+    def _r2(self, weights: Array) -> float:
+        """The mean over the numbers that vary."""
+        mean, square, error = (weights @ each / weights.sum() for each in self._moments)
+        varies = (variance := square - mean**2) > 1e-12 * square
+        return float(1 - np.mean(error[varies] / variance[varies])) if varies.any() else math.nan
 
 
 class Numbers(Target[Estimated]):
-    metrics: ClassVar = {"rmse": Metric("RMSE"), "mae": Metric("MAE")}
+    metrics: ClassVar = {
+        "rmse": Metric("RMSE"),
+        "mae": Metric("MAE"),
+        "r2": Metric("R²", is_gain=True),
+        "coverage": Metric("90% interval's coverage", is_error_rate=True),
+    }
     meaning, baseline_name = "values in the data's own units", "the mean"
 
     @staticmethod
@@ -91,7 +123,20 @@ class Numbers(Target[Estimated]):
         return [error.square().mean(1), error.abs().mean(1), *values]
 
     def outcome(self, parts: list[Array]) -> Estimated:
-        return Estimated(*parts)
+        if not (parts[2:] and self.output.margins):
+            return Estimated(*parts)
+        squared, absolute, truth, predicted = parts
+        covered = (np.abs(truth - predicted) <= self.output.margins).mean(1)
+        return Estimated(squared, absolute, truth, predicted, covered)
+
+    @property
+    def is_calibrated(self) -> bool:
+        return len(self.output.shape) == 1
+
+    def calibration(self, outcome: Estimated) -> Calibration:
+        if outcome.truth is None or outcome.predicted is None:
+            return Calibration()
+        return Calibration(margins=conformal_margins(outcome.truth - outcome.predicted))
 
     def constant(self) -> Rival:
         parts = chunks(self.values, self.training_rows)
@@ -104,6 +149,16 @@ class Numbers(Target[Estimated]):
 
         model = Ridge().fit(fitting.features(fitting.batch), self.truth_in(fitting.batch))
         return self.rival("ridge regression", fitting, lambda b: model.predict(fitting.features(b)))
+
+    def rivals(self, fitting: Fitting) -> list[Rival]:
+        if not fitting.is_table or math.prod(self.output.shape) > MOST_BOOSTED:
+            return []
+        from sklearn.ensemble import HistGradientBoostingRegressor
+        from sklearn.multioutput import MultiOutputRegressor
+
+        model = MultiOutputRegressor(HistGradientBoostingRegressor(random_state=0))
+        model.fit(fitting.features(fitting.batch), self.truth_in(fitting.batch))
+        return [self.rival(BOOSTING, fitting, lambda b: model.predict(fitting.features(b)))]
 
     def truth_in(self, batch: Batch) -> Array:
         return batch[self.output.name].flatten(1).float().cpu().numpy()
@@ -132,7 +187,7 @@ class Numbers(Target[Estimated]):
     def figures(self, outcome: Estimated) -> dict[str, Figure]:
         if outcome.truth is None or outcome.predicted is None:
             return {}
-        columns = list(enumerate(self.names[: charts.MOST_CURVES]))
+        columns = list(enumerate(self.names[: min(charts.MOST_CURVES, outcome.truth.shape[1])]))
         every = -(-len(outcome.truth) * len(columns) // charts.MOST_POINTS)
         truth, predicted = (
             each[::every, : len(columns)] for each in (outcome.truth, outcome.predicted)
@@ -160,6 +215,13 @@ class Numbers(Target[Estimated]):
     def describe(self, truth: Array) -> str:
         return ", ".join(map(format_number, truth.tolist())) + " before scaling"
 
+    def spelled(self, truth: Array) -> str:
+        columns = getattr(self.encoding.fields[self.output.field], "columns", [])
+        origins = [each.origin for each in columns] or [0.0] * len(truth)
+        return ", ".join(
+            written(v, origin)[0] for v, origin in zip(truth[:, None], origins, strict=False)
+        )
+
     def answer(self, tried: Tried) -> list[Figure]:
         if self.output.shape[1:]:
             pairs = zip(tried.given[: charts.MOST_PICTURES], tried.values, strict=False)
@@ -172,7 +234,14 @@ class Numbers(Target[Estimated]):
             return [charts.listing(self.output.field, tried, self.names[:_MOST_VALUES], rows)]
         cells = list(zip(self.names, self._written(tried.values[0]), strict=True))
         title = "Prediction" if cells[1:] else ": ".join(cells[0])
-        return [Table(title, tried.note, ["", "value"], cells)]
+        if not (margins := self.output.margins):
+            return [Table(title, tried.note, ["", "value"], cells)]
+        spans = [
+            " to ".join(format_number(value + sign * margin, 5) for sign in (-1, 1))
+            for value, margin in zip(tried.values[0], margins, strict=False)
+        ]
+        rows = [[*each, span] for each, span in zip(cells, spans, strict=True)]
+        return [Table(title, tried.note, ["", "value", "90% interval"], rows)]
 
     def _written(self, values: Array) -> list[str]:
         """Each with its deviation, if the model gives one."""

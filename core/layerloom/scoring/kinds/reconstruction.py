@@ -20,6 +20,13 @@ class Reconstruction(Numbers):
     def summarise(self, result: Tensor, truth: Tensor, keep: bool) -> list[Tensor]:
         return super().summarise(result, truth, keep=False)
 
+    @property
+    def is_calibrated(self) -> bool:
+        return False
+
+    def rivals(self, fitting: Fitting) -> list[Rival]:
+        return []
+
     def classical(self, fitting: Fitting) -> Rival:
         from sklearn.decomposition import PCA
 

@@ -167,11 +167,16 @@ class ColumnsEncoder(Encoder, key="table.columns"):
         names, answers = self.feature_names(), {}
         shifted = {each.feature_names()[0]: each for each in self.columns if each.origin}
         kinds = ["prediction", "deviation"] if output.has_deviation else ["prediction"]
+        if margins := list(output.margins):
+            means, kinds = values[:, : len(margins)], [*kinds, "lower", "upper"]
+            values = np.hstack([values, means - margins, means + margins])
         for (kind, name), numbers in zip(product(kinds, names), values.T, strict=True):
             origin = 0.0
             if start := next(filter(name.startswith, shifted), ""):
                 name, origin = name.replace(start, shifted[start].name), shifted[start].origin
-            answers[kind, name if names[1:] else ""] = written(numbers, origin * (kind == kinds[0]))
+            answers[kind, name if names[1:] else ""] = written(
+                numbers, origin * (kind != "deviation")
+            )
         return answers
 
     def remarks(self, table: Table) -> list[str]:

@@ -1,0 +1,58 @@
+"""Measure how sure a trained network may be, and build that into it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from layerloom.analysis.analyse import analyse
+from layerloom.inspection.structure import Structure
+from layerloom.project import edits
+from layerloom.project.graph import Node
+from layerloom.scoring.calibration import FEWEST_SAMPLES, Calibration
+from layerloom.training.network import Network, compiled
+from layerloom.training.scorer import Scorer
+from layerloom.training.session import Session
+
+
+def calibrate(session: Session) -> dict[str, Calibration]:
+    """By the Output's name. The session's network then answers with it."""
+    splits, signature = session.dataset.splits, session.network.signature
+    targets = [session.targets[n] for n in signature.reported if session.targets[n].is_calibrated]
+    if not targets:
+        return {}
+    has_enough = len(splits.validation) >= FEWEST_SAMPLES
+    rows = splits.validation if has_enough else np.append(splits.train, splits.validation)
+    outcomes, found = Scorer(session).evaluate(rows).outcomes, {}
+    for target, node in ((t, _output_nodes(session.network)[t.output.name]) for t in targets):
+        measured = target.calibration(outcomes[target.output.name])
+        # Training samples give narrow intervals, which coverage shows, but a harmful temperature.
+        if not has_enough or node.settings.get("temperature", "auto") != "auto":
+            measured = measured.replace(temperature=1.0)
+        if measured != Calibration():
+            found[target.output.name] = measured
+    use_calibration(session.network, found)
+    vars(session).pop("targets", None)
+    return found
+
+
+def use_calibration(network: Network, found: Mapping[str, Calibration]) -> None:
+    """A temperature goes into the source, so that every export has it."""
+    project, signature = network.project, network.signature
+    for name, each in found.items():
+        if each.temperature != 1:
+            node = _output_nodes(network)[name]
+            project = edits.set_settings(project, node.id, {"temperature": each.temperature})
+    if project is not network.project:
+        network.source, network.namespace = compiled(analyse(project), project.title)
+        network.module.__class__ = network.namespace[network.source.class_name]
+    outputs = [
+        replace(o, margins=found[o.name].margins) if o.name in found else o
+        for o in signature.outputs
+    ]
+    network.source = replace(network.source, signature=replace(signature, outputs=outputs))
+
+
+def _output_nodes(network: Network) -> dict[str, Node]:
+    places = Structure(network.project, network.analysis).outputs
+    return {t.name: p.step.node for t, p in zip(network.signature.outputs, places, strict=True)}

@@ -1,0 +1,54 @@
+"""The scores within each value of a column."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from layerloom.data.builtin.origins import located
+from layerloom.data.kinds.table.targets import find_column
+from layerloom.figures.kinds import Table, format_number
+from layerloom.inspection.probed_network import ProbedNetwork
+from layerloom.results.wording import format_score, metric_label
+from layerloom.runtime.kinds.table import table as tables
+from layerloom.runtime.model.source import Array
+from layerloom.scoring.evaluation import Evaluation, interval_within
+
+_MOST_GROUPS, _MOST_LEVELS, _PARTS = 30, 12, 4
+
+
+def scores_by(probed: ProbedNetwork, evaluation: Evaluation, typed: str) -> Table:
+    """Any column will do, whether or not the network reads it."""
+    data = probed.session.network.project.data
+    assert data
+    with located(data.origin) as path:
+        table = probed.dataset.encoding.open(path).table
+        column = find_column(table, typed)
+        groups = dict(_groups(table, column, evaluation.rows))
+    first, *others = names = list(evaluation.scores())[1:]
+    rows = []
+    for title, members in [(t, m) for t, m in groups.items() if m.any()][:_MOST_GROUPS]:
+        scores = evaluation.scores(members.astype(int))
+        cells = [format_score(n, scores[n]) if np.isfinite(scores[n]) else "–" for n in names]
+        ends = interval_within(evaluation, members) or ()
+        span = " – ".join(format_score(first, end) for end in ends)
+        rows.append([title, f"{members.sum():,}", cells[0], span, *cells[1:]])
+    header = [column, "samples", metric_label(first), "95% interval", *map(metric_label, others)]
+    caption = f"the {_MOST_GROUPS} largest groups" if len(groups) > _MOST_GROUPS + 1 else ""
+    return Table(f"Scores by {column}", caption, header, rows)
+
+
+def _groups(table: tables.Table, column: str, rows: Array) -> Iterator[tuple[str, Array]]:
+    """Each value, the commonest first; of many numbers, the quartiles."""
+    labels, numbers = table.labels(column), table.numbers(column)
+    codes, values = labels.codes[rows], numbers.values[rows]
+    is_known = ~np.isnan(values)
+    if len(labels.values) > _MOST_LEVELS and is_known.any() and not numbers.unreadable.any():
+        edges = np.unique(np.quantile(values[is_known], np.linspace(0, 1, _PARTS + 1)))
+        parts = np.searchsorted(edges[1:], values)
+        for index, (low, high) in enumerate(zip(edges, [*edges[1:]] or edges, strict=False)):
+            yield f"{format_number(low)} to {format_number(high)}", is_known & (parts == index)
+        yield "missing", ~is_known
+        return
+    for code in np.argsort(-np.bincount(codes[codes >= 0]), kind="stable")[: _MOST_GROUPS + 2]:
+        yield labels.values[code], codes == code
+    yield "missing", codes < 0
