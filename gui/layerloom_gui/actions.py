@@ -23,6 +23,7 @@ class Action:
     on_welcome: bool = False
     on_canvas: bool = False  # its keys mean something else in other widgets
     checked: Callable[[], bool] | None = None
+    synonyms: str = ""  # further words that the command palette finds it by
 
 
 Table = dict[str, list[Action | None]]  # each menu's actions; None is a separator
@@ -67,6 +68,9 @@ def action_table(
         "&Run": [
             Action("train", "&Train", window.train, "F5; Ctrl+R", "play",
                    lambda: not training.active),
+            Action("cross_validate", "Cross-&validate", window.cross_validate,
+                   enabled=lambda: not training.active,
+                   synonyms="cross-validation crossvalidation k-fold folds cv"),
             Action("pause", "&Pause", training.toggle_pause, "F6", "pause", steerable),
             Action("stop", "&Stop", training.stop, "Shift+F5", "stop", steerable),
             Action("resume_run", "Resume the r&un", window.resume,

@@ -14,7 +14,7 @@ from layerloom_gui.workspace import Workspace
 
 def places(workspace: Workspace) -> Iterator[Choice]:
     results = workspace.results
-    shown = {name: card.accessibleName() for name, card in results.cards.items()}
+    shown = {n: card.accessibleName() for n, card in results.cards.items() if not card.isHidden()}
     for name, title in (shown | {name: each.title for name, each in TOPICS.items()}).items():
         words = TOPICS[name].synonyms if name in TOPICS else ""
         yield Choice(title, partial(_show_result, workspace, name), "result", synonyms=words)

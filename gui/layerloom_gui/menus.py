@@ -70,7 +70,12 @@ class Actions:
         window = self._window
         self.refresh()
         choices = [
-            Choice(made.iconText(), made.trigger, "".join(shown_keys(action)[:1]))
+            Choice(
+                made.iconText(),
+                made.trigger,
+                "".join(shown_keys(action)[:1]),
+                synonyms=action.synonyms,
+            )
             for action, made in self._made.values()
             if made.isEnabled() and action.name != "commands"
         ]

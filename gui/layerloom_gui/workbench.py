@@ -8,7 +8,9 @@ from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtWidgets import QMainWindow, QMessageBox, QStackedWidget
 
 import layerloom
+from layerloom.exchange.formats import Format
 from layerloom.project.data_settings import FileOrigin
+from layerloom.results.summary import why_no_folds
 from layerloom.runs.folder import Run
 from layerloom.workflows.custom_nodes import python_of_run
 from layerloom_gui.dialogs.diagram import save_diagram
@@ -26,6 +28,7 @@ from layerloom_gui.widgets import ask, commit_typing, show_error
 from layerloom_gui.workspace import Workspace
 
 _PATIENCE_SECONDS = 0.2
+_FOLDS = 5
 
 
 class Workbench(QMainWindow):
@@ -43,6 +46,8 @@ class Workbench(QMainWindow):
         self.workspace.board.controls.is_ready = self._can_start
         self.workspace.experiments.is_ready = self._can_sweep
         self.workspace.board.controls.can_keep_runs = self.files.can_keep_runs
+        self.workspace.results.answer.folds_wanted.connect(self.cross_validate)
+        self.workspace.results.answer.report_wanted.connect(self.export_report)
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self.workspace)
@@ -72,18 +77,33 @@ class Workbench(QMainWindow):
         self._pages.setCurrentWidget(self.welcome if self.is_editing else self.workspace)
         self._refresh()
 
-    def train(self, *, variants: bool = False) -> None:
+    def train(self, *, variants: bool = False, folds: int = 0) -> None:
         commit_typing()
-        workspace, again = self.workspace, partial(self.train, variants=variants)
+        workspace, again = self.workspace, partial(self.train, variants=variants, folds=folds)
         if not self._data_is_ready(again):
             return
         if self.editor.project.data is None:
             workspace.bring_up(workspace.data)
             show_error(self, "There is no data to train on. Choose some on the Data page.")
         elif self._network_is_sound("train", again) and self.files.can_keep_runs():
-            self._awaits_results = workspace.currentWidget() is not workspace.design
+            self._awaits_results = bool(folds) or workspace.currentWidget() is not workspace.design
             workspace.bring_up(workspace.board)
-            self.training.start(variants=variants)
+            if folds:
+                self.training.cross_validate(folds)
+            else:
+                self.training.start(variants=variants)
+
+    def cross_validate(self) -> None:
+        dataset = self.data.dataset
+        if reason := why_no_folds(self.editor.project, dataset.encoding) if dataset else "":
+            show_error(self, reason)
+        else:
+            self.train(folds=_FOLDS)
+
+    def export_report(self) -> None:
+        dialog = ExportDialog(self, self.editor.project, self._models(), self.files.stem)
+        dialog.format.setCurrentIndex(dialog.format.findData(Format.REPORT.value))
+        dialog.open()
 
     def enqueue(self) -> None:
         commit_typing()

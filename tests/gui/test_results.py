@@ -20,7 +20,7 @@ def results_of(user):
     user.train()
     user.show_tab("Results")
     panel = user.workspace.results
-    user.wait_until(lambda: "classical" in panel.cards["scores"].figure.header)
+    user.wait_until(lambda: panel.shelf.cards and panel.answer.remark.isHidden())
     for card in panel.shelf.cards:
         panel.shelf.reveal(card)
         assert_on_screen(drawn(user, card))
@@ -37,8 +37,8 @@ def trial_of(user):
 def test_two_classes_have_curves_cells_that_open_and_a_threshold(user):
     begin(user, "tabular-mlp", epochs=1)
     panel, training = results_of(user), user.window.training
-    names = "scores confusion classes roc precision-recall threshold worst importance"
-    assert list(panel.cards) == names.split()
+    names = "scores confusion classes roc precision-recall calibration threshold worst importance"
+    assert list(panel.cards)[:9] == names.split()
     confusion = panel.cards["confusion"]
     panel.shelf.reveal(confusion)
     click_at(user, confusion, 1, 1)

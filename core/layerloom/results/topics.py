@@ -9,7 +9,9 @@ class Topic(NamedTuple):
 
 
 TOPICS = {
-    "scores": Topic("Scores", "accuracy rmse mae metrics confidence interval baseline"),
+    "scores": Topic(
+        "Scores", "accuracy rmse mae r2 r² metrics confidence prediction interval coverage baseline"
+    ),
     "confusion": Topic("Confusion matrix"),
     "classes": Topic("Each class", "precision recall f1 sensitivity specificity"),
     "roc": Topic("ROC", "auc curve"),
@@ -21,4 +23,10 @@ TOPICS = {
     "counts": Topic("Counts in each image", "objects boxes"),
     "worst": Topic("Worst mistakes", "errors outliers misclassified"),
     "importance": Topic("Permutation importance", "feature variable column"),
+    "effect": Topic("Effect of a column", "partial dependence pdp ice individual curves"),
+    "groups": Topic("Scores by a column", "group subgroup fairness stratified"),
+    "calibration": Topic("Calibration", "reliability temperature probability"),
+    "ahead": Topic("Forecast with its band", "future prediction interval"),
+    "steps": Topic("Error by step ahead", "forecast horizon"),
+    "methods": Topic("Methods paragraph", "paper write-up cite"),
 }

@@ -39,7 +39,7 @@ _METHODS = {
     "Search at random": "random",
     "Search the whole grid": "grid",
     "Repeat over seeds": "seeds",
-    "Cross-validate": "folds",
+    "Repeat over folds": "folds",
 }
 _HINT = (
     "Add settings to search, here or by right-clicking their names, or choose to repeat the "

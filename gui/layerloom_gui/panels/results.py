@@ -1,26 +1,29 @@
-"""How the run on show did: its scores beside the baselines, and the plots that explain them."""
+"""How the run on show did: the answer in words, its scores, and the plots that explain them."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, Qt, QTimer
 from PySide6.QtWidgets import QStackedLayout, QWidget
 
-from layerloom.figures.kinds import Figure, Table
-from layerloom.results.wording import comparison_table, effort, score_table
+from layerloom.figures.kinds import Chart, Figure, Table, Tiles
+from layerloom.results.stored import Results
+from layerloom.results.summary import INCOMPLETE, scores_table, stored_results
+from layerloom.results.wording import comparison_table
 from layerloom.runs.folder import Report
+from layerloom_gui.panels.answer import AnswerBar
 from layerloom_gui.state.training import Training
 from layerloom_gui.views.card import WIDTH, Card
 from layerloom_gui.views.gallery import Gallery
-from layerloom_gui.widgets import label, restyle
+from layerloom_gui.widgets import column, holding, label, restyle
 
 if TYPE_CHECKING:
     from layerloom.results.assessment import Assessment
 
 _BUILD_MILLISECONDS = 400
-_WIDTHS = {"confusion": 1.6, "roc": 1.5, "precision-recall": 1.5, "threshold": 1.5}
+_TABLE_MARGINS = 40
+_WIDTHS = {"confusion": 1.4, "roc": 1.4, "threshold": 1.5, "ahead": 2.2, "backtest": 2.2}
 
 
 class ResultsPanel(QWidget):
@@ -32,11 +35,16 @@ class ResultsPanel(QWidget):
         self._wanted = ""
         self.cards: dict[str, Card] = {}
         self.hint, self.shelf = label(wrap=True), Gallery()
+        self.answer = AnswerBar()
         self.hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.hint.setMargin(16)
         self._pages = QStackedLayout(self)
         self._pages.addWidget(self.hint)
-        self._pages.addWidget(self.shelf)
+        layout = column(self.answer, self.shelf, spacing=4)
+        layout.setStretch(1, 1)
+        self._pages.addWidget(holding(layout))
+        self.answer.effect_wanted.connect(partial(self._show_column, "effect"))
+        self.answer.groups_wanted.connect(partial(self._show_column, "groups"))
         # Importing scikit-learn while the plots are being built would hold the window up.
         self._later = QTimer(self, singleShot=True, interval=_BUILD_MILLISECONDS)
         self._later.timeout.connect(self._compare)
@@ -50,7 +58,14 @@ class ResultsPanel(QWidget):
     def reveal(self, name: str) -> None:
         """Scroll to a result, now or once it has been worked out."""
         found = [each for each in self._order if name in (each, each.rpartition(".")[2])]
+        found = found or [each for each in self._order if each.startswith(f"{name}-")]
         self._wanted = "" if found else name
+        if name == "methods":
+            self._wanted = ""
+            self.answer.show_methods()
+        elif name == "groups" and not found and self.answer.groups.isVisible():
+            self._wanted = ""
+            self.answer.groups.showPopup()
         if found:
             self.shelf.reveal(self.cards[found[0]])
 
@@ -71,45 +86,64 @@ class ResultsPanel(QWidget):
             self._ask(report)
 
     def _ask(self, report: Report) -> None:
-        """The stored scores at once, then the plots, and last what needs a model fitted."""
+        """What the run has stored comes at once, and last what needs a model fitted."""
         training, self._asked_about = self._training, report
-        header, *rows = score_table(report)
-        tables = {
-            "scores": Table("Scores", f"{effort(report)} Fitting a classical model…", header, rows)
-        }
+        assert training.run
+        stored = stored_results(training.run)
+        self._show_results(stored)
+        if stored is None:
+            training.ask(lambda run: run.results(complete=False), self._show_results, self._explain)
+
+    def _show_results(self, results: Results | None) -> None:
+        training, run, report = self._training, self._training.run, self._training.report
+        assert run and report
+        self.answer.show_run(run, report, results)
+        self.answer.say("" if results and results.is_complete else "Comparing with simple models…")
+        figures: dict[str, Figure] = {"scores": scores_table(report, results)}
         if training.compared:
             header, *rows = comparison_table(training.compared)
-            tables = {"variants": Table("Variants", "", header, rows), **tables}
-        self._show(tables)
-        training.ask(lambda run: run.figures(), self._show_plots, self._explain)
-
-    def _show_plots(self, figures: Mapping[str, Figure]) -> None:
-        self._show(figures)
-        self._later.start()
+            figures = {"variants": Table("Variants", "", header, rows), **figures}
+        self._show(figures | (results.figures if results else {}))
+        if results and not results.is_complete:
+            self._later.start()
 
     def _compare(self) -> None:
-        self._training.ask(lambda run: {"scores": run.scores()}, self._show, self._explain)
+        self._training.ask(lambda run: run.results(), self._show_results, self._explain)
 
     def _explain(self, message: str) -> None:
-        scores = self.cards["scores"].figure
-        assert isinstance(scores, Table)
-        self._show({"scores": replace(scores, caption=message)})
+        self.answer.say(f"{INCOMPLETE} {message}")
+
+    def _show_column(self, view: str, name: str) -> None:
+        def ask(run: "Assessment") -> Figure:
+            return run.effect(name) if view == "effect" else run.scores_by(name)
+
+        self._training.ask(ask, partial(self._insert, view, "scores"), self.answer.say)
+
+    def _insert(self, name: str, after: str, figure: Figure) -> None:
+        self._order = [each for each in self._order if each != name]
+        self._order.insert(self._order.index(after) + 1, name)
+        self._show({name: figure})
+        self.shelf.reveal(self.cards[name])
 
     def _show(self, figures: Mapping[str, Figure]) -> None:
         self._order += [name for name in figures if name not in self._order]
         for name, figure in figures.items():
-            self._card(name).show_figure(figure)
+            (card := self._card(name, figure)).show_figure(figure)
+            if name in ("scores", "groups"):  # No column of theirs should need scrolling to.
+                card.least_width = card.table.natural_width() + _TABLE_MARGINS
         self.shelf.show_cards([self.cards[name] for name in self._order])
         if self._wanted:
             self.reveal(self._wanted)
 
-    def _card(self, name: str) -> Card:
+    def _card(self, name: str, figure: Figure) -> Card:
         if name in self.cards:
             return self.cards[name]
         kind = name.rpartition(".")[2]
         card = self.cards[name] = self.shelf.adopt(
             Card(width=round(WIDTH * _WIDTHS.get(kind, 1.3)))
         )
+        if isinstance(figure, Chart | Tiles):
+            card.add_tool("content-save-outline", "Save the figure…", card.save_figure)
         card.sample_chosen.connect(self._training.sample_wanted)
         if kind == "confusion":
             card.setCursor(Qt.CursorShape.PointingHandCursor)
@@ -129,17 +163,12 @@ class ResultsPanel(QWidget):
         return card
 
     def _open_cell(self, name: str, x: float, y: float) -> None:
-        def show(table: Table) -> None:
-            self._order = [each for each in self._order if each != "cell"]
-            self._order.insert(self._order.index(name) + 1, "cell")
-            self._show({"cell": table})
-            self.shelf.reveal(self.cards["cell"])
-
-        self._training.ask(lambda run: run.cell(name, round(y), round(x)), show, self._explain)
+        show = partial(self._insert, "cell", name)
+        self._training.ask(lambda run: run.cell(name, round(y), round(x)), show, self.answer.say)
 
     def _set_threshold(self, choose: Callable[["Assessment"], float | None]) -> None:
         def changed(_: None) -> None:
-            self._order = [each for each in self._order if each != "cell"]
+            self._order = [each for each in self._order if each not in ("cell", "groups")]
             self._training.reread_report()
 
-        self._training.ask(lambda run: run.set_threshold(choose(run)), changed, self._explain)
+        self._training.ask(lambda run: run.set_threshold(choose(run)), changed, self.answer.say)

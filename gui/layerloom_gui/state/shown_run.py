@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject, QSettings, Signal
 
 from layerloom.inspection.views import OVERVIEW
 from layerloom.project.document import Project
+from layerloom.results.stored import CROSS_VALIDATION
 from layerloom.runs.curves import Curves
 from layerloom.runs.findings import Finding
 from layerloom.runs.folder import Report, Run
@@ -68,7 +69,10 @@ class ShownRun(QObject):
     @property
     def is_outdated(self) -> bool:
         """Whether the run on show was trained on other data than the project now has."""
-        return self.project is not None and self.project.data != self._editor.project.data
+        ours, present = self.project.data if self.project else None, self._editor.project.data
+        if ours and present and self.report and CROSS_VALIDATION in self.report.metrics:
+            ours = ours.replace(split=present.split)  # Its final model has a split of its own.
+        return self.project is not None and ours != present
 
     def watch(self, **changes: Any) -> None:
         """Change some of what is asked of the probes."""
@@ -95,6 +99,16 @@ class ShownRun(QObject):
         """About the run on show, which has ended. Nothing comes back once another is shown."""
         assert self.run
         self._jobs.follow(self.worker.ask(self.run, self.monitor, question), done, failed)
+
+    def ask_model(
+        self,
+        question: Callable[["Assessment"], Result],
+        done: Callable[[Result], None],
+        failed: Callable[[str], None],
+    ) -> None:
+        """Likewise, for what needs none of its training data."""
+        assert self.run
+        self._jobs.follow(self.worker.ask_model(self.run, self.monitor, question), done, failed)
 
     def reread_report(self) -> None:
         assert self.run

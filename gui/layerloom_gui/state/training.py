@@ -67,6 +67,16 @@ class Training(KeptRuns):
         ]
         self._start_next(paused=paused)
 
+    def cross_validate(self, folds: int) -> None:
+        self.devices.find()
+        project, folder = self._editor.project, next_run_folder(self._runs_folder)
+        self.compared, self.variant_curves = {}, {}
+        self._begin(project)
+        device = self.devices.chosen
+        self._follow(
+            folder, self.worker.cross_validate(project, folder, device, self.monitor, folds)
+        )
+
     def extend(self, epochs: int, rate: object) -> None:
         """Go on from the run on show, as a new run."""
         earlier = self.run
