@@ -23,6 +23,7 @@ from layerloom.data.loading import load_dataset
 from layerloom.inspection.prober import read
 from layerloom.project.document import Project
 from layerloom.results.trained import load_network
+from layerloom.results.without_data import to_try
 from layerloom.runtime.fit.splits import epoch_order
 from layerloom.scoring import charts
 from layerloom.scoring.kinds import classes
@@ -138,7 +139,10 @@ def test_intervals_and_the_classical_baseline_for_classes(cli, yes_or_no):
         metrics.log_loss(truth, expected), 1e-3
     )
     text = cli("results", case.run.folder).out
-    assert re.search(r"test +95% interval +baseline +classical", text) and "precision" in text
+    assert (
+        re.search(r"test +95% interval +baseline +logistic regression", text)
+        and "precision" in text
+    )
 
 
 def test_the_results_of_a_regression(cli, amounts):
@@ -168,7 +172,7 @@ def test_importance_is_the_rise_in_loss_when_a_column_is_shuffled(cli, amounts):
     errors = []
     for order in [
         np.arange(len(rows)),
-        *(epoch_order(np.arange(len(rows)), 0, n) for n in range(3)),
+        *(epoch_order(np.arange(len(rows)), 0, n) for n in range(5)),
     ]:
         x = amounts.x[rows]
         x[:, 0] = x[order, 0]
@@ -252,7 +256,7 @@ def test_trying_several_series_forecasts_past_the_end_of_each_as_predict_does(cl
     (listing,) = assessment.try_input(table)
     assert {shop: float(value) for shop, value in listing.rows} == pytest.approx(expected, 1e-4)
     _, chart = assessment.try_input(write_csv(table, [["shop", "date", "sales"], *rows[:60]]))
-    ends = [series.y[-1] for series in chart.series]
+    ends = [series.y[-1] for series in chart.series[:2]]
     assert ends == pytest.approx([rows[59][2], expected["north"]], 1e-5)
     assert np.ptp(read(assessment.probed, "forecast", Watch()).series[0].y) < 3  # of one shop
 
@@ -297,13 +301,22 @@ def test_users_text_stays_text_in_svg_csv_and_the_report(cli, yes_or_no, tmp_pat
         assert words in page
 
 
-def test_changed_test_rows_are_not_scored_and_a_report_does_without_data(cli, tmp_path):
+def test_results_outlast_their_data_and_changed_rows_are_not_scored(cli, tmp_path):
     case = Case(tmp_path, "amount")
     lines = case.table.read_text(encoding="utf-8").splitlines()
     lines[1 + case.test[0]] = "0.5," + lines[1 + case.test[0]].partition(",")[2]
     case.table.write_text("\n".join(lines), encoding="utf-8")
-    assert "data has changed" in cli("results", "run", status=1).err
+    told = cli("results", "run", "--json")
+    assert "data has changed" in told.err and "rivals" not in told.json
+    assert told.json["metrics"] == case.run.report().metrics and told.json["intervals"]["rmse"]
     case.table.unlink()
+    assert len(case.numbers(cli, "predicted", "amount")[0]) == len(case.test)
+    model = to_try(case.run)
+    assert [each.name for each in model.prompt().blanks] == ["strong", "weak", "idle"]
+    table, _ = model.try_input(
+        dict(zip(["strong", "weak", "idle"], map(str, case.x[0]), strict=True))
+    )
+    assert float(table.rows[0][1].replace("−", "-")) == pytest.approx(case.predicted[0, 0], 1e-3)
     write_report(case.run, tmp_path / "r.html")
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
     assert "Some plots are left out" in page and "RMSE" in page and page.count("<svg") > 3

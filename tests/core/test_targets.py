@@ -169,7 +169,7 @@ def test_results_for_labels_and_their_rivals_match_scikit_learn(cli):
     for row, name, *shares, count in zip(figures["classes"].rows, NAMES, *each, strict=True):
         assert row == [name, *(f"{share:.1%}" for share in shares), f"{count:.0f}"]
     assert sorted(figures["worst"].samples) == sorted(test[(chosen != y[test]).any(1)])
-    (answer,) = assessment.try_input({"a": "-2", "b": "2.5", "c": "2.5"})
+    answer, _ = assessment.try_input({"a": "-2", "b": "2.5", "c": "2.5"})
     assert answer.title == "tags: wet, windy"
     for name in suitable(assessment.probed.structure):
         assert VIEWS[name].recorded or read(assessment.probed, name, Watch())

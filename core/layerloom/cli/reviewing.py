@@ -106,7 +106,9 @@ def view(
     from layerloom.results.history_charts import Look
     from layerloom.workflows.reviewing import look
 
-    figure = look(run, name, node, sample - 1, Look(log=log, metric=metric), step and step - 1, column)
+    figure = look(
+        run, name, node, sample - 1, Look(log=log, metric=metric), step and step - 1, column
+    )
     if out:
         save_figure(figure, out, layout)
         print(f"Wrote {out}.")

@@ -29,7 +29,7 @@ def describe_fields(encoding: Encoding, fields: Fields) -> tuple[DataField, ...]
                     "classes": classes,
                     "label_names": tuple(getattr(encoder, "labels", ())),
                     "has_ignored": getattr(encoder, "ignored", None) is not None,
-                    "series": getattr(encoder, "series", 0) if is_input else 0,
+                    "series": count if (count := getattr(encoder, "series", 0)) > 1 else 0,
                     "layout": layout,
                     "vocabulary": len(encoder.token_names()),
                     "padded": encoder.is_padded,

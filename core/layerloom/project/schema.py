@@ -31,7 +31,7 @@ class DataField(Frozen):
     has_ignored: bool = False  # whether some positions have no class, and hold -1
     label_names: tuple[str, ...] = ()  # of which a sample can have several, each as 0 or 1
     rate: NonNegativeInt = 0  # of a sound, its samples a second
-    series: NonNegativeInt = 0  # of a forecast: how many of the first features are forecast
+    series: NonNegativeInt = 0  # if several are forecast, how many; they are the first features
     # numbers, category, labels, image, mask, series, text, graph, or what another kind of data adds
     holds: str = ""
 

@@ -30,7 +30,7 @@ from layerloom.results.stored import (
 from layerloom.results.summary import scores_table, with_folds
 from layerloom.results.trained import use_threshold
 from layerloom.runs.folder import Report, Run
-from layerloom.runs.history import finite_or_none
+from layerloom.runs.history import Scores, finite_or_none
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.model.sample_request import Request
 from layerloom.runtime.model.signature import Terminal
@@ -67,6 +67,12 @@ class Assessment:
         guesses = [each.baseline() for each in self.probed.session.targets]
         models = {self.run.report().baseline: guesses} | classical_models(self.probed)
         return {name: self._scorer.evaluate(self._rows, each) for name, each in models.items()}
+
+    @property
+    def classical(self) -> tuple[str, Scores]:
+        """The linear model's name and scores."""
+        name = list(self.rivals)[1]
+        return name, self.rivals[name].scores()
 
     @cached_property
     def comparison(self) -> Comparison | None:

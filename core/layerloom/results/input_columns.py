@@ -11,9 +11,7 @@ from layerloom.runtime.model.encoding import Encoding
 from layerloom.runtime.model.source import Array, Source
 
 OUTSIDE = "outside_training"
-_ANSWERS = re.compile(
-    rf"(prediction|deviation|lower|upper|reconstruction_error)(_.*)?|p_.*|{OUTSIDE}"
-)
+_ANSWERS = re.compile(r"(prediction|deviation|lower|upper|reconstruction_error)(_.*)?|p_.*")
 
 
 def keep_columns(source: Source) -> None:
@@ -23,7 +21,7 @@ def keep_columns(source: Source) -> None:
     for name in (each for each in table.columns if each not in table.added):
         cells = table.cells(name).written.texts()
         if source.keys.get(name) != cells:
-            is_taken = source.keys.get(name) or _ANSWERS.fullmatch(name)
+            is_taken = source.keys.get(name) or _ANSWERS.fullmatch(name) or name == OUTSIDE
             source.keys[f"input {name}" if is_taken else name] = cells
 
 

@@ -146,7 +146,7 @@ def _training(project: Project, report: Report) -> Iterator[str]:
 def _evaluation(
     project: Project, report: Report, results: Results | None, *, is_forecast: bool
 ) -> Iterator[str]:
-    samples, calibrations = project.data_schema.samples, report.calibration.values()
+    samples, calibrations = project.data_schema.samples, (report.calibration or {}).values()
     if any(each.temperature != 1 for each in calibrations):
         yield "Probabilities were calibrated by temperature scaling on the validation samples."
     if any(each.margins for each in calibrations):

@@ -10,7 +10,7 @@ class Topic(NamedTuple):
 
 TOPICS = {
     "scores": Topic(
-        "Scores", "accuracy rmse mae r2 r² metrics confidence prediction interval coverage baseline"
+        "Scores", "accuracy rmse mae r2 r² confidence prediction interval coverage baseline"
     ),
     "confusion": Topic("Confusion matrix"),
     "classes": Topic("Each class", "precision recall f1 sensitivity specificity"),

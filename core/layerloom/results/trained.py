@@ -19,7 +19,7 @@ def load_network(run: Run) -> Network:
     load_weights(network.module, run.weights_path)
     network.module.eval()
     network.encoding, network.trained = run.encoding(), True
-    use_calibration(network, (report := run.report()).calibration)
+    use_calibration(network, (report := run.report()).calibration or {})
     use_threshold(network, report.threshold)
     return network
 

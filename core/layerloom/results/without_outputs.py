@@ -5,14 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from layerloom.figures.kinds import Figure, Table
+from layerloom.figures.kinds import Figure
 from layerloom.inspection.probed_network import ProbedNetwork
 from layerloom.results.assessment import Assessment
 from layerloom.results.final_scores import scored_parts
 from layerloom.results.generated import sample_figures, sampling_for
 from layerloom.results.neighbours import MOST_QUERIES, neighbours
 from layerloom.results.prompts import Prompt
-from layerloom.results.wording import effort, score_table
 from layerloom.runs.folder import Run
 from layerloom.runs.history import Scores, finite_or_none
 from layerloom.runtime.base.errors import UserError

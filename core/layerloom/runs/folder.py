@@ -62,7 +62,8 @@ class Report(Frozen):
     rate_changes: tuple[tuple[float, float], ...] = ()  # the epoch and the rate that the user set
     findings: tuple[Finding, ...] = ()
     threshold: float | None = None  # for the first Output of two classes
-    calibration: dict[str, Calibration] = Field(default_factory=dict)  # by the Output's name
+    # By the Output's name. None in a run of format 1, which also resumes without any.
+    calibration: dict[str, Calibration] | None = None
 
     @property
     def can_resume(self) -> bool:

@@ -67,7 +67,13 @@ def results_of(run: Run) -> tuple[Report, Results, str]:
 
 
 def look(
-    run: Run, name: str, node: str | None, sample: int, style: Look, loop_step: int | None = None, column: str = ""
+    run: Run,
+    name: str,
+    node: str | None,
+    sample: int,
+    style: Look,
+    loop_step: int | None = None,
+    column: str = "",
 ) -> Figure:
     """A live view or a plot of the results. `node` is a name, or names joined by "/"."""
     project = run.project()

@@ -64,6 +64,7 @@ def train(
             data=fingerprint(session.dataset),
             baseline=_baseline_name(session),
             kept=session.keeps,
+            calibration={},
             weight_names=session.network.source.attributes,
             start=str(session.network.start or ""),
             continues=earlier.folder.name if earlier else "",
@@ -108,7 +109,8 @@ def carry_out(
             trainer.fit()
             if trainer.best is None:
                 raise UserError("The validation loss was never a finite number.")
-            report = report.replace(calibration=calibrate(session))
+            if report.calibration is not None:
+                report = report.replace(calibration=calibrate(session))
             assessment = assessment_of(probed, run)
             if session.targets:
                 scores = final_scores(session, assessment.evaluation)

@@ -33,9 +33,7 @@ class AnswerBar(QWidget):
         self.text.setFont(theme.font(15))
         self.folds = button("Cross-validate", self.folds_wanted.emit)
         self.folds.setToolTip(
-            tooltip(
-                "Test on every sample, in five folds, and then train a final model on them all."
-            )
+            tooltip("Test on every sample, in five folds, and train a final model on them all.")
         )
         self._why_folds = label("So few test samples give a rough score.", "muted")
         self._predictions = button("Out-of-fold predictions…", self._save_predictions)

@@ -74,7 +74,7 @@ class TrialPanel(QWidget):
         if self.isVisible() and training.run and not (self._has_asked or training.active):
             self._has_asked = True
             self.hint.setText("Loading the model…")
-            training.ask(lambda run: run.prompt(), self._offer, self.hint.setText)
+            training.ask_model(lambda run: run.prompt(), self._offer, self.hint.setText)
 
     def _offer(self, prompt: Prompt) -> None:
         if self.entry:
@@ -99,7 +99,7 @@ class TrialPanel(QWidget):
             self._next = [given]
             return
         self.is_busy = self._is_wanted = True
-        self._training.ask(lambda run: run.try_input(given), self._answered, self._answered)
+        self._training.ask_model(lambda run: run.try_input(given), self._answered, self._answered)
 
     def _empty(self) -> None:
         self._next, self._is_wanted = [], False  # An answer on its way is to what has now gone.
