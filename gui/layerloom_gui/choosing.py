@@ -11,6 +11,7 @@ from layerloom.runtime.base.files import is_writable
 PROJECTS = f"Layerloom projects (*{SUFFIX})"
 _TABLES = (
     "Tables, arrays and texts (*.csv *.tsv *.txt *.dat *.data *.gz *.xlsx *.xls *.ods *.parquet "
+    "*.sdf *.smi *.graphml *.gml *.edges *.edgelist "
     "*.npy *.npz *.mat *.h5 *.hdf5 *.sav *.zsav *.dta *.sas7bdat *.xpt *.arff *.json *.jsonl)"
     ";;All files (*)"
 )

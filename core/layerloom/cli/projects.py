@@ -12,7 +12,15 @@ from layerloom.cli.options import AsJson, Force, ProjectPath, refuse_to_replace
 from layerloom.runtime.base.errors import UserError, listed
 
 Task = Literal[
-    "classify", "regress", "forecast", "reconstruct", "generate", "transcribe", "translate", "tag"
+    "classify",
+    "regress",
+    "forecast",
+    "reconstruct",
+    "generate",
+    "transcribe",
+    "translate",
+    "tag",
+    "link",
 ]
 
 
@@ -49,7 +57,7 @@ def new(
         typer.Option(
             metavar="COLUMN=ROLE",
             help="number, category, embedded, labels, date, text, image, sound, "
-            "identifier or ignore.",
+            "molecule, identifier or ignore.",
         ),
     ] = None,
     sheet: Annotated[
@@ -59,8 +67,8 @@ def new(
         str | None,
         typer.Option(
             metavar="METHOD",
-            help="stratified, random, time, time:COLUMN or group:COLUMN; or test:COLUMN=A,B to "
-            "name the groups that test.",
+            help="stratified, random, scaffold, time, time:COLUMN or group:COLUMN; or "
+            "test:COLUMN=A,B to name the groups that test.",
         ),
     ] = None,
     changes: Annotated[

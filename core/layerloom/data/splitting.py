@@ -26,6 +26,8 @@ def targets_of(readings: list[ColumnReading]) -> Targets:
 
 def with_rule(table: Table, readings: list[ColumnReading], settings: DataSettings) -> Targets:
     rule = settings.split_by
+    if rule.method == "scaffold":
+        raise UserError(f"To split by scaffold, {table.path} needs a column of molecules.")
     by = [find_column(table, name) for name in rule.columns]
     if rule.method == "time":
         by = by or [each.name for each in readings if each.role == "date"][:1]

@@ -12,14 +12,15 @@ LARGEST_SMALL_SIDE = 128  # of an image, in pixels
 
 ColumnRole = Literal[
     "number", "category", "embedded", "labels", "date", "text", "image", "mask", "sound",
-    "identifier", "ignore",
+    "molecule", "identifier", "ignore",
 ]  # fmt: skip
 Copies = Literal["auto", "together", "apart"]
 Rows = Literal["auto", "samples", "series", "recordings"]
-SplitMethod = Literal["auto", "stratified", "random", "time", "group"]
+SplitMethod = Literal["auto", "stratified", "random", "time", "group", "scaffold"]
 Task = Literal[
     "auto", "classify", "regress", "forecast", "reconstruct", "generate", "transcribe",
     "translate", "tag",
+    "link",
 ]  # fmt: skip
 
 
@@ -38,6 +39,7 @@ class GeneratedOrigin(Settings):
     pattern: Literal[
         "xor", "circles", "moons", "spirals", "blobs", "wave", "two-branches", "seasons",
         "reviews", "sentences", "recall", "shapes", "masks", "communities", "molecules",
+        "compounds", "families",
         "sounds", "words", "speech", "dates",
     ] = setting("xor", "What to generate.")  # fmt: skip
     samples: int = setting(600, "How many to generate.", low=4, high=200_000)
@@ -46,7 +48,9 @@ class GeneratedOrigin(Settings):
 
     @property
     def idle_settings(self) -> list[str]:
-        noiseless = self.pattern in ("reviews", "sentences", "recall", "molecules", "dates")
+        noiseless = self.pattern in (
+            "reviews", "sentences", "recall", "molecules", "dates", "compounds", "families",
+        )  # fmt: skip
         return ["noise"] * noiseless + ["delay"] * (self.pattern != "recall")
 
 
@@ -311,6 +315,29 @@ class SoundOptions(Settings):
     )
 
 
+class GraphOptions(Settings):
+    directed: Literal["auto", "yes", "no"] = setting(
+        "auto",
+        "Whether an edge leads only from its source to its target. Auto is no, unless the "
+        "file says.",
+    )
+    node_features: Literal["auto", "learned", "degrees"] = setting(
+        "auto",
+        "Auto takes the nodes' columns. Without any, one graph's nodes learn their own features, "
+        "and those of many graphs are described by their degrees.",
+    )
+    edge_features: Literal["auto", "none"] = setting(
+        "auto", "Whether the edges' numbers and categories are read."
+    )
+    source: str = setting("", "The column where each edge starts.", kind="text", advanced=True)
+    target: str = setting("", "The column where each edge ends.", kind="text", advanced=True)
+    relation: str = setting(
+        "", "For links, the column of relations; or none.", kind="text", advanced=True
+    )
+    nodes: str = setting("", "The folder's file of nodes.", kind="text", advanced=True)
+    edges: str = setting("", "The folder's file of edges.", kind="text", advanced=True)
+
+
 class Augmentation(Settings):
     flip: Literal["none", "horizontal", "both", "flips and turns"] = setting(
         "none", "Mirror half of the images. Flips and turns also turns square ones by quarters."
@@ -350,6 +377,7 @@ class DataSettings(Frozen):
     text: TextOptions = TextOptions()
     translation: TranslationOptions = TranslationOptions()
     sound: SoundOptions = SoundOptions()
+    graph: GraphOptions = GraphOptions()
     split: Split = Split()
     split_by: SplitRule = SplitRule()
     copies: Copies = "auto"  # whether equal samples stay in one part of the split
@@ -365,7 +393,7 @@ class DataSettings(Frozen):
         return self.replace(reading=reading, reading_for=self._digest())
 
     def _digest(self) -> str:
-        choices = {"task", "targets", "roles", "columns", "rows", "file", "images"}
+        choices = {"task", "targets", "roles", "columns", "rows", "file", "graph", "images"}
         text = self.model_dump_json(include=choices, exclude_defaults=True)
         return f"{zlib.crc32(text.encode()):08x}"
 

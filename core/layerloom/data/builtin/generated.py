@@ -12,6 +12,7 @@ from numpy.random import Generator
 from PIL import Image, ImageDraw
 
 from layerloom.data.builtin.generated_dates import write_dates
+from layerloom.data.builtin.generated_graphs import compounds, families
 from layerloom.data.builtin.generated_sounds import write_sounds, write_speech, write_words
 from layerloom.project.data_settings import GeneratedOrigin
 from layerloom.runtime.model.source import Array
@@ -176,7 +177,15 @@ def _speech(origin: GeneratedOrigin, random: Generator, folder: Path) -> Path:
     return write_table(folder / "data/transcripts.csv", ["file", "transcript"], rows).parent
 
 
+def _listed(origin: GeneratedOrigin, random: Generator, folder: Path) -> Path:
+    make = compounds if origin.pattern == "compounds" else families
+    header, *rows = make(origin.samples, random)
+    return write_table(folder / "data.csv", header, rows)
+
+
 _WRITERS: dict[str, Writer] = {
+    "compounds": _listed,
+    "families": _listed,
     "wave": _curve,
     "two-branches": _curve,
     "seasons": _seasons,

@@ -21,6 +21,7 @@ from .trimming import without_other_rows
 LARGE = 500_000  # characters. From here on DuckDB is quicker than the csv module.
 # The module in formats/ for each suffix, and for each way in which a file of any name may start.
 SUFFIXES = {".json": "database", ".jsonl": "database", ".ndjson": "database", ".arff": "arff"}
+SUFFIXES |= {".sdf": "sdf"}
 SUFFIXES |= dict.fromkeys((".npy", ".npz", ".mat", ".h5", ".hdf5"), "arrays")
 SUFFIXES |= dict.fromkeys((".sav", ".zsav", ".por", ".dta", ".sas7bdat", ".xpt"), "statistical")
 _STARTS = {b"PAR1": "database", b"PK\x03\x04": "workbook", b"\xd0\xcf\x11\xe0": "workbook"}
