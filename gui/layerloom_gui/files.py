@@ -11,6 +11,7 @@ from layerloom.runs.folder import Run, runs_folder, trained_runs
 from layerloom.runtime.base.errors import UserError, explain
 from layerloom.runtime.base.files import is_writable
 from layerloom.storage.project_file import load_project, save_project
+from layerloom.workflows.course import Lesson
 from layerloom.workflows.overwriting import require_outside_runs
 from layerloom.workflows.templates import load_template
 from layerloom_gui import choosing
@@ -53,6 +54,9 @@ class Files(QObject):
 
     def open_template(self, name: str) -> None:
         self._replace(load_template(name))
+
+    def open_lesson(self, lesson: Lesson) -> None:
+        self._replace(lesson.project())
 
     def start_from(self, path: Path | None) -> None:
         def opened(project: Project) -> None:

@@ -1,5 +1,6 @@
 """The first page: templates, the user's own data, and recent projects."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property, partial
 
@@ -11,6 +12,7 @@ from layerloom.analysis.analyse import analyse
 from layerloom.analysis.result import Step
 from layerloom.layers.base import Family
 from layerloom.project.document import Project
+from layerloom.workflows.course import course
 from layerloom.workflows.templates import TEMPLATE_GROUPS, TEMPLATES, load_template
 from layerloom_gui import theme
 from layerloom_gui.files import Files
@@ -49,6 +51,9 @@ class Welcome(Scroller):
                 grid.addWidget(self.cards[name], *divmod(index, _COLUMNS))
             gallery.addLayout(column(heading := label(title, "heading"), grid))
             groups.addWidget(button(title, partial(self._scroll_to, heading), "link"))
+            if gallery.count() == 1:
+                gallery.addLayout(column(heading := label("The course", "heading"), self._course()))
+                groups.addWidget(button("The course", partial(self._scroll_to, heading), "link"))
         groups.addStretch(1)
         starts = row()
         for text, picture, action in (
@@ -86,6 +91,17 @@ class Welcome(Scroller):
         self.recent.fill(line)
         self.recent.setVisible(bool(paths))
         self.setFocus()  # A button that took it would scroll the page to itself.
+
+    def _course(self) -> QGridLayout:
+        grid, rows = QGridLayout(), math.ceil(len(course()) / _COLUMNS)
+        grid.setHorizontalSpacing(16)
+        for index, lesson in enumerate(course()):
+            start = button(
+                f"{index + 1}.  {lesson.title}", partial(self._files.open_lesson, lesson)
+            )
+            start.setStyleSheet("text-align: left; padding: 8px 16px")
+            grid.addWidget(start, index % rows, index // rows)
+        return grid
 
     def _shortened(self, name: str) -> str:
         return self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, 170)

@@ -18,6 +18,7 @@ from layerloom_gui.dialogs.export import ExportDialog
 from layerloom_gui.dialogs.importing import ImportDialog
 from layerloom_gui.dialogs.packing import PackDialog
 from layerloom_gui.dialogs.predict import PredictDialog
+from layerloom_gui.dialogs.teaching import ExerciseDialog, MarkDialog
 from layerloom_gui.files import Files
 from layerloom_gui.state.custom_code import CustomCode, ask_to_run
 from layerloom_gui.state.data import DataState, Load
@@ -133,6 +134,13 @@ class Workbench(QMainWindow):
     def pack(self) -> None:
         if path := self.files.saved_path():
             PackDialog(self, path, self._models()).open()
+
+    def set_exercise(self) -> None:
+        ExerciseDialog(self, self.editor).open()
+
+    def mark(self) -> None:
+        if path := self.files.saved_path():
+            MarkDialog(self, path).open()
 
     def save_picture(self) -> None:
         save_diagram(self, self.workspace.canvas.diagram, self.files.stem)

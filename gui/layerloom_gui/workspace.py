@@ -14,6 +14,7 @@ from layerloom_gui.files import Files
 from layerloom_gui.panels.code import CodePanel
 from layerloom_gui.panels.data import DataPanel
 from layerloom_gui.panels.experiments import ExperimentsPanel
+from layerloom_gui.panels.guide import Guide
 from layerloom_gui.panels.inspector import Inspector
 from layerloom_gui.panels.palette import Palette
 from layerloom_gui.panels.problems import ProblemList
@@ -69,7 +70,8 @@ class Workspace(QStackedWidget):
         self.side.setMinimumWidth(_SIDE_WIDTH)
         self.below.setMinimumHeight(_LEAST_BELOW)
         self._upper = QSplitter()
-        centre = holding(column(self.canvas, self.problems, spacing=0))
+        self.guide = Guide(editor, training, self.board)
+        centre = holding(column(self.guide, self.canvas, self.problems, spacing=0))
         _fill(self._upper, {self.layers: 0, centre: 1, self.side: 0})
         self.design = QSplitter(Qt.Orientation.Vertical)
         _fill(self.design, {self._upper: 3, self.below: 2})

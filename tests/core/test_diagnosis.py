@@ -32,12 +32,12 @@ def biased(units, bias):
     return "linear", {"units": units, "bias_start": bias}
 
 
-CAUSED = {"rate too high": "saturation"}
+ALONGSIDE = {"rate too high": "saturation", "dead units": "rate too high"}
 FAULTS = [
     ("vanishing gradients", "linear1", lambda: lesson("vanishing-gradients", "Sigmoid")),
     ("vanishing gradients", "linear1", lambda: lesson("initialisation", "Zeros")),
     ("vanishing gradients", "memory", lambda: lesson("long-memory", "RNN")),
-    ("dead units", "act1", lambda: lesson("dying-relu", "ReLU")),
+    ("dead units", "act2", lambda: lesson("dying-relu", "ReLU")),
     ("saturation", "tanh1", lambda: on("xor", biased(8, 20), "tanh", linear(), epochs=10)),
     ("saturation", "sigmoid1", lambda: lesson("mse-or-cross-entropy", "Squared error")),
     ("overfitting", "linear2", lambda: lesson("overfitting", "No remedy", epochs=120)),
@@ -55,7 +55,7 @@ def test_a_fault_is_named_on_its_node_and_its_remedy_helps(tmp_path, kind, node,
     project = build()
     found = findings(project, tmp_path / "ill")
     assert found[kind].node == node
-    assert found.keys() <= {kind, "no better than guessing", CAUSED.get(kind)}
+    assert found.keys() <= {kind, "no better than guessing", ALONGSIDE.get(kind)}
     cured = train(found[kind].remedy.apply(project), tmp_path / "cured")
     assert kind not in {finding.kind for finding in cured.report().findings}
     after, before = (

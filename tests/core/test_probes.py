@@ -179,7 +179,7 @@ def test_the_loss_surface_lies_in_the_plane_of_the_path(plane):
 
 
 def test_backpropagation_follows_the_chain_rule(plane):
-    walk, row = plane.read("neurons", sample=5), plane.batch[5:6]
+    walk, row = plane.read("neurons", sample=5).walk, plane.batch[5:6]
     hidden, bent, raw = plane.forward(plane.x[row])
     loss = F.cross_entropy(raw, plane.y[row])
     close(walk.loss, loss)
@@ -190,7 +190,7 @@ def test_backpropagation_follows_the_chain_rule(plane):
         close(layer.values, value[0])
         close(layer.value_gradients, slope[0], 1e-6)
         close(layer.sum_gradients, bias, 1e-6)
-    lines = {(stage, unit): text for stage, unit, text in walk.transcript().rows}
+    lines = {(stage, unit): text for stage, unit, text in walk.transcript.rows}
     assert lines["Forward through linear2", "3"] == f"a = Tanh(z) = {bent[0, 2]:.3g}".replace(
         "-", "−"
     )

@@ -36,31 +36,32 @@ def xor(**recipe):
     return with_recipe(load_template("xor"), **recipe)
 
 
-def test_a_step_makes_exactly_the_update_that_was_shown_at_the_rate_that_was_set(tmp_path):
+@pytest.mark.parametrize("recipe", [PLAIN, {"schedule": "constant", "clip_gradients": 0.1}])
+def test_a_step_makes_exactly_the_update_that_was_shown_at_the_rate_that_was_set(tmp_path, recipe):
     monitor, seen = Monitor(), []
     monitor.watch = Watch(frozenset(["neurons"]))
     monitor.pause()
     with closing(Worker()) as worker:
         job = worker.train(
-            xor(epochs=2, learning_rate=0.5, **PLAIN), tmp_path / "run", "cpu", monitor
+            xor(epochs=2, learning_rate=0.5, **recipe), tmp_path / "run", "cpu", monitor
         )
         for step, rate in enumerate([0.5, 0.125, 0.125]):
             wait_until(lambda step=step: monitor.progress and monitor.progress.step == step)
             monitor.learning_rate = rate
 
             def is_shown(step=step, rate=rate):
-                walk = monitor.readings.get("neurons")
+                walk = getattr(monitor.readings.get("neurons"), "walk", None)
                 is_new = walk and not (seen and np.array_equal(walk.inputs, seen[-1].inputs))
                 return is_new and walk.rate == rate and monitor.progress.step == step
 
             wait_until(is_shown)
-            seen.append(monitor.readings["neurons"])
+            seen.append(monitor.readings["neurons"].walk)
             monitor.step()
         monitor.resume()
         run = job.result()
     for before, after in pairwise(seen):
         for index, layer in enumerate(after.layers):
-            np.testing.assert_allclose(layer.weights, before.updated(index), atol=1e-6)
+            np.testing.assert_allclose(layer.weights, before.layers[index].updated, atol=1e-6)
     ((epoch, rate),) = run.report().rate_changes
     assert (round(epoch * 14), rate) == (1, 0.125)
     assert [r.scores["rate"] for r in run.history() if r.part == "steps"] == [0.5] + [0.125] * 27

@@ -13,6 +13,7 @@ from layerloom.data.pretrained import locate_weights
 from layerloom.project import edits
 from layerloom.project.document import Project
 from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.model.calling import read_weights
 from layerloom.storage.project_file import load_project, save_project
 from layerloom.training import frozen_layers
 from layerloom.training.network import Network, build_network
@@ -173,7 +174,7 @@ def test_a_classifier_starts_from_an_autoencoders_encoder(cli, tmp_path, picture
 def test_a_pack_holds_the_first_weights(cli, tmp_path, plants_csv, start):
     project = chain(sketch((6,)), linear(4), "relu", linear()).replace(data=data_at(plants_csv))
     project = with_recipe(edits.rename(project, "linear1", "renamed"), epochs=1)
-    weights = load_file(train(project, tmp_path / "first").weights_path)
+    weights = read_weights(train(project, tmp_path / "first").weights_path)  # not left mapped
     save_file({k.replace("renamed", "linear1"): v for k, v in weights.items()}, "loose.safetensors")
     save_project(project.replace(start_from=str(tmp_path / start)), tmp_path / "p.layerloom")
     cli("pack", "p.layerloom", "--out", "handout.zip")

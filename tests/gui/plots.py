@@ -24,7 +24,7 @@ def assert_on_screen(card):
     """The figure's own numbers say where which colours must be."""
     figure = card.figure
     if not isinstance(figure, Chart | Tiles):
-        content = {Table: "table", Passage: "passage"}.get(type(figure), "neurons")
+        content = {Table: "table", Passage: "passage"}.get(type(figure), "diagram")
         assert getattr(card, content).isVisible() and shades(getattr(card, content)) > 20
         return
     plot, screen = card.plot, pixels(card.plot)
@@ -81,3 +81,8 @@ def hover(plot, x, y):
 
 def click_at(user, card, x, y):
     user.click(card.plot.viewport(), position_of(card.plot, x, y).toPoint())
+
+
+def place_on(card, area):
+    """Where the middle of this area of the card's diagram is on the widget."""
+    return card.diagram.sheet.placing.map(QPointF(*area.centre)).toPoint()

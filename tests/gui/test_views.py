@@ -14,7 +14,8 @@ from layerloom.workflows.templates import load_template
 from layerloom_gui import theme
 from layerloom_gui.views.more_epochs import MoreEpochs
 from layerloom_gui.views.rate_finder import RateFinder
-from tests.gui.plots import assert_on_screen, hover, position_of
+from tests.core.test_explanations import words
+from tests.gui.plots import assert_on_screen, hover, place_on, position_of
 from tests.gui.user import near, pixels, text_in, visible
 from tests.helpers import train, with_recipe
 
@@ -27,11 +28,11 @@ SHOWN_ON = {
     ],
     "regression": ["fit"],
     "vae": ["terms", "reconstructions", "latent", "decoder", "filters"],
-    "shifts": ["feature-maps", "grad-cam"],
-    "forecast-lstm": ["forecast", "states", "time-gradients"],
+    "shifts": ["feature-maps", "grad-cam", "convolution", "top-patches"],
+    "forecast-lstm": ["forecast", "states", "time-gradients", "cell"],
     "char-rnn": ["generated"],
     "transformer": ["attention"],
-    "gcn": ["graph"],
+    "gcn": ["graph", "messages"],
     "unet": ["masks"],
 }  # fmt: skip
 
@@ -178,18 +179,17 @@ def test_step_change_the_rate_slow_down_and_train_more(user):
     begin(user, "xor", epochs=2)
     training, controls = user.window.training, user.board.controls
     user.press("Step", controls)
-    neurons = opened(user, "neurons").neurons
+    card = opened(user, "neurons")
     assert training.monitor.progress.step == 0
     for _ in range(4):
-        user.click(neurons.next)
-    assert "Back through linear2" in neurons.heading.text()
-    assert near(neurons.diagram, theme.SERIES[2]).any()
-    user.click(neurons.diagram, neurons.diagram.centres()[1][2].toPoint())
-    assert neurons.heading.text().endswith("Back through linear1, unit 3")
-    arithmetic = neurons.arithmetic.text()
+        user.click(card.diagram.next)
+    assert "Back through linear2" in card.figure.caption
+    user.click(card.diagram.sheet, place_on(card, card.figure.spots[2].area))
+    assert card.figure.caption.endswith("Back through linear1, unit 3")
+    arithmetic = words(card.figure)
     assert "slope of Tanh" in arithmetic
     user.keys("F7")
-    user.wait_until(lambda: neurons.arithmetic.text() != arithmetic)
+    user.wait_until(lambda: words(card.figure) != arithmetic)
     user.wait_until(lambda: user.window.run_status.text.text().endswith("after 1 step"))
     user.type_into(controls.rate, "fast")
     assert controls.rate.text() == "0.03"

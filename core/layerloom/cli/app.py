@@ -20,6 +20,7 @@ from layerloom.cli import (
     projects,
     reviewing,
     sweeping,
+    teaching,
     training,
 )
 from layerloom.cli.torchrun import exit_at_once, is_under_torchrun
@@ -100,4 +101,6 @@ app.command()(exchange.export)
 app.command("import")(exchange.import_model)
 app.command()(packing.pack)
 app.command()(packing.unpack)
+app.command()(teaching.exercise)
+app.command()(teaching.mark)
 app.command()(doctor.doctor)

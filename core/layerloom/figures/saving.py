@@ -10,31 +10,37 @@ import numpy as np
 from layerloom.figures.kinds import Axis, Chart, Figure, Passage, Table, Tiles
 from layerloom.figures.layout import Layout
 from layerloom.figures.scales import cell_centres, scales, written_date
+from layerloom.figures.schematic import Schematic
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.base.files import as_text, replacing, writing_csv
 
 
-def suffixes(figure: Figure) -> list[str]:
-    return [".pdf", ".svg", ".png", ".csv"] if isinstance(figure, Chart | Tiles) else [".csv"]
+def suffixes(figure: Figure | Schematic) -> list[str]:
+    return [".csv"] if isinstance(figure, Table | Passage) else [".pdf", ".svg", ".png", ".csv"]
 
 
-def save_figure(figure: Figure, path: Path, layout: Layout | None = None) -> None:
+def save_figure(figure: Figure | Schematic, path: Path, layout: Layout | None = None) -> None:
     suffix = path.suffix.lower()
     if suffix not in suffixes(figure):
         raise UserError(f"Give {path} a name that ends in {' or '.join(suffixes(figure))}.")
-    if suffix != ".csv" and isinstance(figure, Chart | Tiles):
-        from layerloom.figures.drawing import drawn
-
-        with replacing(path) as draft:
-            draft.write_bytes(drawn(figure, suffix[1:], layout))
-    else:
+    if suffix == ".csv" or isinstance(figure, Table | Passage):
         with writing_csv(path) as file:
             csv.writer(file).writerows(map(_cell, row) for row in rows_of(figure))
+        return
+    from layerloom.figures import drawing, schematic_file
+
+    with replacing(path) as draft:
+        if isinstance(figure, Schematic):
+            draft.write_bytes(schematic_file.drawn(figure, suffix[1:], layout))
+        else:
+            draft.write_bytes(drawing.drawn(figure, suffix[1:], layout))
 
 
-def rows_of(figure: Figure) -> Iterator[Sequence[object]]:
+def rows_of(figure: Figure | Schematic) -> Iterator[Sequence[object]]:
     """A header, then the numbers."""
     match figure:
+        case Schematic():
+            yield from rows_of(figure.numbers)
         case Table():
             yield from (figure.header, *figure.rows)
         case Passage() if figure.spans:

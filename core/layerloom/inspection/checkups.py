@@ -34,6 +34,8 @@ class Checkups:
         self._weights = [each for each in probed.module.parameters() if each.requires_grad]
         self._first = self.due = recorder.steps
         self._usual_gap = max(1, min(_affordable_gap(probed), steps // _FEWEST))
+        if sum(each.numel() for each in self._weights) <= 2:  # whose exact path can be drawn
+            self._usual_gap = 1
         self.signs = Signs(guessing_loss)
 
     @property

@@ -39,6 +39,7 @@ class ProbedNetwork:
         # While training waits, these describe the step that it will take next.
         self.upcoming: Batch | None = None
         self.rate = self.recipe.learning_rate
+        self.optimiser_state: list[Tensor] = []
         self.memory: dict[object, Any] = {}  # for what a probe can keep between readings
         self.loop_step: int | None = None  # what `trace` gives of a Loop, if not its last step
         self.version = 0  # rises whenever the weights may have changed

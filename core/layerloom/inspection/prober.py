@@ -10,17 +10,21 @@ import torch
 from layerloom.inspection.probed_network import ProbedNetwork
 from layerloom.inspection.probes import (
     autoencoding,
+    cells,
     generating,
     health,
     maps,
     overlays,
     planes,
     sequences,
+    windows,
 )
+from layerloom.inspection.probes.messages import messages
 from layerloom.inspection.probes.neurons import neurons
 from layerloom.inspection.probes.overview import overview
 from layerloom.inspection.probes.surface import surface
 from layerloom.inspection.views import OVERVIEW, PROBED
+from layerloom.inspection.what_if import with_typed_weights
 from layerloom.runtime.base.errors import UserError
 from layerloom.training.monitor import Monitor, Reading, Unavailable, Watch
 
@@ -40,7 +44,11 @@ PROBES: dict[str, Callable[[ProbedNetwork, Watch], Reading]] = {
     "next-character": generating.next_character,
     "samples": generating.samples,
     "denoising": generating.denoising,
-    "states": sequences.states,
+    "states": cells.states,
+    "cell": cells.cell,
+    "convolution": windows.convolution,
+    "top-patches": windows.top_patches,
+    "messages": messages,
     "attention": sequences.attention,
     "graph": overlays.graph,
     "masks": overlays.masks,
@@ -78,7 +86,8 @@ class Prober:
         for name, kind in PROBED.items():
             if name not in watch.probes:
                 continue
-            started, request = time.perf_counter(), [getattr(watch, each) for each in kind.follows]
+            started = time.perf_counter()
+            request = [getattr(watch, each) for each in (*kind.follows, "weights")]
             request.append(_loop_step(name, watch))
             last = self._served.get(name)
             if last and last.request == request:
@@ -110,7 +119,8 @@ def read(probed: ProbedNetwork, name: str, watch: Watch) -> Reading:
     probed.module.eval()
     probed.loop_step = _loop_step(name, watch)
     try:
-        return PROBES[name](probed, watch)
+        with with_typed_weights(probed, watch):
+            return PROBES[name](probed, watch)
     finally:
         probed.loop_step = None  # Checkups must not depend on what is watched.
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from layerloom.analysis.places import Place
 from layerloom.inspection.structure import ATTENDING, RECURRENT, Structure
 from layerloom.scoring.kinds import kind_for
 
@@ -20,6 +21,17 @@ class ViewKind:
     follows: tuple[str, ...] = ()  # what it uses of a Watch
     recorded: bool = False  # drawn from the run's history, so it needs no probe
     seconds: float = 0.8  # between its probe's readings, at least
+    explains: bool = False  # It is a diagram, which needs more room than a plot.
+
+
+def sliding_windows(structure: Structure) -> list[Place]:
+    layers = structure.of_kind("conv", "max_pool", "average_pool")
+    return [each for each in layers if len(each.step.plan.output.spatial) in (1, 2)]
+
+
+def passing_messages(structure: Structure) -> list[Place]:
+    layers = structure.of_kind("gcn", "sage", "gat", "gin", "gine", "aggregate")
+    return layers if structure.analysis.graph_task in ("nodes", "graphs") else []
 
 
 _NODE, _SAMPLE, _BOTH = ("node",), ("sample",), ("node", "sample")
@@ -52,7 +64,8 @@ VIEWS = {each.name: each for each in (
     ViewKind("activation-histogram", "Activation histogram", "Health",
              "The values that the selected node gives.", follows=_NODE),
     ViewKind("surface", "Loss surface", "Health",
-             "The loss around the weights, and the path that led to them."),
+             "The loss around the weights, and the path that led to them.",
+             follows=("others",)),
 
     ViewKind("boundary", "Decision boundary", "Predictions",
              "What the network answers at each point of the plane.",
@@ -87,15 +100,26 @@ VIEWS = {each.name: each for each in (
     ViewKind("attention", "Attention", "Inside", "Where each step looks.",
              lambda t: t.of_kind(*ATTENDING), _BOTH),
     ViewKind("feature-maps", "Feature maps", "Inside", "Select a node to see what it gives.",
-             follows=_BOTH),
+             follows=(*_BOTH, "shift")),
     ViewKind("filters", "Filters", "Inside", "The weights of the selected layer, as pictures.",
              follows=_NODE),
     ViewKind("grad-cam", "Grad-CAM", "Inside", "Which parts of an image decide its class.",
              lambda t: t.reads_images and t.feature_maps
              and (t.predicts_a_value or t.predicts("labels")), _BOTH),
-    ViewKind("neurons", "Neuron by neuron", "Inside",
+    ViewKind("top-patches", "Top patches", "Inside",
+             "The patches of the data that excite each filter most.",
+             lambda t: t.reads_images and t.feature_maps, ("node", "page"), seconds=5),
+
+    ViewKind("neurons", "Neuron by neuron", "How it works",
              "Backpropagation, one layer at a time, with the real numbers.",
-             lambda t: t.neurons, _SAMPLE, seconds=0.5),
+             lambda t: t.neurons, _SAMPLE, seconds=0.5, explains=True),
+    ViewKind("convolution", "Convolution and pooling", "How it works",
+             "How each patch of the input becomes a pixel of a map.",
+             sliding_windows, (*_BOTH, "shift"), explains=True),
+    ViewKind("cell", "Recurrent cell", "How it works", "The gates at work, step by step.",
+             lambda t: t.of_kind(*RECURRENT), _BOTH, explains=True),
+    ViewKind("messages", "Message passing", "How it works",
+             "What a node hears from its neighbours.", passing_messages, _BOTH, explains=True),
 )}
 # fmt: on
 PROBED = {name: kind for name, kind in VIEWS.items() if not kind.recorded} | {

@@ -9,6 +9,7 @@ from layerloom.project.graph import CUSTOM, Block, Graph, Node
 from layerloom.project.recipe import Recipe
 from layerloom.project.schema import Schema
 from layerloom.project.settings import Frozen
+from layerloom.project.teaching import Exercise, LessonStep
 from layerloom.project.variants import Searched, Sizing, Variant
 
 SUFFIX = ".layerloom"
@@ -27,6 +28,8 @@ class Project(Frozen):
     variants: tuple[Variant, ...] = ()
     sizing: Sizing | None = None
     search: tuple[Searched, ...] = ()
+    lesson: tuple[LessonStep, ...] = ()
+    exercise: Exercise | None = None
 
 
 def with_each_node(project: Project, change: Callable[[Node], Node]) -> Project:

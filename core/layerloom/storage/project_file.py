@@ -50,7 +50,8 @@ def save_project(project: Project, path: Path, home: Path | None = None) -> None
     """`home` is the folder that the file is about to be moved to, if any."""
     folder = home.resolve() if home else path.resolve().parent
     stored = with_paths(project, lambda absolute: _portable(Path(absolute), folder))
-    content = stored.model_dump(mode="json", exclude=None if project.search else {"search"})
+    unused = {name for name in ("search", "lesson", "exercise") if not getattr(project, name)}
+    content = stored.model_dump(mode="json", exclude=unused)
     write_json(path, {"format": FORMAT, **content})
 
 

@@ -57,6 +57,7 @@ class Trainer:
         guessed = self._validator.guessing_loss()
         self._checkups = Checkups(probed, self.recorder, self._total_steps, guessed)
         self._optimiser = optimiser_for(session.network)
+        probed.optimiser_state = self._optimiser.state
         self._rewinder = Rewinder(probed, self._optimiser)
         self._next_report, self._validated, self._is_cut_short = 0.0, -1, False
         self.prober, self.pace = Prober(probed, monitor), Pace(self._brake)

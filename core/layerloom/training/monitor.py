@@ -1,11 +1,12 @@
 """The meeting point of the trainer and whoever watches it. It needs no torch and no Qt."""
 
 from collections import deque
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
 
-from layerloom.figures.backpropagation import Walkthrough
 from layerloom.figures.kinds import Figure
+from layerloom.figures.schematic import Explanation, Weight
 from layerloom.runs.findings import Finding
 from layerloom.runs.history import Record, Scores
 from layerloom.runtime.model.source import Array
@@ -31,6 +32,11 @@ class Watch:
     point: tuple[float, float] | None = None  # in the plane of the latent space
     paths: frozenset[str] = frozenset()  # of the nodes that can be seen on the canvas
     loop_step: int | None = None  # at which the nodes within Loops are seen; by default the last
+    page: int = 0  # of a layer's filters
+    shift: int = 0  # of the sample's image, in pixels to the right
+    weights: Mapping[Weight, float] = field(default_factory=dict)  # tried in place of the real ones
+    others: Mapping[str, Path] = field(default_factory=dict)  # by name, other runs' weight paths
+    variant: str = ""  # the name of this run among those
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +52,7 @@ class Unavailable:
     reason: str
 
 
-Reading = Figure | Walkthrough | Overview | Unavailable
+Reading = Figure | Explanation | Overview | Unavailable
 
 
 class Monitor:

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from layerloom.data.loading import load_dataset
-from layerloom.figures.backpropagation import Walkthrough
 from layerloom.figures.kinds import Chart, Figure, Passage
+from layerloom.figures.schematic import Explanation, Schematic
 from layerloom.inspection.probed_network import ProbedNetwork
 from layerloom.inspection.prober import read
 from layerloom.inspection.structure import Structure
@@ -74,7 +74,7 @@ def look(
     style: Look,
     loop_step: int | None = None,
     column: str = "",
-) -> Figure:
+) -> Figure | Schematic:
     """A live view or a plot of the results. `node` is a name, or names joined by "/"."""
     project = run.project()
     structure = Structure(project)
@@ -91,7 +91,10 @@ def look(
         if node and node not in paths:
             raise UserError(f"There is no node {node!r}. The run has {listed(list(paths))}.")
         watch = Watch(node=paths.get(node or ""), sample=sample, loop_step=loop_step)
-        return _figure(assessment.probed, name, watch)
+        if not isinstance(reading := _read(assessment.probed, name, watch), Explanation):
+            return reading
+        step = reading.first_step if loop_step is None else reading.moved(0, loop_step)
+        return reading.draw(step)
     if name in ("effect", "groups"):
         if not column:
             raise UserError(f"Say which column with --column, for the view {name}.")
@@ -138,8 +141,8 @@ def _report_figures(
     with suppress(UserError, OSError):  # The results that the run stored still stand.
         probed = reopen(run).probed
         names = [name for name in usual(probed.structure) if VIEWS[name].group == "Predictions"]
-        shown = [_figure(probed, name, Watch(sample=int(probed.held_out[0]))) for name in names]
-    return [*figures.values(), *shown]
+        shown = [_read(probed, name, Watch(sample=int(probed.held_out[0]))) for name in names]
+    return [*figures.values(), *(each for each in shown if not isinstance(each, Explanation))]
 
 
 def _summed(figure: Figure) -> Figure:
@@ -149,7 +152,7 @@ def _summed(figure: Figure) -> Figure:
     return replace(figure, caption="", series=[e for e in figure.series if e.style != "faint"])
 
 
-def _figure(probed: ProbedNetwork, name: str, watch: Watch) -> Figure:
+def _read(probed: ProbedNetwork, name: str, watch: Watch) -> Figure | Explanation:
     reading = read(probed, name, watch)
     assert not isinstance(reading, Overview | Unavailable)
-    return reading.transcript() if isinstance(reading, Walkthrough) else reading
+    return reading

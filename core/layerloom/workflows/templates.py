@@ -20,6 +20,7 @@ TEMPLATE_GROUPS = {
     "Graphs": ("gcn", "gat", "graphsage", "gin"),
     "From parts": ("lstm-from-gates", "gru-from-gates", "attention-from-parts"),
     "Lessons": (
+        "one-neuron", "xor-by-hand",
         "vanishing-gradients", "overfitting", "optimisers", "dying-relu", "initialisation",
         "mse-or-cross-entropy", "mean-median-mixture", "fixed-or-learned-features",
         "width-or-depth", "shifts", "overcomplete-autoencoder", "long-memory",
@@ -37,4 +38,5 @@ def load_template(name: str) -> Project:
 
 def without_notes(project: Project) -> Project:
     """A template's notes are about its own data."""
+    project = project.replace(lesson=())
     return edits.remove(project, [node.id for node in project.graph.nodes if node.type == NOTE])

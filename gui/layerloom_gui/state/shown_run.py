@@ -144,7 +144,12 @@ class ShownRun(QObject):
         self._follower.stop()
         self._is_catching_up = False
         earlier, self.monitor = self.monitor, Monitor()
-        self.monitor.watch, self.monitor.pace = earlier.watch, earlier.pace
+        # The variant before this one has ended, so its path through the weights is on disk.
+        others = dict(earlier.watch.others)
+        others |= {earlier.watch.variant: self.run.journey_path} if self.run else {}
+        others = {name: path for name, path in others.items() if name in self.compared}
+        self.monitor.watch = replace(earlier.watch, variant=variant, others=others)
+        self.monitor.pace = earlier.pace
         self.project, self.run, self.report, self.error = project, None, None, None
         self.begun.emit()
 

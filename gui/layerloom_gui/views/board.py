@@ -1,10 +1,12 @@
 """The live views. It tells the trainer what is on screen, and hands the readings out."""
 
+from collections.abc import Mapping
 from functools import partial
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QInputDialog, QMenu, QWidget
 
+from layerloom.figures.schematic import Weight
 from layerloom.inspection.structure import Structure
 from layerloom.inspection.views import VIEWS, suitable, usual
 from layerloom.results.history_charts import PARTS, history_chart, overlay
@@ -16,13 +18,16 @@ from layerloom_gui.views.findings import FindingList
 from layerloom_gui.views.live_card import LiveCard
 from layerloom_gui.views.loop_step import LoopStep
 from layerloom_gui.views.shelf import Shelf
-from layerloom_gui.widgets import column
+from layerloom_gui.widgets import STRETCH, button, column, holding, label, row
 
 _COMPARED = ("loss", "score", "gradients")  # These show every variant so far.
+_DIAGRAM_HEIGHT = 380
+_TRYING = "The views show weights that you are trying. Training does not use them."
 
 
 class Board(QWidget):
     wanted = Signal()  # It has something to show, so its tab should come up.
+    explored = Signal(str)  # The user has moved within this view.
 
     def __init__(self, editor: Editor, training: Training) -> None:
         super().__init__()
@@ -36,7 +41,10 @@ class Board(QWidget):
         self.menu = QMenu(self)
         self.controls = Controls(self, editor, training, self.menu)
         self.loop_step = LoopStep(editor, training)
-        self.setLayout(column(self.findings, self.loop_step, self.shelf, spacing=0))
+        put_back = button("Put the real ones back", lambda: self.try_weights(None), "undo")
+        self.trying = holding(row(label(_TRYING), put_back, STRETCH, margin=4))
+        self.trying.hide()
+        self.setLayout(column(self.findings, self.loop_step, self.trying, self.shelf, spacing=0))
         self.menu.aboutToShow.connect(self._fill_menu)
         self.shelf.sight_changed.connect(self._watch)
         editor.selection_changed.connect(self._watch)
@@ -52,7 +60,9 @@ class Board(QWidget):
             self.shelf.adopt(card)
             card.menu.addAction("Close", partial(self.choose, name, False))
             card.restyled.connect(self._refresh)
-            card.sample_stepped.connect(self._step_sample)
+            card.stepped.connect(self._step)
+            card.explored.connect(partial(self.explored.emit, name))
+            card.weight_changed.connect(lambda weight, value: self.try_weights({weight: value}))
             card.sample_wanted.connect(self._ask_for_sample)
             if name == "latent":
                 card.pointed.connect(self._decode)
@@ -69,9 +79,25 @@ class Board(QWidget):
             self.wanted.emit()
             self.shelf.reveal(self[name])
 
+    def point_to(self, name: str) -> None:
+        """Open a view, in a window of its own if it is a diagram that has no room here."""
+        self._follow_edit()
+        if name in self.offered:
+            self.choose(name, True)
+            card = self[name]
+            if card.kind.explains and card.height() < _DIAGRAM_HEIGHT and not card.is_enlarged:
+                card.enlarge()
+
+    def try_weights(self, weights: Mapping[Weight, float] | None) -> None:
+        """In every view, beside those already being tried. None puts the real ones back."""
+        tried = {} if weights is None else {**self._training.monitor.watch.weights, **weights}
+        self._training.watch(weights=tried)
+        self.trying.setVisible(bool(tried))
+
     def reset_views(self) -> None:
         self._choices = {}
-        self._training.watch(sample=0, point=None)
+        self._training.watch(sample=0, point=None, page=0, shift=0)
+        self.try_weights(None)
         self._show_cards()
 
     def _begin(self) -> None:
@@ -79,6 +105,7 @@ class Board(QWidget):
             card.drawn_from = None
             if not (self._training.compared and card.kind.name in _COMPARED):
                 card.clear()
+        self.try_weights(None)
         project = self._training.project
         self._suit(Structure(project) if project else self._edited_traits())
 
@@ -108,7 +135,7 @@ class Board(QWidget):
                 action.setToolTip(kind.hint)
                 action.setCheckable(True)
                 action.setChecked(kind.name in self.opened)
-                action.toggled.connect(partial(self.choose, kind.name))
+                action.toggled.connect(partial(self._toggle, kind.name))
         self.menu.addSeparator()
         marks = self.menu.addAction("Thumbnails and tints on the canvas")
         marks.setCheckable(True)
@@ -116,8 +143,11 @@ class Board(QWidget):
         marks.toggled.connect(self._training.mark_canvas)
         self.menu.addAction("The usual views", self.reset_views)
 
-    def _step_sample(self, step: int) -> None:
-        self._training.watch(sample=self._training.monitor.watch.sample + step)
+    def _toggle(self, name: str, shown: bool) -> None:
+        self.point_to(name) if shown else self.choose(name, False)
+
+    def _step(self, name: str, by: int) -> None:
+        self._training.watch(**{name: getattr(self._training.monitor.watch, name) + by})
 
     def _ask_for_sample(self) -> None:
         now, text = self._training.monitor.watch.sample, "Its number, counted through all the data:"

@@ -8,32 +8,34 @@ from PySide6.QtGui import QContextMenuEvent, QMouseEvent
 from PySide6.QtWidgets import QDialog, QFrame, QMenu, QStackedLayout, QToolButton, QWidget
 from superqt import QElidingLabel
 
-from layerloom.figures.backpropagation import Walkthrough
 from layerloom.figures.kinds import Chart, Figure, Passage, Sound, Table, Tiles
+from layerloom.figures.schematic import Explanation, Schematic
 from layerloom_gui import playing, theme
+from layerloom_gui.views.explanation import ExplanationView
 from layerloom_gui.views.figure_plot import FigurePlot
 from layerloom_gui.views.legend import Legend
-from layerloom_gui.views.neurons import NeuronView
 from layerloom_gui.views.saving import ask_and_save, lay_out_and_save, suffixes_of
 from layerloom_gui.views.tables import PassageView, TableView
 from layerloom_gui.widgets import column, icon, label, row
 
 WIDTH = 256
 _WIDEST = 640
-_ENLARGED = QSize(900, 600)
+_ENLARGED = QSize(1000, 600)
 
 
 class Card(QFrame):
     pointed = Signal(float, float)
     released = Signal(float, float)
     sample_chosen = Signal(int)
+    explored = Signal()
+    weight_changed = Signal(object, float)
     moved = Signal()  # out into a window of its own or back, or it wants another width
 
     def __init__(self, title: str = "", hint: str = "", width: int = WIDTH) -> None:
         super().__init__()
         self.setObjectName("view")
         self.title, self.hint, self.least_width = title, hint, width
-        self.figure: Figure | Walkthrough | None = None
+        self.figure: Figure | Schematic | None = None
         self.heading = QElidingLabel()
         self.heading.setTextFormat(Qt.TextFormat.PlainText)
         self.heading.setObjectName("heading")
@@ -85,9 +87,12 @@ class Card(QFrame):
         return passage
 
     @cached_property
-    def neurons(self) -> NeuronView:
-        self._pages.addWidget(neurons := NeuronView())
-        return neurons
+    def diagram(self) -> ExplanationView:
+        self._pages.addWidget(diagram := ExplanationView())
+        diagram.drawn.connect(self._present_diagram)
+        diagram.explored.connect(self.explored)
+        diagram.sheet.weight_changed.connect(self.weight_changed)
+        return diagram
 
     @property
     def is_enlarged(self) -> bool:
@@ -111,14 +116,15 @@ class Card(QFrame):
         self.message.setText(text)
         self._present(self.title, None, self.message)
 
-    def show_figure(self, figure: Figure | Walkthrough) -> None:
+    def show_figure(self, figure: Figure | Explanation) -> None:
+        if isinstance(figure, Explanation):
+            if figure is not self.diagram.explanation or self.figure is None:
+                self.diagram.show_explanation(figure)
+            return
         if figure is self.figure:
             return
         self.figure = figure
         match figure:
-            case Walkthrough():
-                self.neurons.show_walkthrough(figure)
-                self._present(self.title, None, self.neurons)
             case Table():
                 self.table.show_table(figure)
                 self._present(figure.title, figure, self.table)
@@ -168,6 +174,11 @@ class Card(QFrame):
         if sound := self._sound():
             self.trouble.setText(trouble := playing.play(sound))
             self.trouble.setVisible(bool(trouble))
+
+    def _present_diagram(self) -> None:
+        self.figure = schematic = self.diagram.sheet.schematic
+        assert schematic
+        self._present(f"{schematic.title} · {schematic.caption}", None, self.diagram)
 
     def _read_out(self, text: str) -> None:
         self.legend.show_read_out(text)

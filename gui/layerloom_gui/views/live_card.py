@@ -19,16 +19,22 @@ from layerloom_gui.widgets import literal
 _SMOOTHING = {"None": 0.0, "Light": 0.015, "Strong": 0.06}
 _SMOOTHED, _LOGGED = ("loss", "score", "terms"), ("loss", "score", "terms", "rate")
 _IDLE_MILLISECONDS = 100
-_WIDTHS = {"neurons": 640}
+_DIAGRAM_WIDTH = 640
+# For each part of a watch that goes in steps: the arrows' picture, and the names of back and on.
+_ARROWS = {
+    "sample": ("chevron", "Previous sample", "Next sample"),
+    "page": ("chevron", "Previous filters", "Next filters"),
+    "shift": ("arrow", "Shift the input left", "Shift the input right"),
+}
 
 
 class LiveCard(Card):
     restyled = Signal()
-    sample_stepped = Signal(int)
+    stepped = Signal(str, int)  # what of the watch moves, and by how much
     sample_wanted = Signal()
 
     def __init__(self, kind: ViewKind) -> None:
-        super().__init__(kind.title, kind.hint, _WIDTHS.get(kind.name, WIDTH))
+        super().__init__(kind.title, kind.hint, _DIAGRAM_WIDTH if kind.explains else WIDTH)
         self.kind, self.look = kind, Look()
         self.drawn_from: object = None  # the state of the history that it shows
         self.menu.addSeparator()
@@ -42,8 +48,10 @@ class LiveCard(Card):
             action.toggled.connect(lambda log: self._restyle(log=log))
         if "sample" in kind.follows:
             self.menu.addAction("Choose a sample…", self.sample_wanted.emit)
-            self.add_tool("chevron-right", "Next sample", lambda: self.sample_stepped.emit(1))
-            self.add_tool("chevron-left", "Previous sample", lambda: self.sample_stepped.emit(-1))
+        for name, (picture, back, on) in _ARROWS.items():
+            if name in kind.follows:
+                self.add_tool(f"{picture}-right", on, partial(self.stepped.emit, name, 1))
+                self.add_tool(f"{picture}-left", back, partial(self.stepped.emit, name, -1))
 
     def showEvent(self, event: QEvent) -> None:
         """Built while the window is idle, the plot takes nothing from the start of a run."""

@@ -4,32 +4,28 @@ import re
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QPoint
-from PySide6.QtGui import QColor, QImage, QPainter
-from PySide6.QtSvg import QSvgGenerator
+from PySide6.QtGui import QColor, QImage
 from PySide6.QtWidgets import QToolButton, QWidget
 
-from layerloom.figures.backpropagation import Walkthrough
 from layerloom.figures.kinds import Chart, Figure, Tiles
 from layerloom.figures.layout import Layout
 from layerloom.figures.saving import save_figure, suffixes
+from layerloom.figures.schematic import Schematic
 from layerloom.runtime.base.errors import UserError, explain
 from layerloom.runtime.base.files import replacing
 from layerloom_gui import theme
 from layerloom_gui.choosing import choose_destination, last_folder
 from layerloom_gui.dialogs.figure import FigureDialog
 from layerloom_gui.overwriting import may_write
-from layerloom_gui.views.neurons import NeuronView
 from layerloom_gui.widgets import show_error
 
 _SHARPNESS = 2
 
 
-def suffixes_of(figure: Figure | Walkthrough | None) -> list[str]:
+def suffixes_of(figure: Figure | Schematic | None) -> list[str]:
     if figure is None:
         return []
-    own = [".svg", ".csv"] if isinstance(figure, Walkthrough) else suffixes(figure)
-    return list(dict.fromkeys([*own, ".png"]))
+    return list(dict.fromkeys([*suffixes(figure), ".png"]))
 
 
 def lay_out_and_save(card: QWidget, figure: Chart | Tiles) -> None:
@@ -39,7 +35,7 @@ def lay_out_and_save(card: QWidget, figure: Chart | Tiles) -> None:
 
 
 def ask_and_save(
-    card: QWidget, figure: Figure | Walkthrough | None, suffix: str, layout: Layout | None = None
+    card: QWidget, figure: Figure | Schematic | None, suffix: str, layout: Layout | None = None
 ) -> None:
     stem = "-".join(re.findall(r"\w+", card.accessibleName().lower())) or "plot"
     kinds = f"{suffix[1:].upper()} (*{suffix})"
@@ -49,27 +45,12 @@ def ask_and_save(
     if not path or not may_write(card, path):
         return
     try:
-        if isinstance(figure, Chart | Tiles):
+        if figure and suffix in suffixes(figure):
             save_figure(figure, path, layout)
         else:
-            _save(card, figure, path, suffix)
+            _save_picture(card, path)
     except (UserError, OSError) as error:
         show_error(card, f"Could not save the plot. {explain(error)}")
-
-
-def _save(card: QWidget, figure: Figure | Walkthrough | None, path: Path, suffix: str) -> None:
-    if suffix == ".png":
-        _save_picture(card, path)
-    elif isinstance(figure, Walkthrough) and suffix == ".svg":
-        (neurons,) = card.findChildren(NeuronView)
-        with replacing(path) as draft:
-            drawing, diagram = QSvgGenerator(), neurons.diagram
-            drawing.setFileName(str(draft))
-            drawing.setViewBox(diagram.rect())
-            with QPainter(drawing) as painter:
-                diagram.render(painter, QPoint())
-    elif figure:
-        save_figure(figure.transcript() if isinstance(figure, Walkthrough) else figure, path)
 
 
 def _save_picture(card: QWidget, path: Path) -> None:

@@ -9,6 +9,7 @@ from torch import Tensor
 from layerloom.analysis.places import Place
 from layerloom.figures.kinds import Axis, Chart, Palette, Picture, Series, Tiles, image_of
 from layerloom.inspection.probed_network import ProbedNetwork, array, followed
+from layerloom.inspection.what_if import describe_shifted, shifted_inputs
 from layerloom.project.schema import format_shape
 from layerloom.training.monitor import Watch
 
@@ -22,8 +23,8 @@ def feature_maps(probed: ProbedNetwork, watch: Watch) -> Chart | Tiles:
     structure = probed.structure
     giving = [place for place in structure.places.values() if place.step.layer.outputs]
     place = probed.selected(watch.node, giving, structure.learning[0])
-    value = probed.trace(probed.inputs([probed.row(watch.sample)]))[place.path]
-    given, sample = place.step.plan.output, probed.describe(watch.sample)
+    value = probed.trace(shifted_inputs(probed, watch))[place.path]
+    given, sample = place.step.plan.output, describe_shifted(probed, watch)
     title = f"Activations of {place.name}"
     if given.per_node:
         row = "edge" if given.per_edge else "node"

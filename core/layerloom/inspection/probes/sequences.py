@@ -1,71 +1,27 @@
 """Inside recurrent and attention layers, and what sequence models predict."""
 
-from typing import Any
-
 import numpy as np
-import torch
-import torch.nn.functional as F
-from torch import Tensor, nn
+from torch import nn
 
-from layerloom.analysis.places import Place
 from layerloom.figures.kinds import MUTED, Axis, Chart, Passage, Picture, Series
+from layerloom.inspection.calls import call_of
 from layerloom.inspection.probed_network import ProbedNetwork, array
 from layerloom.inspection.samples import feature_names, tokens_of
-from layerloom.inspection.structure import ATTENDING, RECURRENT
+from layerloom.inspection.structure import ATTENDING
 from layerloom.runtime.model.source import Array
 from layerloom.scoring.kinds.next_character import continuation
 from layerloom.training.monitor import Watch
 
-_UNITS_SHOWN = 16
 _MOST_HEADS, _MOST_STEPS = 8, 128
 _FORECASTS = 150
 _PROMPT = 24
 
 
-def states(probed: ProbedNetwork, watch: Watch) -> Chart:
-    place = probed.selected(watch.node, probed.structure.of_kind(*RECURRENT))
-    layer, (given, *first), _ = _call_of(probed, place, nn.RNNBase, watch.sample)
-    found = _unrolled(layer, given[0, : probed.length(place.step.given, watch.sample)], *first[:1])
-    bands = np.concatenate([array(each[:, :_UNITS_SHOWN]).T for each in found.values()])
-    stacked = " of the first layer" * (getattr(place.step.layer, "layers", 1) > 1)
-    return Chart(
-        f"States and gates of {place.name}",
-        f"{len(bands) // len(found)} units{stacked} · {probed.describe(watch.sample)}",
-        Axis("step", whole=True, limits=(0.5, bands.shape[1] + 0.5)),
-        Axis(names=tuple(found)),
-        heat=Picture(bands, "diverging", (-1, 1), "value"),
-    )
-
-
-def _unrolled(layer: Any, steps: Tensor, first: Any = None) -> dict[str, Tensor]:
-    """Steps × units of each state and gate, reading forwards. torch's kernel hides them."""
-    given = F.linear(steps, layer.weight_ih_l0, layer.bias_ih_l0)
-    hidden = cell = steps.new_zeros(layer.hidden_size)
-    if first is not None:
-        hidden = (first[0] if isinstance(first, tuple) else first)[0, 0]
-    moments = []
-    for now in given:
-        before = F.linear(hidden, layer.weight_hh_l0, layer.bias_hh_l0)
-        if isinstance(layer, nn.LSTM):
-            write, keep, new, read = (now + before).chunk(4)
-            write, keep, read = write.sigmoid(), keep.sigmoid(), read.sigmoid()
-            cell = keep * cell + write * new.tanh()
-            hidden = read * cell.tanh()
-            parts = {"cell": cell, "input gate": write, "forget gate": keep, "output gate": read}
-        elif isinstance(layer, nn.GRU):
-            reset, keep, _ = (now + before).sigmoid().chunk(3)
-            new = (now.chunk(3)[2] + reset * before.chunk(3)[2]).tanh()
-            hidden = keep * hidden + (1 - keep) * new
-            parts = {"reset gate": reset, "update gate": keep}
-        else:
-            hidden, parts = (now + before).tanh(), {}
-        moments.append({"hidden": hidden, **parts})
-    return {name: torch.stack([each[name] for each in moments]) for name in moments[0]}
-
-
 def attention(probed: ProbedNetwork, watch: Watch) -> Chart:
     place = probed.selected(watch.node, probed.structure.of_kind(*ATTENDING))
-    layer, arguments, options = _call_of(probed, place, nn.MultiheadAttention, watch.sample)
+    layer, arguments, options = call_of(
+        probed, place, nn.MultiheadAttention, probed.inputs([probed.row(watch.sample)])
+    )
     options |= {"need_weights": True, "average_attn_weights": False}
     length = min(probed.length(place.step.given, watch.sample), _MOST_STEPS)
     heads = array(layer(*arguments, **options)[1][0, :_MOST_HEADS, :length, :length])
@@ -120,15 +76,3 @@ def generated(probed: ProbedNetwork, watch: Watch) -> Passage:
     window = array(probed.inputs([row])[0][0])
     text = continuation(window, probed.signature.outputs[0].classes, probed.predict_from)
     return Passage("Generated text", f"continuing {probed.describe(row)}", prompt, text)
-
-
-def _call_of(
-    probed: ProbedNetwork, place: Place, kind: type[nn.Module], sample: int
-) -> tuple[nn.Module, tuple[Any, ...], dict[str, Any]]:
-    """The node's first module of this kind, and what it is called with for the sample."""
-    layer = next(each for each in probed.submodule(place).modules() if isinstance(each, kind))
-    calls = []
-    hook = layer.register_forward_pre_hook(lambda *call: calls.append(call), with_kwargs=True)
-    with hook:
-        probed.predict(probed.inputs([probed.row(sample)]))
-    return layer, calls[0][1], dict(calls[0][2])

@@ -10,25 +10,32 @@ from layerloom.figures.kinds import STRONG, Axis, Chart, Picture, scatter
 from layerloom.figures.scales import cell_centres
 from layerloom.inspection.probed_network import ProbedNetwork, array
 from layerloom.inspection.probes.autoencoding import principal_directions
-from layerloom.inspection.weight_path import flattened
+from layerloom.inspection.weight_path import WeightPath, flattened
 from layerloom.runtime.model.calling import batch_loss
 from layerloom.training.monitor import Watch
 
 _WORK = 12_000_000_000  # multiply-adds for the whole surface
 _SIDES = 9, 21
+_PATH_COLOURS = 4, 0, 1, 3, 8  # those that show on the surface's own
 
 
 def surface(probed: ProbedNetwork, watch: Watch) -> Chart:
     module = copy.deepcopy(probed.module).eval()  # The weights that train are never touched.
     weights: list[Tensor] = [each for each in module.parameters() if each.requires_grad]
     here = flattened(weights)
-    moves = torch.stack([*probed.path.points, here]) - here
-    has_path = len(moves) > 2 and bool(moves.any()) and len(here) > 1
+    paths = {name: WeightPath.load(file).points for name, file in watch.others.items()}
+    paths = {name: each for name, each in paths.items() if each and each[0].shape == here.shape}
+    # The last point of a finished run's path may lie beyond its best weights.
+    paths[watch.variant or "path"] = probed.path.points
+    moves = torch.stack([*(point for each in paths.values() for point in each), here]) - here
+    is_exact, has_path = len(here) == 2, len(moves) > 2 and bool(moves.any()) and len(here) > 1
     directions = principal_directions(moves) if has_path else _random_directions(weights)
-    path = array(moves @ directions.T) if has_path else np.zeros((1, 2))
+    # With two weights the plane is all that there is, and its axes are their own values.
+    directions, origin = (torch.eye(2), array(here)) if is_exact else (directions, np.zeros(2))
+    places = array(moves @ directions.T) if has_path else np.zeros((1, 2))
     # Both directions get the same margin, since a path is often nearly straight.
-    margin = 0.35 * float(np.abs(path).max()) if has_path else 0.5 * float(here.norm()) or 1
-    ends = [(float(each.min()) - margin, float(each.max()) + margin) for each in path.T]
+    margin = 0.35 * float(np.abs(places).max()) if has_path else 0.5 * float(here.norm()) or 1
+    ends = [(float(each.min()) - margin, float(each.max()) + margin) for each in places.T]
     batch = probed.trained_on
     side = int(
         np.clip(
@@ -45,14 +52,22 @@ def surface(probed: ProbedNetwork, watch: Watch) -> Chart:
                 each.copy_(values.view(each.shape))
             losses.append(batch_loss(module, probed.signature, batch))
     heights = array(torch.stack(losses)).reshape(side, side)
-    x_axis, y_axis = (Axis(f"direction {n + 1}", limits=each) for n, each in enumerate(ends))
-    series = [scatter("now", path[-1:], STRONG, "rings")]
-    if has_path:
-        # The last point of a finished run's path may lie beyond its best weights.
-        series.insert(0, scatter("path", path[:-1], 4, "marked"))
+    names = [name for name, each in module.named_parameters() if each.requires_grad]
+    names = names if is_exact and len(names) == 2 else ["direction 1", "direction 2"]
+    x_axis, y_axis = (
+        Axis(name, limits=(low + start, high + start))
+        for name, (low, high), start in zip(names, ends, origin.tolist(), strict=True)
+    )
+    parts = np.split(places + origin, np.cumsum([len(each) for each in paths.values()]))
+    series = [
+        scatter(name, part, _PATH_COLOURS[index % len(_PATH_COLOURS)], "marked")
+        for index, (name, part) in enumerate(zip(paths, parts, strict=False))
+        if has_path
+    ]
+    series.append(scatter("now", places[-1:] + origin, STRONG, "rings"))
     return Chart(
         "Loss surface",
-        "" if has_path else "in two random directions",
+        "" if has_path or is_exact else "in two random directions",
         x_axis,
         y_axis,
         series,
