@@ -129,7 +129,7 @@ def test_the_sparse_autoencoder_meets_its_target_activity(tmp_path):
 
 def test_the_denoising_autoencoder_halves_the_error_of_its_input(tmp_path):
     project = with_recipe(load_template("denoising-autoencoder"), epochs=4)
-    model = load_network(train(project, tmp_path / "run")).module
+    model = load_network(run := train(project, tmp_path / "run")).module
     dataset = load_dataset(project.data)
     clean = torch.from_numpy(dataset.fields["image"][dataset.splits.test]).float()
     noisy = clean + model.image_std * torch.randn_like(clean)
@@ -137,3 +137,4 @@ def test_the_denoising_autoencoder_halves_the_error_of_its_input(tmp_path):
         np.sqrt((each - clean).square().mean().item()) for each in (model.predict(noisy), noisy)
     ]
     assert errors[0] < errors[1] / 2
+    assert run.report().metrics["test"]["rmse"] == pytest.approx(errors[0], rel=0.01)

@@ -136,11 +136,11 @@ def _too_slow(signs: Signs, structure: Structure) -> Iterator[Finding]:
 
 
 def _idle(signs: Signs, structure: Structure) -> Iterator[Finding]:
-    """Only the first of each kind, since it starves those after it."""
+    """The first of each kind, since it starves those after it; and any that is wholly dead."""
     bounded = structure.of_kind(*BOUNDS)
     dead = [p for p, share in signs.idle.items() if p not in bounded and share >= _DEAD]
     flat = [p for p, share in signs.idle.items() if p in bounded and share >= _SATURATED]
-    for place in dead[:1]:
+    for place in [*dead[:1], *(each for each in dead[1:] if signs.idle[each] == 1)]:
         relus = [each.path for each in structure.gates if each not in bounded]
         yield Finding(
             kind="dead units",

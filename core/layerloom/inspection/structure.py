@@ -15,7 +15,6 @@ from layerloom.project.schema import DataField
 
 RECURRENT = ("rnn", "lstm", "gru")
 ATTENDING = ("attention", "transformer")
-NOISE = ("gaussian_noise", "masking_noise", "salt_and_pepper", "dropout")
 # The values between which each of these activations stays.
 BOUNDS = {"sigmoid": (0.0, 1.0), "tanh": (-1.0, 1.0)}
 _MIXING = ("softmax", "log_softmax", "maxout")  # activations whose units affect each other

@@ -124,6 +124,7 @@ def _latest_gradients(runs: Mapping[str, Curves]) -> Chart | None:
     for colour, (label, traces) in enumerate(measured.items()):
         sizes = np.array([trace.last for trace in traces.values()])
         places = np.array(list(map(layers.index, traces))) - 0.4 + (colour + 0.5) * thickness
+        sizes, places = sizes[sizes > 0], places[sizes > 0]  # A logarithm has no place for zero.
         series.append(Series(label, sizes, places, "bars", colour, thickness=thickness))
     x, y = Axis("root mean square", log=True), Axis(names=tuple(layers))
     return Chart("Gradients", "", x, y, series) if layers else None

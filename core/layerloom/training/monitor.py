@@ -45,6 +45,7 @@ class Overview:
 
     thumbnails: dict[str, Array]
     gradients: dict[str, float]
+    captions: dict[str, list[str]]  # for an Output, a line for each bar of its picture
 
 
 @dataclass(frozen=True)

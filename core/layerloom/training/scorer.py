@@ -13,6 +13,7 @@ from layerloom.runtime.model.calling import Batch, decoded, loss_of
 from layerloom.runtime.model.source import Array
 from layerloom.scoring.evaluation import Evaluation
 from layerloom.scoring.target import Rival, Target
+from layerloom.training.corruption import Corruption
 from layerloom.training.fast.traced import Traced
 from layerloom.training.frozen_layers import KnownRows, outputs_for
 from layerloom.training.session import Session
@@ -36,6 +37,7 @@ class Scorer:
             )
         self._size = min(size, session.batching.most_samples)
         self._counts: dict[bool, list[int]] = {}  # of each output's parts, by whether detailed
+        self._corruption = Corruption.of(session.network)
         self._traced = None
         if session.plan.step == "traced":
             self._traced = Traced(lambda b: self._measure(b, session.targets), session.network)
@@ -59,11 +61,12 @@ class Scorer:
                 replace(target, output=replace(target.output, threshold=rival.threshold))
                 for target, rival in zip(targets, rivals, strict=True)
             ]
+        batches = session.batches.each(rows, sizes)
         measured = [
             self._traced(batch)
             if self._traced and not (rivals or detailed or isinstance(batch, KnownRows))
             else self._measure(batch, targets, rivals, len(rows) if detailed else 0)
-            for batch in session.batches.each(rows, sizes)
+            for batch in (self._corruption.each(batches) if self._corruption else batches)
         ]
         losses, *parts = (torch.cat(each).cpu().numpy() for each in zip(*measured, strict=True))
         remaining = iter(parts)

@@ -11,6 +11,7 @@ class LiveMark:
     gradient: float | None = None  # from 0 to 1; it tints the wires that leave the node
     badge: str = ""  # a diagnosis in two or three words
     detail: str = ""  # for the tooltip
+    caption: str = ""  # beside the thumbnail
 
 
 NO_MARK = LiveMark()

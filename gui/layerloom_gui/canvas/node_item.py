@@ -29,6 +29,7 @@ _INSET = 9
 _NAMES_ROOM = 60  # for the names of the ports of both sides together
 _THUMBNAIL = QRectF(WIDTH - 41, -18, 36, 36)
 _LEFT, _RIGHT = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight
+_ELIDE_MIDDLE = Qt.TextElideMode.ElideMiddle
 _CENTRE, _ONE_LINE = Qt.AlignmentFlag.AlignCenter, Qt.TextFlag.TextSingleLine
 
 
@@ -58,7 +59,8 @@ class NodeItem(QGraphicsRectItem):
 
     def show_mark(self, mark: LiveMark) -> None:
         before, self.mark, image = self.mark, mark, mark.thumbnail
-        if mark.badge != before.badge or (image is None) != (before.thumbnail is None):
+        has_other_words = (mark.badge, mark.caption) != (before.badge, before.caption)
+        if has_other_words or (image is None) != (before.thumbnail is None):
             self._thumbnail.setVisible(image is not None)
             self.update()
         if image is not None and image is not before.thumbnail:
@@ -207,6 +209,12 @@ class NodeItem(QGraphicsRectItem):
             painter.setPen(QColor(theme.colours.border))
             painter.setBrush(Qt.BrushStyle.NoBrush)
             painter.drawRect(_THUMBNAIL.adjusted(-0.5, -0.5, 0.5, 0.5))
+        if self.mark.caption:
+            room = QRectF(0, _THUMBNAIL.top(), _THUMBNAIL.left() - 4, -_THUMBNAIL.top() - 2)
+            text = _metrics(11).elidedText(self.mark.caption, _ELIDE_MIDDLE, room.width())
+            painter.setFont(theme.font(11))
+            painter.setPen(QColor(theme.colours.text))
+            painter.drawText(room, _RIGHT | Qt.AlignmentFlag.AlignVCenter, text)
         if self.mark.badge:
             metrics = _metrics(10, bold=True)
             text = metrics.elidedText(self.mark.badge, Qt.TextElideMode.ElideRight, WIDTH + 24)

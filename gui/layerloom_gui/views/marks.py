@@ -50,4 +50,7 @@ class CanvasMarks(QObject):
 def _marks(overview: Overview) -> dict[str, LiveMark]:
     images = {path: to_image(pixels) for path, pixels in overview.thumbnails.items()}
     tints = {path: round(share * _TINTS) / _TINTS for path, share in overview.gradients.items()}
-    return {path: LiveMark(images.get(path), tints.get(path)) for path in images | tints}
+    marks = {path: LiveMark(images.get(path), tints.get(path)) for path in images | tints}
+    for path, lines in overview.captions.items():
+        marks[path] = replace(marks[path], caption="".join(lines[:1]), detail="\n".join(lines))
+    return marks

@@ -21,11 +21,11 @@ from layerloom.figures.kinds import (
 from layerloom.figures.scales import padded
 from layerloom.inspection.probed_network import Change, ProbedNetwork, array
 from layerloom.inspection.samples import feature_names, groups_of
-from layerloom.inspection.structure import NOISE
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.model.calling import decoded
 from layerloom.runtime.model.signature import Terminal
 from layerloom.runtime.model.source import Array
+from layerloom.training.corruption import Corruption
 from layerloom.training.monitor import Watch
 
 _RECONSTRUCTIONS = 8
@@ -35,19 +35,14 @@ _DECODED_SIDE = 6
 
 def reconstructions(probed: ProbedNetwork, watch: Watch) -> Chart | Tiles:
     index, output = _reconstructed(probed)
-    noise = _corruption(probed)
+    noise = Corruption.of(probed.session.network)
     rows = probed.rows(watch.sample, _RECONSTRUCTIONS // (2 if noise else 1))
     inputs, parts = probed.inputs(rows), {"input": probed.dataset.fields[output.field][rows]}
     changes: dict[str, Change] = {}
     if noise:
-        with probed.rehearsal():
-            noisy = probed.trace(inputs)[noise.path]
+        noisy = noise.value(inputs)
         changes[noise.path] = lambda _: noisy
-        given, corrupted = probed.signature.inputs[0], noisy.reshape(inputs[0].shape)
-        if given.buffers:
-            shift, scale = map(probed.module.get_buffer, given.buffers)
-            corrupted = corrupted * scale + shift
-        parts["corrupted"] = array(corrupted)
+        parts["corrupted"] = array(noise.as_input(noisy, inputs[0]))
     parts["reconstruction"] = _decoded(probed, inputs, changes, index)
     error = np.abs(parts["reconstruction"] - parts["input"])
     if output.holds == "image":
@@ -153,16 +148,6 @@ def principal_directions(rows: Tensor) -> Tensor:
 def _reconstructed(probed: ProbedNetwork) -> tuple[int, Terminal]:
     given = {each.field for each in probed.signature.inputs}
     return next((n, each) for n, each in enumerate(probed.signature.outputs) if each.field in given)
-
-
-def _corruption(probed: ProbedNetwork) -> Place | None:
-    """The last noise that the input meets before anything else changes it."""
-    path, found = probed.structure.inputs[0].path, None
-    for place in probed.structure.places.values():
-        kind, wires = place.step.node.type, place.step.wires
-        if kind in (*NOISE, "flatten") and place.beside(wires[0].source) == path:
-            path, found = place.path, place if kind in NOISE else found
-    return found
 
 
 def _decoded(

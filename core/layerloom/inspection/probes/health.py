@@ -18,7 +18,9 @@ def gradients(probed: ProbedNetwork, watch: Watch) -> Chart:
     found = measurements.weight_gradients(probed)
     sizes = np.array(measurements.root_mean_squares(list(found.values())))
     # The axis only grows, so that a change of the bars means a change of the gradients.
-    powers = np.log10(np.nan_to_num(sizes).clip(1e-19, 1e19))
+    is_drawn = sizes > 0  # A logarithm has no place for zero, so the layer's name says it.
+    powers = np.log10(sizes[is_drawn].clip(1e-38, 1e38) if is_drawn.any() else [1])
+    names = [f"{p.name}: 0" if size == 0 else p.name for p, size in zip(found, sizes, strict=True)]
     low, high = probed.memory.get(gradients, (np.inf, -np.inf))
     low, high = min(low, np.floor(powers.min() - 0.3)), max(high, np.ceil(powers.max()))
     probed.memory[gradients] = low, high
@@ -26,8 +28,8 @@ def gradients(probed: ProbedNetwork, watch: Watch) -> Chart:
         "Gradients",
         "size in each layer",
         Axis("root mean square", log=True, limits=(10**low, 10**high)),
-        Axis(names=tuple(place.name for place in found)),
-        [Series("gradient", sizes, np.arange(len(sizes)), "bars", 2, legend="")],
+        Axis(names=tuple(names)),
+        [Series("gradient", sizes[is_drawn], np.flatnonzero(is_drawn), "bars", 2, legend="")],
     )
 
 

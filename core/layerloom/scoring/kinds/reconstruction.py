@@ -38,7 +38,9 @@ class Reconstruction(Numbers):
         model = PCA(size, random_state=0).fit(values / scale)
 
         def predict(batch: Batch) -> Array:
-            codes = model.transform(self.truth_in(batch) / scale)
+            # The input may be noisy, while the target is clean.
+            given = next(e.name for e in self.signature.inputs if e.field == self.output.field)
+            codes = model.transform(batch[given].flatten(1).float().cpu().numpy() / scale)
             return np.asarray(model.inverse_transform(codes) * scale)
 
         return self.rival(f"PCA with {size} components", fitting, predict)
