@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from layerloom_gui import preferences, theme
 from layerloom_gui.canvas import commands
+from layerloom_gui.presenting import Presentation
 from layerloom_gui.workbench import Workbench
 
 
@@ -216,6 +217,8 @@ def _viewing(window: Workbench) -> list[Action | None]:
         part("show_side", "Si&de panel", workspace.side, "Ctrl+]"),
         part("show_below", "Li&ve views", workspace.below, "Ctrl+J"),
         Action("reset_layout", "&Reset the layout", workspace.reset_layout),
+        Action("present", "Presentation &mode", Presentation(canvas, workspace.layers).toggle,
+               "F11", on_welcome=True, checked=theme.is_zoomed),
         None,
         look("system", "Theme of the s&ystem"),
         look("light", "&Light theme"),

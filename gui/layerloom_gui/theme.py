@@ -65,6 +65,7 @@ FAMILY_HUES = {
 SERIES = CLASS_COLOURS
 
 colours = DARK
+zoom = 1.0  # of type and lines, for a projector
 
 
 class _Changes(QObject):
@@ -104,6 +105,23 @@ def choose(choice: Choice) -> None:
 def refresh() -> None:
     if (wanted := _wanted()) != colours:
         _apply(wanted)
+
+
+def is_zoomed() -> bool:
+    return zoom > 1
+
+
+def set_zoom(wanted: float) -> None:
+    global zoom
+    usual = QApplication.font()
+    usual.setPointSizeF(usual.pointSizeF() * wanted / zoom)
+    zoom = wanted
+    QApplication.setFont(usual)
+    _apply(colours)
+
+
+def zoomed(pixels: int) -> int:
+    return round(pixels * zoom)
 
 
 def follow(owner: QObject, restyle: Callable[[], object]) -> None:

@@ -60,8 +60,8 @@ class Viewport(QGraphicsView):
 
     def frame(self, area: QRectF) -> None:
         area, size = area.adjusted(-28, -24, 52, 16), self.viewport().size()
-        zoom = min(1, size.width() / area.width(), (size.height() - self.top_inset) / area.height())
-        zoom = max(_LEAST_ZOOM, zoom)
+        zoom = min(size.width() / area.width(), (size.height() - self.top_inset) / area.height())
+        zoom = max(_LEAST_ZOOM, min(zoom, theme.zoom))
         self.look_at(area.center() - QPointF(0, self.top_inset / 2 / zoom), zoom)
 
     def look_at(self, centre: QPointF, zoom: float) -> None:

@@ -43,10 +43,12 @@ class Axes(pg.GraphicsWidget):  # type: ignore[misc]
         if not self._scales:
             return
         (x, y), box, width_of = self._scales, self._box, self._metrics.horizontalAdvance
-        area = box.geometry()
+        # Everything here is measured as if the plot were smaller, and painted enlarged.
+        painter.scale(zoom := theme.zoom, zoom)
+        area, height = _scaled(box.geometry(), 1 / zoom), self.height() / zoom
         left, bottom = area.left() - 1, area.bottom()
-        xs = [box.mapViewToScene(QPointF(place, 0)).x() for place, _ in self._across]
-        ys = [box.mapViewToScene(QPointF(0, place)).y() for place, _ in self._up]
+        xs = [box.mapViewToScene(QPointF(place, 0)).x() / zoom for place, _ in self._across]
+        ys = [box.mapViewToScene(QPointF(0, place)).y() / zoom for place, _ in self._up]
         painter.setPen(QColor(theme.colours.border))
         painter.drawLines(
             [QLineF(left, area.top(), left, bottom), QLineF(left, bottom, area.right(), bottom)]
@@ -71,28 +73,29 @@ class Axes(pg.GraphicsWidget):  # type: ignore[misc]
                 write(text, at, bottom + _TICK + _LINE - 1, 0.5)
         for at, (_, text) in zip(ys, self._up, strict=True):
             write(text, left - 2 * _TICK, at + 3.5, 1)
-        write(x.axis.label, area.center().x(), self.height() - _TICK, 0.5)
+        write(x.axis.label, area.center().x(), height - _TICK, 0.5)
         write(self._cut(y.axis.label, area.height()), _LINE - 2, area.center().y(), 0.5, 90)
 
     def _lay_out(self) -> None:
         area = self.rect().adjusted(1, 2, -1, -1)
         if self._scales:
-            x, y = self._scales
+            (x, y), height = self._scales, self.height() / theme.zoom
             below: float = _LINE + 2 * _TICK + _LINE * bool(x.axis.label)
-            self._up = _ticks(y, self.height() - _TOP - below)
+            self._up = _ticks(y, height - _TOP - below)
             left = max(16, self._widest(self._up)) + _LINE + _LINE * bool(y.axis.label)
-            width = self.width() - left - _RIGHT
+            width = self.width() / theme.zoom - left - _RIGHT
             self._across = _ticks(x, width, self._widest(x.ticks(6)))
             needed = (self._widest(self._across) + _TICK) * len(self._across)
             self._is_slanted = bool(x.axis.names) and needed > width
             if self._is_slanted:
                 rise = math.sin(math.radians(_SLANT))
-                room = _SLANTED_SHARE * self.height() / rise
+                room = _SLANTED_SHARE * height / rise
                 ticks = x.ticks(max(3, int(width / _SLANTED_PITCH)))
                 self._across = [(place, self._cut(text, room)) for place, text in ticks]
                 below += rise * self._widest(self._across) - _TICK
-                self._up = _ticks(y, self.height() - _TOP - below)
-            area = QRectF(int(left), _TOP, int(width), int(self.height() - _TOP - below))
+                self._up = _ticks(y, height - _TOP - below)
+            area = QRectF(int(left), _TOP, int(width), int(height - _TOP - below))
+            area = _scaled(area, theme.zoom)
         self._box.setGeometry(area)
         self.update()
 
@@ -101,6 +104,10 @@ class Axes(pg.GraphicsWidget):  # type: ignore[misc]
 
     def _cut(self, text: str, room: float) -> str:
         return self._metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, room)
+
+
+def _scaled(area: QRectF, factor: float) -> QRectF:
+    return QRectF(area.topLeft() * factor, area.size() * factor)
 
 
 def _ticks(scale: Scale, length: float, widest: float = 0) -> list[tuple[float, str]]:

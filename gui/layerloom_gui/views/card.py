@@ -214,6 +214,8 @@ class _Enlargement(QDialog):
         self.resize(_ENLARGED.boundedTo(self.screen().availableSize() * 0.9))
         self.setLayout(column(card, margin=8))
         self._card, self._home = card, home
+        if theme.is_zoomed():
+            self.setWindowState(Qt.WindowState.WindowFullScreen)
 
     def done(self, result: int) -> None:
         self._card.setParent(self._home)

@@ -52,7 +52,7 @@ class SeriesItem(QGraphicsRectItem):
         colour = QColor(colour_of(series.colour, theme.colours.muted, theme.colours.text))
         colour.setAlphaF(_OPACITIES.get(style := series.style, 1))
         dashes = Qt.PenStyle.DashLine if style == "dashed" else Qt.PenStyle.SolidLine
-        pen = QPen(colour, 2 if style == "thick" else 1, dashes)
+        pen = QPen(colour, (2 if style == "thick" else 1) + theme.is_zoomed(), dashes)
         pen.setCosmetic(points.size() > _MOST_STROKED)
         painter.save()
         painter.resetTransform()
@@ -72,11 +72,11 @@ class SeriesItem(QGraphicsRectItem):
             painter.drawLines(points.toList())
         elif style == "rings":
             for centre in points.toList():
-                painter.drawEllipse(centre, _RING / 2, _RING / 2)
+                painter.drawEllipse(centre, theme.zoomed(_RING) / 2, theme.zoomed(_RING) / 2)
         elif style != "points":
             painter.drawPolyline(points)
         if style in ("points", "marked"):
-            painter.setPen(QPen(colour, _DOT, c=Qt.PenCapStyle.RoundCap))
+            painter.setPen(QPen(colour, theme.zoomed(_DOT), c=Qt.PenCapStyle.RoundCap))
             painter.drawPoints(points)
         painter.restore()
 
@@ -109,7 +109,7 @@ class CellNumbers(pg.GraphicsObject):  # type: ignore[misc]
         to_screen, pixels = painter.worldTransform(), paint(self._heat)
         cell = to_screen.mapRect(QRectF(0, 0, 1, 1))
         painter.setWorldMatrixEnabled(False)
-        painter.setFont(theme.font(int(min(max(cell.height() - 1, 8), 12))))
+        painter.setFont(theme.font(int(min(max(cell.height() - 1, 8), theme.zoomed(12)))))
         for (row, column), value in np.ndenumerate(self._heat.values):
             if value and cell.height() >= 8:
                 cell.moveCenter(to_screen.map(QPointF(column, row)))

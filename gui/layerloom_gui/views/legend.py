@@ -1,6 +1,6 @@
 """A figure's caption and colour key. It stands above the plot, where it covers nothing."""
 
-from PySide6.QtCore import QSize
+from PySide6.QtCore import QEvent, QSize
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
@@ -15,13 +15,13 @@ _LINE, _GAP, _MOST_LINES = 14, 8, 3
 class Legend(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.setFont(theme.font(11))
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self._figure: Figure | None = None
         self._entries: list[Entry] = []
         self._runs: list[tuple[int, int, str, str | None]] = []  # x, line, text, colour
         self._lines = 1
         self.read_out = ""
+        self.setFont(theme.font(11))
         theme.follow(self, lambda: self.show_figure(self._figure))
 
     @property
@@ -45,18 +45,23 @@ class Legend(QWidget):
         self.update()
 
     def sizeHint(self) -> QSize:
-        return QSize(0, self._lines * _LINE)
+        return QSize(0, self._lines * theme.zoomed(_LINE))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         if event.size().width() != event.oldSize().width():
             self._arrange(may_shrink=True)
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.FontChange:
+            self._arrange(may_shrink=True)
+            self.updateGeometry()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             runs = [(0, 0, self.read_out, theme.colours.text)] if self.read_out else self._runs
             for x, line, text, colour in runs:
                 painter.setPen(QColor(colour or theme.colours.muted))
-                painter.drawText(x, (line + 1) * _LINE - 3, text)
+                painter.drawText(x, theme.zoomed((line + 1) * _LINE - 3), text)
 
     def _arrange(self, *, may_shrink: bool) -> None:
         """Numbers that change in length must not make the plot below jump up and down."""

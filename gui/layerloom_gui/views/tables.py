@@ -1,6 +1,6 @@
 """Shows a table or a passage of text."""
 
-from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtCore import QEvent, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QIcon, QImage, QPixmap, QTextCharFormat
 from PySide6.QtWidgets import QFrame, QPlainTextEdit, QTreeWidget, QTreeWidgetItem
 
@@ -53,6 +53,14 @@ class TableView(QTreeWidget):
                 item.setIcon(0, QIcon(QPixmap.fromImage(sized)))
             if is_sound:
                 item.setToolTip(0, "Click to play")
+        self._fit_columns()
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() == QEvent.Type.FontChange:
+            self._fit_columns()
+
+    def _fit_columns(self) -> None:
         for column in range(self.columnCount()):
             self.resizeColumnToContents(column)
             self.setColumnWidth(column, min(self.columnWidth(column), _WIDEST_COLUMN))
