@@ -470,3 +470,12 @@ def test_an_array_of_groups_splits_and_is_no_input(tmp_path):
     assert dataset.fields["signal"].shape == (40, 30, 2)
     assert sum(len(set(groups[part])) for part in dataset.splits) == 10
     assert says(dataset, "'groups', 'recording', since each is an identifier")
+
+
+def test_postcodes_are_names_and_padded_amounts_are_numbers(tmp_path):
+    codes = ["02134", "10001", "94105", "07030"] * 100
+    dataset = loaded(tmp_path, beside_noise("zip", codes))
+    assert dataset.encoding.inputs[0].columns[0].categories == sorted(set(codes))
+    assert any("02134" in each for each in said(dataset))
+    amounts = [f"{n * 7 % 900:05d}" for n in range(400)]
+    assert max(first_feature(loaded(tmp_path, beside_noise("weight", amounts)))) > 800

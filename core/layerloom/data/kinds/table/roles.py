@@ -6,6 +6,7 @@ from typing import cast
 
 import numpy as np
 
+from layerloom.data.advice.notes import Guess, answer
 from layerloom.data.dataset import ColumnReading
 from layerloom.data.files.path_columns import ORIGINS
 from layerloom.data.kinds.table import dates, labels, numbers, value_labels
@@ -32,6 +33,7 @@ _IDENTIFIER = re.compile(r"(?i:(row|uu|gu)?id|.*[ _.-]id|id[ _.-].*)|.*[a-z]I[dD
 _COUNTER = re.compile(r"(?i:index|idx|no\.?|nr|#|row|record|unnamed: 0|__index_level_0__)")
 _NUMBER_OF = re.compile(r"([Nn]r|NR|[Nn]o)\.?")
 _CODE = re.compile(r".*\d.*|[A-Z.]{1,4}|[a-z]{1,2}|\w+[ _-][A-Z]")
+_PADDED_CODE = re.compile(r"0[1-9]\d{3,}")  # 0930 may be a time, and 00045 a padded amount.
 _NUMBERED = r"[ .-]?(id|no\.?|nr|num|number|code|name|initials|#)?"
 _INDIVIDUAL = re.compile(f"({INDIVIDUALS}){_NUMBERED}")
 _SHORT_IDENTIFIERS = ("pid", "sid", "eid")  # With a few values, pid is a political party.
@@ -150,11 +152,27 @@ def _guess(table: Table, name: str, settings: DataSettings) -> ColumnReading:
         return ColumnReading(name, "category", notes=(question,))
     if labels.likely_separator(table, name, between_words=False):
         return ColumnReading(name, "labels")
+    code = "" if stored and stored.role == "number" else _padded_code(table, name)
+    if code and not _is_numbered_identifier(table, name):
+        text = f"{name!r} holds codes such as {code}, which are read as names and not as amounts."
+        reading = _read_text(table, name)
+        table.notes.append(Guess(text, answer("They are amounts", f"roles.{name}=number")))
+        return reading
     if numbers.holds_numbers(table, name):
         return ColumnReading(
             name, "identifier" if _is_numbered_identifier(table, name) else "number"
         )
     return _read_text(table, name)
+
+
+def _padded_code(table: Table, name: str) -> str:
+    """An example, if the cells are digits of one length and some start with 0, as postcodes are."""
+    cells = table.cells(name)
+    texts = cells.text.values[:: 1 + len(cells.text.values) // 2000]
+    if not (example := next(filter(_PADDED_CODE.fullmatch, texts), "")):
+        return ""
+    written = _some_labels(table.labels(name))
+    return example if all(e.isdigit() and len(e) == len(example) for e in written) else ""
 
 
 def _names_groups(table: Table, name: str) -> bool:
