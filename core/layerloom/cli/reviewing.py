@@ -123,7 +123,7 @@ def threshold(
     ] = "best",
     _allow_python: AllowPython = False,
 ) -> None:
-    """Set the probability from which a two-class run answers with the second class."""
+    """Set the probability from which a run answers with the second of two classes, or a box."""
     from layerloom.runs.folder import Run
 
     run = Run.open(path)

@@ -61,13 +61,14 @@ def replayed(path: Path, settings: DataSettings, encoding: Encoding) -> Dataset:
     encoding = with_file_rules(path, settings, encoding)
     kind = all_kinds()[encoding.reading.kind]
     source = kind.reopen(path, encoding, is_kept(settings.origin))
+    splits = kind.resplit(source, encoding, settings)
     table = kind.shown_table(source)
     syntaxes = {name: table.syntax(name) for name in table.columns} if table else {}
     columns = [
         ColumnReading(name, cast(ColumnRole, each.role or "ignore"), each.is_target)
         for name, each in syntaxes.items()
     ]
-    return _dataset(kind, source, encoding, None, columns, settings)
+    return _dataset(kind, source, encoding, splits, columns, settings)
 
 
 def with_file_rules(path: Path, settings: DataSettings, encoding: Encoding) -> Encoding:

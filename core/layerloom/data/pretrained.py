@@ -85,6 +85,13 @@ def tokeniser_beside(start_from: str) -> str:
     return str(weights.parent) if is_encoder else ""
 
 
+def download_question(model: Pretrained) -> str:
+    return (
+        f"Download the weights of {model.title} from the Hugging Face Hub? They are "
+        f"{model.megabytes} MB, and are needed only once. None of your data is sent."
+    )
+
+
 def locate_weights(
     start_from: str, otherwise: str = "The network cannot train without them."
 ) -> Path:
@@ -104,11 +111,7 @@ def locate_weights(
     import huggingface_hub
 
     title, size = f"the weights of {model.title}", model.megabytes
-    question = (
-        f"Download {title} from the Hugging Face Hub? They are {size} MB, and are needed only "
-        f"once. None of your data is sent. {otherwise}"
-    )
-    if (ask := _ask.get()) and not ask(question):
+    if (ask := _ask.get()) and not ask(f"{download_question(model)} {otherwise}"):
         raise UserError(f"You chose not to download {title}.")
     address = huggingface_hub.hf_hub_url(model.repository, WEIGHTS)
     try:

@@ -126,7 +126,7 @@ class Output(Layer):
         field = find_field(site.schema, self.target, "target", "target")
         feeder = site.inputs[0]
         distribution = self._distribution(field, feeder.layer, site.input.width)
-        needed = _needed(field, distribution)
+        needed = _needed(field, distribution, site.input.spatial)
         check_shape(feeder, _aligned(needed, feeder) if distribution.aligns else needed, field)
         absorbs = feeder.layer.key == distribution.applies
         bounded = feeder.layer.family is Family.ACTIVATION and feeder.layer.key != "log_softmax"
@@ -212,8 +212,12 @@ def find_field(schema: Schema, name: str, role: Role, setting_name: str) -> Data
     raise Fault(f"finds {lacks} in the data, which has {names or 'no fields'}.", remedy)
 
 
-def _needed(field: DataField, distribution: Distribution) -> TensorType:
-    if distribution.aligns:
+def _needed(
+    field: DataField, distribution: Distribution, given: tuple[int, ...] = ()
+) -> TensorType:
+    if distribution.is_map:
+        needed = TensorType((field.shape[-1], *(given if len(given) == 2 else (8, 8))))
+    elif distribution.aligns:
         needed = TensorType((field.vocabulary, *field.shape))
     elif field.classes:
         width = 1 if distribution is TWO_CLASSES else len(field.classes)

@@ -14,7 +14,12 @@ from layerloom.inspection.probed_network import ProbedNetwork, array
 from layerloom.inspection.probes.maps import grad_cam
 from layerloom.inspection.views import VIEWS
 from layerloom.results import columns, sample_tables, trying
-from layerloom.results.final_scores import final_scores, scored_parts
+from layerloom.results.final_scores import (
+    final_scores,
+    scored_parts,
+    take_threshold,
+    tuned_threshold,
+)
 from layerloom.results.generated import try_sampling
 from layerloom.results.groups import scores_by
 from layerloom.results.overlays import worst_overlays
@@ -28,7 +33,6 @@ from layerloom.results.stored import (
     save_results,
 )
 from layerloom.results.summary import scores_table, with_folds
-from layerloom.results.trained import use_threshold
 from layerloom.runs.folder import Report, Run
 from layerloom.runs.history import Scores, finite_or_none
 from layerloom.runtime.base.errors import UserError
@@ -150,18 +154,18 @@ class Assessment:
         return try_sampling(self.probed, request)
 
     def best_threshold(self) -> float:
-        return classes.best_threshold(self._tuning[1])
+        return tuned_threshold(self.probed.session) or classes.best_threshold(self._tuning[1])
 
     def set_threshold(self, threshold: float | None) -> None:
         """Keep it in the run, for predictions and exports, and score the run with it."""
-        self._yes_or_no()
+        if not self.probed.session.targets[0].tunes_threshold:
+            self._yes_or_no()
         if threshold is not None and not 0 <= threshold <= 1:
             raise UserError(f"A threshold is a probability from 0 to 1, not {threshold:g}.")
         report = self.run.report()
         if report.status in ("running", "interrupted"):
             raise UserError(f"{self.run.folder} has not ended. Resume it, or let it finish.")
-        use_threshold(self.probed.session.network, threshold)
-        vars(self.probed.session).pop("targets", None)
+        take_threshold(self.probed.session, threshold)
         metrics = self._metrics() if report.metrics else {}
         if CROSS_VALIDATION in report.metrics:  # Its networks are gone, and had no threshold.
             del metrics["baseline"]
@@ -210,7 +214,9 @@ class Assessment:
     def _yes_or_no(self) -> Terminal:
         if output := classes.yes_or_no(self.probed.signature):
             return output
-        raise UserError("Only a model that chooses between two classes has a threshold.")
+        raise UserError(
+            "Only a model that chooses between two classes, or finds boxes, has a threshold."
+        )
 
     @torch.no_grad()
     def _named(self, draw: Callable[[Target[Any]], dict[str, Figure]]) -> dict[str, Figure]:

@@ -2,6 +2,7 @@
 
 from layerloom.inspection.structure import Structure
 from layerloom.results.rivals import without_coverage
+from layerloom.results.trained import use_threshold
 from layerloom.results.wording import format_score, metric_label
 from layerloom.runs.findings import Finding
 from layerloom.runs.history import Scores, leading_metric
@@ -20,6 +21,20 @@ def scored_parts(session: Session) -> dict[str, Array]:
     splits = session.dataset.splits
     held_out = {"validation": splits.validation, "test": splits.test}
     return {name: rows for name, rows in held_out.items() if len(rows)} or {"train": splits.train}
+
+
+def tuned_threshold(session: Session) -> float | None:
+    """For a kind of target that needs one. It is never chosen on the test split."""
+    target, splits = next(iter(session.targets), None), session.dataset.splits
+    if not (target and target.tunes_threshold):
+        return None
+    rows = splits.validation if len(splits.validation) else splits.train
+    return target.best_threshold(Scorer(session).evaluate(rows).outcomes[target.output.name])
+
+
+def take_threshold(session: Session, threshold: float | None) -> None:
+    use_threshold(session.network, threshold)
+    vars(session).pop("targets", None)
 
 
 def final_scores(session: Session, last: Evaluation | None = None) -> dict[str, Scores]:

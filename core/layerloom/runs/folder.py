@@ -61,7 +61,7 @@ class Report(Frozen):
     metrics: dict[str, dict[str, float | None]] = Field(default_factory=dict)
     rate_changes: tuple[tuple[float, float], ...] = ()  # the epoch and the rate that the user set
     findings: tuple[Finding, ...] = ()
-    threshold: float | None = None  # for the first Output of two classes
+    threshold: float | None = None  # for the first Output of two classes, or for boxes
     # By the Output's name. None in a run of format 1, which also resumes without any.
     calibration: dict[str, Calibration] | None = None
 

@@ -13,12 +13,16 @@ MOST_CLASSES, MOST_CURVES, MOST_POINTS, MOST_PICTURES = 200, 10, 1500, 8
 _MOST_BARS = 8
 
 
+def percent(share: float) -> str:
+    return f"{share:.1%}" if share >= 0 else "–"
+
+
 def per_class(tally: Tally, names: Sequence[str], noun: str = "class") -> Table:
     columns = tally.precision, tally.recall, tally.f1
     rows = [
         [
             name if name.strip() else repr(name),
-            *(f"{each[index]:.1%}" if each[index] >= 0 else "–" for each in columns),
+            *(percent(each[index]) for each in columns),
             f"{tally.true[index]:,.0f}",
         ]
         for index, name in enumerate(names[:MOST_CLASSES])

@@ -108,6 +108,7 @@ class Target(ABC, Generic[OutcomeKind]):
     raw_kind: ClassVar[str] = "numbers"  # or the logits of "classes" or "labels"
     mistakes_title: ClassVar[str] = "Worst mistakes"
     is_drawn: ClassVar[bool] = False  # whether it has `overlays`
+    tunes_threshold: ClassVar[bool] = False  # whether each run ends by setting `best_threshold`
     is_written: ClassVar[bool] = False  # step by step, so that `finished` runs the model again
 
     output: Terminal
@@ -178,6 +179,9 @@ class Target(ABC, Generic[OutcomeKind]):
     @abstractmethod
     def columns(self, outcome: OutcomeKind, samples: Array) -> dict[str, list[str]]:
         """For a table of these samples: what was true, and what was answered."""
+
+    def best_threshold(self, outcome: OutcomeKind) -> float:
+        raise NotImplementedError
 
     def overlays(self, image: Array, result: Array, truth: Array | None) -> list[Picture]:
         """If answers are drawn: one sample's image, its truth if known, and the result."""

@@ -38,7 +38,7 @@ def pretrained_or(
             continue
         size = settings.images.size
         size = (
-            (_side_for(project, count, dataset.facts.side),) * 2 if isinstance(size, str) else size
+            (side_for(project, count, dataset.facts.side),) * 2 if isinstance(size, str) else size
         )
         settings = settings.replace(images=settings.images.replace(size=size))
         dataset = load_dataset(settings)
@@ -52,7 +52,7 @@ def pretrained_or(
     return with_remark(f"This is {_SMALL_CNN}. {problem}", otherwise())
 
 
-def _side_for(project: Project, count: int, stored_side: int) -> int:
+def side_for(project: Project, count: int, stored_side: int) -> int:
     """The largest at which the frozen layers, which see each photo once, take a few minutes."""
     image = project.data_schema.fields[0]
     for side in _SIDES:

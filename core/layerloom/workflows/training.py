@@ -17,7 +17,12 @@ from layerloom.inspection.weight_path import WeightPath
 from layerloom.project.document import Project
 from layerloom.results.assessment import Assessment
 from layerloom.results.calibrating import calibrate
-from layerloom.results.final_scores import against_baseline, final_scores
+from layerloom.results.final_scores import (
+    against_baseline,
+    final_scores,
+    take_threshold,
+    tuned_threshold,
+)
 from layerloom.results.without_outputs import assessment_of, objective_scores
 from layerloom.runs.claims import claimed
 from layerloom.runs.fingerprint import fingerprint, was_trained_on
@@ -111,6 +116,9 @@ def carry_out(
                 raise UserError("The validation loss was never a finite number.")
             if report.calibration is not None:
                 report = report.replace(calibration=calibrate(session))
+            if (threshold := tuned_threshold(session)) is not None:
+                take_threshold(session, threshold)
+                report = report.replace(threshold=threshold)
             assessment = assessment_of(probed, run)
             if session.targets:
                 scores = final_scores(session, assessment.evaluation)

@@ -82,6 +82,10 @@ class Controls(QWidget):
     def can_step(self) -> bool:
         return self.can_start or (self._training.active and not self._training.monitor.stopping)
 
+    @property
+    def can_fine_tune(self) -> bool:
+        return self._training.can_extend and self.can_start and can_fine_tune(self._editor.project)
+
     def step(self) -> None:
         """With no run going, this starts one that waits before its first batch."""
         commit_typing()
@@ -120,8 +124,7 @@ class Controls(QWidget):
         self.finder.setEnabled(self.can_start)
         self.stepper.setEnabled(self.can_step)
         self.extender.setEnabled(self._training.can_extend)
-        self.tuner.setVisible(self._training.can_extend and can_fine_tune(self._editor.project))
-        self.tuner.setEnabled(self.can_start)
+        self.tuner.setVisible(self.can_fine_tune)
 
 
 def _tool(text: str, picture: str, hint: str, action: Callable[[], object]) -> QToolButton:

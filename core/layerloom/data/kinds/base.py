@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from layerloom.data.dataset import FEATURE_ROLES, ColumnReading, Dataset
 from layerloom.data.suggestions import Suggestion
 from layerloom.figures.kinds import Chart, Figure, Picture, Sound
-from layerloom.project.data_settings import Rows, Task
+from layerloom.project.data_settings import DataSettings, Rows, Task
 from layerloom.project.schema import DataField
 from layerloom.runtime.fit.splits import Splits
 from layerloom.runtime.kinds.table.table import Table
@@ -86,6 +86,10 @@ class Kind:
         source = encoding.open(path)
         self.prepare(source, is_kept)
         return source
+
+    def resplit(self, source: Source, encoding: Encoding, settings: DataSettings) -> Splits | None:
+        """A run's split, if its project changes the data's own labels. It puts those in."""
+        return None
 
     def shown_table(self, source: Source) -> Table | None:
         return source.table

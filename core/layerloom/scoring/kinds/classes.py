@@ -234,7 +234,8 @@ def yes_or_no(signature: Signature) -> Terminal | None:
 
 
 def with_threshold(signature: Signature, threshold: float | None) -> Signature:
-    chosen = yes_or_no(signature)
+    """Without two classes, it is that of the first output, as for boxes."""
+    chosen = yes_or_no(signature) or next(iter(signature.outputs), None)
     outputs = [replace(o, threshold=threshold) if o is chosen else o for o in signature.outputs]
     return replace(signature, outputs=outputs)
 
