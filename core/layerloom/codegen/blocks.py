@@ -149,7 +149,9 @@ class BlockClasses:
         texts, _ = companions(types)
         masks = {f: namer.claim("mask_2", "mask") if n else "mask" for n, f in enumerate(texts)}
         owners = dict(inside.borrowers)
-        module.borrowed = {i: namer.claim(step.node.name, "shared") for i, step in owners.items()}
+        module.borrowed = {
+            i: namer.claim(f"shared_{step.node.name}", "shared") for i, step in owners.items()
+        }
         statements, results = write_body(
             [module.operation(step, masks) for step in inner],
             {(step.node.id, "out"): names[step.node.id] for step in entries},

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple, cast
 
 from pydantic import create_model
 
@@ -121,7 +121,8 @@ def _block_layer(name: str, description: str, ends: _Ends, /, **exposed: float) 
         for key, default in usable.items()
     }
     base, usual = (LoopUse, _UNDESCRIBED_LOOP) if ends.is_loop else (BlockUse, _UNDESCRIBED)
-    layer = create_model("Block", __base__=base, __doc__=description or usual, **fields)
+    doc = description or usual
+    layer = cast(type[BlockUse], create_model("Block", __base__=base, __doc__=doc, **fields))
     layer.inputs = tuple(Port(port, optional=i in ends.states) for i, port in ends.inputs)
     layer.outputs = tuple(Port(port) for _, port in ends.outputs)
     layer.entry_ids = {port: node_id for node_id, port in ends.inputs}

@@ -18,6 +18,8 @@ _SPACING = 6  # the least distance between wires that run side by side
 _CLEARANCE = 6  # of a wire from a node that it passes
 _TO_LANE_ABOVE, _TO_LANE_BELOW = 64, 36  # from a port
 _MOST_TRIES = 48
+# In tracks outwards from the best lane. A few of those are tried before any inwards.
+_LANE_ORDER = sorted(range(-_MOST_TRIES, _MOST_TRIES), key=lambda n: n if n >= 0 else 3.5 - n)
 
 
 class Obstacles:
@@ -141,16 +143,15 @@ def _lanes(start: float, end: float) -> list[float]:
             _SPACING,
         )
     best = round(best / _SPACING) * _SPACING
-    order = sorted(range(-_MOST_TRIES, _MOST_TRIES), key=lambda n: n if n >= 0 else 3.5 - n)
-    return [best + outwards * each for each in order]
+    return [best + outwards * each for each in _LANE_ORDER]
 
 
 def _first_free(
     options: Sequence[float], is_free: Callable[[float], bool], is_clear: Callable[[float], bool]
 ) -> float:
     """In a crowd, passing behind a node is better than sharing a track."""
-    free = [each for each in options if is_free(each)] or options
-    return next(filter(is_clear, free), free[0])
+    best = next((each for each in options if is_free(each) and is_clear(each)), None)
+    return next(filter(is_free, options), options[0]) if best is None else best
 
 
 def loose_course(start: Place, end: Place) -> Course:
