@@ -275,3 +275,36 @@ def test_unknown_onnx_operators_are_listed(cli):
     onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=9), "m.onnx")
     said = cli("import", "m.onnx", "p.layerloom", status=1).err
     assert "Floor 'rounding'" in said and "Hardmax 'choice'" in said and "Relu" not in said
+
+
+@pytest.mark.parametrize("convolves", [True, False])
+def test_a_channels_last_model_reads_pictures_as_it_did(cli, tmp_path, convolves):
+    from PIL import Image
+
+    random = np.random.default_rng(0)
+    pictures = random.integers(0, 256, (12, 9, 7, 3), np.uint8)
+    for number, pixels in enumerate(pictures):
+        (folder := tmp_path / "d" / "ab"[number % 2]).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(pixels).save(folder / f"{number}.png")
+    weights = {"k": random.normal(size=(3, 3, 1, 1)), "w": random.normal(size=(189, 2))}
+    nodes = [
+        helper.make_node("Transpose", ["x"], ["first"], perm=[0, 3, 1, 2]),
+        helper.make_node("Conv", ["first", "k"], ["maps"]),
+    ][: 2 * convolves]
+    nodes.append(helper.make_node("Flatten", ["maps" if convolves else "x"], ["flat"]))
+    nodes.append(helper.make_node("MatMul", ["flat", "w"], ["y"]))
+    ends = [
+        [helper.make_tensor_value_info(n, 1, s)]
+        for n, s in {"x": ["N", 9, 7, 3], "y": ["N", 2]}.items()
+    ]
+    stored = [onnx.numpy_helper.from_array(e.astype("f4"), n) for n, e in weights.items()]
+    graph = helper.make_graph(nodes, "m", *ends, stored)
+    onnx.save(
+        helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8),
+        "m.onnx",
+    )
+    cli("import", "m.onnx", "p.layerloom", "--data", "d")
+    given = pictures.astype("f4")
+    (expected,) = onnxruntime.InferenceSession("m.onnx").run(None, {"x": given})
+    found = imported()(torch.from_numpy(given).permute(0, 3, 1, 2))
+    np.testing.assert_allclose(found.detach(), expected, rtol=1e-3, atol=0.01)

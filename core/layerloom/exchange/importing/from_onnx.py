@@ -27,6 +27,7 @@ from layerloom.runtime.base.errors import UserError
 
 # Beside a constant, these are a fixed scaling rather than weights, unless the constant is a bias.
 _FIXED = ("Add", "Sub", "Mul", "Div")
+_MOST_COLOURS = 4
 _LOOPING = ("LSTM", "GRU", "RNN", "Loop", "Scan")
 _WEIGHTED = ("Conv", "ConvTranspose", "Gemm", "MatMul", "BatchNormalization")
 
@@ -47,16 +48,15 @@ def import_onnx(path: Path, shapes: Sequence[tuple[int, ...]], task: str | None)
     arguments = [_argument(model, each, shapes[n : n + 1]) for n, each in enumerate(inputs)]
     batch = inputs[0].shape[0] if isinstance(inputs[0].shape[0], int) else None
     runner = _Runner(model, batch, path.name)
-    values = runner.run(
-        {each.name: runner.recorder.input(each.name, each.example()) for each in arguments}
-    )
+    examples = {each.name: each.as_taken(each.example()).contiguous() for each in arguments}
+    values = runner.run({name: runner.recorder.input(name, x) for name, x in examples.items()})
     nodes = {name: values[name].node for name in results if isinstance(values[name], Traced)}
     if not nodes:
         raise UserError(f"{path} gives nothing that follows from its input.")
 
     def original(examples: Sequence[Tensor]) -> list[Tensor]:
         def run(rows: Any) -> list[Any]:
-            pairs = zip(inputs, examples, strict=True)
+            pairs = zip(inputs, map(Argument.as_taken, arguments, examples), strict=True)
             feed = {each.name: x[rows].numpy().astype(_dtype(each.type)) for each, x in pairs}
             return session.run(list(nodes), feed)  # type: ignore[no-any-return]
 
@@ -97,11 +97,24 @@ def _argument(model: onnx.ModelProto, declared: Any, given: Sequence[tuple[int, 
             f"The input {declared.name!r} is declared as {declared.shape}. Give the shape of one "
             "sample, as in --input-shape 3,32,32."
         )
+    if (
+        len(shape) == 3
+        and shape[2] <= _MOST_COLOURS < shape[0]
+        and not _is_convolved(model, declared)
+    ):
+        return Argument(declared.name, (shape[2], *shape[:2]), channels_last=True)  # as in Keras
     tables = {each.name: each.dims for each in model.graph.initializer}
     gathered = (node.input[0] for node in model.graph.node if node.op_type == "Gather")
     sizes = [tables[name][0] for name in gathered if len(tables.get(name, ())) == 2]
     is_tokens = "int" in declared.type and len(shape) == 1 and sizes
     return Argument(declared.name, shape, sizes[0] if is_tokens else 0)
+
+
+def _is_convolved(model: onnx.ModelProto, declared: Any) -> bool:
+    """As it stands, which proves that its channels come first."""
+    return any(
+        node.op_type == "Conv" and node.input[0] == declared.name for node in model.graph.node
+    )
 
 
 class _Runner:

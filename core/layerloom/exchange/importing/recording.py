@@ -133,12 +133,14 @@ class Argument:
     shape: tuple[int, ...]
     vocabulary: int = 0
     batch_axis: int | None = 0  # None for a model that takes one sample at a time
+    channels_last: bool = False  # in the model; `shape` has them first, as images are read
 
     @property
     def batch(self) -> int:
         return 1 if self.batch_axis is None else BATCH
 
     def as_taken(self, batch: Tensor) -> Tensor:
+        batch = batch.movedim(1, -1) if self.channels_last else batch
         return batch[0] if self.batch_axis is None else batch.movedim(0, self.batch_axis)
 
     def example(self) -> Tensor:
