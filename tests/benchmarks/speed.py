@@ -99,7 +99,7 @@ def compare(name, folder, options):
 
 def main():
     options = parser(__doc__)
-    options.add_argument("templates", nargs="*", default=list(EPOCHS))
+    options.add_argument("templates", nargs="*", default=[name for name in EPOCHS if name != "gcn"])
     options.add_argument("--rounds", type=int, default=3)
     options.add_argument("--images", type=int, help="use only this many of the 60,000")
     options = options.parse_args()
