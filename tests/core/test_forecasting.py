@@ -1,10 +1,13 @@
 """The suggested forecast, against rivals that are worked out here from the values."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from layerloom.data.loading import load_dataset
+from layerloom.storage.project_file import load_project
 from tests.helpers import read_csv, write_csv
 
 NOISE = np.random.default_rng(0).normal(size=600)
@@ -70,3 +73,25 @@ def test_a_season_is_found_without_dates(cli):
     forecast(cli, rows)
     with open("run/encoding.json", encoding="utf-8") as file:
         assert json.load(file)["fields"]["past"]["seasons"] == [17]
+
+
+def test_results_have_dates_a_band_for_each_step_and_the_last_season(cli):
+    months = np.datetime64("2001-01") + np.arange(240)
+    values = np.resize(4 * NOISE[-12:], 240) + 0.1 * STEPS[:240] + NOISE[:240]
+    last = forecast(
+        cli, [["month", "v"], *zip(months, values, strict=True)], "--set", "series.horizon=12"
+    )[-1]
+    cli("view", "run", "ahead-table", "--out", "a.csv")
+    ahead = read_csv("a.csv")
+    assert [row["date"] for row in ahead] == [f"2021-{n:02}-01" for n in range(1, 13)]
+    for name, own in (("forecast", "prediction"), ("lower", "lower"), ("upper", "upper")):
+        shown = [float(row[name].replace("−", "-")) for row in ahead]
+        assert shown == pytest.approx([float(last[f"{own}_v+{n}"]) for n in range(1, 13)], 1e-4)
+    told = cli("results", "run", "--json").json
+    rows = load_dataset(load_project(Path("p.layerloom")).data)
+    places = rows.splits.test[:, None] + rows.encoding.targets.window + np.arange(12)
+    expected = np.sqrt(np.mean((values[places] - values[places - 12]) ** 2))
+    assert told["rivals"]["the last season of 12 steps"]["rmse"] == pytest.approx(expected, 1e-4)
+    chart = rows.kind.chart(rows).series[0]
+    assert chart.y == pytest.approx(values, abs=1e-4)
+    assert chart.x[-1] == months[-1].astype("M8[s]").astype(float)

@@ -34,6 +34,15 @@ def predict(
             help="For translation: candidates to keep; 1 is greedy.",
         ),
     ] = None,
+    keep_columns: Annotated[
+        bool, typer.Option("--keep-columns", help="Repeat the input's own columns.")
+    ] = False,
+    flag_outside: Annotated[
+        bool,
+        typer.Option(
+            "--flag-outside", help="Name a row's values that lie beyond those of training."
+        ),
+    ] = False,
     force: Force = False,
     _allow_python: AllowPython = False,
 ) -> None:
@@ -45,6 +54,16 @@ def predict(
     Guard(run, path).require_safe(*filter(None, (out, images)), thorough=force)
     from layerloom.results import trained
 
-    count, notes = trained.predict(opened, path, out, images, force, over_time, beam or 0)
+    count, notes = trained.predict(
+        opened,
+        path,
+        out,
+        images,
+        force,
+        over_time,
+        beam or 0,
+        keeps_columns=keep_columns,
+        flags_outside=flag_outside,
+    )
     output.note(*notes)
     print(f"Wrote {counted(count, 'prediction')} to {out}.")

@@ -16,7 +16,7 @@ from layerloom.runtime.model.source import Array
 from layerloom.scoring.charts import MOST_CURVES, error_bars
 from layerloom.scoring.target import feature_names
 
-_WORK = 20_000_000_000  # multiply-adds
+_WORK = 6_000_000_000  # multiply-adds
 _FEWEST_ROWS, _MOST_ROWS, _REPEATS = 64, 2000, 5
 _MOST_COLUMNS, _MOST_SHOWN = 300, 12
 _GRID, _INDIVIDUALS, _MOST_CATEGORIES = 20, 30, 30

@@ -15,8 +15,8 @@ _ANSWERS = re.compile(r"(prediction|deviation|lower|upper|reconstruction_error)(
 
 
 def keep_columns(source: Source) -> None:
-    """The input's own cells, as they were written."""
-    if (table := getattr(source, "table", None)) is None or table.count != source.count:
+    """The input's own cells, as they were written. Only a table's rows have any."""
+    if not isinstance(table := source, Table):
         return
     for name in (each for each in table.columns if each not in table.added):
         cells = table.cells(name).written.texts()
@@ -27,13 +27,13 @@ def keep_columns(source: Source) -> None:
 
 def flag_outside(source: Source, encoding: Encoding) -> None:
     """For each row of a table, the columns with a value that training had nothing like."""
-    if not isinstance(source, Table):
+    columns = [each for encoder in encoding.inputs for each in getattr(encoder, "columns", [])]
+    if not (isinstance(source, Table) and columns):
         return
     names: list[list[str]] = [[] for _ in range(source.count)]
-    for encoder in encoding.inputs:
-        for column in getattr(encoder, "columns", []):
-            for row in np.flatnonzero(_is_outside(source, column)):
-                names[row].append(column.name)
+    for column in columns:
+        for row in np.flatnonzero(_is_outside(source, column)):
+            names[row].append(column.name)
     source.keys[OUTSIDE] = ["; ".join(each) for each in names]
 
 

@@ -27,6 +27,9 @@ class PredictDialog(CommandDialog):
             button("Folder…", lambda: self._use(choose_folder(self))),
         )
         add_row(self.form, "Input", holding(line), "The target column may be absent.")
+        self.keeps_columns = QCheckBox("Repeat a table's columns, and flag values beyond training")
+        self.keeps_columns.setChecked(True)
+        add_row(self.form, "Columns", self.keeps_columns, "Otherwise the file has answers alone.")
         self._runs = {str(each.folder): each for each in runs}
         self.over_time = QCheckBox("A row for each window, with its start and end")
         add_row(self.form, "Over time", self.over_time, "For long recordings.")
@@ -42,6 +45,7 @@ class PredictDialog(CommandDialog):
             return None
         source = typed_path(self.input.text())
         flags = ["--over-time"] if self.over_time.isChecked() else []
+        flags += ["--keep-columns", "--flag-outside"] if self.keeps_columns.isChecked() else []
         return ["predict", self.model.currentData(), str(source), "--out", str(out), *flags]
 
     def succeeded(self, out: Path) -> None:

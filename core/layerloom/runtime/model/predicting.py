@@ -1,5 +1,6 @@
 """From a raw file or folder to a CSV of class names or values in the data's own units."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from .calling import decoded, raw_outputs, use_channels_last
 from .encoding import Encoding
 from .prediction_files import check_destinations, writing_predictions
 from .signature import Signature
-from .source import Array, Outputs
+from .source import Array, Outputs, Source
 
 _BATCH_VALUES = 200_000
 
@@ -32,6 +33,7 @@ def predict_file(
     force: bool = False,
     over_time: bool = False,
     beam: int = 0,
+    add_keys: Callable[[Source], None] = lambda source: None,
 ) -> tuple[int, list[str]]:
     """Write a row of `out` for each sample, and any predicted images into the folder `images`.
 
@@ -46,6 +48,7 @@ def predict_file(
     check_destinations(out, images, draws=bool(drawn))
     with recording_files() as inputs:
         source, fields, samples = read_inputs(signature, encoding, path)
+    add_keys(source)
     samples, count = source.answer_over_time() if over_time else samples, 0
     with writing_predictions(out, inputs, force=force) as write:
         if own_rows := len(reported) == 1 and getattr(encoders[0], "own_rows", None):

@@ -23,6 +23,7 @@ _TINY = 16  # rows, as in a truth table of four inputs
 _ENOUGH_FOR_ACCURACY = 200  # validation samples
 _MOST_PERIODIC = 200  # features
 _ROWS_PER_PERIODIC = 25  # With fewer for each feature, the waves only fit noise.
+_MOST_VOTED_ON = 50  # classes. Each member has a last layer of its own.
 _ENSEMBLE_ROWS = range(700, 50_000)  # With fewer it gains little, and with more it is slow.
 
 
@@ -62,7 +63,8 @@ class Tables(Kind):
             _MOST_PERIODIC, rows // _ROWS_PER_PERIODIC
         )
         parts: list[Part]
-        if is_periodic and rows in _ENSEMBLE_ROWS and not dataset.encoding.targets.labels:
+        can_vote = not dataset.encoding.targets.labels and len(target.classes) <= _MOST_VOTED_ON
+        if is_periodic and rows in _ENSEMBLE_ROWS and can_vote:
             waves = "periodic", {"mixtures": 1, "waves": 4}
             parts = ["ensemble", waves, *["linear", "relu"] * 3, ANSWER[0], "vote", "output"]
             steps, rate = 1500, 0.02
