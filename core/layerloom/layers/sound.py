@@ -58,10 +58,13 @@ class Spectrogram(Layer):
         32.0,
         "The milliseconds that each moment takes in, rounded to a power of two in samples. Longer "
         "ones tell pitch better, and time worse.",
+        label="Frame, ms",
         low=1,
         high=1000,
     )
-    hop: float = setting(10.0, "The milliseconds from one moment to the next.", low=0.1, high=1000)
+    hop: float = setting(
+        10.0, "The milliseconds from one moment to the next.", label="Hop, ms", low=0.1, high=1000
+    )
     mfcc: int | Literal["off"] = setting(
         "off",
         "Give this many cepstral coefficients in place of the bands. They keep the outline of the "
@@ -106,5 +109,6 @@ class Spectrogram(Layer):
             call="{module}({0})" if is_image else "{module}({0}).flatten(1, 2)",
             definition=_SPECTROGRAM,
             multiply_adds=given.width * frames * each_frame,
+            spans=() if is_image else ((frame, hop),),
             summary=f"{rows} {'MFCC' if mfcc else 'mel bands'} · {self.hop:g} ms",
         )

@@ -104,7 +104,7 @@ class Transcripts(Target[Transcribed]):
         return Rival(self.baseline_name, lambda batch: np.log(shares.T[None]))
 
     def classical(self, fitting: Fitting) -> Rival:
-        return self.constant()._replace(name="no linear model transcribes, so the baseline again")
+        return self.constant()._replace(name="the baseline again")  # No linear model transcribes.
 
     def columns(self, outcome: Transcribed, samples: Array) -> dict[str, list[str]]:
         return {

@@ -37,7 +37,7 @@ def thumbnails(dataset: Dataset, augment: Augment) -> tuple[list[Thumbnail], str
         for place, row in enumerate(rows)
     ]
     repeats = getattr(dataset.encoding.inputs[0], "repeats", False)
-    return made, f"As the network hears them: {'short clips repeat' if repeats else 'whole'}."
+    return made, "As the network hears them: short clips repeat." if repeats else "Training clips."
 
 
 def heard_figures(clips: Clips, rows: Array, output: Terminal, values: Array) -> list[Figure]:
