@@ -61,7 +61,7 @@ class Clips(Source):
             length = min(max(round(seconds * rate), (count - 1) * size + 1), count * size)
             starts = window_starts(length, self.form).tolist()
             spans += [(each, min(each + size, length)) for each in starts]
-        return np.array(spans) / rate
+        return np.asarray(np.array(spans) / rate)
 
     def whole(self, clip: int) -> Array:
         return read_clip(self._root / self._files[clip], self.form.rate)
