@@ -137,6 +137,8 @@ class Analysis:
             s.plan.binding.field.layout == "links" for s in self.network if s.plan.binding
         ):
             return "links"
+        if any(s.plan.binding and s.plan.binding.field.holds == "neighbourhoods" for s in ends):
+            return "neighbourhoods"
         return "nodes" if any(step.wires for step in ends) else "graphs" if ends else None
 
     @property

@@ -23,6 +23,7 @@ def check_whole(check: GraphCheck) -> None:
         _check_objectives(check, network)
     if check.project.data and not check.in_block:
         _check_fields(check)
+        _check_batch(check)
     for step, fault in design_flaws(network):
         check.report(step.node, str(fault), check.fix(fault, step.node, step.wires), warning=True)
     _check_branches(check)
@@ -94,6 +95,16 @@ def _check_fields(check: GraphCheck) -> None:
         end = "Input reads" if each.role == "input" else "Output predicts"
         if all(each != b.field for b in bindings) and not (is_free and each.role == "target"):
             check.problems.append(Problem(f"No {end} {each.name!r}.", severity="warning"))
+
+
+def _check_batch(check: GraphCheck) -> None:
+    recipe, schema = check.project.recipe, check.project.data_schema
+    if schema.graph_task == "neighbourhoods" and recipe.batch_size == "all":
+        epochs = min(recipe.epochs, max(1, 500_000 // max(1, schema.samples.train)))
+        changed = recipe.changed(batch_size=512, epochs=epochs)
+        fix = Fix("Take 512 nodes at a time", lambda project: project.replace(recipe=changed))
+        message = "Each node brings its own sample of neighbours, so a batch cannot hold them all."
+        check.problems.append(Problem(message, fix=fix))
 
 
 def _check_branches(check: GraphCheck) -> None:

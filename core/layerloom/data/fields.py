@@ -35,7 +35,7 @@ def describe_fields(encoding: Encoding, fields: Fields) -> tuple[DataField, ...]
                     "padded": encoder.is_padded,
                     "steps_of": getattr(encoder, "steps_of", ""),
                     "rate": getattr(encoder, "rate", 0),
-                    "holds": encoder.holds,
+                    "holds": "neighbourhoods" if f"{name}.sampled" in fields else encoder.holds,
                 }
             )
         )

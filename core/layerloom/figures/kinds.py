@@ -65,6 +65,7 @@ class Picture:
     label: str = ""
     log: bool = False
     under: "Picture | None" = None  # shows through
+    is_drawing: bool = False  # of lines and letters, which need room and smooth scaling
     sound: Sound | None = None  # what it pictures, for the window to play
     clear: int | None = None  # a class that leaves what is under it uncovered
 

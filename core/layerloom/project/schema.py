@@ -111,6 +111,8 @@ class Schema(Frozen):
     def graph_task(self) -> GraphTask:
         if any(field.layout == "links" for field in self.fields):
             return "links"
+        if any(field.holds == "neighbourhoods" for field in self.fields):
+            return "neighbourhoods"
         roles = {field.role for field in self.fields if field.layout == "nodes"}
         return "nodes" if "target" in roles else "graphs" if roles else None
 

@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from layerloom.inspection.probed_network import ProbedNetwork, array
 from layerloom.runtime.fit.splits import epoch_order
+from layerloom.runtime.kinds.graph.batching import ROWS
 from layerloom.runtime.model.calling import Batch
 from layerloom.runtime.model.signature import Terminal
 from layerloom.runtime.model.source import Array
@@ -38,7 +39,8 @@ def classical_models(probed: ProbedNetwork) -> dict[str, list[Rival]]:
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("ignore", "The number of unique classes|Label .* is present in all")
         fitting = Fitting(batch, _features(session, batch), code_size)
-        if probed.dataset.kind.samples_are_rows:
+        fitting = fitting._replace(has_fingerprints=probed.dataset.kind.has_fingerprints)
+        if probed.dataset.kind.samples_are_rows and session.batching.by_rows:
             fitting = fitting._replace(is_table=fitting.features(batch).shape[1] <= _MOST_FEATURES)
         own = [[each.classical(fitting), *each.rivals(fitting)] for each in session.targets]
     part = f", fitted on {count:,} of the training samples" if count < len(rows) else ""
@@ -49,7 +51,7 @@ def classical_models(probed: ProbedNetwork) -> dict[str, list[Rival]]:
 
 def _features(session: Session, fitted_on: Batch) -> Callable[[Batch], Array]:
     """Each sample as one list of numbers: which tokens occur, and the rest standardised."""
-    inputs = session.batching.signature.inputs
+    inputs = [each for each in session.batching.signature.inputs if each.layout != "edges"]
     scalers = [
         None if each.vocabulary else StandardScaler().fit(_flat(session, each, fitted_on))
         for each in inputs
@@ -63,7 +65,12 @@ def _features(session: Session, fitted_on: Batch) -> Callable[[Batch], Array]:
 
 
 def _flat(session: Session, terminal: Terminal, batch: Batch) -> Array:
-    values = batch[terminal.name]
+    values, kind = batch[terminal.name], session.dataset.kind
+    if terminal.layout == "nodes":
+        if kind.has_fingerprints:
+            return kind.fingerprints(session.dataset, array(batch[ROWS]))
+        if terminal.vocabulary:  # A node's own name says nothing of any other.
+            return np.zeros((len(batch["index"]), 1))
     if terminal.vocabulary:
         words, tokens = min(terminal.vocabulary, _MOST_WORDS), values.flatten(1).long()
         values = torch.zeros(len(tokens), words, device=values.device).scatter(1, tokens % words, 1)
@@ -73,4 +80,5 @@ def _flat(session: Session, terminal: Terminal, batch: Batch) -> Array:
     dataset, numbers = session.dataset, array(values.float())
     if field := dataset.schema.find(terminal.field, "input"):
         numbers = dataset.kind.for_linear_model(field, numbers)
-    return session.batching.per_sample(numbers.reshape(len(numbers), -1), batch)
+    numbers = numbers.reshape(len(numbers), -1)
+    return session.batching.per_sample(numbers, batch) if terminal.layout == "nodes" else numbers

@@ -19,6 +19,7 @@ else:
     Tensor = Any
 Batch = dict[str, Tensor]
 
+_FOREST = "a random forest on fingerprints"
 BOOSTING, MOST_BOOSTED = "gradient boosting", 30  # Each class or number takes trees of its own.
 
 
@@ -74,6 +75,27 @@ class Fitting(NamedTuple):
     features: Callable[[Batch], Array]  # each sample as one list of numbers
     code_size: int  # of an autoencoder's narrowest layer
     is_table: bool = False  # whether those are a table's columns, which suit trees
+    has_fingerprints: bool = False  # whether they count fragments, which suits a random forest
+
+    def classifier(self, targets: int = 1) -> tuple[str, Any]:
+        """The classical model's name, and a new one. With more `targets`, each is smaller."""
+        from sklearn import ensemble, linear_model
+
+        if not self.has_fingerprints:
+            return "logistic regression", linear_model.LogisticRegression()
+        return _FOREST, ensemble.RandomForestClassifier(_trees(targets), random_state=0)
+
+    def regressor(self, targets: int = 1) -> tuple[str, Any]:
+        from sklearn import ensemble, linear_model
+
+        if not self.has_fingerprints:
+            return "ridge regression", linear_model.Ridge()
+        options = {"max_features": 0.1, "random_state": 0}
+        return _FOREST, ensemble.RandomForestRegressor(_trees(targets), **options)
+
+
+def _trees(targets: int) -> int:
+    return min(max(600 // targets, 20), 200)
 
 
 class Scored(NamedTuple):

@@ -55,7 +55,8 @@ class Scorer:
             return WholeImages(session).evaluate(rows, rivals)
         signature, targets = session.network.signature, session.targets
         session.module.eval()
-        sizes = batch_sizes(len(rows), len(rows) if signature.shared else self._size)
+        size = min(len(rows), session.batching.most_samples) if signature.shared else self._size
+        sizes = batch_sizes(len(rows), size)
         if rivals:  # A threshold is chosen for one model's probabilities.
             targets = [
                 replace(target, output=replace(target.output, threshold=rival.threshold))

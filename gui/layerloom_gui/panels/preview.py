@@ -20,7 +20,7 @@ from layerloom_gui.panels.rows_preview import RowsPreview
 from layerloom_gui.views.figure_plot import FigurePlot
 from layerloom_gui.widgets import column, holding, label, row, tooltip
 
-_THUMBNAIL = 64
+_SMOOTHED_FROM = 128  # pixels
 
 
 class Preview(QWidget):
@@ -63,11 +63,12 @@ def _images(thumbnails: list[Thumbnail]) -> QListWidget:
     grid.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
     grid.setFrameShape(QFrame.Shape.NoFrame)
     height, width, _ = thumbnails[0].pixels.shape
-    size = QSize(min(4 * _THUMBNAIL, max(_THUMBNAIL, _THUMBNAIL * width // height)), _THUMBNAIL)
+    side = thumbnails[0].height
+    size = QSize(min(4 * side, max(side, side * width // height)), side)
     grid.setIconSize(size)
     grid.setGridSize(size + QSize(16, 28 if thumbnails[0].caption else 12))
     modes = Qt.TransformationMode
-    mode = modes.SmoothTransformation if height > 2 * _THUMBNAIL else modes.FastTransformation
+    mode = modes.SmoothTransformation if height > _SMOOTHED_FROM else modes.FastTransformation
     for each in thumbnails:
         image = QImage(each.pixels.tobytes(), width, height, 3 * width, QImage.Format.Format_RGB888)
         scaled = QPixmap.fromImage(image.copy()).scaled(

@@ -11,6 +11,7 @@ from layerloom_gui import theme
 from layerloom_gui.widgets import tooltip
 
 _PICTURE, _WIDEST_COLUMN, _LONG_CELL = 40, 420, 40
+_DRAWING = QSize(156, 104)
 _STYLE = """
 QTreeView, QPlainTextEdit, QHeaderView, QHeaderView::section { background: transparent; }
 QHeaderView::section { border-right: 0; padding: 2px 4px; }
@@ -39,7 +40,8 @@ class TableView(QTreeWidget):
         self._samples = list(table.samples)
         self.setAccessibleName(table.title)
         is_sound = any(each.sound for each in table.pictures)
-        self.setIconSize(QSize(2 * _PICTURE if is_sound else _PICTURE, _PICTURE))
+        size = QSize(2 * _PICTURE if is_sound else _PICTURE, _PICTURE)
+        self.setIconSize(_DRAWING if any(each.is_drawing for each in table.pictures) else size)
         self.setColumnCount(len(table.header))
         self.setHeaderLabels(list(table.header))
         for index, cells in enumerate(table.rows):
@@ -50,6 +52,7 @@ class TableView(QTreeWidget):
             if table.pictures:
                 image = to_image(paint(table.pictures[index]))
                 sized = image.scaled(self.iconSize() * 2, Qt.AspectRatioMode.KeepAspectRatio)
+                sized = image if table.pictures[index].is_drawing else sized
                 item.setIcon(0, QIcon(QPixmap.fromImage(sized)))
             if is_sound:
                 item.setToolTip(0, "Click to play")

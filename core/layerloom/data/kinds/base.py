@@ -47,6 +47,7 @@ class Thumbnail:
     caption: str
     name: str
     sounds: dict[str, Sound] = field(default_factory=dict)  # by the button that plays each
+    height: int = 64  # on the screen
 
 
 class Kind:

@@ -112,7 +112,7 @@ def _plane(probed: ProbedNetwork, watch: Watch) -> _Plane:
     if place.step.plan.output.per_edge:
         raise UserError("Select a layer that gives values for nodes or graphs, not for edges.")
     if place.step.plan.output.per_node:
-        if not probed.signature.shared:
+        if probed.signature.graph == "graphs":
             raise UserError("Select a node after the pooling, where each graph has one code.")
         codes = codes[inputs[-1]]  # the `index`
     centred = (codes - codes.mean(0)).flatten(1).nan_to_num(0, 0, 0).cpu()

@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal, TypedDict, TypeVar, cast
 
 Scaling = Literal["standard", "range", "none"]
-# Whether a sample is a node of one graph, a link in it, or a whole graph.
-GraphTask = Literal["nodes", "links", "graphs"] | None
+# Whether a sample is a node of one graph, that with some neighbours, a link, or a whole graph.
+GraphTask = Literal["nodes", "neighbourhoods", "links", "graphs"] | None
 Values = TypeVar("Values")  # an array or a tensor
 
 

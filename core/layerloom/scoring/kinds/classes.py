@@ -173,7 +173,8 @@ class Classes(Choice[Classified]):
         )
 
     def classical(self, fitting: Fitting) -> Rival:
-        return self.regression("logistic regression", fitting.batch, fitting.features)
+        name, model = fitting.classifier()
+        return self.regression(name, fitting.batch, fitting.features, model)
 
     def rivals(self, fitting: Fitting) -> list[Rival]:
         if not fitting.is_table or len(self.output.classes) > MOST_BOOSTED:

@@ -105,19 +105,17 @@ class Labels(Target[Labelled]):
         return Rival(self.baseline_name, lambda batch: logits(shares[None]), float(threshold))
 
     def classical(self, fitting: Fitting) -> Rival:
-        from sklearn.linear_model import LogisticRegression
         from sklearn.multiclass import OneVsRestClassifier
 
         truth = fitting.batch[self.output.name].cpu().numpy()
-        model = OneVsRestClassifier(LogisticRegression()).fit(
-            fitting.features(fitting.batch), truth
-        )
+        name, each = fitting.classifier(truth.shape[1])
+        model = OneVsRestClassifier(each).fit(fitting.features(fitting.batch), truth)
 
         def raw(batch: Batch) -> Array:
             # For a single label, the probability of its absence comes first.
             return logits(model.predict_proba(fitting.features(batch))[:, -truth.shape[1] :])
 
-        return Rival("logistic regression for each label", raw)
+        return Rival(f"{name} for each label", raw)
 
     def figures(self, outcome: Labelled) -> dict[str, Figure]:
         return {"classes": charts.per_class(outcome.tally(), self.output.label_names, "label")}

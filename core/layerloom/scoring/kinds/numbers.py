@@ -145,10 +145,9 @@ class Numbers(Target[Estimated]):
         return Rival(Numbers.baseline_name, lambda batch: raw)
 
     def classical(self, fitting: Fitting) -> Rival:
-        from sklearn.linear_model import Ridge
-
-        model = Ridge().fit(fitting.features(fitting.batch), self.truth_in(fitting.batch))
-        return self.rival("ridge regression", fitting, lambda b: model.predict(fitting.features(b)))
+        (name, model), truth = fitting.regressor(), self.truth_in(fitting.batch)
+        model.fit(fitting.features(fitting.batch), truth if truth.shape[1] > 1 else truth[:, 0])
+        return self.rival(name, fitting, lambda b: model.predict(fitting.features(b)))
 
     def rivals(self, fitting: Fitting) -> list[Rival]:
         if not fitting.is_table or math.prod(self.output.shape) > MOST_BOOSTED:
