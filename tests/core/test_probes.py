@@ -438,7 +438,7 @@ def test_taps_inside_blocks_give_what_hooks_see(name):
     expected, found = dict(seen), network.tap(inputs)
     assert any("/" in path for path in expected)
     for path, value in expected.items():
-        close(found[path].detach(), value)
+        close(found[path].detach(), value[0] if isinstance(value, tuple) else value)
     lines = network.source.text.splitlines()
     for path in (each for each in expected if "/" in each and "#" not in each):
         attribute = "self." + taps.submodules[path].rpartition(".")[2]

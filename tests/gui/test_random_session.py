@@ -56,8 +56,9 @@ def assert_scene_matches_document(user):
         node.id: (node, node.x, node.y) for node in graph.nodes
     }
     assert set(scene.wires) == set(graph.wires)
-    # Each node has a thumbnail, and the scene has two layers.
-    assert len(scene.items()) == 2 * len(graph.nodes) + len(graph.wires) + 2
+    # Each node has a thumbnail, a wire may have a casing, and the scene has two layers.
+    casings = sum(bool(item.childItems()) for item in scene.wires.values())
+    assert len(scene.items()) == 2 * len(graph.nodes) + len(graph.wires) + casings + 2
     plans = {i: step.plan for i, step in analysis.steps.items()} if analysis else {}
     assert {i: item.face.plan for i, item in scene.nodes.items() if item.face.plan} == plans
     assert {i for i, item in scene.nodes.items() if item.selected} == user.editor.selection - {

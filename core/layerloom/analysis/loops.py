@@ -37,7 +37,7 @@ def plan_loop(
         frozen=not any(step.learns for step in inside.network),
         multiply_adds=count * inside.multiply_adds,
         passes=count,
-        summary=f"{summary_of(layer)} ↻ {count}",
+        summary=f"↻ {count} · {summary_of(layer)}",
         idle_settings=("repeat", "steps") if sequence else ("repeat",),
     )
     return plan, (inside,)

@@ -109,7 +109,9 @@ class NodeItem(QGraphicsRectItem):
 
     def _port_offset(self, name: str, output: bool) -> tuple[float, float]:
         ports, shift = self.face.outputs if output else self.face.inputs, 0.0
-        if len(ports) > 1 and name in (names := [port.name for port in ports]):
+        if not output and (spare := self.face.spare_input):
+            shift = _PORT_PITCH if name == spare else 0
+        elif len(ports) > 1 and name in (names := [port.name for port in ports]):
             pitch = 20 if len(ports) == 2 else _PORT_PITCH
             shift = pitch * (names.index(name) - (len(names) - 1) / 2)
         return WIDTH * output, (self.body.height() + HEADER) / 2 + shift - 1
@@ -130,8 +132,13 @@ class NodeItem(QGraphicsRectItem):
         sides = [
             [p.name for p in ports] if ports[1:] else [] for ports in (face.inputs, face.outputs)
         ]
-        wishes = [max(map(advance, names), default=0) for names in sides]
         painter.setFont(theme.font(9))
+        if spare := face.spare_input:  # Outside, and below where any shape is written.
+            sides[0], (_, y) = [], self._port_offset(spare, False)
+            painter.setPen(QColor(theme.colours.muted))
+            box = QRectF(-GAP, y, GAP - 6, 12)
+            painter.drawText(box, _RIGHT | _ONE_LINE, _elided(spare, box.width(), 9, False))
+        wishes = [max(map(advance, names), default=0) for names in sides]
         margins = []
         for output, names, wish, other in zip(
             (False, True), sides, wishes, wishes[::-1], strict=True
@@ -155,13 +162,13 @@ class NodeItem(QGraphicsRectItem):
         face, backing = self.face, theme.translucent(theme.colours.canvas, 0.9)
         painter.setPen(QColor(theme.colours.muted))
         for port, shape in zip(face.outputs, face.shapes, strict=False):
+            if port.name not in face.leaving:
+                continue
             lines, size = [shape], 9
             if face.outputs[1:]:  # There is room for one line, which must be whole.
                 size = next(
                     (n for n in (9, 8) if _metrics(n).horizontalAdvance(shape) < GAP - 4), 7
                 )
-            elif port.name not in face.leaving:
-                continue
             elif shape.count("×") > 1 or _metrics(size).horizontalAdvance(shape) > GAP - 6:
                 lines = shape.replace("×", "×\n", 1).replace(" ", "\n").split("\n", 1)
             painter.setFont(theme.font(size))

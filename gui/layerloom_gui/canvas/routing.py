@@ -98,7 +98,11 @@ class Router:
 
     def needs_detour(self, start: Place, end: Place) -> bool:
         across = end[0] - start[0]
-        return across <= -_TURN or (across > WIDTH and self._obstacles.cross(start, end))
+        # A long, shallow curve would run along other wires at both of its ends.
+        is_shallow = across > 2 * COLUMN_PITCH and abs(end[1] - start[1]) > ROW_PITCH / 2
+        if across <= -_TURN or is_shallow:
+            return True
+        return across > WIDTH and self._obstacles.cross(start, end)
 
     def direct(self, wire: Hashable, start: Place, end: Place) -> Course:
         if start[1] == end[1] and end[0] - start[0] > WIDTH:
