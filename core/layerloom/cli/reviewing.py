@@ -1,5 +1,6 @@
 """The commands that look back at runs."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -19,6 +20,7 @@ from layerloom.runtime.base.errors import UserError
 
 if TYPE_CHECKING:
     from layerloom.figures.kinds import Figure
+    from layerloom.figures.schematic import Schematic
     from layerloom.runs.folder import Run
 
 
@@ -78,7 +80,12 @@ def view(
     node: Annotated[str | None, typer.Option(help="A name; in a block, block/name.")] = None,
     sample: Annotated[int, typer.Option(min=1, help="Counted through all of the data.")] = 1,
     step: Annotated[
-        int | None, typer.Option(min=1, help="For a node in a Loop. [default: the last]")
+        int | None, typer.Option(min=1, help="Of a view that explains, or of a Loop.")
+    ] = None,
+    shift: Annotated[int, typer.Option(help="Move the image right by so many pixels.")] = 0,
+    page: Annotated[int, typer.Option(min=1, help="Of the filters in top-patches.")] = 1,
+    beside: Annotated[
+        list[Path] | None, typer.Option(metavar="RUN", help="Adds its path to the view surface.")
     ] = None,
     log: Annotated[bool, typer.Option("--log", help="Put a curve on a log scale.")] = False,
     metric: Annotated[str, typer.Option(help="For the view score, such as mae.")] = "",
@@ -104,11 +111,13 @@ def view(
         refuse_to_replace(out, force, path)
     from layerloom.figures.saving import save_figure
     from layerloom.results.history_charts import Look
+    from layerloom.training.monitor import Watch
     from layerloom.workflows.reviewing import look
 
-    figure = look(
-        run, name, node, sample - 1, Look(log=log, metric=metric), step and step - 1, column
-    )
+    others = {each.name: Run.open(each).journey_path for each in beside or ()}
+    watch = Watch(sample=sample - 1, shift=shift, page=page - 1, others=others)
+    watch = replace(watch, loop_step=step and step - 1, variant=path.name if others else "")
+    figure = look(run, name, node, watch, Look(log=log, metric=metric), column)
     if out:
         save_figure(figure, out, layout)
         print(f"Wrote {out}.")
@@ -165,7 +174,7 @@ def compare(first: RunPath, second: RunPath) -> None:
     _print(differences(Run.open(first), Run.open(second)))
 
 
-def _print(figure: "Figure") -> None:
+def _print(figure: "Figure | Schematic") -> None:
     from layerloom.figures.kinds import Passage
     from layerloom.figures.saving import rows_of
 

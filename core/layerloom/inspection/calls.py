@@ -14,7 +14,8 @@ def call_of(
 ) -> tuple[nn.Module, tuple[Any, ...], dict[str, Any]]:
     """The node's first module of this kind, and its arguments. Other nodes may share it."""
     layer = next(each for each in probed.submodule(place).modules() if isinstance(each, kind))
-    calls, own = [], []
+    calls: list[Any] = []
+    own = []
 
     def keep(value: Tensor) -> Tensor:
         own.append(calls[-1])

@@ -58,4 +58,4 @@ def _along(probed: ProbedNetwork, place: Place, axis: int) -> Array:
     sees = np.concatenate(spoiled)  # lines × positions
     first = starts[sees.argmax(0)]
     last = np.minimum(starts[::-1][sees[::-1].argmax(0)] + thickness, size)
-    return np.stack([first, last], axis=1) * sees.any(0)[:, None]
+    return np.where(sees.max(0, keepdims=True), [first, last], 0).T

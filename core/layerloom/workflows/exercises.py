@@ -91,7 +91,7 @@ def _value_of(project: Project, name: str) -> JsonValue:
     described = (LAYERS[node.type] if node else Recipe).described()
     each = next((e for e in described.values() if _key(setting) in (e.name, _key(e.label))), None)
     values = node.settings if node else project.recipe.model_dump(mode="json")
-    return each and values.get(each.name, each.default)
+    return values.get(each.name, each.default) if each else None
 
 
 def _parted(text: str) -> list[str]:

@@ -70,9 +70,8 @@ def look(
     run: Run,
     name: str,
     node: str | None,
-    sample: int,
+    watch: Watch,
     style: Look,
-    loop_step: int | None = None,
     column: str = "",
 ) -> Figure | Schematic:
     """A live view or a plot of the results. `node` is a name, or names joined by "/"."""
@@ -90,11 +89,11 @@ def look(
         paths = {place.name: path for path, place in structure.places.items()}
         if node and node not in paths:
             raise UserError(f"There is no node {node!r}. The run has {listed(list(paths))}.")
-        watch = Watch(node=paths.get(node or ""), sample=sample, loop_step=loop_step)
+        watch = replace(watch, node=paths.get(node or ""))
         if not isinstance(reading := _read(assessment.probed, name, watch), Explanation):
             return reading
-        step = reading.first_step if loop_step is None else reading.moved(0, loop_step)
-        return reading.draw(step)
+        step = watch.loop_step
+        return reading.draw(reading.first_step if step is None else reading.moved(0, step))
     if name in ("effect", "groups"):
         if not column:
             raise UserError(f"Say which column with --column, for the view {name}.")

@@ -167,7 +167,8 @@ def _draw(painter: QPainter, shape: Shape) -> None:
             painter.drawRoundedRect(QRectF(*shape.area), shape.radius, shape.radius)
         case Image():
             pixels = paint(shape.picture)
-            image = QImage(pixels.data, *pixels.shape[1::-1], QImage.Format.Format_RGBA8888)
+            height, width, _ = pixels.shape
+            image = QImage(pixels.data, width, height, QImage.Format.Format_RGBA8888)
             painter.drawImage(QRectF(*shape.area), image)
 
 

@@ -135,7 +135,7 @@ def _around(edges: Array, centre: int) -> tuple[dict[int, tuple[float, float]], 
     drawn.add_nodes_from(nodes.tolist())
     drawn.add_edges_from(edges[:, np.isin(edges, nodes).all(0)].T.tolist())
     places = networkx.kamada_kawai_layout(drawn) if len(nodes) > 1 else {centre: (0, 0)}
-    return {key: tuple(places[key]) for key in drawn}, np.array(drawn.edges).reshape(-1, 2)
+    return {e: (places[e][0], places[e][1]) for e in drawn}, np.array(drawn.edges).reshape(-1, 2)
 
 
 def _answers(probed: ProbedNetwork, rows: Array) -> dict[int, tuple[str, int]]:

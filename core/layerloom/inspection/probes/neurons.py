@@ -81,7 +81,9 @@ def _rehearsed_step(
     loss = batch_loss(module, probed.signature, batch)
     slopes = torch.autograd.grad(loss, optimiser.parameters, retain_graph=True)
     optimiser.minimise(loss)
-    originals = dict(zip(module.parameters(), probed.module.parameters(), strict=True))
+    originals: dict[Tensor, Tensor] = dict(
+        zip(module.parameters(), probed.module.parameters(), strict=True)
+    )
     gradients = {originals[e]: slope for e, slope in zip(optimiser.parameters, slopes, strict=True)}
     return gradients, {original: each for each, original in originals.items()}
 

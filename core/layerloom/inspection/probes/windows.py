@@ -112,7 +112,9 @@ def _optimised(
     for _ in range(_ASCENT_STEPS):
         with torch.enable_grad():
             maps = value_at(probed, place, [images.requires_grad_(), *others])
-            (slopes,) = torch.autograd.grad(maps[range(count), filters, *at].sum(), images)
+            (slopes,) = torch.autograd.grad(
+                maps[list(range(count)), filters, at[0], at[1]].sum(), images
+            )
         steepest = slopes.abs().amax((1, 2, 3), keepdim=True).clamp(min=1e-30)
         images = (images.detach() + _ASCENT_RATE * slopes / steepest).clamp(0, 255)
     return array(images)
