@@ -59,7 +59,7 @@ FAMILY_HUES = {
     Family.NORMALISATION: "#5cbf78",
     Family.REGULARISATION: "#e879b0",
     Family.SHAPE: "#c4b454",
-    Family.OBJECTIVE: "#e5564f",
+    Family.OBJECTIVE: "#b08968",
     Family.MERGE: "#d98672",
 }
 SERIES = CLASS_COLOURS

@@ -30,7 +30,12 @@ def test_templates_choose_the_gpu_and_learn(tmp_path, name):
     report = train(load_template(name), tmp_path / "run", "auto").report()
     step = "plain" if name in TEMPLATE_GROUPS["Graphs"] else "cuda-graph"
     assert (report.plan.device, report.plan.step) == ("cuda:0", step)
-    if name not in (
+    if "loss" not in report.metrics["baseline"]:  # It is scored by its samples or its codes.
+        assert (
+            report.metrics["test"].keys() > report.metrics["baseline"].keys()
+            and not report.findings
+        )
+    elif name not in (
         "logistic-regression",
         *TEMPLATE_GROUPS["Lessons"],
     ):  # Those may fail by design.

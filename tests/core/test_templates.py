@@ -10,10 +10,9 @@ from layerloom.project.data_settings import Split
 from layerloom.results.trained import load_network
 from layerloom.results.wording import headline
 from layerloom.runs.folder import RunPlan
-from layerloom.training.fast.fused import make_optimiser
 from layerloom.training.network import build_network
 from layerloom.training.session import Session
-from layerloom.training.steps import make_step
+from layerloom.training.steps import make_step, optimiser_for
 from layerloom.workflows.templates import TEMPLATES, load_template
 from tests.helpers import train, with_recipe
 
@@ -26,7 +25,7 @@ def test_a_template_matches_its_data_has_a_note_and_takes_two_steps(name):
     assert any(node.type == "note" for node in project.graph.nodes)
     network, plan = build_network(project, dataset), RunPlan(device="cpu", threads=2, step="plain")
     batch = Session(network, dataset, plan).batch(dataset.splits.train[:8])
-    optimiser = make_optimiser(network.module.parameters(), dict(project.recipe))
+    optimiser = optimiser_for(network)
     optimiser.rate.fill_(1e-3)
     step = make_step(network, optimiser, plan)
     before = [each.clone() for each in optimiser.parameters]

@@ -19,6 +19,7 @@ from layerloom.cli import (
     predicting,
     projects,
     reviewing,
+    sampling,
     sweeping,
     teaching,
     training,
@@ -97,6 +98,8 @@ app.command()(reviewing.threshold)
 app.command()(reviewing.runs)
 app.command()(reviewing.compare)
 app.command()(predicting.predict)
+app.command()(sampling.sample)
+app.command()(sampling.embed)
 app.command()(exchange.export)
 app.command("import")(exchange.import_model)
 app.command()(packing.pack)

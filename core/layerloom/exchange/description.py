@@ -18,7 +18,7 @@ def describe(network: Network) -> dict[str, Any]:
     signature, encoding = network.signature, network.encoding
     description: dict[str, Any] = {
         "signature": signature.to_json(),
-        "classes": {each.name: each.classes for each in signature.outputs if each.classes},
+        "classes": {each.name: each.classes for each in signature.terminals if each.classes},
         "labels": {each.name: each.label_names for each in signature.outputs if each.label_names},
     }
     if encoding:
@@ -60,6 +60,9 @@ def example_inputs(network: Network, count: int) -> list[Array]:
     batching = batching_kind(network.signature.graph)
     for terminal in network.signature.inputs:
         rows = count if row_name(terminal) == "batch" else count * 3  # A graph is a triangle.
+        if terminal.classes:
+            examples.append(random.integers(len(terminal.classes), size=rows))
+            continue
         if terminal.vocabulary:
             tokens = random.integers(1, max(2, terminal.vocabulary), (rows, *terminal.shape))
             lengths = random.integers(1, terminal.shape[0] + 1, (rows, 1))
@@ -86,7 +89,11 @@ def explain_arguments(network: Network) -> list[str]:
 def _explain_input(network: Network, terminal: Terminal) -> str:
     encoder = network.encoding.fields[terminal.field] if network.encoding else None
     holds = "float32 values in the data's own units"
-    if terminal.holds == "answer so far":
+    if terminal.classes:
+        return f"`{terminal.name}` is N int64 numbers of classes, in the order of `classes`."
+    if terminal.holds.endswith("noise"):
+        holds = f"float32 {terminal.holds}"
+    elif terminal.holds == "answer so far":
         holds = (
             f"int64 tokens: {terminal.vocabulary - 1} to start, then the classes chosen so far, "
             "then 0s. Each step's output is for the next token, and class 0 ends the text"
@@ -106,6 +113,8 @@ def _explain_input(network: Network, terminal: Terminal) -> str:
 def _explain_output(terminal: Terminal) -> str:
     holds = "means and then deviations" if terminal.has_deviation else "values"
     holds += " in the data's own units"
+    if terminal.holds == "values":
+        holds = "what the network's first loss takes"
     if terminal.classes:
         holds = "probabilities, in the order of `classes`"
     if terminal.distribution == "ctc":

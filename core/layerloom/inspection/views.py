@@ -81,6 +81,8 @@ VIEWS = {each.name: each for each in (
              lambda t: t.project.data_schema.continues_text and t.predicts("text"), _SAMPLE),
     ViewKind("samples", "Samples", "Predictions", "New data, from the same noise each time.",
              lambda t: t.generator, seconds=0.3),
+    ViewKind("denoising", "Denoising", "Predictions", "The steps from pure noise to a sample.",
+             lambda t: t.denoises),
     ViewKind("graph", "Graph", "Predictions", "The graph, coloured by prediction.",
              lambda t: t.analysis.graph_task, _SAMPLE),
     ViewKind("masks", "Overlays", "Predictions", "True and predicted masks, boxes or images.",

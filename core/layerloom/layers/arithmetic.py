@@ -173,7 +173,8 @@ class Gain(_Table):
 
 class Spread(Layer):
     """Repeats one value for each channel over every position, or one map over every channel, to
-    the shape of a second input. Multiply then makes it a gate, as in squeeze-and-excitation."""
+    the shape of a second input. Multiply then makes it a gate, as in squeeze-and-excitation.
+    A flat list of another length takes only the positions."""
 
     key = "spread"
     title = "Spread"
@@ -184,6 +185,9 @@ class Spread(Layer):
     def plan(self, site: Site) -> Plan:
         given, like = (each.type for each in site.inputs)
         missing = len(like.shape) - len(given.shape)
+        if missing > 0 and not given.spatial and given.width not in (1, like.width):
+            call = f"{{0}}[...{', None' * missing}].expand(-1, -1, *{{1}}.shape[2:])"
+            return Plan(like.with_width(given.width), call=call)
         sizes = zip(given.shape + (1,) * missing, like.shape, strict=False)
         if missing < 0 or any(size not in (1, wanted) for size, wanted in sizes):
             raise Fault(

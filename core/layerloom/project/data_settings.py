@@ -37,7 +37,7 @@ class BundledOrigin(Frozen):
 class GeneratedOrigin(Settings):
     kind: Literal["generated"] = "generated"
     pattern: Literal[
-        "xor", "circles", "moons", "spirals", "blobs", "wave", "two-branches", "seasons",
+        "xor", "circles", "moons", "spirals", "blobs", "ring", "wave", "two-branches", "seasons",
         "reviews", "sentences", "recall", "shapes", "masks", "communities", "molecules",
         "compounds", "families",
         "sounds", "words", "speech", "dates",

@@ -70,6 +70,8 @@ def try_sampling(probed: ProbedNetwork, request: Request) -> list[Figure]:
     made, condition = generated.made_from(probed, draws), condition_of(signature)
     first = {condition.field: generated.class_names(probed, draws)[:_ROWS]} if condition else {}
     table = generated.row_table(probed, "New rows", made[:_ROWS], first)
+    if not len(probed.dataset.splits.train):  # The run was opened without its data.
+        return [table]
     return [table, generated.beside_real(probed, made, caption)]
 
 

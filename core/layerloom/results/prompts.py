@@ -30,3 +30,4 @@ class Prompt:
     blanks: Sequence[Blank] = ()
     is_dark: bool = False  # whether the training images have a dark background
     sampling: Sampling | None = None
+    needs_data: bool = False  # whether its answers are samples of the training data

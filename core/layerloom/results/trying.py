@@ -12,6 +12,7 @@ from layerloom.inspection.probed_network import ProbedNetwork, array
 from layerloom.inspection.probes.maps import class_activations
 from layerloom.inspection.views import VIEWS
 from layerloom.results.columns import contributions
+from layerloom.results.neighbours import neighbours
 from layerloom.results.prompts import Blank, Prompt
 from layerloom.runtime.base.errors import UserError, counted
 from layerloom.runtime.feeding import read_inputs
@@ -75,7 +76,8 @@ def _try_file(probed: ProbedNetwork, path: Path, background: dict[str, Array]) -
     readable = np.setdiff1d(answered, list(source.lost))
     if not len(readable):
         raise UserError(f"{path} cannot be read: {next(iter(source.lost.values()), 'it is empty')}")
-    readable = probed.session.targets[0].samples_to_try(source, readable)
+    if signature.outputs:
+        readable = probed.session.targets[0].samples_to_try(source, readable)
     # The windows of one recording share an answer.
     pools = readable if source.pools is None else source.pools[readable]
     kinds, firsts = np.unique(pools, return_index=True)
@@ -87,6 +89,8 @@ def _try_file(probed: ProbedNetwork, path: Path, background: dict[str, Array]) -
     results = [pooled(each, pools[is_shown]) for each in answers]
     known = source.names
     labels = [known[row] if known else str(row + 1) for row in readable[firsts[:_MOST_SAMPLES]]]
+    if not signature.outputs:
+        return [neighbours(probed, taken[0][firsts[:_MOST_SAMPLES]], results[0], labels)]
     part = "" if is_shown.all() else f"The first {len(labels)} of {counted(len(kinds), 'sample')}. "
     note, figures = part + " ".join(source.notes), list[Figure]()
     for index in signature.reported:

@@ -80,4 +80,4 @@ class _WithoutOutputs(Assessment):
             raise UserError(
                 "This network has no Output and makes no samples, so nothing can be tried."
             )
-        return super().prompt()
+        return replace(super().prompt(), needs_data=True)

@@ -77,7 +77,9 @@ def split_rules(dataset: Dataset | None, chosen: SplitRule) -> dict[str, SplitRu
 
 
 def with_targets(settings: DataSettings, targets: Sequence[str]) -> DataSettings:
-    task = settings.task if settings.task in ("forecast", "translate", "tag") else "auto"
+    task = (
+        settings.task if settings.task in ("forecast", "translate", "tag", "generate") else "auto"
+    )
     return settings.replace(targets=tuple(targets), guessed_targets=(), task=task)
 
 

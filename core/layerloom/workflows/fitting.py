@@ -4,6 +4,7 @@ from pathlib import Path
 
 from layerloom.analysis import wiring
 from layerloom.analysis.analyse import analyse
+from layerloom.analysis.objectives import outputs_of
 from layerloom.data.builtin.downloads import DOWNLOADS
 from layerloom.data.builtin.origins import BUNDLED, describe_origin, usual_settings
 from layerloom.data.pretrained import tokeniser_beside
@@ -15,12 +16,14 @@ from layerloom.project.data_settings import (
     BundledOrigin,
     DataSettings,
     FileOrigin,
+    GeneratedOrigin,
     ImageOptions,
     Origin,
 )
 from layerloom.project.document import Project
 from layerloom.project.schema import DataField, Schema
 from layerloom.workflows.branches import add_chain, rebind_inputs, with_branches
+from layerloom.workflows.generating import makes_samples, with_classes_as_in_data
 
 
 def file_origin(path: Path) -> FileOrigin:
@@ -57,6 +60,10 @@ def data_at(origin: Origin, project: Project | None) -> DataSettings:
     is_own = isinstance(origin, FileOrigin)
     if old.task == "reconstruct" or (is_own and old.task in ("forecast", "generate", "transcribe")):
         new = new.replace(task=old.task if new.task == "auto" else new.task)
+    if project and makes_samples(project) and new.task == "auto":
+        # The made-up points keep their two dimensions, so that the plane can be drawn.
+        roles = {"label": "ignore"} if isinstance(origin, GeneratedOrigin) else {}
+        new = new.replace(task="generate", roles=roles)
     if is_own:
         split = old.split if new.task == "generate" else new.split
         new = new.replace(series=old.series, text=old.text, split=split)
@@ -74,7 +81,8 @@ def with_data(project: Project, settings: DataSettings, schema: Schema) -> Proje
     if project.data and describe_origin(project.data.origin) != describe_origin(settings.origin):
         project = project.replace(description="")  # It spoke of the other data.
     project = rebind_inputs(_rebind_outputs(project, schema), schema)
-    return _with_heads(with_branches(project.replace(data=settings, data_schema=schema), old), old)
+    project = with_classes_as_in_data(project.replace(data=settings, data_schema=schema))
+    return _with_heads(with_branches(project, old), old)
 
 
 def _is_large(schema: Schema) -> bool:
@@ -118,7 +126,7 @@ def _with_heads(project: Project, old: Schema) -> Project:
     analysis = analyse(project)
     last = [step for step in analysis.network if step.layer.width_setting][-1:]
     bound = {step.plan.binding.field.name for step in analysis.network if step.plan.binding}
-    if analysis.errors or not last or analysis.reconstructs:
+    if analysis.errors or not last or analysis.reconstructs or not outputs_of(analysis.steps):
         return project
     (head,) = last
     for field in project.data_schema.fields:

@@ -14,6 +14,7 @@ from layerloom.project.document import Project
 from layerloom.project.schema import Schema
 from layerloom.runtime.base.errors import UserError, listed
 from layerloom.workflows.fitting import data_at, origin_named, with_data
+from layerloom.workflows.generating import for_as_long, generator_for, makes_samples, template_for
 from layerloom.workflows.language import encoder_or, with_own_vocabulary
 from layerloom.workflows.photos import pretrained_or
 from layerloom.workflows.suggesting import project_for
@@ -45,6 +46,8 @@ def new_project(
         guessed_targets=() if targets else settings.guessed_targets,
         task=task or settings.task,
     )
+    if task == "generate" and project and analyse(project).reconstructs:
+        settings = settings.replace(task="reconstruct")  # That is how an autoencoder learns to.
     if name := download_of(settings.origin):
         download(name)
     settings, dataset = _loaded(adjust(settings) if adjust else settings, project)
@@ -58,6 +61,8 @@ def new_project(
         raise _misfit(
             project, f"it reads {_kind(project.data_schema)}, not {_kind(dataset.schema)}."
         )
+    if template and data and makes_samples(project):
+        project = for_as_long(load_template(template_for(template, dataset)), dataset)
     project = without_notes(project) if data else project
     return _repaired(with_data(project, pinned(settings, dataset), dataset.schema))
 
@@ -70,6 +75,9 @@ def suggested_project(settings: DataSettings) -> Project:
 def _suggested(settings: DataSettings, dataset: Dataset) -> Project:
     title = describe_origin(settings.origin)
     title = Path(title).stem if isinstance(settings.origin, FileOrigin) else title
+    if settings.task == "generate" and not dataset.schema.continues_text:
+        project = with_data(generator_for(dataset), pinned(settings, dataset), dataset.schema)
+        return _repaired(project).replace(title=title)
     untrained = partial(_from_scratch, settings, dataset)
     for_texts = partial(encoder_or, untrained, settings, dataset)
     return pretrained_or(for_texts, settings, dataset).replace(title=title)

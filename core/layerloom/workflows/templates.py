@@ -17,6 +17,8 @@ TEMPLATE_GROUPS = {
     "Forecasts": ("forecast", "forecast-lstm"),
     "Sound": ("sound-cnn", "speech-gru", "speech-ctc"),
     "Autoencoders": ("autoencoder", "sparse-autoencoder", "denoising-autoencoder", "vae"),
+    "Generating": ("gan", "diffusion", "dcgan", "image-diffusion"),
+    "Comparing": ("siamese", "contrastive"),
     "Graphs": ("gcn", "gat", "graphsage", "gin"),
     "From parts": ("lstm-from-gates", "gru-from-gates", "attention-from-parts"),
     "Lessons": (

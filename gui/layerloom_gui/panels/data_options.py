@@ -70,7 +70,7 @@ class DataOptions(QTabWidget):
             target.setPlaceholderText(", ".join(targets) or "the inputs")
             target.setCurrentIndex(target.findData(targets[0]) if len(targets) == 1 else -1)
         self._combo(
-            rows, "Task", "Predict classes, numbers or later rows; redraw; or write on.",
+            rows, "Task", "Predict classes, numbers or later rows; redraw; or make new data.",
             [(each, each) for each in ("auto", *tasks_for(dataset))], settings.task,
             lambda task: settings.replace(task=task),
         )  # fmt: skip

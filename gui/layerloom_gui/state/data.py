@@ -104,6 +104,10 @@ class DataState(QObject):
         before = self.dataset if self.is_suggested else None
         suggest = suggest or bool(self.attempt and not self._editor.project.graph.nodes)
         lost, path = lost_data(self._editor.project), self._editor.path
+        # Generating by class has the same fields as classifying.
+        turns = self.settings and (settings.task == "generate") != (
+            self.settings.task == "generate"
+        )
 
         def read() -> _Read:
             if name := download_of(settings.origin):
@@ -115,7 +119,8 @@ class DataState(QObject):
                 and follow_data(runs_folder(path), lost, settings.origin, found.dataset)
             ):
                 found = replace(found, has_moved_runs=True)
-            if suggest or (before and needs_another_network(before, found.dataset)):
+            is_outdated = before and (turns or needs_another_network(before, found.dataset))
+            if suggest or is_outdated:
                 project = suggested_project(settings)
                 assert project.data
                 return replace(_read(project.data), suggestion=project)

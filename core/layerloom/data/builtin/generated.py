@@ -38,7 +38,7 @@ def _columns(folder: Path, **columns: Array) -> Path:
 
 def _points(origin: GeneratedOrigin, random: Generator, folder: Path) -> Path:
     index, along = np.arange(origin.samples), random.random(origin.samples)
-    label = index % (3 if origin.pattern == "blobs" else 2)
+    label = index % {"blobs": 3, "ring": 8}.get(origin.pattern, 2)
     # Each point is a complex number, which makes turning and mirroring one multiplication.
     turn, corner = 0.15 + 1.6 * np.sqrt(along), index // 2 % 2
     points = {
@@ -47,6 +47,7 @@ def _points(origin: GeneratedOrigin, random: Generator, folder: Path) -> Path:
         "moons": (1 - 2 * label) * (np.exp(1j * np.pi * along) - 0.5 - 0.25j),
         "spirals": (1 - 2 * label) * 2 * turn * np.exp(2j * np.pi * turn),
         "blobs": 0.5 * np.exp(2j * np.pi * label / 3),
+        "ring": 2 * np.exp(2j * np.pi * label / 8),
     }[origin.pattern]
     x1, x2 = (
         np.stack([points.real, points.imag]) + random.normal(0, origin.noise, (origin.samples, 2)).T

@@ -39,6 +39,8 @@ def predict_file(
 
     Returns the number of rows, and notes on how the input was read.
     """
+    if signature.sampler and not signature.outputs:
+        raise UserError("This model predicts nothing. It makes new data, which `sample` writes.")
     reported = signature.reported
     encoders = {index: encoding.fields[output.field] for index, output in reported.items()}
     if beam and not hasattr(encoders[0], "beam"):
@@ -71,6 +73,10 @@ def predict_file(
                         cells[row] = ""
                     middle = output.name if len(reported) > 1 else ""
                     columns["_".join(filter(None, (start, middle, end)))] = cells
+            if not reported:  # Without Outputs, the answer is the values on one wire.
+                for number, each in enumerate(outputs[0].reshape(len(rows), -1).T.tolist(), 1):
+                    cells = ["" if row in lost else f"{v:.8g}" for row, v in enumerate(each)]
+                    columns[f"value_{number}"] = cells
             write(columns)
             count += len(rows)
             for row, values in zip(rows, outputs[drawn[0]], strict=True) if images else ():

@@ -39,5 +39,5 @@ class NextCharacter(Masks):
 def continuation(window: Array, characters: list[str], predict: Callable[[Array], Array]) -> str:
     """Draws from a generator of its own, so the same weights and start give the same text."""
     random = np.random.default_rng(window.astype(np.int64).tolist())
-    written = islice(following(window, predict, random, USUAL_TEMPERATURE), _WRITTEN)
+    written = islice(following(window, len(window), predict, random, USUAL_TEMPERATURE), _WRITTEN)
     return "".join(characters[each] for each in written)

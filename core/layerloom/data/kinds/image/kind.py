@@ -52,6 +52,7 @@ _LARGEST_ICON = 40  # pixels a side; anything larger is taken for a photo
 _SMALLEST_PHOTO = 80  # pixels along its shorter side, for a pretrained network
 _SMALLEST_IN_COLOUR, _FEWEST_SMALL_PHOTOS = 32, 200
 _FEW_PHOTOS = 20_000
+_ON_THEIR_OWN: tuple[Task, ...] = "reconstruct", "generate"  # These tasks need no target.
 _OTHER_PICTURES = (".heic", ".heif", ".avif", ".svg", ".dng", ".cr2", ".nef", ".dcm")
 
 
@@ -71,14 +72,18 @@ class Images(Kind):
         self.prepare(source, is_kept(settings.origin))
         table, further = source.table, [n for n in [*rules.joins][1:] if n != rules.mask_column]
         has_masks = bool(rules.masks or rules.mask_column)
-        is_alone = has_masks or settings.task == "reconstruct"  # Their networks read nothing else.
+        is_alone = has_masks or settings.task in _ON_THEIR_OWN  # Their networks read nothing else.
         readings = read_file_columns(
             table, rules, settings, "image", has_target=has_masks, files_alone=is_alone
         )
         outputs = fit_outputs(table, readings)
         pictures = {name: _fit_images(source, name, settings.images) for name in ("", *further)}
         rule = with_origins(table, readings, settings, "an image")
-        if isinstance(source, ImageFiles) and source.mask_files and settings.task != "reconstruct":
+        if (
+            isinstance(source, ImageFiles)
+            and source.mask_files
+            and settings.task not in _ON_THEIR_OWN
+        ):
             has_columns = bool(outputs) or any(e.is_input and e.role != "image" for e in readings)
             pictures, drawn = _fit_drawn(source, pictures, rules, settings.images, has_columns)
             outputs, rule = drawn | outputs, in_blocks(source, rule, settings)
@@ -155,9 +160,9 @@ class Images(Kind):
 
     def tasks(self, dataset: Dataset) -> tuple[Task, ...]:
         return (
-            ("classify", "regress", "reconstruct")
+            ("classify", "regress", *_ON_THEIR_OWN)
             if dataset.columns
-            else ("classify", "reconstruct")
+            else ("classify", *_ON_THEIR_OWN)
         )
 
     def roles(self, column: ColumnReading) -> list[str]:
@@ -195,7 +200,7 @@ def _unused_notes(images: FoundImages, settings: DataSettings, *, has_target: bo
         notes.append(
             f"Pictures such as {skipped[0]!r} cannot be read. Convert them to JPEG or PNG."
         )
-    if has_target or settings.task == "reconstruct":
+    if has_target or settings.task in _ON_THEIR_OWN:
         return notes
     how = "Put each class in a folder of its own, or add a table that names each image."
     if settings.task != "auto":

@@ -10,6 +10,7 @@ from layerloom.data.kinds.base import Draft, Kind
 from layerloom.data.kinds.table.chart import points_chart
 from layerloom.data.kinds.table.choices import chosen_roles
 from layerloom.data.kinds.table.fitting import fit_inputs, fit_outputs, require_inputs
+from layerloom.data.kinds.table.generating import generated_columns, with_decimals
 from layerloom.data.kinds.table.roles import is_constant, settled
 from layerloom.data.kinds.text.networks import network_for_texts
 from layerloom.data.splitting import split_with_copies, with_rule
@@ -36,6 +37,8 @@ class Tables(Kind):
     def read(self, found: Found) -> Draft:
         table, settings = found.table, found.settings
         readings = worth_reading(table, found.columns_with_targets, settings)
+        if settings.task == "generate":
+            readings = generated_columns(table, readings)
         require_inputs(table, [each for each in readings if each.is_input])
         targets = with_rule(table, readings, settings)
         is_default = settings.split == Split() and settings.split_by.method == "auto"
@@ -49,6 +52,8 @@ class Tables(Kind):
             table.keys["file"] = table.cells(FILE).written.texts()
         splits, targets = split_with_copies(table, targets, readings, settings)
         inputs = fit_inputs(table, readings, splits.train, settings.text)
+        if settings.task in ("generate", "reconstruct"):
+            inputs = {name: with_decimals(table, each) for name, each in inputs.items()}
         outputs = fit_outputs(table, readings)
         return Draft(table, splits, targets, inputs, outputs, {table: readings}, rows="samples")
 
@@ -109,7 +114,8 @@ def worth_reading(
             else each
             for each in readings
         ]
-    readings = without_leaks(table, readings, chosen)
+    if settings.task != "generate":  # A column that follows from the class is then no fault.
+        readings = without_leaks(table, readings, chosen)
     prose = [each.name for each in readings if each.is_prose]
     if prose and not any(each.is_input for each in readings):
         text = settled(table, ColumnReading(prose[0], "text"), settings)

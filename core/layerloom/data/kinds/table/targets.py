@@ -33,7 +33,9 @@ def with_targets(
     if settings.task == "reconstruct":
         return with_codes(table, readings, [], settings)
     names = [find_column(table, name) for name in settings.targets]
-    if not names or settings.targets == settings.guessed_targets:
+    if settings.task == "generate":  # A target is the class to make samples by, and none is needed.
+        names = (usual or []) if settings.targets == settings.guessed_targets else names
+    elif not names or settings.targets == settings.guessed_targets:
         names = _guess(table, readings, settings, usual or usual_targets(table), names)
     readings = with_codes(table, readings, names, settings)
     return [_as_target(table, each, settings) if each.name in names else each for each in readings]
@@ -108,6 +110,13 @@ def _as_target(table: Table, reading: ColumnReading, settings: DataSettings) -> 
 def _role(table: Table, reading: ColumnReading, settings: DataSettings) -> ColumnRole:
     name, task = reading.name, settings.task
     chosen = chosen_roles(table.columns, settings).get(name)
+    if task == "generate":
+        if not (chosen == "category" or name in table.added or _holds_classes(table, name)):
+            raise UserError(
+                f"{table.path}: samples can be made by class, but {name!r} holds numbers. Name no "
+                "target, and it is generated with the other columns."
+            )
+        return "category"
     if chosen in {"auto": ("number", "category", "labels"), "classify": ("category", "labels")}.get(
         task, ()
     ):

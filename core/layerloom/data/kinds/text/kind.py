@@ -6,6 +6,7 @@ from layerloom.data.kinds.base import Draft, Kind
 from layerloom.data.splitting import split
 from layerloom.data.suggestions import Suggestion
 from layerloom.project.data_settings import Task
+from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.base.files import read_text
 from layerloom.runtime.kinds.table.table import Table
 from layerloom.runtime.kinds.text.encoders import CharactersEncoder
@@ -14,6 +15,7 @@ from layerloom.runtime.model.encoding import Targets
 from layerloom.runtime.model.source import Source
 
 _USUAL_CONTEXT, _PREVIEW_CHARACTERS = 64, 4000
+_TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".dat", ".data", ".json", ".jsonl", ".ndjson", ".arff")
 
 
 class PlainTexts(Kind):
@@ -22,8 +24,10 @@ class PlainTexts(Kind):
 
     def recognises(self, found: Found) -> bool:
         """With nothing to predict them from, lines of words are a text."""
+        if found.settings.task == "generate":
+            return _is_text_to_generate(found)
         if found.settings.task != "auto" or found.path.suffix.lower() != ".txt":
-            return found.settings.task == "generate"
+            return False
         return len(found.table.columns) == 1 and found.columns[0].role != "number"
 
     def read(self, found: Found) -> Draft:
@@ -56,3 +60,17 @@ class PlainTexts(Kind):
 
 
 KIND = PlainTexts()
+
+
+def _is_text_to_generate(found: Found) -> bool:
+    """Any file of text is, unless it is a table: by its suffix, or by holding only numbers."""
+    try:
+        read_text(found.path, "text", found.reader.reading.encoding)
+    except (UserError, OSError):
+        return found.path.suffix.lower() == ".txt"  # whose reader then says what is wrong
+    try:
+        roles = [each.role for each in found.columns]
+    except UserError:
+        return found.path.suffix.lower() not in _TABLE_SUFFIXES
+    is_table = found.path.suffix.lower() in _TABLE_SUFFIXES and len(roles) > 1
+    return not (is_table or set(roles) == {"number"})

@@ -18,13 +18,12 @@ from .continuing import USUAL_TEMPERATURE, following
 from .plain import PlainText
 
 
-def window_for(prompt: str, characters: Sequence[str], length: int) -> Array:
-    """The prompt's end, after as many line breaks as fill the window."""
-    filler = "\n" if "\n" in characters else characters[0]
-    text = PlainText(
-        Path("The prompt"), prompt[-length:].rjust(length, filler) + filler, prompts=False
-    )
-    return text.characters(list(characters), length, 0)[0].astype(np.int64)
+def _start(prompt: str, characters: Sequence[str], length: int) -> Array:
+    """The prompt's end. Without a prompt, the text starts as if on a new line."""
+    start = prompt[-length:] or ("\n" if "\n" in characters else characters[0])
+    # One more character follows, as the target of the last.
+    text = PlainText(Path("The prompt"), start + characters[0], prompts=False)
+    return text.characters(list(characters), len(start), 0)[0].astype(np.int64)
 
 
 def text_for(model: nn.Module, signature: Signature, request: Request) -> str:
@@ -36,9 +35,10 @@ def text_for(model: nn.Module, signature: Signature, request: Request) -> str:
         return decoded(model, raw_outputs(model.eval(), [tokens]))[0].cpu().numpy()
 
     characters, random = signature.outputs[0].classes, np.random.default_rng(request.seed)
-    window = window_for(request.prompt, characters, signature.inputs[0].shape[0])
+    length = signature.inputs[0].shape[0]
+    window = _start(request.prompt, characters, length)
     temperature = USUAL_TEMPERATURE if request.temperature is None else request.temperature
-    numbers = islice(following(window, predict, random, temperature), request.count)
+    numbers = islice(following(window, length, predict, random, temperature), request.count)
     return "".join(characters[each] for each in numbers)
 
 

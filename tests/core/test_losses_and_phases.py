@@ -1,0 +1,247 @@
+"""Drawn losses against plain torch, and phases through every way of training."""
+
+import copy
+import re
+
+import pytest
+import torch
+import torch.nn.functional as F
+from safetensors.torch import load_file
+
+from layerloom.analysis.analyse import analyse
+from layerloom.data.loading import load_dataset
+from layerloom.project import edits
+from layerloom.project.graph import Wire
+from layerloom.runs.folder import Run, RunPlan
+from layerloom.runtime.model.calling import phase_loss
+from layerloom.storage.project_file import save_project
+from layerloom.training.network import build_network
+from layerloom.training.steps import make_step, optimiser_for
+from layerloom.workflows.templates import load_template
+from tests.helpers import (
+    add,
+    chain,
+    linear,
+    read_csv,
+    run_without_layerloom,
+    sketch,
+    train,
+    with_recipe,
+)
+from tests.processes import Stopper, outcome, torchrun
+
+
+def branches(count):
+    """An Input of 4 numbers, and so many Linear layers side by side."""
+    project, first = add(sketch((4,)), ("input", {"scaling": "none"}))
+    for _ in range(count):
+        project, _ = add(project, linear(3), first)
+    return project, [f"linear{n + 1}" for n in range(count)]
+
+
+def nt_xent(first, second, temperature):
+    views, total = torch.cat([first, second]), 0
+    for n, view in enumerate(views):
+        odds = (F.cosine_similarity(view[None], views) / temperature).exp()
+        total -= (odds[(n + len(first)) % len(views)] / (odds.sum() - odds[n])).log()
+    return total / len(views)
+
+
+def apart(a, b):
+    return (a - b).norm(dim=1)
+
+
+@pytest.mark.parametrize(
+    ("layer", "expected"),
+    [
+        ("distance_loss", lambda a, b: (a - b).square().mean()),
+        (("distance_loss", {"distance": "absolute error"}), lambda a, b: (a - b).abs().mean()),
+        (
+            ("distance_loss", {"distance": "cosine", "weight": 2}),
+            lambda a, b: 2 - 2 * ((a * b).sum(1) / a.norm(dim=1) / b.norm(dim=1)).mean(),
+        ),
+        (
+            ("adversarial_loss", {"weight": 3}),
+            lambda a, b: -3 * (a.sigmoid().log().mean() + (1 - b.sigmoid()).log().mean()),
+        ),
+        ("adversarial_loss", lambda a: -a.sigmoid().log().mean()),
+        (("contrastive_loss", {"temperature": 0.5}), lambda a, b: nt_xent(a, b, 0.5)),
+        ("triplet_loss", lambda a, b, c: (apart(a, b) - apart(a, c) + 1).relu().mean()),
+        ("minimise", lambda a: a.mean()),
+        ("output", lambda a, b: (a - b.detach()).square().mean()),
+    ],
+)
+def test_a_drawn_loss_has_the_values_and_gradients_of_its_formula(layer, expected):
+    project, ids = branches(expected.__code__.co_argcount)
+    network = build_network(add(project, layer, *ids)[0])
+    model, x = network.module, torch.randn(6, 4)
+    losses = (
+        phase_loss(model, network.signature.phases[0], {"input1": x}),
+        expected(*(model.get_submodule(each)(x) for each in ids)),
+    )
+    weights = list(model.parameters())
+    ours, theirs = ([e, *torch.autograd.grad(e, weights, materialize_grads=True)] for e in losses)
+    torch.testing.assert_close(ours, theirs, atol=1e-5, rtol=1e-4)
+    assert torch.equal(model(x), model.linear1(x))
+
+
+def test_a_loss_beside_an_output_adds_to_it_and_leaves_predictions_alone():
+    project = chain(sketch((4,)), linear(3), "tanh", linear())
+    project, label = add(project, "target")
+    network = build_network(add(project, "distance_loss", "tanh1", label)[0])
+    model, x, y = network.module, torch.randn(6, 4), torch.arange(6) % 3
+    hidden = model.linear1(x).tanh()
+    expected = F.cross_entropy(model.linear2(hidden), y) + F.mse_loss(hidden, F.one_hot(y).float())
+    batch = {"input1": x, "output1": y, label: y}
+    torch.testing.assert_close(phase_loss(model, network.signature.phases[0], batch), expected)
+    torch.testing.assert_close(model.predict(x), model.linear2(hidden).softmax(1))
+
+
+def test_partners_have_the_same_class_and_another():
+    project, first = add(sketch((1,)), ("input", {"scaling": "none"}))
+    project, partners = add(add(project, "target")[0], "partners", first, "target1")
+    project, code = add(project, linear(1), first)
+    project, _ = add(project, "triplet_loss", code, (partners, "same"), (partners, "other"))
+    classes = torch.tensor([0, 1, 0, 1, 0, 2])
+    layer = build_network(project).module.partners1
+    for _ in range(20):
+        same, other = layer(torch.arange(6), F.one_hot(classes).float())
+        assert torch.equal(classes[same], classes) and (classes[other] != classes).all()
+        assert (same != torch.arange(6)).tolist() == [True] * 5 + [False]
+
+
+def small_gan(**recipe):
+    project = load_template("gan")
+    data = project.data.replace(origin=project.data.origin.replace(samples=120))
+    return with_recipe(project.replace(data=data), **{"epochs": 4, "batch_size": 32} | recipe)
+
+
+def without(project, *ids):
+    return edits.remove(project, ids)
+
+
+def changed(project, node_id, **settings):
+    return edits.set_settings(project, node_id, settings)
+
+
+def leaking():
+    project, label = add(add(sketch((4,)), "input")[0], "target")
+    project, last = add(add(project, "concatenate", "input1", label)[0], linear(), "concat1")
+    return add(project, "output", last)[0]
+
+
+def generating_from_data():
+    wire = Wire(source="features", target="generator")
+    return edits.connect(without(small_gan(), "noise"), wire)
+
+
+@pytest.mark.parametrize(
+    ("project", "words"),
+    [
+        (leaking, "told its own answer"),
+        (lambda: chain(sketch((4,)), linear(), "stop_gradient"), "nothing to learn"),
+        (lambda: changed(small_gan(), "g_loss", trains="gone"), "should train 'gone'"),
+        (lambda: changed(small_gan(), "g_loss", trains="judge_fake"), "need one rate"),
+        (lambda: without(small_gan(), "g_loss"), "generator is trained by no loss"),
+        (lambda: without(small_gan(), "g_loss", "d_loss"), "No Input leads to a loss"),
+        (generating_from_data, "needs Random values"),
+    ],
+)
+def test_a_drawing_that_cannot_mean_what_it_shows_is_told(project, words):
+    assert words in analyse(project()).problems[0].message
+
+
+@pytest.mark.parametrize("kind", ["plain", "traced"])
+def test_the_phases_of_a_gan_equal_a_loop_written_by_hand(kind):
+    project = changed(small_gan(), "d_loss", rate=3)
+    network = build_network(project, load_dataset(project.data))
+    model, batches = copy.deepcopy(network.module), torch.randn(4, 16, 2)
+    optimiser = optimiser_for(network)
+    optimiser.rate.fill_(0.001)
+    step = make_step(network, optimiser, RunPlan(device="cpu", threads=1, step=kind))
+    torch.manual_seed(1)
+    ours = [step({"features": each}) for each in batches]
+    assert not network.obstacle
+
+    judge, make, size = model.discriminator, model.generator, network.signature.sampler["noise"][0]
+    betas = project.recipe.adam_momentum, 0.999
+    judging = torch.optim.Adam(judge.parameters(), 0.003, betas)
+    making = torch.optim.Adam(make.parameters(), 0.001, betas)
+
+    def descend(optimiser, loss):
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+        return loss.detach()
+
+    def misjudged(points, truth):
+        scores = judge(points)
+        return F.binary_cross_entropy_with_logits(scores, torch.full_like(scores, truth))
+
+    torch.manual_seed(1)
+    for found, real in zip(ours, (batches - model.features_mean) / model.features_std, strict=True):
+        first = descend(judging, misjudged(real, 1) + misjudged(make(torch.randn(16, *size)), 0))
+        second = descend(making, misjudged(make(torch.randn(16, *size)), 1))
+        torch.testing.assert_close(found, first + second, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("keep", ["average", "best epoch"])
+def test_a_gan_resumes_exactly_and_says_which_weights_it_kept(cli, tmp_path, keep):
+    save_project(project := small_gan(keep=keep), tmp_path / "p.layerloom")
+    whole = train(project, tmp_path / "whole")
+    part = train(project, tmp_path / "p.runs" / "run-1", monitor=Stopper(7))
+    printed = cli("train", "p.layerloom", "--resume").out
+    assert outcome(part) == outcome(whole)
+    assert ("Kept an average" if keep == "average" else "Kept the last weights") in printed
+    assert cli("continue", "whole", "--epochs", 1, "--json").json["epochs"] == 5
+
+
+def test_the_average_is_of_the_weights_after_each_step(tmp_path):
+    project = with_recipe(load_template("xor"), batch_size="all", schedule="constant")
+    runs = [
+        train(with_recipe(project, epochs=epochs, keep=keep), tmp_path / f"{keep}{epochs}")
+        for epochs, keep in ((1, "last epoch"), (2, "last epoch"), (2, "average"))
+    ]
+    first, second, mean = (load_file(each.weights_path) for each in runs)
+    torch.testing.assert_close(mean, {n: (first[n] + 11 * second[n]) / 12 for n in first})
+
+
+def test_the_exported_scripts_train_in_phases_and_sample(cli, tmp_path):
+    run = train(small_gan(), tmp_path / "run")
+    cli("export", "run", "--format", "python", "--out", "model")
+    cli("sample", "run", "--count", 9, "--seed", 3, "--out", "ours.csv")
+    sampling = "sample.py", "--count", 9, "--seed", 3, "--out", "theirs.csv"
+    printed = run_without_layerloom(
+        tmp_path / "model", "train.py", "--device", "cpu", then=sampling
+    )
+    assert read_csv(tmp_path / "model" / "theirs.csv") == read_csv("ours.csv")
+    again = load_file(tmp_path / "model" / "retrained.safetensors")
+    torch.testing.assert_close(again, load_file(run.weights_path), atol=1e-3, rtol=0)
+    loss = float(re.findall(r"validation loss (\S+)", printed)[-1])
+    assert loss == pytest.approx(run.report().metrics["validation"]["loss"], abs=1e-3)
+
+
+def test_a_sweep_of_a_gan_goes_by_the_distance_to_the_data(cli, tmp_path):
+    save_project(small_gan(epochs=2), tmp_path / "p.layerloom")
+    cli("sweep", "p.layerloom", "--set", "d_loss.rate=0.5,4", "--method", "grid", "--out", "sweep")
+    runs = [Run(each.parent) for each in (tmp_path / "sweep").glob("*/run.json")]
+    distances = {each.report().metrics["validation"]["distance"] for each in runs}
+    assert len(distances) == 2
+
+
+@pytest.mark.skipif(not torch.distributed.is_available(), reason="this torch has no torchrun")
+def test_two_processes_train_phases_to_the_weights_of_one(tmp_path):
+    data = load_template("xor").data
+    project = chain(
+        load_template("xor").replace(graph=sketch((2,)).graph), linear(4), "tanh", linear()
+    )
+    project, copied = add(project, linear(2), "tanh1")
+    project, _ = add(project, ("distance_loss", {"trains": copied, "rate": 2}), copied, "input1")
+    project = with_recipe(project.replace(data=data), epochs=3, keep="average")
+    save_project(project, tmp_path / "p.layerloom")
+    with torchrun("train", tmp_path / "p.layerloom", "--out", tmp_path / "two") as launcher:
+        assert launcher.wait(300) == 0
+    runs = Run(tmp_path / "two"), train(project, tmp_path / "one")
+    torch.testing.assert_close(
+        *(load_file(each.weights_path) for each in runs), atol=1e-4, rtol=1e-4
+    )
