@@ -7,6 +7,7 @@ from functools import partial
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QWidget
 
+from layerloom.workflows.labelling.labels import can_label
 from layerloom_gui import preferences, theme
 from layerloom_gui.canvas import commands
 from layerloom_gui.presenting import Presentation
@@ -86,6 +87,8 @@ def action_table(
                    enabled=lambda: controls.can_step),
             Action("more", "Train &more epochs…", controls.more_epochs,
                    enabled=lambda: training.can_extend),
+            Action("fine_tune", "Fine-tu&ne", controls.fine_tune,
+                   enabled=lambda: controls.can_fine_tune),
             Action("find_rate", "&Find a learning rate…", controls.find_rate,
                    enabled=lambda: controls.can_start),
             None,
@@ -93,6 +96,8 @@ def action_table(
             Action("compare", "&Compare variants", lambda: window.train(variants=True), "Ctrl+F5",
                    "chart-multiple", lambda: editor.project.variants and not training.active),
             None,
+            Action("label", "&Label images…", window.label_images,
+                   enabled=lambda: can_label(window.data.settings, window.data.dataset)),
             Action("predict", "P&redict…", window.predict, "Ctrl+P", "table-arrow-right",
                    lambda: window.has_models),
         ],

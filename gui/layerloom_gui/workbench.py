@@ -1,6 +1,6 @@
 """The window without its menus: the state, the pages, and the commands that span them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from layerloom.project.data_settings import FileOrigin
 from layerloom.results.summary import why_no_folds
 from layerloom.runs.folder import Run
 from layerloom.workflows.custom_nodes import python_of_run
+from layerloom.workflows.labelling.labels import can_label
 from layerloom_gui.dialogs.diagram import save_diagram
 from layerloom_gui.dialogs.export import ExportDialog
 from layerloom_gui.dialogs.importing import ImportDialog
@@ -20,6 +21,7 @@ from layerloom_gui.dialogs.packing import PackDialog
 from layerloom_gui.dialogs.predict import PredictDialog
 from layerloom_gui.dialogs.teaching import ExerciseDialog, MarkDialog
 from layerloom_gui.files import Files
+from layerloom_gui.labelling.dialog import LabelDialog
 from layerloom_gui.state.custom_code import CustomCode, ask_to_run
 from layerloom_gui.state.data import DataState, Load
 from layerloom_gui.state.editor import Editor
@@ -66,6 +68,7 @@ class Workbench(QMainWindow):
         self.training.noted.connect(partial(show_error, self), Qt.ConnectionType.QueuedConnection)
         self.data.runs_followed.connect(self._show_run_again)
         self.data.asked.connect(self._ask_to_download, Qt.ConnectionType.QueuedConnection)
+        self.data.labelling_wanted.connect(self.label_images)
         self.data.refused.connect(self._data_refused)
         self.files.started_from_data.connect(self._show_new_data)
 
@@ -130,6 +133,14 @@ class Workbench(QMainWindow):
 
     def predict(self) -> None:
         PredictDialog(self, self._models(), self.files.stem).open()
+
+    def label_images(self, only: Sequence[str] = ()) -> None:
+        """`only` names some to show first."""
+        if self.data.loading:
+            self._waiting = partial(self.label_images, only)
+        elif can_label(self.data.settings, self.data.dataset):
+            worker, stem = self.training.worker, self.files.stem
+            LabelDialog(self, self.editor, self.data, worker, stem, only).open()
 
     def pack(self) -> None:
         if path := self.files.saved_path():

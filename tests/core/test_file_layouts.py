@@ -21,7 +21,6 @@ from tests.helpers import (
     read_csv,
     run_without_layerloom,
     said,
-    shared,
     write_csv,
 )
 
@@ -352,7 +351,7 @@ def test_images_without_labels_are_a_question(cli, tmp_path):
     assert not question.blocks and question.answers[0].options == ["--task", "reconstruct"]
     (tmp_path / "set/boxes").mkdir()
     for n in range(12):
-        (tmp_path / f"set/boxes/{n}.txt").write_text("0 0.5 0.5 0.1 0.1")
+        (tmp_path / f"set/boxes/{n}.txt").write_text("a cat on a mat")
     (tmp_path / "set/train.txt").write_text("photos/0.png")
     (question,) = read(tmp_path / "set").questions
     assert question.blocks and "12 .txt files in boxes/" in question
@@ -360,11 +359,6 @@ def test_images_without_labels_are_a_question(cli, tmp_path):
     assert not answered.questions and "Not used: 12 .txt files in boxes/; 'train.txt'." in said(
         answered
     )
-
-
-def test_real_boxes_are_not_taken_for_an_autoencoder():
-    (question,) = load_dataset(data_at(shared("detection/BCCD"))).questions
-    assert question.blocks and "Annotations/" in question
 
 
 @pytest.mark.parametrize("name", ["images", "recording-files"])

@@ -14,6 +14,7 @@ from layerloom.cli import (
     cross_validating,
     doctor,
     exchange,
+    labelling,
     output,
     packing,
     predicting,
@@ -86,6 +87,7 @@ app.command()(projects.templates)
 app.command()(projects.new)
 app.command("check")(checking.check_project)
 app.command()(projects.download)
+app.command()(labelling.label)
 app.command()(training.train)
 app.command("continue")(training.continue_run)
 app.command("fine-tune")(training.fine_tune)

@@ -67,3 +67,5 @@ def predict(
     )
     output.note(*notes)
     print(f"Wrote {counted(count, 'prediction')} to {out}.")
+    if images:
+        print(f"The pictures are in {images}.")

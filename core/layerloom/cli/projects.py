@@ -16,6 +16,7 @@ Task = Literal[
     "regress",
     "forecast",
     "reconstruct",
+    "detect",
     "generate",
     "transcribe",
     "translate",

@@ -128,4 +128,9 @@ def _explain_output(terminal: Terminal) -> str:
         holds = "a score for each node, which is higher for a likelier link"
     if terminal.threshold is not None:
         holds += f". Answer the second class from {terminal.threshold:g} upwards"
+    if terminal.holds == "boxes":
+        holds = (
+            "N×boxes×6: left, top, right and bottom as shares of the image, the confidence, and "
+            f"the class's place in `features`. Keep those from {terminal.threshold or 0.5:g} up"
+        )
     return f"`{terminal.name}` gives {holds}."

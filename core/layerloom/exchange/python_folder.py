@@ -40,6 +40,8 @@ def write_python(network: Network, folder: Path) -> tuple[nn.Module, list[str]]:
     if network.encoding and network.project.data:
         _write_scripts(network, network.project.data, folder)
         notes = _write_first_weights(network, folder / _START)
+        if network.project.data.labels or network.project.data.excluded:
+            notes.append("train.py reads the data's own labels, without the project's changes.")
         lines = (_SCRIPTS / "scripts.md").read_text(encoding="utf-8").splitlines(keepends=True)
         offered = tuple(f"| `python {name}" for name in _scripts_for(network.signature))
         readme += "".join(e for e in lines if e.startswith(offered) or not e.startswith("| `"))

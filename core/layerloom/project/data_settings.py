@@ -20,7 +20,7 @@ SplitMethod = Literal["auto", "stratified", "random", "time", "group", "scaffold
 Task = Literal[
     "auto", "classify", "regress", "forecast", "reconstruct", "generate", "transcribe",
     "translate", "tag",
-    "link",
+    "link", "detect",
 ]  # fmt: skip
 
 
@@ -381,6 +381,9 @@ class DataSettings(Frozen):
     split: Split = Split()
     split_by: SplitRule = SplitRule()
     copies: Copies = "auto"  # whether equal samples stay in one part of the split
+    # By column, the label that the project gives to a file in place of the data's own.
+    labels: dict[str, dict[str, str]] = Field(default_factory=dict)
+    excluded: tuple[str, ...] = ()  # files
     reading: Reading | None = None
     reading_for: str = ""  # a digest of the choices that the reading was guessed under
 
@@ -394,6 +397,7 @@ class DataSettings(Frozen):
 
     def _digest(self) -> str:
         choices = {"task", "targets", "roles", "columns", "rows", "file", "graph", "images"}
+        choices.add("labels")
         text = self.model_dump_json(include=choices, exclude_defaults=True)
         return f"{zlib.crc32(text.encode()):08x}"
 

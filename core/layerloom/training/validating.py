@@ -19,7 +19,8 @@ from layerloom.training.recording import Recorder
 from layerloom.training.session import Session
 
 _SAVE_SECONDS = 5.0
-_TRAINING_ROWS_SCORED = 1000
+_TRAINING_ROWS_SCORED, _FEWEST_SCORED = 1000, 64
+_SCORING_WORK = 2 * 10**10  # multiply-adds
 _MOST_IDLE_VALIDATIONS = 25  # in a run where they decide nothing
 
 
@@ -28,6 +29,12 @@ class Best:
     epoch: float
     scores: Scores
     weights: dict[str, Tensor]
+
+
+def _rows_scored(session: Session) -> int:
+    """Of the training split. A large network would spend a quarter of its time on them all."""
+    work = 1 if session.keeps_front else max(1, session.network.analysis.multiply_adds)
+    return min(_TRAINING_ROWS_SCORED, max(_FEWEST_SCORED, _SCORING_WORK // work))
 
 
 class Validator:
@@ -39,7 +46,7 @@ class Validator:
         splits, visits = session.dataset.splits, session.batching.visits
         self._rows = {"train": epoch_order(visits(splits.train), 0, 0)}
         if len(splits.validation):
-            self._rows["train"] = self._rows["train"][:_TRAINING_ROWS_SCORED]
+            self._rows["train"] = self._rows["train"][: _rows_scored(session)]
             self._rows["validation"] = visits(splits.validation)
         self._saved: Best | None = None
         self._next_save = 0.0

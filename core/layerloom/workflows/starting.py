@@ -118,6 +118,8 @@ def _kind(schema: Schema) -> str:
         return "a text to continue" if schema.continues_text else "text"
     if schema.fields[0].holds == "sound":
         return "speech with transcripts" if schema.fields[-1].holds == "transcript" else "sound"
+    if drawn := [each for each in schema.fields if each.holds in ("boxes", "target image")]:
+        return "images with boxes" if drawn[0].holds == "boxes" else "pairs of images"
     has_masks = any(field.classes and field.shape for field in schema.fields)
     return "images with masks" if has_masks else "numbers or images"
 

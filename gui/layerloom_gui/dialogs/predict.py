@@ -1,13 +1,14 @@
 """Predict a file or folder to CSV."""
 
 from contextlib import suppress
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit, QWidget
 
 from layerloom.runs.folder import Run
 from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.base.files import is_occupied
 from layerloom_gui.choosing import choose_file, choose_folder
 from layerloom_gui.dialogs.command import CommandDialog, typed_path
 from layerloom_gui.panels.form import add_row
@@ -33,8 +34,10 @@ class PredictDialog(CommandDialog):
         self._runs = {str(each.folder): each for each in runs}
         self.over_time = QCheckBox("A row for each window, with its start and end")
         add_row(self.form, "Over time", self.over_time, "For long recordings.")
-        self.model.currentIndexChanged.connect(self._offer_over_time)
-        self._offer_over_time()
+        self.pictures = QCheckBox("Save the masks, boxes or images")
+        add_row(self.form, "Pictures", self.pictures, "In a new folder, named like the table.")
+        self.model.currentIndexChanged.connect(self._offer_options)
+        self._offer_options()
         self.add_destination(stem.with_name(f"{stem.name}-predictions.csv"))
         self.details.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
         self.input.setFocus()
@@ -46,6 +49,9 @@ class PredictDialog(CommandDialog):
         source = typed_path(self.input.text())
         flags = ["--over-time"] if self.over_time.isChecked() else []
         flags += ["--keep-columns", "--flag-outside"] if self.keeps_columns.isChecked() else []
+        if self.pictures.isChecked():
+            folders = (out.with_name(out.stem + (f"-{n}" if n > 1 else "")) for n in count(1))
+            flags += ["--images", str(next(each for each in folders if not is_occupied(each)))]
         return ["predict", self.model.currentData(), str(source), "--out", str(out), *flags]
 
     def succeeded(self, out: Path) -> None:
@@ -53,11 +59,15 @@ class PredictDialog(CommandDialog):
             rows = "".join(islice(file, _LINES_SHOWN))
         self.say(self.outcome.text(), details=f"{self.details.toPlainText()}\n\n{rows}".strip())
 
-    def _offer_over_time(self) -> None:
-        hears = False
+    def _offer_options(self) -> None:
+        hears = draws = False
         with suppress(UserError, OSError, KeyError):  # Predicting will say what is wrong.
             fields = self._runs[self.model.currentData()].project().data_schema.fields
             hears = any(each.rate for each in fields)
+            encoders = self._runs[self.model.currentData()].encoding().fields
+            draws = encoders[fields[-1].name].draws
+        self.pictures.setChecked(draws)
+        self.form.setRowVisible(self.pictures, draws)
         self.over_time.setChecked(hears and self.over_time.isChecked())
         self.form.setRowVisible(self.over_time, hears)
 

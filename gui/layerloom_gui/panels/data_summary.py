@@ -12,6 +12,7 @@ from layerloom.data.dataset import Dataset
 from layerloom.project.data_settings import BundledOrigin, DataSettings
 from layerloom.runtime.base.errors import counted
 from layerloom.workflows.fitting import data_at, with_balanced_classes
+from layerloom.workflows.labelling.labels import can_label
 from layerloom_gui import theme
 from layerloom_gui.panels.notes import note_list
 from layerloom_gui.panels.shares import ShareBar
@@ -31,6 +32,10 @@ def summary(
     layout = column(label(describe_origin(settings.origin), "heading", wrap=True), spacing=4)
     if dataset := data.dataset:
         _add_contents(layout, dataset)
+        if can_label(settings, dataset):
+            gallery = button("Label images…", partial(data.labelling_wanted.emit, ()))
+            gallery.setToolTip("See them all, put labels right, or label them from nothing.")
+            layout.addLayout(row(gallery, STRETCH))
         if dataset.is_imbalanced and with_balanced_classes(editor.project) != editor.project:
             weigh = button("Weigh the classes equally", partial(_weigh, editor, data))
             layout.addLayout(row(weigh, STRETCH))

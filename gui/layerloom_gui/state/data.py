@@ -59,6 +59,7 @@ class _Read:
 class DataState(QObject):
     changed = Signal()
     refused = Signal(str)
+    labelling_wanted = Signal(object)  # with the names of any images to show first
     asked = Signal(object, str)  # a Load, and the question that its may_download answers
     runs_followed = Signal()  # the data, which had moved
 

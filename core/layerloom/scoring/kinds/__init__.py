@@ -4,6 +4,7 @@ from typing import Any
 
 from layerloom.project.schema import DataField
 from layerloom.scoring import without_targets
+from layerloom.scoring.kinds.boxes import Boxes
 from layerloom.scoring.kinds.classes import Classes
 from layerloom.scoring.kinds.forecast import Forecast
 from layerloom.scoring.kinds.images import Images
@@ -19,7 +20,7 @@ from layerloom.scoring.target import Metric, Target
 
 # The first that suits a field is its kind.
 KINDS: tuple[type[Target[Any]], ...] = (
-    Reconstruction, Transcripts, NextCharacter, Masks, Images, Classes, Labels, Forecast,
+    Reconstruction, Transcripts, NextCharacter, Masks, Images, Boxes, Classes, Labels, Forecast,
     Translation, Tags, Numbers,
 )  # fmt: skip
 _METRICS = {name: metric for kind in KINDS for name, metric in kind.metrics.items()}

@@ -108,7 +108,7 @@ class Masks(Choice[Segmented]):
         tally = outcome.tally
         shares = tally.f1, _iou(tally), tally.precision, tally.recall
         rows = [
-            [name, *(_percent(each[index]) for each in shares), f"{tally.true[index]:,}"]
+            [name, *(charts.percent(each[index]) for each in shares), f"{tally.true[index]:,}"]
             for index, name in enumerate(self.output.classes[: charts.MOST_CLASSES])
         ]
         caption = ""
@@ -122,7 +122,7 @@ class Masks(Choice[Segmented]):
         true, _, hits = outcome.counts.sum(axis=2).T
         shares = {"Dice": outcome.of_each("dice"), "IoU": outcome.of_each("iou")}
         shares["wrong"] = share(true - hits, true)
-        return {name: list(map(_percent, each[samples])) for name, each in shares.items()}
+        return {name: list(map(charts.percent, each[samples])) for name, each in shares.items()}
 
     def overlays(self, image: Array, result: Array, truth: Array | None) -> list[Picture]:
         under = image_of(image, "image")
@@ -139,7 +139,3 @@ class Masks(Choice[Segmented]):
 
 def _iou(tally: Tally) -> Array:
     return share(tally.hits, tally.true + tally.chosen - tally.hits)
-
-
-def _percent(value: float) -> str:
-    return f"{value:.1%}" if value >= 0 else "–"

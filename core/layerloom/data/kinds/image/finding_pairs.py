@@ -13,7 +13,7 @@ from layerloom.runtime.kinds.image.decoding import DAMAGE, read_picture
 from layerloom.runtime.kinds.image.form import ImageForm
 from layerloom.runtime.kinds.image.masks import pair_with_masks
 
-_FEWEST, _TRIED, _SIDE = 3, 12, 48
+_FEWEST, _TRIED, _NAMES_TRIED, _SIDE = 3, 12, 100, 48
 _LIKELIER = 0.2  # by how much the edges of a pair correlate more than those of other images do
 
 
@@ -26,8 +26,10 @@ def find_targets(root: Path, names: list[str], chosen: str) -> tuple[dict[str, s
             )
         return rule, []
     for one, other in () if chosen else _twin_folders(names):
-        rule = pairing_rule(root, names, other)
-        if rule and _show_the_same(root, pair_with_masks(names, rule)):
+        inside = ([name for name in names if f"/{each}/" in f"/{name}"] for each in (one, other))
+        some = [name for each in inside for name in each[:_NAMES_TRIED]]
+        rule = pairing_rule(root, some, other)
+        if rule and _show_the_same(root, pair_with_masks(some, rule)):
             text = (
                 f"The images in {one!r} and {other!r} seem to be pairs that show the same. "
                 "Should one be predicted from the other?"

@@ -24,6 +24,7 @@ from layerloom.data.kinds.image.patching import (
     with_limits,
 )
 from layerloom.data.kinds.image.preview import thumbnails
+from layerloom.data.kinds.image.relabelling import add_new_columns, as_found, relabelled
 from layerloom.data.kinds.table.fitting import fit_inputs, fit_outputs
 from layerloom.data.kinds.table.kind import KIND as TABLES
 from layerloom.data.splitting import split_with_copies
@@ -37,12 +38,13 @@ from layerloom.project.data_settings import (
 )
 from layerloom.runtime.base.errors import UserError, listed
 from layerloom.runtime.base.folders import ending_in
+from layerloom.runtime.fit.splits import Splits, split_source
 from layerloom.runtime.kinds.image.encoders import ImageEncoder, PatchEncoder, TargetImageEncoder
 from layerloom.runtime.kinds.image.patches import patches_of
 from layerloom.runtime.kinds.image.sources import ImageFiles, ImageSource
 from layerloom.runtime.kinds.table.paths import LABEL, FileRules
 from layerloom.runtime.kinds.table.table import Table
-from layerloom.runtime.model.encoding import Encoder
+from layerloom.runtime.model.encoding import Encoder, Encoding
 from layerloom.runtime.model.reading import Reading
 from layerloom.runtime.model.source import Labels, Source
 
@@ -70,6 +72,7 @@ class Images(Kind):
         if settings.task == "forecast":
             raise UserError(f"{source.path} holds images, which cannot be forecast.")
         self.prepare(source, is_kept(settings.origin))
+        added = add_new_columns(source, settings)
         table, further = source.table, [n for n in [*rules.joins][1:] if n != rules.mask_column]
         has_masks = bool(rules.masks or rules.mask_column)
         is_alone = has_masks or settings.task in _ON_THEIR_OWN  # Their networks read nothing else.
@@ -77,7 +80,7 @@ class Images(Kind):
             table, rules, settings, "image", has_target=has_masks, files_alone=is_alone
         )
         outputs = fit_outputs(table, readings)
-        pictures = {name: _fit_images(source, name, settings.images) for name in ("", *further)}
+        pictures = {name: fit_images(source, name, settings.images) for name in ("", *further)}
         rule = with_origins(table, readings, settings, "an image")
         if (
             isinstance(source, ImageFiles)
@@ -92,7 +95,11 @@ class Images(Kind):
             each.encode(source)  # Decoding finds the files that the split must leave out.
             source.notes += _size_notes(source, each)
         trim_cache("images")
-        splits, targets = split_with_copies(source, rule, readings, settings)
+        splits, targets = split_with_copies(source, as_found(rule, added), readings, settings)
+        if settings.labels or settings.excluded:
+            targets = replace(targets, classes=rule.classes)
+            splits, table = relabelled(source, splits, targets, settings), source.table
+            outputs |= fit_outputs(table, readings)
         if isinstance(target := outputs.get("target"), TargetImageEncoder):
             outputs["target"] = with_limits(target, source, splits.train)
         image = pictures.pop("")
@@ -103,6 +110,16 @@ class Images(Kind):
             {table: readings} if self.shown_table(source) else {},
             files=rules.to_json(), side=source.usual_side,
         )  # fmt: skip
+
+    def resplit(self, source: Source, encoding: Encoding, settings: DataSettings) -> Splits | None:
+        if not (settings.labels or settings.excluded):
+            return None
+        added = add_new_columns(source, settings)
+        for each in encoding.inputs:
+            each.encode(source)
+        shares = settings.split.model_dump()
+        splits = split_source(source, as_found(encoding.targets, added), **shares)
+        return relabelled(source, splits, encoding.targets, settings)
 
     def file_rules(self, found: Found, old: Reading) -> dict[str, Any]:
         images = find_images(found, FileRules.of(old))
@@ -160,7 +177,7 @@ class Images(Kind):
 
     def tasks(self, dataset: Dataset) -> tuple[Task, ...]:
         return (
-            ("classify", "regress", *_ON_THEIR_OWN)
+            ("classify", "regress", "detect", *_ON_THEIR_OWN)
             if dataset.columns
             else ("classify", *_ON_THEIR_OWN)
         )
@@ -202,7 +219,7 @@ def _unused_notes(images: FoundImages, settings: DataSettings, *, has_target: bo
         )
     if has_target or settings.task in _ON_THEIR_OWN:
         return notes
-    how = "Put each class in a folder of its own, or add a table that names each image."
+    how = "Label them here, put each class in a folder of its own, or add a table of labels."
     if settings.task != "auto":
         raise UserError(f"{table.path} has images, but nothing to {settings.task}. {how}")
     answers = [answer("Learn to reconstruct the images", "task=reconstruct")]
@@ -256,7 +273,7 @@ def _size_notes(source: ImageSource, image: ImageEncoder) -> list[str]:
     return [f"Images {kept}, and the network learns from patches of {size}."]
 
 
-def _fit_images(source: ImageSource, column: str, options: ImageOptions) -> ImageEncoder:
+def fit_images(source: ImageSource, column: str, options: ImageOptions) -> ImageEncoder:
     forms = source.stored_forms(column)
     shapes, depths = [form.shape for form in forms] or [(3, 1, 1)], {form.depth for form in forms}
     if 32 in depths and len(depths) > 1 and options.intensity == "as stored":

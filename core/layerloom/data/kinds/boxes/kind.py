@@ -1,0 +1,208 @@
+"""Images with a box around each object, for a network that detects them."""
+
+import math
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from layerloom.data.advice.notes import Guess, answer
+from layerloom.data.builtin.origins import is_kept
+from layerloom.data.caches import trim_cache
+from layerloom.data.dataset import ColumnReading, Dataset
+from layerloom.data.files.columns import read_file_columns, with_origins
+from layerloom.data.files.path_columns import with_paths
+from layerloom.data.files.sheets import unused_notes
+from layerloom.data.found import Found
+from layerloom.data.kinds.base import Augment, Draft, Thumbnail
+from layerloom.data.kinds.image.finding_masks import find_masks
+from layerloom.data.kinds.image.kind import Images, fit_images
+from layerloom.data.kinds.image.networks import detector
+from layerloom.data.splitting import split_with_copies
+from layerloom.data.suggestions import Suggestion
+from layerloom.project.data_settings import Augmentation, DataSettings, ImageOptions, Task
+from layerloom.project.recipe import Recipe
+from layerloom.runtime.base.errors import Caution, UserError, counted, listed
+from layerloom.runtime.base.files_read import record, recording_files
+from layerloom.runtime.base.folders import ending_in, list_files
+from layerloom.runtime.fit.splits import epoch_order
+from layerloom.runtime.kinds.boxes.annotations import READERS, Annotations
+from layerloom.runtime.kinds.boxes.drawing import with_boxes
+from layerloom.runtime.kinds.boxes.encoders import BoxEncoder, as_found
+from layerloom.runtime.kinds.boxes.opening import BoxedImages
+from layerloom.runtime.kinds.image.decoding import IMAGE_SUFFIXES
+from layerloom.runtime.kinds.table.paths import FileRules
+from layerloom.runtime.model.encoding import Encoding
+from layerloom.runtime.model.source import Array, Source
+
+_UNIT = 32  # pixels, which the detector's sides are multiples of
+_SHORTEST, _LONGEST = 192, 640  # of the longer side
+_SMALL_BOX = 16  # pixels a side that the boxes of the smallest class should keep
+_PIXELS_SEEN = 500_000_000  # in training, which take two processor cores a few minutes
+_MOST_CLASSES, _THUMBNAILS = 1000, 24
+
+
+class _Boxes(NamedTuple):
+    layout: str
+    annotations: Annotations
+    names: list[str]  # all the files
+
+
+class Boxes(Images):
+    name, rank, task = "boxes", 25, "detect"
+    augmentations = "flip", "crop", "colour"
+
+    def recognises(self, found: Found) -> bool:
+        return found.settings.task == "detect" or found.once(_find_boxes) is not None
+
+    def read(self, found: Found) -> Draft:
+        settings, root = found.settings, found.path
+        if not (boxes := found.once(_find_boxes)):
+            raise UserError(
+                f"{root} holds no images with boxes. Give the folder that has both the images and "
+                "their Pascal VOC XML, COCO JSON or YOLO text files."
+            )
+        source = BoxedImages(root, boxes.names, boxes.annotations, found.reader.reading)
+        rules = with_paths(FileRules(), source.files[""], source.table.added[1:])
+        source.add_columns(rules, to_predict=False)
+        self.prepare(source, is_kept(settings.origin))
+        encoder = _fit_boxes(source)
+        size = settings.images.size
+        size = _size_for(source, encoder.encode(source)) if isinstance(size, str) else size
+        image = fit_images(source, "", settings.images.replace(size=size, fit="stretch"))
+        image.encode(source)  # Decoding finds the files that the split must leave out.
+        trim_cache("images")
+        table = source.table
+        plain = settings.replace(targets=(), guessed_targets=(), roles={})
+        readings = read_file_columns(
+            table, rules, plain, "image", has_target=True, files_alone=True
+        )
+        rule = with_origins(table, readings, settings, "an image")
+        splits, targets = split_with_copies(source, rule, readings, settings)
+        source.notes += _notes(source, boxes, encoder, splits.train)
+        source.notes.append(f"Images are resized to {image.height}×{image.width}.")
+        return Draft(
+            source, splits, targets, {"image": image}, {"boxes": encoder}, {table: readings},
+            files=rules.to_json() | {"boxes": boxes.layout}, side=source.usual_side,
+        )  # fmt: skip
+
+    def resplit(self, source: Source, encoding: Encoding, settings: DataSettings) -> None:
+        """A project's labels are for whole images."""
+
+    def suggest(self, dataset: Dataset) -> Suggestion:
+        image, count = dataset.schema.fields[0], len(dataset.splits.train)
+        epochs = min(max(_PIXELS_SEEN // (count * math.prod(image.shape[1:])), 10), 100)
+        recipe = Recipe(epochs=epochs, batch_size=8, learning_rate=0.005, weight_decay=0.05)
+        return Suggestion(
+            network=detector(dataset.schema, recipe),
+            augmentation=Augmentation(flip="horizontal", crop=0.25, colour=0.2),
+        )
+
+    def thumbnails(self, dataset: Dataset, augment: Augment) -> tuple[list[Thumbnail], str]:
+        images, boxes = dataset.fields.values()
+        classes, names = dataset.encoding.fields["boxes"].feature_names(), dataset.sample_names
+        made = []
+        for row in epoch_order(dataset.splits.train, 0, 0)[:_THUMBNAILS]:
+            found = as_found(boxes[row])
+            pixels, name = with_boxes(images[row], found, classes), names[row] if names else ""
+            made.append(Thumbnail(pixels, counted(len(found), "object"), name))
+        return made, "As read, with their boxes."
+
+    def tasks(self, dataset: Dataset) -> tuple[Task, ...]:
+        return "detect", "classify", "reconstruct"
+
+    def roles(self, column: ColumnReading) -> list[str]:
+        return ["ignore"]
+
+    def option_groups(self, dataset: Dataset) -> dict[str, list[str]]:
+        used = "size", "colour", "intensity"
+        return {"images": [name for name in ImageOptions.model_fields if name not in used]}
+
+    def fits_same_network(self, old: Dataset, new: Dataset) -> bool:
+        return old.kind is new.kind
+
+
+KIND = Boxes()
+
+
+def _find_boxes(found: Found) -> _Boxes | None:
+    """In the layout that has the most. Beside masks, boxes are read only if they are asked for."""
+    root, task = found.path, found.settings.task
+    names = list_files(root) if task in ("auto", "detect") and root.is_dir() else []
+    images = ending_in(names, IMAGE_SUFFIXES)
+    if not (images and ending_in(names, (".xml", ".json", ".txt"))):
+        return None
+    with recording_files():
+        read = [_Boxes(layout, each(root, names), names) for layout, each in READERS.items()]
+    best = max(read, key=lambda each: sum(map(bool, each.annotations.boxes.values())))
+    if not any(best.annotations.boxes.values()):
+        if task == "detect" and (
+            faults := [e for b in read for e in b.annotations.faults.values()]
+        ):
+            raise UserError(f"{root}: no boxes could be read. {faults[0]}.")
+        return None
+    if task == "auto" and find_masks(root, images, found.settings.images.mask_folder)[0]:
+        return None
+    record(*(root / name for name in best.annotations.files))
+    return best
+
+
+def _fit_boxes(source: BoxedImages) -> BoxEncoder:
+    annotations = source.annotations
+    used = {box.name for boxes in annotations.boxes.values() for box in boxes if box.has_area}
+    if not 0 < len(used) <= _MOST_CLASSES:
+        raise UserError(
+            f"{source.path}: the boxes that have an area are of {len(used):,} classes, and from 1 "
+            f"to {_MOST_CLASSES:,} are needed."
+        )
+    in_order = dict.fromkeys([*annotations.declared, *sorted(used)])
+    return BoxEncoder([name for name in in_order if name in used])
+
+
+def _size_for(source: BoxedImages, boxes: Array) -> tuple[int, int]:
+    """With the images' usual shape, and as small as leaves the smallest class visible."""
+    stored = np.median([form.shape[1:] for form in source.stored_forms()] or [[1, 1]], axis=0)
+    found = as_found(boxes.reshape(-1, boxes.shape[2]))
+    sides = np.sqrt((found[:, 2:4] - found[:, :2]).prod(axis=1) * stored.prod())
+    smallest = min(np.median(sides[found[:, 5] == each]) for each in np.unique(found[:, 5]))
+    longer = min(np.clip(stored.max() * _SMALL_BOX / smallest, _SHORTEST, _LONGEST), stored.max())
+    height, width = (_UNIT * max(2, round(each / _UNIT)) for each in stored * longer / stored.max())
+    return height, width
+
+
+def _notes(source: BoxedImages, boxes: _Boxes, encoder: BoxEncoder, train: Array) -> list[str]:
+    annotations, files = source.annotations, source.files[""]
+    of_images = annotations.boxes
+    flat = [name for name in files for box in of_images[name] if not box.has_area]
+    empty = [name for name in files if not any(box.has_area for box in of_images[name])]
+    images = set(ending_in(boxes.names, IMAGE_SUFFIXES))
+    bare = sorted(images - of_images.keys() - annotations.faults.keys())
+    counts = Counter(box.name for each in of_images.values() for box in each if box.has_area)
+    trained = {box.name for row in train for box in of_images[files[row]] if box.has_area}
+    known = dict.fromkeys([*annotations.declared, *(b.name for e in of_images.values() for b in e)])
+    totals = ", ".join(f"{count:,} {name!r}" for name, count in counts.most_common(8))
+    text = f"{boxes.layout.upper()} boxes: {totals}{' and more' if len(counts) > 8 else ''}."
+    notes: list[str] = [Guess(text, answer("Classify whole images instead", "task=classify"))]
+    for names, noun, what in (
+        (flat, "box", "with no area, in"),
+        (annotations.crowds, "region", "marked as a crowd, in"),
+        (bare, "image", "without an annotation:"),
+        (annotations.strays, "annotation", "whose image is missing:"),
+        (list(annotations.faults.values()), "annotation", "that cannot be read:"),
+    ):
+        if names:
+            count = counted(len(names), noun).replace("boxs", "boxes")
+            notes.append(
+                Caution(f"Left out {count} {what} {listed(list(dict.fromkeys(names)), 3)}.")
+            )
+    if empty:
+        notes.append(
+            f"Kept as having no object: {counted(len(empty), 'image')}, {listed(empty, 3)}."
+        )
+    if unused := [name for name in known if name not in counts]:
+        notes.append(f"Left out the classes that no box has: {listed(unused)}.")
+    if untrained := [name for name in encoder.values if name not in trained]:
+        notes.append(Caution(f"No training image has a box of {listed(untrained)}."))
+    faulty = (each.partition(": ")[0] for each in annotations.faults.values())
+    used = [*images, *annotations.files, *annotations.strays, *source.lists, *faulty]
+    return notes + unused_notes(boxes.names, used)

@@ -1,0 +1,255 @@
+"""Boxes from Pascal VOC's XML files, COCO's JSON files or YOLO's text files."""
+
+import json
+import math
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+from xml.etree import ElementTree
+
+from ...base.errors import UserError
+from ...base.files import read_bytes, read_text
+from ...base.folders import ending_in
+from ...base.progress import report
+from ..image.decoding import IMAGE_SUFFIXES, stored_form
+from ..table.paths import part_in
+
+_CLASS_LISTS = ("classes.txt", "obj.names", "classes.names", "_darknet.labels", "labels.txt")
+_LEEWAY = 0.5  # by which a YOLO box may leave its image
+
+
+class Box(NamedTuple):
+    """Its edges are shares of the image's width and height."""
+
+    name: str
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    @property
+    def has_area(self) -> bool:
+        return self.right > self.left and self.bottom > self.top
+
+
+@dataclass
+class Annotations:
+    boxes: dict[str, list[Box]] = field(default_factory=dict)  # for each image that is annotated
+    declared: list[str] = field(default_factory=list)  # classes
+    parts: dict[str, int] = field(default_factory=dict)  # where an annotation's file names one
+    files: list[str] = field(default_factory=list)  # those that were used
+    faults: dict[str, str] = field(default_factory=dict)  # why a file could not be used
+    crowds: list[str] = field(default_factory=list)  # an image for each region of many objects
+    strays: list[str] = field(default_factory=list)  # annotated images that are not there
+
+
+class ImageIndex:
+    def __init__(self, names: Sequence[str]) -> None:
+        self.names, self._by_stem = ending_in(names, IMAGE_SUFFIXES), defaultdict(list)
+        for name in self.names:
+            self._by_stem[_stem(name)].append(name)
+
+    def find(self, name: str, near: str = "") -> str:
+        """Among images of that name, the one whose folders are likest its own or those `near`."""
+        name = name.replace("\\", "/")
+        words = set(_words(f"{near}/{name}"))
+        found = self._by_stem.get(_stem(name)) or self._by_stem.get(_stem(f"{name}.x"), [])
+        return max(found, key=lambda e: (len(words & set(_words(e))), -len(e)), default="")
+
+
+def read_voc(root: Path, names: Sequence[str]) -> Annotations:
+    found, images = Annotations(), ImageIndex(names)
+    for name in _each(ending_in(names, [".xml"])):
+        with _noting(found, name, images.find(name)):
+            tree = ElementTree.fromstring(read_bytes(root / name))
+            if tree.tag != "annotation":
+                continue
+            if not (image := images.find(name) or images.find(tree.findtext("filename", ""), name)):
+                found.strays.append(name)
+                continue
+            stated = (
+                float(tree.findtext(f"size/{e}", "").strip() or 0) for e in ("width", "height")
+            )
+            size = _size(root / image, *stated)
+            found.boxes[image] = [
+                _box(
+                    each.findtext("name", ""),
+                    [
+                        float(each.findtext(f"bndbox/{e}", ""))
+                        for e in ("xmin", "ymin", "xmax", "ymax")
+                    ],
+                    size,
+                )
+                for each in tree.findall("object")
+            ]
+            found.files.append(name)
+    return found
+
+
+def read_coco(root: Path, names: Sequence[str]) -> Annotations:
+    found, images = Annotations(), ImageIndex(names)
+    for name in _each(ending_in(names, [".json"])):
+        content = read_bytes(root / name)
+        if b"categories" not in content.replace(b"\0", b""):
+            continue
+        with _noting(found, name):
+            stored, of_image = json.loads(content), defaultdict(list)
+            classes = {each["id"]: str(each["name"]) for each in stored["categories"]}
+            if any("keypoints" in each for each in stored["categories"]) and found.files:
+                continue  # COCO's own key points repeat the boxes of people.
+            for each in stored["annotations"]:
+                of_image[each["image_id"]].append(each)
+            for entry in stored["images"]:
+                if not (image := images.find(entry["file_name"], name)):
+                    found.strays.append(entry["file_name"])
+                    continue
+                size = _size(root / image, entry.get("width"), entry.get("height"))
+                boxes = []
+                for each in of_image[entry["id"]]:
+                    x, y, width, height = map(float, each["bbox"])
+                    if each.get("iscrowd"):
+                        found.crowds.append(image)
+                    else:
+                        edges = [x, y, x + width, y + height]
+                        boxes.append(_box(classes[each["category_id"]], edges, size))
+                found.boxes[image] = boxes
+                if (part := part_in(re.sub(r"\d", "", name))) >= 0:
+                    found.parts[image] = part
+            found.declared += classes.values()
+            found.files.append(name)
+    return found
+
+
+def read_yolo(root: Path, names: Sequence[str]) -> Annotations:
+    found, images = Annotations(), ImageIndex(names)
+    classes = _yolo_classes(root, names, found)
+    for name in _each(ending_in(names, [".txt"])):
+        if name not in found.files and (image := images.find(name)):
+            with _noting(found, name, image):
+                lines = _text(root / name).splitlines()
+                found.boxes[image] = [_yolo_box(e.split(), classes) for e in lines if e.strip()]
+                found.files.append(name)
+    # An image without objects needs no file, but a folder without any file is not annotated.
+    folders = {name.rpartition("/")[0] for name in found.boxes}
+    for name in images.names:
+        if name.rpartition("/")[0] in folders and name not in found.faults:
+            found.boxes.setdefault(name, [])
+    return found
+
+
+READERS: dict[str, Callable[[Path, Sequence[str]], Annotations]] = {
+    "voc": read_voc,
+    "coco": read_coco,
+    "yolo": read_yolo,
+}
+
+
+def listed_parts(root: Path, names: Sequence[str]) -> tuple[dict[str, int], list[str]]:
+    """Each image's part by lists such as ImageSets/Main/train.txt, and those lists."""
+    lists = [
+        name
+        for name in ending_in(names, [".txt"])
+        if _stem(name).isalpha() and part_in(_stem(name)) >= 0
+    ]
+    trainval = [name for name in names if name.lower().endswith("trainval.txt")]
+    if main := [name for name in lists if "/Main/" in f"/{name}"]:  # VOC has lists for other tasks.
+        lists, trainval = main, [name for name in trainval if "/Main/" in f"/{name}"]
+    parts, images = {}, ImageIndex(names)
+    for name in (*trainval, *lists):  # Those in trainval train, unless a list says otherwise.
+        for line in filter(None, map(str.strip, _text(root / name).splitlines())):
+            parts[images.find(line)] = max(0, part_in(_stem(name)))
+    parts.pop("", None)
+    return parts, [*trainval, *lists] if parts else []
+
+
+def _yolo_classes(root: Path, names: Sequence[str], found: Annotations) -> dict[int, str]:
+    classes: dict[int, str] = {}
+    for name in names:
+        if name.lower().endswith((".yaml", ".yml")) and not classes:
+            import yaml
+
+            try:
+                stored = yaml.safe_load(_text(root / name))
+            except yaml.YAMLError as error:
+                raise UserError(f"{root / name} is not valid YAML: {error}") from error
+            listed = stored.get("names") if isinstance(stored, dict) else None
+            pairs = listed.items() if isinstance(listed, dict) else enumerate(listed or ())
+            classes = {int(number): str(each) for number, each in pairs}
+            found.files += [name] if classes else []
+        elif name.rpartition("/")[2].lower() in _CLASS_LISTS:
+            lines = filter(None, map(str.strip, _text(root / name).splitlines()))
+            classes = classes or dict(enumerate(lines))
+            found.files.append(name)
+    found.declared = list(classes.values())
+    return classes
+
+
+def _yolo_box(words: list[str], classes: dict[int, str]) -> Box:
+    """A class, and then a centre and a size with any confidence, or the points of an outline."""
+    number, *values = map(float, words)
+    if len(values) in (4, 5):
+        x, y, width, height = values[:4]
+        values = [x - width / 2, y - height / 2, x + width / 2, y + height / 2]
+    elif len(values) < 6 or len(values) % 2:
+        raise ValueError(f"a line has {len(words)} values, and a box has five")
+    else:
+        values = [min(values[::2]), min(values[1::2]), max(values[::2]), max(values[1::2])]
+    if not number.is_integer() or min(values) < -_LEEWAY or max(values) > 1 + _LEEWAY:
+        raise ValueError("a box needs a class number, and then shares of the image from 0 to 1")
+    return _box(classes.get(int(number), str(int(number))), values, (1, 1))
+
+
+def _box(name: str, edges: list[float], size: tuple[float, float]) -> Box:
+    if not name.strip() or not all(map(math.isfinite, edges)):
+        raise ValueError("a box lacks its class or an edge")
+    shares = [min(max(each / side, 0), 1) for each, side in zip(edges, size * 2, strict=True)]
+    (left, right), (top, bottom) = sorted(shares[::2]), sorted(shares[1::2])
+    return Box(name.strip(), left, top, right, bottom)
+
+
+def _size(image: Path, width: float | None, height: float | None) -> tuple[float, float]:
+    """That which the boxes were drawn at, though the image may have been resized since."""
+    if width and height:
+        return float(width), float(height)
+    form = stored_form(image)
+    return form.width, form.height
+
+
+@contextmanager
+def _noting(found: Annotations, name: str, image: str = "") -> Iterator[None]:
+    """A damaged file costs only its own image, which is noted under its name."""
+    try:
+        yield
+    except (
+        ElementTree.ParseError,
+        LookupError,
+        TypeError,
+        ValueError,
+        OSError,
+        UserError,
+    ) as error:
+        why = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
+        found.faults[image or name] = f"{name}: {why}"
+
+
+def _each(names: list[str]) -> Iterator[str]:
+    for number, name in enumerate(names):
+        report("Reading the boxes", number / len(names))
+        yield name
+
+
+def _text(path: Path) -> str:
+    return read_text(path, "text", "") if read_bytes(path).strip() else ""
+
+
+def _stem(name: str) -> str:
+    last = name.rpartition("/")[2]
+    return (last.rpartition(".")[0] or last).casefold()
+
+
+def _words(name: str) -> list[str]:
+    return re.split(r"[\W_]+", name.casefold())

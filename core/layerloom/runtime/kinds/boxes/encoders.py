@@ -1,0 +1,56 @@
+"""An image's boxes as rows of four edges and a 1 under the box's class. Spare rows hold zeros."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...base.errors import UserError
+from ...model.encoding import Encoder
+from ...model.source import Array, Source
+from .opening import BoxedImages
+
+USUAL_THRESHOLD = 0.5
+
+
+@dataclass(frozen=True)
+class BoxEncoder(Encoder, key="boxes.boxes"):
+    holds, draws = "boxes", True
+
+    values: list[str]  # the classes
+
+    def encode(self, source: Source) -> Array:
+        assert isinstance(source, BoxedImages)
+        of_images = [
+            [box for box in source.annotations.boxes[name] if box.has_area]
+            for name in source.files[""]
+        ]
+        index = {name: 4 + number for number, name in enumerate(self.values)}
+        rows = np.zeros((source.count, max(1, *map(len, of_images)), 4 + len(index)), np.float32)
+        for boxes, of_image in zip(of_images, rows, strict=True):
+            for box, row in zip(boxes, of_image, strict=False):
+                if box.name not in index:
+                    raise UserError(f"{source.path} has boxes of {box.name!r}, unlike in training.")
+                row[:4], row[index[box.name]] = box[1:], 1
+        return rows
+
+    def feature_names(self) -> list[str]:
+        return self.values
+
+    def own_rows(self, *job: Any) -> Iterator[dict[str, list[str]]]:
+        from ..image.drawn_answers import Predicting
+        from .answers import box_rows
+
+        return box_rows(self.values, Predicting(*job))
+
+
+def as_found(rows: Array) -> Array:
+    """One image's true boxes as a model gives its own: four edges, a confidence and a class."""
+    rows = rows[rows[:, 4:].any(axis=1)]
+    return np.column_stack([rows[:, :4], np.ones(len(rows)), rows[:, 4:].argmax(axis=1)])
+
+
+def confident(found: Array, threshold: float | None) -> Array:
+    least = USUAL_THRESHOLD if threshold is None else threshold
+    return np.asarray(found[(found[:, 4] >= least) & (found[:, 4] > 0)])

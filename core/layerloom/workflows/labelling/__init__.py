@@ -1,0 +1,1 @@
+"""Labelling images: the labels themselves, frozen features, and what those suggest."""

@@ -1,0 +1,1 @@
+"""The gallery in which images are labelled."""

@@ -1,0 +1,71 @@
+"""Labelling in the gallery, by mouse and keys."""
+
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+
+from layerloom.workflows.labelling import features
+from layerloom.workflows.labelling.suggestions import normalised
+from layerloom_gui.labelling import dialog
+from layerloom_gui.labelling.dialog import LabelDialog
+
+
+@pytest.fixture(autouse=True)
+def _pixels_as_features(monkeypatch):
+    def pixels(settings, dataset):
+        return normalised(np.float32(dataset.fields["image"]).reshape(-1, 28 * 28))
+
+    monkeypatch.setattr(features, "frozen_features", pixels)
+    monkeypatch.setattr(dialog, "needs_download", lambda name: False)
+
+
+def gallery_of(user, folder):
+    user.window.files.start_from(folder)
+    user.settle()
+    user.press("Label images…", user.window.workspace.data)
+    return user.window.findChild(LabelDialog)
+
+
+def click(user, gallery, place, modifier=Qt.KeyboardModifier.NoModifier):
+    centre = gallery.grid.visualRect(gallery.images.index(place)).center()
+    user.qtbot.mouseClick(gallery.grid.viewport(), Qt.MouseButton.LeftButton, modifier, centre)
+
+
+def test_keys_relabel_and_exclude_and_the_project_can_undo(user, pictures):
+    gallery = gallery_of(user, pictures)
+    names, before = gallery.work.names, user.editor.project
+    click(user, gallery, 1)
+    click(user, gallery, 2, Qt.KeyboardModifier.ShiftModifier)
+    for key in (Qt.Key.Key_2, Qt.Key.Key_Delete, Qt.Key.Key_3):
+        user.qtbot.keyClick(gallery.grid, key)
+    user.press("Undo", gallery)
+    user.press("Done", gallery)
+    user.settle()
+    data = user.editor.project.data
+    assert data.labels == {"label": {names[1]: "shirt", names[2]: "shirt"}}
+    assert data.excluded == (names[3],) and user.window.data.dataset.class_name(1) == "shirt"
+    user.editor.undo()
+    assert user.editor.project == before
+
+
+def test_suggestions_are_no_labels_until_they_are_accepted(user, pictures, tmp_path):
+    (flat := tmp_path / "flat").mkdir()
+    truth = [each.parent.name for each in sorted(pictures.glob("*/*.png"), key=lambda e: e.name)]
+    for each in list(pictures.glob("*/*.png")):
+        each.rename(flat / each.name)
+    gallery = gallery_of(user, flat)
+    for place in range(12):
+        click(user, gallery, place)
+        user.qtbot.keyClicks(gallery.new_class, truth[place])
+        user.qtbot.keyClick(gallery.new_class, Qt.Key.Key_Return)
+    user.press("Suggest labels", gallery)
+    user.wait_until(lambda: gallery.images.suggestions)
+    assert len(gallery.work.settings.labels["label"]) == 12
+    assert (np.diff(gallery.images.suggestions.lead[gallery.images.rows[:108]]) >= 0).all()
+    gallery.grid.selectAll()
+    user.qtbot.keyClick(gallery.grid, Qt.Key.Key_Return)
+    user.press("Done", gallery)
+    user.settle()
+    dataset = user.window.data.dataset
+    assert np.mean([dataset.class_name(row) == each for row, each in enumerate(truth)]) > 0.85
+    assert not user.editor.analysis.errors and not user.editor.analysis.reconstructs
