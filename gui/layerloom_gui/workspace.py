@@ -182,6 +182,7 @@ class Workspace(QStackedWidget):
             bar.addTab(title)
         bar.currentChanged.connect(self.setCurrentIndex)
         self.currentChanged.connect(bar.setCurrentIndex)
+        self.currentChanged.connect(self._fit_canvas)
         self.setCurrentWidget(self.design)
         return bar
 
@@ -208,6 +209,11 @@ class Workspace(QStackedWidget):
     def _mark_data_tab(self, has_questions: bool) -> None:
         mark = icon("help-circle", theme.colours.accent) if has_questions else QIcon()
         self.switch.setTabIcon(self.indexOf(self.data), mark)
+
+    def _fit_canvas(self) -> None:
+        """Other data may have brought another network while it was out of sight."""
+        if self.currentWidget() is self.design and self.canvas.keeps_fit:
+            self.canvas.fit()
 
     def _fit_side(self) -> None:
         palette, centre, side = self._upper.sizes()

@@ -86,7 +86,7 @@ def test_results_have_dates_a_band_for_each_step_and_the_last_season(cli):
     assert [row["date"] for row in ahead] == [f"2021-{n:02}-01" for n in range(1, 13)]
     for name, own in (("forecast", "prediction"), ("lower", "lower"), ("upper", "upper")):
         shown = [float(row[name].replace("−", "-")) for row in ahead]
-        assert shown == pytest.approx([float(last[f"{own}_v+{n}"]) for n in range(1, 13)], 1e-4)
+        assert shown == pytest.approx([float(last[f"{own}_v+{n}"]) for n in range(1, 13)], 1e-3)
     told = cli("results", "run", "--json").json
     rows = load_dataset(load_project(Path("p.layerloom")).data)
     places = rows.splits.test[:, None] + rows.encoding.targets.window + np.arange(12)

@@ -58,7 +58,8 @@ def diagnose(signs: Signs, structure: Structure) -> list[Finding]:
     if not structure.outputs:  # A drawn loss may well rise, and there is no guess to beat.
         return [*found, *_collapsed(signs, structure), *_overfitting(signs, structure)]
     found += _too_fast(signs, structure)
-    if signs.is_stalled:
+    # After a fitted start there may be nothing left to learn, and then a flat loss is no fault.
+    if signs.is_stalled and not structure.of_kind("linear_forecast"):
         found += list(_idle(signs, structure)) or list(_vanishing(signs, structure))
         found = found or list(_too_slow(signs, structure))
     return [*found, *_overfitting(signs, structure)]

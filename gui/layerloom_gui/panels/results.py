@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 _BUILD_MILLISECONDS = 400
 _TABLE_MARGINS = 40
-_WIDTHS = {"confusion": 1.4, "roc": 1.4, "threshold": 1.5, "ahead": 2.2, "backtest": 2.2}
+_WIDTHS = {"confusion": 1.4, "roc": 1.4, "threshold": 1.5, "ahead": 1.7, "backtest": 2.2}
 
 
 class ResultsPanel(QWidget):

@@ -47,6 +47,9 @@ def forecast(probed: ProbedNetwork, watch: Watch) -> Chart:
     truth, names = probed.dataset.fields[output.field][rows], feature_names(probed, output)
     targets = probed.dataset.encoding.targets
     horizon, times = targets.horizon, rows + targets.window + 1
+    past = probed.signature.inputs[0].field
+    if is_dated := getattr(probed.dataset.encoding.fields[past], "is_dated", False):
+        times = probed.dataset.fields[f"{past}.times"][rows + 1]
     series = [
         Series("actual", times, truth[:, 0], colour=0),
         Series("1 step ahead", times, predicted[:, 0], colour=1),
@@ -55,7 +58,7 @@ def forecast(probed: ProbedNetwork, watch: Watch) -> Chart:
         last = predicted[: 1 - horizon, len(names) - len(names) // horizon]
         series.append(Series(f"{horizon} ahead", times[horizon - 1 :], last, "dashed", 3))
     series += deviation_lines(times, predicted, len(names))
-    x = Axis("step", whole=True, limits=(times[0], times[-1]))
+    x = Axis(dates=True) if is_dated else Axis("step", whole=True, limits=(times[0], times[-1]))
     return Chart(f"Forecast of {names[0].rpartition('+')[0]}", "", x, Axis(), series)
 
 

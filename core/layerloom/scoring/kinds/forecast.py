@@ -154,12 +154,12 @@ class Forecast(Numbers):
             [
                 labels[n // count],
                 self._series[n % count],
-                *(format_number(e[n], 5) for e in columns),
+                *(format_number(e[n], 4) for e in columns),
             ]
             for n in range(len(values))
         ]
         header = [x.label or "date", "column", "forecast", "lower", "upper"][: len(rows[0])]
-        return Table(title, "", header, rows), Chart(title, "", x, Axis(self._series[0]), series)
+        return Table(f"{title}, step by step", "", header, rows), Chart(title, "", x, Axis(self._series[0]), series)
 
     def _backtest(self, truth: Array, predicted: Array, rows: Array, times: Array) -> Chart:
         """The furthest step, over the longest stretch of origins in a row."""
