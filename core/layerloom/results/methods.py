@@ -33,7 +33,7 @@ def methods(run: Run, results: Results | None) -> str:
         *_split(project, encoding, results),
         *_network(analysis, report),
         *_training(project, report),
-        *_evaluation(project, report, results, is_forecast=bool(encoding.targets.horizon)),
+        *_evaluation(project, report, results, is_forecast=_is_forecast(project)),
         "We used Layerloom {layerloom} with PyTorch {torch}.".format(**report.versions),
     ]
     return " ".join(sentences)
@@ -50,7 +50,7 @@ def _data(project: Project, encoding: Encoding, analysis: Analysis) -> Iterator[
     fields = {each.field.name: each.field for each in bindings if each.distribution}
     wanted = _listed([f"{n} ({f.describe()})" if f.classes else n for n, f in fields.items()])
     targets = encoding.targets
-    if targets.horizon:
+    if _is_forecast(project):
         steps = counted(targets.horizon, "step")
         past = f"{targets.window} steps of {given}"
         yield f"A neural network forecast {wanted} up to {steps} ahead, from {past}."
@@ -61,10 +61,10 @@ def _data(project: Project, encoding: Encoding, analysis: Analysis) -> Iterator[
     else:
         yield f"A neural network was trained on {given}."
     columns = [column for each in encoders for column in getattr(each, "columns", [])]
-    fill = "the last known value" if targets.horizon else "the median"
+    fill = "the last known value" if _is_forecast(project) else "the median"
     steps_taken = {
-        "numbers were standardised": any(each.scaling == "standard" for each in inputs),
-        "numbers were scaled to their range": any(each.scaling == "range" for each in inputs),
+        "values were standardised": any(each.scaling == "standard" for each in inputs),
+        "values were scaled to their range": any(each.scaling == "range" for each in inputs),
         "categories were one-hot encoded": any(
             each.one_hot().any() and any(c.categories for c in columns) for each in encoders
         ),
@@ -162,6 +162,12 @@ def _evaluation(
             f"The network was compared with {_listed(rivals)} on the same samples, and with the "
             "strongest of these by a paired bootstrap."
         )
+
+
+def _is_forecast(project: Project) -> bool:
+    return any(
+        (each.role, each.holds) == ("target", "series") for each in project.data_schema.fields
+    )
 
 
 def _named(title: str, summary: str) -> str:

@@ -27,8 +27,9 @@ class Preview(QWidget):
     def __init__(self, dataset: Dataset, pictures: tuple[list[Thumbnail], str]) -> None:
         super().__init__()
         self.table = RowsPreview(dataset) if dataset.columns else None
-        layout = row()
-        for part in filter(None, (self.table, _picture_of(dataset, pictures))):
+        picture = _picture_of(dataset, pictures)
+        layout = column() if isinstance(picture, FigurePlot) else row()
+        for part in filter(None, (self.table, picture)):
             layout.addWidget(part, 1)
         self.setLayout(layout)
 

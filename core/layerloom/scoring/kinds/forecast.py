@@ -159,7 +159,9 @@ class Forecast(Numbers):
             for n in range(len(values))
         ]
         header = [x.label or "date", "column", "forecast", "lower", "upper"][: len(rows[0])]
-        return Table(f"{title}, step by step", "", header, rows), Chart(title, "", x, Axis(self._series[0]), series)
+        return Table(f"{title}, step by step", "", header, rows), Chart(
+            title, "", x, Axis(self._series[0]), series
+        )
 
     def _backtest(self, truth: Array, predicted: Array, rows: Array, times: Array) -> Chart:
         """The furthest step, over the longest stretch of origins in a row."""
