@@ -61,11 +61,6 @@ def measure(name, path, target, season, horizon, folder):
     print(
         f"| {name} | {horizon} | {ours:.4g} | {last:.4g} | {seasonal:.4g} | "
         f"{ours / min(last, seasonal):.2f} | {coverage:.0%} | {time.process_time() - start:.1f} |",
-        dataset.encoding.inputs[0].seasons,
-        dataset.encoding.inputs[0].window,
-        report.best_epoch,
-        project.recipe.learning_rate,
-        [f.kind for f in report.findings],  # DBG
         flush=True,
     )
 

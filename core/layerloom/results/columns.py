@@ -197,4 +197,6 @@ def _grid(values: Array) -> Array:
     if len(distinct) < _GRID:
         return distinct
     low, high = np.quantile(values, [0.05, 0.95])
-    return np.linspace(*((low, high) if low < high else distinct[[0, -1]]), _GRID)
+    if low == high:
+        low, high = distinct[0], distinct[-1]
+    return np.linspace(float(low), float(high), _GRID)

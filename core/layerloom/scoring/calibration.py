@@ -13,7 +13,7 @@ from layerloom.runtime.model.source import Array
 
 COVERAGE = 0.9
 FEWEST_SAMPLES = 19  # With fewer, a 90% interval would end at the one largest error, or beyond.
-TEMPERATURES = 0.2, 10
+_TEMPERATURES = 0.2, 10.0
 _FEWEST_MISTAKES = 5  # With fewer, the best temperature is about zero, and only by luck.
 _MOST_VALUES, _HALVINGS = 500_000, 14
 _BINS, _FEW_BINS, _SAMPLES_FOR_BINS = 10, 5, 300
@@ -40,7 +40,7 @@ def best_temperature(truth: Array, probabilities: Array) -> float:
         return 1.0
     scores = np.log(probabilities.clip(1e-37))
     scores -= scores.max(1, keepdims=True)
-    (low, high), wanted = TEMPERATURES, scores[np.arange(len(truth)), truth].mean()
+    (low, high), wanted = _TEMPERATURES, scores[np.arange(len(truth)), truth].mean()
     for _ in range(_HALVINGS):
         odds = np.exp(scores / (middle := math.sqrt(low * high)))
         is_too_sure = ((odds * scores).sum(1) / odds.sum(1)).mean() > wanted

@@ -43,7 +43,8 @@ class FigureDialog(QDialog):
         own = [figure.title, figure.caption]
         own += [figure.x.label, figure.y.label] if isinstance(figure, Chart) else []
         for (name, text), words in zip(_WORDS.items(), own, strict=False):
-            line = self.words[name] = QLineEdit(words, minimumWidth=200, cursorPosition=0)
+            line = self.words[name] = QLineEdit(words, cursorPosition=0)
+            line.setMinimumWidth(200)
             line.textChanged.connect(lambda: self._later.start())
             add_row(rows, text, line, "Empty it to leave it out.")
         self.preview, self.complaint = QLabel(alignment=Qt.AlignmentFlag.AlignCenter), Complaint()

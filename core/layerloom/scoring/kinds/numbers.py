@@ -124,7 +124,7 @@ class Numbers(Target[Estimated]):
 
     def outcome(self, parts: list[Array]) -> Estimated:
         if not (parts[2:] and self.output.margins):
-            return Estimated(*parts)
+            return Estimated(*parts)  # type: ignore[arg-type]
         squared, absolute, truth, predicted = parts
         covered = (np.abs(truth - predicted) <= self.output.margins).mean(1)
         return Estimated(squared, absolute, truth, predicted, covered)

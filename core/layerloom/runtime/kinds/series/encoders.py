@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from ...model.encoding import of_kind
 from ...model.source import Array, Source
 from ..table.encoders import ColumnsEncoder
 from .windows import Series
@@ -45,9 +46,7 @@ class WindowEncoder(ColumnsEncoder, key="series.past"):
         return {"times": source.times(), "lasts": source.lasts()} if self.horizon else {}
 
     def start(self, *arguments: Any) -> None:
-        from .starting import start
-
-        start(self, *arguments)
+        of_kind("series", "starting").start(self, *arguments)  # Reading data needs no torch.
 
     def _places_ahead(self) -> list[int]:
         return list(map(self.feature_names().index, self.names_ahead()))
