@@ -25,7 +25,7 @@ from layerloom.runtime.model.encoding import Encoder
 from layerloom.runtime.model.source import Source
 
 _LEAST_RATE = 1e-5
-_FULL_RATE, _ENOUGH = 0.003, 2000  # the learning rate, from so many independent windows on
+_FULL_RATE, _ENOUGH = 0.003, 3000  # the learning rate, from so many independent windows on
 _MOST_FILLED = 0.1  # of the rows. More are the data's own rhythm, as weekends are for prices.
 _FEWEST_WINDOWS = 0.25  # of those without holes. Nights in opening hours would leave none.
 
@@ -46,7 +46,7 @@ class Forecasts(Kind):
     def suggest(self, dataset: Dataset) -> Suggestion:
         """With little to learn from or to check on, the network stays near its linear start."""
         train, validation, _ = (len(e) / dataset.encoding.targets.horizon for e in dataset.splits)
-        rate = _FULL_RATE * min(1, min(train, 5 * validation + 1) / _ENOUGH) ** 1.5
+        rate = _FULL_RATE * min(1, min(train, 5 * validation + 1) / _ENOUGH) ** 2
         rate = max(rate, _LEAST_RATE)
         recipe = recipe_for(dataset, 1000, (8, 20), (32, 256), learning_rate=float(f"{rate:.1g}"))
         return Suggestion("forecast", recipe=recipe)

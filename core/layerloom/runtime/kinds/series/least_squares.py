@@ -64,7 +64,7 @@ def correction(features: Array, errors: Array, shifts: Array, gap: int) -> Array
     features, nothing = features / sizes, np.zeros((len(sizes), errors.shape[1]))
     steadying = _SMALL_SHIFT * (shifts / sizes).T @ (shifts / sizes)
     cuts = np.linspace(0, len(errors), _FOLDS + 2).astype(int)[2:]
-    if cuts[0] - gap < _MOST_BLOCKS:
+    if cuts[0] - gap < _MOST_BLOCKS or len(errors) < _MOST_BLOCKS * gap:
         return nothing
     folds = [
         [
