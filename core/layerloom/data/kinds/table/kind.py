@@ -25,6 +25,7 @@ _ENOUGH_FOR_ACCURACY = 200  # validation samples
 _MOST_PERIODIC = 200  # features
 _ROWS_PER_PERIODIC = 25  # With fewer for each feature, the waves only fit noise.
 _MOST_VOTED_ON = 50  # classes. Each member has a last layer of its own.
+_PATIENCE = 40  # epochs
 _ENSEMBLE_ROWS = range(700, 50_000)  # With fewer it gains little, and with more it is slow.
 
 
@@ -82,6 +83,8 @@ class Tables(Kind):
         recipe = recipe_for(
             dataset, steps, (10, 150), (32, 1024), learning_rate=rate, weight_decay=0.02
         )
+        if target.classes and rows < _ENSEMBLE_ROWS.start:  # So few would be learned by heart.
+            recipe = recipe.changed(weight_decay=1.0, patience=_PATIENCE)
         # Accuracy goes on rising after the loss has turned, but takes many samples to measure.
         if target.classes and len(dataset.splits.validation) >= _ENOUGH_FOR_ACCURACY:
             recipe = recipe.changed(best_by="accuracy")
