@@ -142,9 +142,9 @@ def test_a_resample_scores_as_repeating_its_images_does():
     assert 0.1 < expected["map50"] < 0.95
 
 
-def test_a_detector_learns_predicts_and_exports(cli, tmp_path, onnx_operators_read_once):
-    folder = write_set(tmp_path / "set", "voc", of_images := scenes(48))
-    cli("new", "p.layerloom", "--data", folder, "--task", "detect")
+def train_small(cli, tmp_path, epochs):
+    """A network of four convolutions, in place of the suggested one."""
+    cli("new", "p.layerloom", "--data", "set", "--task", "detect")
     assert "No problems" in cli("check", "p.layerloom").out
     made = load_project(tmp_path / "p.layerloom")
     stage = "batch_norm", "relu"
@@ -159,8 +159,13 @@ def test_a_detector_learns_predicts_and_exports(cli, tmp_path, onnx_operators_re
     )
     small = chain(Project(data=made.data, data_schema=made.data_schema), *layers)
     save_project(with_recipe(small, batch_size=4, learning_rate=0.03), tmp_path / "p.layerloom")
-    scores = cli("train", "p.layerloom", "--out", "run", "--epochs", 20, "--json").json["metrics"]
-    assert scores["test"]["map50"] > 0.9 and scores["baseline"]["map50"] == 0
+    return cli("train", "p.layerloom", "--out", "run", "--epochs", epochs, "--json").json["metrics"]
+
+
+def test_a_detector_learns_predicts_and_exports(cli, tmp_path, onnx_operators_read_once):
+    folder = write_set(tmp_path / "set", "voc", of_images := scenes(48))
+    scores = train_small(cli, tmp_path, epochs=20)
+    assert scores["test"]["map50"] > 0.9 and scores["baseline"]["map50"] < 0.05
     assert "overlays" in cli("results", "run").out
 
     threshold = Run(tmp_path / "run").report().threshold
@@ -201,11 +206,20 @@ def test_a_detector_learns_predicts_and_exports(cli, tmp_path, onnx_operators_re
             }
         )
     judge = COCOeval(truth, truth.loadRes(results), "bbox")
-    judge.params.imgIds = load_dataset(made.data).splits.test.tolist()
+    judge.params.imgIds = load_dataset(Run(tmp_path / "run").project().data).splits.test.tolist()
     judge.evaluate(), judge.accumulate(), judge.summarize()
     assert [scores["test"]["map"], scores["test"]["map50"]] == pytest.approx(
         judge.stats[:2], abs=0.02
     )
+
+
+def test_boxes_that_have_nothing_to_do_with_the_images_are_no_better_than_guessing(cli, tmp_path):
+    folder = write_set(tmp_path / "set", "coco", scenes(48))
+    for n in range(48):
+        noise = np.random.default_rng(n).integers(0, 256, (HEIGHT, WIDTH, 3), np.uint8)
+        Image.fromarray(noise).save(folder / f"images/{n:02}.png")
+    assert train_small(cli, tmp_path, epochs=5)["test"]["map50"] < 0.2
+    assert "no better than guessing" in [e.kind for e in Run(tmp_path / "run").report().findings]
 
 
 def test_real_boxes_keep_their_own_split():

@@ -76,7 +76,8 @@ class Grid(QListView):
     @property
     def places(self) -> list[int]:
         """Of the selected images, in the grid."""
-        spans = self.selectionModel().selection()
+        selection = self.selectionModel().selection()
+        spans = map(selection.at, range(selection.count()))
         return sorted({n for each in spans for n in range(each.top(), each.bottom() + 1)})
 
     @property

@@ -3,8 +3,8 @@
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QMouseEvent, QWheelEvent
-from PySide6.QtWidgets import QGraphicsEllipseItem
+from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtWidgets import QDialog, QGraphicsEllipseItem
 
 from layerloom.figures.kinds import Chart, Picture, Series, Tiles
 from layerloom.figures.pixels import Sheet, paint
@@ -13,6 +13,8 @@ from layerloom.figures.scales import Scale, scales
 from layerloom_gui import theme
 from layerloom_gui.views.axes import Axes
 from layerloom_gui.views.items import CellNumbers, SeriesItem
+
+_ZOOM_STEP = 1.3
 
 
 class FigurePlot(pg.GraphicsView):  # type: ignore[misc]
@@ -37,6 +39,7 @@ class FigurePlot(pg.GraphicsView):  # type: ignore[misc]
         self._scales: tuple[Scale, Scale] | None = None
         self._heat: Picture | None = None
         self._sheet: Sheet | None = None
+        self._is_zoomed, self._held = False, QPointF()  # into pictures; where a drag holds them
         self._items: list[SeriesItem] = []
         self.box.sigResized.connect(self._fit)
         theme.follow(self, self._restyle)
@@ -53,6 +56,8 @@ class FigurePlot(pg.GraphicsView):  # type: ignore[misc]
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton and (values := self._values_at(event)):
             self.pointed.emit(*values)
+        elif event.button() == Qt.MouseButton.LeftButton and self._is_zoomed:
+            self._held = self.box.mapSceneToView(self.mapToScene(event.position().toPoint()))
         else:
             event.ignore()
 
@@ -63,6 +68,8 @@ class FigurePlot(pg.GraphicsView):  # type: ignore[misc]
         if event.buttons() & Qt.MouseButton.LeftButton and (values := self._values_at(event)):
             self.pointed.emit(*values)
         place = self.box.mapSceneToView(self.mapToScene(event.position().toPoint()))
+        if event.buttons() & Qt.MouseButton.LeftButton and self._is_zoomed:
+            self.box.translateBy(self._held - place)
         text, spot = "", None
         if self._sheet:
             text = read_tile(self._sheet, place.x(), place.y())
@@ -83,7 +90,25 @@ class FigurePlot(pg.GraphicsView):  # type: ignore[misc]
         self.hovered.emit("")
 
     def wheelEvent(self, event: QWheelEvent) -> None:
-        event.ignore()  # It scrolls the cards.
+        is_alone = isinstance(self.window(), QDialog)  # as an enlarged card is
+        if not (
+            self._sheet and (is_alone or event.modifiers() & Qt.KeyboardModifier.ControlModifier)
+        ):
+            event.ignore()  # It scrolls the cards.
+            return
+        whole, factor = self.image.boundingRect(), _ZOOM_STEP ** (-event.angleDelta().y() / 120)
+        centre = self.box.mapSceneToView(self.mapToScene(event.position().toPoint()))
+        self.box.scaleBy((factor, factor), centre)
+        seen = self.box.viewRect()
+        self._is_zoomed = seen.width() < whole.width() or seen.height() < whole.height()
+        if not self._is_zoomed:
+            self.box.setRange(whole, padding=0)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        # Shrunk without smoothing, thin lines in a picture would come and go.
+        is_shrunk = bool(self._sheet) and self.box.viewRect().width() > self.box.width()
+        self.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, is_shrunk)
+        super().paintEvent(event)
 
     def _values_at(self, event: QMouseEvent) -> list[float]:
         place = self.box.mapSceneToView(self.mapToScene(event.position().toPoint()))
@@ -100,6 +125,7 @@ class FigurePlot(pg.GraphicsView):  # type: ignore[misc]
         is_same_size = self.image.image is not None and self.image.image.shape == pixels.shape
         self.image.setImage(pixels, autoLevels=False)
         if not is_same_size:
+            self._is_zoomed = False
             self.image.resetTransform()
             self.box.setRange(self.image.boundingRect(), padding=0)
 
@@ -137,11 +163,13 @@ class FigurePlot(pg.GraphicsView):  # type: ignore[misc]
     def _fit(self) -> None:
         if isinstance(self.figure, Tiles):
             self._show_tiles(self.figure)
+            self._is_zoomed = False
             self.box.setRange(self.image.boundingRect(), padding=0)
 
     def _forget(self) -> None:
         self._keep_items(0)
         self.figure = self._scales = self._heat = self._sheet = None
+        self._is_zoomed = False
         self.image.clear()
         self._numbers.show_cells(None, QRectF())
         self._axes.show_scales(None)

@@ -15,7 +15,7 @@ from layerloom.runtime.kinds.boxes.drawing import with_boxes
 from layerloom.runtime.kinds.boxes.encoders import USUAL_THRESHOLD, as_found, confident
 from layerloom.runtime.model.source import Array
 from layerloom.scoring import charts
-from layerloom.scoring.centres import PRIOR, centres, raw_boxes
+from layerloom.scoring.centres import centres, raw_boxes
 from layerloom.scoring.distributions import Distribution
 from layerloom.scoring.metrics import Tally
 from layerloom.scoring.pictures import tried_pictures
@@ -141,7 +141,7 @@ class Boxes(Target[Detected]):
         "count_error": Metric("count error"),
     }
     meaning = "boxes: left, top, right, bottom, confidence and class"
-    baseline_name, raw_kind, is_drawn, tunes_threshold = "no boxes", "boxes", True, True
+    baseline_name, raw_kind, is_drawn, tunes_threshold = "boxes anywhere", "boxes", True, True
 
     @staticmethod
     def suits(field: DataField) -> bool:
@@ -172,7 +172,13 @@ class Boxes(Target[Detected]):
         return float(confidence[f1.argmax() :][:2].mean())
 
     def constant(self) -> Rival:
-        raw = raw_boxes(np.full((len(self.classes), *self._grid), PRIOR), self._usual_sides())
+        """The confidence with the least loss in every cell."""
+        counts = np.bincount(self._trained_on[:, 5].astype(int), minlength=len(self.classes))
+        shares = counts[:, None] / (len(self.training_rows) * np.prod(self._grid))
+        tried = np.geomspace(1e-3, 0.3, 50)
+        gains = shares * (1 - tried) ** 2 * np.log(tried) + tried**2 * np.log(1 - tried)
+        chances = tried[gains.argmax(axis=1), None, None] + np.zeros(self._grid)
+        raw = raw_boxes(chances, self._usual_sides())
         return Rival(self.baseline_name, lambda batch: raw)
 
     def classical(self, fitting: Fitting) -> Rival:
@@ -200,7 +206,7 @@ class Boxes(Target[Detected]):
             for n, name in enumerate(self.classes[: charts.MOST_CURVES])
             if tally.true[n]
         ]
-        axes = (Axis(name, limits=(-0.02, 1.02)) for name in ("recall", "precision"))
+        recall, precision = (Axis(name, limits=(-0.02, 1.02)) for name in ("recall", "precision"))
         true, chosen = outcome.counts[:2]
         points = [
             Series(name, true[:, n], chosen[:, n], "points", n)
@@ -211,7 +217,7 @@ class Boxes(Target[Detected]):
         x, y = Axis("true count", whole=True), Axis("predicted count", whole=True)
         return {
             "classes": Table("Each class", caption, header, rows),
-            "precision-recall": Chart("Precision and recall", "", *axes, curves),
+            "precision-recall": Chart("Precision and recall", "", recall, precision, curves),
             "counts": Chart("Counts in each image", "", x, y, [*points, ideal]),
         }
 

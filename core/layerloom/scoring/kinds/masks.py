@@ -29,7 +29,7 @@ class Segmented(Outcome):
     @property
     def errors(self) -> Array:
         """One minus each sample's Dice score. An empty mask that is left empty is right."""
-        return np.nan_to_num(1 - self.of_each("dice"))
+        return np.asarray(np.nan_to_num(1 - self.of_each("dice")))
 
     def of_each(self, metric: str) -> Array:
         """For each sample."""

@@ -67,7 +67,7 @@ def mask_rows(encoder: "FullMaskEncoder", job: Predicting) -> Iterator[Columns]:
             listing = csv.writer(stack.enter_context(writing_csv(job.images / OBJECTS)))
             listing.writerow(["file", "class", "object", *Objects._fields])
         for row, classes in _masks(encoder, job):
-            cells = {}
+            cells: dict[str, float] = {}
             for index, name in enumerate(encoder.classes):
                 is_inside = classes == index
                 cells[f"share_{name}"] = np.count_nonzero(is_inside) / classes.size

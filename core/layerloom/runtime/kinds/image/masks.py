@@ -56,7 +56,7 @@ def pack_target(path: Path, form: ImageForm, zoom: int, images: Mapping[Path, Pa
     own, given = (stored_form(each) for each in (path, images[path]))
     if own.shape[1:] != (zoom * given.height, zoom * given.width):
         raise ValueError(
-            f"it is {own.height}×{own.width}, and its input of {given.height}×{given.width} "
+            f"it is {own.height}×{own.width}, and its image of {given.height}×{given.width} "
             f"needs {zoom * given.height}×{zoom * given.width}"
         )
     return pack_picture(path, form)

@@ -122,7 +122,9 @@ class Patches:
         part = self.whole(row).pixels[:, down, across]
         lacking = np.subtract((down.stop - down.start, across.stop - across.start), part.shape[1:])
         if lacking.any():
-            part = np.pad(part, [(0, 0), (0, lacking[0]), (0, lacking[1])], "symmetric")
+            gaps = [(0, 0), (0, lacking[0]), (0, lacking[1])]
+            # Nothing is there only if the file could not be read.
+            part = np.pad(part, gaps, "symmetric") if part.size else np.pad(part, gaps)
         part = self.convert(row, part)
         return part if self.classes_of else np.broadcast_to(part, (self.shape[1], *part.shape[1:]))
 
@@ -148,4 +150,4 @@ def _shared(sizes: Array, total: int) -> Array:
     """One patch for each image, and the rest by their areas."""
     areas = sizes.prod(axis=1).cumsum()
     rest = (areas / areas[-1] * max(0, total - len(sizes))).round().astype(np.int64)
-    return 1 + np.diff(rest, prepend=0)
+    return np.asarray(1 + np.diff(rest, prepend=0))

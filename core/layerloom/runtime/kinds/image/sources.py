@@ -131,6 +131,11 @@ class ImageFiles(ImageSource):
         """The form's sides are those of a patch."""
         any_size = replace(form, height=0, width=0)
         read, names = partial(pack_picture, form=any_size, zoom=zoom), self.files[column]
+        if column:  # It is cut at the same places as the first image, so it needs that size.
+            firsts = {
+                self.root / a: self.root / b for a, b in zip(names, self.files[""], strict=True)
+            }
+            read = partial(pack_target, form=any_size, zoom=zoom, images=firsts)
         if self.is_read_once:
             whole = lru_cache(1)(partial(self._read_whole, read, names))
             return Patches(whole, (self.count, *form.shape), np.dtype(np.float32), np.zeros(0))

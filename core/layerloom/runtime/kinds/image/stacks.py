@@ -54,4 +54,4 @@ def read_slice(path: Path) -> Array:
             values = file.asarray(key=range(index * pages, (index + 1) * pages), series=0)
         plane = [series.axes.index(axis) - 1 for axis in "YX"]
         values = np.moveaxis(values.reshape(series.shape[1:]), plane, [-2, -1])
-    return values.reshape(-1, *values.shape[-2:])
+    return np.asarray(values.reshape(-1, *values.shape[-2:]))
