@@ -13,8 +13,9 @@ from layerloom.project.schema import DataField
 from layerloom.runtime.base.errors import UserError
 from tests.helpers import add, linear, sketch
 
+_WITH_OWN_TESTS = (CUSTOM, "lookup", "link_scores")  # They need a file, or a graph's links.
 INNER_LAYERS = [key for key, layer in LAYERS.items() if layer.inputs and layer.outputs]
-INNER_LAYERS = [key for key in INNER_LAYERS if key != CUSTOM]  # That one needs a file.
+INNER_LAYERS = [key for key in INNER_LAYERS if key not in _WITH_OWN_TESTS]
 ON_EDGES = ("aggregate", "gine", "rgcn")
 
 

@@ -79,6 +79,11 @@ def test_each_remedy_holds_overfitting_down(lesson):
     assert loss.pop("No remedy") > 2 * max(loss.values())
 
 
+def test_smoothing_helps_until_all_nodes_are_alike(lesson):
+    accuracy = lesson("over-smoothing", "accuracy")
+    assert accuracy["2 steps"] > 0.8 > 0.6 > accuracy["No steps"] > 0.35 > accuracy["32 steps"]
+
+
 def test_depth_follows_the_spirals_sooner(lesson):
     accuracy = lesson("width-or-depth", "accuracy", when=0.25)
     assert accuracy["Deep"] > accuracy["Wide"] + 0.1

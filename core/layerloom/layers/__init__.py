@@ -10,6 +10,7 @@ from layerloom.layers import (  # noqa: F401
     forecasting,
     generative,
     graphs,
+    links,
     losses,
     merging,
     messages,

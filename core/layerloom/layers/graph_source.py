@@ -13,7 +13,7 @@ def gather(x: Tensor, nodes: Tensor) -> Tensor:
 _AGGREGATE = '''
 def aggregate(x: Tensor, owners: Tensor, count: int) -> Tensor:
     """For each of `count` owners, the sum of its rows of x."""
-    return x.new_zeros(count, x.shape[1]).scatter_add(0, owners[:, None].expand_as(x), x)
+    return x.new_zeros(count, x.shape[1]).scatter_add_(0, owners[:, None].expand_as(x), x)
 '''
 
 _MEAN = """
@@ -123,7 +123,7 @@ class TwoLayers(nn.Module):
         self.lins = nn.ModuleList([nn.Linear(features, units), nn.Linear(units, units)])
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.lins[1](F.relu(self.lins[0](x)))
+        return self.lins[1](self.lins[0](x).relu_())
 """
 
 _GIN = """
@@ -145,7 +145,7 @@ class GINEConv(nn.Module):
         self.lin = nn.Linear(edge_features, features)
 
     def forward(self, x: Tensor, edges: Tensor, of_edges: Tensor) -> Tensor:
-        messages = F.relu(gather(x, edges[0]) + self.lin(of_edges))
+        messages = self.lin(of_edges).add_(gather(x, edges[0])).relu_()
         return self.nn(x + aggregate(messages, edges[1], x.shape[0]))
 """
 

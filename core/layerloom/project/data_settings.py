@@ -329,6 +329,13 @@ class GraphOptions(Settings):
     edge_features: Literal["auto", "none"] = setting(
         "auto", "Whether the edges' numbers and categories are read."
     )
+    neighbours: int | Literal["auto", "all"] = setting(
+        "auto",
+        "How many of each node's neighbours are sampled. Auto is 10 for over a million nodes and "
+        "edges, and otherwise all.",
+        high=1000,
+    )
+    hops: int = setting(2, "How many edges away from a node they are sampled.", high=8)
     source: str = setting("", "The column where each edge starts.", kind="text", advanced=True)
     target: str = setting("", "The column where each edge ends.", kind="text", advanced=True)
     relation: str = setting(

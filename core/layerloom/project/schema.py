@@ -50,6 +50,14 @@ class DataField(Frozen):
         shape = format_shape(self.shape)
         if self.holds == "boxes":  # Each has four edges, and a value for each class.
             return f"up to {self.shape[0]:,} boxes of {self.shape[1] - 4} kinds"
+        if self.holds == "link":
+            return f"one of {self.shape[0]:,} nodes"
+        if (
+            self.vocabulary
+            and self.shape == (1,)
+            and self.holds in ("graph", "neighbourhoods", "relation")
+        ):
+            return f"one of {self.vocabulary:,} names"
         if self.holds == "transcript":
             return f"up to {counted(self.shape[0], 'character')}, of {self.vocabulary - 1:,} kinds"
         if self.vocabulary:

@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from layerloom.data.kinds.molecule.drawing import smiles_of
 from layerloom.figures.kinds import Picture, Table, image_of
 from layerloom.inspection.probed_network import ProbedNetwork
 from layerloom.inspection.samples import summary_of
+from layerloom.results import atoms
 from layerloom.runtime.model.source import Array
 from layerloom.scoring.evaluation import Evaluation
 from layerloom.scoring.target import Target
@@ -36,7 +38,15 @@ def samples(
     if names:
         columns["name"] = [names[row] for row in shown]
     cells = list(zip(*columns.values(), strict=True))
-    return Table(title, "; ".join(remarks), list(columns), cells, _pictures(probed, shown), shown)
+    pictures = _pictures(probed, shown)
+    if shown and atoms.reads_molecules(probed):
+        output, smiles = (
+            probed.session.targets.index(target),
+            smiles_of(probed.dataset, rows[chosen]),
+        )
+        pictures = atoms.coloured(probed, probed.inputs(shown), smiles, output)
+        remarks.append(atoms.colour_key(probed, output))
+    return Table(title, "; ".join(remarks), list(columns), cells, pictures, shown)
 
 
 def _pictures(probed: ProbedNetwork, rows: list[int]) -> list[Picture]:

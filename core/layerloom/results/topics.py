@@ -14,6 +14,8 @@ TOPICS = {
     ),
     "confusion": Topic("Confusion matrix"),
     "classes": Topic("Each class", "precision recall f1 sensitivity specificity"),
+    "targets": Topic("Each target", "assay task"),
+    "hits": Topic("Hits@k", "mrr rank links"),
     "roc": Topic("ROC", "auc curve"),
     "precision-recall": Topic("Precision and recall", "curve"),
     "threshold": Topic("Decision threshold", "cut-off cutoff"),

@@ -11,6 +11,7 @@ from layerloom.figures.kinds import Figure, Tiles, image_of
 from layerloom.inspection.probed_network import ProbedNetwork, array
 from layerloom.inspection.probes.maps import class_activations
 from layerloom.inspection.views import VIEWS
+from layerloom.results import atoms
 from layerloom.results.columns import contributions
 from layerloom.results.neighbours import neighbours
 from layerloom.results.prompts import Blank, Prompt
@@ -43,7 +44,9 @@ def prompt_for(probed: ProbedNetwork) -> Prompt:
     choices = {c.name: c.categories for each in encoders for c in getattr(each, "columns", [])}
     choices |= {each.name: None for each in dataset.columns if each.role == "labels"}  # typed
     names = (name for each in encoders for name in each.column_names())
-    return Prompt("row", [Blank(n, example.get(n, ""), choices.get(n) or []) for n in names])
+    choices |= (typed := dataset.kind.typed_columns(dataset))
+    blanks = [Blank(n, example.get(n, ""), choices.get(n) or []) for n in (*names, *typed)]
+    return Prompt("row", blanks)
 
 
 def try_input(
@@ -101,6 +104,8 @@ def _try_file(probed: ProbedNetwork, path: Path, background: dict[str, Array]) -
     if background and len(inputs[0]) == 1:
         row = dict(zip(signature.arguments, inputs, strict=True))
         figures.append(contributions(probed, row, background))
+    if atoms.reads_molecules(probed):
+        figures.append(atoms.tried_molecules(probed, inputs, source, readable))
     if VIEWS["grad-cam"].suits(probed.structure):
         place, pictures = class_activations(probed, [each[:MOST_PICTURES] for each in inputs])
         seen = [] if labels[1:] else [image_of(taken[0][0], "input")]

@@ -58,7 +58,9 @@ def data_at(origin: Origin, project: Project | None) -> DataSettings:
     if describe_origin(old.origin) == describe_origin(origin):
         return old.replace(origin=origin)  # the same data, moved
     is_own = isinstance(origin, FileOrigin)
-    if old.task == "reconstruct" or (is_own and old.task in ("forecast", "generate", "transcribe")):
+    if old.task == "reconstruct" or (
+        is_own and old.task in ("link", "forecast", "generate", "transcribe")
+    ):
         new = new.replace(task=old.task if new.task == "auto" else new.task)
     if project and makes_samples(project) and new.task == "auto":
         # The made-up points keep their two dimensions, so that the plane can be drawn.

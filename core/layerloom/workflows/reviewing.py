@@ -32,7 +32,7 @@ from layerloom.training.session import Session
 # The plots that sum over samples. Any other is taken to show single ones.
 _TOTALS = (
     "scores", "folds", "confusion", "classes", "roc", "precision-recall", "calibration",
-    "threshold", "importance", "effect", "steps", "ahead-table", "likeness",
+    "threshold", "importance", "effect", "steps", "ahead-table", "targets", "hits", "likeness",
 )  # fmt: skip
 _WITHOUT_SAMPLES = (
     "The report shows no samples. From the data it has the file's name, the names of columns, "

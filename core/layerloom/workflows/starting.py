@@ -113,7 +113,7 @@ def _require_columns(settings: DataSettings, dataset: Dataset) -> None:
 
 def _kind(schema: Schema) -> str:
     if schema.graph_task:
-        return "a graph"
+        return "links" if schema.graph_task == "links" else "a graph"
     if schema.continues_text or schema.fields[0].padded:
         return "a text to continue" if schema.continues_text else "text"
     if schema.fields[0].holds == "sound":

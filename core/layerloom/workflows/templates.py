@@ -19,13 +19,16 @@ TEMPLATE_GROUPS = {
     "Autoencoders": ("autoencoder", "sparse-autoencoder", "denoising-autoencoder", "vae"),
     "Generating": ("gan", "diffusion", "dcgan", "image-diffusion"),
     "Comparing": ("siamese", "contrastive"),
-    "Graphs": ("gcn", "gat", "graphsage", "gin"),
+    "Graphs": (
+        "gcn", "gat", "graphsage", "gin", "gcn-from-parts", "molecules", "graph-autoencoder",
+        "knowledge-graph",
+    ),
     "From parts": ("lstm-from-gates", "gru-from-gates", "attention-from-parts"),
     "Lessons": (
         "one-neuron", "xor-by-hand",
         "vanishing-gradients", "overfitting", "optimisers", "dying-relu", "initialisation",
         "mse-or-cross-entropy", "mean-median-mixture", "fixed-or-learned-features",
-        "width-or-depth", "shifts", "overcomplete-autoencoder", "long-memory",
+        "width-or-depth", "shifts", "overcomplete-autoencoder", "long-memory", "over-smoothing",
     ),
 }
 # fmt: on

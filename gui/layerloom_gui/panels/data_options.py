@@ -67,7 +67,8 @@ class DataOptions(QTabWidget):
                 [(name, name) for name in names], targets[0] if len(targets) == 1 else None,
                 lambda name: with_targets(settings, [name]),
             )  # fmt: skip
-            target.setPlaceholderText(", ".join(targets) or "the inputs")
+            named = targets or [e.name for e in dataset.schema.fields if e.role == "target"]
+            target.setPlaceholderText(", ".join(named) or "the inputs")
             target.setCurrentIndex(target.findData(targets[0]) if len(targets) == 1 else -1)
         self._combo(
             rows, "Task", "Predict classes, numbers or later rows; redraw; or make new data.",

@@ -41,12 +41,13 @@ def graph(probed: ProbedNetwork, watch: Watch) -> Chart:
     output, row = probed.signature.outputs[0], probed.row(watch.sample)
     of_nodes = bool(probed.signature.shared)
     if probed.memory.get(graph, (None,))[0] != row:
-        edges = array(probed.session.batch(np.array([row]))["edges"])
-        count = len(probed.inputs([row])[0])
-        probed.memory[graph] = row, *_laid_out(edges, count, row if of_nodes else None)
+        first, *_, edges, index = probed.inputs([row])
+        centre = int(index[0]) if of_nodes else None
+        probed.memory[graph] = row, *_laid_out(array(edges), len(first), centre)
     _, nodes, places, links = probed.memory[graph]
     rows = nodes if of_nodes else np.full(len(nodes), row)
-    answers = probed.predict(probed.inputs(rows if of_nodes else [row]))[0]
+    of_links = output.layout == "links"  # The nodes are coloured by their scores for one question.
+    answers = probed.predict(probed.inputs(rows if of_nodes and not of_links else [row]))[0]
     if output.classes:
         names, chosen = output.classes, np.resize(array(output.decide(answers)), len(nodes))
         truth = probed.dataset.fields[output.field][rows]
@@ -55,11 +56,13 @@ def graph(probed: ProbedNetwork, watch: Watch) -> Chart:
         names, wrong = list(output.label_names), []
         chosen = np.resize(array(answers.argmax(1)), len(nodes))
     else:
-        values = np.resize(array(answers[:, 0]), len(nodes))
+        values = np.resize(array(answers[0, nodes] if of_links else answers[:, 0]), len(nodes))
         levels = np.unique(np.quantile(values, np.linspace(0, 1, _LEVELS + 1))[1:])
         names, chosen, wrong = [f"≤ {e:.3g}" for e in levels], np.searchsorted(levels, values), []
     series = [scatter(n, places[chosen == i], i) for i, n in enumerate(names[:100])]
     caption = f"{len(nodes)} nodes around " * of_nodes + probed.describe(row)
+    if of_links and (asked := probed.dataset.sample_names):
+        caption, wrong = f"scores for {asked[row]}", [scatter("asked", places[:1], STRONG, "rings")]
     axis = Axis(limits=(-1.06, 1.06), hidden=True)
     return Chart("Graph by prediction", caption, axis, axis, [links, *series, *wrong])
 

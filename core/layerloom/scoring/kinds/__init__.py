@@ -8,7 +8,9 @@ from layerloom.scoring.kinds.boxes import Boxes
 from layerloom.scoring.kinds.classes import Classes
 from layerloom.scoring.kinds.forecast import Forecast
 from layerloom.scoring.kinds.images import Images
+from layerloom.scoring.kinds.incomplete import SomeAnswers, SomeNumbers
 from layerloom.scoring.kinds.labels import Labels
+from layerloom.scoring.kinds.links import Links
 from layerloom.scoring.kinds.masks import Masks
 from layerloom.scoring.kinds.next_character import NextCharacter
 from layerloom.scoring.kinds.numbers import Numbers
@@ -21,7 +23,7 @@ from layerloom.scoring.target import Metric, Target
 # The first that suits a field is its kind.
 KINDS: tuple[type[Target[Any]], ...] = (
     Reconstruction, Transcripts, NextCharacter, Masks, Images, Boxes, Classes, Labels, Forecast,
-    Translation, Tags, Numbers,
+    Translation, Tags, Links, SomeAnswers, SomeNumbers, Numbers,
 )  # fmt: skip
 _METRICS = {name: metric for kind in KINDS for name, metric in kind.metrics.items()}
 _METRICS |= without_targets.METRICS

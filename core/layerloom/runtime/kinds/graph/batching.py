@@ -59,6 +59,39 @@ class NodeBatching(_OfGraphs):
         return np.asarray(values.take(batch["index"].tolist(), axis=0))
 
 
+class NeighbourhoodBatching(NodeBatching):
+    """For a large graph, each node brings a tree of some neighbours, and of some of theirs.
+
+    Trees share no nodes and never change, so a node has the same answer in any batch.
+    """
+
+    repeats_shapes = False
+    most_samples = 1024
+
+    def __init__(self, signature: Signature, fields: Fields) -> None:
+        super().__init__(signature, fields)
+        self._starts = np.searchsorted(self.edges[1], np.arange(self.count + 1))
+
+    def inputs(self, samples: Array) -> dict[str, Array]:
+        nodes, edges, parents, done = [samples], [], [], 0
+        for most in self.fields[f"{self.nodes}.sampled"]:
+            starts = self._starts[nodes[-1]]
+            degrees = self._starts[nodes[-1] + 1] - starts
+            counts = degrees.clip(max=most)
+            owners = np.repeat(np.arange(len(counts)), counts)
+            turns = np.arange(len(owners)) - (counts.cumsum() - counts)[owners]
+            # Evenly spaced among all its neighbours.
+            edges.append(starts[owners] + (2 * turns + 1) * degrees[owners] // (2 * counts[owners]))
+            parents.append(owners + done)
+            done += len(counts)
+            nodes.append(self.edges[0][edges[-1]])
+        rows, targets = np.concatenate(nodes), np.concatenate(parents)
+        return self.taken(samples, nodes=rows, edges=np.concatenate(edges)) | {
+            "edges": np.stack([np.arange(len(samples), len(rows)), targets]),
+            "index": np.arange(len(samples)),
+        }
+
+
 class GraphBatching(_OfGraphs):
     """Several graphs are one graph whose parts do not touch."""
 
@@ -102,7 +135,11 @@ class GraphBatching(_OfGraphs):
         return np.add.reduceat(values, firsts)
 
 
-BATCHINGS: dict[str, type[Batching]] = {"nodes": NodeBatching, "graphs": GraphBatching}
+BATCHINGS: dict[str, type[Batching]] = {
+    "nodes": NodeBatching,
+    "neighbourhoods": NeighbourhoodBatching,
+    "graphs": GraphBatching,
+}
 
 
 def _triangles(count: int) -> Array:

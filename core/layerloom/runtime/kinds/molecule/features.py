@@ -1,0 +1,112 @@
+"""Molecules as graphs, with the usual features of atoms and bonds.
+
+A saved model depends on these and their order, so a change needs a new encoder.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...base.progress import report
+from ...model.source import Array
+
+# Each is 0 or 1 for each of its values. Any other value is none of them.
+_ATOM_KINDS: dict[str, Sequence[object]] = {
+    "element": (
+        "C", "N", "O", "S", "F", "Cl", "Br", "I", "P", "B", "Si", "Se", "H", "Na", "K", "Li", "Ca",
+        "Mg", "Al", "Fe", "Zn", "Cu", "Pt", "Sn", "As", "Hg",
+    ),
+    "neighbours": range(6),
+    "hydrogens": range(5),
+    "charge": (-1, 1),
+    "hybridisation": ("SP", "SP2", "SP3"),
+    "aromatic": (True,),
+    "smallest ring": range(3, 9),
+    "in a ring": (True,),
+    "chirality": ("R", "S"),
+}  # fmt: skip
+# The last three are the atom's parts in Wildman and Crippen's and in Ertl's estimates.
+_ATOM_NUMBERS = ("mass", "logP", "refractivity", "polar surface")
+_BOND_KINDS: dict[str, Sequence[object]] = {
+    "bond": ("SINGLE", "DOUBLE", "TRIPLE", "AROMATIC"),
+    "conjugated": (True,),
+    "in a ring": (True,),
+    "stereo": ("STEREOZ", "STEREOE"),
+}
+
+
+def _names(kinds: dict[str, Sequence[object]]) -> list[str]:
+    return [n if v is True else f"{n}={v}" for n, values in kinds.items() for v in values]
+
+
+ATOM_FLAGS, BOND_FEATURES = _names(_ATOM_KINDS), _names(_BOND_KINDS)
+ATOM_FEATURES = [*ATOM_FLAGS, *_ATOM_NUMBERS]
+
+
+class MoleculeGraphs(NamedTuple):
+    atoms: Array
+    members: Array  # each atom's molecule
+    edges: Array  # each bond in both directions, sorted by source
+    bonds: Array  # for each edge
+
+
+def graphs_of(molecules: Sequence[Any]) -> MoleculeGraphs:
+    """One that is None stands as a single blank atom, so that every row has a graph."""
+    from rdkit.Chem import rdMolDescriptors as descriptors
+
+    atoms: list[tuple[object, ...]] = []
+    bonds: list[tuple[object, ...]] = []
+    numbers, ends, sizes = [], [], []
+    for number, molecule in enumerate(molecules):
+        report("Turning molecules into graphs", number / len(molecules))
+        first = len(atoms)
+        sizes.append(molecule.GetNumAtoms() if molecule else 1)
+        if not molecule:
+            atoms.append((None,) * len(_ATOM_KINDS))
+            numbers.append([0.0] * len(_ATOM_NUMBERS))
+            continue
+        rings = molecule.GetRingInfo()
+        crippen = descriptors._CalcCrippenContribs(molecule)
+        for place, surface in enumerate(descriptors._CalcTPSAContribs(molecule)):
+            atom = molecule.GetAtomWithIdx(place)
+            atoms.append(_kinds_of_atom(atom, rings.MinAtomRingSize(place)))
+            numbers.append([atom.GetMass(), *crippen[place], surface])
+        for bond in map(molecule.GetBondWithIdx, range(molecule.GetNumBonds())):
+            ends.append((first + bond.GetBeginAtomIdx(), first + bond.GetEndAtomIdx()))
+            order, stereo = bond.GetBondType().name, bond.GetStereo().name
+            bonds.append((order, bond.GetIsConjugated(), bond.IsInRing(), stereo))
+    one_way = np.array(ends, np.int64).reshape(-1, 2).T
+    edges = np.concatenate([one_way, one_way[::-1]], axis=1)
+    by_source = np.argsort(edges[0], kind="stable")
+    return MoleculeGraphs(
+        np.hstack([_flags(atoms, _ATOM_KINDS), np.array(numbers, np.float32)]),
+        np.repeat(np.arange(len(sizes)), sizes),
+        np.ascontiguousarray(edges[:, by_source]),
+        np.tile(_flags(bonds, _BOND_KINDS), (2, 1))[by_source],
+    )
+
+
+def _kinds_of_atom(atom: Any, smallest_ring: int) -> tuple[object, ...]:
+    return (
+        atom.GetSymbol(),
+        atom.GetDegree(),
+        atom.GetTotalNumHs(),
+        max(-1, min(atom.GetFormalCharge(), 1)),
+        atom.GetHybridization().name,
+        atom.GetIsAromatic(),
+        smallest_ring,
+        smallest_ring > 0,
+        atom.GetProp("_CIPCode") if atom.HasProp("_CIPCode") else "",
+    )
+
+
+def _flags(rows: list[tuple[object, ...]], kinds: dict[str, Sequence[object]]) -> Array:
+    """Few rows differ, so each distinct one is worked out once."""
+    distinct: dict[tuple[object, ...], int] = {}
+    codes = np.array([distinct.setdefault(row, len(distinct)) for row in rows], np.int64)
+    flags = [
+        [has == value for has, values in zip(row, kinds.values(), strict=True) for value in values]
+        for row in distinct
+    ]
+    return np.array(flags, np.float32).reshape(-1, len(_names(kinds)))[codes]

@@ -1,0 +1,94 @@
+"""A table's SMILES as molecules, each in its one canonical spelling."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ...base.errors import Caution, counted
+from ...base.progress import report
+from ...model.source import Array, Labels, Source
+from ..table.table import Table
+from .features import MoleculeGraphs, graphs_of
+
+_MOST_NAMED = 5
+
+
+def parsed(smiles: str) -> Any:
+    """RDKit's molecule, or None. Words after a space are not taken for its name."""
+    from rdkit import Chem, rdBase
+
+    options: Any = Chem.SmilesParserParams()
+    options.parseName = False
+    with rdBase.BlockLogs():
+        molecule = Chem.MolFromSmiles(smiles.strip(), options) if smiles.isascii() else None
+    return molecule if molecule and molecule.GetNumAtoms() else None
+
+
+def canonical(smiles: str) -> str:
+    """Empty if it cannot be read."""
+    from rdkit import Chem
+
+    if (molecule := parsed(smiles)) is None:
+        return ""
+    for atom in molecule.GetAtoms() if ":" in smiles else ():
+        atom.SetAtomMapNum(0)
+    spelling: str = Chem.MolToSmiles(molecule)
+    return spelling if spelling == smiles or parsed(spelling) else ""
+
+
+def _why_unreadable(smiles: str) -> str:
+    from rdkit import Chem, rdBase
+
+    if not smiles:
+        return "no molecule"
+    with rdBase.BlockLogs():
+        unchecked = smiles.isascii() and " " not in smiles and Chem.MolFromSmiles(smiles, False)
+        problems = Chem.DetectChemistryProblems(unchecked) if unchecked else ()
+    return " ".join(problems[0].Message().split()) if problems else "not valid SMILES"
+
+
+class Molecules(Source):
+    def __init__(self, table: Table, column: str, by_scaffold: bool = False) -> None:
+        super().__init__(table.path, table.count)
+        self.table, self.column, self.notes, self.keys = table, column, table.notes, table.keys
+        written = table.cells(column).written
+        spellings = []
+        for number, each in enumerate(written.values):
+            report("Reading the molecules", number / len(written.values))
+            spellings.append(canonical(each))
+        self.smiles = written.renamed(spellings)
+        cells = self.keys["smiles"] = written.texts()
+        unreadable = np.flatnonzero(self.smiles.codes < 0).tolist()
+        self.lost = {row: _why_unreadable(cells[row]) for row in unreadable}
+        self.notes += [self._lost_note()] if self.lost else []
+        self.families = self._scaffolds() if by_scaffold else None
+
+    @property
+    def names(self) -> list[str]:
+        return super().names or self.keys["smiles"]
+
+    @cached_property
+    def graphs(self) -> MoleculeGraphs:
+        return graphs_of([parsed(each) for each in self.smiles.texts()])
+
+    def digests(self, columns: Sequence[str]) -> Array:
+        others = self.table.digests([each for each in columns if each != self.column])
+        return others + (self.smiles.codes + 1).astype(np.uint64)
+
+    def _scaffolds(self) -> Array:
+        """Bemis and Murcko's: the rings and what links them. All chains have the empty one."""
+        from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
+
+        found = Labels.of(MurckoScaffoldSmiles(mol=parsed(each)) for each in self.smiles.values)
+        return self.smiles.spread(found.codes, -1)
+
+    def _lost_note(self) -> str:
+        rows = [f"row {self.table.file_rows[row] + 1} ({why})" for row, why in self.lost.items()]
+        others = [str(self.table.file_rows[row] + 1) for row in list(self.lost)[_MOST_NAMED:200]]
+        more = f"; also {'rows' if others[1:] else 'row'} {', '.join(others)}" if others else ""
+        return Caution(
+            f"{counted(len(rows), 'molecule')} in {self.column!r} cannot be read: "
+            f"{'; '.join(rows[:_MOST_NAMED])}{more}{' and more' if rows[200:] else ''}."
+        )
