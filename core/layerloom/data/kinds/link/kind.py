@@ -68,7 +68,7 @@ class LinkSets(Kind):
         outputs: dict[str, Encoder] = {
             "link": encoders.LinksEncoder(nodes, relations, source.graph.packed())
         }
-        used = [rules.source, rules.relation, rules.target]
+        used = rules.link_columns
         columns = [_column(edges, name, used) for name in edges.columns]
         files = replace(rules, edge_columns=stored_columns(edges, used)).to_json()
         targets = Targets([], [], method="random")

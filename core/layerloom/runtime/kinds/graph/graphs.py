@@ -42,6 +42,10 @@ class GraphRules:
         return {"graph": asdict(self)}
 
     @property
+    def link_columns(self) -> list[str]:
+        return [name for name in (self.source, self.relation, self.target) if name]
+
+    @property
     def edge_syntaxes(self) -> dict[str, Syntax]:
         stored = self.edge_columns or {self.source: {}, self.target: {}}
         return {name: Syntax(**each) for name, each in stored.items()}

@@ -32,7 +32,7 @@ def open_source(path: Path, encoding: Encoding, to_predict: bool) -> Source:
     if to_predict:
         return Questions(path, *_asked_in(file, reader, rules), graph)
     table = whole.edges if whole else reader.expecting(rules.edge_syntaxes).read(file)
-    table.require([*filter(None, (rules.source, rules.relation, rules.target))])
+    table.require(rules.link_columns)
     shares = encoding.reading.files["shares"]
     return Links(table, rules, (graph.nodes, graph.relations), graph.features, shares)
 
@@ -41,19 +41,15 @@ def _asked_in(path: Path, reader: TableReader, rules: GraphRules) -> tuple[Table
     """The columns have the names of the training data or the usual ones, or else their order."""
     usual = usual_names(rules)
     for each in (usual,) if rules.source.startswith("column ") else (rules, usual):
-        names = [*filter(None, (each.source, each.relation, each.target))]
-        table = reader.expecting(dict.fromkeys(names, Syntax())).read(path)
-        if all(map(table.has, names[:-1])):
+        table = reader.expecting(dict.fromkeys(each.link_columns, Syntax())).read(path)
+        if all(map(table.has, each.link_columns[:-1])):
             return table, each
-    stored, width = list(rules.edge_syntaxes), len(table.columns)
-    own = [*filter(None, (rules.source, rules.relation, rules.target))]
-    order = stored if width == len(stored) else own
-    source, relation, target = (
-        f"column {order.index(name) + 1}" if name in order else name
-        for name in (rules.source, rules.relation, rules.target)
-    )
-    if width not in (len(stored), len(names) - 1, len(names)) or not table.has(source):
-        raise UserError(
-            f"{path} needs the columns {listed(names[:-1])}, and may have {names[-1]!r}."
-        )
-    return table, replace(rules, source=source, relation=relation, target=target)
+    for order in list(rules.edge_syntaxes), rules.link_columns, rules.link_columns[:-1]:
+        titles = {name: f"column {number}" for number, name in enumerate(order, 1)}
+        table = reader.expecting(dict.fromkeys(titles.values(), Syntax())).read(path)
+        if table.columns == list(titles.values()):
+            source, relation = titles[rules.source], titles.get(rules.relation, "")
+            target = titles.get(rules.target, usual.target)
+            return table, replace(rules, source=source, relation=relation, target=target)
+    *needed, last = usual.link_columns
+    raise UserError(f"{path} needs the columns {listed(needed)}, and may have {last!r}.")
