@@ -1,5 +1,6 @@
 """Which files hold a graph's nodes and edges, and which columns its ids and ends."""
 
+import os
 import re
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -10,7 +11,6 @@ from layerloom.data.found import Found
 from layerloom.data.kinds.table.targets import find_column
 from layerloom.project.data_settings import GraphOptions
 from layerloom.runtime.base.errors import UserError, listed
-from layerloom.runtime.base.folders import list_files
 from layerloom.runtime.kinds.graph.graphs import GraphRules, GraphTables
 from layerloom.runtime.kinds.graph.opening import in_graph_format
 from layerloom.runtime.kinds.table.formats.folders import parts_among, tables_among
@@ -18,7 +18,7 @@ from layerloom.runtime.kinds.table.spelling import name_key
 from layerloom.runtime.kinds.table.table import Table
 from layerloom.runtime.model.reading import Reading
 
-_EDGE_FILE = re.compile(r"(?i)edge|link|cites|citations|connections|relationships|(\b|_)ties")
+_EDGE_FILE = re.compile(r"(?i)(\b|_)(edge|links|cites|citations|connections|relationships|ties)")
 _NODE_FILE = re.compile(r"(?i)node|vert(ex|ices)|label|feature")
 _EDGE_SUFFIXES = (".edges", ".edgelist", ".cites")
 _NAMED = "( ?(node|id|name|entity))*"
@@ -45,13 +45,12 @@ def find_graph(found: Found) -> FoundGraph | None:
 
 
 def _in_folder(found: Found) -> FoundGraph | None:
-    options, folder, files = found.settings.graph, found.path, list_files(found.path)
+    options, folder, files = found.settings.graph, found.path, sorted(os.listdir(found.path))
+    files = [name for name in files if not name.startswith((".", "~$"))]
     if absent := [name for name in (options.edges, options.nodes) if name and name not in files]:
         raise UserError(f"{folder} has no file {absent[0]!r}, only {listed(files)}.")
     names = tables_among(files) + [name for name in files if name.endswith(_EDGE_SUFFIXES)]
-    names = [
-        n for n in names if "/" not in n and n != "graphs.csv" and not n.endswith(("npy", "npz"))
-    ]
+    names = [n for n in names if n != "graphs.csv" and not n.endswith(("npy", "npz"))]
     is_few = len(files) <= 3 * _MOST_FILES and len(names) <= _MOST_FILES
     named = [name for name in names if _EDGE_FILE.search(name)] if is_few else []
     if stated := options.edges or ("edges.csv" if "edges.csv" in files else ""):
@@ -67,7 +66,7 @@ def _in_folder(found: Found) -> FoundGraph | None:
             ):
                 return graph
         except UserError:
-            if named:
+            if stated:
                 raise
     return None
 
@@ -97,7 +96,7 @@ def _of_files(
             if unused := [name for name in others if name != node_file]:
                 edges.notes.append(f"Not used: {listed(unused)}.")
             return FoundGraph(tables, replace(rules, nodes=node_file, id=id))
-    return FoundGraph(GraphTables(None, edges), rules) if is_stated or not others else None
+    return FoundGraph(GraphTables(None, edges), rules) if is_stated else None
 
 
 def _id_column(nodes: Table, in_edges: set[str], is_meant: bool) -> str:
