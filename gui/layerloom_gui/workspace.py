@@ -75,6 +75,8 @@ class Workspace(QStackedWidget):
         _fill(self._upper, {self.layers: 0, centre: 1, self.side: 0})
         self.design = QSplitter(Qt.Orientation.Vertical)
         _fill(self.design, {self._upper: 3, self.below: 2})
+        self._page: QWidget | None = None
+        self._seen_nodes: set[str] = set()
         self.switch = self._pages(Data=self.data, Design=self.design, Results=self.outcomes)
         self._is_wide = False  # code and the summary have a width of their own
         self.reset_layout()
@@ -212,8 +214,12 @@ class Workspace(QStackedWidget):
 
     def _fit_canvas(self) -> None:
         """Other data may have brought another network while it was out of sight."""
-        if self.currentWidget() is self.design and self.canvas.keeps_fit:
+        nodes = {node.id for node in self._editor.project.graph.nodes}
+        if self.currentWidget() is self.design and nodes != self._seen_nodes:
             self.canvas.fit()
+        if self.design in (self.currentWidget(), self._page):
+            self._seen_nodes = nodes
+        self._page = self.currentWidget()
 
     def _fit_side(self) -> None:
         palette, centre, side = self._upper.sizes()

@@ -110,7 +110,7 @@ def _against(found: Comparison) -> str:
     is_percent = metric_named(metric).is_percent
 
     def amount(value: float) -> str:
-        text = f"{100 * value:.1f}" if is_percent else format_score(metric, value, digits=3)
+        text = f"{100 * value:z.1f}" if is_percent else format_score(metric, value, digits=3)
         return text.replace("-", "−")
 
     side, sign = ("better", 1) if found.lead > 0 else ("worse", -1)

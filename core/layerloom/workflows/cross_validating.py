@@ -119,7 +119,7 @@ def _keep(final: Assessment, folds: list[_Fold]) -> None:
     ]
     table = Table("Each fold", "", ["fold", "samples", *map(metric_label, scores[0])], rows)
     results = Results(
-        {"folds": table} | figures,
+        figures | {"folds": table},
         intervals(ours),
         len(ours.rows),
         compare(ours, rivals),

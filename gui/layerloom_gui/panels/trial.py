@@ -19,7 +19,7 @@ from layerloom_gui.panels.trial_inputs import Entry, entry_for
 from layerloom_gui.panels.trial_sampling import SamplingControls
 from layerloom_gui.state.training import Training
 from layerloom_gui.views.card import Card
-from layerloom_gui.views.shelf import Shelf
+from layerloom_gui.views.gallery import Gallery
 from layerloom_gui.widgets import STRETCH, button, column, holding, label, row
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 Given = Path | str | dict[str, str] | Array | Request
 
+_CARD_WIDTH = 420
 _HINTS = {
     "drawing": "Draw something, or drop an image here.",
     "text": "Type a sentence, or drop a file here.",
@@ -50,9 +51,9 @@ class TrialPanel(QWidget):
         self._next: list[Given] = []  # the latest input, if it came while another was being tried
         self.setAcceptDrops(True)
         self.entry: Entry | None = None
-        self.hint, self.shelf = label(style="muted", wrap=True), Shelf()
+        self.hint, self.shelf = label(style="muted", wrap=True), Gallery()
         self.hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.cards = [self.shelf.adopt(Card("Prediction"))]
+        self.cards = [self.shelf.adopt(Card("Prediction", width=_CARD_WIDTH))]
         whole = button("Predict to CSV…", predict)
         whole.setToolTip("Predict every sample of a file or folder")
         self._actions = holding(column(button("Try a file…", self._choose), whole, STRETCH))
@@ -151,7 +152,9 @@ class TrialPanel(QWidget):
             self._try(self._next.pop())
 
     def _show(self, figures: list[Figure]) -> None:
-        self.cards += [self.shelf.adopt(Card()) for _ in figures[len(self.cards) :]]
+        self.cards += [
+            self.shelf.adopt(Card(width=_CARD_WIDTH)) for _ in figures[len(self.cards) :]
+        ]
         for card, figure in zip(self.cards, figures, strict=False):
             card.show_figure(figure)
         if not figures:

@@ -252,25 +252,25 @@ def confusion(outcome: Classified, classes: list[str]) -> Chart:
 def roc(outcome: Classified, classes: list[str]) -> Chart:
     series = [Series("chance", np.array([0, 1]), np.array([0, 1]), "dashed", MUTED, "")]
     for index, ranking in list(outcome.rankings.items())[: charts.MOST_CURVES]:
-        legend = f"{classes[index]}: {ranking.auc():.3f}"
+        legend = f"{classes[index]}: AUC {ranking.auc():.3f}"
         series.append(Series(classes[index], *_thinned(*ranking.roc()), "line", index, legend))
     if len(classes) == 2:
         recall = outcome.tally.recall
         series.append(Series("threshold", 1 - recall[:1], recall[1:], "rings", STRONG))
-    return Chart("ROC", "AUC of", _share("false positive rate"), _share("recall"), series)
+    return Chart("ROC", "", _share("false positive rate"), _share("recall"), series)
 
 
 def precision_recall(outcome: Classified, classes: list[str]) -> Chart:
     series = []
     for index, ranking in list(outcome.rankings.items())[: charts.MOST_CURVES]:
         precision, recall = ranking.precision_recall()
-        legend = f"{classes[index]}: {np.diff(recall, prepend=0) @ precision:.3f}"
+        legend = f"{classes[index]}: AP {np.diff(recall, prepend=0) @ precision:.3f}"
         curve = _thinned(np.append(0, recall), np.append(precision[0], precision))
         series.append(Series(classes[index], *curve, "line", index, legend))
     if len(classes) == 2:
         tally = outcome.tally
         series.append(Series("threshold", tally.recall[1:], tally.precision[1:], "rings", STRONG))
-    caption = "average precision of"
+    caption = "AP is the average precision"
     return Chart("Precision and recall", caption, _share("recall"), _share("precision"), series)
 
 
