@@ -6,10 +6,11 @@ from layerloom.analysis.blocks import check_sharing
 from layerloom.analysis.design_flaws import design_flaws
 from layerloom.analysis.fixes import output_fix, remove_branch
 from layerloom.analysis.graph_check import GraphCheck
-from layerloom.analysis.objectives import Steps, objective_faults, untrained
+from layerloom.analysis.objectives import Steps, generator_of, objective_faults, untrained
 from layerloom.analysis.result import Fix, Problem
 from layerloom.layers.faults import Fault
 from layerloom.project import edits
+from layerloom.project.data_settings import DataSettings
 from layerloom.project.graph import OUTSIDE
 
 
@@ -23,6 +24,7 @@ def check_whole(check: GraphCheck) -> None:
         _check_objectives(check, network)
     if check.project.data and not check.in_block:
         _check_fields(check)
+        _check_condition(check, network, check.project.data)
         _check_batch(check)
     for step, fault in design_flaws(network):
         check.report(step.node, str(fault), check.fix(fault, step.node, step.wires), warning=True)
@@ -105,6 +107,17 @@ def _check_batch(check: GraphCheck) -> None:
         fix = Fix("Take 512 nodes at a time", lambda project: project.replace(recipe=changed))
         message = "Each node brings its own sample of neighbours, so a batch cannot hold them all."
         check.problems.append(Problem(message, fix=fix))
+
+
+def _check_condition(check: GraphCheck, network: Steps, data: DataSettings) -> None:
+    generator, target = generator_of(network), check.project.data_schema.find("", "target")
+    is_named = data.task == "generate" and data.targets != data.guessed_targets
+    if generator and target and is_named and not generator.classes:
+        message = (
+            f"is told no Target, so its samples lack {target.name!r}. Name no target in the data, "
+            "and that is generated with the other columns."
+        )
+        check.report(generator.end.node, message, warning=True)
 
 
 def _check_branches(check: GraphCheck) -> None:

@@ -3,6 +3,7 @@
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import torch
@@ -26,6 +27,7 @@ from layerloom.inspection.probes.surface import surface
 from layerloom.inspection.views import OVERVIEW, PROBED
 from layerloom.inspection.what_if import with_typed_weights
 from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.fit.phases import task_noise
 from layerloom.training.monitor import Monitor, Reading, Unavailable, Watch
 
 PROBES: dict[str, Callable[[ProbedNetwork, Watch], Reading]] = {
@@ -118,8 +120,11 @@ def read(probed: ProbedNetwork, name: str, watch: Watch) -> Reading:
         raise UserError(f"The view {name!r} does not suit this network and its data.")
     probed.module.eval()
     probed.loop_step = _loop_step(name, watch)
+    # With its noise at the mean, a generator would show one point.
+    is_generator = probed.signature.sampler and not probed.signature.outputs
+    noise = task_noise(probed.module) if is_generator else nullcontext()
     try:
-        with with_typed_weights(probed, watch):
+        with with_typed_weights(probed, watch), noise:
             return PROBES[name](probed, watch)
     finally:
         probed.loop_step = None  # Checkups must not depend on what is watched.

@@ -107,9 +107,9 @@ class AdversarialLoss(Loss):
             "least squares": ("({0} - 1).square().mean()", "{1}.square().mean()"),
         }[self.form]
         if len(site.inputs) == 1:
-            return real, "to pass for real"
+            return real, "pass for real"
         both = f"{real} + {fake}"
-        return both if self.weight == 1 else f"({both})", "to tell real from fake"
+        return both if self.weight == 1 else f"({both})", "real or fake"
 
 
 _NT_XENT = '''

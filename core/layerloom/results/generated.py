@@ -42,6 +42,7 @@ def sample_figures(probed: ProbedNetwork, rows: Array) -> dict[str, Figure]:
     if not np.isin(rows, training).all():
         remark = _on_copies(apart, _nearest(scorer, scorer.real(rows[:_CHECKED]), training)[1])
     return {
+        "new-samples": try_sampling(probed, Request(1))[-1],
         "likeness": Table("Likeness to the data", caption, ["", *sets], cells),
         "nearest": _pairs(probed, made[:_PAIRS], scorer.real(nearest[:_PAIRS]), remark),
     }

@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from layerloom.analysis.analyse import analyse
+from layerloom.analysis.objectives import field_of, generator_of, phases_of
 from layerloom.analysis.places import every_place
 from layerloom.analysis.result import Analysis
 from layerloom.layers.blocks import BlockUse
 from layerloom.project.document import Project
+from layerloom.project.recipe import Recipe
 from layerloom.results.stored import Results
 from layerloom.runs.folder import Report, Run
 from layerloom.runtime.base.errors import counted
@@ -58,6 +60,9 @@ def _data(project: Project, encoding: Encoding, analysis: Analysis) -> Iterator[
             yield f"It also saw {_listed(known)} for the steps that it forecast."
     elif wanted:
         yield f"A neural network predicted {wanted} from {given}."
+    elif generator := generator_of({step.node.id: step for step in analysis.network}):
+        by = "".join(f", given {field_of(each).name}" for each in generator.classes)
+        yield f"A neural network was trained to generate {given}{by}."
     else:
         yield f"A neural network was trained on {given}."
     columns = [column for each in encoders for column in getattr(each, "columns", [])]
@@ -101,7 +106,7 @@ def _split(project: Project, encoding: Encoding, results: Results | None) -> Ite
 
 def _network(analysis: Analysis, report: Report) -> Iterator[str]:
     steps = [each.step for each in every_place(analysis) if not each.step.plan.binding]
-    steps = [each for each in steps if not isinstance(each.layer, BlockUse)]
+    steps = [each for each in steps if not isinstance(each.layer, BlockUse) and each.layer.outputs]
     size = counted(analysis.parameters, "parameter")
     if len(steps) <= _MOST_LAYERS:
         layers = [_named(step.layer.title, step.plan.summary) for step in steps]
@@ -129,6 +134,8 @@ def _training(project: Project, report: Report) -> Iterator[str]:
         f"batch size {recipe.batch_for(project.data_schema.samples.train)}",
         f"seed {recipe.seed}",
     ]
+    if "adam" in recipe.optimiser and recipe.adam_momentum != Recipe().adam_momentum:
+        details.append(f"β₁ {recipe.adam_momentum:g}")
     details += [f"L1 penalty {recipe.l1_penalty:g}"] if recipe.l1_penalty else []
     details += [f"gradients clipped at {recipe.clip_gradients:g}"] if recipe.clip_gradients else []
     details += [f"rate set to {rate:g} at epoch {at:.3g}" for at, rate in report.rate_changes]
@@ -137,10 +144,27 @@ def _training(project: Project, report: Report) -> Iterator[str]:
         f"It was trained{on} for {counted(report.epochs, 'epoch')} with "
         f"{_OPTIMISERS.get(recipe.optimiser, recipe.optimiser.title())} ({', '.join(details)})."
     )
-    if report.kept == "best epoch" and has_validation:
+    yield from _phases(analyse(project))
+    if report.kept == "average":
+        yield "A running average of the weights, over about the last tenth of the steps, was kept."
+    elif report.kept == "last epoch":
+        yield "The weights of the last epoch were kept."
+    elif has_validation:
         has_classes = any(each.classes or each.label_names for each in project.data_schema.fields)
-        score = recipe.best_by if has_classes else "loss"
+        score = recipe.best_by if has_classes and losses else "loss"
         yield f"The weights of the epoch with the best validation {score} were kept."
+
+
+def _phases(analysis: Analysis) -> Iterator[str]:
+    phases, turns = phases_of({step.node.id: step for step in analysis.network}), []
+    for phase in phases:
+        others = "the other weights" if phases[1:] else "the weights"
+        weights = analysis.steps[phase.trains].node.name if phase.trains else others
+        losses = _listed([_named(each.layer.title, each.plan.summary) for each in phase.ends])
+        rate = f" at {phase.rate:g} times the rate" if phase.rate != 1 else ""
+        turns.append(f"{weights} by {losses}{rate}")
+    if turns:
+        yield f"Each step updated {', and then '.join(turns)}."
 
 
 def _evaluation(

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from layerloom.figures.kinds import STRONG, Chart, Picture, Tiles, image_of, scatter
-from layerloom.figures.scales import cell_centres
+from layerloom.figures.kinds import Chart, Picture, Tiles, image_of, scatter
+from layerloom.figures.scales import cell_centres, padded
 from layerloom.inspection import generated
 from layerloom.inspection.generated import COLUMNS, POINTS
 from layerloom.inspection.probed_network import ProbedNetwork, array
@@ -51,14 +51,16 @@ def denoising(probed: ProbedNetwork, watch: Watch) -> Chart | Tiles:
     charts = [generated.beside_real(probed, each) for each in stages]
     points = np.array([np.c_[each.series[1].x, each.series[1].y] for each in charts])
     links = np.stack([points[:-1], points[1:]], axis=2).reshape(-1, 2)
-    real, ends = charts[-1].series
+    real, ends = (last := charts[-1]).series
     series = [
         real,
         scatter("path", links, 0, "links"),
         scatter("noise", points[0], 0, "rings"),
         ends,
     ]
-    return replace(charts[-1], title="Denoising", caption="each sample's path", series=series)
+    shown = np.concatenate([links, np.c_[real.x, real.y]])
+    x, y = (replace(a, limits=padded(v)) for a, v in zip((last.x, last.y), shown.T, strict=True))
+    return Chart("Denoising", "each sample's path", x, y, series)
 
 
 def next_character(probed: ProbedNetwork, watch: Watch) -> Chart:
@@ -134,5 +136,5 @@ def _with_verdicts(probed: ProbedNetwork, chart: Chart) -> Chart:
     scores = array(probed.trace([points])[judge.wires[0].source]).reshape(_FIELD_SIDE, -1)
     heat = Picture(scores, "diverging", (-4, 4), "discriminator's score")
     real, made = chart.series
-    series = [real, replace(made, colour=STRONG)]
-    return replace(chart, caption="red looks real, blue fake", series=series, heat=heat)
+    series = [real, replace(made, colour=2)]
+    return replace(chart, caption="orange looks real, blue fake", series=series, heat=heat)

@@ -69,15 +69,23 @@ def seeded(device: torch.device, seed: int = 0) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def task_noise(model: nn.Module) -> Iterator[None]:
+    """As for predicting, except that the noise or the views which make the task stay random."""
+    for layer in model.modules():
+        layer.training = getattr(layer, "sets_the_task", False)
+    try:
+        with seeded(next(model.parameters()).device):
+            yield
+    finally:
+        model.eval()
+
+
 @torch.no_grad()
 def validation_loss(model: nn.Module, signature: Signature, batches: Iterable[Batch]) -> float:
-    """As for predicting, except that the noise or the views which make the task stay random."""
-    for layer in model.eval().modules():
-        layer.training = getattr(layer, "sets_the_task", False)
     losses, sizes = [], []
-    with seeded(next(model.parameters()).device):
+    with task_noise(model):
         for batch in batches:
             losses.append(batch_loss(model, signature, batch))
             sizes.append(len(batch[signature.inputs[0].name]))
-    model.eval()
     return float(np.average(torch.stack(losses).tolist(), weights=sizes))
