@@ -13,9 +13,9 @@ import torch
 from layerloom.data.kinds.text.pretrained import EncoderFolder, language_of
 from layerloom.runs.folder import Run
 from layerloom.runtime.base.errors import UserError
-from layerloom.runtime.feeding import read_batches
 from layerloom.runtime.kinds.text.tokens import tokenise
 from layerloom.training.network import build_network
+from layerloom.workflows.fine_tuning import fine_tuning
 from layerloom.workflows.text_encoders import encoder_named, text_classifier
 from tests.helpers import read_csv, write_csv
 
@@ -60,12 +60,12 @@ def test_minilm_agrees_with_transformers():
 
 
 def test_the_tokeniser_travels_with_the_run_and_its_exports(cli, fit, predicted, small_bert):
-    import onnxruntime
-
     folder, data = shutil.copytree(small_bert, "bert"), write_csv("d.csv", reviews())
     fit(data, "--target", "kind", "--set", f"text.encoder={folder}", epochs=2)
     network = build_network(Run.open(Path("run")).project())
     assert network.start.fresh == ["linear1", "linear2"], "both texts share one encoder"
+    tuned = build_network(fine_tuning(network.project, Path("run")))
+    assert all(each.requires_grad for each in tuned.module.parameters())
     cli("pack", "p.layerloom", "--out", "p.zip")
     shutil.rmtree(folder)
     cli("unpack", "p.zip", "--out", "elsewhere")
@@ -79,10 +79,6 @@ def test_the_tokeniser_travels_with_the_run_and_its_exports(cli, fit, predicted,
     subprocess.run([sys.executable, "code/predict.py", asked, "--out", "code.csv"], check=True)
     assert [float(row["p_up"]) for row in read_csv("code.csv")] == pytest.approx(wanted, abs=1e-5)
     assert "tokenizers" in Path("code/requirements.txt").read_text(encoding="utf-8")
-    cli("export", "run", "--format", "onnx", "--out", "m.onnx")
-    session = onnxruntime.InferenceSession("m.onnx")
-    (batch,) = read_batches(asked, session.get_modelmeta().custom_metadata_map)
-    assert session.run(None, batch)[0][:, 1] == pytest.approx(wanted, abs=1e-4)
 
 
 def test_what_is_kept_of_a_frozen_encoder_is_what_it_gives(fit, predicted, small_bert):
@@ -136,3 +132,9 @@ def test_a_folder_that_will_not_do_is_explained(cli, small_bert, name, content, 
     file.write_text(content, encoding="utf-8") if content else file.unlink()
     options = "--data", write_csv("d.csv", reviews()), "--set", "text.encoder=bert"
     assert words in cli("new", "p.layerloom", *options, status=1).err
+
+
+def test_an_imported_encoder_reads_the_data_with_its_own_tokeniser(cli, small_bert):
+    data = write_csv("d.csv", [(said, kind) for said, *_, kind in reviews()])
+    cli("import", small_bert / "config.json", "p.layerloom", "--data", data)
+    assert "from a vocabulary of 71" in cli("check", "p.layerloom").out

@@ -31,6 +31,8 @@ SHOWN_ON = {
     "shifts": ["feature-maps", "grad-cam", "convolution", "top-patches"],
     "forecast-lstm": ["forecast", "states", "time-gradients", "cell"],
     "char-rnn": ["generated", "next-character"],
+    "translate-lstm": ["alignment"],
+    "tagger": ["tags"],
     "transformer": ["attention"],
     "diffusion": ["denoising"],
     "gcn": ["graph", "messages"],

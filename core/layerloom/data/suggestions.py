@@ -39,6 +39,7 @@ class Suggestion:
     before_head: Sequence[str] = ()  # layers to put before the template's first Linear
     augmentation: Augmentation = Augmentation()  # noqa: RUF009  It is frozen.
     is_for_photos: bool = False  # whether a pretrained network would do better
+    validation: float = 0  # a share in place of the usual one, if fewer samples will do
     prose: Prose | None = None
 
 

@@ -82,7 +82,7 @@ def carried_values(encoding: Encoding, signature: Signature | None = None) -> st
         found.append(f"the usual size of the errors in {listed(bounded)}")
     if weighed := [each.field for each in ends if each.class_weights]:
         found.append(f"how common each class of {listed(weighed)} is")
-    return "; ".join(found)
+    return "; ".join(dict.fromkeys(found))
 
 
 def _of_field(name: str, field: dict[str, Any]) -> Iterator[str]:

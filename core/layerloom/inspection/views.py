@@ -83,6 +83,11 @@ VIEWS = {each.name: each for each in (
              lambda t: t.generator, seconds=0.3),
     ViewKind("denoising", "Denoising", "Predictions", "The steps from pure noise to a sample.",
              lambda t: t.denoises),
+    ViewKind("alignment", "Alignment", "Predictions",
+             "What the network writes, and where in the text it looks meanwhile.",
+             lambda t: t.predicts("translation") and t.of_kind("cross_attention"), _BOTH),
+    ViewKind("tags", "Predicted tags", "Predictions", "Sentences, coloured by their tags.",
+             lambda t: t.predicts("tags"), _SAMPLE),
     ViewKind("graph", "Graph", "Predictions", "The graph, coloured by prediction.",
              lambda t: t.analysis.graph_task, _SAMPLE),
     ViewKind("masks", "Overlays", "Predictions", "True and predicted masks, boxes or images.",
@@ -129,6 +134,7 @@ PROBED = {name: kind for name, kind in VIEWS.items() if not kind.recorded} | {
 }
 
 _TELLING = (
+    "alignment", "tags",
     "reconstructions", "decoder", "samples", "denoising", "boundary",
     "responses", "fit", "forecast", "generated", "graph",
     "masks", "attention", "time-gradients", "states",

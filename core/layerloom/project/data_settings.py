@@ -40,7 +40,7 @@ class GeneratedOrigin(Settings):
         "xor", "circles", "moons", "spirals", "blobs", "ring", "wave", "two-branches", "seasons",
         "reviews", "sentences", "recall", "shapes", "masks", "communities", "molecules",
         "compounds", "families",
-        "sounds", "words", "speech", "dates",
+        "sounds", "words", "speech", "dates", "names",
     ] = setting("xor", "What to generate.")  # fmt: skip
     samples: int = setting(600, "How many to generate.", low=4, high=200_000)
     noise: float = setting(0.15, "How far samples stray from the pattern.", low=0, high=2)
@@ -49,7 +49,8 @@ class GeneratedOrigin(Settings):
     @property
     def idle_settings(self) -> list[str]:
         noiseless = self.pattern in (
-            "reviews", "sentences", "recall", "molecules", "dates", "compounds", "families",
+            "reviews", "sentences", "recall", "molecules", "dates", "names", "compounds",
+            "families",
         )  # fmt: skip
         return ["noise"] * noiseless + ["delay"] * (self.pattern != "recall")
 
@@ -230,7 +231,7 @@ class TranslationOptions(Settings):
         "auto", "The most steps on either side. Auto fits all but a few long texts.", high=1000
     )
     beam: int = setting(
-        1,
+        3,
         "How many candidates are kept while writing, for the final scores and predictions. With 1, "
         "the likeliest token is always taken.",
         high=64,

@@ -32,11 +32,16 @@ def fine_tuning(project: Project, run: Path) -> Project:
         if work and _USUAL_EPOCHS * (work + further) > _WORK:
             break
         changes = {"frozen": None, "rate_share": _PRETRAINED_SHARE}
-        project, work = edits.set_settings(project, step.node.id, changes), work + further
+        for use in (
+            each for each in analysis.network if step.node.id in (each.node.id, each.shares)
+        ):
+            project = edits.set_settings(project, use.node.id, changes)
+        work += further
     epochs = min(max(math.floor(_WORK / max(work, 1)), _FEWEST_EPOCHS), _MOST_EPOCHS)
     recipe = project.recipe.changed(epochs=epochs, batch_size=_BATCH, learning_rate=_RATE)
     return project.replace(recipe=recipe, start_from=str(run))
 
 
 def _frozen(analysis: Analysis) -> list[Step]:
-    return [step for step in analysis.network if step.node.settings.get("frozen")]
+    """A use that shares another's weights follows that one."""
+    return [s for s in analysis.network if s.node.settings.get("frozen") and not s.shares]

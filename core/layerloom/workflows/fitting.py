@@ -58,9 +58,8 @@ def data_at(origin: Origin, project: Project | None) -> DataSettings:
     if describe_origin(old.origin) == describe_origin(origin):
         return old.replace(origin=origin)  # the same data, moved
     is_own = isinstance(origin, FileOrigin)
-    if old.task == "reconstruct" or (
-        is_own and old.task in ("link", "forecast", "generate", "transcribe")
-    ):
+    is_lasting = old.task in ("link", "forecast", "generate", "transcribe", "translate", "tag")
+    if old.task == "reconstruct" or (is_own and is_lasting):
         new = new.replace(task=old.task if new.task == "auto" else new.task)
     if project and makes_samples(project) and new.task == "auto":
         # The made-up points keep their two dimensions, so that the plane can be drawn.
@@ -68,7 +67,9 @@ def data_at(origin: Origin, project: Project | None) -> DataSettings:
         new = new.replace(task="generate", roles=roles)
     if is_own:
         split = old.split if new.task == "generate" else new.split
-        new = new.replace(series=old.series, text=old.text, split=split)
+        new = new.replace(
+            series=old.series, text=old.text, translation=old.translation, split=split
+        )
     if is_own and project and project.data_schema.fields[0].holds == "sound":
         new = new.replace(augmentation=old.augmentation)
     return new.replace(images=old.images) if old.images.size == "large" else new

@@ -9,7 +9,7 @@ from layerloom.data.builtin.downloads import download
 from layerloom.data.builtin.origins import describe_origin, download_of
 from layerloom.data.dataset import Dataset, pinned
 from layerloom.data.kinds.table.choices import column_meant
-from layerloom.project.data_settings import Augmentation, DataSettings, FileOrigin, Task
+from layerloom.project.data_settings import Augmentation, DataSettings, FileOrigin, Split, Task
 from layerloom.project.document import Project
 from layerloom.project.schema import Schema
 from layerloom.runtime.base.errors import UserError, listed
@@ -85,6 +85,10 @@ def _suggested(settings: DataSettings, dataset: Dataset) -> Project:
 
 def _from_scratch(settings: DataSettings, dataset: Dataset) -> Project:
     suggestion = dataset.kind.suggest(dataset)
+    if suggestion.validation and settings.split.validation == Split().validation:
+        split = settings.split.changed(validation=suggestion.validation)
+        settings, dataset = _loaded(settings.replace(split=split), None)
+        suggestion = dataset.kind.suggest(dataset)
     if settings.augmentation == Augmentation():
         settings = settings.replace(augmentation=suggestion.augmentation)
     return _repaired(
@@ -114,6 +118,8 @@ def _require_columns(settings: DataSettings, dataset: Dataset) -> None:
 def _kind(schema: Schema) -> str:
     if schema.graph_task:
         return "links" if schema.graph_task == "links" else "a graph"
+    if (holds := schema.fields[-1].holds) in ("translation", "tags"):
+        return "texts with translations" if holds == "translation" else "words with tags"
     if schema.continues_text or schema.fields[0].padded:
         return "a text to continue" if schema.continues_text else "text"
     if schema.fields[0].holds == "sound":

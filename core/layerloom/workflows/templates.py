@@ -13,7 +13,7 @@ TEMPLATE_GROUPS = {
     "Basics": ("logistic-regression", "spirals", "regression"),
     "Images": ("alexnet", "vgg16", "googlenet", "resnet18", "vit", "unet"),
     "Sequences": ("rnn", "lstm", "gru", "text-lstm", "char-rnn", "transformer", "gpt"),
-    "Translation": ("translate-lstm", "translate-transformer"),
+    "Language": ("translate-lstm", "translate-transformer", "tagger"),
     "Forecasts": ("forecast", "forecast-lstm"),
     "Sound": ("sound-cnn", "speech-gru", "speech-ctc"),
     "Autoencoders": ("autoencoder", "sparse-autoencoder", "denoising-autoencoder", "vae"),

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.random import Generator
 from PIL import Image, ImageDraw
 
-from layerloom.data.builtin.generated_dates import write_dates
 from layerloom.data.builtin.generated_graphs import compounds, families
+from layerloom.data.builtin.generated_language import write_dates, write_names
 from layerloom.data.builtin.generated_sounds import write_sounds, write_speech, write_words
 from layerloom.project.data_settings import GeneratedOrigin
 from layerloom.runtime.model.source import Array
@@ -200,5 +200,6 @@ _WRITERS: dict[str, Writer] = {
     "sounds": write_sounds,
     "words": write_words,
     "dates": write_dates,
+    "names": write_names,
     "speech": _speech,
 }

@@ -122,6 +122,8 @@ def usual_settings(origin: Origin) -> DataSettings:
             return settings.replace(task="transcribe")
         case "dates":
             return settings.replace(task="translate")
+        case "names":
+            return settings.replace(task="tag")
         case "reviews":
             return settings.replace(roles={"review": "text"})
         case "recall":

@@ -141,7 +141,10 @@ class Kind:
 
     def option_groups(self, dataset: Dataset) -> dict[str, list[str]]:
         """The groups of `DataSettings` that apply, each with those of its settings that do not."""
-        return {"text": []} if any(each.padded for each in dataset.schema.fields) else {}
+        texts = [each for each in dataset.encoding.inputs if each.is_padded]
+        if any(hasattr(each, "tokeniser") for each in texts):  # A pretrained encoder's is fixed.
+            return {"text": ["unit"]}
+        return {"text": []} if texts else {}
 
     def fits_same_network(self, old: Dataset, new: Dataset) -> bool:
         return old.schema.fields == new.schema.fields

@@ -52,13 +52,15 @@ class Scheme:
         found = map(_IN_ENTITY.fullmatch, self.tags)
         return [(each[1], each[2] or "entity") if each else (_OUTSIDE, "") for each in found]
 
-    def entities(self, tags: Array, sentences: Array) -> Entities:
+    def entities(self, tags: Array, sentences: Array | None = None) -> Entities:
         """As conlleval finds them, so an I- after an O begins one. `sentences` is for each word."""
         letters = np.array([letter for letter, _ in self._parts])[tags]
         numbers = {kind: n for n, kind in enumerate(self.kinds)}
         kinds = np.array([numbers.get(kind, -1) for _, kind in self._parts])[tags]
         goes_on = np.isin(letters[:-1], ["B", "I"]) & np.isin(letters[1:], ["I", "E", "L"])
-        goes_on &= (np.diff(kinds) == 0) & (np.diff(sentences) == 0)
+        goes_on &= np.diff(kinds) == 0
+        if sentences is not None:
+            goes_on &= np.diff(sentences) == 0
         starts = np.flatnonzero((kinds >= 0) & np.append(True, ~goes_on))
         ends = np.flatnonzero((kinds >= 0) & np.append(~goes_on, True)) + 1
         return Entities(starts, ends, kinds[starts])
@@ -68,7 +70,7 @@ class Scheme:
         text, spans = "", []
         for words, tags in lines:
             edges = np.cumsum([len(text), *(len(each) + 1 for each in words)]).tolist()
-            for start, end, kind in zip(*self.entities(tags, np.zeros(len(tags))), strict=True):
+            for start, end, kind in zip(*self.entities(tags), strict=True):
                 spans.append(Span(edges[start], edges[end] - 1, self.kinds[kind], int(kind)))
             text += " ".join(words) + "\n"
         return Passage(title, caption, "", text.removesuffix("\n"), spans)
@@ -161,20 +163,22 @@ class Tags(Choice[Tagged]):
         return [encoder.spelled(each.tolist()).replace(" ", "") or "?" for each in parts]
 
     def columns(self, outcome: Tagged, samples: Array) -> dict[str, list[str]]:
-        """The tags of the words that are wrong, by their places."""
+        """The entities that only one side has, by the places of their words."""
+        cells: dict[str, list[str]] = {"missed": [], "wrongly found": []}
+        for truth, chosen in zip(outcome.truth[samples], outcome.chosen[samples], strict=True):
+            true, found = (self._placed(each[truth >= 0]) for each in (truth, chosen))
+            cells["missed"].append(", ".join(each for each in true if each not in found))
+            cells["wrongly found"].append(", ".join(each for each in found if each not in true))
+        return cells
 
-        def cell(sample: int, tags: Array) -> str:
-            is_word = outcome.truth[sample] >= 0
-            wrong = np.flatnonzero((outcome.truth[sample] != outcome.chosen[sample])[is_word])
-            return ", ".join(f"{n + 1} {self.output.classes[tags[is_word][n]]}" for n in wrong)
-
-        sides = {"true": outcome.truth, "predicted": outcome.chosen}
-        return {side: [cell(n, tags[n]) for n in samples] for side, tags in sides.items()}
+    def _placed(self, tags: Array) -> list[str]:
+        return [
+            f"{self.scheme.kinds[kind]} at {start + 1}" + (f"–{end}" if end > start + 1 else "")
+            for start, end, kind in zip(*self.scheme.entities(tags), strict=True)
+        ]
 
     def describe(self, truth: Array) -> str:
-        tags = truth[truth >= 0]
-        kinds = self.scheme.entities(tags, np.zeros(len(tags))).kinds
-        return " ".join(self.scheme.kinds[each] for each in kinds) or "no entity"
+        return ", ".join(self._placed(truth[truth >= 0])) or "no entity"
 
     def answer(self, tried: Tried) -> list[Figure]:
         source = tried.source

@@ -78,7 +78,10 @@ def _guess(
     if plain and earlier in ([], plain):
         return plain
     if not (usable or earlier):
-        raise UserError(f"{table.path} has no column to predict among {listed(table.columns)}.")
+        hint = " To write one text from another, choose the task translate." if readings[1:] else ""
+        raise UserError(
+            f"{table.path} has no column to predict among {listed(table.columns)}.{hint}"
+        )
     is_unnamed = all(name.startswith("column ") for name in usable) and settings.task in (
         "auto",
         "classify",

@@ -19,7 +19,8 @@ from layerloom.project.data_settings import DataSettings, Task
 from layerloom.runtime.base.errors import UserError, listed
 from layerloom.runtime.kinds.table.table import Table
 
-_TOKENS_LEARNED = 4_000_000  # with their padding, which takes two cores about three minutes
+_MANY = 5000  # pairs
+_TOKENS_LEARNED = 4_400_000  # with their padding, which takes two cores about four minutes
 
 
 class Translations(Kind):
@@ -45,9 +46,13 @@ class Translations(Kind):
     def suggest(self, dataset: Dataset) -> Suggestion:
         steps = np.mean([each.shape[0] for each in dataset.schema.fields])
         most = max(2, min(40, math.floor(_TOKENS_LEARNED / steps / len(dataset.splits.train))))
-        options = {"learning_rate": 0.005, "weight_decay": 0.1, "clip_gradients": 1.0}
+        options = {"learning_rate": 0.007, "weight_decay": 0.15, "clip_gradients": 1.0}
         recipe = recipe_for(dataset, 5000, (min(10, most), most), (16, 64), **options)
-        return Suggestion("translate-lstm", recipe=recipe)
+        # Every pair counts here, and each token of one measures the loss.
+        needs_few = (
+            sum(map(len, dataset.splits)) >= _MANY and "validation" not in dataset.given_parts
+        )
+        return Suggestion("translate-lstm", recipe=recipe, validation=0.05 if needs_few else 0)
 
     def tasks(self, dataset: Dataset) -> tuple[Task, ...]:
         return "translate", "classify"
