@@ -81,6 +81,7 @@ def scaling(folder):
 
 
 JOBS = {
+    "scaling": scaling,  # first, since the peak is that of any command so far
     "takes": lambda folder: digits(folder, *TAKES),
     "gru": lambda folder: digits(folder, *TAKES, "--template", "speech-gru"),
     "speakers": lambda folder: [
@@ -89,7 +90,6 @@ JOBS = {
     ],
     "noise": noise,
     "joined": joined,
-    "scaling": scaling,
 }
 
 
