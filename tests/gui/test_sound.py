@@ -3,7 +3,7 @@
 import miniaudio
 import numpy as np
 import pytest
-from PySide6.QtWidgets import QCheckBox, QListWidget
+from PySide6.QtWidgets import QListWidget
 
 from layerloom.figures.kinds import Table
 from layerloom_gui import playing
@@ -74,8 +74,9 @@ def test_mistakes_and_tried_recordings_are_played_and_predicted_over_time(user, 
     assert [len(each.x) for each in cards()["Over time"].figure.series] == [4, 4]
     assert cards()["Waveform"].player.isVisible() and not cards()["Over time"].player.isVisible()
     user.press("Predict to CSV…")
-    (over_time,) = visible(dialog := user.dialog(), QCheckBox)
-    over_time.click()
+    dialog = user.dialog()
+    assert dialog.over_time.isVisible()
+    dialog.over_time.click()
     user.type_into(dialog.input, str(long), enter=False)
     user.run_dialog(tmp_path / "out.csv")
     assert [row["start"] for row in read_csv(tmp_path / "out.csv")] == [
