@@ -69,6 +69,7 @@ class Workbench(QMainWindow):
         self.data.runs_followed.connect(self._show_run_again)
         self.data.asked.connect(self._ask_to_download, Qt.ConnectionType.QueuedConnection)
         self.data.labelling_wanted.connect(self.label_images)
+        self.workspace.results.relabelling_wanted.connect(self.label_images)
         self.data.refused.connect(self._data_refused)
         self.files.started_from_data.connect(self._show_new_data)
 

@@ -8,6 +8,7 @@ from layerloom.workflows.labelling import features
 from layerloom.workflows.labelling.suggestions import normalised
 from layerloom_gui.labelling import dialog
 from layerloom_gui.labelling.dialog import LabelDialog
+from tests.helpers import with_recipe
 
 
 @pytest.fixture(autouse=True)
@@ -46,6 +47,23 @@ def test_keys_relabel_and_exclude_and_the_project_can_undo(user, pictures):
     assert data.excluded == (names[3],) and user.window.data.dataset.class_name(1) == "shirt"
     user.editor.undo()
     assert user.editor.project == before
+
+
+def test_the_worst_mistakes_open_in_the_gallery(user, pictures):
+    for each in sorted((pictures / "boot").iterdir())[::3]:
+        each.rename(pictures / "shirt" / each.name)
+    user.window.files.start_from(pictures)
+    user.settle()
+    project, results = user.editor.project, user.workspace.results
+    user.editor.apply("shorten", with_recipe(project, epochs=1))
+    user.train()
+    user.workspace.bring_up(results)
+    user.wait_until(lambda: "worst" in results.cards)
+    results.reveal("worst")
+    user.press("Relabel…", results.cards["worst"])
+    gallery, worst = user.window.findChild(LabelDialog), results.cards["worst"].figure
+    assert gallery.images.rows.tolist() == list(worst.samples) != []
+    user.press("Done", gallery)
 
 
 def test_suggestions_are_no_labels_until_they_are_accepted(user, pictures, tmp_path):

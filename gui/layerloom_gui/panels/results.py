@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QEvent, Qt, QTimer
+from PySide6.QtCore import QEvent, Qt, QTimer, Signal
 from PySide6.QtWidgets import QStackedLayout, QWidget
 
 from layerloom.figures.kinds import Chart, Figure, Table, Tiles
@@ -23,10 +23,19 @@ if TYPE_CHECKING:
 
 _BUILD_MILLISECONDS = 400
 _TABLE_MARGINS = 40
-_WIDTHS = {"confusion": 1.4, "roc": 1.4, "threshold": 1.5, "ahead": 1.7, "backtest": 2.2}
+_WIDTHS = {
+    "overlays": 2.2,
+    "confusion": 1.4,
+    "roc": 1.4,
+    "threshold": 1.5,
+    "ahead": 1.7,
+    "backtest": 2.2,
+}
 
 
 class ResultsPanel(QWidget):
+    relabelling_wanted = Signal(object)  # with the names of some images
+
     def __init__(self, training: Training) -> None:
         super().__init__()
         self._training = training
@@ -145,6 +154,12 @@ class ResultsPanel(QWidget):
         if isinstance(figure, Chart | Tiles):
             card.add_tool("content-save-outline", "Save the figure…", card.save_figure)
         card.sample_chosen.connect(self._training.sample_wanted)
+        if (
+            isinstance(figure, Table)
+            and {"true", "name"} <= set(figure.header)
+            and self._has_images
+        ):
+            card.add_tool("", "Relabel…", partial(self._relabel, name))
         if kind == "confusion":
             card.setCursor(Qt.CursorShape.PointingHandCursor)
             card.heading.setToolTip("Click a cell to see its samples.")
@@ -161,6 +176,16 @@ class ResultsPanel(QWidget):
             )
             best.setToolTip("The threshold with the highest balanced accuracy here")
         return card
+
+    @property
+    def _has_images(self) -> bool:
+        project = self._training.project
+        return bool(project and project.data_schema.fields[0].holds == "image")
+
+    def _relabel(self, name: str) -> None:
+        table = self.cards[name].figure
+        if isinstance(table, Table) and "name" in table.header:
+            self.relabelling_wanted.emit([each[table.header.index("name")] for each in table.rows])
 
     def _open_cell(self, name: str, x: float, y: float) -> None:
         show = partial(self._insert, "cell", name)
