@@ -86,6 +86,10 @@ def test_masks_come_back_at_full_size_and_score_as_they_are_written(cli, tmp_pat
         rtol=1e-6,
     )
 
+    tifffile.imwrite("stack.tif", np.stack([Image.open(folder / "images/3.png")] * 5))
+    cli("predict", "run", "stack.tif", "--out", "stack.csv", "--images", "slices")
+    assert np.array_equal(tifffile.imread("slices/stack.tif"), [drawn[3]] * 5)
+
     assert "overlays" in cli("results", "run").out
     cli("export", "run", "--format", "python", "--out", "export")
     predict = "predict.py", folder / "images/3.png", "--out", "o.csv", "--images", "drawn"

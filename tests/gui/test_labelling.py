@@ -45,7 +45,8 @@ def test_keys_relabel_and_exclude_and_the_project_can_undo(user, pictures):
     data = user.editor.project.data
     assert data.labels == {"label": {names[1]: "shirt", names[2]: "shirt"}}
     assert data.excluded == (names[3],) and user.window.data.dataset.class_name(1) == "shirt"
-    user.editor.undo()
+    while user.editor.undoable:
+        user.editor.undo()
     assert user.editor.project == before
 
 

@@ -90,6 +90,7 @@ class LabelDialog(QDialog):
         self._keeper.stop()
         self.suggesting.close()
         if self.work.can_undo or self._editor.project.data != self._first_settings:
+            self._keep()  # first, in case the data cannot be read with them
             self._data.change(self.work.settings, suggest=self.work.gains_target)
         super().done(result)
 

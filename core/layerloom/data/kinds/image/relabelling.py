@@ -47,8 +47,10 @@ def relabelled(source: Source, splits: Splits, targets: Targets, settings: DataS
         has_labels &= source.table.labels(column).codes >= 0
     parts = np.where(has_labels & ~had_labels, _parts_to_join(source, parts, targets), parts)
     parts[~has_labels | np.isin(names, settings.excluded)] = parts[list(source.lost)] = -1
-    if TRAIN not in parts:
-        raise UserError(f"{source.path}: no training image has a label. Label some more.")
+    if parts.max() < 0:
+        raise UserError(f"{source.path}: every image is excluded or has no label.")
+    if TRAIN not in parts:  # as when the first few labels all fell on held-out images
+        parts[parts > TRAIN] = TRAIN
     source.notes[:] = [each for each in source.notes if "without a target" not in each]
     source.notes += _notes(names, settings, has_labels)
     return Splits(*(np.flatnonzero(parts == part) for part in range(len(splits))))

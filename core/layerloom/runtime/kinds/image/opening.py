@@ -1,5 +1,6 @@
 """Open images, from files or arrays, with the masks or tables that a stored reading names."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from ...files.tables import (
@@ -17,6 +18,7 @@ from ..table.opening import with_inputs
 from ..table.paths import without_common_folders
 from ..table.reader import TableReader
 from .decoding import IMAGE_SUFFIXES
+from .encoders import PatchEncoder
 from .idx import is_idx, read_idx
 from .masks import pair_with_masks
 from .sources import ImageArray, ImageFiles, ImageSource
@@ -31,6 +33,10 @@ def open_source(path: Path, encoding: Encoding, to_predict: bool) -> ImageSource
     source: ImageSource | None = None if found else image_array(path, reader)
     if not source:
         found = found or files_named_by(path, IMAGES, encoding, reader, to_predict)
+        first = encoding.inputs[0]
+        if to_predict and isinstance(first, PatchEncoder) and first.channels == 1:
+            # A model of one channel can have no use for a stack but slice by slice.
+            found = found._replace(rules=replace(found.rules, slices=True))
         source = image_files(path, found, reader, to_predict=to_predict)
     with_inputs(source.table, encoding, to_predict)
     return source

@@ -10,6 +10,7 @@ import numpy as np
 from ...model.source import Array
 
 TIFF_SUFFIXES = (".tif", ".tiff")
+_FEW_CHANNELS = 9
 _SLICE = re.compile(r"(?i)(.*\.tiff?)/(\d+)\.tif")
 
 
@@ -27,8 +28,9 @@ def slice_count(path: Path) -> int:
 
     if path.suffix.lower() in TIFF_SUFFIXES:
         with suppress(Exception), tifffile.TiffFile(path) as file:  # Reading it will name a fault.
-            series = file.series[0]
-            return 1 if series.axes[0] in "YC" else int(series.shape[0])
+            axes, shape = file.series[0].axes, file.series[0].shape
+            has_channels_last = axes == "QYX" and shape[2] < min(shape[0], shape[1], _FEW_CHANNELS)
+            return 1 if axes[0] in "YCS" or has_channels_last else int(shape[0])
     return 1
 
 
