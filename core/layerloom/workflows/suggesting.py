@@ -23,6 +23,9 @@ def project_for(suggestion: Suggestion, dataset: Dataset) -> Project:
         head = next(node.id for node in project.graph.nodes if node.type == "linear")
         wire = next(each for each in project.graph.wires if each.target == head)
         project = edits.insert_on_wire(project, wire, key, key, {})
+    if suggestion.distribution:
+        output = next(node.id for node in project.graph.nodes if node.type == "output")
+        project = edits.set_settings(project, output, {"distribution": suggestion.distribution})
     if suggestion.recipe:
         return project.replace(recipe=suggestion.recipe)
     return project if suggestion.keeps_recipe else _sized(project, dataset)

@@ -75,8 +75,11 @@ class MoleculeTables(Kind):
         return Draft(source, splits, targets, inputs, outputs, {table: readings})
 
     def suggest(self, dataset: Dataset) -> Suggestion:
-        recipe = recipe_for(dataset, 1800, (10, 100), (16, 128), learning_rate=0.003)
-        return Suggestion("molecules", recipe=recipe)
+        recipe = recipe_for(dataset, 1500, (10, 100), (16, 128), learning_rate=0.003)
+        # Measured properties have outliers, which the absolute error heeds less.
+        target = dataset.schema.find("", "target")
+        is_number = target is not None and target.holds in ("numbers", "some numbers")
+        return Suggestion("molecules", recipe=recipe, distribution="laplace" if is_number else "")
 
     def thumbnails(self, dataset: Dataset, augment: Augment) -> tuple[list[Thumbnail], str]:
         rows = dataset.splits.train[:: 1 + len(dataset.splits.train) // _DRAWN]
