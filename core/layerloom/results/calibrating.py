@@ -45,7 +45,10 @@ def use_calibration(network: Network, found: Mapping[str, Calibration]) -> None:
             project = edits.set_settings(project, node.id, {"temperature": each.temperature})
     if project is not network.project:
         network.source, network.namespace = compiled(analyse(project), project.title)
-        network.module.__class__ = network.namespace[network.source.class_name]
+        # Layers' classes too, or they would call the old source's functions, unheard by probes.
+        for each in network.module.modules():
+            if type(each).__module__ == network.namespace["__name__"]:
+                each.__class__ = network.namespace[type(each).__name__]
     outputs = [
         replace(o, margins=found[o.name].margins) if o.name in found else o
         for o in signature.outputs
