@@ -165,6 +165,9 @@ def test_folds_score_each_sample_once_and_noise_scores_at_chance(cli, tmp_path):
     Path("t.csv").unlink()
     cli("view", "run", "confusion", "--out", "c.csv")
     assert column(read_csv("c.csv"), "value").sum() == 240
+    Path("run/cross-validation.npz").unlink()
+    told = cli("results", "run", "--json").json
+    assert "on 240 samples" in told["answer"] and not told["intervals"]
 
 
 def test_a_forecast_is_not_cut_into_folds(cli):

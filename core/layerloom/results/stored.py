@@ -60,7 +60,11 @@ def out_of_fold_path(run: Run) -> Path:
 
 
 def results_of_folds(run: Run) -> Results | None:
-    return _read(folds_path(run), "") if CROSS_VALIDATION in run.report().metrics else None
+    """Without their file, as in a pack, only the scores in the report remain."""
+    if CROSS_VALIDATION not in run.report().metrics:
+        return None
+    found = _read(folds_path(run), "")
+    return found or Results({}, {}, sum(count for _, count in run.project().data_schema.samples))
 
 
 def write(path: Path, results: Results, stamp: str = "") -> None:
