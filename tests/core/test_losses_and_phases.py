@@ -2,6 +2,7 @@
 
 import copy
 import re
+from random import Random
 
 import pytest
 import torch
@@ -10,18 +11,21 @@ from safetensors.torch import load_file
 
 from layerloom.analysis.analyse import analyse
 from layerloom.data.loading import load_dataset
+from layerloom.exchange.description import example_inputs
 from layerloom.project import edits
 from layerloom.project.graph import Wire
 from layerloom.runs.folder import Run, RunPlan
-from layerloom.runtime.model.calling import phase_loss
+from layerloom.runtime.model.calling import batch_loss, phase_loss
 from layerloom.storage.project_file import save_project
 from layerloom.training.network import build_network
 from layerloom.training.steps import make_step, optimiser_for
 from layerloom.workflows.templates import load_template
+from tests.core.random_graphs import random_network
 from tests.helpers import (
     add,
     chain,
     linear,
+    named,
     read_csv,
     run_without_layerloom,
     sketch,
@@ -108,6 +112,28 @@ def test_partners_have_the_same_class_and_another():
         same, other = layer(torch.arange(6), F.one_hot(classes).float())
         assert torch.equal(classes[same], classes) and (classes[other] != classes).all()
         assert (same != torch.arange(6)).tolist() == [True] * 5 + [False]
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_a_phase_in_a_random_graph_reaches_only_the_weights_that_it_names(seed):
+    project = random_network(random := Random(seed), size=10)
+    owner = random.choice([each for each in analyse(project).network if each.learns][:-1] or [None])
+    if owner is None:
+        project, last = add(project, linear(2), analyse(project).network[-1].wires[0].source)
+        owner = analyse(project).steps[last]
+    last = owner.node.id
+    if owner.plan.output.padding:
+        project, last = add(project, "global_pool", last)
+    project, _ = add(project, ("minimise", {"trains": owner.node.id}), last)
+    network = build_network(project)
+    model, signature = network.module, network.signature
+    batch = named(network, *map(torch.from_numpy, example_inputs(network, 2)), torch.tensor([0, 1]))
+    optimiser_for(network).optimisers[0].minimise(phase_loss(model, signature.phases[0], batch))
+    reached = {n.partition(".")[0] for n, each in model.named_parameters() if each.grad is not None}
+    assert reached == {network.source.attributes[owner.node.id]}
+    model.eval()
+    rest = phase_loss(model, signature.phases[1], batch)
+    assert torch.equal(rest, batch_loss(model, signature, batch))
 
 
 def small_gan(**recipe):

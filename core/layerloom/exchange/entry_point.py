@@ -30,7 +30,7 @@ def takes_noise(called: Signature) -> bool:
 def _of_generator(signature: Signature) -> Signature:
     sampler, condition = signature.sampler, condition_of(signature)
     assert sampler
-    field, inputs = sampler["field"], []
+    field, inputs = sampler["field"], list[Terminal]()
     for shape, is_uniform in zip(sampler["noise"], sampler["is_uniform"], strict=True):
         name = f"noise_{len(inputs) + 1}" if inputs else "noise"
         holds = "uniform noise" if is_uniform else "normal noise"

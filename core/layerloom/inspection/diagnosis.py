@@ -22,7 +22,7 @@ _VANISHED, _FORGOTTEN = 1e-3, 1e-5
 _DEAD, _SATURATED = 0.7, 0.7
 _LARGE_UPDATE, _GOOD_UPDATE, _SMALL_UPDATE = 0.15, 0.01, 1e-3
 _OVERFITTED = 1.3  # times the best validation loss
-_LITTLE_VARIETY, _NO_VARIETY, _LOPSIDED = 0.6, 0.1, 0.25
+_LITTLE_VARIETY, _NO_VARIETY, _LOPSIDED, _FAR = 0.6, 0.1, 0.25, 0.3
 
 
 @dataclass
@@ -88,10 +88,11 @@ def _exploding(signs: Signs, structure: Structure) -> Iterator[Finding]:
 
 
 def _collapsed(signs: Signs, structure: Structure) -> Iterator[Finding]:
-    """A generator that is merely poor has little realism as well as little variety."""
+    """A generator that is merely poor is not realistic either, and spreads over the data."""
     variety, realism = (signs.scores.get(name, 1.0) for name in ("variety", "realism"))
     is_lopsided = variety < _LITTLE_VARIETY and realism > variety + _LOPSIDED
-    if not (structure.generator and signs.has_had_time and (is_lopsided or variety < _NO_VARIETY)):
+    is_bunched = variety < _NO_VARIETY and signs.scores.get("distance", 0) > _FAR
+    if not (structure.generator and signs.has_had_time and (is_lopsided or is_bunched)):
         return
     recipe = structure.project.recipe
     remedy = _rate_remedy(signs.learning_rate / 3)

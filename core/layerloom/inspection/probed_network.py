@@ -42,6 +42,7 @@ class ProbedNetwork:
         self.optimiser_state: list[Tensor] = []
         self.memory: dict[object, Any] = {}  # for what a probe can keep between readings
         self.loop_step: int | None = None  # what `trace` gives of a Loop, if not its last step
+        self._latest: Batch = {}  # that `inputs` gave, whose targets `trace` then knows
         self.version = 0  # rises whenever the weights may have changed
 
     @property
@@ -61,7 +62,8 @@ class ProbedNetwork:
 
     @cached_property
     def for_gradients(self) -> Batch:
-        return self._training_batch(_GRADIENT_WORK, 3)
+        # A drawn loss may compare the samples of a batch with each other.
+        return self._training_batch(_GRADIENT_WORK, 16 if self.signature.phases else 3)
 
     def _training_batch(self, work: int, usual_fewest: int) -> Batch:
         fewest = self.affordable(_MOST_WORK, 2, max(2, self.recipe.batch_for(usual_fewest)))
@@ -115,7 +117,8 @@ class ProbedNetwork:
         return int(np.count_nonzero(self.dataset.fields[given.padding][self.row(sample)]))
 
     def inputs(self, rows: Sequence[int] | Array) -> list[Tensor]:
-        return self.signature.inputs_in(self.session.batch(np.asarray(rows)))
+        self._latest = self.session.batch(np.asarray(rows))
+        return self.signature.inputs_in(self._latest)
 
     def selected(
         self, path: str | None, among: Sequence[Place], usual: Place | None = None
@@ -140,6 +143,8 @@ class ProbedNetwork:
     ) -> dict[str, Tensor]:
         """What each node gives, and what each Output takes. `changes` alters values on the way."""
         values, places = {}, self._taps.places
+        if targets is None and self._latest.get(self.signature.arguments[0]) is inputs[0]:
+            targets = self._latest
 
         def tap(index: int, value: Tensor) -> Tensor:
             path = places[index].path

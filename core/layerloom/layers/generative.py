@@ -1,7 +1,7 @@
 """Where random values and targets enter the drawing, and where new samples leave it."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, Literal
 
 from layerloom.layers.base import Family, Layer, Plan, Port, Site, code
 from layerloom.layers.faults import Change, Fault
@@ -110,7 +110,7 @@ class Samples(Layer):
     values, and perhaps a Target's class, is the generator that sampling runs."""
 
     key = "samples"
-    synonyms = ("generate", "generator output")
+    synonyms: ClassVar[tuple[str, ...]] = ("generate", "generator output")
     title = "Samples"
     family = Family.OBJECTIVE
     formula = "sample = x · deviation + mean"

@@ -3,6 +3,8 @@
 import statistics
 from dataclasses import replace
 
+from layerloom.analysis.analyse import analyse
+from layerloom.analysis.objectives import outputs_of
 from layerloom.figures.kinds import Figure, Table
 from layerloom.project.document import Project
 from layerloom.results.rivals import Comparison
@@ -96,7 +98,7 @@ def why_no_folds(project: Project, encoding: Encoding) -> str:
         return "These samples are in order of time, and folds would train on the future."
     if encoding.targets.method == "none":
         return "There are too few samples to make folds of."
-    if not any(node.type == "output" for node in project.graph.nodes):
+    if not outputs_of(analyse(project).steps):
         return "A network without an Output has no scores to cross-validate."
     return ""
 

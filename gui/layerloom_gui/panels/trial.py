@@ -98,7 +98,8 @@ class TrialPanel(QWidget):
             earlier.deleteLater()
         self._needs_data = prompt.needs_data
         self._actions.setVisible(prompt.kind != "nothing")
-        self.sampling, self._text = prompt.sampling and SamplingControls(prompt.sampling), ""
+        self.sampling = SamplingControls(prompt.sampling) if prompt.sampling else None
+        self._text = ""
         self.cards[0].hint = _HINTS[prompt.kind]
         self._show([])
         self._pages.setCurrentIndex(1)

@@ -20,8 +20,10 @@ class SamplingControls(QWidget):
         super().__init__()
         self.setFixedWidth(_WIDTH)
         self.offered = sampling
-        self.seed = QSpinBox(maximum=2**31 - 1, keyboardTracking=False)
-        self.temperature = QDoubleSpinBox(maximum=5, singleStep=0.1, keyboardTracking=False)
+        self.seed = QSpinBox(maximum=2**31 - 1)
+        self.temperature = QDoubleSpinBox(maximum=5, singleStep=0.1)
+        for spin in (self.seed, self.temperature):
+            spin.setKeyboardTracking(False)
         self.temperature.setValue(sampling.temperature)
         self.classes, self.walk = Combo(), QCheckBox("Walk between two codes")
         self.classes.offer([("as in training", None), *((n, n) for n in sampling.classes)], None)

@@ -108,7 +108,8 @@ def _stages(probed: ProbedNetwork, draws: Draws) -> Array:
 
 
 def _grid(chart: Chart, side: int) -> Array:
-    spans = (cell_centres(*axis.limits or (0, 1), side) for axis in (chart.x, chart.y))
+    ends = (axis.limits or (0.0, 1.0) for axis in (chart.x, chart.y))
+    spans = (cell_centres(low, high, side) for low, high in ends)
     return np.stack([each.ravel() for each in np.meshgrid(*spans)], axis=1).astype(np.float32)
 
 

@@ -43,8 +43,8 @@ def draws_for(model: nn.Module, signature: Signature, request: Request) -> Draws
             (2 if request.walks else count, *shape),
         )
         if sampler["is_uniform"][number - 1]:
-            values = 0.5 + temperature * (random.random(size, np.float32) - 0.5)
-            noise.append(np.linspace(*values, count, dtype=np.float32) if request.walks else values)
+            values: Array = 0.5 + temperature * (random.random(size, np.float32) - 0.5)
+            noise.append(_line(values, count) if request.walks else values)
         else:
             values = temperature * random.standard_normal(size, np.float32)
             noise.append(_arc(values, count) if request.walks else values)
@@ -84,6 +84,10 @@ def sample_file(
     writer = of_kind(encoder.key.partition(".")[0], "sampling")
     batches = map(_finite, generated(model, signature, draws))
     return str(writer.write_samples(encoding, encoder, batches, names, out))
+
+
+def _line(ends: Array, count: int) -> Array:
+    return np.linspace(ends[0], ends[1], count, dtype=np.float32)
 
 
 def _arc(ends: Array, count: int) -> Array:

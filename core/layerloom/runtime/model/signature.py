@@ -121,4 +121,5 @@ class Signature:
 
             state = with_holds(state)
         sides = ("inputs", "outputs", "wired")
-        return cls(**state | {side: [Terminal(**t) for t in state.get(side, ())] for side in sides})
+        state = state | {side: [Terminal(**t) for t in state.get(side, ())] for side in sides}
+        return cls(**state)

@@ -23,7 +23,7 @@ def _start(prompt: str, characters: Sequence[str], length: int) -> Array:
     start = prompt[-length:] or ("\n" if "\n" in characters else characters[0])
     # One more character follows, as the target of the last.
     text = PlainText(Path("The prompt"), start + characters[0], prompts=False)
-    return text.characters(list(characters), len(start), 0)[0].astype(np.int64)
+    return np.asarray(text.characters(list(characters), len(start), 0)[0], np.int64)
 
 
 def text_for(model: nn.Module, signature: Signature, request: Request) -> str:
