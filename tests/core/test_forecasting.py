@@ -68,6 +68,13 @@ def test_a_holiday_that_is_known_in_advance_is_forecast(cli):
     )
 
 
+def test_a_short_series_that_grows_is_followed(cli):
+    values = np.exp(0.03 * STEPS[:60] + 0.01 * NOISE[:60])
+    rows = [["year", "v"], *zip(range(1960, 2020), values, strict=True)]
+    ahead = float(forecast(cli, rows, "--set", "series.horizon=5")[-6]["prediction_v+5"])
+    assert abs(ahead - values[-1]) < 0.5 * (values[-1] - values[-6])
+
+
 def test_a_season_is_found_without_dates(cli):
     rows = [["v"], *zip(np.resize(3 * NOISE[:17], 600) + NOISE[::-1], strict=True)]
     forecast(cli, rows)

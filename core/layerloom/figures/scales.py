@@ -162,8 +162,10 @@ def _fitted(axis: Axis, arrays: list[Array], grounded: bool) -> Scale:
         low, high = min(low, 0), max(high, 0)
     if high - low <= 1e-6 * abs(high) * (not axis.dates):
         low, high = low - (abs(low) / 10 or 0.5), high + (abs(high) / 10 or 0.5)
-    if axis.limits or axis.dates:
+    if axis.limits:
         return Scale(axis, low, high)
+    if axis.dates:  # with room for a marker at the end
+        return Scale(axis, low, high + 0.015 * (high - low))
     step = round_step((high - low) / 8)
     if axis.log and grounded:
         low, step = low - 0.3, 1

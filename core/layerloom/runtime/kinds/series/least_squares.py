@@ -18,7 +18,7 @@ _FREE = 1e4  # the variance of a part about which nothing is assumed
 # each step, as shares of a window's: of a shift by 5 deviations in 100 steps, and by 2 in 200.
 _LARGE_SHIFT, _SMALL_SHIFT = 0.25, 0.02
 _CAUTION = 0.3  # how much the errors after a large shift count, beside those without one
-_LARGE_GAIN = 8  # in the errors of single windows, as for a likelihood ratio
+_LARGE_GAIN = 8  # twice the log of a likelihood ratio, over windows that do not overlap
 _FEWEST_BLOCKS, _MOST_BLOCKS = 3, 12
 
 
@@ -51,7 +51,7 @@ def smoother(windows: Array, ahead: Array, seasons: Sequence[int]) -> Array:
     best = min([*_smoothers(length, horizon, seasons), *repeats], key=regret)
     gains = (np.square(ahead) - np.square(ahead - windows @ best)).sum(1)
     # A few windows cannot show a steady gain, but may show a large one.
-    is_large = gains.sum() > total * _LARGE_GAIN * horizon / count
+    is_large = total - gains.sum() < total * np.exp(-_LARGE_GAIN / (count / horizon + 1))
     return np.asarray(best * (is_large or _is_clear(gains, horizon)))
 
 
