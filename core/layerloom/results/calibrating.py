@@ -46,9 +46,9 @@ def use_calibration(network: Network, found: Mapping[str, Calibration]) -> None:
     if project is not network.project:
         network.source, network.namespace = compiled(analyse(project), project.title)
         # Layers' classes too, or they would call the old source's functions, unheard by probes.
-        for each in network.module.modules():
-            if type(each).__module__ == network.namespace["__name__"]:
-                each.__class__ = network.namespace[type(each).__name__]
+        for layer in network.module.modules():
+            if type(layer).__module__ == network.namespace["__name__"]:
+                layer.__class__ = network.namespace[type(layer).__name__]
     outputs = [
         replace(o, margins=found[o.name].margins) if o.name in found else o
         for o in signature.outputs
