@@ -92,6 +92,8 @@ def action_table(
             Action("find_rate", "&Find a learning rate…", controls.find_rate,
                    enabled=lambda: controls.can_start),
             None,
+            Action("draw_points", "&Draw the points…", window.draw_points,
+                   enabled=lambda: window.plane and not training.active),
             Action("keep_variant", "&Keep present settings as a variant", workspace.keep_variant),
             Action("compare", "&Compare variants", lambda: window.train(variants=True), "Ctrl+F5",
                    "chart-multiple", lambda: editor.project.variants and not training.active),

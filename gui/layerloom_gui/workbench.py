@@ -8,8 +8,9 @@ from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtWidgets import QMainWindow, QMessageBox, QStackedWidget
 
 import layerloom
+from layerloom.data.builtin.generated import points_of
 from layerloom.exchange.formats import Format
-from layerloom.project.data_settings import FileOrigin
+from layerloom.project.data_settings import FileOrigin, GeneratedOrigin, Point
 from layerloom.results.summary import why_no_folds
 from layerloom.runs.folder import Run
 from layerloom.workflows.custom_nodes import python_of_run
@@ -18,6 +19,7 @@ from layerloom_gui.dialogs.diagram import save_diagram
 from layerloom_gui.dialogs.export import ExportDialog
 from layerloom_gui.dialogs.importing import ImportDialog
 from layerloom_gui.dialogs.packing import PackDialog
+from layerloom_gui.dialogs.points import PointsDialog
 from layerloom_gui.dialogs.predict import PredictDialog
 from layerloom_gui.dialogs.teaching import ExerciseDialog, MarkDialog
 from layerloom_gui.files import Files
@@ -146,6 +148,24 @@ class Workbench(QMainWindow):
     def pack(self) -> None:
         if path := self.files.saved_path():
             PackDialog(self, path, self._models()).open()
+
+    @property
+    def plane(self) -> GeneratedOrigin | None:
+        """The project's data, if its points can be drawn."""
+        origin = self.editor.project.data.origin if self.editor.project.data else None
+        return origin if isinstance(origin, GeneratedOrigin) and origin.is_in_plane else None
+
+    def draw_points(self) -> None:
+        settings, origin = self.editor.project.data, self.plane
+        assert settings and origin
+
+        def train_on(points: tuple[Point, ...]) -> None:
+            self.data.change(settings.replace(origin=origin.replace(points=points)))
+            self.train()
+
+        dialog = PointsDialog(self, points_of(origin))
+        dialog.chosen.connect(train_on)
+        dialog.open()
 
     def set_exercise(self) -> None:
         ExerciseDialog(self, self.editor).open()

@@ -6,8 +6,9 @@ from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QInputDialog
 
 from layerloom.workflows.course import course
+from layerloom_gui.dialogs.points import PointsDialog
 from layerloom_gui.dialogs.teaching import ExerciseDialog
-from tests.gui.plots import place_on
+from tests.gui.plots import place_on, position_of
 from tests.gui.test_views import begin, drawn, opened
 from tests.gui.user import LEFT
 from tests.helpers import with_recipe
@@ -77,3 +78,25 @@ def test_a_student_sees_how_near_an_exercise_is(xor):
     xor.editor.apply("longer", with_recipe(xor.editor.project, epochs=61))
     xor.settle()
     assert "✗ 61 epochs, of at most 60" in said.text() and "✗ accuracy" in said.text()
+
+
+def test_points_are_drawn_and_moved_and_trained_on(xor):
+    xor.command("Draw the points")
+    dialog = xor.window.findChild(PointsDialog)
+    xor.press("Clear", dialog)
+
+    def stroke(tool, start, end):
+        xor.choose(dialog.tool, tool)
+        ends = (position_of(dialog.plot, *each).toPoint() for each in (start, end))
+        xor.drag(*ends, widget=dialog.plot.viewport())
+
+    for number in range(3):
+        stroke(f"Draw class {number}", (0, number / 2), (1, number / 2))
+    stroke("Move", (0, 0), (0.5, -0.25))
+    points = tuple(dialog.points)
+    assert points[0] == pytest.approx((0.5, -0.25, 0), abs=0.02)
+    xor.press("Train on these", dialog)
+    xor.wait_until(lambda: xor.window.training.report)
+    trained = xor.window.training.project
+    assert trained.data.origin.points == points
+    assert trained.data_schema.fields[1].classes == ("0", "1", "2")

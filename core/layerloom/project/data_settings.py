@@ -34,6 +34,9 @@ class BundledOrigin(Frozen):
     name: str
 
 
+Point = tuple[float, float, int]  # with its class
+
+
 class GeneratedOrigin(Settings):
     kind: Literal["generated"] = "generated"
     pattern: Literal[
@@ -45,9 +48,16 @@ class GeneratedOrigin(Settings):
     samples: int = setting(600, "How many to generate.", low=4, high=200_000)
     noise: float = setting(0.15, "How far samples stray from the pattern.", low=0, high=2)
     delay: int = setting(30, "How many letters follow the one to remember.", high=1000)
+    points: tuple[Point, ...] = ()  # drawn by hand, in place of the pattern's
+
+    @property
+    def is_in_plane(self) -> bool:
+        return self.pattern in ("xor", "circles", "moons", "spirals", "blobs", "ring")
 
     @property
     def idle_settings(self) -> list[str]:
+        if self.points:
+            return ["samples", "noise", "delay"]
         noiseless = self.pattern in (
             "reviews", "sentences", "recall", "molecules", "dates", "names", "compounds",
             "families",

@@ -14,7 +14,7 @@ from PIL import Image, ImageDraw
 from layerloom.data.builtin.generated_graphs import compounds, families
 from layerloom.data.builtin.generated_language import write_dates, write_names
 from layerloom.data.builtin.generated_sounds import write_sounds, write_speech, write_words
-from layerloom.project.data_settings import GeneratedOrigin
+from layerloom.project.data_settings import GeneratedOrigin, Point
 from layerloom.runtime.model.source import Array
 
 Writer = Callable[[GeneratedOrigin, Generator, Path], Path]
@@ -36,7 +36,14 @@ def _columns(folder: Path, **columns: Array) -> Path:
     return write_table(folder / "data.csv", list(columns), zip(*values, strict=True))
 
 
-def _points(origin: GeneratedOrigin, random: Generator, folder: Path) -> Path:
+def _points(origin: GeneratedOrigin, _: Generator, folder: Path) -> Path:
+    return write_table(folder / "data.csv", ["x1", "x2", "label"], points_of(origin))
+
+
+def points_of(origin: GeneratedOrigin) -> list[Point]:
+    if origin.points:
+        return list(origin.points)
+    random = np.random.default_rng(0)
     index, along = np.arange(origin.samples), random.random(origin.samples)
     label = index % {"blobs": 3, "ring": 8}.get(origin.pattern, 2)
     # Each point is a complex number, which makes turning and mirroring one multiplication.
@@ -52,7 +59,7 @@ def _points(origin: GeneratedOrigin, random: Generator, folder: Path) -> Path:
     x1, x2 = (
         np.stack([points.real, points.imag]) + random.normal(0, origin.noise, (origin.samples, 2)).T
     )
-    return _columns(folder, x1=x1, x2=x2, label=label)
+    return list(zip(x1.round(5).tolist(), x2.round(5).tolist(), label.tolist(), strict=True))
 
 
 def _curve(origin: GeneratedOrigin, random: Generator, folder: Path) -> Path:

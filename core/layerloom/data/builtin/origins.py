@@ -62,7 +62,7 @@ def describe_origin(origin: Origin) -> str:
         case BundledOrigin():
             return BUNDLED.get(origin.name, origin.name)
         case GeneratedOrigin():
-            return f"Generated: {origin.pattern}"
+            return "Drawn points" if origin.points else f"Generated: {origin.pattern}"
 
 
 def real_set(origin: Origin) -> str | None:
