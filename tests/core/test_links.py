@@ -23,7 +23,9 @@ from layerloom.training.session import Session
 from layerloom.workflows.starting import new_project
 from tests.helpers import add, data_at, read_csv, run_without_layerloom, shared, write_csv
 
-HEADER, *TRIPLES = families(100, np.random.default_rng(0))
+HEADER, *TRIPLES = (
+    [name.replace(" ", "_") for name in row] for row in families(100, np.random.default_rng(0))
+)
 
 
 def named_links(dataset, rows):
@@ -39,6 +41,7 @@ def named_links(dataset, rows):
         ("t.csv", ["subject", "object", "predicate"], (0, 2, 1), ","),
         ("t.csv", ["who", "how", "whom"], (0, 1, 2), ";"),
         ("t.tsv", None, (0, 2, 1), "\t"),
+        ("t.txt", None, (0, 1, 2), " "),
     ],
 )
 def test_triples_are_recognised_however_they_are_saved(tmp_path, name, header, order, delimiter):
@@ -50,6 +53,15 @@ def test_triples_are_recognised_however_they_are_saved(tmp_path, name, header, o
     assert named_links(dataset, slice(None)) == set(map(tuple, TRIPLES))
     again = load_dataset(settings.replace(copies="apart"), dataset.encoding)
     np.testing.assert_equal([again.fields, again.splits], [dataset.fields, dataset.splits])
+
+
+def test_heads_and_tails_of_two_kinds_are_triples_and_results_of_games_are_not(tmp_path):
+    pairs = np.random.default_rng(0).integers(0, 30, (300, 2)).tolist()
+    drugs = [[f"drug{a}", ("treats", "causes")[(a + b) % 2], f"ill{b}"] for a, b in pairs]
+    games = [["home", "away", "result"], *([f"t{a}", f"t{b}", "WDL"[a * b % 3]] for a, b in pairs)]
+    for rows, kind in (drugs, "link"), ([HEADER, *drugs], "link"), (games, "table"):
+        path = write_csv(tmp_path / f"{len(rows)}{kind}.csv", rows)
+        assert load_dataset(data_at(path)).kind.name == kind
 
 
 def test_a_table_with_a_named_target_stays_a_table(tmp_path):

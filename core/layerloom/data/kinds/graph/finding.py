@@ -20,7 +20,7 @@ from layerloom.runtime.model.reading import Reading
 
 _EDGE_FILE = re.compile(r"(?i)(\b|_)(edge|links|cites|citations|connections|relationships|ties)")
 _NODE_FILE = re.compile(r"(?i)node|vert(ex|ices)|label|feature")
-_EDGE_SUFFIXES = (".edges", ".edgelist", ".cites")
+EDGE_SUFFIXES = (".edges", ".edgelist", ".cites")
 _NAMED = "( ?(node|id|name|entity))*"
 _SOURCE = re.compile(f"(source|src|from|head|subject|sender|origin|start|citing|u|h){_NAMED}")
 _TARGET = re.compile(f"(target|dst|dest(ination)?|to|tail|object|receiver|end|cited|v|t){_NAMED}")
@@ -49,7 +49,7 @@ def _in_folder(found: Found) -> FoundGraph | None:
     files = [name for name in files if not name.startswith((".", "~$"))]
     if absent := [name for name in (options.edges, options.nodes) if name and name not in files]:
         raise UserError(f"{folder} has no file {absent[0]!r}, only {listed(files)}.")
-    names = tables_among(files) + [name for name in files if name.endswith(_EDGE_SUFFIXES)]
+    names = tables_among(files) + [name for name in files if name.endswith(EDGE_SUFFIXES)]
     names = [n for n in names if n != "graphs.csv" and not n.endswith(("npy", "npz"))]
     is_few = len(files) <= 3 * _MOST_FILES and len(names) <= _MOST_FILES
     named = [name for name in names if _EDGE_FILE.search(name)] if is_few else []

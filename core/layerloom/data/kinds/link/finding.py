@@ -2,33 +2,43 @@
 
 import re
 from dataclasses import replace
+from itertools import combinations, islice
 
 from layerloom.data.found import Found
 from layerloom.data.kinds.graph import finding
 from layerloom.data.kinds.graph.finding import FoundGraph
 from layerloom.data.kinds.table.targets import find_column
 from layerloom.project.data_settings import GraphOptions
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.base.folders import ending_in
 from layerloom.runtime.kinds.graph.graphs import GraphRules, GraphTables
+from layerloom.runtime.kinds.table.formats.folders import TEXT_SUFFIXES
 from layerloom.runtime.kinds.table.spelling import name_key
 from layerloom.runtime.kinds.table.table import Table
 
 _RELATION = re.compile(
     r"(edge |link )?(relation(ship)?|rel|predicate|property|type|kind|r|p)( id)?"
 )
-_MOST_COLUMNS = 5
+_OTHERS = (".parquet", ".xlsx", ".xls", ".ods")
+_MOST_COLUMNS, _MOST_FILES, _FEWEST_OF_A_KIND = 5, 10, 20
 
 
 def find_links(found: Found) -> FoundGraph | None:
     """A graph with its nodes; or a lone table that looks the part, or is said to hold links."""
     settings, options = found.settings, found.settings.graph
     if not (graph := found.once(finding.find_graph)):
-        if settings.task != "link" and not _may_be_links(found.table):
+        is_listing = found.path.suffix.lower() in finding.EDGE_SUFFIXES
+        is_meant = settings.task == "link" or is_listing
+        if not (is_meant or _may_be_links(found)):
             return None
         table = finding.read_edges(found, found.path)
-        ends = finding.find_ends(table, options)
-        if settings.task != "link" and not (ends and _look_like_ends(table, ends)):
+        if not (is_meant or _own_columns(table)[1:]):
             return None
-        source, target = ends or _outer_columns(table)
+        ends = finding.find_ends(table, options) or _outer_columns(table)
+        ends = finding.first_two(table) if is_listing and not options.source else ends
+        if not (is_meant or _look_like_ends(table, ends)):
+            return None
+        source, target = ends
         rules = GraphRules(
             edges="", source=source, target=target, directed=options.directed == "yes"
         )
@@ -41,28 +51,45 @@ def _own_columns(table: Table) -> list[str]:
     return [name for name in table.columns if name not in (*table.added, table.parts()[0])]
 
 
-def _may_be_links(table: Table) -> bool:
-    """Cheaply, since every table is asked."""
-    names = _own_columns(table)
-    if not 2 <= len(names) <= _MOST_COLUMNS or table.recording_column:
+def _may_be_links(found: Found) -> bool:
+    """Cheaply, since all data is asked."""
+    paths = list(islice(found.path.iterdir(), _MOST_FILES + 1)) if found.path.is_dir() else []
+    tables = ending_in([each.name for each in paths or [found.path]], (*TEXT_SUFFIXES, *_OTHERS))
+    has_folders = any(each.is_dir() and each.suffix != ".runs" for each in paths)
+    if not tables or paths[_MOST_FILES:] or has_folders:
         return False
-    pairs = [(first, second) for n, first in enumerate(names) for second in names[n + 1 :]]
-    if any(map(finding.are_named_as_ends, pairs)):
+    try:
+        table = found.table
+    except UserError:  # Another kind of data may read it, or will say why it cannot.
+        return False
+    names = _own_columns(table)
+    if not 0 < len(names) <= _MOST_COLUMNS or table.recording_column:
+        return False
+    if not names[1:]:  # Spaces may part the names.
+        return {len(each.split()) for each in table.cells(names[0]).text.values[:200]} in ({2}, {3})
+    if any(map(finding.are_named_as_ends, combinations(names, 2))):
         return True
     is_listing = names[0] == "column 1" and table.path.suffix.lower() != ".csv"
     return len(names) <= 3 and (is_listing or finding.are_names(table, names[0]))
 
 
 def _look_like_ends(table: Table, ends: tuple[str, str]) -> bool:
-    names = _own_columns(table)
-    if not finding.are_alike(table, ends):
-        return False
+    names, is_alike = _own_columns(table), finding.are_alike(table, ends)
+    others = [name for name in names if name not in ends]
     if finding.are_named_as_ends(ends):
-        return True
-    if finding.are_names(table, ends[0]):
+        return is_alike or (len(others) == 1 and bool(_RELATION.fullmatch(name_key(others[0]))))
+    if not all(finding.are_names(table, end) for end in ends):
+        return (
+            is_alike and not others and not any((table.numbers(e).values % 1).any() for e in ends)
+        )
+    if is_alike:
         # Two teams and a result are a table; a relation stands between its ends, or has no header.
-        return len(names) == 2 or ends == _outer_columns(table) or names[0] == "column 1"
-    return len(names) == 2 and not any((table.numbers(end).values % 1).any() for end in ends)
+        return not others or ends == _outer_columns(table) or names[0] == "column 1"
+    # Heads may be of another kind than tails, as drugs and diseases are.
+    if others != ["column 2"] or not finding.are_names(table, others[0]):
+        return False
+    heads, relations, tails = (len(table.cells(name).written.values) for name in names)
+    return min(heads, tails) >= max(_FEWEST_OF_A_KIND, 2 * relations)
 
 
 def _outer_columns(table: Table) -> tuple[str, str]:

@@ -35,13 +35,15 @@ _LARGEST_BATCH_SCORES = 2**24
 
 
 class LinkSets(Kind):
-    name, rank, task, samples_are_rows = "link", 36, "link", True
+    name, rank, task, samples_are_rows = "link", 8, "link", True
 
     def recognises(self, found: Found) -> bool:
         settings = found.settings
+        if settings.task not in ("auto", "link"):
+            return False
         if graph := found.once(find_graph):
             return asks_for_links(graph, settings)
-        is_open = settings.task == "auto" and settings.targets == settings.guessed_targets
+        is_open = settings.targets == settings.guessed_targets
         return (settings.task == "link" or is_open) and found.once(find_links) is not None
 
     def read(self, found: Found) -> Draft:
