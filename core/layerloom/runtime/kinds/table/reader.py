@@ -62,7 +62,8 @@ class TableReader:
             and _has("aligned")
         ):
             tabbed = self.format("aligned", path).spaces_as_tabs(text)
-            if (other := find_layout(tabbed, self.reading, "\t"))[0] > fit:
+            other = find_layout(tabbed, self.reading, "\t")
+            if other[0] > fit or (other[0] == fit > 0 and self.reading.delimiter == " "):
                 return tabbed, other[1]
         if fit < 0:
             raise UserError(f"{path} is empty.")
