@@ -132,7 +132,7 @@ class Schema(Frozen):
 
     def holds_answers(self, steps_of: str | None) -> bool:
         """Whether, in a sequence with that field's padding, the later steps are the answers."""
-        fed_back = (each.name for each in self.fields if each.holds == "answer so far")
+        fed_back = {each.name for each in self.fields if each.holds == "answer so far"}
         return self.continues_text or steps_of in fed_back
 
     def find(self, name: str, role: Role) -> DataField | None:

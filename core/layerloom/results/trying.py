@@ -35,8 +35,8 @@ def prompt_for(probed: ProbedNetwork) -> Prompt:
         return Prompt("drawing", is_dark=bool(np.median(images[:, :, 0]) < 128))
     encoders = [dataset.encoding.fields[each.field] for each in inputs]
     # A decoder's input, or a word's shape, follows from the text and is not typed.
-    typed = [each for each in encoders if each.column_names() or not each.is_padded]
-    if len(typed) == 1 and typed[0].holds == "text":
+    written = [each for each in encoders if each.column_names() or not each.is_padded]
+    if len(written) == 1 and written[0].holds == "text":
         return Prompt("text")
     if not dataset.kind.samples_are_rows:
         return Prompt("file")

@@ -91,8 +91,9 @@ def predict_file(
 def in_batches(model: nn.Module, signature: Signature, fields: Fields, samples: Array) -> Outputs:
     use_channels_last(model.eval())
     count = (batching := batching_for(signature, fields)).count
-    values = sum(fields[each.field].size for each in signature.inputs) // count
-    size = count if signature.shared else min(1024, _BATCH_VALUES // max(1, values))
+    # A token soon becomes many values.
+    values = sum(fields[e.field].size * (32 if e.vocabulary else 1) for e in signature.inputs)
+    size = count if signature.shared else min(1024, _BATCH_VALUES // max(1, values // count))
     size = max(1, min(size, batching.most_samples))
     for rows in np.split(samples, range(size, len(samples), size)):
         with torch.inference_mode():

@@ -98,7 +98,7 @@ class Tagged(Outcome):
         ]
         counts = np.zeros((len(self.truth), 3, len(self.scheme.kinds)), np.int64)
         for side, found in enumerate((true, chosen, Entities(*(each[same] for each in true)))):
-            np.add.at(counts, (sentences[found.starts], side, found.kinds), 1)
+            np.add.at(counts[:, side], (sentences[found.starts], found.kinds), 1)
         return counts
 
     @cached_property

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...model.batching import Fields
+from ...model.encoding import of_kind
 from ...model.signature import Signature
 from ...model.source import Array, Labels, Source
 from ..text.encoders import TextEncoder
@@ -84,6 +85,7 @@ class TranslationEncoder(_Translation, key="translation.target"):
     def own_rows(
         self, model: Any, signature: Signature, source: Source, fields: Fields, *_: object
     ) -> Iterator[dict[str, list[str]]]:
-        from .predicting import translated  # Reading and decoding need no torch.
-
-        return translated(self, model, signature, source, fields)
+        """Its module is found by name, since it needs torch and reading a file does not."""
+        yield from of_kind("translation", "predicting").translated(
+            self, model, signature, source, fields
+        )

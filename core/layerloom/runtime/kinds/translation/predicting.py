@@ -1,7 +1,6 @@
 """The rows of `predict` for a model that translates."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -14,15 +13,13 @@ from ...model.prediction_files import Columns
 from ...model.signature import Signature
 from ...model.source import Array, Source
 from .decoding import search
-
-if TYPE_CHECKING:
-    from .encoders import TranslationEncoder
+from .encoders import TranslationEncoder
 
 _MOST_VALUES, _MOST_TOGETHER = 20_000_000, 256
 
 
 def translated(
-    encoder: "TranslationEncoder",
+    encoder: TranslationEncoder,
     model: nn.Module,
     signature: Signature,
     source: Source,
