@@ -21,6 +21,7 @@ from layerloom.runtime.base.files import replacing
 _KEPT = 2
 # Between checkpoints: within an epoch, and at the least from one epoch's end to another.
 _USUAL_SECONDS, _LEAST_SECONDS = 60.0, 1.0
+REST_PER_SECOND_WRITING = 20  # A pretrained network takes longer to write than an epoch to run.
 _STATE, _CHECKSUM = "state", "checksum"
 
 
@@ -66,19 +67,22 @@ class Checkpoints:
 
     def __init__(self, run: Run) -> None:
         self._run, self._written = run, time.perf_counter()
+        self._least = _LEAST_SECONDS
         try:
             self._seconds = float(os.environ.get("LAYERLOOM_CHECKPOINT_SECONDS", _USUAL_SECONDS))
         except ValueError as error:
             raise UserError("LAYERLOOM_CHECKPOINT_SECONDS must be a number.") from error
 
     def is_due(self, *, at_epoch_end: bool) -> bool:
-        gap = min(self._seconds, _LEAST_SECONDS) if at_epoch_end else self._seconds
+        gap = min(self._seconds, self._least) if at_epoch_end else self._seconds
         return time.perf_counter() >= self._written + gap
 
     def write(self, step: int, checkpoint: Checkpoint) -> None:
+        began = time.perf_counter()
         checkpoint.write(self._run.checkpoint_path(step))
         discard(self._run.checkpoint_paths()[_KEPT:])
         self._written = time.perf_counter()
+        self._least = max(_LEAST_SECONDS, REST_PER_SECOND_WRITING * (self._written - began))
 
 
 def latest_checkpoint(run: Run) -> tuple[Checkpoint | None, list[str]]:

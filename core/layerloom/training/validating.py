@@ -13,6 +13,7 @@ from layerloom.runtime.fit.averaging import Average
 from layerloom.runtime.fit.schedules import Schedule
 from layerloom.runtime.fit.splits import epoch_order
 from layerloom.runtime.model.calling import save_weights
+from layerloom.training.checkpoints import REST_PER_SECOND_WRITING
 from layerloom.training.objective_scorer import scorer_for
 from layerloom.training.ranks import Ranks
 from layerloom.training.recording import Recorder
@@ -99,8 +100,10 @@ class Validator:
     def save(self, *, now: bool) -> None:
         is_due = now or time.perf_counter() >= self._next_save
         if is_due and self.best and self.best is not self._saved and self._ranks.rank == 0:
+            began = time.perf_counter()
             save_weights(self.best.weights, self._run.weights_path)
-            self._saved, self._next_save = self.best, time.perf_counter() + _SAVE_SECONDS
+            rest = max(_SAVE_SECONDS, REST_PER_SECOND_WRITING * (time.perf_counter() - began))
+            self._saved, self._next_save = self.best, time.perf_counter() + rest
 
     def _improves(self, scores: Scores) -> bool:
         best_by = self._session.network.project.recipe.best_by
