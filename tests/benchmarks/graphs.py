@@ -103,7 +103,7 @@ def speed(folder, epochs=10):
     graphs = [Data(b["atoms"], b["edges"], b["bonds"], b["output"]) for b in each]
     first, linear = torch.nn.Linear(graphs[0].x.shape[1], 64), torch.nn.Linear
     layers = [gnn.GINEConv(gnn.MLP([64, 64, 64], norm=None), edge_dim=8) for _ in range(3)]
-    head = torch.nn.Sequential(linear(64, 128), torch.nn.ReLU(), linear(128, 1))
+    head = torch.nn.Sequential(linear(128, 128), torch.nn.ReLU(), linear(128, 1))
     adam = torch.optim.AdamW(torch.nn.ModuleList([first, *layers, head]).parameters())
     loader = DataLoader(graphs, size, shuffle=True)
 
@@ -112,9 +112,10 @@ def speed(folder, epochs=10):
             x = first(batch.x)
             for layer in layers:
                 x = x + layer(x, batch.edge_index, batch.edge_attr).relu()
-            answers = head(gnn.global_add_pool(x, batch.batch))
+            pools = gnn.global_add_pool(x, batch.batch) / 10, gnn.global_mean_pool(x, batch.batch)
+            answers = head(torch.cat(pools, dim=1))
             adam.zero_grad()
-            torch.nn.functional.mse_loss(answers, batch.y).backward()
+            torch.nn.functional.l1_loss(answers, batch.y).backward()
             adam.step()
 
     seconds = {ours: [], theirs: []}

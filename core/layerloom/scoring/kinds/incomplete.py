@@ -149,7 +149,7 @@ class _Incomplete(Target[Measured]):
 
     def figures(self, outcome: Measured) -> dict[str, Figure]:
         each = outcome.each()
-        metrics = list(max(each, key=len))
+        metrics = list(self.metrics)
         rows = [
             [name, *(f"{s[m]:.3g}" if s.get(m, -1) >= 0 else "–" for m in metrics), f"{count:,}"]
             for name, s, count in zip(self.names, each, outcome.known.sum(0), strict=True)

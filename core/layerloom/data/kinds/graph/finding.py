@@ -186,6 +186,4 @@ def stored_columns(table: Table, used: list[str]) -> dict[str, dict[str, object]
     """The syntax of the columns that are used. Without a header, all are needed to count them."""
     is_numbered = table.columns[0] == "column 1"
     kept = [n for n in table.columns if n in used or (is_numbered and n not in table.added)]
-    columns: dict[str, dict[str, object]]
-    columns = Reading(columns={name: table.syntax(name) for name in kept}).to_json()["columns"]
-    return columns
+    return dict(Reading(columns={name: table.syntax(name) for name in kept}).to_json()["columns"])

@@ -55,7 +55,7 @@ class NodeIdsEncoder(_OfNodes, Encoder, key="graph.ids"):
             source.notes.append(
                 Caution(f"{new:,} of the {counted(len(tokens), 'node')} were {text}")
             )
-        return tokens
+        return np.asarray(tokens)
 
 
 @dataclass(frozen=True)

@@ -81,7 +81,8 @@ class Molecules(Source):
         """Bemis and Murcko's: the rings and what links them. All chains have the empty one."""
         from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
 
-        found = Labels.of(MurckoScaffoldSmiles(mol=parsed(each)) for each in self.smiles.values)
+        scaffold: Any = MurckoScaffoldSmiles
+        found = Labels.of(scaffold(mol=parsed(each)) for each in self.smiles.values)
         return self.smiles.spread(found.codes, -1)
 
     def _lost_note(self) -> str:
