@@ -1,5 +1,6 @@
 """A tag for each word of each sentence, such as its part of speech or the name that it is in."""
 
+import os
 from dataclasses import asdict, replace
 
 import numpy as np
@@ -41,7 +42,7 @@ class TaggedSentences(Kind):
     def recognises(self, found: Found) -> bool:
         if found.settings.task != "auto":
             return found.settings.task == "tag"
-        names = list_files(found.path) if found.path.is_dir() else [found.path.name]
+        names = os.listdir(found.path) if found.path.is_dir() else [found.path.name]
         return 2 * len(ending_in(names, SUFFIXES)) >= len(names) > 0
 
     def read(self, found: Found) -> Draft:
