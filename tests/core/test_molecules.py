@@ -47,6 +47,8 @@ def test_molecules_are_learned_and_every_spelling_and_export_predicts_alike(
     assert alone["id"] == "methane"
     assert float(alone["p_acid"]) == pytest.approx(float(rows[3]["p_acid"]), abs=1e-5)
 
+    cli("view", "run", "messages", "--out", "messages.svg")
+    assert "gine1" in Path("messages.svg").read_text(encoding="utf-8")
     cli("export", "run", "--format", "python", "--out", "model")
     assert "rdkit" in Path("model/requirements.txt").read_text(encoding="utf-8")
     run_without_layerloom(
