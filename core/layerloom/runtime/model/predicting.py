@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -52,12 +53,14 @@ def predict_file(
         source, fields, samples = read_inputs(signature, encoding, path)
     add_keys(source)
     samples, count = source.answer_over_time() if over_time else samples, 0
+    use_channels_last(model.eval())
+    run = partial(_run, model)
     with writing_predictions(out, inputs, force=force) as write:
         if own_rows := len(reported) == 1 and getattr(encoders[0], "own_rows", None):
-            for columns in own_rows(model, signature, source, fields, samples, images):
+            for columns in own_rows(model, signature, source, fields, samples, images, run):
                 write(columns)
             return len(samples), list(dict.fromkeys(source.notes))
-        for rows, outputs in source.pooled(in_batches(model, signature, fields, samples)):
+        for rows, outputs in source.pooled(_batches(run, signature, fields, samples)):
             columns = {key: [as_text(e[r]) for r in rows] for key, e in source.keys.items() if e}
             lost = np.flatnonzero(np.isin(rows, list(source.lost)))
             for index, output in reported.items():
@@ -88,15 +91,19 @@ def predict_file(
     return count, list(dict.fromkeys(source.notes))
 
 
-def in_batches(model: nn.Module, signature: Signature, fields: Fields, samples: Array) -> Outputs:
-    use_channels_last(model.eval())
+@torch.inference_mode()
+def _run(model: nn.Module, inputs: list[Array]) -> list[Array]:
+    raw = raw_outputs(model, list(map(torch.from_numpy, inputs)))
+    return [each.numpy() for each in decoded(model, raw)]
+
+
+def _batches(
+    run: Callable[..., list[Array]], signature: Signature, fields: Fields, samples: Array
+) -> Outputs:
     count = (batching := batching_for(signature, fields)).count
     # A token soon becomes many values.
     values = sum(fields[e.field].size * (32 if e.vocabulary else 1) for e in signature.inputs)
     size = count if signature.shared else min(1024, _BATCH_VALUES // max(1, values // count))
     size = max(1, min(size, batching.most_samples))
     for rows in np.split(samples, range(size, len(samples), size)):
-        with torch.inference_mode():
-            inputs = list(map(torch.from_numpy, signature.inputs_in(batching.inputs(rows))))
-            outputs = [each.numpy() for each in decoded(model, raw_outputs(model, inputs))]
-        yield rows, outputs
+        yield rows, run(signature.inputs_in(batching.inputs(rows)))

@@ -7,15 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import torch
 from PIL import Image
-from torch import nn
 
 from ...base.files import as_text, writing_csv
 from ...base.progress import report
 from ...model.batching import Fields
-from ...model.calling import decoded, raw_outputs, use_channels_last
-from ...model.predicting import in_batches
 from ...model.prediction_files import Columns
 from ...model.signature import Signature
 from ...model.source import Array, Outputs, Source
@@ -31,19 +27,24 @@ if TYPE_CHECKING:
     from .encoders import FullMaskEncoder, TargetImageEncoder
 
 OBJECTS = "objects.csv"
+_TOGETHER = 4  # images
 
 
 class Predicting(NamedTuple):
-    model: nn.Module
+    """What `predict_file` gives to an encoder's `own_rows`."""
+
+    model: object
     signature: Signature
     source: Source
     fields: Fields
     samples: Array
     images: Path | None  # the folder for pictures
+    answers: Callable[[list[Array]], list[Array]]  # the model's, to a batch of each input
 
     @property
     def outputs(self) -> Outputs:
-        return in_batches(self.model, self.signature, self.fields, self.samples)
+        for rows in np.split(self.samples, range(_TOGETHER, len(self.samples), _TOGETHER)):
+            yield rows, self.answers([self.fields[e.field][rows] for e in self.signature.inputs])
 
     @property
     def names(self) -> list[str]:
@@ -52,10 +53,8 @@ class Predicting(NamedTuple):
     def pictures(self, suffix: str) -> Pictures | None:
         return Pictures(self.images, self.names, suffix) if self.images else None
 
-    @torch.inference_mode()
     def run(self, inputs: list[Array]) -> Array:
-        raw = raw_outputs(self.model, list(map(torch.from_numpy, inputs)))
-        return decoded(self.model, raw)[0].numpy()
+        return self.answers(inputs)[0]
 
 
 def mask_rows(encoder: "FullMaskEncoder", job: Predicting) -> Iterator[Columns]:
@@ -107,7 +106,6 @@ def _masks(encoder: "FullMaskEncoder", job: Predicting) -> Iterator[tuple[int, A
 def _stitched(job: Predicting, finish: Callable[[Array], Array]) -> Iterator[tuple[int, Array]]:
     """Each image's answer, put together from tiles that have been through `finish`."""
     images = [patches_of(job.fields[each.field]) for each in job.signature.inputs]
-    use_channels_last(job.model.eval())
     tiling = Tiling.of(job.run, images)
     for row in job.samples.tolist():
         size, whole = images[0].whole(row).size, None
