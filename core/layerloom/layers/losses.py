@@ -97,17 +97,20 @@ class AdversarialLoss(Loss):
     formula = "loss = −log σ(real) − log(1 − σ(fake))"
     inputs = (Port("real"), Port("fake", optional=True))
 
-    form: Literal["logistic", "least squares"] = setting(
-        "logistic", "Logistic is the cross-entropy. Least squares aims the scores at 1 and 0."
+    form: Literal["logistic", "hinge", "least squares"] = setting(
+        "logistic",
+        "Logistic is the cross-entropy. Hinge pushes the scores beyond 1 and −1, and a generator's "
+        "up without limit. Least squares aims them at 1 and 0.",
     )
 
     def term(self, site: Site) -> tuple[str, str]:
         real, fake = {
             "logistic": ("F.softplus(-{0}).mean()", "F.softplus({1}).mean()"),
+            "hinge": ("F.relu(1 - {0}).mean()", "F.relu(1 + {1}).mean()"),
             "least squares": ("({0} - 1).square().mean()", "{1}.square().mean()"),
         }[self.form]
         if len(site.inputs) == 1:
-            return real, "pass for real"
+            return "-{0}.mean()" if self.form == "hinge" else real, "pass for real"
         both = f"{real} + {fake}"
         return both if self.weight == 1 else f"({both})", "real or fake"
 
