@@ -10,6 +10,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from layerloom.analysis.analyse import analyse
+from layerloom.analysis.objectives import outputs_of
 from layerloom.data.builtin.origins import located
 from layerloom.data.loading import load_dataset
 from layerloom.exchange.exporting import export
@@ -129,7 +131,8 @@ def check_losses(name, folder):
 
 def main():
     options = parser(__doc__)
-    options.add_argument("templates", nargs="*", default=TEMPLATES)
+    predicting = [each for each in TEMPLATES if outputs_of(analyse(load_template(each)).steps)]
+    options.add_argument("templates", nargs="*", default=predicting)
     failed = []
     for name in options.parse_args().templates:
         with tempfile.TemporaryDirectory() as scratch:

@@ -1,5 +1,6 @@
 """Where random values and targets enter the drawing, and where new samples leave it."""
 
+import math
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
@@ -9,6 +10,8 @@ from layerloom.layers.tensor_type import Arrangement, TensorType
 from layerloom.layers.terminals import check_shape, find_field
 from layerloom.project.schema import MAX_RANK, DataField, Schema, format_shape
 from layerloom.project.settings import setting
+
+_MOST_NOISE = 64
 
 
 @dataclass(kw_only=True)
@@ -54,18 +57,24 @@ class RandomValues(Layer):
     inputs = ()
     is_random = True
 
-    shape: tuple[int, ...] = setting((32,), "How many values, or a shape such as 8×7×7.")
+    shape: tuple[int, ...] | Literal["auto"] = setting(
+        "auto",
+        "How many values, or a shape such as 8×7×7. Auto is as many as a sample of the data has, "
+        "up to 64. With more than the data has, a GAN is likelier to leave parts of it out.",
+    )
     distribution: Literal["normal", "uniform"] = setting(
         "normal", "Normal has mean 0 and deviation 1. Uniform lies between 0 and 1."
     )
 
     def plan(self, site: Site) -> Plan:
         _require_rows(site.schema)
-        if len(self.shape) > MAX_RANK:
-            raise Fault(f"can have at most {MAX_RANK} sizes, not {format_shape(self.shape)}.")
-        module = code("Noise", *self.shape, uniform=(self.distribution == "uniform", False))
+        values = math.prod(site.schema.fields[0].shape)
+        shape = (min(values, _MOST_NOISE),) if self.shape == "auto" else self.shape
+        if len(shape) > MAX_RANK:
+            raise Fault(f"can have at most {MAX_RANK} sizes, not {format_shape(shape)}.")
+        module = code("Noise", *shape, uniform=(self.distribution == "uniform", False))
         summary = f"Random · {self.distribution}"
-        return Plan(TensorType(self.shape), module, definition=_NOISE, summary=summary)
+        return Plan(TensorType(shape), module, definition=_NOISE, summary=summary)
 
 
 _ONE_HOT = """
