@@ -80,7 +80,7 @@ def carried_values(encoding: Encoding, signature: Signature | None = None) -> st
         found.append(f"the centre and spread that scale {listed(scaled, _MOST_NAMES)}")
     if bounded := [each.field for each in ends if each.margins]:
         found.append(f"the usual size of the errors in {listed(bounded)}")
-    if weighed := [each.field for each in ends if each.class_weights]:
+    if weighed := list(dict.fromkeys(each.field for each in ends if each.class_weights)):
         found.append(f"how common each class of {listed(weighed)} is")
     return "; ".join(dict.fromkeys(found))
 
