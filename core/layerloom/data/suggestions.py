@@ -37,6 +37,7 @@ class Suggestion:
     network: Project | None = None  # in place of parts, for one that is no chain
     keeps_recipe: bool = False  # whether the template's suits data of any size
     before_head: Sequence[str] = ()  # layers to put before the template's first Linear
+    after: Sequence[tuple[str, Part]] = ()  # a layer to put after each of the template's of a type
     distribution: str = ""  # for the template's Output
     augmentation: Augmentation = Augmentation()  # noqa: RUF009  It is frozen.
     is_for_photos: bool = False  # whether a pretrained network would do better

@@ -4,6 +4,7 @@ import math
 
 from layerloom.data.dataset import Dataset
 from layerloom.data.suggestions import Suggestion
+from layerloom.layers import LAYERS
 from layerloom.project import edits
 from layerloom.project.document import Project
 from layerloom.project.layout import tidy
@@ -23,6 +24,12 @@ def project_for(suggestion: Suggestion, dataset: Dataset) -> Project:
         head = next(node.id for node in project.graph.nodes if node.type == "linear")
         wire = next(each for each in project.graph.wires if each.target == head)
         project = edits.insert_on_wire(project, wire, key, key, {})
+    for type, part in suggestion.after:
+        key, settings = (part, {}) if isinstance(part, str) else part
+        for node in [each for each in project.graph.nodes if each.type == type]:
+            wire = next(each for each in project.graph.wires if each.source == node.id)
+            project = edits.insert_on_wire(project, wire, key, LAYERS[key].stem, settings)
+        project = project.replace(graph=tidy(project.graph))
     if suggestion.distribution:
         output = next(node.id for node in project.graph.nodes if node.type == "output")
         project = edits.set_settings(project, output, {"distribution": suggestion.distribution})

@@ -16,7 +16,7 @@ from layerloom.data.kinds.table.labels import target_classes
 from layerloom.data.kinds.table.roles import read_columns
 from layerloom.data.kinds.table.targets import with_targets
 from layerloom.data.splitting import split_with_copies, with_rule
-from layerloom.data.suggestions import Suggestion, recipe_for
+from layerloom.data.suggestions import Part, Suggestion, recipe_for
 from layerloom.project.data_settings import DataSettings, SplitRule, Task
 from layerloom.runtime.base.errors import UserError, counted, listed
 from layerloom.runtime.fit.splits import Splits
@@ -75,11 +75,15 @@ class MoleculeTables(Kind):
         return Draft(source, splits, targets, inputs, outputs, {table: readings})
 
     def suggest(self, dataset: Dataset) -> Suggestion:
-        recipe = recipe_for(dataset, 1500, (10, 100), (16, 128), learning_rate=0.003)
-        # Measured properties have outliers, which the absolute error heeds less.
         target = dataset.schema.find("", "target")
-        is_number = target is not None and target.holds in ("numbers", "some numbers")
-        return Suggestion("molecules", recipe=recipe, distribution="laplace" if is_number else "")
+        if target and target.holds in ("numbers", "some numbers"):
+            # Measured properties have outliers, which the absolute error heeds less.
+            recipe = recipe_for(dataset, 1500, (10, 100), (16, 128), learning_rate=0.003)
+            return Suggestion("molecules", recipe=recipe, distribution="laplace")
+        # Classes are soon learned by heart. The noise that prevents it would blur a number.
+        after: list[tuple[str, Part]] = [("gine", "batch_norm"), ("relu", "dropout")]
+        recipe = recipe_for(dataset, 500, (12, 60), (16, 128), learning_rate=0.003)
+        return Suggestion("molecules", recipe=recipe, after=after)
 
     def thumbnails(self, dataset: Dataset, augment: Augment) -> tuple[list[Thumbnail], str]:
         rows = dataset.splits.train[:: 1 + len(dataset.splits.train) // _DRAWN]
