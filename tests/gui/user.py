@@ -1,6 +1,7 @@
 """Drives the window with mouse and key events, and reads it back as pixels and text."""
 
 import numpy as np
+import PySide6
 from PySide6.QtCore import QEvent, QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import (
     QColor,
@@ -56,11 +57,18 @@ def text_in(widget):
     return "\n".join(each.text() for each in widget.findChildren(QLabel) if each.isVisible())
 
 
+def drag_event(kind, place, content):
+    """Before Qt 6.12, only a drop takes a QPointF. From then on a QPoint is deprecated."""
+    is_whole = kind is not QDropEvent and PySide6.__version_info__ < (6, 12)
+    place = QPointF(place).toPoint() if is_whole else QPointF(place)
+    return kind(place, Qt.DropAction.CopyAction, content, LEFT, NO_KEYS)
+
+
 def drop(widget, path):
     content = QMimeData()
     content.setUrls([QUrl.fromLocalFile(path)])
     for kind in (QDragEnterEvent, QDropEvent):
-        event = kind(QPointF(20, 20), Qt.DropAction.CopyAction, content, LEFT, NO_KEYS)
+        event = drag_event(kind, QPoint(20, 20), content)
         QApplication.sendEvent(widget, event)
 
 
@@ -202,7 +210,7 @@ class User:
             def exec(self, action):
                 if not dropped:
                     for kind in (QDragEnterEvent, QDragMoveEvent, QDropEvent):
-                        event = kind(QPointF(place), action, self.mimeData(), LEFT, NO_KEYS)
+                        event = drag_event(kind, place, self.mimeData())
                         QApplication.sendEvent(viewport, event)
                         dropped.append(event.isAccepted())
 
