@@ -6,7 +6,7 @@ from pathlib import Path
 from tests.benchmarks.common import in_process, parser
 from tests.helpers import SHARED
 
-# Those that the benchmarks `tables` and `transfer` leave out.
+# Those that the benchmarks `tables` and `images` leave out.
 CASES = {
     "tables/ENB2012_data.xlsx": "--target Y1 --target Y2",
     "timeseries/daily-min-temperatures.csv": "",
