@@ -161,7 +161,7 @@ def _fit_boxes(source: BoxedImages) -> BoxEncoder:
 
 def _size_for(source: BoxedImages, boxes: Array) -> tuple[int, int]:
     """With the images' usual shape, and as small as leaves the smallest class visible."""
-    stored = np.median([form.shape[1:] for form in source.stored_forms()] or [[1, 1]], axis=0)
+    stored = np.median([form.shape[1:] for form in source.stored_forms()] or [(1, 1)], axis=0)
     found = as_found(boxes.reshape(-1, boxes.shape[2]))
     sides = np.sqrt((found[:, 2:4] - found[:, :2]).prod(axis=1) * stored.prod())
     smallest = min(np.median(sides[found[:, 5] == each]) for each in np.unique(found[:, 5]))

@@ -60,7 +60,7 @@ _OTHER_PICTURES = (".heic", ".heif", ".avif", ".svg", ".dng", ".cr2", ".nef", ".
 
 class Images(Kind):
     name, rank = "image", 30
-    augmentations = "flip", "crop", "rotate", "colour", "erase"
+    augmentations: tuple[str, ...] = "flip", "crop", "rotate", "colour", "erase"
 
     def recognises(self, found: Found) -> bool:
         return found.once(find_images) is not None
