@@ -427,7 +427,8 @@ def stamps(form):
 def test_a_forecast_runs_forwards(tmp_path, name, times, settings):
     rows = [[name, "v"], *reversed([[each, n + 0.5] for n, each in enumerate(times)])]
     dataset = loaded(tmp_path, rows, task="forecast", **settings)
-    assert dataset.fields["v"][:2, 0].tolist() == [12.5, 13.5]
+    window = dataset.encoding.targets.window
+    assert dataset.fields["v"][:2, 0].tolist() == [window + 0.5, window + 1.5]
     source = dataset.encoding.open(tmp_path / "t.csv", to_predict=True)
     assert source.table.numbers("v").values[-1] == 59.5
 

@@ -78,7 +78,7 @@ def test_images_are_guarded_even_while_the_data_cannot_be_read(cli, tmp_path, pi
     cli("view", RUN, "loss", "--out", pictures / "loss.csv", "--force")
     shutil.rmtree("p.runs")
     project = load_project(tmp_path / "p.layerloom")
-    unreadable = data_at(pictures, task="generate")
+    unreadable = data_at(pictures, task="transcribe")
     save_project(project.replace(data=unreadable), tmp_path / "p.layerloom")
     cli("check", "p.layerloom", status=1)
     assert "project's data" in cli(*pack, images[0], status=1).err

@@ -42,7 +42,8 @@ class Trained:
         self.weights = load_file(self.run.weights_path)
         self.dataset = load_dataset(project.data)
         self.x, *_, self.y = (
-            torch.tensor(np.array(each)) for each in [*self.dataset.fields.values()] * 2
+            torch.tensor(np.array(self.dataset.fields[each.name]))
+            for each in self.dataset.schema.fields * 2
         )
         self.batch = epoch_order(self.dataset.splits.train, 0, 0)[:64]
 

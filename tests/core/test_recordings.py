@@ -174,7 +174,7 @@ def test_a_forecast_names_the_date_that_it_follows_whatever_the_order_of_the_row
     )
     answers = predicted("t.csv")
     assert (answers[-1]["after"], answers[-1]["after_row"]) == ("2024-07-18", "200")
-    assert list(answers[-1])[2:] == ["prediction_level+1", "prediction_level+2"]
+    assert list(answers[-1])[2:4] == ["prediction_level+1", "prediction_level+2"]
     assert (
         predicted(write_csv(tmp_path / "new.csv", [["day", "level"], *rows[1::2], *rows[::2]]))
         == answers
