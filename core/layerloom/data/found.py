@@ -1,7 +1,6 @@
 """What lies at a project's path, read no further than the kinds of data ask for."""
 
 from collections.abc import Callable
-from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,6 +9,7 @@ from layerloom.data.kinds.table.reader import GuessingReader
 from layerloom.data.kinds.table.roles import read_columns
 from layerloom.data.kinds.table.targets import with_targets
 from layerloom.project.data_settings import DataSettings
+from layerloom.runtime.base.files_read import record, recording_files
 from layerloom.runtime.kinds.table.table import Table
 
 Made = TypeVar("Made")
@@ -18,22 +18,41 @@ Made = TypeVar("Made")
 class Found:
     def __init__(self, path: Path, settings: DataSettings) -> None:
         self.path, self.settings, self.reader = path, settings, GuessingReader(settings)
-        self._made: dict[object, Any] = {}
+        self._made: dict[object, tuple[Any, set[str]]] = {}
 
-    @cached_property
+    @property
     def table(self) -> Table:
-        return self.reader.read(self.path)
+        return self.once(_table)
 
-    @cached_property
+    @property
     def columns(self) -> list[ColumnReading]:
-        return read_columns(self.table, self.settings)
+        return self.once(_columns)
 
-    @cached_property
+    @property
     def columns_with_targets(self) -> list[ColumnReading]:
-        return with_targets(self.table, self.columns, self.settings)
+        return self.once(_columns_with_targets)
 
     def once(self, make: Callable[["Found"], Made]) -> Made:
-        """So that a kind which has opened the data to recognise it need not do so again."""
+        """So that a kind which has opened the data to recognise it need not do so again.
+
+        The files that gave something count as read by each kind that asks for it.
+        """
         if make not in self._made:
-            self._made[make] = make(self)
-        return self._made[make]  # type: ignore[no-any-return]
+            with recording_files() as files:
+                made = make(self)
+            self._made[make] = made, set() if made is None else files
+        made, files = self._made[make]
+        record(*files)
+        return made
+
+
+def _table(found: Found) -> Table:
+    return found.reader.read(found.path)
+
+
+def _columns(found: Found) -> list[ColumnReading]:
+    return read_columns(found.table, found.settings)
+
+
+def _columns_with_targets(found: Found) -> list[ColumnReading]:
+    return with_targets(found.table, found.columns, found.settings)

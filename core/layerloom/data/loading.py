@@ -1,5 +1,6 @@
 """Read the data that a project names: by guessing and fitting, or as a run once did."""
 
+import os
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -9,10 +10,10 @@ from layerloom.data.builtin.origins import is_kept, located, pack_around
 from layerloom.data.dataset import Dataset, pinned
 from layerloom.data.file_changes import stamp_of
 from layerloom.data.found import Found
-from layerloom.data.kinds.base import all_kinds
+from layerloom.data.kinds.base import Kind, all_kinds
 from layerloom.project.data_settings import DataSettings, FileOrigin
 from layerloom.runtime.base.errors import UserError
-from layerloom.runtime.base.files_read import confined_to, recording_files
+from layerloom.runtime.base.files_read import confined_to, record, recording_files
 from layerloom.runtime.model.encoding import Encoding
 
 _latest: tuple[DataSettings, bytes, Dataset] | None = None
@@ -37,7 +38,8 @@ def load_dataset(settings: DataSettings, encoding: Encoding | None = None) -> Da
             dataset = replayed(path, settings, encoding) if encoding else _guessed(path, settings)
     except MemoryError as error:
         raise UserError("The data does not fit in this computer's memory.") from error
-    dataset = replace(dataset, files=files if is_kept(settings.origin) else [])
+    names = sorted(set(map(os.path.abspath, files))) if is_kept(settings.origin) else []
+    dataset = replace(dataset, files=list(map(Path, names)))
     if not (encoding or (dataset.kind.has_own_cache(dataset) and dataset.files)):
         _latest = settings, _stamp(settings, dataset, since), dataset
     return dataset
@@ -48,8 +50,16 @@ def _guessed(path: Path, settings: DataSettings) -> Dataset:
         raise UserError(f"The data is missing: there is no file or folder at {path}.")
     found, kinds, stored = Found(path, settings), all_kinds(), settings.stored_reading
     kind = kinds.get(stored.kind) if stored else None
-    kind = kind or next(each for each in kinds.values() if each.recognises(found))
+    kind = kind or next(each for each in kinds.values() if _recognises(each, found))
     return assembled(kind, kind.read(found), found)
+
+
+def _recognises(kind: Kind, found: Found) -> bool:
+    """A file that a kind only looked into is no part of the data, and must stay out of packs."""
+    with recording_files() as files:
+        is_recognised = kind.recognises(found)
+    record(*files if is_recognised else ())
+    return is_recognised
 
 
 def _kept_for(settings: DataSettings) -> Dataset | None:

@@ -42,7 +42,7 @@ def main() -> None:
         source = encoding.open(options.data)
         fields = encode_fields(encoding, source, signature.fields)
     own = [HERE / name for name in ("model.json", "model.py", stored["start"]) if name]
-    require_unread([options.out], files + own, "read by this script")
+    require_unread([options.out], [*map(Path, files), *own], "read by this script")
     batching = batching_for(signature, fields)
     splits = split_source(source, encoding.targets, **stored["split"])
 

@@ -16,16 +16,14 @@ _boundary: ContextVar[Path | None] = ContextVar("boundary", default=None)
 
 
 @contextmanager
-def recording_files() -> Iterator[list[Path]]:
-    """The list is filled as the block ends. An outer recording hears nothing meanwhile."""
+def recording_files() -> Iterator[set[str]]:
+    """An outer recording hears nothing meanwhile."""
     names: set[str] = set()
-    files: list[Path] = []
     token = _files.set(names)
     try:
-        yield files
+        yield names
     finally:
         _files.reset(token)
-        files += map(Path, sorted(names))
 
 
 @contextmanager
@@ -45,10 +43,10 @@ def may_read(path: Path | str) -> bool:
 
 def record(*paths: Path | str) -> None:
     """Call it on the thread that loads, also for a file whose content comes from a cache."""
-    if outside := next((path for path in paths if not may_read(path)), None):
+    if _boundary.get() and (outside := next((e for e in paths if not may_read(e)), None)):
         raise UserError(
             f"The data came in a pack, and names {outside}, which is outside {_boundary.get()}. "
             "To use that file, choose its folder yourself."
         )
     if (names := _files.get()) is not None:
-        names.update(map(os.path.abspath, paths))
+        names.update(map(os.fspath, paths))

@@ -55,7 +55,7 @@ def predict_file(
     samples, count = source.answer_over_time() if over_time else samples, 0
     use_channels_last(model.eval())
     run = partial(_run, model)
-    with writing_predictions(out, inputs, force=force) as write:
+    with writing_predictions(out, list(map(Path, inputs)), force=force) as write:
         if own_rows := len(reported) == 1 and getattr(encoders[0], "own_rows", None):
             for columns in own_rows(model, signature, source, fields, samples, images, run):
                 write(columns)

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from ...base.errors import UserError, listed
 from ...base.files import read_text
-from ...base.files_read import record
+from ...base.files_read import record, recording_files
 from ...model.reading import Reading, Syntax
 from ...model.source import Array
 from .cells import Cells
@@ -32,7 +32,7 @@ class TableReader:
     def __init__(self, reading: Reading) -> None:
         self.reading, self.formats = reading, set[str]()
         self.inputs_to_predict: list[str] | None = None  # if so, no other columns are needed
-        self._arrays: dict[Path, dict[str, Array]] = {}
+        self._arrays: dict[Path, tuple[dict[str, Array], set[str]]] = {}
 
     def read(self, path: Path) -> Table:
         name = "folders"
@@ -99,9 +99,13 @@ class TableReader:
     def arrays(self, path: Path) -> dict[str, Array]:
         """Those at the path, if any. Several kinds of data may ask, so they are loaded once."""
         if path not in self._arrays:
-            self._arrays[path] = _module("arrays").arrays_at(path, self) if _has("arrays") else {}
-            self.formats |= {"arrays"} if self._arrays[path] else set()
-        return self._arrays[path]
+            with recording_files() as files:
+                found = _module("arrays").arrays_at(path, self) if _has("arrays") else {}
+            self._arrays[path] = found, files
+            self.formats |= {"arrays"} if found else set()
+        found, files = self._arrays[path]
+        record(*files if found else ())
+        return found
 
     def array(
         self, path: Path, arrays: dict[str, Array], candidates: list[str]
