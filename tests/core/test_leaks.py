@@ -55,6 +55,7 @@ def test_a_pack_holds_only_what_the_project_reads_and_lists_it_first(cli, tmp_pa
     cli("new", "p.layerloom", "--template", "logistic-regression", "--data", pictures)
     run = Run(Path(cli("train", "p.layerloom", "--epochs", 1, "--json").json["run"]))
     own = {each.as_posix() for each in run.folder.iterdir() if not each.name.startswith(".")}
+    own.remove((run.folder / "results.npz").as_posix())  # It shows samples.
     (run.folder / "predictions.csv").write_text("left here by the user")
     pack = "pack", "p.layerloom", "--run", run.folder
     listed = {line.rpartition(" (")[0] for line in cli(*pack, "--list").out.splitlines()}
@@ -157,6 +158,9 @@ def test_a_report_shows_samples_only_if_asked(cli, tmp_path, pictures):
         assert "Confusion matrix" in page
         assert [each in page for each in (".png<", "Grad-CAM", "<img")] == [shows] * 3
     shutil.rmtree(pictures)
+    cli(*report)  # from the results that the run stored
+    assert "Confusion matrix" in Path("r.html").read_text(encoding="utf-8")
+    Path("run/results.npz").unlink()
     assert str(pictures) in cli(*report).out
     assert_no_paths(Path("r.html"), tmp_path)
 

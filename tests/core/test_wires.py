@@ -25,7 +25,16 @@ from tests.helpers import add, chain, conv, linear, sketch
 
 # Ways to a wire that shows given values. A Slice of everything leaves its tensor turned round.
 ROUTES = "sequence", "turned", "grid"
-NEEDS_NO_MATRIX = {"embedding", "vote", "ensemble", "repeat", "polynomial", "rbf", "periodic"}
+NEEDS_NO_MATRIX = {
+    "restore_level",
+    "embedding",
+    "vote",
+    "ensemble",
+    "repeat",
+    "polynomial",
+    "rbf",
+    "periodic",
+}
 NEEDS_NO_MATRIX |= {"time_embedding", "random_view", "partners"}
 BY_AXIS = {
     "flatten": lambda x: x.flatten(1),
@@ -115,7 +124,7 @@ def test_other_layers_work_on_a_sequences_features_and_leave_its_steps_first(key
             expected = [torch.stack(steps, 1)]
         else:
             expected = result(layer, [each.mT for each in values], ["grid"] * count)
-            if spec.arrangement != "steps" and key not in ("as_channels", "patches"):
+            if spec.arrangement != "steps" and key not in ("as_channels", "patches", "spectrogram"):
                 expected = [each.mT if each.dim() == 3 else each for each in expected]
         torch.testing.assert_close(found, expected, atol=1e-5, rtol=1e-4)
         if (checked := checked + 1) == 2:

@@ -67,16 +67,16 @@ def test_a_suggested_network_follows_the_task_and_an_edited_one_stays(user, plan
     start(user, plants_csv)
     choose(user, "Task", "Target", "weight")
     choose(user, "Task", "Task", "forecast")
-    assert "lstm" in types(user)
+    assert "linear_forecast" in types(user)
     user.set_epochs(3)
     user.show_tab("Data")
     choose(user, "Task", "Task", "regress")
-    assert "lstm" in types(user) and user.editor.project.recipe.epochs == 3
+    assert "linear_forecast" in types(user) and user.editor.project.recipe.epochs == 3
     user.press("Suggest a network")
     user.settle()
-    assert "lstm" not in types(user) and not user.editor.analysis.problems
+    assert "linear_forecast" not in types(user) and not user.editor.analysis.problems
     user.keys("Ctrl+Z")
-    assert "lstm" in types(user)
+    assert "linear_forecast" in types(user)
 
 
 def test_augmentation_is_previewed_beside_each_image(user, tmp_path):

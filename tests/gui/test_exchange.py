@@ -41,7 +41,7 @@ def test_import_names_its_fields_and_not_the_commands_options(user, cli, tmp_pat
         assert field in dialog.outcome.text() and "--" not in dialog.outcome.text()
     user.type_into(dialog.file, "model.h5", enter=False)
     user.click(dialog.start)
-    assert ".py or .onnx" in dialog.outcome.text()
+    assert ".py, .onnx" in dialog.outcome.text()
     user.press("Close", dialog)
 
 

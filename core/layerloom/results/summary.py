@@ -98,7 +98,8 @@ def why_no_folds(project: Project, encoding: Encoding) -> str:
         return "These samples are in order of time, and folds would train on the future."
     if encoding.targets.method == "none":
         return "There are too few samples to make folds of."
-    if not outputs_of(analyse(project).steps):
+    analysis = analyse(project)
+    if not (analysis.errors or outputs_of(analysis.steps)):  # Training names any error.
         return "A network without an Output has no scores to cross-validate."
     return ""
 

@@ -64,7 +64,8 @@ def _require_folds(project: Project, count: int, folder: Path) -> None:
     if Run(folder).exists:
         raise UserError(f"{folder} already holds a run. Choose another folder.")
     Split.checked({"folds": count})
-    if reason := why_no_folds(project, load_dataset(project.data).encoding):
+    dataset = load_dataset(project.data)
+    if reason := why_no_folds(project.replace(data_schema=dataset.schema), dataset.encoding):
         raise UserError(reason)
 
 
