@@ -14,7 +14,7 @@ from layerloom.data.loading import load_dataset
 from layerloom.project.data_settings import Augmentation
 from layerloom.project.document import Project
 from layerloom.runs.folder import Run
-from layerloom.runtime.kinds.boxes.encoders import as_found
+from layerloom.runtime.kinds.boxes.found import as_found
 from layerloom.scoring.kinds.boxes import Detected
 from layerloom.storage.project_file import load_project, save_project
 from layerloom.training.network import build_network

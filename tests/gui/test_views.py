@@ -148,10 +148,10 @@ def test_views_follow_a_node_inside_a_block_and_the_chosen_sample(user, monkeypa
     begin(user, "unet", epochs=1)
     user.train()
     card = opened(user, "feature-maps")
-    user.canvas.reveal("down1/conv1")
-    user.wait_until(lambda: card.figure.title == "Feature maps of down1/conv1")
+    user.canvas.reveal("down1/convs/conv1")
+    user.wait_until(lambda: card.figure.title == "Feature maps of down1/convs/conv1")
     user.wait_until(
-        lambda: "down1/conv1" in user.window.training.monitor.readings["overview"].thumbnails
+        lambda: "down1/convs/conv1" in user.window.training.monitor.readings["overview"].thumbnails
     )
     before = pixels(card.plot)
     user.press("Next sample", card)

@@ -12,7 +12,7 @@ import numpy as np
 from layerloom.figures.kinds import STRONG, Axis, Chart, Figure, Picture, Series, Table
 from layerloom.project.schema import DataField
 from layerloom.runtime.kinds.boxes.drawing import with_boxes
-from layerloom.runtime.kinds.boxes.encoders import USUAL_THRESHOLD, as_found, confident
+from layerloom.runtime.kinds.boxes.found import USUAL_THRESHOLD, as_found, confident
 from layerloom.runtime.model.source import Array
 from layerloom.scoring import charts
 from layerloom.scoring.centres import centres, raw_boxes

@@ -28,7 +28,8 @@ from layerloom.runtime.base.folders import ending_in, list_files
 from layerloom.runtime.fit.splits import epoch_order
 from layerloom.runtime.kinds.boxes.annotations import READERS, Annotations
 from layerloom.runtime.kinds.boxes.drawing import with_boxes
-from layerloom.runtime.kinds.boxes.encoders import BoxEncoder, as_found
+from layerloom.runtime.kinds.boxes.encoders import BoxEncoder
+from layerloom.runtime.kinds.boxes.found import as_found
 from layerloom.runtime.kinds.boxes.opening import BoxedImages
 from layerloom.runtime.kinds.image.decoding import IMAGE_SUFFIXES
 from layerloom.runtime.kinds.table.paths import FileRules

@@ -12,7 +12,7 @@ from ..image.drawn_answers import Predicting
 from ..image.form import ImageForm
 from ..image.sources import ImageFiles, ImageSource
 from .drawing import with_boxes
-from .encoders import confident
+from .found import confident
 
 _EDGES = "xmin", "ymin", "xmax", "ymax"
 _LONGEST_DRAWN = 2048
