@@ -231,7 +231,7 @@ class Workbench(QMainWindow):
         data = self.data
         if not self._has_waited:  # or a file that keeps growing would never be trained on
             data.watch.look(_PATIENCE_SECONDS)
-        # A template's own data raises no questions, so its run need not wait for the Data tab.
+        # A template's own data raises no questions, so its run need not wait for the Data page.
         is_built_in = data.settings and not isinstance(data.settings.origin, FileOrigin)
         if data.loading and (data.dataset or not is_built_in):
             self._waiting = again

@@ -1,4 +1,4 @@
-"""The Data tab follows its files when other programs change them."""
+"""The Data page follows its files when other programs change them."""
 
 import numpy as np
 from PIL import Image

@@ -1,4 +1,4 @@
-"""The Data tab: overruling guesses, previews, and cancelling."""
+"""The Data page: overruling guesses, previews, and cancelling."""
 
 import threading
 

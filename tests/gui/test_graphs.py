@@ -1,4 +1,4 @@
-"""Molecules and links, from the Data tab to Try."""
+"""Molecules and links, from the Data page to Try."""
 
 import numpy as np
 from PySide6.QtWidgets import QListWidget

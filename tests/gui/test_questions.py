@@ -1,4 +1,4 @@
-"""Questions, guesses and each column's reading, in the Data tab."""
+"""Questions, guesses and each column's reading, on the Data page."""
 
 import numpy as np
 import pytest

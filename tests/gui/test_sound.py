@@ -1,4 +1,4 @@
-"""Seeing and hearing clips in the Data tab, among the worst mistakes and in Try."""
+"""Seeing and hearing clips on the Data page, among the worst mistakes and in Try."""
 
 import miniaudio
 import numpy as np

@@ -1,4 +1,4 @@
-"""What the Data tab shows of some samples. Augmenting takes torch, which data/ does without."""
+"""What the Data page shows of some samples. Augmenting takes torch, which data/ does without."""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""The chosen clip in the Data tab: its waveform, its spectrogram, and buttons to play it."""
+"""The chosen clip on the Data page: its waveform, its spectrogram, and buttons to play it."""
 
 from functools import partial
 

@@ -157,7 +157,7 @@ class DataState(QObject):
             done(project)
 
         def refuse(message: str) -> None:
-            # With no project to lose, the Data tab opens to offer other ways to read it.
+            # With no project to lose, the Data page opens to offer other ways to read it.
             if self._editor.project == Project() and not self._editor.undoable:
                 self._editor.open(Project(), self._editor.path)
                 self.attempt = data_at(file_origin(path), None), message

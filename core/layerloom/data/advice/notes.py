@@ -63,7 +63,7 @@ class Question(Guess):
 
 def require_answers(questions: list[Question]) -> None:
     if open_ones := [each.with_options() for each in questions if each.blocks]:
-        how = "Answer in the Data tab, or give one of these options to `layerloom new`."
+        how = "Answer on the Data page, or give one of these options to `layerloom new`."
         raise UserError("\n".join([f"The data raises a question. {how}", *open_ones]))
 
 

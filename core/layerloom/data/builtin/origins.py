@@ -146,7 +146,7 @@ def _downloaded(name: str) -> Path:
     if path := downloaded(name):
         return path
     raise UserError(
-        f"{DOWNLOADS[name].title} is not on this computer yet. Download it in the Data tab, or "
+        f"{DOWNLOADS[name].title} is not on this computer yet. Download it on the Data page, or "
         f"with: layerloom download {name}"
     )
 

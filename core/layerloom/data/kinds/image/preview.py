@@ -1,4 +1,4 @@
-"""What the Data tab shows of a set of images."""
+"""What the Data page shows of a set of images."""
 
 import numpy as np
 
