@@ -2,6 +2,7 @@
 
 import copy
 import re
+import sys
 from random import Random
 
 import pytest
@@ -255,7 +256,7 @@ def test_a_sweep_of_a_gan_goes_by_the_distance_to_the_data(cli, tmp_path):
     assert len(distances) == 2
 
 
-@pytest.mark.skipif(not torch.distributed.is_available(), reason="this torch has no torchrun")
+@pytest.mark.skipif(sys.platform != "linux", reason="it names Linux's loopback interface")
 def test_two_processes_train_phases_to_the_weights_of_one(tmp_path):
     data = load_template("xor").data
     project = chain(
