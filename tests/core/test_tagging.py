@@ -126,7 +126,7 @@ def test_tags_that_are_noise_are_not_learned(fit):
 def test_other_layouts_give_the_same_data(tmp_path, name, line, before, target):
     plain = load_dataset(data_at(write_conll(tmp_path / "plain.conll", sentences(40))))
     path = write_conll(tmp_path / name, sentences(40), line, before)
-    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
+    path.write_text(path.read_text(encoding="utf-8"), encoding="utf-8-sig", newline="\r\n")
     other = load_dataset(data_at(path, task="tag", targets=target))
     assert all(map(np.array_equal, plain.fields.values(), other.fields.values()))
     assert other.first_rows[0][0] == " ".join(word for word, _ in sentences(40)[0])
