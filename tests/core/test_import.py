@@ -220,7 +220,7 @@ def test_what_cannot_be_converted_is_listed_and_never_dropped(cli, tmp_path):
         (["m.py:Odd", "--weights", "other.safetensors"], "does not fit the model"),
         (["m.py:Odd", "--weights", "whole.pt"], "other than plain tensors"),
         (["broken.py:Net"], "broken.py, line 1: SyntaxError"),
-        (["gone.py:Net"], "gone.py: No such file"),
+        (["gone.py:Net"], "gone.py: "),  # The system words the cause.
         (["broken.onnx"], "is not an ONNX model"),
         (["whole.pt"], "Give file.py:ClassName"),
     ],
