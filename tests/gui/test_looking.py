@@ -157,10 +157,10 @@ def test_the_diagram_is_saved_on_white_with_names_as_text(xor, tmp_path):
     for name in ("a.svg", "a.png", "a.pdf", "nowhere/a.png"):
         xor.will_pick(tmp_path / name)
         xor.keys("Ctrl+Shift+E")
-    texts = {
-        each.text for each in ElementTree.parse(tmp_path / "a.svg").iter() if "text" in each.tag
-    }
-    assert {"<b>&", "linear2", "Tanh"} <= texts
+    # Qt starts a new element wherever a character comes from another font.
+    elements = ElementTree.parse(tmp_path / "a.svg").findall(".//{*}text")
+    written = "".join(each.text or "" for each in elements)
+    assert all(name in written for name in ("<b>&", "linear2", "Tanh"))
     image = np.array(Image.open(tmp_path / "a.png").convert("RGB"))
     assert image.shape[1] > 2500 and (image[[0, -1]] == 255).all() and image.min() < 60
     size = re.search(rb"/MediaBox \[0 0 ([\d.]+) ([\d.]+)", (tmp_path / "a.pdf").read_bytes())
