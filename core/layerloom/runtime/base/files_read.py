@@ -49,4 +49,4 @@ def record(*paths: Path | str) -> None:
             "To use that file, choose its folder yourself."
         )
     if (names := _files.get()) is not None:
-        names.update(map(os.fspath, paths))
+        names.update(os.fspath(each) for each in paths)
