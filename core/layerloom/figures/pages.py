@@ -17,8 +17,8 @@ from layerloom.runtime.model.source import Array
 def to_html(figure: Figure) -> str:
     if isinstance(figure, Chart | Tiles):
         return f"<figure>{inline(drawn(figure, 'svg', Layout(dpi=150)), figure.title)}</figure>"
-    head = f"<h3>{escaped(figure.title)}</h3>" * bool(figure.title)
-    head += f"<p>{escaped(figure.caption)}</p>" * bool(figure.caption)
+    head = f"<h3>{escaped(figure.title)}</h3>" if figure.title else ""
+    head += f"<p>{escaped(figure.caption)}</p>" if figure.caption else ""
     if isinstance(figure, Passage):
         return f"<figure>{head}<pre>{_marked(figure)}</pre></figure>"
     return f"<figure>{head}{_table(figure)}</figure>"
@@ -48,7 +48,7 @@ def escaped(words: str) -> str:
 
 
 def _table(table: Table) -> str:
-    header = [""] * bool(table.pictures) + list(table.header)
+    header = ["", *table.header] if table.pictures else list(table.header)
     lines = ["".join(f"<th>{escaped(cell)}</th>" for cell in header)] * any(header)
     for index, row in enumerate(table.rows):
         cells = list(map(escaped, row))
