@@ -155,7 +155,7 @@ class Files(QObject):
         if self._training.active:
             question = "Stop training? The run is kept, and can be resumed."
             if not confirm(
-                self._window, question + " The queue is emptied." * bool(self._training.queued)
+                self._window, question + (" The queue is emptied." if self._training.queued else "")
             ):
                 return False
             self._training.stop_and_wait()

@@ -57,6 +57,6 @@ def unpacked(window: QWidget, archive: Path) -> Path | None:
         home = choosing.choose_folder(window, "The zip's folder is read-only. Unpack it where?")
     if home is None:
         return None
-    folders = (home / (archive.stem + f" {n}" * (n > 1)) for n in itertools.count(1))
+    folders = (home / (archive.stem + (f" {n}" if n > 1 else "")) for n in itertools.count(1))
     folder = next(each for each in folders if not each.exists())
     return while_painting(partial(unpack, archive, folder))

@@ -49,8 +49,8 @@ class RunStatus(QWidget):
         self.bar.setUpdatesEnabled(False)  # or it would paint at once, apart from the views
         self.bar.setValue(round(_BAR_STEPS * self._share_done()))
         self.bar.setUpdatesEnabled(True)
-        text = f"{training.variant}: " * bool(training.variant) + self._describe()
-        text += f" · {counted(training.queued, 'run')} queued" * bool(training.queued)
+        text = (f"{training.variant}: " if training.variant else "") + self._describe()
+        text += f" · {counted(training.queued, 'run')} queued" if training.queued else ""
         self.text.setText(text)
         self.setToolTip(tooltip(training.error or (headline(report) if report else text)))
         restyle(self.text, "error" if training.error else "")
@@ -77,7 +77,7 @@ class RunStatus(QWidget):
             return f"Another process is in epoch {epoch} of {training.project.recipe.epochs}"
         if not training.active:
             stopped = "Stopped early. " if report and report.status == "stopped" else ""
-            stopped += "On earlier data: " * training.is_outdated
+            stopped += "On earlier data: " if training.is_outdated else ""
             return training.error or (stopped + _outcome(report) if report else "")
         if monitor.stopping:
             return "Stopping…"

@@ -48,7 +48,7 @@ _TRANSLATING = """That gives only the first token. This writes whole translation
 def write_onnx(samples: Samples, path: Path, options: Options) -> Proven:
     network = samples.network
     scaled = [each.name for each in network.signature.inputs if each.buffers]
-    inside = f"the scaling of {', '.join(scaled)}, " * bool(scaled)
+    inside = f"the scaling of {', '.join(scaled)}, " if scaled else ""
     manual = [
         *explain_arguments(network),
         f"Inside are {inside}the network, and the decoding of its answers.",

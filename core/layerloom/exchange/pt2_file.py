@@ -25,14 +25,14 @@ from layerloom.training.network import Network
 def write_pt2(samples: Samples, path: Path, options: Options) -> Proven:
     network = samples.network
     recurrent = any(isinstance(each, nn.RNNBase) for each in network.module.modules())
-    reason = "torch.export cannot leave it open for a recurrent layer" * recurrent
+    reason = "torch.export cannot leave it open for a recurrent layer" if recurrent else ""
     convert = partial(_convert, network, path)
     proven = trace_and_prove(samples, convert, "pt2", options.fixed_batch, reason)
     signature = network.signature
-    call = (
-        f"{', '.join(each.name for each in signature.outputs)}{',' * (len(signature.outputs) == 1)}"
-        f" = torch.export.load({path.name!r}).module()({', '.join(signature.arguments)})"
-    )
+    names = [each.name for each in signature.outputs]
+    results = f"{names[0]}," if len(names) == 1 else ", ".join(names)
+    arguments = ", ".join(signature.arguments)
+    call = f"{results} = torch.export.load({path.name!r}).module()({arguments})"
     return replace(proven, notes=[*proven.notes, *explain_arguments(network), f"    {call}"])
 
 

@@ -149,6 +149,7 @@ def _knobs(project: Project) -> Iterator[Knob]:
     for block, graph in graphs.items():
         uses = Counter(node.name for node in graph.nodes)
         for node in (each for each in graph.nodes if each.type in layers and not each.bypassed):
-            place = f"{block}/" * bool(block) + (node.name if uses[node.name] == 1 else node.id)
+            name = node.name if uses[node.name] == 1 else node.id
+            place = f"{block}/{name}" if block else name
             for name, each in layers[node.type].described().items():
                 yield Knob(f"{place}.{name}", layers[node.type], each, node.id, block)

@@ -218,7 +218,7 @@ def _livelier(structure: Structure) -> Remedy | None:
         if isinstance(layer := place.step.layer, Affine)
         and (layer.weights_start, layer.bias_start) != tuple(start.values())
     }
-    label = "Use " + "ReLU and " * bool(squashing) + "He's first weights"
+    label = "Use " + ("ReLU and " if squashing else "") + "He's first weights"
     remedy = Remedy(label=label, types=dict.fromkeys(squashing, "relu"), settings=settings)
     return remedy if squashing or settings else None
 

@@ -63,7 +63,7 @@ def _values_and_terms(
 ) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
     session, penalties = probed.session, dict[str, Tensor]()
     values = probed.trace(probed.signature.inputs_in(batch), None, penalties, batch)
-    extra = [None] * probed.signature.penalised
+    extra = [None] if probed.signature.penalised else []
     losses = session.network.namespace["loss_terms"](
         probed.module, *probed.raw(values), *extra, *probed.signature.targets_in(batch)
     )

@@ -52,7 +52,9 @@ def summary_of(probed: ProbedNetwork, row: int) -> str:
                 # What stands in for a missing number is not the sample's own.
                 if (value or not is_flag) and not named.get(f"{name} is missing")
             ]
-            parts.append(", ".join(shown[:_MOST_VALUES] + ["…"] * (len(shown) > _MOST_VALUES)))
+            parts.append(
+                ", ".join(shown[:_MOST_VALUES] + (["…"] if len(shown) > _MOST_VALUES else []))
+            )
     return " · ".join(parts)
 
 

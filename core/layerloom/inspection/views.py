@@ -149,8 +149,7 @@ def usual(structure: Structure) -> list[str]:
     """The views that open by themselves."""
     offered = suitable(structure)
     telling = [name for name in _TELLING if name in offered][:2]
-    telling += ["latent"] * (
-        "decoder" in telling or bool(structure.answer and not structure.outputs)
-    )
+    if "decoder" in telling or (structure.answer and not structure.outputs):
+        telling.append("latent")
     chosen = ["loss", *telling, "gradients", "score", "feature-maps"][:_MOST_OPEN]
     return [name for name in offered if name in chosen]

@@ -62,7 +62,7 @@ class GeneratedOrigin(Settings):
             "reviews", "sentences", "recall", "molecules", "dates", "names", "compounds",
             "families",
         )  # fmt: skip
-        return ["noise"] * noiseless + ["delay"] * (self.pattern != "recall")
+        return (["noise"] if noiseless else []) + (["delay"] if self.pattern != "recall" else [])
 
 
 Origin = FileOrigin | BundledOrigin | GeneratedOrigin

@@ -61,15 +61,15 @@ class DataField(Frozen):
         if self.holds == "transcript":
             return f"up to {counted(self.shape[0], 'character')}, of {self.vocabulary - 1:,} kinds"
         if self.vocabulary:
-            return (
-                f"{'up to ' * self.padded}{shape} tokens, from a vocabulary of {self.vocabulary:,}"
-            )
+            length = f"up to {shape}" if self.padded else shape
+            return f"{length} tokens, from a vocabulary of {self.vocabulary:,}"
         if self.rate:
             return f"{self.shape[-1] / self.rate:.3g} s of sound at {self.rate:,} Hz"
         if len(self.shape) == 1 and not self.classes:
             shape = counted(self.shape[0], "label" if self.label_names else "number")
         if self.classes:
-            shape = f"{len(self.classes)} classes" + f" at each of {shape} positions" * bool(shape)
+            positions = f" at each of {shape} positions" if shape else ""
+            shape = f"{len(self.classes)} classes{positions}"
         return shape + {"nodes": " for each node", "edges": " for each edge"}.get(self.layout, "")
 
     def retyped(self, text: str) -> "DataField":

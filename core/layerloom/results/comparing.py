@@ -49,7 +49,8 @@ class Summary:
         return [
             self.name,
             f"{format_score(self.metric, self.score)} {metric_label(self.metric)}"
-            * bool(self.metric),
+            if self.metric
+            else "",
             format_score("loss", self.loss) * bool(self.metric),
             str(self.epochs),
             format_duration(round(self.seconds, 1)),
@@ -116,7 +117,7 @@ def _graph_facts(project: Project, graph: Graph, prefix: str) -> Iterator[tuple[
         if node.type == NOTE:
             continue
         name, layer = prefix + node.name, layers.get(node.type)
-        yield name, (layer.title if layer else node.type) + " (bypassed)" * node.bypassed
+        yield name, (layer.title if layer else node.type) + (" (bypassed)" if node.bypassed else "")
         feeders = (nodes[wire.source].name for wire in graph.wires if wire.target == node.id)
         yield f"{name}: fed by", ", ".join(feeders)
         for key, setting in layer.described().items() if layer else ():

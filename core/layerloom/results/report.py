@@ -98,7 +98,8 @@ def _recipe(project: Project, report: Report) -> Table:
         [each.label, format_setting(getattr(recipe, n))] for n, each in recipe.described().items()
     ]
     rows += [[f"Rate from epoch {e:.3g}", f"{rate:g}"] for e, rate in report.rate_changes]
-    rows += [["Continues", report.continues]] * bool(report.continues)
+    if report.continues:
+        rows.append(["Continues", report.continues])
     return Table("Recipe", "", ["", ""], rows)
 
 

@@ -85,7 +85,7 @@ def effort(report: Report) -> str:
         best = _KEPT.get(report.kept) or f" Kept the weights of epoch {report.best_epoch:.4g}."
     if report.threshold is not None:
         best += f" The decision threshold is {report.threshold:.3g}."
-    best += f" {report.start}" * bool(report.start)
+    best += f" {report.start}" if report.start else ""
     length = counted(report.epochs, "epoch")
     if report.continues:
         length = f"Continued {report.continues} to epoch {report.epochs:,}"

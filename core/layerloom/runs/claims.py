@@ -64,5 +64,5 @@ def _require_free(run: Run) -> None:
     was_cut_short = not run.exists and history.is_file() and not history.stat().st_size
     is_empty = not folder.is_file() and all(each.name == LOCK for each in folder.glob("*"))
     if not (is_empty or was_cut_short):
-        hint = ", or add --resume" * run.exists
+        hint = ", or add --resume" if run.exists else ""
         raise UserError(f"{folder} already exists. Choose a new folder for the run{hint}.")

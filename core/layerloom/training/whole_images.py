@@ -64,7 +64,7 @@ class WholeImages:
 
     def _answered(self, batch: Batch, rivals: Sequence[Rival]) -> list[torch.Tensor]:
         raw = [self._placed(each.raw(batch)).float() for each in rivals]
-        return raw + [raw[0].new_zeros(())] * self._signature.penalised
+        return raw + ([raw[0].new_zeros(())] if self._signature.penalised else [])
 
     def _raw(self, inputs: list[Array]) -> tuple[torch.Tensor, ...]:
         return raw_outputs(self._session.module, list(map(self._placed, inputs)))

@@ -140,7 +140,8 @@ def _joined(project: Project, field: DataField, head: Step, summary: list[Part])
         )
         project = edits.with_parts(project, wires=wires)
     parts: list[Part] = [("input", {"field": field.name}), *summary]
-    parts += [("ensemble", {"members": given.copies})] * given.members
+    if given.members:
+        parts.append(("ensemble", {"members": given.copies}))
     project, branch = add_chain(project, parts, x, y)
     project = edits.rename(project, branch[0].id, field.name)
     port = LAYERS[_JOIN].inputs[-1].name

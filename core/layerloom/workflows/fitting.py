@@ -137,7 +137,9 @@ def _with_heads(project: Project, old: Schema) -> Project:
             project = _named_after_targets(project)
             x, y = head.node.x, max(node.y for node in project.graph.nodes) + edits.ROW_PITCH
             parts: list[Part] = [("linear", {"units": "auto"})]
-            parts += [*["vote"] * head.plan.output.members, (Output.key, {"target": field.name})]
+            if head.plan.output.members:
+                parts.append("vote")
+            parts.append((Output.key, {"target": field.name}))
             project, added = add_chain(project, parts, x, y)
             project = edits.rename(project, added[-1].id, field.name)
             project = wiring.connect(project, head.wires[0].replace(target=added[0].id))

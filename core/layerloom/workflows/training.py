@@ -3,7 +3,7 @@
 import json
 import math
 import shutil
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -126,7 +126,7 @@ def carry_out(
                 scores = objective_scores(session)
             probed.path.save(run.journey_path)
     except (UserError, OSError) as error:
-        kept = f" The last good weights are in {run.folder}." * run.weights_path.exists()
+        kept = f" The last good weights are in {run.folder}." if run.weights_path.exists() else ""
         report = report.replace(status="failed", message=explain(error))
         raise UserError(report.message + kept) from error
     except BaseException as error:
@@ -142,7 +142,7 @@ def carry_out(
         )
     finally:
         # On a full disk this fails too. The run then reads as interrupted, and can resume.
-        with suppress(*[OSError] * (report.status == "failed")):
+        with suppress(OSError) if report.status == "failed" else nullcontext():
             run.write_report(_with_effort(report, session, trainer, monitor) if trainer else report)
     trainer.after_checkpoint = lambda: None  # or a cycle would keep the network in memory
     if trainer.finished:

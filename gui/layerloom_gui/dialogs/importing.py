@@ -76,7 +76,7 @@ class ImportDialog(CommandDialog):
         words += (f"--input-shape={each}" for each in self.shape.text().split(";") if each.strip())
         if self.form.isRowVisible(self._weights_row) and self.weights.text().strip():
             words.append(f"--weights={typed_path(self.weights.text())}")
-        return words + ["--partial"] * self.partial.isChecked()
+        return words + (["--partial"] if self.partial.isChecked() else [])
 
     def say(self, text: str, style: str = "", details: str = "") -> None:
         for option, field in _FIELDS.items():
@@ -113,6 +113,10 @@ class ImportDialog(CommandDialog):
             "downloaded once from the Hugging Face Hub "
             f"({PRETRAINED[pretrained].megabytes} MB)."
             if pretrained
-            else "Importing runs the class, so do it only with a file that you trust." * is_python,
+            else (
+                "Importing runs the class, so do it only with a file that you trust."
+                if is_python
+                else ""
+            ),
             "muted",
         )

@@ -45,7 +45,9 @@ class Images(QAbstractListModel):
         work, code = self.work, self.work.codes[row]
         if work.is_excluded[row]:
             return "excluded", ""
-        label = "no label" if code < 0 else work.classes[code] + " ✎" * bool(work.is_changed[row])
+        label = (
+            "no label" if code < 0 else work.classes[code] + (" ✎" if work.is_changed[row] else "")
+        )
         suggested = self.suggestions.classes[row] if self.suggestions else code
         return label, "" if suggested == code else f"{work.classes[suggested]}?"
 

@@ -133,7 +133,11 @@ class ExperimentsPanel(QWidget):
         self._editor.analysis.require_clean()
         if not self.is_ready(lambda: self._attempt(self._start)):
             return
-        options = [f"--method={method}", f"--trials={plan.trials}", *["--prune"] * plan.prune]
+        options = [
+            f"--method={method}",
+            f"--trials={plan.trials}",
+            *(["--prune"] if plan.prune else []),
+        ]
         options = options if plan.is_search else [f"--{method}={count}"]
         if self._files.can_keep_runs() and (path := self._files.saved_path()):
             self._launch(path, Sweep(next_run_folder(runs_folder(path), "sweep")), project, options)
@@ -181,7 +185,7 @@ class ExperimentsPanel(QWidget):
         if self._shown:
             sweep, plan, outcome = self._shown
             text, has_best = showing.verdict(plan, outcome), bool(outcome.best_trial)
-            text = "In progress: " * (sweep == sweeping.sweep) + text
+            text = ("In progress: " if sweep == sweeping.sweep else "") + text
             can_resume = outcome.ended < plan.trials and not (is_active or plan.is_shared)
         self.verdict.setText(error or ("Stopping…" if is_active and sweeping.is_stopping else text))
         restyle(self.verdict, "error" if error else "" if self._shown else "muted")
@@ -196,7 +200,7 @@ class ExperimentsPanel(QWidget):
 
     def _chosen(self) -> Sweep | None:
         path, active = self._editor.path, self._sweeping.sweep
-        sweeps = [*[active] * bool(active), *(all_sweeps(runs_folder(path)) if path else [])]
+        sweeps = [*([active] if active else []), *(all_sweeps(runs_folder(path)) if path else [])]
         names = {str(each.folder): each.folder.name for each in sweeps if each}
         current = self.sweeps.currentData()
         current = current if current in names else next(iter(names), None)

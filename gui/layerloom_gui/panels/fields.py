@@ -96,7 +96,7 @@ class _Choice(Field):
         self._combo.activated.connect(lambda: self.edited.emit(self._combo.currentData()))
 
     def show_value(self, value: Any) -> None:
-        self._combo.setPlaceholderText("mixed" * (value is MIXED))
+        self._combo.setPlaceholderText("mixed" if value is MIXED else "")
         self._combo.offer(self._options, None if value is MIXED else value)
 
 
@@ -128,7 +128,7 @@ class _Integer(Field):
         self._spin.blockSignals(True)
         # A spin box can show a word only at its minimum, so that is put one below the range.
         self._spin.setMinimum(int(self.setting.low) - (value is MIXED))
-        self._spin.setSpecialValueText("mixed" * (value is MIXED))
+        self._spin.setSpecialValueText("mixed" if value is MIXED else "")
         if value is MIXED:
             self._spin.setValue(self._spin.minimum())
         elif isinstance(value, int) and self.setting.low <= value <= self.setting.high:
@@ -149,7 +149,7 @@ class _Text(Field):
         text = f"{value:.10g}" if isinstance(value, float) else str(value)
         text = format_shape(value) if isinstance(value, list | tuple) else text
         self._line.setText("" if value is MIXED else text)
-        self._line.setPlaceholderText("mixed" * (value is MIXED))
+        self._line.setPlaceholderText("mixed" if value is MIXED else "")
 
     def _commit(self) -> None:
         if (text := self._line.take_typed()) is not None:

@@ -78,10 +78,10 @@ class RowsPreview(QTableWidget):
         role = "ignored" if column.role == "ignore" else column.role
         room = self.horizontalHeader().maximumSectionSize() - _HEADING_MARGINS
         name = self.fontMetrics().elidedText(column.name, Qt.TextElideMode.ElideRight, room)
-        title = QTableWidgetItem(f"{name}\n{'target: ' * column.is_target}{role} ▾")
+        title = QTableWidgetItem(f"{name}\n{'target: ' if column.is_target else ''}{role} ▾")
         facts = [
             column.summary,
-            f"{column.missing:,} missing" * bool(column.missing),
+            f"{column.missing:,} missing" if column.missing else "",
             column.reason,
         ]
         about = "; ".join(filter(None, facts))

@@ -110,7 +110,8 @@ class RunsPanel(QSplitter):
                 self.differences.show_figure(differences(*runs))
             except (UserError, OSError) as error:
                 self.differences.show_message(explain(error))
-        cards = [self.differences] * (len(runs) == 2) + [self.loss] + [self.score] * bool(runs)
+        cards = [self.loss, self.score] if runs else [self.loss]
+        cards = [self.differences, *cards] if len(runs) == 2 else cards
         self.shelf.show_cards(cards)
         self._draw()
 

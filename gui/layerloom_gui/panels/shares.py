@@ -19,7 +19,9 @@ class ShareBar(QWidget):
         self._counts, self._hues = [each for each in counts if each[1]], hues
         total = sum(count for _, count in counts)
         lines = [f"{name}: {count:,} ({count / total:.1%})" for name, count in counts[:_MOST_NAMED]]
-        self.setToolTip(tooltip("\n".join([title, *lines, *["…"] * (len(counts) > len(lines))])))
+        self.setToolTip(
+            tooltip("\n".join([title, *lines, *(["…"] if len(counts) > len(lines) else [])]))
+        )
         self.setAccessibleName(title)
         self.setAccessibleDescription(", ".join(lines))
         self.setFixedHeight(_HEIGHT)

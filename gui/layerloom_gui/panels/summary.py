@@ -63,7 +63,7 @@ class SummaryPanel(QWidget):
         for step in editor.shown_analysis.network:
             plan = step.plan
             counts = (
-                f"{plan.parameters:,}" * bool(plan.parameters),
+                f"{plan.parameters:,}" if plan.parameters else "",
                 brief(flops(step)) * bool(flops(step)),
             )
             field = str(fields.get(step.node.id, "all")) * bool(plan.output.spatial)

@@ -88,7 +88,9 @@ class _Row(QWidget):
             found = lessons.differences(project, variant)
         except UserError as error:
             found = [f"it cannot be used: {error}"]
-        more = f" and {len(found) - _MOST_DIFFERENCES} more" * (len(found) > _MOST_DIFFERENCES)
+        more = (
+            f" and {len(found) - _MOST_DIFFERENCES} more" if len(found) > _MOST_DIFFERENCES else ""
+        )
         self.about.setText(", ".join(found[:_MOST_DIFFERENCES]) + more or "the present settings")
 
     def _rename(self) -> None:

@@ -26,7 +26,7 @@ class Command(QObject):
     def start(self, arguments: list[str], *, allow_python: bool) -> None:
         # -P keeps files in the working folder from being imported.
         words = ["-P", "-X", "utf8", "-m", "layerloom", *arguments]
-        self._process.start(sys.executable, words + ["--allow-python"] * allow_python)
+        self._process.start(sys.executable, words + (["--allow-python"] if allow_python else []))
 
     def interrupt(self) -> None:
         """As Ctrl+C does, so that it tidies up. On Windows it can only be killed."""

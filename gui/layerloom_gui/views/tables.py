@@ -47,7 +47,9 @@ class TableView(QTreeWidget):
         for index, cells in enumerate(table.rows):
             item = QTreeWidgetItem(self, list(cells))
             for column, cell in enumerate(cells):
-                hint = "Double-click to follow this sample in the live views." * bool(table.samples)
+                hint = (
+                    "Double-click to follow this sample in the live views." if table.samples else ""
+                )
                 item.setToolTip(column, tooltip(cell if len(cell) > _LONG_CELL else hint))
             if table.pictures:
                 image = to_image(paint(table.pictures[index]))

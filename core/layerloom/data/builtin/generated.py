@@ -86,7 +86,7 @@ def _review(random: Generator) -> tuple[str, int]:
 
     def clause(liked: int) -> str:
         negated = int(random.random() < 0.35)
-        verdict = "not " * negated + random.choice(_VERDICTS[liked ^ negated])
+        verdict = ("not " if negated else "") + random.choice(_VERDICTS[liked ^ negated])
         return f"{random.choice(_THINGS)} was {verdict}"
 
     liked = int(random.integers(2))

@@ -56,7 +56,7 @@ def fronted(value: Value, axes: Sequence[int] = ()) -> tuple[Value, Callable[[Te
     _require_carried(value)
     axes, batch = [axis % value.index.dim() for axis in axes], value.draft.batch
     # Steps may be folded into the batch, and a lone sample may have no axis for it.
-    options = [value.index] * (batch > 1 or len(value.index) == 1)
+    options = [value.index] if batch > 1 or len(value.index) == 1 else []
     if len(value.index) % batch == 0 and (0 not in axes or batch == 1):
         options += [value.index.unflatten(0, sizes) for sizes in ((batch, -1), (-1, batch))]
     for index in options:

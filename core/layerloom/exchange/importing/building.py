@@ -25,7 +25,8 @@ class Built:
 
 def build(recording: Recording) -> Built:
     """A matrix may be channels × length or steps × features; the simpler reading is taken."""
-    readings = [False, *[True] * any(len(each.shape) == 2 for each in recording.arguments)]
+    has_rows = any(len(each.shape) == 2 for each in recording.arguments)
+    readings = [False, True] if has_rows else [False]
     options = (_build(recording, as_steps) for as_steps in readings)
     return min(options, key=lambda each: (len(each.gaps), len(each.builder.drafts)))
 

@@ -133,7 +133,7 @@ def recordings(
     if extra and in_training.keys() == results.keys():
         yield recording(training, in_training)
     left_out = f"What it does only in training could not be converted: {listed(extra)}."
-    yield recording(predicting, results, *[left_out] * bool(extra))
+    yield recording(predicting, results, *([left_out] if extra else []))
 
 
 def _is_torchs(module: nn.Module) -> bool:

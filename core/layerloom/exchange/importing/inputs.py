@@ -30,7 +30,7 @@ def arguments_that_fit(
     if shapes and all(shape[0] == 1 and shape[1:] for shape in shapes):
         tried.append([shape[1:] for shape in shapes])  # They may include a batch of one.
     is_sequential = any(getattr(each, "batch_first", True) is False for each in model.modules())
-    batch_axes: list[Sequence[int | None]] = [[0, *[1] * is_sequential], [None]]
+    batch_axes: list[Sequence[int | None]] = [[0, 1] if is_sequential else [0], [None]]
     for axes, given in itertools.product(batch_axes, tried):
         found = []
         for arguments in _readings(model, names, given, axes):
@@ -41,7 +41,8 @@ def arguments_that_fit(
                 continue
             # A wrong guess can slip through view(-1, n), and then changes the batch.
             is_plausible = arguments[0].vocabulary or any(BATCH in r.shape[:2] for r in results)
-            found += [arguments] * bool(shapes or is_plausible or axes == [None])
+            if shapes or is_plausible or axes == [None]:
+                found.append(arguments)
         if found:
             return found
     if shapes:

@@ -60,7 +60,7 @@ def graph(probed: ProbedNetwork, watch: Watch) -> Chart:
         levels = np.unique(np.quantile(values, np.linspace(0, 1, _LEVELS + 1))[1:])
         names, chosen, wrong = [f"≤ {e:.3g}" for e in levels], np.searchsorted(levels, values), []
     series = [scatter(n, places[chosen == i], i) for i, n in enumerate(names[:100])]
-    caption = f"{len(nodes)} nodes around " * of_nodes + probed.describe(row)
+    caption = (f"{len(nodes)} nodes around " if of_nodes else "") + probed.describe(row)
     if of_links and (asked := probed.dataset.sample_names):
         caption, wrong = f"scores for {asked[row]}", [scatter("asked", places[:1], STRONG, "rings")]
     axis = Axis(limits=(-1.06, 1.06), hidden=True)

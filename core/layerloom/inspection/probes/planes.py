@@ -41,7 +41,9 @@ def responses(probed: ProbedNetwork, watch: Watch) -> Tiles:
     place = probed.selected(watch.node, giving, next(iter([*structure.gates, *structure.learning])))
     values = probed.trace([grid(probed, side)])[place.path].flatten(1)
     pictures = unit_pictures(values[:, :_MOST_UNITS], side)
-    part = f"first {len(pictures)} of {values.shape[1]}; " * (values.shape[1] > len(pictures))
+    part = (
+        f"first {len(pictures)} of {values.shape[1]}; " if values.shape[1] > len(pictures) else ""
+    )
     return Tiles(f"Each unit of {place.name}", f"{part}blue is negative", pictures)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from layerloom.figures.kinds import MUTED, Axis, Chart, Figure, Series, Table, format_number
 from layerloom.figures.scales import written_date
 from layerloom.project.schema import DataField
+from layerloom.runtime.base.errors import counted
 from layerloom.runtime.kinds.table.dates import DAY
 from layerloom.runtime.model.source import Array, Source
 from layerloom.scoring import charts
@@ -135,7 +136,8 @@ class Forecast(Numbers):
 
     def _ahead(self, window: Array, values: Array, time: float, name: str) -> tuple[Table, Chart]:
         """`time` is that of the window's last step."""
-        count, title = len(self._series), f"Forecast of {self._series[0]}{': ' * bool(name)}{name}"
+        count, title = len(self._series), f"Forecast of {self._series[0]}"
+        title += f": {name}" if name else ""
         values, margins = values[: len(self.names)], np.array(self.output.margins)
         past = window[-max(30, _PAST_PER_HORIZON * self._horizon) :, self._places[0]]
         steps, x = np.arange(1 - len(past), self._horizon + 1), Axis("steps ahead", whole=True)
@@ -178,7 +180,7 @@ class Forecast(Numbers):
             )
         return Chart(
             "Past forecasts against what happened",
-            f"each made {self._horizon} step{'s' * (self._horizon > 1)} before",
+            f"each made {counted(self._horizon, 'step')} before",
             Axis(dates=True) if self._past.is_dated else Axis("row", whole=True),
             Axis(self._series[0]),
             series,

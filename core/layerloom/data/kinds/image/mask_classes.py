@@ -130,7 +130,7 @@ def _classes(
         return [0, values[1] if len(values) == 2 else 255], True, ignored
     if not 2 <= len(values) <= MAX_MASK_CLASSES:
         raise UserError(
-            f"{source.path}: the masks have {'over ' * (len(values) > 2)}"
+            f"{source.path}: the masks have {'over ' if len(values) > 2 else ''}"
             f"{min(len(values), MAX_MASK_CLASSES)} different values, and need from 2 to "
             f"{MAX_MASK_CLASSES}, one for each class. JPEG blurs them; save masks as PNG. To make "
             "one class of all but 0, set images.masks=foreground. If they are images to be "

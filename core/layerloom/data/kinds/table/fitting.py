@@ -86,7 +86,7 @@ def fit_features(
         )
         if not is_date:
             columns.append(_fit_number(table, column, known, shifts))
-        elif parts := [dates.TREND] * trend + _cycles(known):
+        elif parts := ([dates.TREND] if trend else []) + _cycles(known):
             columns.append(replace(column, date_parts=parts))
     return columns
 
@@ -143,7 +143,7 @@ def _cycles(seconds: Array) -> list[str]:
     # Scattered days still have their weekday, and scattered times their hour.
     is_scattered = np.diff(moments).max() > 3 * np.diff(moments).min()
     if is_scattered and span > 3 * dates.PERIODS["week"]:
-        cycles += ["week", *["day"] * (len(np.unique(moments % dates.DAY)) > 2)]
+        cycles += ["week", *(["day"] if len(np.unique(moments % dates.DAY)) > 2 else [])]
     return list(dict.fromkeys(cycles))
 
 

@@ -44,7 +44,7 @@ class Series(Source):
         if not self._is_whole.any():
             raise UserError(
                 f"{table.path} has {counted(int(np.bincount(self.stretches).max()), 'row')}"
-                f"{' in its longest unbroken stretch' * bool(self.stretches[-1])}, which is too "
+                f"{' in its longest unbroken stretch' if self.stretches[-1] else ''}, which is too "
                 f"short for windows of {window}{f' and {ahead} steps ahead' if ahead else ''}."
             )
         super().__init__(table.path, len(ends))

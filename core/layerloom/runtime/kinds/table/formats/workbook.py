@@ -117,5 +117,5 @@ def _written(cell: object) -> str:
     if isinstance(cell, float):
         text = f"{cell:.15g}"
         # A fourth decimal keeps 1.234 from looking like a thousand.
-        return text + "0" * (text[-4:-3] == "." and "e" not in text)
+        return text + ("0" if text[-4:-3] == "." and "e" not in text else "")
     return " ".join(str(cell).split())
