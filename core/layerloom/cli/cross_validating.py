@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from layerloom.cli.options import AllowPython, AsJson, Device, ProjectPath
+from layerloom.cli.options import AllowPython, AsJson, Device, Epochs, ProjectPath
 from layerloom.cli.reviewing import print_results
 from layerloom.cli.training import run_folder
 from layerloom.runtime.base.errors import UserError
@@ -20,7 +20,7 @@ def cross_validate(
     out: Annotated[
         Path | None, typer.Option(metavar="RUN", help="[default: PROJECT's .runs folder]")
     ] = None,
-    epochs: Annotated[int | None, typer.Option(min=1, help="Run exactly this many.")] = None,
+    epochs: Epochs = None,
     device: Device = "auto",
     as_json: AsJson = False,
     _allow_python: AllowPython = False,

@@ -13,6 +13,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace what is there, if nothing reads it.")]
 RunPath = Annotated[Path, typer.Argument(metavar="RUN", help="The folder that train wrote.")]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
+Epochs = Annotated[int | None, typer.Option(min=1, help="Run exactly this many.")]
 
 
 def _consent(given: bool) -> None:

@@ -12,6 +12,7 @@ from layerloom.cli.options import (
     AllowPython,
     AsJson,
     Device,
+    Epochs,
     Force,
     ProjectPath,
     RunPath,
@@ -32,7 +33,7 @@ def train(
     out: Annotated[
         Path | None, typer.Option(metavar="RUN", help="[default: PROJECT's .runs folder]")
     ] = None,
-    epochs: Annotated[int | None, typer.Option(min=1, help="Run exactly this many.")] = None,
+    epochs: Epochs = None,
     batch_size: Annotated[int | None, typer.Option(min=1, help="Samples in each step.")] = None,
     learning_rate: Annotated[float | None, typer.Option(help="At its highest.")] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="For weights and sample order.")] = None,
@@ -165,7 +166,7 @@ def fine_tune(
     out: Annotated[
         Path | None, typer.Option(metavar="RUN", help="[default: a new folder beside it]")
     ] = None,
-    epochs: Annotated[int | None, typer.Option(min=1, help="Run exactly this many.")] = None,
+    epochs: Epochs = None,
     device: Device = "auto",
     as_json: AsJson = False,
     _allow_python: AllowPython = False,

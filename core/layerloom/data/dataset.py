@@ -1,6 +1,7 @@
 """Data that is ready to train on, with what the user should know about how it was read."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -71,7 +72,11 @@ class Dataset:
     tags: Labels | None = None  # a label for each sample that the data has but does not predict
     sample_names: list[str] | None = None
     facts: FileFacts = FileFacts()
-    files: list[Path] = field(default_factory=list)  # all that were read; none if it is generated
+    file_names: list[str] = field(default_factory=list)  # all that were read, unless generated
+
+    @cached_property
+    def files(self) -> list[Path]:
+        return list(map(Path, self.file_names))
 
     @property
     def is_imbalanced(self) -> bool:

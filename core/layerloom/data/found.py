@@ -1,6 +1,7 @@
 """What lies at a project's path, read no further than the kinds of data ask for."""
 
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,6 +11,7 @@ from layerloom.data.kinds.table.roles import read_columns
 from layerloom.data.kinds.table.targets import with_targets
 from layerloom.project.data_settings import DataSettings
 from layerloom.runtime.base.files_read import record, recording_files
+from layerloom.runtime.base.folders import list_files
 from layerloom.runtime.kinds.table.table import Table
 
 Made = TypeVar("Made")
@@ -19,6 +21,11 @@ class Found:
     def __init__(self, path: Path, settings: DataSettings) -> None:
         self.path, self.settings, self.reader = path, settings, GuessingReader(settings)
         self._made: dict[object, tuple[Any, set[str]]] = {}
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Of the files within the folder; none if the path is a file."""
+        return list_files(self.path) if self.path.is_dir() else []
 
     @property
     def table(self) -> Table:

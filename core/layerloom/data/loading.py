@@ -39,8 +39,8 @@ def load_dataset(settings: DataSettings, encoding: Encoding | None = None) -> Da
     except MemoryError as error:
         raise UserError("The data does not fit in this computer's memory.") from error
     names = sorted(set(map(os.path.abspath, files))) if is_kept(settings.origin) else []
-    dataset = replace(dataset, files=list(map(Path, names)))
-    if not (encoding or (dataset.kind.has_own_cache(dataset) and dataset.files)):
+    dataset = replace(dataset, file_names=names)
+    if not (encoding or (dataset.kind.has_own_cache(dataset) and names)):
         _latest = settings, _stamp(settings, dataset, since), dataset
     return dataset
 

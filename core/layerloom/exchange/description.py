@@ -82,7 +82,7 @@ def explain_arguments(network: Network) -> list[str]:
     return [
         *(_explain_input(network, each) for each in signature.inputs),
         *(f"`{name}` {meaning}." for name, (meaning, _) in companions.items()),
-        *map(_explain_output, signature.outputs),
+        *(_explain_output(network, each) for each in signature.outputs),
     ]
 
 
@@ -93,44 +93,27 @@ def _explain_input(network: Network, terminal: Terminal) -> str:
         return f"`{terminal.name}` is N int64 numbers of classes, in the order of `classes`."
     if terminal.holds.endswith("noise"):
         holds = f"float32 {terminal.holds}"
-    elif terminal.holds == "answer so far":
-        holds = (
-            f"int64 tokens: {terminal.vocabulary - 1} to start, then the classes chosen so far, "
-            "then 0s. Each step's output is for the next token, and class 0 ends the text"
-        )
+    elif encoder and (own := encoder.explained(terminal)):
+        holds = own
     elif terminal.vocabulary:
         holds = "int64 numbers of tokens or categories"
-    elif rate := getattr(encoder, "rate", 0):
-        holds = f"float32 samples from -1 to 1, {rate:,} a second"
-    elif terminal.holds == "image":
-        holds = "float32 pixels from 0 to 255"
     elif encoder and encoder.feature_names():
         holds += ", in the order of `features`, with missing values filled and categories as 0 or 1"
     rows = row_name(terminal).replace("batch", "N")
     return f"`{terminal.name}` is {rows}×{format_shape(terminal.shape)}: {holds}."
 
 
-def _explain_output(terminal: Terminal) -> str:
+def _explain_output(network: Network, terminal: Terminal) -> str:
     holds = "means and then deviations" if terminal.has_deviation else "values"
     holds += " in the data's own units"
     if terminal.holds == "values":
         holds = "what the network's first loss takes"
-    if terminal.classes:
-        holds = "probabilities, in the order of `classes`"
-    if terminal.distribution == "ctc":
-        holds = (
-            "N×tokens×steps probabilities, in the order of `features`. Take each step's likeliest "
-            "token, merge equal neighbours, and drop token 0, the blank"
-        )
-    if terminal.label_names:
+    elif network.encoding and (own := network.encoding.fields[terminal.field].explained(terminal)):
+        holds = f"means and then deviations of {own}" if terminal.has_deviation else own
+    elif terminal.label_names:
         holds = "a probability for each of its `labels`. Answer those from 0.5 upwards"
-    if terminal.layout == "links":
-        holds = "a score for each node, which is higher for a likelier link"
-    if terminal.threshold is not None:
-        holds += f". Answer the second class from {terminal.threshold:g} upwards"
-    if terminal.holds == "boxes":
-        holds = (
-            "N×boxes×6: left, top, right and bottom as shares of the image, the confidence, and "
-            f"the class's place in `features`. Keep those from {terminal.threshold or 0.5:g} up"
-        )
+    elif terminal.classes:
+        holds = "probabilities, in the order of `classes`"
+        if terminal.threshold is not None:
+            holds += f". Answer the second class from {terminal.threshold:g} upwards"
     return f"`{terminal.name}` gives {holds}."

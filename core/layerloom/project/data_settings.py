@@ -19,9 +19,9 @@ Rows = Literal["auto", "samples", "series", "recordings"]
 SplitMethod = Literal["auto", "stratified", "random", "time", "group", "scaffold"]
 Task = Literal[
     "auto", "classify", "regress", "forecast", "reconstruct", "generate", "transcribe",
-    "translate", "tag",
-    "link", "detect",
+    "translate", "tag", "link", "detect",
 ]  # fmt: skip
+FOLLOW_THE_TARGET = "auto", "classify", "regress"  # Any other task needs a network of its own.
 
 
 class FileOrigin(Frozen):
@@ -378,6 +378,10 @@ class Augmentation(Settings):
         0.0, "The widest band of pitch to silence, as a share of six octaves.", label="Mask bands",
         low=0, high=0.9,
     )  # fmt: skip
+
+    def for_other_data(self) -> "Augmentation":
+        """Without what could change a label there, as a flip makes a b into a d."""
+        return Augmentation(shift=self.shift, gain=self.gain, noise=self.noise, bands=self.bands)
 
 
 class DataSettings(Frozen):

@@ -12,6 +12,7 @@ from layerloom.data.suggestions import Part
 from layerloom.layers.terminals import Output
 from layerloom.project import edits
 from layerloom.project.data_settings import (
+    FOLLOW_THE_TARGET,
     LARGEST_SMALL_SIDE,
     BundledOrigin,
     DataSettings,
@@ -58,8 +59,7 @@ def data_at(origin: Origin, project: Project | None) -> DataSettings:
     if describe_origin(old.origin) == describe_origin(origin):
         return old.replace(origin=origin)  # the same data, moved
     is_own = isinstance(origin, FileOrigin)
-    is_lasting = old.task in ("link", "forecast", "generate", "transcribe", "translate", "tag")
-    if old.task == "reconstruct" or (is_own and is_lasting):
+    if old.task == "reconstruct" or (is_own and old.task not in FOLLOW_THE_TARGET):
         new = new.replace(task=old.task if new.task == "auto" else new.task)
     if project and makes_samples(project) and new.task == "auto":
         # The made-up points keep their two dimensions, so that the plane can be drawn.
@@ -70,8 +70,7 @@ def data_at(origin: Origin, project: Project | None) -> DataSettings:
         new = new.replace(
             series=old.series, text=old.text, translation=old.translation, split=split
         )
-    if is_own and project and project.data_schema.fields[0].holds == "sound":
-        new = new.replace(augmentation=old.augmentation)
+        new = new.replace(augmentation=old.augmentation.for_other_data())
     return new.replace(images=old.images) if old.images.size == "large" else new
 
 

@@ -8,10 +8,10 @@ from layerloom.analysis.analyse import analyse
 from layerloom.data.builtin.downloads import download
 from layerloom.data.builtin.origins import describe_origin, download_of
 from layerloom.data.dataset import Dataset, pinned
+from layerloom.data.kinds.base import noun_for
 from layerloom.data.kinds.table.choices import column_meant
 from layerloom.project.data_settings import Augmentation, DataSettings, FileOrigin, Split, Task
 from layerloom.project.document import Project
-from layerloom.project.schema import Schema
 from layerloom.runtime.base.errors import UserError, listed
 from layerloom.workflows.fitting import data_at, origin_named, with_data
 from layerloom.workflows.generating import for_as_long, generator_for, makes_samples, template_for
@@ -57,10 +57,8 @@ def new_project(
         return _suggested(settings, dataset)
     if settings.text.encoder not in ("auto", "none"):
         raise UserError("A template has no pretrained encoder. Leave out one of the two.")
-    if _kind(project.data_schema) != _kind(dataset.schema):
-        raise _misfit(
-            project, f"it reads {_kind(project.data_schema)}, not {_kind(dataset.schema)}."
-        )
+    if (wanted := noun_for(project.data_schema)) != (given := noun_for(dataset.schema)):
+        raise _misfit(project, f"it reads {wanted}, not {given}.")
     if template and data and makes_samples(project):
         project = for_as_long(load_template(template_for(template, dataset)), dataset)
     project = without_notes(project) if data else project
@@ -101,7 +99,8 @@ def _loaded(settings: DataSettings, project: Project | None) -> tuple[DataSettin
 
     dataset = load_dataset(settings)
     prose = [each.name for each in dataset.columns if each.is_prose]
-    if prose and project and _kind(project.data_schema) == "text" != _kind(dataset.schema):
+    wants_text = project and project.data_schema.fields[0].padded
+    if prose and wants_text and not dataset.schema.fields[0].padded:
         settings = settings.replace(roles={**settings.roles, prose[0]: "text"})
         dataset = load_dataset(settings)
     return settings, dataset
@@ -113,21 +112,6 @@ def _require_columns(settings: DataSettings, dataset: Dataset) -> None:
         name for name in (*settings.roles, *settings.columns) if not column_meant(name, names)
     ]:
         raise UserError(f"There is no column {listed(absent)}. The columns are {listed(names)}.")
-
-
-def _kind(schema: Schema) -> str:
-    if schema.graph_task:
-        return "links" if schema.graph_task == "links" else "a graph"
-    if (holds := schema.fields[-1].holds) in ("translation", "tags"):
-        return "texts with translations" if holds == "translation" else "words with tags"
-    if schema.continues_text or schema.fields[0].padded:
-        return "a text to continue" if schema.continues_text else "text"
-    if schema.fields[0].holds == "sound":
-        return "speech with transcripts" if schema.fields[-1].holds == "transcript" else "sound"
-    if drawn := [each for each in schema.fields if each.holds in ("boxes", "target image")]:
-        return "images with boxes" if drawn[0].holds == "boxes" else "pairs of images"
-    has_masks = any(field.classes and field.shape for field in schema.fields)
-    return "images with masks" if has_masks else "numbers or images"
 
 
 def _repaired(project: Project) -> Project:

@@ -12,7 +12,7 @@ from layerloom.data.dataset import FEATURE_ROLES, ColumnReading, Dataset
 from layerloom.data.suggestions import Suggestion
 from layerloom.figures.kinds import Chart, Figure, Picture, Sound
 from layerloom.project.data_settings import DataSettings, Rows, Task
-from layerloom.project.schema import DataField
+from layerloom.project.schema import DataField, Schema
 from layerloom.runtime.fit.splits import Splits
 from layerloom.runtime.kinds.table.table import Table
 from layerloom.runtime.model.encoding import Encoder, Encoding, Targets
@@ -64,6 +64,10 @@ class Kind:
 
     def recognises(self, found: "Found") -> bool:
         raise NotImplementedError
+
+    def noun_for(self, schema: Schema) -> str | None:
+        """What to call data with these fields, if they are its own. A template suits one noun."""
+        return None
 
     def read(self, found: "Found") -> Draft:
         raise NotImplementedError
@@ -157,3 +161,8 @@ def all_kinds() -> dict[str, Kind]:
     )
     kinds = (import_module(f"{__package__}.{name}.kind").KIND for name in folders)
     return {each.name: each for each in sorted(kinds, key=lambda each: each.rank)}
+
+
+def noun_for(schema: Schema) -> str:
+    nouns = (each.noun_for(schema) for each in all_kinds().values())
+    return next(filter(None, nouns), "numbers or images")

@@ -1,9 +1,10 @@
 """All that a model must remember in order to read its data again, as plain JSON."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from ..base.errors import UserError
 from .reading import Reading
 from .signature import Signature, Terminal
 from .source import Array, Source
+
+if TYPE_CHECKING:
+    from .predicting import Job
 
 Answers = dict[tuple[str, str], list[str]]  # by the start and the end of each column's name
 
@@ -55,6 +59,17 @@ class Encoder:
 
     def answers(self, output: Terminal, values: Array) -> Answers:
         return {}
+
+    def own_rows(self, job: "Job") -> Iterator[dict[str, list[str]]] | None:
+        """The columns of `predict` in pieces, unless they are its `answers` for each sample."""
+        return None
+
+    def with_beam(self, beam: int) -> Self:
+        raise UserError("Only a model that translates has a beam.")
+
+    def explained(self, terminal: Terminal) -> str:
+        """For whoever calls an export: what the values are, unless they are plain numbers."""
+        return ""
 
     def draw(self, values: Array, path: Path) -> None:
         raise NotImplementedError

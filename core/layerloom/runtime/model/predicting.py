@@ -1,9 +1,9 @@
 """From a raw file or folder to a CSV of class names or values in the data's own units."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -15,12 +15,40 @@ from ..base.files_read import recording_files
 from ..feeding import read_inputs
 from .batching import Fields, batching_for
 from .calling import decoded, raw_outputs, use_channels_last
-from .encoding import Encoding
-from .prediction_files import check_destinations, writing_predictions
+from .encoding import Encoder, Encoding
+from .prediction_files import Columns, check_destinations, writing_predictions
 from .signature import Signature
 from .source import Array, Outputs, Source
 
 _BATCH_VALUES = 200_000
+
+
+class Job(NamedTuple):
+    """Samples to predict, and the model that answers."""
+
+    signature: Signature
+    source: Source
+    fields: Fields
+    samples: Array
+    images: Path | None  # the folder for pictures
+    run: Callable[[list[Array]], list[Array]]  # what each Output decodes as, for a batch of inputs
+
+    def outputs(self) -> Outputs:
+        signature, fields = self.signature, self.fields
+        count = (batching := batching_for(signature, fields)).count
+        # A token soon becomes many values.
+        values = sum(fields[e.field].size * (32 if e.vocabulary else 1) for e in signature.inputs)
+        size = count if signature.shared else min(1024, _BATCH_VALUES // max(1, values // count))
+        size = max(1, min(size, batching.most_samples))
+        for rows in np.split(self.samples, range(size, len(self.samples), size)):
+            yield rows, self.run(signature.inputs_in(batching.inputs(rows)))
+
+    def name_of(self, row: int) -> str:
+        return self.source.keys["file"][row] if "file" in self.source.keys else f"{row + 1:06d}"
+
+    def keys(self, rows: Sequence[int] | Array) -> Columns:
+        """The columns that say which sample each answer is for."""
+        return {key: [as_text(e[r]) for r in rows] for key, e in self.source.keys.items() if e}
 
 
 def predict_file(
@@ -42,68 +70,49 @@ def predict_file(
     """
     if signature.sampler and not signature.outputs:
         raise UserError("This model predicts nothing. It makes new data, which `sample` writes.")
-    reported = signature.reported
-    encoders = {index: encoding.fields[output.field] for index, output in reported.items()}
-    if beam and not hasattr(encoders[0], "beam"):
-        raise UserError("Only a model that translates has a beam.")
-    encoders |= {0: replace(encoders[0], beam=beam)} if beam else {}  # type: ignore[call-arg]
-    drawn = [index for index, each in encoders.items() if each.draws]
-    check_destinations(out, images, draws=bool(drawn))
+    encoders = {index: encoding.fields[each.field] for index, each in signature.reported.items()}
+    encoders |= {0: encoders[0].with_beam(beam)} if beam else {}
+    check_destinations(out, images, draws=any(each.draws for each in encoders.values()))
     with recording_files() as inputs:
         source, fields, samples = read_inputs(signature, encoding, path)
     add_keys(source)
-    samples, count = source.answer_over_time() if over_time else samples, 0
     use_channels_last(model.eval())
-    run = partial(_run, model)
+    samples = source.answer_over_time() if over_time else samples
+    job, count = Job(signature, source, fields, samples, images, partial(_run, model)), 0
+    own_rows = encoders[0].own_rows(job) if len(encoders) == 1 else None
     with writing_predictions(out, list(map(Path, inputs)), force=force) as write:
-        if own_rows := len(reported) == 1 and getattr(encoders[0], "own_rows", None):
-            for columns in own_rows(model, signature, source, fields, samples, images, run):
-                write(columns)
-            return len(samples), list(dict.fromkeys(source.notes))
-        for rows, outputs in source.pooled(_batches(run, signature, fields, samples)):
-            columns = {key: [as_text(e[r]) for r in rows] for key, e in source.keys.items() if e}
-            lost = np.flatnonzero(np.isin(rows, list(source.lost)))
-            for index, output in reported.items():
-                answers = encoders[index].answers(output, outputs[index])
-                if output.field in fields:
-                    errors = outputs[index][:, : output.shape[0]] - fields[output.field][rows]
-                    means = np.square(errors).reshape(len(rows), -1).mean(axis=1)
-                    answers["reconstruction_error", ""] = [
-                        f"{e:.8g}" for e in np.sqrt(means).tolist()
-                    ]
-                for (start, end), cells in answers.items():
-                    for row in lost:
-                        cells[row] = ""
-                    middle = output.name if len(reported) > 1 else ""
-                    columns["_".join(filter(None, (start, middle, end)))] = cells
-            if not reported:  # Without Outputs, the answer is the values on one wire.
-                for number, each in enumerate(outputs[0].reshape(len(rows), -1).T.tolist(), 1):
-                    cells = ["" if row in lost else f"{v:.8g}" for row, v in enumerate(each)]
-                    columns[f"value_{number}"] = cells
-            write(columns)
-            count += len(rows)
-            for row, values in zip(rows, outputs[drawn[0]], strict=True) if images else ():
-                name = source.keys["file"][row] if "file" in source.keys else f"{row + 1:06d}"
-                (picture := Path(images or "", f"{name.removesuffix('.png')}.png")).parent.mkdir(
-                    parents=True, exist_ok=True
-                )
-                encoders[drawn[0]].draw(values, picture)
-    return count, list(dict.fromkeys(source.notes))
+        for columns in own_rows or _rows(job, encoders):
+            count += write(columns)
+    return len(samples) if own_rows else count, list(dict.fromkeys(source.notes))
+
+
+def _rows(job: Job, encoders: dict[int, Encoder]) -> Iterator[Columns]:
+    for rows, outputs in job.source.pooled(job.outputs()):
+        answers: Columns = {}
+        for index, output in job.signature.reported.items():
+            own = encoders[index].answers(output, outputs[index])
+            if output.field in job.fields:
+                errors = outputs[index][:, : output.shape[0]] - job.fields[output.field][rows]
+                errors = np.sqrt(np.square(errors).reshape(len(rows), -1).mean(axis=1))
+                own["reconstruction_error", ""] = [f"{each:.8g}" for each in errors.tolist()]
+            middle = output.name if len(encoders) > 1 else ""
+            answers |= {"_".join(filter(None, (a, middle, b))): e for (a, b), e in own.items()}
+        if not encoders:  # Without Outputs, the answer is the values on one wire.
+            for number, values in enumerate(outputs[0].reshape(len(rows), -1).T.tolist(), 1):
+                answers[f"value_{number}"] = [f"{each:.8g}" for each in values]
+        for lost in np.flatnonzero(np.isin(rows, list(job.source.lost))):
+            for cells in answers.values():
+                cells[lost] = ""
+        yield job.keys(rows) | answers
+        if job.images:
+            index = next(index for index, each in encoders.items() if each.draws)
+            for row, values in zip(rows, outputs[index], strict=True):
+                path = job.images / f"{job.name_of(row).removesuffix('.png')}.png"
+                path.parent.mkdir(parents=True, exist_ok=True)
+                encoders[index].draw(values, path)
 
 
 @torch.inference_mode()
 def _run(model: nn.Module, inputs: list[Array]) -> list[Array]:
     raw = raw_outputs(model, list(map(torch.from_numpy, inputs)))
     return [each.numpy() for each in decoded(model, raw)]
-
-
-def _batches(
-    run: Callable[..., list[Array]], signature: Signature, fields: Fields, samples: Array
-) -> Outputs:
-    count = (batching := batching_for(signature, fields)).count
-    # A token soon becomes many values.
-    values = sum(fields[e.field].size * (32 if e.vocabulary else 1) for e in signature.inputs)
-    size = count if signature.shared else min(1024, _BATCH_VALUES // max(1, values // count))
-    size = max(1, min(size, batching.most_samples))
-    for rows in np.split(samples, range(size, len(samples), size)):
-        yield rows, run(signature.inputs_in(batching.inputs(rows)))

@@ -28,12 +28,12 @@ def check_destinations(out: Path, images: Path | None, *, draws: bool) -> None:
 @contextmanager
 def writing_predictions(
     out: Path, inputs: Sequence[Path], *, force: bool
-) -> Iterator[Callable[[Columns], None]]:
-    """Yield a function that adds rows. `inputs` are the files that are being predicted."""
+) -> Iterator[Callable[[Columns], int]]:
+    """Yield a function that adds rows and counts them. `inputs` are the files being predicted."""
     require_unread([out], inputs, "the input itself")
     has_header = False
 
-    def write(columns: Columns) -> None:
+    def write(columns: Columns) -> int:
         nonlocal has_header
         if not has_header:
             if not (force or _is_replaceable(out, list(columns))):
@@ -42,7 +42,8 @@ def writing_predictions(
                 )
             writer.writerow(columns)
             has_header = True
-        writer.writerows(zip(*columns.values(), strict=True))
+        writer.writerows(rows := list(zip(*columns.values(), strict=True)))
+        return len(rows)
 
     with writing_csv(out) as file:
         writer = csv.writer(file)

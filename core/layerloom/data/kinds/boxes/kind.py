@@ -22,9 +22,10 @@ from layerloom.data.splitting import split_with_copies
 from layerloom.data.suggestions import Suggestion
 from layerloom.project.data_settings import Augmentation, DataSettings, ImageOptions, Task
 from layerloom.project.recipe import Recipe
+from layerloom.project.schema import Schema
 from layerloom.runtime.base.errors import Caution, UserError, counted, listed
 from layerloom.runtime.base.files_read import record, recording_files
-from layerloom.runtime.base.folders import ending_in, list_files
+from layerloom.runtime.base.folders import ending_in
 from layerloom.runtime.fit.splits import epoch_order
 from layerloom.runtime.kinds.boxes.annotations import READERS, Annotations
 from layerloom.runtime.kinds.boxes.drawing import with_boxes
@@ -55,6 +56,9 @@ class Boxes(Images):
 
     def recognises(self, found: Found) -> bool:
         return found.settings.task == "detect" or found.once(_find_boxes) is not None
+
+    def noun_for(self, schema: Schema) -> str | None:
+        return "images with boxes" if any(e.holds == "boxes" for e in schema.fields) else None
 
     def read(self, found: Found) -> Draft:
         settings, root = found.settings, found.path
@@ -129,7 +133,7 @@ KIND = Boxes()
 def _find_boxes(found: Found) -> _Boxes | None:
     """In the layout that has the most. Beside masks, boxes are read only if they are asked for."""
     root, task = found.path, found.settings.task
-    names = list_files(root) if task in ("auto", "detect") and root.is_dir() else []
+    names = found.names if task in ("auto", "detect") else []
     images = ending_in(names, IMAGE_SUFFIXES)
     if not (images and ending_in(names, (".xml", ".json", ".txt"))):
         return None

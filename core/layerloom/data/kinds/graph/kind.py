@@ -16,6 +16,7 @@ from layerloom.data.kinds.table.targets import with_targets
 from layerloom.data.splitting import split, with_rule
 from layerloom.data.suggestions import Suggestion
 from layerloom.project.data_settings import DataSettings, Task
+from layerloom.project.schema import Schema
 from layerloom.runtime.base.errors import UserError, counted, listed
 from layerloom.runtime.kinds.graph import encoders
 from layerloom.runtime.kinds.graph.graphs import GraphRules, Graphs
@@ -35,6 +36,9 @@ class GraphSets(Kind):
     def recognises(self, found: Found) -> bool:
         graph = found.once(find_graph)
         return graph is not None and not asks_for_links(graph, found.settings)
+
+    def noun_for(self, schema: Schema) -> str | None:
+        return "a graph" if schema.graph_task else None
 
     def read(self, found: Found) -> Draft:
         if not (graph := found.once(find_graph)):

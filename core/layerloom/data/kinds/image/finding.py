@@ -16,7 +16,7 @@ from layerloom.data.kinds.table.choices import NONE, chosen_roles
 from layerloom.project.data_settings import DataSettings
 from layerloom.runtime.base.errors import UserError, listed
 from layerloom.runtime.base.files_read import record
-from layerloom.runtime.base.folders import ending_in, list_files
+from layerloom.runtime.base.folders import ending_in
 from layerloom.runtime.files.tables import Located, files_near, no_files
 from layerloom.runtime.kinds.image.decoding import IMAGE_SUFFIXES
 from layerloom.runtime.kinds.image.idx import is_idx
@@ -44,7 +44,7 @@ class FoundImages:
 def find_images(found: Found, old: FileRules | None = None) -> FoundImages | None:
     """`old` are a run's rules, which settle the masks and the columns that name files."""
     path, settings = found.path, found.settings
-    names = list_files(path) if path.is_dir() else [path.name]
+    names = found.names if path.is_dir() else [path.name]
     images, tables = ending_in(names, IMAGE_SUFFIXES), tables_among(names)
     if images and len(images) >= 0.9 * len(tables) and not is_idx(path):
         return _in_folder(found, names, images, tables, old)

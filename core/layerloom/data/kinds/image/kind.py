@@ -36,6 +36,7 @@ from layerloom.project.data_settings import (
     ImageOptions,
     Task,
 )
+from layerloom.project.schema import Schema
 from layerloom.runtime.base.errors import UserError, listed
 from layerloom.runtime.base.folders import ending_in
 from layerloom.runtime.fit.splits import Splits, split_source
@@ -64,6 +65,12 @@ class Images(Kind):
 
     def recognises(self, found: Found) -> bool:
         return found.once(find_images) is not None
+
+    def noun_for(self, schema: Schema) -> str | None:
+        held = {each.holds for each in schema.fields}
+        if "target image" in held:
+            return "pairs of images"
+        return "images with masks" if "mask" in held else None
 
     def read(self, found: Found) -> Draft:
         if not (images := found.once(find_images)):

@@ -48,7 +48,8 @@ def find_links(found: Found) -> FoundGraph | None:
 
 
 def _own_columns(table: Table) -> list[str]:
-    return [name for name in table.columns if name not in (*table.added, table.parts()[0])]
+    others = {*table.added, table.parts()[0]}
+    return [name for name in table.columns if name not in others]
 
 
 def _may_be_links(found: Found) -> bool:

@@ -17,6 +17,7 @@ from layerloom.data.kinds.table.roles import read_columns
 from layerloom.data.splitting import split
 from layerloom.data.suggestions import Part, Suggestion, recipe_for
 from layerloom.project.data_settings import DataSettings, Task
+from layerloom.project.schema import Schema
 from layerloom.runtime.base.errors import UserError, counted, listed
 from layerloom.runtime.kinds.graph.graphs import GraphRules
 from layerloom.runtime.kinds.link import encoders
@@ -45,6 +46,9 @@ class LinkSets(Kind):
             return asks_for_links(graph, settings)
         is_open = settings.targets == settings.guessed_targets
         return (settings.task == "link" or is_open) and found.once(find_links) is not None
+
+    def noun_for(self, schema: Schema) -> str | None:
+        return "links" if schema.graph_task == "links" else None
 
     def read(self, found: Found) -> Draft:
         settings, graph = found.settings, found.once(find_links)

@@ -9,7 +9,7 @@ from layerloom.data.found import Found
 from layerloom.data.kinds.table.choices import NONE, chosen_roles
 from layerloom.runtime.base.errors import UserError, listed
 from layerloom.runtime.base.files_read import record
-from layerloom.runtime.base.folders import ending_in, list_files
+from layerloom.runtime.base.folders import ending_in
 from layerloom.runtime.files.tables import Located, files_near, no_files, with_path_columns
 from layerloom.runtime.kinds.image.decoding import IMAGE_SUFFIXES
 from layerloom.runtime.kinds.sound.opening import SOUNDS, table_of_clips
@@ -34,7 +34,7 @@ class FoundSounds:
 
 def find_sounds(found: Found) -> FoundSounds | None:
     path, roles = found.path, found.settings.roles.values()
-    names = list_files(path) if path.is_dir() else [path.name]
+    names = found.names if path.is_dir() else [path.name]
     sounds, tables = ending_in(names, SOUNDS.suffixes), tables_among(names)
     most_others = max(len(tables), len(ending_in(names, IMAGE_SUFFIXES)))
     if "image" in roles and "sound" not in roles:

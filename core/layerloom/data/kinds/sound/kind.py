@@ -25,7 +25,7 @@ from layerloom.data.suggestions import Suggestion, recipe_for
 from layerloom.figures.kinds import Figure, Picture
 from layerloom.figures.sounds import small_picture
 from layerloom.project.data_settings import Augmentation, DataSettings, Task
-from layerloom.project.schema import DataField
+from layerloom.project.schema import DataField, Schema
 from layerloom.runtime.base.errors import UserError, counted, listed
 from layerloom.runtime.base.folders import ending_in
 from layerloom.runtime.kinds.sound.clips import Clips
@@ -48,6 +48,11 @@ class Sounds(Kind):
         if (sounds := found.once(find_sounds)) is None and found.settings.task == "transcribe":
             raise UserError(f"{found.path} holds and names no sound files to transcribe.")
         return sounds is not None
+
+    def noun_for(self, schema: Schema) -> str | None:
+        if schema.fields[0].holds != "sound":
+            return None
+        return "speech with transcripts" if schema.fields[-1].holds == "transcript" else "sound"
 
     def read(self, found: Found) -> Draft:
         if not (sounds := found.once(find_sounds)):

@@ -15,8 +15,9 @@ from layerloom.data.kinds.text.pretrained import EncoderFolder, language_of
 from layerloom.data.splitting import split_with_copies, with_rule
 from layerloom.data.suggestions import ANSWER, Part, Suggestion, recipe_for
 from layerloom.project.data_settings import Task, TextOptions
+from layerloom.project.schema import Schema
 from layerloom.runtime.base.errors import UserError, listed
-from layerloom.runtime.base.folders import ending_in, list_files
+from layerloom.runtime.base.folders import ending_in
 from layerloom.runtime.kinds.pieces.encoders import WordPiecesEncoder
 from layerloom.runtime.kinds.tagging.conll import SUFFIXES, Conll
 from layerloom.runtime.kinds.tagging.encoders import TagsEncoder, WordsEncoder, form_of
@@ -44,6 +45,9 @@ class TaggedSentences(Kind):
             return found.settings.task == "tag"
         names = os.listdir(found.path) if found.path.is_dir() else [found.path.name]
         return 2 * len(ending_in(names, SUFFIXES)) >= len(names) > 0
+
+    def noun_for(self, schema: Schema) -> str | None:
+        return "words with tags" if schema.fields[-1].holds == "tags" else None
 
     def read(self, found: Found) -> Draft:
         settings, options = found.settings, found.settings.text
@@ -142,6 +146,6 @@ def _classes(source: Sentences, target: str) -> list[str]:
 
 def _unused(found: Found, files: list[Conll]) -> list[str]:
     read = {each.path for each in files}
-    names = list_files(found.path) if found.path.is_dir() else []
+    names = found.names
     others = [name for name in names if found.path / name not in read]
     return [f"Not used: {listed(others, 6)}."] if others else []

@@ -6,6 +6,7 @@ from layerloom.data.kinds.base import Draft, Kind
 from layerloom.data.splitting import split
 from layerloom.data.suggestions import Suggestion
 from layerloom.project.data_settings import Task
+from layerloom.project.schema import Schema
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.base.files import read_text
 from layerloom.runtime.kinds.table.table import Table
@@ -29,6 +30,11 @@ class PlainTexts(Kind):
         if found.settings.task != "auto" or found.path.suffix.lower() != ".txt":
             return False
         return len(found.table.columns) == 1 and found.columns[0].role != "number"
+
+    def noun_for(self, schema: Schema) -> str | None:
+        if schema.continues_text:
+            return "a text to continue"
+        return "text" if schema.fields[0].padded else None
 
     def read(self, found: Found) -> Draft:
         text, settings = (

@@ -16,6 +16,7 @@ from layerloom.data.kinds.translation.fitting import fit_original, fit_translati
 from layerloom.data.splitting import split_with_copies, with_rule
 from layerloom.data.suggestions import Suggestion, recipe_for
 from layerloom.project.data_settings import DataSettings, Task
+from layerloom.project.schema import Schema
 from layerloom.runtime.base.errors import UserError, listed
 from layerloom.runtime.kinds.table.table import Table
 
@@ -28,6 +29,9 @@ class Translations(Kind):
 
     def recognises(self, found: Found) -> bool:
         return found.settings.task == "translate"
+
+    def noun_for(self, schema: Schema) -> str | None:
+        return "texts with translations" if schema.fields[-1].holds == "translation" else None
 
     def read(self, found: Found) -> Draft:
         # A word such as sum is here a sample, and never a row of totals.

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ...base.files import as_text
+from ...model.predicting import Job
 from ...model.prediction_files import Columns
 from ...model.source import Array
 from ..image.decoding import read_picture, stored_form
-from ..image.drawn_answers import Predicting
+from ..image.drawn_answers import pictures_for
 from ..image.form import ImageForm
 from ..image.sources import ImageFiles, ImageSource
 from .drawing import with_boxes
@@ -18,11 +19,11 @@ _EDGES = "xmin", "ymin", "xmax", "ymax"
 _LONGEST_DRAWN = 2048
 
 
-def box_rows(classes: Sequence[str], job: Predicting) -> Iterator[Columns]:
+def box_rows(classes: Sequence[str], job: Job) -> Iterator[Columns]:
     """An image without a box still has a row, with counts of 0."""
-    source, pictures = job.source, job.pictures(".png")
+    source, pictures = job.source, pictures_for(job, ".png")
     assert isinstance(source, ImageSource)
-    for rows, (results, *_) in job.outputs:
+    for rows, (results, *_) in job.outputs():
         for row, result in zip(rows.tolist(), results, strict=True):
             is_read = row not in source.lost
             found = confident(result, job.signature.outputs[0].threshold)[: None if is_read else 0]
@@ -39,7 +40,7 @@ def box_rows(classes: Sequence[str], job: Predicting) -> Iterator[Columns]:
             }
             length = max(1, len(found))
             yield (
-                {key: [as_text(e[row])] * length for key, e in source.keys.items() if e}
+                job.keys([row] * length)
                 | {name: each or [""] for name, each in cells.items()}
                 | {name: [str(n) if is_read else ""] * length for name, n in counted.items()}
             )
@@ -54,7 +55,7 @@ def _stored(source: ImageSource, row: int) -> ImageForm:
     return source.stored_forms()[0]
 
 
-def _pixels(job: Predicting, row: int, form: ImageForm) -> Array:
+def _pixels(job: Job, row: int, form: ImageForm) -> Array:
     source = job.source
     if not isinstance(source, ImageFiles) or form.channels not in (1, 3):
         return np.asarray(job.fields[job.signature.inputs[0].field][row])

@@ -2,14 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ...base.errors import UserError
 from ...model.encoding import Encoder
+from ...model.signature import Terminal
 from ...model.source import Array, Source
 from .opening import BoxedImages
+
+if TYPE_CHECKING:
+    from ...model.predicting import Job
 
 
 @dataclass(frozen=True)
@@ -36,8 +40,13 @@ class BoxEncoder(Encoder, key="boxes.boxes"):
     def feature_names(self) -> list[str]:
         return self.values
 
-    def own_rows(self, *job: Any) -> Iterator[dict[str, list[str]]]:
-        from ..image.drawn_answers import Predicting
+    def explained(self, terminal: Terminal) -> str:
+        return (
+            "N×boxes×6: left, top, right and bottom as shares of the image, the confidence, and "
+            f"the class's place in `features`. Keep those from {terminal.threshold or 0.5:g} up"
+        )
+
+    def own_rows(self, job: "Job") -> Iterator[dict[str, list[str]]]:
         from .answers import box_rows
 
-        return box_rows(self.values, Predicting(*job))
+        return box_rows(self.values, job)

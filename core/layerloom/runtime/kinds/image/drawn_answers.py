@@ -3,18 +3,16 @@
 import csv
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image
 
 from ...base.files import as_text, writing_csv
 from ...base.progress import report
-from ...model.batching import Fields
+from ...model.predicting import Job
 from ...model.prediction_files import Columns
-from ...model.signature import Signature
-from ...model.source import Array, Outputs, Source
+from ...model.source import Array
 from ..table.encoders import written
 from .decoding import stored_form
 from .objects import Objects, objects_in
@@ -27,39 +25,16 @@ if TYPE_CHECKING:
     from .encoders import FullMaskEncoder, TargetImageEncoder
 
 OBJECTS = "objects.csv"
-_TOGETHER = 4  # images
 
 
-class Predicting(NamedTuple):
-    """What `predict_file` gives to an encoder's `own_rows`."""
-
-    model: object
-    signature: Signature
-    source: Source
-    fields: Fields
-    samples: Array
-    images: Path | None  # the folder for pictures
-    answers: Callable[[list[Array]], list[Array]]  # the model's, to a batch of each input
-
-    @property
-    def outputs(self) -> Outputs:
-        for rows in np.split(self.samples, range(_TOGETHER, len(self.samples), _TOGETHER)):
-            yield rows, self.answers([self.fields[e.field][rows] for e in self.signature.inputs])
-
-    @property
-    def names(self) -> list[str]:
-        return self.source.keys.get("file") or [f"{n + 1:06d}" for n in range(self.source.count)]
-
-    def pictures(self, suffix: str) -> Pictures | None:
-        return Pictures(self.images, self.names, suffix) if self.images else None
-
-    def run(self, inputs: list[Array]) -> Array:
-        return self.answers(inputs)[0]
+def pictures_for(job: Job, suffix: str) -> Pictures | None:
+    names = list(map(job.name_of, range(job.source.count)))
+    return Pictures(job.images, names, suffix) if job.images else None
 
 
-def mask_rows(encoder: "FullMaskEncoder", job: Predicting) -> Iterator[Columns]:
+def mask_rows(encoder: "FullMaskEncoder", job: Job) -> Iterator[Columns]:
     """A row for each image. A folder for images also gets a row for each object."""
-    names, pictures = job.names, job.pictures(encoder.suffix)
+    pictures = pictures_for(job, encoder.suffix)
     with ExitStack() as stack:
         listing = None
         if job.images:
@@ -74,14 +49,14 @@ def mask_rows(encoder: "FullMaskEncoder", job: Predicting) -> Iterator[Columns]:
                     objects = objects_in(is_inside)
                     cells |= _summary(name, objects.area)
                     if listing and row not in job.source.lost:
-                        listing.writerows(_listed(names[row], name, objects))
+                        listing.writerows(_listed(job.name_of(row), name, objects))
             if pictures and row not in job.source.lost:
                 pictures.save(row, encoder.painted(classes), encoder.palette)
             yield _columns(job, row, cells)
 
 
-def image_rows(encoder: "TargetImageEncoder", job: Predicting) -> Iterator[Columns]:
-    pictures = job.pictures(encoder.suffix)
+def image_rows(encoder: "TargetImageEncoder", job: Job) -> Iterator[Columns]:
+    pictures = pictures_for(job, encoder.suffix)
     for row, pixels in _stitched(job, encoder.as_stored):
         if pictures and row not in job.source.lost:
             pictures.save(row, pixels)
@@ -89,13 +64,13 @@ def image_rows(encoder: "TargetImageEncoder", job: Predicting) -> Iterator[Colum
         yield _columns(job, row, cells)
 
 
-def _masks(encoder: "FullMaskEncoder", job: Predicting) -> Iterator[tuple[int, Array]]:
+def _masks(encoder: "FullMaskEncoder", job: Job) -> Iterator[tuple[int, Array]]:
     """Each pixel's class."""
     if isinstance(job.fields[job.signature.inputs[0].field], Patches):
         for row, classes in _stitched(job, lambda each: each.argmax(0)[None].astype(np.uint8)):
             yield row, classes[0]
         return
-    for rows, (probabilities, *_) in job.outputs:
+    for rows, (probabilities, *_) in job.outputs():
         for row, each in zip(rows.tolist(), probabilities, strict=True):
             size = each.shape[1:]
             if isinstance(job.source, ImageFiles) and row not in job.source.lost:
@@ -103,15 +78,15 @@ def _masks(encoder: "FullMaskEncoder", job: Predicting) -> Iterator[tuple[int, A
             yield row, _at_size(each, size, encoder.fit, encoder.background or 0)
 
 
-def _stitched(job: Predicting, finish: Callable[[Array], Array]) -> Iterator[tuple[int, Array]]:
+def _stitched(job: Job, finish: Callable[[Array], Array]) -> Iterator[tuple[int, Array]]:
     """Each image's answer, put together from tiles that have been through `finish`."""
     images = [patches_of(job.fields[each.field]) for each in job.signature.inputs]
-    tiling = Tiling.of(job.run, images)
+    tiling = Tiling.of(lambda inputs: job.run(inputs)[0], images)
     for row in job.samples.tolist():
         size, whole = images[0].whole(row).size, None
         for tile in tiling.tiles(size):
             report("Predicting", row / len(job.samples))
-            part = finish(job.run(tile.inputs(images, row))[tile.middle()][0])
+            part = finish(job.run(tile.inputs(images, row))[0][tile.middle()][0])
             whole = np.empty((len(part), *size), part.dtype) if whole is None else whole
             whole[:, *tile.kept] = part
         assert whole is not None
@@ -151,9 +126,9 @@ def _listed(file: str, name: str, objects: Objects) -> Iterator[list[object]]:
         yield [as_text(file), as_text(name), number, *measures]
 
 
-def _columns(job: Predicting, row: int, cells: dict[str, float]) -> Columns:
+def _columns(job: Job, row: int, cells: dict[str, float]) -> Columns:
     is_lost = row in job.source.lost
-    return {key: [as_text(each[row])] for key, each in job.source.keys.items() if each} | {
+    return job.keys([row]) | {
         name: ["" if is_lost or np.isnan(value) else f"{value:.10g}"]
         for name, value in cells.items()
     }

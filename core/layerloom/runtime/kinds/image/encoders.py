@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any, cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from ..table.encoders import written
 from .decoding import COLOUR_FLAG, STEPS_PER_BYTE
 from .form import ImageForm
 from .sources import ImageFiles, ImageSource, to_image
+
+if TYPE_CHECKING:
+    from ...model.predicting import Job
 
 _MOST_IN_MEMORY = 2**25  # values
 
@@ -36,6 +39,9 @@ class ImageEncoder(ImageForm, Encoder, key="image.image"):
 
     def column_names(self) -> list[str]:
         return [self.column] if self.column else []
+
+    def explained(self, terminal: Terminal) -> str:
+        return "float32 pixels from 0 to 255"
 
     def draw(self, values: Array, path: Path) -> None:
         to_image(values).save(path)
@@ -68,10 +74,10 @@ class TargetImageEncoder(PatchEncoder, key="image.target"):
         steps, dtype = (STEPS_PER_BYTE, np.uint16) if self.depth == 16 else (1, np.uint8)
         return np.asarray((steps * pixels.clip(0, 255)).round(), dtype)
 
-    def own_rows(self, *job: Any) -> Iterator[dict[str, list[str]]]:
-        from .drawn_answers import Predicting, image_rows
+    def own_rows(self, job: "Job") -> Iterator[dict[str, list[str]]]:
+        from .drawn_answers import image_rows
 
-        return image_rows(self, Predicting(*job))
+        return image_rows(self, job)
 
 
 @dataclass(frozen=True)
@@ -156,10 +162,10 @@ class FullMaskEncoder(MaskEncoder, key="image.full_mask"):
         is_equal = (np.reshape(self.palette, (-1, 1, 3)) == wanted).all(axis=2)
         return np.asarray(is_equal.argmax(axis=0).astype(np.uint8)[classes][None])
 
-    def own_rows(self, *job: Any) -> Iterator[dict[str, list[str]]]:
-        from .drawn_answers import Predicting, mask_rows
+    def own_rows(self, job: "Job") -> Iterator[dict[str, list[str]]]:
+        from .drawn_answers import mask_rows
 
-        return mask_rows(self, Predicting(*job))
+        return mask_rows(self, job)
 
 
 def _files(source: Source) -> ImageFiles:

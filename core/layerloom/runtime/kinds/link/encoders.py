@@ -94,6 +94,9 @@ class LinksEncoder(Encoder, key="link.links"):
     def graph(self) -> KnownGraph:
         return KnownGraph.unpacked(self.nodes, self.relations, self.packed)
 
+    def explained(self, terminal: Terminal) -> str:
+        return "a score for each node, which is higher for a likelier link"
+
     def carried(self) -> str:
         names = f"the names of {counted(len(self.nodes), 'node')}"
         names += f" and {counted(len(self.relations), 'relation')}" if self.relations else ""

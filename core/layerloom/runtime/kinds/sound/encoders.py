@@ -19,6 +19,9 @@ from .decoding import SoundForm
 class SoundEncoder(SoundForm, Encoder, key="sound.sound"):
     holds = "sound"
 
+    def explained(self, terminal: Terminal) -> str:
+        return f"float32 samples from -1 to 1, {self.rate:,} a second"
+
     @property
     def form(self) -> SoundForm:
         return SoundForm(self.rate, self.samples, self.repeats)
@@ -54,6 +57,12 @@ class TranscriptEncoder(Encoder, key="sound.transcript"):
         for row, text in enumerate(texts):
             tokens[row, : len(text)] = [places[each] for each in text]
         return tokens
+
+    def explained(self, terminal: Terminal) -> str:
+        return (
+            "N×tokens×steps probabilities, in the order of `features`. Take each step's likeliest "
+            "token, merge equal neighbours, and drop token 0, the blank"
+        )
 
     def heard(self, likeliest: Array) -> list[str]:
         """From each step's likeliest token: a run counts once, and a blank is nothing."""

@@ -2,18 +2,19 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from ...model.batching import Fields
-from ...model.encoding import of_kind
-from ...model.signature import Signature
+from ...model.signature import Terminal
 from ...model.source import Array, Labels, Source
 from ..text.encoders import TextEncoder
 from ..text.tokens import FIRST_TOKEN, UNKNOWN, WORD, tokenise
 from .decoding import END
+
+if TYPE_CHECKING:
+    from ...model.predicting import Job
 
 _SPACED_WORD = re.compile(f" ?(?:{WORD.pattern})")
 
@@ -46,6 +47,12 @@ class SoFarEncoder(_Translation, key="translation.so_far"):
     """A start token and the true translation; when predicting, the start token alone."""
 
     holds = "answer so far"
+
+    def explained(self, terminal: Terminal) -> str:
+        return (
+            f"int64 tokens: {terminal.vocabulary - 1} to start, then the classes chosen so far, "
+            "then 0s. Each step's output is for the next token, and class 0 ends the text"
+        )
 
     def column_names(self) -> list[str]:
         return []
@@ -82,10 +89,10 @@ class TranslationEncoder(_Translation, key="translation.target"):
         is_after_end = np.arange(self.length) > (tokens != END).sum(1, keepdims=True)
         return np.where(is_after_end, self.ignored, tokens)
 
-    def own_rows(
-        self, model: Any, signature: Signature, source: Source, fields: Fields, *_: object
-    ) -> Iterator[dict[str, list[str]]]:
-        """Its module is found by name, since it needs torch and reading a file does not."""
-        yield from of_kind("translation", "predicting").translated(
-            self, model, signature, source, fields
-        )
+    def with_beam(self, beam: int) -> Self:
+        return replace(self, beam=beam)
+
+    def own_rows(self, job: "Job") -> Iterator[dict[str, list[str]]]:
+        from .predicting import translated
+
+        return translated(self, job)
