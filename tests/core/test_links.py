@@ -64,6 +64,13 @@ def test_heads_and_tails_of_two_kinds_are_triples_and_results_of_games_are_not(t
         assert load_dataset(data_at(path)).kind.name == kind
 
 
+@pytest.mark.parametrize("spelled", [str, "{}-01-20".format])
+def test_spans_that_follow_each_other_are_no_links(tmp_path, spelled):
+    terms = [[spelled(1800 + 4 * n), spelled(1804 + 4 * n), "LR"[n % 2]] for n in range(40)]
+    path = write_csv(tmp_path / "terms.csv", [["start", "end", "party"], *terms])
+    assert load_dataset(data_at(path)).kind.name == "table"
+
+
 def test_a_table_with_a_named_target_stays_a_table(tmp_path):
     path = write_csv(tmp_path / "t.csv", [HEADER, *TRIPLES])
     assert load_dataset(data_at(path, targets=("relation",))).kind.name == "table"

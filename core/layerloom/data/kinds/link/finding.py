@@ -7,6 +7,8 @@ from itertools import combinations, islice
 from layerloom.data.found import Found
 from layerloom.data.kinds.graph import finding
 from layerloom.data.kinds.graph.finding import FoundGraph
+from layerloom.data.kinds.table.dates import holds_dates
+from layerloom.data.kinds.table.numbers import holds_numbers
 from layerloom.data.kinds.table.targets import find_column
 from layerloom.project.data_settings import GraphOptions
 from layerloom.runtime.base.errors import UserError
@@ -77,6 +79,9 @@ def _may_be_links(found: Found) -> bool:
 def _look_like_ends(table: Table, ends: tuple[str, str]) -> bool:
     names, is_alike = _own_columns(table), finding.are_alike(table, ends)
     others = [name for name in names if name not in ends]
+    is_counted = holds_numbers(table, ends[0]) or holds_dates(table, ends[0])
+    if others and is_counted and name_key(ends[0]) == "start":
+        return False  # A span, as of time, often starts where another ends.
     if finding.are_named_as_ends(ends):
         return is_alike or (len(others) == 1 and bool(_RELATION.fullmatch(name_key(others[0]))))
     if not all(finding.are_names(table, end) for end in ends):
