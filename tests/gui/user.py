@@ -23,7 +23,7 @@ from PySide6.QtWidgets import (
     QToolTip,
 )
 
-from layerloom_gui.canvas.node_item import HEIGHT, WIDTH
+from layerloom.analysis.geometry import HEIGHT, WIDTH
 from layerloom_gui.dialogs.command import CommandDialog
 from layerloom_gui.panels import palette
 from layerloom_gui.picker import Picker

@@ -3,18 +3,21 @@
 from functools import partial
 
 from matplotlib.figure import Figure as Paper
-from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
+from matplotlib.patches import FancyArrowPatch, FancyBboxPatch, PathPatch
 from matplotlib.path import Path
 
+from layerloom.analysis.geometry import WIDTH, Outline, Point
 from layerloom.analysis.result import Analysis
+from layerloom.analysis.routing import Course, Router, strokes
 from layerloom.figures.drawing import on_paper
 from layerloom.figures.layout import INK, MUTED_INK, RULE, Layout, printable
 from layerloom.figures.pages import inline
-from layerloom.project.graph import Node
+from layerloom.project.graph import Wire
 
-_WIDTH, _HEIGHT, _MARGIN = 144, 60, 32
-_LETTERS = 22
+_MARGIN = 24
+_LETTERS = 20
 _PIXELS_PER_INCH = 96
+_CODES = {1: Path.LINETO, 2: Path.CURVE3, 3: Path.CURVE4}  # by the number of points in a stroke
 
 
 def diagram(analysis: Analysis, title: str) -> str:
@@ -22,41 +25,65 @@ def diagram(analysis: Analysis, title: str) -> str:
 
 
 def _draw(analysis: Analysis, paper: Paper) -> None:
-    nodes = {step.node.id: step.node for step in analysis.network}
-    left, top = (min(getattr(n, axis) for n in nodes.values()) - _MARGIN for axis in "xy")
-    right = max(node.x for node in nodes.values()) + _WIDTH + _MARGIN
-    bottom = max(node.y for node in nodes.values()) + _HEIGHT + _MARGIN
+    outlines = {
+        step.node.id: Outline(
+            step.layer.inputs, step.layer.outputs, {wire.target_port for wire in step.wires}
+        )
+        for step in analysis.network
+    }
+    courses = _courses(analysis, outlines)
+    points = [point for course in courses.values() for point in course]
+    for node in (step.node for step in analysis.network):
+        points += [(node.x, node.y), (node.x + WIDTH, node.y + outlines[node.id].height)]
+    left, top = (min(values) - _MARGIN for values in zip(*points, strict=True))
+    right, bottom = (max(values) + _MARGIN for values in zip(*points, strict=True))
     paper.set_layout_engine("none")
     paper.set_size_inches((right - left) / _PIXELS_PER_INCH, (bottom - top) / _PIXELS_PER_INCH)
     axes = paper.add_axes((0, 0, 1, 1), xlim=(left, right), ylim=(bottom, top))
     axes.set_axis_off()
+    for course in courses.values():
+        if len(course) > 2:  # A casing, so that a detour bridges what it crosses.
+            axes.add_artist(PathPatch(_path(course[1:-1]), fill=False, ec="white", lw=4))
+        axes.add_artist(
+            FancyArrowPatch(path=_path(course), arrowstyle="->", mutation_scale=8, color=MUTED_INK)
+        )
     for step in analysis.network:
         x, y, plan = step.node.x, step.node.y, step.plan
-        for wire in step.wires:
-            course = _course(nodes[wire.source], step.node)
-            axes.add_artist(
-                FancyArrowPatch(path=course, arrowstyle="->", mutation_scale=8, color=MUTED_INK)
-            )
+        size = WIDTH, outlines[step.node.id].height
         fill = "#e3edff" if plan.parameters else "#f4f6f9"
         axes.add_artist(
-            FancyBboxPatch((x, y), _WIDTH, _HEIGHT, "round,pad=0,rounding_size=6", ec=RULE, fc=fill)
+            FancyBboxPatch((x, y), *size, "round,pad=0,rounding_size=6", ec=RULE, fc=fill)
         )
         count = f" · {plan.parameters:,}" if plan.parameters else ""
-        axes.text(x + 8, y + 18, _cut(step.node.name), color=INK, weight="bold")
-        axes.text(x + 8, y + 35, _cut(plan.summary or step.layer.title), color=MUTED_INK)
-        axes.text(x + 8, y + 51, _cut(f"{plan.output}{count}"), color=MUTED_INK)
+        axes.text(x + 8, y + 19, _cut(step.node.name), color=INK, weight="bold")
+        axes.text(x + 8, y + 37, _cut(plan.summary or step.layer.title), color=MUTED_INK)
+        axes.text(x + 8, y + 54, _cut(f"{plan.output}{count}"), color=MUTED_INK)
 
 
-def _course(source: Node, target: Node) -> Path:
-    x, y = source.x + _WIDTH, source.y + _HEIGHT / 2
-    end_x, end_y = target.x, target.y + _HEIGHT / 2
-    if end_x < x or (end_y == y and end_x - x > _WIDTH):  # to another row, or over other nodes
-        above, before = target.y - (16 if end_x < x else 8), end_x - 16
-        turns = (x + 12, y), (x + 12, above), (before, above), (before, end_y)
-        return Path([(x, y), *turns, (end_x, end_y)])
-    middle = (x + end_x) / 2
-    points = (x, y), (middle, y), (middle, end_y), (end_x, end_y)
-    return Path(points, [Path.MOVETO, *[Path.CURVE4] * 3])
+def _courses(analysis: Analysis, outlines: dict[str, Outline]) -> dict[Wire, Course]:
+    corners = {step.node.id: (step.node.x, step.node.y) for step in analysis.network}
+
+    def port(node_id: str, name: str, *, output: bool) -> Point:
+        return outlines[node_id].port_place(name, output=output, corner=corners[node_id])
+
+    ends = {
+        wire: (
+            port(wire.source, wire.source_port, output=True),
+            port(wire.target, wire.target_port, output=False),
+        )
+        for step in analysis.network
+        for wire in step.wires
+    }
+    boxes = (outlines[node_id].box(corner) for node_id, corner in corners.items())
+    return Router(boxes).route(ends, ends)
+
+
+def _path(course: Course) -> Path:
+    points, codes = [course[0]], [Path.MOVETO]
+    for stroke in strokes(course):
+        points += stroke
+        codes += [_CODES[len(stroke)]] * len(stroke)
+    return Path(points, codes)
 
 
 def _cut(words: str) -> str:

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from PySide6.QtCore import QPointF, QRectF
 
 from layerloom.analysis import wiring
+from layerloom.analysis.geometry import HEIGHT, WIDTH
 from layerloom.layers.search import Match
 from layerloom.project import edits, fragments
 from layerloom.project.document import Project
 from layerloom.project.edits import COLUMN_PITCH, ROW_PITCH
 from layerloom.project.graph import NOTE, Node, Wire
 from layerloom_gui.canvas.gestures import snapped
-from layerloom_gui.canvas.node_item import HEIGHT, WIDTH
 from layerloom_gui.canvas.scene import Socket
 from layerloom_gui.canvas.wire_gesture import wire_between
 from layerloom_gui.state.editor import Editor

@@ -29,13 +29,6 @@ class Face(NamedTuple):
         return self.layer.outputs if self.layer else tuple(map(Port, self.leaving))
 
     @property
-    def spare_input(self) -> str | None:
-        """A second and last input that is optional and has no wire. It is drawn out of the way."""
-        ports = self.inputs
-        is_spare = len(ports) == 2 and ports[1].optional and ports[1].name not in self.entering
-        return ports[1].name if is_spare else None
-
-    @property
     def hue(self) -> str:
         if self.node.bypassed:
             return theme.colours.border

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from layerloom.analysis.geometry import HEADER, WIDTH, Box, Outline, Point
 from layerloom.layers.base import Family
 from layerloom.project.edits import COLUMN_PITCH
 from layerloom_gui import theme
@@ -19,12 +20,8 @@ from layerloom_gui.canvas.face import Face
 from layerloom_gui.canvas.live import NO_MARK, LiveMark
 from layerloom_gui.quantities import brief
 
-WIDTH, HEIGHT = 136, 64
-HEADER = 22
 GAP = COLUMN_PITCH - WIDTH  # where the shape on a wire is written
-MERGE_SLACK = 6  # how far from the middle of a port that merges a wire may arrive
 _PORT_RADIUS = 4.5
-_PORT_PITCH = 14  # at the least
 _INSET = 9
 _NAMES_ROOM = 60  # for the names of the ports of both sides together
 _THUMBNAIL = QRectF(WIDTH - 41, -18, 36, 36)
@@ -50,8 +47,8 @@ class NodeItem(QGraphicsRectItem):
 
     def show_face(self, face: Face) -> None:
         self.face = face
-        height = max(HEIGHT, HEADER + _PORT_PITCH * max(len(face.inputs), len(face.outputs)))
-        if height != self.body.height():
+        self._outline = Outline(face.inputs, face.outputs, face.entering)
+        if (height := self._outline.height) != self.body.height():
             self.body = QRectF(0, 0, WIDTH, height)
             self.setRect(self.body.adjusted(-GAP, -20, GAP, 14))
             self.area = self.body.translated(self.pos())
@@ -72,10 +69,13 @@ class NodeItem(QGraphicsRectItem):
         self.place, self.area = (x, y), self.body.translated(x, y)
         self.setPos(x, y)
 
-    def port_place(self, name: str, *, output: bool) -> tuple[float, float]:
-        """In the scene. A port that the node does not have is at the middle of its side."""
-        x, y = self._port_offset(name, output)
-        return self.place[0] + x, self.place[1] + y
+    @property
+    def box(self) -> Box:
+        return self._outline.box(self.place)
+
+    def port_place(self, name: str, *, output: bool) -> Point:
+        """In the scene."""
+        return self._outline.port_place(name, output=output, corner=self.place)
 
     def paint(
         self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None
@@ -107,22 +107,13 @@ class NodeItem(QGraphicsRectItem):
         if alert:
             _draw_pill(painter, QRectF(-9, -9, 18, 18), alert, "!", 13)
 
-    def _port_offset(self, name: str, output: bool) -> tuple[float, float]:
-        ports, shift = self.face.outputs if output else self.face.inputs, 0.0
-        if not output and (spare := self.face.spare_input):
-            shift = _PORT_PITCH if name == spare else 0
-        elif len(ports) > 1 and name in (names := [port.name for port in ports]):
-            pitch = 20 if len(ports) == 2 else _PORT_PITCH
-            shift = pitch * (names.index(name) - (len(names) - 1) / 2)
-        return WIDTH * output, (self.body.height() + HEADER) / 2 + shift - 1
-
     def _draw_ports(self, painter: QPainter) -> None:
         painter.setPen(QPen(QColor(theme.colours.canvas), 1.5))
         painter.setBrush(QColor(self.face.hue))
         for output, ports in ((False, self.face.inputs), (True, self.face.outputs)):
             for port in ports:
                 radius = QPointF(_PORT_RADIUS, _PORT_RADIUS * (2 if port.merges else 1))
-                centre = QPointF(*self._port_offset(port.name, output))
+                centre = QPointF(*self._outline.port_place(port.name, output=output))
                 rect = QRectF(centre - radius, centre + radius)
                 painter.drawRoundedRect(rect, _PORT_RADIUS, _PORT_RADIUS)
 
@@ -133,8 +124,8 @@ class NodeItem(QGraphicsRectItem):
             [p.name for p in ports] if ports[1:] else [] for ports in (face.inputs, face.outputs)
         ]
         painter.setFont(theme.font(9))
-        if spare := face.spare_input:  # Outside, and below where any shape is written.
-            sides[0], (_, y) = [], self._port_offset(spare, False)
+        if spare := self._outline.spare_input:  # Outside, and below where any shape is written.
+            sides[0], (_, y) = [], self._outline.port_place(spare, output=False)
             painter.setPen(QColor(theme.colours.muted))
             box = QRectF(-GAP, y, GAP - 6, 12)
             painter.drawText(box, _RIGHT | _ONE_LINE, _elided(spare, box.width(), 9, False))
@@ -151,7 +142,7 @@ class NodeItem(QGraphicsRectItem):
                 painter.fillRect(band, theme.translucent(face.hue, 0.14))
             painter.setPen(QColor(theme.colours.text))
             for name in names:
-                x, y = self._port_offset(name, output)
+                x, y = self._outline.port_place(name, output=output)
                 box = QRectF(x - 7 - width if output else 7, y - 7, width, 14)
                 flags = (_RIGHT if output else _LEFT) | Qt.AlignmentFlag.AlignVCenter
                 painter.drawText(box, flags | _ONE_LINE, _elided(name, width, 9, False))
@@ -172,7 +163,9 @@ class NodeItem(QGraphicsRectItem):
             elif shape.count("×") > 1 or _metrics(size).horizontalAdvance(shape) > GAP - 6:
                 lines = shape.replace("×", "×\n", 1).replace(" ", "\n").split("\n", 1)
             painter.setFont(theme.font(size))
-            bottom = self._port_offset(port.name, True)[1] - (1 if face.outputs[2:] else 3)
+            bottom = self._outline.port_place(port.name, output=True)[1] - (
+                1 if face.outputs[2:] else 3
+            )
             for number, line in enumerate(reversed(lines), 1):
                 shown = _elided(line, GAP - 2, size, False)
                 box = QRectF(WIDTH + 2, bottom - 11 * number, GAP - 2, 11)
@@ -204,7 +197,8 @@ class NodeItem(QGraphicsRectItem):
         shape_room, advance = room, _metrics(11).horizontalAdvance
         if face.plan and face.plan.parameters:
             count = brief(face.plan.parameters)
-            count += " par." * (advance(f"{shape}  {count} par.") < room)
+            if advance(f"{shape}  {count} par.") < room:
+                count += " par."
             if not (left or right) or advance(f"{shape} {count}") < room:
                 write(count, 41, colours.muted, _RIGHT, room)
                 shape_room -= advance(count) + 4

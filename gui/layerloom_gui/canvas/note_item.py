@@ -3,10 +3,11 @@
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPen
 
+from layerloom.analysis.geometry import WIDTH
 from layerloom.project.edits import COLUMN_PITCH
 from layerloom_gui import theme
 from layerloom_gui.canvas.face import Face
-from layerloom_gui.canvas.node_item import WIDTH, NodeItem
+from layerloom_gui.canvas.node_item import NodeItem
 
 NOTE_WIDTH = 2 * COLUMN_PITCH + WIDTH
 _PADDING = 10

@@ -1,21 +1,21 @@
 """Mirrors the graph on show by id, redrawing only what differs."""
 
-import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from PySide6.QtCore import QPointF, QRectF, Signal
 from PySide6.QtWidgets import QGraphicsItem, QGraphicsScene
 
+from layerloom.analysis.geometry import Point
+from layerloom.analysis.routing import Router
 from layerloom.project.graph import NOTE, Wire
 from layerloom_gui import theme
 from layerloom_gui.canvas.face import Face
 from layerloom_gui.canvas.live import NO_MARK, LiveMark
-from layerloom_gui.canvas.node_item import MERGE_SLACK, NodeItem
+from layerloom_gui.canvas.node_item import NodeItem
 from layerloom_gui.canvas.note_item import NoteItem
 from layerloom_gui.canvas.overview import OverviewItem
-from layerloom_gui.canvas.routing import Place, Router
 from layerloom_gui.canvas.wire_item import WireItem
 from layerloom_gui.state.editor import Editor, Selectable
 
@@ -70,7 +70,7 @@ class Scene(QGraphicsScene):
         moved, recoloured = self._mirror_nodes()
         if moved or rewired:
             layers = (item for item in self.nodes.values() if not isinstance(item, NoteItem))
-            self._router = Router(item.area for item in layers)
+            self._router = Router(item.box for item in layers)
             self.reroute(self.nodes)
             self.colour_wires()
         elif recoloured:
@@ -79,25 +79,16 @@ class Scene(QGraphicsScene):
 
     def reroute(self, node_ids: Collection[str]) -> None:
         """After these nodes have moved."""
-        router, detours = self._router, []
-        moved = {
-            w: i for w, i in self.wires.items() if w.source in node_ids or w.target in node_ids
+        ends = {
+            wire: (
+                self.nodes[wire.source].port_place(wire.source_port, output=True),
+                self.nodes[wire.target].port_place(wire.target_port, output=False),
+            )
+            for wire in self.wires
+            if wire.source in node_ids or wire.target in node_ids
         }
-        router.release(set(moved.values()))
-        for wire, item in moved.items():
-            start = self.nodes[wire.source].port_place(wire.source_port, output=True)
-            end = self.nodes[wire.target].port_place(wire.target_port, output=False)
-            if router.needs_detour(start, end):
-                detours.append((wire, start, end))
-            else:
-                item.join(router.direct(item, start, end))
-        merging = Counter((wire.target, wire.target_port) for wire in self.wires) if detours else {}
-        arrived: Counter[tuple[str, str]] = Counter()
-        for wire, start, end in sorted(detours, key=lambda each: (math.dist(*each[1:]), each[1:])):
-            port = wire.target, wire.target_port
-            slack = max(MERGE_SLACK - 5 * arrived[port], -MERGE_SLACK) if merging[port] > 1 else 0
-            arrived[port] += 1
-            self.wires[wire].join(router.detour(self.wires[wire], start, end, slack))
+        for wire, course in self._router.route(ends, self.wires).items():
+            self.wires[wire].join(course)
         self.bounds = QRectF()
         for node in self.nodes.values():
             self.bounds |= node.area
@@ -145,7 +136,7 @@ class Scene(QGraphicsScene):
         shapes = dict(zip((port.name for port in source.outputs), source.shapes, strict=False))
         return f"{' → '.join(ends)}\n{shapes.get(wire.source_port, '')}".strip()
 
-    def position(self, socket: Socket) -> Place:
+    def position(self, socket: Socket) -> Point:
         return self.nodes[socket.node].port_place(socket.port, output=socket.is_output)
 
     def sockets(self, node_id: str) -> list[Socket]:

@@ -4,10 +4,10 @@ from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QFocusEvent, QKeyEvent
 from PySide6.QtWidgets import QPlainTextEdit
 
+from layerloom.analysis.geometry import HEADER, WIDTH
 from layerloom.project import edits
 from layerloom.project.graph import NOTE, Node
 from layerloom_gui import theme
-from layerloom_gui.canvas.node_item import HEADER, WIDTH
 from layerloom_gui.canvas.note_item import NOTE_WIDTH
 from layerloom_gui.canvas.viewport import Viewport
 

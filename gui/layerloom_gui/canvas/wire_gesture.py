@@ -6,13 +6,13 @@ from typing import NamedTuple
 from PySide6.QtCore import QPointF
 
 from layerloom.analysis import wiring
+from layerloom.analysis.routing import loose_course
 from layerloom.project import edits
 from layerloom.project.document import Project
 from layerloom.project.graph import Wire
 from layerloom.runtime.base.errors import UserError
 from layerloom_gui import theme
 from layerloom_gui.canvas.gestures import ABOVE_NODES, Gesture
-from layerloom_gui.canvas.routing import loose_course
 from layerloom_gui.canvas.scene import Scene, Socket
 from layerloom_gui.canvas.wire_item import WireItem
 

@@ -2,12 +2,12 @@
 
 from functools import lru_cache
 
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainterPath, QPainterPathStroker, QPen
 from PySide6.QtWidgets import QGraphicsItem, QGraphicsPathItem
 
+from layerloom.analysis.routing import Course, strokes
 from layerloom_gui import theme
-from layerloom_gui.canvas.routing import Course, path_along
 
 _GRIP = 12
 _CASING = 7
@@ -49,7 +49,7 @@ class WireItem(QGraphicsPathItem):
         if self.course == course:
             return
         self.course = course
-        self.setPath(path := path_along(course))
+        self.setPath(path := _path_along(course))
         self.area = path.controlPointRect().adjusted(-_GRIP, -_GRIP, _GRIP, _GRIP)
         self.casing = _casing(course) if self.is_detour else QPainterPath()
         if self.is_detour and self._casing_item is None:
@@ -72,6 +72,19 @@ class WireItem(QGraphicsPathItem):
             self._casing_item.setPen(casing_pen())
 
 
+def _path_along(course: Course) -> QPainterPath:
+    path = QPainterPath(QPointF(*course[0]))
+    for stroke in strokes(course):
+        match stroke:
+            case (end,):
+                path.lineTo(*end)
+            case (corner, end):
+                path.quadTo(*corner, *end)
+            case (first, second, end):
+                path.cubicTo(*first, *second, *end)
+    return path
+
+
 def _casing(course: Course) -> QPainterPath:
     """It leaves out the ends, where wires of one port really meet."""
     _, first, *middle, last, _ = course
@@ -79,4 +92,4 @@ def _casing(course: Course) -> QPainterPath:
         (x, y + max(-_GRIP, min(_GRIP, lane - y)))
         for (x, y), (_, lane) in ((first, middle[0]), (last, middle[-1]))
     ]
-    return path_along((ends[0], *middle, ends[1]))
+    return _path_along((ends[0], *middle, ends[1]))

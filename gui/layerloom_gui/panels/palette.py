@@ -6,13 +6,13 @@ from PySide6.QtCore import QMimeData, QPoint, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QDrag, QIcon, QKeyEvent, QPainter, QPixmap
 from PySide6.QtWidgets import QMenu, QTreeWidget, QTreeWidgetItem, QWidget
 
+from layerloom.analysis.geometry import HEIGHT, WIDTH
 from layerloom.layers import block_edits
 from layerloom.layers.base import Family, Layer
 from layerloom.layers.search import Match, search
 from layerloom.project.graph import BLOCK_PREFIX
 from layerloom_gui import theme
 from layerloom_gui.canvas import commands
-from layerloom_gui.canvas.node_item import HEIGHT, WIDTH
 from layerloom_gui.canvas.view import LAYER_MIME
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.widgets import LineEdit, column, tooltip

@@ -1,18 +1,17 @@
 """The course of a wire: a curve, or a detour between the nodes on tracks that no other wire has."""
 
 import itertools
-from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 
-from PySide6.QtCore import QPointF, QRectF
-from PySide6.QtGui import QPainterPath
-
+from layerloom.analysis.geometry import WIDTH, Box, Point
 from layerloom.project.edits import COLUMN_PITCH, ROW_PITCH
-from layerloom_gui.canvas.node_item import WIDTH
+from layerloom.project.graph import Wire
 
-Place = tuple[float, float]
-Course = tuple[Place, ...]  # two ends for a curve, or every corner of a detour
+Course = tuple[Point, ...]  # two ends for a curve, or every corner of a detour
 
+_MERGE_SLACK = 6  # how far from the middle of a port that merges a wire may arrive
 _TURN = 12
 _SPACING = 6  # the least distance between wires that run side by side
 _CLEARANCE = 6  # of a wire from a node that it passes
@@ -22,17 +21,16 @@ _MOST_TRIES = 48
 _LANE_ORDER = sorted(range(-_MOST_TRIES, _MOST_TRIES), key=lambda n: n if n >= 0 else 3.5 - n)
 
 
-class Obstacles:
+class _Obstacles:
     """The nodes by the cells of a grid, so that a wire need only look at those along it."""
 
-    def __init__(self, areas: Iterable[QRectF]) -> None:
-        self._cells: dict[tuple[int, int], list[tuple[float, ...]]] = defaultdict(list)
+    def __init__(self, areas: Iterable[Box]) -> None:
+        self._cells: dict[tuple[int, int], list[Box]] = defaultdict(list)
         for area in areas:
-            left, top, right, bottom = area.left(), area.top(), area.right(), area.bottom()
-            for cell in _cells(left, top, right, bottom):
-                self._cells[cell].append((left, top, right, bottom))
+            for cell in _cells(*area):
+                self._cells[cell].append(area)
 
-    def cross(self, start: Place, end: Place) -> bool:
+    def cross(self, start: Point, end: Point) -> bool:
         """Whether the curve between these ports runs through a node."""
         across, down = end[0] - start[0], end[1] - start[1]
         count = int(min(200, 4 * across // WIDTH))
@@ -45,7 +43,7 @@ class Obstacles:
                     return True
         return False
 
-    def block(self, one: Place, other: Place) -> bool:
+    def block(self, one: Point, other: Point) -> bool:
         """Whether a level or upright line between these places touches a node."""
         (x0, x1), (y0, y1) = sorted((one[0], other[0])), sorted((one[1], other[1]))
         x0, y0, x1, y1 = x0 - _CLEARANCE, y0 - _CLEARANCE, x1 + _CLEARANCE, y1 + _CLEARANCE
@@ -86,17 +84,34 @@ class _Tracks:
 
 
 class Router:
-    """Give it the short wires first, so that a long one goes round the outside of them."""
+    """Leads wires round the nodes that cover `areas`, and remembers the tracks that they take."""
 
-    def __init__(self, areas: Iterable[QRectF] = ()) -> None:
-        self._obstacles, self._level, self._upright = Obstacles(areas), _Tracks(), _Tracks()
+    def __init__(self, areas: Iterable[Box] = ()) -> None:
+        self._obstacles, self._level, self._upright = _Obstacles(areas), _Tracks(), _Tracks()
 
-    def release(self, wires: Collection[Hashable]) -> None:
-        """Before they are routed again."""
-        self._level.release(wires)
-        self._upright.release(wires)
+    def route(
+        self, ends: Mapping[Wire, tuple[Point, Point]], wires: Iterable[Wire]
+    ) -> dict[Wire, Course]:
+        """New courses for those of a graph's `wires` whose `ends` are given."""
+        self._level.release(ends)
+        self._upright.release(ends)
+        courses, detours = {}, []
+        for wire, (start, end) in ends.items():
+            if self.needs_detour(start, end):
+                detours.append(wire)
+            else:
+                courses[wire] = self._direct(wire, start, end)
+        merging = Counter((wire.target, wire.target_port) for wire in wires) if detours else {}
+        arrived: Counter[tuple[str, str]] = Counter()
+        # The short ones first, so that a long one goes round the outside of them.
+        for wire in sorted(detours, key=lambda each: (math.dist(*ends[each]), ends[each])):
+            port = wire.target, wire.target_port
+            slack = max(_MERGE_SLACK - 5 * arrived[port], -_MERGE_SLACK) if merging[port] > 1 else 0
+            arrived[port] += 1
+            courses[wire] = self.detour(wire, *ends[wire], slack)
+        return courses
 
-    def needs_detour(self, start: Place, end: Place) -> bool:
+    def needs_detour(self, start: Point, end: Point) -> bool:
         across = end[0] - start[0]
         # A long, shallow curve would run along other wires at both of its ends.
         is_shallow = across > 2 * COLUMN_PITCH and abs(end[1] - start[1]) > ROW_PITCH / 2
@@ -104,12 +119,12 @@ class Router:
             return True
         return across > WIDTH and self._obstacles.cross(start, end)
 
-    def direct(self, wire: Hashable, start: Place, end: Place) -> Course:
+    def _direct(self, wire: Hashable, start: Point, end: Point) -> Course:
         if start[1] == end[1] and end[0] - start[0] > WIDTH:
             self._level.take(wire, start[1], start[0], end[0])
         return start, end
 
-    def detour(self, wire: Hashable, start: Place, end: Place, slack: float = 0) -> Course:
+    def detour(self, wire: Hashable, start: Point, end: Point, slack: float = 0) -> Course:
         """With `slack`, it arrives that far above or below `end`, clear of other wires there."""
         right, left = start[0] + _TURN, end[0] - _TURN
         lane = _first_free(
@@ -158,27 +173,26 @@ def _first_free(
     return next(filter(is_free, options), options[0]) if best is None else best
 
 
-def loose_course(start: Place, end: Place) -> Course:
+def loose_course(start: Point, end: Point) -> Course:
     """For a wire that is being dragged."""
     router = Router()
     return router.detour(None, start, end) if router.needs_detour(start, end) else (start, end)
 
 
-def path_along(course: Course) -> QPainterPath:
+def strokes(course: Course) -> Iterator[tuple[Point, ...]]:
+    """What follows its start: Bézier curves as their further points, so one point is a line."""
     start, end = course[0], course[-1]
-    path = QPainterPath(QPointF(*start))
     for before, corner, after in zip(course, course[1:], course[2:], strict=False):
-        path.lineTo(*_towards(corner, before))
-        path.quadTo(*corner, *_towards(corner, after))
+        yield (_towards(corner, before),)
+        yield corner, _towards(corner, after)
     if len(course) > 2 or start[1] == end[1]:
-        path.lineTo(*end)
+        yield (end,)
     else:
         reach = max(16, (end[0] - start[0]) / 2)
-        path.cubicTo(start[0] + reach, start[1], end[0] - reach, end[1], *end)
-    return path
+        yield (start[0] + reach, start[1]), (end[0] - reach, end[1]), end
 
 
-def _towards(corner: Place, other: Place) -> Place:
+def _towards(corner: Point, other: Point) -> Point:
     across, down = other[0] - corner[0], other[1] - corner[1]
     share = min(0.5, _TURN / length) if (length := abs(across) + abs(down)) else 0
     return corner[0] + across * share, corner[1] + down * share
