@@ -216,7 +216,7 @@ def _viewing(window: Workbench) -> list[Action | None]:
         None,
         *(
             Action(f"go_{number}", f"Go to {title}", partial(workspace.focus, panel),
-                   f"Ctrl+{number}" * (number < 10))
+                   f"Ctrl+{number}" if number < 10 else "")
             for number, (title, panel) in enumerate(places.items(), 1)
         ),
         None,

@@ -153,7 +153,8 @@ class _Writer:
         signature = self.terminals.signature
         results, views = zip(*map(self._result, self.terminals.outputs), strict=True)
         statements, variables = write_body(leading_to(results, operations), arguments, results)
-        returned = [*map(str.__add__, variables, views), *[PENALTY] * signature.penalised]
+        returned = list(map(str.__add__, variables, views))
+        returned += [PENALTY] if signature.penalised else []
         self.listing.method("forward", signature.arguments, len(returned))
         for name, (meaning, _) in batching_kind(signature.graph).companions.items():
             self.listing.add(f"# `{name}` {meaning}.")
@@ -166,5 +167,5 @@ class _Writer:
 
 def _imports(code: str) -> str:
     used = (line for name, line in _IMPORTS.items() if re.search(rf"\b{name}\.", code))
-    own = ["import custom\n"] * bool(re.search(r"= custom\.", code))  # for Custom nodes
+    own = ["import custom\n"] if re.search(r"= custom\.", code) else []  # for Custom nodes
     return "\n".join([*used, "from torch import Tensor, nn\n", *own])

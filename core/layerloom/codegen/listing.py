@@ -13,7 +13,9 @@ class Listing:
         """Begin a method that takes tensors and returns this many."""
         parameters = ", ".join(["self", *(f"{argument}: Tensor" for argument in arguments)])
         returns = {0: "None", 1: "Tensor"}.get(results, "tuple[Tensor, ...]")
-        self.lines += [""] * bool(self.lines) + [f"    def {name}({parameters}) -> {returns}:"]
+        if self.lines:
+            self.lines.append("")
+        self.lines.append(f"    def {name}({parameters}) -> {returns}:")
         if doc:
             self.add(f'"""{doc}"""')
 

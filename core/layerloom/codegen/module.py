@@ -50,7 +50,8 @@ class Module:
         lines = []
         for node_id, step in self.steps.items():
             module = self._construct(step) if step.repeats and not step.shares else step.plan.module
-            for line in (*[f"{{module}} = {module}"] * bool(module), *step.plan.setup):
+            built = [f"{{module}} = {module}"] if module else []
+            for line in (*built, *step.plan.setup):
                 lines.append((node_id, line.replace("{module}", f"self.{self.names[node_id]}")))
         return lines
 

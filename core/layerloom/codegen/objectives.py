@@ -162,7 +162,8 @@ class Objectives:
         if outputs:
             targets = terminals.loss_arguments[-len(outputs) :]
             arguments |= {n: each.name for n, each in zip(targets, signature.outputs, strict=True)}
-            raw = [next(values) + view for _, view in outputs] + [PENALTY] * signature.penalised
+            raw = [next(values) + view for _, view in outputs]
+            raw += [PENALTY] if signature.penalised else []
             terms.append((f"self.loss({', '.join([*raw, *targets])})", list(terminals.outputs)))
         if is_penalised and not (outputs and signature.penalised):
             terms.append((PENALTY, []))

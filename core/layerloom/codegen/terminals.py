@@ -22,7 +22,7 @@ class Terminals:
         self._bindings = {i: plan.binding for i, plan in plans.items() if plan.binding}
         answering = feeding(module.steps, (each.node.id for each in outputs_of(module.steps)))
         self._namer, penalised = module.namer, any(each.plan.penalty for each in answering)
-        self._extras = [PENALTY] * penalised
+        self._extras = [PENALTY] if penalised else []
         self._imagenet = [i for i, s in module.steps.items() if scales_as_imagenet(s.layer)]
         self._all = {i: self._terminal(module.names[i], i) for i in self._bindings}
         self.inputs = {i: each for i, each in self._all.items() if not each.distribution}
@@ -75,7 +75,7 @@ class Terminals:
             listing.add(f"{', '.join(raw)}, _ = {forward}")
             listing.add(f"return self.decode({', '.join(raw)})")
         else:
-            listing.add(f"return self.decode({'*' * (len(raw) > 1)}{forward})")
+            listing.add(f"return self.decode({'*' if len(raw) > 1 else ''}{forward})")
 
     def _terminal(self, name: str, node_id: str) -> Terminal:
         binding = self._bindings[node_id]
@@ -120,7 +120,7 @@ class Terminals:
             if terminal.buffers:
                 self.loss_setup.append(f"{target} = {scaled(target, terminal)}")
                 listing.add(self.loss_setup[-1], [node_id])
-            options = f", label_smoothing={binding.smoothing}" * bool(binding.smoothing)
+            options = f", label_smoothing={binding.smoothing}" if binding.smoothing else ""
             weights = [f"self.{terminal.class_weights}[{target}]"] if binding.balanced else []
             known = self._namer.claim("known", "known") if binding.field.has_ignored else ""
             if known:

@@ -49,7 +49,7 @@ def escaped(words: str) -> str:
 
 def _table(table: Table) -> str:
     header = ["", *table.header] if table.pictures else list(table.header)
-    lines = ["".join(f"<th>{escaped(cell)}</th>" for cell in header)] * any(header)
+    lines = ["".join(f"<th>{escaped(cell)}</th>" for cell in header)] if any(header) else []
     for index, row in enumerate(table.rows):
         cells = list(map(escaped, row))
         if table.pictures:

@@ -58,8 +58,8 @@ def rows_of(figure: Figure | Schematic) -> Iterator[Sequence[object]]:
 
 
 def _chart_rows(chart: Chart) -> Iterator[Sequence[object]]:
-    heat, extra = chart.heat, [""] * bool(chart.heat)
-    yield ["series", chart.x.label or "x", chart.y.label or "y", *["value"] * bool(heat)]
+    heat, extra = chart.heat, [""] if chart.heat else []
+    yield ["series", chart.x.label or "x", chart.y.label or "y", *(["value"] if heat else [])]
     for series in chart.series:
         for x, y in zip(series.x, series.y, strict=True):
             yield [series.name, _named(chart.x, x), _named(chart.y, y), *extra]

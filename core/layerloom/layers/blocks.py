@@ -114,7 +114,7 @@ def _block_layer(name: str, description: str, ends: _Ends, /, **exposed: float) 
             setting(
                 default,
                 "A setting that this block exposes.",
-                low=-_MOST * isinstance(default, float),
+                low=-_MOST if isinstance(default, float) else 0,
                 high=_MOST,
             ),
         )

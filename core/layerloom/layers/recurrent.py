@@ -123,11 +123,11 @@ class _Recurrent(Learned):
             module,
             call,
             setup=self._setup(),
-            definition="\n".join(definitions + [_KEEP_MEMORY] * bool(self._setup())),
+            definition="\n".join([*definitions, _KEEP_MEMORY] if self._setup() else definitions),
             parameters=weights + 2 * self.gates * self.units * directions * self.layers,
             multiply_adds=weights * given.spatial[0],
-            summary=f"{'Bi' * self.bidirectional}{self.title} {self.units}"
-            + f" × {self.layers}" * (self.layers > 1),
+            summary=f"{'Bi' if self.bidirectional else ''}{self.title} {self.units}"
+            + (f" × {self.layers}" if self.layers > 1 else ""),
             idle_settings=() if self.layers > 1 else ("dropout",),
         )
 
@@ -136,7 +136,7 @@ class _Recurrent(Learned):
         return forwards if self.bidirectional or self.gives == "last step" else None
 
     def _options(self) -> dict[str, tuple[object, object]]:
-        return {"dropout": (self.dropout * (self.layers > 1), 0)}
+        return {"dropout": (self.dropout if self.layers > 1 else 0, 0)}
 
     def _setup(self) -> tuple[str, ...]:
         return ()

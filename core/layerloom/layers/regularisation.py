@@ -50,10 +50,10 @@ class Dropout(Layer):
         return Plan(
             site.input,
             code("SparseDropout" if is_sparse else f"nn.Dropout{variant}", self.rate),
-            definition=_SPARSE * is_sparse,
+            definition=_SPARSE if is_sparse else "",
             summary=f"Dropout {self.rate:.0%}",
-            idle_settings=("whole_channels",) * (not dimensions)
-            + ("skips_zeros",) * (not can_skip),
+            idle_settings=(() if dimensions else ("whole_channels",))
+            + (() if can_skip else ("skips_zeros",)),
         )
 
 

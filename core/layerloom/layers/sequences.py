@@ -34,7 +34,9 @@ class Embedding(Learned):
         return Plan(
             replace(given, shape=(given.shape[0], self.features), vocabulary=0),
             code("nn.Embedding", given.vocabulary, self.features),
-            setup=(f"nn.init.normal_({{module}}.weight, std={self.spread})",) * (self.spread != 1),
+            setup=(f"nn.init.normal_({{module}}.weight, std={self.spread})",)
+            if self.spread != 1
+            else (),
             parameters=given.vocabulary * self.features,
             summary=f"{given.vocabulary:,} → {self.features}",
         )
@@ -134,8 +136,8 @@ class _Attending(Learned):
         return given
 
     def _masks(self, given: TensorType, later: str, padding: str) -> list[str]:
-        masks = [f"{later}=later_steps({{0}})"] * self.causal
-        return masks + [f"{padding}=~{{mask}}"] * bool(given.padding)
+        masks = [f"{later}=later_steps({{0}})"] if self.causal else []
+        return [*masks, f"{padding}=~{{mask}}"] if given.padding else masks
 
 
 class Attention(_Attending):
@@ -167,7 +169,7 @@ class Attention(_Attending):
             definition=_LATER if self.causal else None,
             parameters=4 * width * (width + 1),
             multiply_adds=steps * width * (4 * width + 2 * steps),
-            summary=f"{self.heads} heads" + ", causal" * self.causal,
+            summary=f"{self.heads} heads, causal" if self.causal else f"{self.heads} heads",
         )
 
 
@@ -268,7 +270,7 @@ class TransformerLayer(_Attending):
             definition=_LATER if self.causal else None,
             parameters=weights + 9 * width + self.hidden,
             multiply_adds=steps * (weights + 2 * width * steps),
-            summary=f"{self.heads} heads" + ", causal" * self.causal,
+            summary=f"{self.heads} heads, causal" if self.causal else f"{self.heads} heads",
         )
 
 

@@ -14,7 +14,7 @@ _EDGES = "Which edges of each side."
 
 
 def _at_edges(amount: int, edges: str) -> tuple[int, int]:
-    return amount * (edges != "end"), amount * (edges != "start")
+    return (0 if edges == "end" else amount), (0 if edges == "start" else amount)
 
 
 class Flatten(Layer):

@@ -127,7 +127,7 @@ class TensorType:
         if self.padding:
             sizes[0] = f"≤{sizes[0]}"
         rows = ["edges" if self.per_edge else "nodes"] if self.per_node else []
-        return format_shape(rows + sizes) + " tokens" * bool(self.vocabulary)
+        return format_shape(rows + sizes) + (" tokens" if self.vocabulary else "")
 
 
 def companions(types: Iterable[TensorType]) -> tuple[list[str], bool]:

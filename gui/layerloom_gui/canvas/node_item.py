@@ -101,7 +101,7 @@ class NodeItem(QGraphicsRectItem):
         self._draw_ports(painter)
         has_thumbnail = not plain and self.mark.thumbnail is not None
         margins = self._draw_port_names(painter)
-        self._draw_text(painter, _THUMBNAIL.width() * has_thumbnail, *margins)
+        self._draw_text(painter, _THUMBNAIL.width() if has_thumbnail else 0, *margins)
         if not plain:
             self._draw_mark(painter)
         if alert:

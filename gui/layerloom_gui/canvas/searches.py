@@ -74,8 +74,8 @@ def target_source(editor: Editor, source: Node) -> Source:
         inputs = wiring.ports(shown, node)[0]
         for output, port in ((output, port) for output in outputs for port in inputs):
             ends = Socket(source.id, output.name, True), Socket(node.id, port.name, False)
-            title = f"{output.name} → " * (len(outputs) > 1) + node.name
-            title += f" · {port.name}" * (len(inputs) > 1)
+            title = f"{output.name} → {node.name}" if len(outputs) > 1 else node.name
+            title += f" · {port.name}" if len(inputs) > 1 else ""
             choices.append(
                 _node_choice(editor, node, partial(connect, *ends))._replace(title=title)
             )
@@ -103,7 +103,6 @@ def _layer_choice(match: Match, use: Callable[[Match], object]) -> Choice:
         for name, v in match.settings.items()
     )
     names = ", ".join(each.label.lower() for each in in_typing_order(layer))
-    help = (
-        layer.explanation().split(". ")[0].rstrip(".") + "." + f"\nThen type: {names}" * bool(names)
-    )
+    help = layer.explanation().split(". ")[0].rstrip(".") + "."
+    help += f"\nThen type: {names}" if names else ""
     return Choice(layer.title, partial(use, match), ", ".join(typed), hue, help)

@@ -230,7 +230,7 @@ class Canvas(PointerView):
             self._views[self._place] = self.shown_area.center(), self.zoom
         view = self._views.pop(entered, None)
         self._views = {p: each for p, each in self._views.items() if p == entered[: len(p)]}
-        self._place, self.top_inset = entered, 40 * bool(entered)
+        self._place, self.top_inset = entered, 40 if entered else 0
         if view:
             self.look_at(*view)
         else:
