@@ -19,7 +19,7 @@ from layerloom_gui.workbench import Workbench
 
 _FOR_NODES = (
     "enter", "rename", "swap", "bypass", "wire", None, "cut", "copy", "duplicate", "delete",
-    "dissolve", None, "group", "ungroup", "keep_block",
+    "dissolve", None, "group", "ungroup", "keep_block", None, "save_values",
 )  # fmt: skip
 # Like those that edit the network, these turn to the page that shows what they do.
 _FOR_DESIGN = {

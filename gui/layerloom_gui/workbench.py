@@ -8,6 +8,7 @@ from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtWidgets import QMainWindow, QMessageBox, QStackedWidget
 
 import layerloom
+from layerloom.analysis.places import every_place
 from layerloom.data.builtin.generated import points_of
 from layerloom.exchange.formats import Format
 from layerloom.project.data_settings import FileOrigin, GeneratedOrigin, Point
@@ -18,6 +19,7 @@ from layerloom.workflows.labelling.labels import can_label
 from layerloom_gui.dialogs.diagram import save_diagram
 from layerloom_gui.dialogs.export import ExportDialog
 from layerloom_gui.dialogs.importing import ImportDialog
+from layerloom_gui.dialogs.node_values import NodeValuesDialog
 from layerloom_gui.dialogs.packing import PackDialog
 from layerloom_gui.dialogs.points import PointsDialog
 from layerloom_gui.dialogs.predict import PredictDialog
@@ -136,6 +138,20 @@ class Workbench(QMainWindow):
 
     def predict(self) -> None:
         PredictDialog(self, self._models(), self.files.stem).open()
+
+    @property
+    def can_save_values(self) -> bool:
+        node = self.editor.selected_node
+        step = self.editor.shown_analysis.steps.get(node.id) if node and self.has_models else None
+        return bool(step and step.layer.outputs)
+
+    def save_values(self) -> None:
+        """Those of the selected node."""
+        names = {place.path: place.name for place in every_place(self.editor.analysis)}
+        if name := names.get(self.editor.selected_path or ""):
+            NodeValuesDialog(self, self._models(), name, self.files.stem).open()
+        else:
+            show_error(self, "This node leads to no Output or loss, so no run computes it.")
 
     def label_images(self, only: Sequence[str] = ()) -> None:
         """`only` names some to show first."""

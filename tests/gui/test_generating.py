@@ -1,10 +1,12 @@
-"""A GAN from an empty canvas to a file of samples."""
+"""A GAN from an empty canvas to a file of samples, and a file of a node's values."""
 
 import numpy as np
 from PySide6.QtCore import QPoint, QPointF
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QComboBox
+from safetensors.numpy import load_file
 
-from tests.gui.user import CONTROL, shades, text_in, visible
+from tests.gui.user import CONTROL, NO_KEYS, RIGHT, shades, text_in, visible
 from tests.helpers import read_csv, write_csv
 
 
@@ -73,3 +75,31 @@ def test_a_gan_is_drawn_trained_watched_and_sampled(user, tmp_path):
     made = np.array(rows, float)
     np.testing.assert_allclose(made[:20], np.array(trial.cards[0].figure.rows, float), atol=2e-3)
     np.testing.assert_allclose((made.mean(0) - (30, -5)) / (2, 0.5), 0, atol=0.6)
+
+
+def test_a_node_inside_a_block_saves_its_values_from_its_menu(xor, tmp_path):
+    xor.select("linear1")
+    xor.select("tanh1", CONTROL)
+    xor.keys("Ctrl+G")
+    xor.keys("Ctrl+K")
+    xor.write("embeddings")
+    assert not any("values" in each for each in xor.offered())  # There is no run yet.
+    xor.keys("Esc")
+    xor.set_epochs(1)
+    xor.train()
+    xor.double_click(xor.body("block1"))
+    QTest.mouseClick(xor.canvas.viewport(), RIGHT, NO_KEYS, xor.body("tanh1"))
+    xor.pick_from_menu("Save its values…")
+    assert "Choose the file" in xor.run_dialog(tmp_path / "values.csv")
+
+    points = np.array([[0.5, -1], [1, 1], [-0.25, 0]], "float32")
+    source = write_csv(tmp_path / "points.csv", [["x1", "x2"], *points.tolist()])
+    xor.command("embeddings")
+    xor.type_into(xor.dialog().input, str(source), enter=False)
+    assert "block1/tanh1 for 3 samples" in xor.run_dialog(tmp_path / "values.csv")
+    rows = read_csv(tmp_path / "values.csv")
+    found = [[float(cell) for name, cell in row.items() if "value" in name] for row in rows]
+    weights = load_file(xor.window.training.run.weights_path)
+    scaled = (points - weights["features_mean"]) / weights["features_std"]
+    expected = scaled @ weights["block1.linear1.weight"].T + weights["block1.linear1.bias"]
+    np.testing.assert_allclose(found, np.tanh(expected), atol=1e-5)

@@ -17,17 +17,42 @@ from layerloom_gui.widgets import button, holding, row
 _LINES_SHOWN = 50
 
 
-class PredictDialog(CommandDialog):
-    def __init__(self, parent: QWidget, runs: list[Run], stem: Path) -> None:
-        super().__init__(parent, "Predict", runs)
+class InputDialog(CommandDialog):
+    """For a command that applies a model to a file or folder, and writes a CSV file."""
+
+    def __init__(self, parent: QWidget, verb: str, runs: list[Run]) -> None:
+        super().__init__(parent, verb, runs)
         self.input = QLineEdit(placeholderText="A file or folder like the training data")
         self.input.setAccessibleName("Input")
         line = row(
             self.input,
-            button("File…", lambda: self._use(choose_file(self, "Choose the file to predict"))),
+            button("File…", lambda: self._use(choose_file(self, "Choose the input"))),
             button("Folder…", lambda: self._use(choose_folder(self))),
         )
         add_row(self.form, "Input", holding(line), "The target column may be absent.")
+        self.details.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
+        self.input.setFocus()
+
+    def source(self) -> Path | None:
+        """The input, or None after saying that it is missing."""
+        if not self.input.text().strip():
+            self.say("Choose the file or folder to read.", "error")
+            return None
+        return typed_path(self.input.text())
+
+    def succeeded(self, out: Path) -> None:
+        with out.open(encoding="utf-8-sig") as file:
+            rows = "".join(islice(file, _LINES_SHOWN))
+        self.say(self.outcome.text(), details=f"{self.details.toPlainText()}\n\n{rows}".strip())
+
+    def _use(self, path: Path | None) -> None:
+        if path:
+            self.input.setText(str(path))
+
+
+class PredictDialog(InputDialog):
+    def __init__(self, parent: QWidget, runs: list[Run], stem: Path) -> None:
+        super().__init__(parent, "Predict", runs)
         self.keeps_columns = QCheckBox("Repeat a table's columns, and flag values beyond training")
         self.keeps_columns.setChecked(True)
         add_row(self.form, "Columns", self.keeps_columns, "Otherwise the file has answers alone.")
@@ -39,25 +64,16 @@ class PredictDialog(CommandDialog):
         self.model.currentIndexChanged.connect(self._offer_options)
         self._offer_options()
         self.add_destination(stem.with_name(f"{stem.name}-predictions.csv"))
-        self.details.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
-        self.input.setFocus()
 
     def arguments(self, out: Path) -> list[str] | None:
-        if not self.input.text().strip():
-            self.say("Choose the file or folder to predict.", "error")
+        if (source := self.source()) is None:
             return None
-        source = typed_path(self.input.text())
         flags = ["--over-time"] if self.over_time.isChecked() else []
         flags += ["--keep-columns", "--flag-outside"] if self.keeps_columns.isChecked() else []
         if self.pictures.isChecked():
             folders = (out.with_name(out.stem + (f"-{n}" if n > 1 else "")) for n in count(1))
             flags += ["--images", str(next(each for each in folders if not is_occupied(each)))]
         return ["predict", self.model.currentData(), str(source), "--out", str(out), *flags]
-
-    def succeeded(self, out: Path) -> None:
-        with out.open(encoding="utf-8-sig") as file:
-            rows = "".join(islice(file, _LINES_SHOWN))
-        self.say(self.outcome.text(), details=f"{self.details.toPlainText()}\n\n{rows}".strip())
 
     def _offer_options(self) -> None:
         hears = draws = False
@@ -70,7 +86,3 @@ class PredictDialog(CommandDialog):
         self.form.setRowVisible(self.pictures, draws)
         self.over_time.setChecked(hears and self.over_time.isChecked())
         self.form.setRowVisible(self.over_time, hears)
-
-    def _use(self, path: Path | None) -> None:
-        if path:
-            self.input.setText(str(path))
