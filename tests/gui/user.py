@@ -112,9 +112,10 @@ class User:
 
     def focused(self):
         QApplication.processEvents()
-        if not self.window.isActiveWindow():
-            self.window.activateWindow()
-            self.wait_until(self.window.isActiveWindow)
+        window = QApplication.activeModalWidget() or self.window  # A dialog keeps the focus.
+        if not window.isActiveWindow():
+            window.activateWindow()
+            self.wait_until(window.isActiveWindow)
         return QApplication.focusWidget() or self.window
 
     def type_into(self, widget, text, enter=True):
