@@ -14,11 +14,13 @@ from layerloom.exchange.description import example_inputs
 from layerloom.exchange.exporting import export
 from layerloom.exchange.formats import Format
 from layerloom.project import edits
+from layerloom.project.fragments import with_block
 from layerloom.project.inside import within
 from layerloom.project.recipe import Recipe
 from layerloom.project.schema import DataField
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.model.calling import raw_outputs
+from layerloom.storage import library
 from layerloom.training.network import build_network
 from tests.core.drawing import drawn, drawn_block, entry, exit_from
 from tests.core.random_graphs import grouped_at_random, looped, random_network
@@ -313,3 +315,34 @@ def test_loops_are_exported_for_one_length_and_still_stop_at_the_padding(tmp_pat
     network, path = build_network(all_in_one()), tmp_path / f"m{format.suffix}"
     assert any("The length is fixed at 6" in note for note in export(network, format, path).notes)
     assert_agrees(network, run, path, torch.tensor([[3, 2, 8, 1, 4, 4], [7, 2, 0, 0, 0, 0]]))
+
+
+@pytest.fixture
+def through_library(tmp_path, monkeypatch):
+    """Keeps one block of a project, and gives what a project without blocks then takes from it."""
+    monkeypatch.setattr(library, "library_path", lambda: tmp_path / "blocks.json")
+
+    def fetch(project, name, present=None):
+        library.keep_block(project.blocks, name)
+        other = project.replace(blocks=present or {})
+        return with_block(other, library.read_library(), f"block:{name}")[0]
+
+    return fetch
+
+
+@pytest.mark.parametrize(("project", "name"), [(mixing, "Mix"), (reading, "Cell")])
+def test_ports_and_loops_compute_the_same_from_the_library(through_library, project, name):
+    first, second = build_network(project()), build_network(through_library(project(), name))
+    x = torch.from_numpy(example_inputs(first, 4)[0])
+    torch.testing.assert_close(second.module(x), first.module(x))
+
+
+def test_a_loop_from_the_library_without_the_weights_that_it_borrowed_gets_its_own(through_library):
+    alone = project_of(walk=("block:Euler", {"steps": 3}, "data"))
+    project = through_library(alone, "Euler", present={"Field": MIX})
+    assert set(project.blocks) == {"Field", "Field 2", "Euler"}
+    model, x = build_network(project).module, torch.randn(5, 4)
+    at = x
+    for t in range(3):
+        at = at + model.walk.speed(at, torch.full((5, 1), t / 3)) / 3
+    torch.testing.assert_close(model(x)[0], model.head(at))

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from layerloom.project import edits
 from layerloom.project.document import Project
-from layerloom.project.graph import BLOCK_PREFIX, ENTRY, EXIT, TOO_LARGE, Block, Graph
+from layerloom.project.graph import BLOCK_PREFIX, ENTRY, EXIT, OUTSIDE, TOO_LARGE, Block, Graph
 from layerloom.project.limits import MAX_NODES, MAX_WIRES
 from layerloom.project.settings import Frozen
 from layerloom.runtime.base.errors import UserError
@@ -95,8 +95,21 @@ def with_block(project: Project, source: Mapping[str, Block], type: str) -> tupl
     name = type.removeprefix(BLOCK_PREFIX)
     if name == type or name in project.blocks:
         return project, type
-    blocks, names = merged_blocks(project.blocks, needed_blocks(source, [name]))
+    arriving = needed_blocks(source, [name])
+    arriving[name] = _without_borrowing(arriving[name])
+    blocks, names = merged_blocks(project.blocks, arriving)
     return project.replace(blocks=blocks), BLOCK_PREFIX + names[name]
+
+
+def _without_borrowing(block: Block) -> Block:
+    """The nodes outside it whose weights it used are not in the project that it comes to."""
+    nodes = tuple(
+        node.replace(settings={k: v for k, v in node.settings.items() if k != "shares"})
+        if str(node.settings.get("shares")).startswith(OUTSIDE)
+        else node
+        for node in block.graph.nodes
+    )
+    return block.replace(graph=block.graph.replace(nodes=nodes))
 
 
 def _free(wishes: list[str], taken: set[str]) -> list[str]:
