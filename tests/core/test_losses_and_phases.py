@@ -16,9 +16,10 @@ from layerloom.exchange.description import example_inputs
 from layerloom.project import edits
 from layerloom.project.graph import Wire
 from layerloom.runs.folder import Run, RunPlan
-from layerloom.runtime.model.calling import batch_loss, phase_loss
+from layerloom.runtime.model.calling import batch_loss, has_bfloat16, phase_loss
 from layerloom.storage.project_file import save_project
 from layerloom.training.network import build_network
+from layerloom.training.session import Session
 from layerloom.training.steps import make_step, optimiser_for
 from layerloom.workflows.templates import load_template
 from tests.core.random_graphs import random_network
@@ -272,3 +273,28 @@ def test_two_processes_train_phases_to_the_weights_of_one(tmp_path):
     torch.testing.assert_close(
         *(load_file(each.weights_path) for each in runs), atol=1e-4, rtol=1e-4
     )
+
+
+@pytest.mark.skipif(not has_bfloat16(torch.device("cpu")), reason="this CPU has no bfloat16")
+@pytest.mark.parametrize("name", ["gan", "dcgan", "diffusion", "siamese", "contrastive", "vae"])
+def test_drawn_objectives_in_mixed_precision_stay_near_float32(name):
+    project = load_template(name)
+    dataset = load_dataset(project.data)
+
+    def losses(kind, precision):
+        network = build_network(project, dataset)
+        plan = RunPlan(device="cpu", threads=1, step=kind, precision=precision)
+        batch = Session(network, dataset, plan).batch(dataset.splits.train[:16])
+        optimiser = optimiser_for(network)
+        optimiser.rate.fill_(0.0001)
+        step = make_step(network, optimiser, plan)
+        torch.manual_seed(1)
+        found = torch.stack([step(batch).clone() for _ in range(4)])
+        assert not network.obstacle
+        assert all(each.dtype == torch.float32 for each in network.module.parameters())
+        return found
+
+    exact, mixed = losses("plain", "float32"), losses("plain", "mixed")
+    assert not torch.equal(mixed, exact)
+    torch.testing.assert_close(mixed, exact, rtol=0.05, atol=0.01)
+    torch.testing.assert_close(losses("traced", "mixed"), mixed, rtol=0.02, atol=0.005)
