@@ -3,11 +3,14 @@
 from itertools import combinations, pairwise
 
 import pytest
+from matplotlib.figure import Figure
+from matplotlib.patches import FancyArrowPatch
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
 
 from layerloom.project import edits
 from layerloom.project.graph import Wire
+from layerloom.results import diagram
 from layerloom_gui import theme
 from tests.core.drawing import drawn
 from tests.gui.user import CONTROL, near, text_in
@@ -97,6 +100,23 @@ def test_no_two_detours_share_a_track_or_run_through_a_node(tangle):
     for item in (each for each in scene.wires.values() if each.is_detour):
         bodies = (node.area.adjusted(2, 2, -2, -2) for node in scene.nodes.values())
         assert not any(item.grip(1).intersects(body) for body in bodies)
+
+
+def test_the_report_draws_each_wire_along_its_course_on_the_canvas(tangle):
+    paper = Figure()
+    diagram._draw(tangle.editor.analysis, paper)
+    arrows = [each for each in paper.axes[0].patches if isinstance(each, FancyArrowPatch)]
+    printed = [set(map(tuple, each._path_original.vertices)) for each in arrows]
+    courses = [set(item.course) for item in tangle.canvas.diagram.wires.values()]
+    assert len(printed) == len(courses) == 15
+    assert all(any(course <= points for points in printed) for course in courses)
+
+
+def test_a_detour_to_a_lower_port_does_not_cross_the_wire_above_it(user):
+    user.open_template("diffusion")
+    wires = user.canvas.diagram.wires
+    first, second = (item for wire, item in wires.items() if wire.target == "loss")
+    assert first.is_detour != second.is_detour and not first.grip(2).intersects(second.grip(2))
 
 
 def test_the_pointer_lights_the_whole_of_one_wire(tangle):

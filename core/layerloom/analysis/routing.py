@@ -103,12 +103,17 @@ class Router:
                 courses[wire] = self._direct(wire, start, end)
         merging = Counter((wire.target, wire.target_port) for wire in wires) if detours else {}
         arrived: Counter[tuple[str, str]] = Counter()
+        highest: dict[str, float] = {}  # of each node's ports at which a wire arrives
+        for wire, (_, (_, y)) in ends.items():
+            highest[wire.target] = min(y, highest.get(wire.target, y))
         # The short ones first, so that a long one goes round the outside of them.
         for wire in sorted(detours, key=lambda each: (math.dist(*ends[each]), ends[each])):
             port = wire.target, wire.target_port
             slack = max(_MERGE_SLACK - 5 * arrived[port], -_MERGE_SLACK) if merging[port] > 1 else 0
             arrived[port] += 1
-            courses[wire] = self.detour(wire, *ends[wire], slack)
+            start, end = ends[wire]
+            is_lower = end[1] > highest[wire.target]
+            courses[wire] = self.detour(wire, start, end, slack, from_below=is_lower)
         return courses
 
     def needs_detour(self, start: Point, end: Point) -> bool:
@@ -124,11 +129,20 @@ class Router:
             self._level.take(wire, start[1], start[0], end[0])
         return start, end
 
-    def detour(self, wire: Hashable, start: Point, end: Point, slack: float = 0) -> Course:
-        """With `slack`, it arrives that far above or below `end`, clear of other wires there."""
+    def detour(
+        self,
+        wire: Hashable,
+        start: Point,
+        end: Point,
+        slack: float = 0,
+        *,
+        from_below: bool = False,
+    ) -> Course:
+        """With `slack`, it arrives that far above or below `end`, clear of other wires there.
+        `from_below` keeps it off the wires into the ports above its own."""
         right, left = start[0] + _TURN, end[0] - _TURN
         lane = _first_free(
-            _lanes(start[1], end[1]),
+            _lanes(start[1], end[1], from_below),
             lambda y: self._level.is_free(y, right, left),
             lambda y: not self._obstacles.block((right, y), (left, y)),
         )
@@ -151,10 +165,10 @@ class Router:
         return x
 
 
-def _lanes(start: float, end: float) -> list[float]:
+def _lanes(start: float, end: float, from_below: bool) -> list[float]:
     """The heights at which a detour might run, best first: beside its target's row, and then
     further from it, so that wires to one place nest."""
-    if end - start > ROW_PITCH / 2:
+    if end - start > ROW_PITCH / 2 and not from_below:
         best, outwards = end - _TO_LANE_ABOVE, -_SPACING
     else:
         best, outwards = (
