@@ -24,6 +24,7 @@ class Operation:
     inputs: tuple[Socket, ...]
     names: Mapping[Socket, str]  # for each output, if it needs a variable of its own
     penalty: str = ""
+    keeps_name: bool = False  # even where x would do
 
     @property
     def wraps(self) -> bool:
@@ -69,7 +70,8 @@ def write_body(
     for index, operation in enumerate(operations):
         following = operations[index + 1].inputs if operations[index + 1 :] else results
         own, *others = operation.names
-        passing = not others and readers[own] == 1 and own in following
+        is_read_next = readers[own] == 1 and own in following
+        passing = is_read_next and not others and not operation.keeps_name
         names = [name if readers[socket] else "_" for socket, name in operation.names.items()]
         assigned = "x" if passing else ", ".join(names)
         values = [variables[socket] for socket in operation.inputs]

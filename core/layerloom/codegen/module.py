@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from layerloom.analysis.result import Analysis, Step
-from layerloom.codegen.body import Operation, Socket
+from layerloom.codegen.body import Operation
 from layerloom.codegen.names import Namer
 from layerloom.layers.base import code
 from layerloom.layers.tensor_type import TensorType, companions
@@ -57,12 +57,8 @@ class Module:
 
     def operation(self, step: Step, masks: Mapping[str, str]) -> Operation:
         """`masks` names the variable of each padded field's mask."""
-        node_id, name = step.node.id, self.names[step.node.id]
-        several = len(step.outputs) > 1
-        names: dict[Socket, str] = {
-            (node_id, port): self.namer.claim(f"{name}_{port}", "out") if several else name
-            for port in step.outputs
-        }
+        node_id = step.node.id
+        names = {(node_id, port): self._variable(step, port) for port in step.outputs}
         call = step.plan.call
         if step.repeats:
             owners = dict.fromkeys(owner for owner, _ in step.repeats[0].borrowers)
@@ -84,3 +80,11 @@ class Module:
         call, penalty = (each.format(*views, **fields) for each in (call, step.plan.penalty))
         inputs = tuple((wire.source, wire.source_port) for wire in step.wires)
         return Operation(step, call, inputs, names, penalty)
+
+    def _variable(self, step: Step, port: str) -> str:
+        """One of a layer's several outputs goes by its port's name, where nothing else does."""
+        name = self.names[step.node.id]
+        if len(step.outputs) == 1:
+            return name
+        is_clear = not step.repeats and port != "out" and self.namer.is_free(port)
+        return self.namer.claim(port if is_clear else f"{name}_{port}", "out")

@@ -27,6 +27,9 @@ class Namer:
     def __init__(self, taken: Collection[str] = ()) -> None:
         self._taken = {*RESERVED, *taken}
 
+    def is_free(self, name: str) -> bool:
+        return name.isidentifier() and name not in self._taken
+
     def claim(self, wish: str, fallback: str) -> str:
         """A new lower-case identifier as near to `wish` as can be."""
         stem = "_".join(_words(wish.lower()))[:_MAX_LENGTH] or fallback

@@ -123,14 +123,37 @@ class Objectives:
         )
 
     def _body(
-        self, results: Sequence[Socket], given: Mapping[Socket, str], *, penalised: bool = False
+        self, results: Sequence[Socket], given: Mapping[Socket, str], *, phase: Phase | None = None
     ) -> tuple[list[Statement], list[str]]:
         """`given` names the values that are arguments, beside the Inputs."""
         inputs = {(i, "out"): each.name for i, each in self._terminals.inputs.items()}
         needed = leading_to(results, self._operations, given)
-        if not penalised:
+        if phase:
+            needed = self._named_for_loss(needed, phase)
+        else:
             needed = [replace(each, penalty="") for each in needed]
         return write_body(needed, {**inputs, **given}, results)
+
+    def _named_for_loss(self, operations: list[Operation], phase: Phase) -> list[Operation]:
+        """What a phase's only loss compares goes by its ports' names, such as real and fake."""
+        loss, *others = phase.ends
+        ports = {(wire.source, wire.source_port): wire.target_port for wire in loss.wires}
+        is_free = all(map(self._module.namer.is_free, ports.values()))
+        if (
+            others
+            or not is_loss(loss)
+            or len(set(ports.values())) < max(2, len(ports))
+            or not is_free
+        ):
+            return operations
+        return [
+            replace(
+                each, names={s: ports.get(s, n) for s, n in each.names.items()}, keeps_name=True
+            )
+            if ports.keys() & each.names.keys()
+            else each
+            for each in operations
+        ]
 
     def _add(self, statements: Sequence[Statement]) -> None:
         text = " ".join(each.expression for each in statements)
@@ -152,7 +175,7 @@ class Objectives:
         losses = [module.operation(each, {}) for each in phase.ends if is_loss(each)]
         outputs = [self._result_of(each.node.id) for each in phase.ends if not is_loss(each)]
         sockets = [socket for socket, _ in outputs] + [s for loss in losses for s in loss.inputs]
-        statements, variables = self._body(sockets, {}, penalised=True)
+        statements, variables = self._body(sockets, {}, phase=phase)
         values = iter(variables)
         is_penalised = any(each.variables == PENALTY for each in statements)
         # The name of each argument in a batch, by its name in the method.
@@ -198,7 +221,7 @@ class Objectives:
             noises = [self._write_denoising(generator, end.layer, labels)]
             result = "x"
         else:
-            noises = [self._module.names[each.node.id] for each in generator.noise]
+            noises = [self._noise_name(each) for each in generator.noise]
             given = {(s.node.id, "out"): n for s, n in zip(generator.noise, noises, strict=True)}
             socket, view = self._result_of(end.node.id)
             statements, (result,) = self._body([socket], given)
@@ -221,6 +244,11 @@ class Objectives:
         )
         if end.plan.binding:
             self._write_encode(generator.noise[0])
+
+    def _noise_name(self, step: Step) -> str:
+        is_random = isinstance(step.layer, RandomValues)
+        module = self._module
+        return module.names[step.node.id] if is_random else module.namer.claim("code", "code")
 
     def _write_denoising(
         self, generator: Generator, end: DenoisedSamples, labels: list[str]
