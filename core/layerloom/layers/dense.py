@@ -47,7 +47,7 @@ class Linear(Affine):
         return Plan(
             given.with_width(units),
             code(*module, features, units, bias=(self.bias, True)),
-            definition=_MEMBER_LINEAR * given.members,
+            definition=_MEMBER_LINEAR if given.members else "",
             parameters=given.copies * units * (features + self.bias),
             multiply_adds=units * given.size,
             summary=f"{features} → {units}",

@@ -152,4 +152,5 @@ class UnitLength(Layer):
     length: Literal["sum", "euclidean"] = setting("sum", "How length is measured.")
 
     def plan(self, site: Site) -> Plan:
-        return Plan(site.input, call=code("F.normalize", "{0}", p=(1 + (self.length != "sum"), 2)))
+        power = 1 if self.length == "sum" else 2
+        return Plan(site.input, call=code("F.normalize", "{0}", p=(power, 2)))

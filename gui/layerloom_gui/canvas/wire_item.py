@@ -67,7 +67,8 @@ class WireItem(QGraphicsPathItem):
 
     def _restack(self) -> None:
         if self.parentItem():  # One that is being dragged keeps its own place.
-            self.setZValue(0.8 if self._look and self._look[2] else 0.4 * self.is_detour)
+            is_lit = self._look and self._look[2]
+            self.setZValue(0.8 if is_lit else 0.4 if self.is_detour else 0)
         if self._casing_item:
             self._casing_item.setPen(casing_pen())
 
