@@ -22,6 +22,8 @@ SHAPES = {
     "grid": (np.array([2 * (x + 1j * y) for x in range(5) for y in range(5)]), 0.1),
     "spiral": (_TURNS * np.exp(1j * _TURNS) / 4, 0.04),
     "moons": (np.append(_HALF, 1 + 0.5j - _HALF), 0.05),
+    "circles": (np.outer([1, 2], np.append(_HALF, -_HALF)).ravel(), 0.05),
+    "scattered": (np.array([0, 1 + 0.3j, 0.2 + 1.5j, 4 + 1j, 5 + 5j, -2 + 4j]), 0.1),
 }
 _PARTS = 8  # that a curve is cut into
 
@@ -39,16 +41,19 @@ def points(folder, options, template, shape, seed):
     (centres, deviation), random = SHAPES[shape], np.random.default_rng(seed)
     noise = random.normal(0, deviation, (2, options.rows))
     real = random.choice(centres, options.rows) + noise[0] + 1j * noise[1]
-    path = write_csv(folder / "points.csv", [["x", "y"], *zip(real.real, real.imag, strict=True)])
+    scale, offset = ((1000, 0.01), (50_000, -3)) if options.other_units else (1, 0)
+    rows = np.column_stack([real.real, real.imag]) * scale + offset
+    path = write_csv(folder / "points.csv", [["x", "y"], *rows.tolist()])
     choices = "--template", template, "--data", path, "--task", "generate"
     _, seconds = trained(folder, *choices, seed=seed, device=options.device)
     in_process("sample", folder / "run", "--count", 4000, "--out", folder / "new.csv")
-    made = np.loadtxt(folder / "new.csv", delimiter=",", skiprows=1) @ [1, 1j]
+    made = (np.loadtxt(folder / "new.csv", delimiter=",", skiprows=1) - offset) / scale @ [1, 1j]
     apart, parts = np.abs(made[:, None] - centres), len(centres) if len(centres) < 100 else _PARTS
     is_near = apart.min(1) < 3 * deviation
     shares = np.bincount(apart.argmin(1)[is_near] * parts // len(centres), None, parts) / len(made)
     print(f"{template} on {shape}, seed {seed}: {is_near.mean():.1%} within three deviations, "
-          f"least of {parts} parts {shares.min():.1%}, {seconds:.0f} s", flush=True)  # fmt: skip
+          f"least of {parts} parts {shares.min():.1%}, {(shares * parts > 0.25).sum()} with "
+          f"a quarter of their share, {seconds:.0f} s", flush=True)  # fmt: skip
 
 
 def judge_for(fashion_mnist):
@@ -116,6 +121,7 @@ def main():
     arguments.add_argument("--shapes", nargs="+", default=list(SHAPES), choices=SHAPES)
     arguments.add_argument("--seeds", nargs="+", type=int, default=range(5))
     arguments.add_argument("--rows", type=int, default=4000)
+    arguments.add_argument("--other-units", action="store_true", help="unequal scales and offsets")
     options = arguments.parse_args()
     if options.what != "points":
         with tempfile.TemporaryDirectory() as scratch:
