@@ -14,7 +14,7 @@ from .signature import Signature, Terminal
 from .source import Array, Source
 
 if TYPE_CHECKING:
-    from .predicting import Job
+    from .job import Job
 
 Answers = dict[tuple[str, str], list[str]]  # by the start and the end of each column's name
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ...base.files import as_text
-from ...model.predicting import Job
+from ...model.job import Job
 from ...model.prediction_files import Columns
 from ...model.source import Array
 from ..image.decoding import read_picture, stored_form

@@ -13,7 +13,7 @@ from ...model.source import Array, Source
 from .opening import BoxedImages
 
 if TYPE_CHECKING:
-    from ...model.predicting import Job
+    from ...model.job import Job
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from PIL import Image
 
 from ...base.files import as_text, writing_csv
 from ...base.progress import report
-from ...model.predicting import Job
+from ...model.job import Job
 from ...model.prediction_files import Columns
 from ...model.source import Array
 from ..table.encoders import written

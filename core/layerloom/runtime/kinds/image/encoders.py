@@ -18,7 +18,7 @@ from .form import ImageForm
 from .sources import ImageFiles, ImageSource, to_image
 
 if TYPE_CHECKING:
-    from ...model.predicting import Job
+    from ...model.job import Job
 
 _MOST_IN_MEMORY = 2**25  # values
 

@@ -14,7 +14,7 @@ from ..text.tokens import FIRST_TOKEN, UNKNOWN, WORD, tokenise
 from .decoding import END
 
 if TYPE_CHECKING:
-    from ...model.predicting import Job
+    from ...model.job import Job
 
 _SPACED_WORD = re.compile(f" ?(?:{WORD.pattern})")
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...base.files import as_text
-from ...model.predicting import Job
+from ...model.job import Job
 from ...model.prediction_files import Columns
 from .decoding import search
 from .encoders import TranslationEncoder
