@@ -16,6 +16,7 @@ from layerloom.workflows.course import course
 from layerloom.workflows.templates import TEMPLATE_GROUPS, TEMPLATES, load_template
 from layerloom_gui import theme
 from layerloom_gui.files import Files
+from layerloom_gui.panels.questions import flowing
 from layerloom_gui.preferences import recent_files
 from layerloom_gui.widgets import (
     STRETCH,
@@ -32,6 +33,7 @@ from layerloom_gui.widgets import (
 
 _CARD = QSize(296, 176)
 _COLUMNS = 3
+_START_WIDTH = 179  # Five fill a row.
 _RECENT_SHOWN = 4
 
 
@@ -42,7 +44,7 @@ class Welcome(Scroller):
         super().__init__()
         self._files = files
         self.cards = {name: TemplateCard(name) for name in TEMPLATES}
-        gallery, groups = column(spacing=12), row(label("Templates", "muted"))
+        gallery, links = column(spacing=12), []
         for title, names in TEMPLATE_GROUPS.items():
             grid = QGridLayout()
             grid.setSpacing(16)
@@ -50,12 +52,11 @@ class Welcome(Scroller):
                 self.cards[name].clicked.connect(partial(files.open_template, name))
                 grid.addWidget(self.cards[name], *divmod(index, _COLUMNS))
             gallery.addLayout(column(heading := label(title, "heading"), grid))
-            groups.addWidget(button(title, partial(self._scroll_to, heading), "link"))
+            links.append(button(title, partial(self._scroll_to, heading), "link"))
             if gallery.count() == 1:
                 gallery.addLayout(column(heading := label("The course", "heading"), self._course()))
-                groups.addWidget(button("The course", partial(self._scroll_to, heading), "link"))
-        groups.addStretch(1)
-        starts = row()
+                links.append(button("The course", partial(self._scroll_to, heading), "link"))
+        starts = []
         for text, picture, action in (
             ("Start from a file…", "table", files.start_from_table),
             ("Start from a folder…", "folder-outline", files.start_from_folder),
@@ -63,7 +64,8 @@ class Welcome(Scroller):
             ("Open a project…", "folder-open-outline", files.open),
             ("Import a model…", "import", import_model),
         ):
-            starts.addWidget(start := button(f" {text}", action))
+            starts.append(start := button(f" {text}", action))
+            start.setMinimumWidth(_START_WIDTH)
             start.setIcon(icon(picture))
         self.recent = Scroller()
         self.recent.setFixedHeight(36)
@@ -71,7 +73,9 @@ class Welcome(Scroller):
         self._way_back.hide()
         top = row(_masthead(), self._way_back)
         top.setStretch(0, 1)
-        page = holding(column(top, starts, self.recent, groups, gallery, spacing=12))
+        page = holding(
+            column(top, flowing(starts), self.recent, flowing(links), gallery, spacing=12)
+        )
         page.setFixedWidth(_COLUMNS * (_CARD.width() + 16) - 16)
         self.fill(column(STRETCH, row(STRETCH, page, STRETCH), STRETCH, margin=16))
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAsNeeded)

@@ -11,6 +11,7 @@ from torch import nn
 
 from layerloom.analysis.analyse import analyse
 from layerloom.analysis.grouping import group
+from layerloom.figures.drawing import drawn
 from layerloom.figures.explanations.backpropagation import BIAS, Stage
 from layerloom.figures.schematic import HEIGHT, WIDTH, Text
 from layerloom.workflows.templates import load_template
@@ -72,14 +73,26 @@ def test_each_patch_gives_the_pixel_that_torch_gives(cnn, layer):
     assert "stride" in words(shown.draw(shown.first_step))
 
 
-def test_a_receptive_field_is_what_has_a_gradient(cnn):
-    shown, image = cnn.read("convolution", node=cnn.paths[1]), cnn.x[:1].float().requires_grad_()
+@pytest.mark.parametrize("view", ["convolution", "feature-maps"])
+def test_a_receptive_field_is_what_has_a_gradient(cnn, view):
+    shown, image = cnn.read(view, node=cnn.paths[1]), cnn.x[:1].float().requires_grad_()
     maps = cnn.forward(image)[1][0]
     for row, column in ((0, 0), (2, 3), (maps.shape[1] - 1, 1)):
         (slopes,) = torch.autograd.grad(maps[:, row, column].sum(), image, retain_graph=True)
         rows, columns = slopes[0, 0].nonzero().T
-        assert shown.fields[0][row].tolist() == [rows.min(), rows.max() + 1]
-        assert shown.fields[1][column].tolist() == [columns.min(), columns.max() + 1]
+        assert shown.fields.rows[row].tolist() == [rows.min(), rows.max() + 1]
+        assert shown.fields.columns[column].tolist() == [columns.min(), columns.max() + 1]
+
+
+def test_maps_have_numbers_one_scale_and_the_kernels_that_made_them(cnn):
+    pooled = cnn.probed.structure.of_kind("max_pool")[0].path
+    assert not cnn.read("feature-maps", node=pooled).kernels  # A block lies between.
+    maps = cnn.read("feature-maps", node=cnn.paths[1])
+    weights = next(value for name, value in cnn.weights.items() if "conv2.weight" in name)
+    close([[each.values for each in kernels] for kernels in maps.kernels], weights)
+    assert len({each.limits for each in maps.pictures}) == 1
+    written = set(ElementTree.fromstring(drawn(maps, "svg")).itertext())
+    assert {"Input", *"123456"} <= written
 
 
 def test_shifting_the_input_shifts_the_maps(cnn):
@@ -144,6 +157,9 @@ def test_messages_agree_with_torch_geometric(kind, tmp_path):
         degrees = edges[1].bincount() + 1
         close(node.shares[:, 2], (degrees[neighbours] * degrees[9]) ** -0.5)
         close(node.messages, node.shares * layer.lin(x)[neighbours].detach().numpy())
+        said = {name: float(value) for name, _, value in shown.draw(0).numbers.rows}
+        close(said["its own share"], layer.lin(x)[9, 0] / degrees[9])
+        close(said["bias"], layer.bias[0])
     if kind == "gat":
         looked, attention = layer(x, edges, return_attention_weights=True)[1]
         close(node.shares[:, 0], attention[looked[1] == 9, 0])
@@ -196,7 +212,7 @@ def test_two_weights_have_an_exact_surface_with_every_variants_path(tmp_path):
         np.column_stack([chart.series[0].x, chart.series[0].y]),
         torch.stack(slow.probed.path.points),
     )
-    side, rows = len(chart.heat.values), fast.batch
+    side, rows = len(chart.heat.values), fast.dataset.splits.train
     weight, bias = (np.linspace(*axis.limits, 2 * side + 1)[5] for axis in (chart.x, chart.y))
     shift, scale = (fast.weights[name] for name in fast.probed.signature.outputs[0].buffers)
     errors = weight * fast.x[rows] + bias - (fast.y[rows] - shift) / scale

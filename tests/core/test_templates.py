@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from layerloom.data.loading import load_dataset
+from layerloom.inspection.weight_path import WeightPath
 from layerloom.project import edits
 from layerloom.project.data_settings import Split
 from layerloom.results.trained import load_network
@@ -66,6 +67,17 @@ def test_which_variants_learn(lesson, name, learn, fail):
     assert sorted(accuracy) == sorted(learn + fail)
     assert min(accuracy[each] for each in learn) > 0.92
     assert max(accuracy[each] for each in fail) < 0.87
+
+
+def test_one_neuron_creeps_zigzags_or_arrives(tmp_path):
+    project, paths, losses = load_template("one-neuron"), {}, {}
+    for name in (each.name for each in project.variants):
+        run = train(edits.as_variant(project, name), tmp_path / name)
+        paths[name] = torch.stack(WeightPath.load(run.journey_path).points)
+        losses[name] = [each.scores["loss"] for each in run.history() if each.part == "train"][-1]
+    turns = {name: (path[:, 0].diff().sign().diff() != 0).sum() for name, path in paths.items()}
+    assert turns["Small rate"] == 0 and turns["Large rate"] > max(10, 2 * turns["Momentum"])
+    assert losses["Momentum"] < losses["Large rate"] < losses["Small rate"] / 3
 
 
 def test_an_rnn_remembers_a_short_delay(lesson):

@@ -50,7 +50,7 @@ def assert_on_screen(card):
         )
         return
     if figure.heat:
-        counts = figure.heat.values.shape[1::-1]
+        counts = paint(figure.heat).shape[1::-1]
         places = (
             cell_centres(s.low, s.high, n) for s, n in zip(scales(figure), counts, strict=True)
         )

@@ -5,12 +5,13 @@ import pytest
 from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QInputDialog
 
+from layerloom.project import edits
 from layerloom.workflows.course import course
 from layerloom_gui.dialogs.points import PointsDialog
 from layerloom_gui.dialogs.teaching import ExerciseDialog
 from tests.gui.plots import place_on, position_of
 from tests.gui.test_views import begin, drawn, opened
-from tests.gui.user import LEFT
+from tests.gui.user import LEFT, text_in
 from tests.helpers import with_recipe
 
 
@@ -72,12 +73,14 @@ def test_a_student_sees_how_near_an_exercise_is(xor):
     xor.press("Set", dialog)
     xor.settle()
     said = xor.window.workspace.guide.exercise
-    assert "✗ accuracy of at least 90.0%" in said.text() and "✓ 60 epochs" in said.text()
+    assert "✗ accuracy of at least 90.0%" in text_in(said) and "✓ 60 epochs" in text_in(said)
     xor.train()
-    assert said.text().startswith("Solved")
+    assert text_in(said).startswith("Solved")
+    xor.editor.apply("narrower", edits.set_settings(xor.editor.project, "linear1", {"units": 1}))
+    xor.wait_until(lambda: text_in(said).startswith("Exercise\n✗ accuracy"))
     xor.editor.apply("longer", with_recipe(xor.editor.project, epochs=61))
     xor.settle()
-    assert "✗ 61 epochs, of at most 60" in said.text() and "✗ accuracy" in said.text()
+    assert "✗ 61 epochs, of at most 60" in text_in(said) and "✗ accuracy" in text_in(said)
 
 
 def test_points_are_drawn_and_moved_and_trained_on(xor):

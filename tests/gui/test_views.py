@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 from PySide6.QtWidgets import QApplication, QInputDialog, QToolButton
 
+from layerloom.figures.pixels import Sheet
 from layerloom.inspection.views import VIEWS
 from layerloom.project import edits
 from layerloom.workflows.templates import load_template
@@ -160,6 +161,21 @@ def test_views_follow_a_node_inside_a_block_and_the_chosen_sample(user, monkeypa
     monkeypatch.setattr(QInputDialog, "getInt", lambda *_: (77, True))
     from_menu(user, card, "Choose a sample…")
     user.wait_until(lambda: card.figure.caption.endswith("sample 77"))
+
+
+def test_pointing_at_a_map_outlines_what_it_sees_of_the_input(user):
+    begin(user, "shifts", epochs=1)
+    user.train()
+    card = opened(user, "feature-maps")
+    sheet = Sheet(card.figure, card.plot.box.width(), card.plot.box.height())
+    left, top, width, height = sheet.area(1)
+    edge = int(position_of(card.plot, sheet.input_width, 0).x())
+    plain, outlines = pixels(card.plot), []
+    for share in (0.3, 0.7):
+        hover(card.plot, left + share * width, top + share * height)
+        outlines.append(np.argwhere((pixels(card.plot) != plain).any(axis=2)[:, :edge]).max(axis=0))
+    assert card.legend.read_out.startswith("map 2, row ") and (outlines[1] > outlines[0]).any()
+    assert "■" in card.legend.text()
 
 
 def test_dragging_through_the_latent_space_moves_the_decoder(user):

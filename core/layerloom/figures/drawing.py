@@ -14,11 +14,13 @@ from matplotlib.colors import LinearSegmentedColormap, LogNorm, Normalize
 from matplotlib.figure import Figure as Paper
 from matplotlib.font_manager import fontManager
 
-from layerloom.figures.kinds import Chart, Picture, Series, Tiles, format_number
+from layerloom.figures.kinds import WITH_COLOUR_BAR, Chart, Picture, Series, Tiles, format_number
 from layerloom.figures.layout import INK, MUTED_INK, Layout, printable
 from layerloom.figures.legend import MOST_ENTRIES, colour_of
+from layerloom.figures.paper_shapes import draw_shapes
 from layerloom.figures.pixels import Sheet, colour_bar, colour_limits, is_dark, paint
 from layerloom.figures.scales import Scale, corners, scales
+from layerloom.figures.tile_marks import marks
 
 _INCH = 25.4
 _PENS: dict[str, dict[str, Any]] = {
@@ -83,8 +85,7 @@ def _draw(figure: Chart | Tiles, layout: Layout, paper: Paper) -> None:
     if figure.caption:
         axes.set_title(layout.wrapped(figure.caption), loc="left", size="small", color=MUTED_INK)
     if isinstance(figure, Tiles):
-        axes.imshow(Sheet(figure, layout.width, layout.height).paint(), interpolation="nearest")
-        axes.set_axis_off()
+        _draw_tiles(paper, axes, Sheet(figure, layout.width, layout.height))
         return
     across, up = scales(figure)
     if figure.heat:
@@ -99,6 +100,16 @@ def _draw(figure: Chart | Tiles, layout: Layout, paper: Paper) -> None:
         texts, handles = zip(*entries, strict=True)
         columns = max(1, layout.letters // (max(map(len, texts)) + 8))
         paper.legend(handles, texts, loc="outside lower center", ncols=columns, fontsize="small")
+
+
+def _draw_tiles(paper: Paper, axes: Axes, sheet: Sheet) -> None:
+    axes.imshow(sheet.paint(), extent=(0, sheet.width, sheet.height, 0), interpolation="nearest")
+    axes.set_axis_off()
+    if sheet.tiles.has_colour_bar:
+        _draw_colour_bar(paper, axes, sheet.tiles.pictures[0], "")
+    if shapes := list(marks(sheet)):
+        paper.draw_without_rendering()  # This settles how large the axes are.
+        draw_shapes(axes, shapes)
 
 
 def _draw_series(axes: Axes, series: Series, across: Scale, up: Scale) -> Any:
@@ -121,10 +132,14 @@ def _draw_heat(
     for (row, column), value in np.ndenumerate(heat.values if chart.printed else []):
         ink = "white" if is_dark(pixels[row, column]) else INK
         axes.text(column, row, format_number(value), color=ink, ha="center", va="center")
-    if heat.palette in ("sequential", "diverging") and not chart.printed:
-        colours = LinearSegmentedColormap.from_list("", colour_bar(heat, 32))
-        norm = (LogNorm if heat.log else Normalize)(*colour_limits(heat))
-        paper.colorbar(ScalarMappable(norm, colours), ax=axes, label=printable(heat.label))
+    if heat.palette in WITH_COLOUR_BAR and not chart.printed:
+        _draw_colour_bar(paper, axes, heat, heat.label)
+
+
+def _draw_colour_bar(paper: Paper, axes: Axes, heat: Picture, label: str) -> None:
+    colours = LinearSegmentedColormap.from_list("", colour_bar(heat, 32))
+    norm = (LogNorm if heat.log else Normalize)(*colour_limits(heat))
+    paper.colorbar(ScalarMappable(norm, colours), ax=axes, label=printable(label))
 
 
 def _draw_axes(axes: Axes, across: Scale, up: Scale, layout: Layout) -> None:

@@ -13,7 +13,9 @@ Style = Literal[
     "band", "whiskers",
 ]  # fmt: skip
 # "image" is grey or RGB, "labels" is class numbers and "mixture" ends in an axis of class shares.
-Palette = Literal["sequential", "diverging", "image", "labels", "mixture"]
+# "contours" is a smooth surface in bands of grey, on which lines of any colour show.
+Palette = Literal["sequential", "diverging", "contours", "image", "labels", "mixture"]
+WITH_COLOUR_BAR = "sequential", "diverging", "contours"
 
 MUTED, STRONG = -1, -2  # colours that follow the theme; the others count along CLASS_COLOURS
 
@@ -84,12 +86,25 @@ class Chart:
 
 
 @dataclass(frozen=True, eq=False)
+class ReceptiveFields:
+    """For each row and each column of some maps, from where to where it sees an image."""
+
+    image: Picture
+    rows: Array
+    columns: Array
+
+
+@dataclass(frozen=True, eq=False)
 class Tiles:
     title: str
     caption: str
     pictures: Sequence[Picture]
     group: int = 1  # so many stay side by side
     columns: int | None = None
+    headings: Sequence[str] = ()  # a few letters above each picture
+    kernels: Sequence[Sequence[Picture]] = ()  # beside each heading
+    fields: ReceptiveFields | None = None  # Its image stands to the left.
+    has_colour_bar: bool = False  # All pictures have the same limits.
 
 
 @dataclass(frozen=True, eq=False)

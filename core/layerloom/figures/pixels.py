@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -17,9 +18,12 @@ CLASS_COLOURS = (
 _RAMPS = {
     "sequential": ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725"),
     "diverging": ("#0b5fa5", "#74add1", "#f2f0eb", "#f4b15c", "#c2500a"),
+    "contours": ("#0e121b", "#4a5468", "#c9cfdb"),
     "image": ("#000000", "#ffffff"),
 }
 _MIXTURE_OPACITY = 130
+_CONTOURS, _CONTOURED_SIDE = 14, 720
+_HEADING_SHARE, _INPUT_SHARE = 0.24, 0.3  # of a tile's width, and of the sheet's
 
 
 def colour_limits(picture: Picture) -> tuple[float, float]:
@@ -33,7 +37,9 @@ def colour_limits(picture: Picture) -> tuple[float, float]:
 
 
 def paint(picture: Picture) -> Array:
-    """Height × width × 4 bytes."""
+    """Height × width × 4 bytes. Contours have more pixels than values."""
+    if picture.palette == "contours":
+        return _contours(picture)
     values = picture.values
     pixels = np.full((*values.shape[:2], 4), 255, np.uint8)
     if picture.palette == "labels":
@@ -69,46 +75,68 @@ class Sheet:
     """Tiles in the rows and columns that best fill some room."""
 
     def __init__(self, tiles: Tiles, room_width: float, room_height: float) -> None:
-        self._tiles = tiles
+        self.tiles = tiles
         height, width = tiles.pictures[0].values.shape[:2]
         count, group = len(tiles.pictures), tiles.group
         self._zoom = math.ceil(16 / max(height, width))  # or a gap would be as wide as a value
         self._size = height * self._zoom, width * self._zoom
-        gap = max(1, self._size[1] // 24, self._zoom // 2)
-        self._pitch = self._size[0] + gap, self._size[1] + gap
+        gap = max(1, self._size[1] // (8 if tiles.headings else 24), self._zoom // 2)
+        self.heading_height = math.ceil(_HEADING_SHARE * self._size[1]) if tiles.headings else 0
+        self._pitch = self._size[0] + gap + self.heading_height, self._size[1] + gap
         self._spacing = 4 * gap * (group > 1)
+        share = _INPUT_SHARE if tiles.fields else 0
 
         def fit(columns: int) -> float:
             return min(
-                room_width / self._corner(columns, columns + 1)[1],
+                room_width * (1 - share) / self._left(columns),
                 room_height / (math.ceil(count / columns) * self._pitch[0]),
             )
 
         self._columns = tiles.columns or max(range(group, count + 1, group), key=fit)
+        self.height = math.ceil(count / self._columns) * self._pitch[0] - gap
+        tiled = self._left(min(count, self._columns) - 1) + self._size[1]
+        self.input_width = round(min(tiled * share / (1 - share), 1.1 * self.height))
+        self.width = self.input_width + tiled
 
     def paint(self) -> Array:
-        corners = [self._corner(n, self._columns) for n in range(len(self._tiles.pictures))]
-        height, width = self._size
-        sheet = np.zeros((*np.max(corners, axis=0) + self._size, 4), np.uint8)
-        for (top, left), picture in zip(corners, self._tiles.pictures, strict=True):
+        """The pictures alone; `tile_marks` has what stands around them."""
+        sheet = np.zeros((self.height, self.width, 4), np.uint8)
+        for index, picture in enumerate(self.tiles.pictures):
+            left, top, width, height = self.area(index)
             pixels = paint(picture)
             if self._zoom > 1:
                 pixels = pixels.repeat(self._zoom, 0).repeat(self._zoom, 1)
             sheet[top : top + height, left : left + width] = pixels
         return sheet
 
-    def at(self, x: float, y: float) -> tuple[Picture, int, int] | None:
-        """The picture at this pixel of the sheet, and the row and column within it."""
-        for index, picture in enumerate(self._tiles.pictures):
-            top, left = self._corner(index, self._columns)
-            if 0 <= y - top < self._size[0] and 0 <= x - left < self._size[1]:
-                return picture, int(y - top) // self._zoom, int(x - left) // self._zoom
+    def area(self, index: int) -> tuple[int, int, int, int]:
+        """A picture's left, top, width and height."""
+        row, column = divmod(index, self._columns)
+        top = row * self._pitch[0] + self.heading_height
+        return self.input_width + self._left(column), top, self._size[1], self._size[0]
+
+    def at(self, x: float, y: float) -> tuple[int, int, int] | None:
+        """Which picture is at this pixel of the sheet, and the row and column within it."""
+        for index in range(len(self.tiles.pictures)):
+            left, top, width, height = self.area(index)
+            if 0 <= y - top < height and 0 <= x - left < width:
+                return index, int(y - top) // self._zoom, int(x - left) // self._zoom
         return None
 
-    def _corner(self, index: int, columns: int) -> tuple[int, int]:
-        row, column = divmod(index, columns)
-        left = column * self._pitch[1] + column // self._tiles.group * self._spacing
-        return row * self._pitch[0], left
+    def _left(self, column: int) -> int:
+        return column * self._pitch[1] + column // self.tiles.group * self._spacing
+
+
+def _contours(picture: Picture) -> Array:
+    from PIL import Image
+
+    low, high = colour_limits(picture)
+    heights = np.nan_to_num(picture.values, nan=high, posinf=high).astype(np.float32)
+    smooth = Image.fromarray(heights).resize((_CONTOURED_SIDE,) * 2, Image.Resampling.BICUBIC)
+    shares = _shares(replace(picture, values=np.asarray(smooth), limits=(low, high)))
+    levels = (shares * _CONTOURS).astype(np.uint8) * (255 // _CONTOURS)
+    pixels: Array = np.pad(_ramp("contours"), [(0, 0), (0, 1)], constant_values=255)[levels]
+    return pixels
 
 
 def _shares(picture: Picture) -> Array:

@@ -49,8 +49,10 @@ def read_chart(
 def read_tile(sheet: Sheet, x: float, y: float) -> str:
     if not (found := sheet.at(x, y)):
         return ""
-    picture, row, column = found
-    return f"{picture.label}, row {row + 1}, column {column + 1}: {_value(*found)}".lstrip(", ")
+    index, row, column = found
+    picture = sheet.tiles.pictures[index]
+    value = _value(picture, row, column)
+    return f"{picture.label}, row {row + 1}, column {column + 1}: {value}".lstrip(", ")
 
 
 def _described(scales: tuple[Scale, Scale], x: float, y: float) -> str:

@@ -19,6 +19,7 @@ Point = tuple[float, float]
 Weight = tuple[str, int, int]  # its layer's name, its unit, and the input that it multiplies
 
 _LETTER_WIDTH, _LINE_HEIGHT = 0.56, 1.35  # of the type's size
+_MARKER = "#3df08b"
 _LEAST_PRINTED = 17  # the width of a cell that has room for its number
 
 
@@ -167,8 +168,10 @@ def factor(value: float) -> str:
 def paragraph(at: Point, width: float, lines: Sequence[str], size: float = 14) -> Iterator[Text]:
     x, y = at
     for line in lines:
-        for part in textwrap.wrap(line, int(width / size / _LETTER_WIDTH)):
-            yield Text((x, y), part, size, align="left")
+        # A formula breaks before an equals sign or a plus, and never within a product.
+        joined = line.replace(" × ", "\xa0×\xa0").replace("= ", "=\xa0").replace("+ ", "+\xa0")
+        for part in textwrap.wrap(joined, int(width / size / _LETTER_WIDTH)):
+            yield Text((x, y), part.replace("\xa0", " "), size, align="left")
             y += size * _LINE_HEIGHT
         y += size / 2
 
@@ -180,6 +183,11 @@ def arrow(*points: Point, colour: Colour = MUTED, thickness: float = 1.6) -> Ite
     left, right = (tip + back + side * back[::-1] * (0.5, -0.5) for side in (1, -1))
     yield Line(points, colour, thickness)
     yield Line([tuple(left), tuple(tip), tuple(right)], colour, thickness)
+
+
+def outline(area: Area, thickness: float = 2.2) -> tuple[Box, Box]:
+    """Green with a dark edge, which shows on any picture."""
+    return Box(area, "#000000", thickness=1.9 * thickness), Box(area, _MARKER, thickness=thickness)
 
 
 def pill(at: Point, text: str, size: float = 13, colour: Colour = MUTED) -> tuple[Box, Text]:
@@ -200,7 +208,7 @@ def printed(area: Area, picture: Picture) -> Iterator[Shape]:
             ink = "#ffffff" if is_dark(pixels[row, column]) else "#000000"
             text = f"{value:.{2 if abs(value) < 1 else 1 if abs(value) < 10 else 0}f}"
             text = "0" if not float(text) else text.replace("0.", ".") if abs(value) < 1 else text
-            yield Text(cell.centre, text.replace("-", "−"), min(14, width / 2.5), ink)
+            yield Text(cell.centre, text.replace("-", "−"), min(14, width / 2.8), ink)
     yield Box(area, thickness=0.8)
 
 

@@ -85,12 +85,16 @@ class ProbedNetwork:
         }
         return {place: list(weights) for place, weights in found.items() if weights}
 
-    def affordable(self, work: int, fewest: int, most: int) -> int:
-        """How many samples go through in about this many multiply-adds."""
-        analysis = self.structure.analysis
+    def affordable(self, work: int, fewest: int, most: int, until: Place | None = None) -> int:
+        """How many samples go through, or as far as a node, in about this many multiply-adds."""
+        analysis, places = self.structure.analysis, list(self.structure.places.values())
+        cost = analysis.multiply_adds
+        if until:
+            passed = places[: places.index(until) + 1]
+            cost = sum(each.step.plan.multiply_adds for each in passed if each.is_layer)
         # Large images cost memory even where little is multiplied.
         widest = max(step.plan.output.size for step in analysis.network)
-        return min(max(work // max(analysis.multiply_adds, _VALUE_WORK * widest), fewest), most)
+        return min(max(work // max(cost, _VALUE_WORK * widest), fewest), most)
 
     def submodule(self, place: Place) -> nn.Module:
         return self.module.get_submodule(self._taps.submodules[place.path])

@@ -11,7 +11,7 @@ from layerloom.analysis.places import Place
 from layerloom.inspection.probed_network import ProbedNetwork, array
 from layerloom.runtime.model.source import Array
 
-_WORK = 100_000_000_000  # multiply-adds for each of the two sides
+_WORK = 30_000_000_000  # multiply-adds for each of the two sides
 _AT_A_TIME = 16
 
 
@@ -47,7 +47,7 @@ def receptive_fields(probed: ProbedNetwork, place: Place) -> tuple[Array, Array]
 def _along(probed: ProbedNetwork, place: Place, axis: int) -> Array:
     image, *others = probed.inputs([probed.row(0)])
     size = image.shape[axis]
-    thickness = math.ceil(size / probed.affordable(_WORK, 8, size))
+    thickness = math.ceil(size / probed.affordable(_WORK, 8, size, until=place))
     starts, spoiled = np.arange(0, size, thickness), []
     for some in np.split(starts, range(_AT_A_TIME, len(starts), _AT_A_TIME)):
         images, *rest = (e.repeat_interleave(len(some), 0) for e in (image.float(), *others))

@@ -21,7 +21,7 @@ class ViewKind:
     follows: tuple[str, ...] = ()  # what it uses of a Watch
     recorded: bool = False  # drawn from the run's history, so it needs no probe
     seconds: float = 0.8  # between its probe's readings, at least
-    explains: bool = False  # It is a diagram, which needs more room than a plot.
+    is_large: bool = False  # It needs more room than a plot, as a diagram does.
 
 
 def sliding_windows(structure: Structure) -> list[Place]:
@@ -65,7 +65,7 @@ VIEWS = {each.name: each for each in (
              "The values that the selected node gives.", follows=_NODE),
     ViewKind("surface", "Loss surface", "Health",
              "The loss around the weights, and the path that led to them.",
-             follows=("others",)),
+             follows=("others",), is_large=True),
 
     ViewKind("boundary", "Decision boundary", "Predictions",
              "What the network answers at each point of the plane.",
@@ -115,18 +115,19 @@ VIEWS = {each.name: each for each in (
              and (t.predicts_a_value or t.predicts("labels")), _BOTH),
     ViewKind("top-patches", "Top patches", "Inside",
              "The patches of the data that excite each filter most.",
-             lambda t: t.reads_images and t.feature_maps, ("node", "page"), seconds=5),
+             lambda t: t.reads_images and t.feature_maps, ("node", "page"), seconds=5,
+             is_large=True),
 
     ViewKind("neurons", "Neuron by neuron", "How it works",
              "Backpropagation, one layer at a time, with the real numbers.",
-             lambda t: t.neurons, _SAMPLE, seconds=0.5, explains=True),
+             lambda t: t.neurons, _SAMPLE, seconds=0.5, is_large=True),
     ViewKind("convolution", "Convolution and pooling", "How it works",
              "How each patch of the input becomes a pixel of a map.",
-             sliding_windows, (*_BOTH, "shift"), explains=True),
+             sliding_windows, (*_BOTH, "shift"), is_large=True),
     ViewKind("cell", "Recurrent cell", "How it works", "The gates at work, step by step.",
-             lambda t: t.of_kind(*RECURRENT), _BOTH, explains=True),
+             lambda t: t.of_kind(*RECURRENT), _BOTH, is_large=True),
     ViewKind("messages", "Message passing", "How it works",
-             "What a node hears from its neighbours.", passing_messages, _BOTH, explains=True),
+             "What a node hears from its neighbours.", passing_messages, _BOTH, is_large=True),
 )}
 # fmt: on
 PROBED = {name: kind for name, kind in VIEWS.items() if not kind.recorded} | {

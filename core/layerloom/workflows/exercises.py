@@ -60,6 +60,16 @@ def rules(exercise: Exercise, project: Project, analysis: Analysis) -> Iterator[
         yield Rule(text if now == value else f"{text}, and is {now}", now == value)
 
 
+def trains_alike(first: Project, second: Project) -> bool:
+    """Whether a score of one holds for the other. Where nodes stand does not matter."""
+
+    def essence(project: Project) -> object:
+        nodes = {(e.id, e.type, e.bypassed): e.settings for e in project.graph.nodes}
+        return nodes, project.graph.wires, project.blocks, project.recipe
+
+    return essence(first) == essence(second)
+
+
 def score_in(exercise: Exercise, report: Report) -> float | None:
     """On the test samples; without any, on the last part that there is."""
     parts = (report.metrics.get(part) for part in ("test", "validation", "train"))

@@ -28,6 +28,7 @@ class PointsDialog(QDialog):
         count = max(_CLASSES, *(each[2] + 1 for each in points))
         self.tool, self.plot = Combo(), FigurePlot()
         self.tool.setAccessibleName("Tool")
+        self.tool.setMinimumContentsLength(14)
         self.tool.addItems([*(f"Draw class {n}" for n in range(count)), _MOVE, _ERASE])
         self._train = button("Train on these", self._accept, "primary")
         tools = row(self.tool, label("Click or drag in the plot.", "muted"), STRETCH)

@@ -1,21 +1,28 @@
 """The strip above the canvas that leads through a lesson, and shows how near an exercise is."""
 
-from PySide6.QtWidgets import QFrame, QWidget
+from itertools import chain, repeat
+
+from PySide6.QtCore import QPoint, QRect, QSize
+from PySide6.QtWidgets import QFrame, QLabel, QWidget
+from superqt import QFlowLayout
 
 from layerloom.figures.explanations.backpropagation import BIAS
 from layerloom.project.teaching import LessonStep
-from layerloom.workflows.exercises import rules, score_in, score_rule
+from layerloom.workflows.exercises import Rule, rules, score_in, score_rule, trains_alike
+from layerloom_gui import theme
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.state.training import Training
 from layerloom_gui.views.board import Board
 from layerloom_gui.widgets import button, column, holding, label, restyle, row
+
+_TITLE_BAR, _LEAST_HEIGHT = 44, 400  # of a view's own window
 
 
 class Guide(QFrame):
     def __init__(self, editor: Editor, training: Training, board: Board) -> None:
         super().__init__()
         self.setObjectName("guide")
-        self.lesson, self.exercise = _Lesson(editor, training, board), label(wrap=True)
+        self.lesson, self.exercise = _Lesson(editor, training, board), _Rules()
         self._editor, self._training = editor, training
         self.setLayout(column(self.lesson, self.exercise, margin=8, spacing=4))
         for signal in (editor.opened, editor.settled, training.changed):
@@ -30,16 +37,30 @@ class Guide(QFrame):
         if not (exercise := project.exercise):
             return
         trained = self._training.project
-        is_current = trained and (trained.graph.wires, trained.recipe) == (
-            project.graph.wires,
-            project.recipe,
-        )
+        is_current = trained and not self._training.is_outdated and trains_alike(trained, project)
         score = score_in(exercise, report) if report and is_current else None
         found = [score_rule(exercise, score), *rules(exercise, project, self._editor.analysis)]
-        is_solved = all(each.holds for each in found)
-        marks = "    ".join(f"{'✓' if each.holds else '✗'} {each.text}" for each in found)
-        self.exercise.setText(f"{'Solved' if is_solved else 'Exercise'}:    {marks}")
-        restyle(self.exercise, "heading" if is_solved else "")
+        self.exercise.show_rules(found)
+
+
+class _Rules(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._labels: list[QLabel] = []
+        self._flow = QFlowLayout(self)
+        self._flow.setContentsMargins(0, 0, 0, 0)
+        self._flow.setHorizontalSpacing(20)
+        self._flow.setVerticalSpacing(2)
+
+    def show_rules(self, found: list[Rule]) -> None:
+        parts = [("Solved" if all(each.holds for each in found) else "Exercise", "heading")]
+        parts += [(f"✓ {text}", "") if holds else (f"✗ {text}", "warning") for text, holds in found]
+        while len(self._labels) < len(parts):
+            self._labels.append(label())
+            self._flow.addWidget(self._labels[-1])
+        for each, (text, style) in zip(self._labels, chain(parts, repeat(("", ""))), strict=False):
+            each.setText(text)
+            restyle(each, style)
 
 
 class _Lesson(QWidget):
@@ -77,8 +98,15 @@ class _Lesson(QWidget):
         self._next.setVisible(bool(step))
         if step and step.node in self._editor.project.graph.by_id():
             self._editor.select([step.node])
+        self._board.put_back(but=step.view if step else "")
         if step and step.view:
-            self._board.point_to(step.view)
+            self._board.point_to(step.view, self._room())
+
+    def _room(self) -> QRect:
+        """Over the canvas, so that the step's text and the other views stay in sight."""
+        corner = self.mapToGlobal(QPoint(0, self.height() + _TITLE_BAR))
+        height = self._board.mapToGlobal(QPoint()).y() - corner.y() - _TITLE_BAR
+        return QRect(corner, QSize(self.width(), max(height, theme.zoomed(_LEAST_HEIGHT))))
 
     def _notice(self) -> None:
         if not (step := self.step):

@@ -73,7 +73,7 @@ class Palette(QWidget):
                 group = QTreeWidgetItem(self.tree, [title])
                 group.setFlags(Qt.ItemFlag.ItemIsEnabled)
                 group.setForeground(0, QColor(theme.colours.muted))
-                group.setFont(0, theme.font(11, bold=True))
+                group.setFont(0, theme.font(theme.zoomed(11), bold=True))
                 group.setExpanded(True)
                 self.entries |= {layer.key: _entry(group, layer) for layer in members}
         self._filter(self.search.text())

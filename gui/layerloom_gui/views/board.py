@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QRect, Signal
 from PySide6.QtWidgets import QInputDialog, QMenu, QWidget
 
 from layerloom.figures.schematic import Weight
@@ -79,13 +79,19 @@ class Board(QWidget):
             self.wanted.emit()
             self.shelf.reveal(self[name])
 
-    def point_to(self, name: str) -> None:
-        """Open a view, in a window of its own if it is a diagram that has no room here."""
+    def point_to(self, name: str, area: QRect | None = None) -> None:
+        """Open a view; if it has no room here, in a window of its own, on that area if given."""
         self._follow_edit()
         if name in self.offered:
             self.choose(name, True)
             card = self[name]
-            if card.kind.explains and card.height() < _DIAGRAM_HEIGHT and not card.is_enlarged:
+            if card.kind.is_large and card.height() < _DIAGRAM_HEIGHT and not card.is_enlarged:
+                card.enlarge(area)
+
+    def put_back(self, but: str) -> None:
+        """Close the windows of the enlarged views."""
+        for name, card in self._cards.items():
+            if card.is_enlarged and name != but:
                 card.enlarge()
 
     def try_weights(self, weights: Mapping[Weight, float] | None) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cached_property, partial
 
-from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtCore import QRect, QSize, Qt, Signal
 from PySide6.QtGui import QContextMenuEvent, QMouseEvent
 from PySide6.QtWidgets import QDialog, QFrame, QMenu, QStackedLayout, QToolButton, QWidget
 from superqt import QElidingLabel
@@ -45,7 +45,7 @@ class Card(QFrame):
         self._header = row(self.heading, spacing=0)
         self._header.setStretch(0, 1)
         self.menu = QMenu(self)
-        self.menu.addAction("Enlarge", self.enlarge)
+        self.menu.addAction("Enlarge", lambda: self.enlarge())
         self._for_paper = self.menu.addAction("Save with a size and labels…", self.save_figure)
         self._saves = {
             suffix: self.menu.addAction(
@@ -54,6 +54,11 @@ class Card(QFrame):
             for suffix in (".pdf", ".png", ".svg", ".csv")
         }
         self.menu.aboutToShow.connect(self._offer_saves)
+        self._closer = self.add_tool(
+            "close", "Put back", self.enlarge
+        )  # A full screen has no frame.
+        self._closer.hide()
+        self.moved.connect(lambda: self._closer.setVisible(self.is_enlarged))
         self._more = self.add_tool("dots-vertical", "More", self._show_menu)
         self.player = self.add_tool("volume-high", "Play", self._play)
         self.trouble = label(style="warning", wrap=True)  # why a sound was not played
@@ -137,11 +142,12 @@ class Card(QFrame):
                 self._present(figure.title, figure, self.plot)
                 self.plot.show_figure(figure)
 
-    def enlarge(self) -> None:
+    def enlarge(self, area: QRect | None = None) -> None:
+        """Or put it back. On a given area of the screen, it leaves the keys to the main window."""
         if self.is_enlarged:
             self.window().close()
         elif home := self.parentWidget():
-            _Enlargement(self, home).show()
+            _Enlargement(self, home, area).show()
             self.moved.emit()
 
     def save_figure(self) -> None:
@@ -208,13 +214,16 @@ def tool_button(text: str, hint: str, action: Callable[[], object]) -> QToolButt
 class _Enlargement(QDialog):
     """Holds a card in a window of its own, and gives it back on closing."""
 
-    def __init__(self, card: Card, home: QWidget) -> None:
+    def __init__(self, card: Card, home: QWidget, area: QRect | None) -> None:
         super().__init__(home.window())
         self.setWindowTitle(card.title or card.accessibleName())
         self.resize(_ENLARGED.boundedTo(self.screen().availableSize() * 0.9))
         self.setLayout(column(card, margin=8))
         self._card, self._home = card, home
-        if theme.is_zoomed():
+        if area:
+            self.setGeometry(area)
+            self.setAttribute(Qt.WidgetAttribute.WA_ShowWithoutActivating)
+        elif theme.is_zoomed():
             self.setWindowState(Qt.WindowState.WindowFullScreen)
 
     def done(self, result: int) -> None:

@@ -1,34 +1,22 @@
 """Shows an explanation at one of its steps, and moves through them by buttons and the pointer."""
 
-from PySide6.QtCore import QPointF, QRectF, Qt, QTimer, Signal
-from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen, QTransform
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QTransform
 from PySide6.QtWidgets import QInputDialog, QToolTip, QWidget
 
-from layerloom.figures.kinds import MUTED, STRONG
-from layerloom.figures.pixels import paint
 from layerloom.figures.schematic import (
-    ACCENT,
     HEIGHT,
-    RAISED,
     WIDTH,
-    Box,
-    Colour,
     Explanation,
     Handle,
-    Image,
-    Line,
     Schematic,
-    Shape,
-    Text,
 )
-from layerloom_gui import theme
+from layerloom_gui.views.shapes import draw_shape
 from layerloom_gui.widgets import STRETCH, button, column, row, tooltip
 
 _PLAY_MILLISECONDS = 450
 _PIXELS_PER_UNIT = 60  # when a weight is dragged
 _LARGEST_WEIGHT = 1e6
-_THEMED = {MUTED: "muted", STRONG: "text", ACCENT: "accent", RAISED: "raised"}
-_FONT_SIZE = 20  # Type is drawn at this size and scaled, so that any size can be had.
 
 
 class ExplanationView(QWidget):
@@ -99,7 +87,7 @@ class Sheet(QWidget):
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setTransform(self.placing, combine=True)
             for shape in self.schematic.shapes if self.schematic else ():
-                _draw(painter, shape)
+                draw_shape(painter, shape)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() != Qt.MouseButton.LeftButton:
@@ -150,46 +138,3 @@ class Sheet(QWidget):
 
     def _tell(self, event: QMouseEvent, text: str) -> None:
         QToolTip.showText(event.globalPosition().toPoint(), tooltip(text), self)
-
-
-def _draw(painter: QPainter, shape: Shape) -> None:
-    match shape:
-        case Text():
-            _write(painter, shape)
-        case Line():
-            pen = QPen(_ink(shape.colour, shape.opacity), shape.thickness)
-            pen.setCapStyle(Qt.PenCapStyle.RoundCap)
-            painter.setPen(pen)
-            painter.drawPolyline([QPointF(*each) for each in shape.points])
-        case Box():
-            painter.setPen(QPen(_ink(shape.colour), shape.thickness))
-            painter.setBrush(_ink(shape.fill, shape.opacity))
-            painter.drawRoundedRect(QRectF(*shape.area), shape.radius, shape.radius)
-        case Image():
-            pixels = paint(shape.picture)
-            height, width, _ = pixels.shape
-            image = QImage(pixels.data, width, height, QImage.Format.Format_RGBA8888)
-            painter.drawImage(QRectF(*shape.area), image)
-
-
-def _write(painter: QPainter, text: Text) -> None:
-    painter.save()
-    painter.setFont(theme.font(_FONT_SIZE, bold=text.bold))
-    painter.setPen(_ink(text.colour))
-    painter.translate(*text.at)
-    painter.scale(text.size / _FONT_SIZE, text.size / _FONT_SIZE)
-    metrics = painter.fontMetrics()
-    before = {"left": 0, "center": 0.5, "right": 1}[text.align]
-    start = QPointF(-before * metrics.horizontalAdvance(text.text), metrics.capHeight() / 2)
-    painter.drawText(start, text.text)
-    painter.restore()
-
-
-def _ink(colour: Colour | None, opacity: float = 1) -> QColor:
-    if colour is None:
-        return QColor(Qt.GlobalColor.transparent)
-    if colour in _THEMED:
-        colour = getattr(theme.colours, _THEMED[int(colour)])
-    elif isinstance(colour, int):
-        colour = theme.SERIES[colour % len(theme.SERIES)]
-    return theme.translucent(str(colour), opacity)

@@ -10,11 +10,13 @@ from layerloom.figures.kinds import Chart, Picture, Series, Tiles
 from layerloom.figures.pixels import Sheet, paint
 from layerloom.figures.reading_off import read_chart, read_tile
 from layerloom.figures.scales import Scale, scales
+from layerloom.figures.tile_marks import marks
 from layerloom_gui import theme
 from layerloom_gui.views.axes import Axes
-from layerloom_gui.views.items import CellNumbers, SeriesItem
+from layerloom_gui.views.items import CellNumbers, SeriesItem, ShapesItem
 
 _ZOOM_STEP = 1.3
+_FEW_POINTS = 12
 
 
 class FigurePlot(pg.GraphicsView):  # type: ignore[misc]
@@ -33,6 +35,8 @@ class FigurePlot(pg.GraphicsView):  # type: ignore[misc]
         for depth, item in ((-2, self.image), (-1, self._numbers)):
             item.setZValue(depth)
             self.box.addItem(item, ignoreBounds=True)
+        self._marks = ShapesItem(self.box)
+        self._pointer: tuple[float, float] | None = None  # on the sheet
         self._spot = QGraphicsEllipseItem(-5, -5, 10, 10, self._axes)  # rings what is read out
         self._spot.hide()
         self.figure: Chart | Tiles | None = None
@@ -73,6 +77,7 @@ class FigurePlot(pg.GraphicsView):  # type: ignore[misc]
         text, spot = "", None
         if self._sheet:
             text = read_tile(self._sheet, place.x(), place.y())
+            self._point_at((place.x(), place.y()))
         elif isinstance(self.figure, Chart) and self._scales:
             pixel = self.box.viewPixelSize()
             text, spot = read_chart(self.figure, self._scales, (place.x(), place.y()), pixel)
@@ -87,6 +92,7 @@ class FigurePlot(pg.GraphicsView):  # type: ignore[misc]
 
     def leaveEvent(self, event: QEvent) -> None:
         self._spot.hide()
+        self._point_at(None)
         self.hovered.emit("")
 
     def wheelEvent(self, event: QWheelEvent) -> None:
@@ -128,6 +134,12 @@ class FigurePlot(pg.GraphicsView):  # type: ignore[misc]
             self._is_zoomed = False
             self.image.resetTransform()
             self.box.setRange(self.image.boundingRect(), padding=0)
+        self._marks.show_shapes(marks(self._sheet, self._pointer), self.image.boundingRect())
+
+    def _point_at(self, pointer: tuple[float, float] | None) -> None:
+        self._pointer = pointer
+        if self._sheet and self._sheet.tiles.fields:
+            self._marks.show_shapes(marks(self._sheet, pointer), self.image.boundingRect())
 
     def _show_chart(self, chart: Chart) -> None:
         x, y = scales(chart)
@@ -146,13 +158,15 @@ class FigurePlot(pg.GraphicsView):  # type: ignore[misc]
         self._heat = chart.heat
         self._numbers.show_cells(chart.heat if chart.printed else None, area)
         ends = np.array([y.value(y.low), y.value(y.high)])
-        marks = [Series("", np.full(2, at), ends, "dashed", c) for at, _, c in chart.marks]
-        self._draw([*chart.series, *marks], x, y)
+        uprights = [Series("", np.full(2, at), ends, "dashed", c) for at, _, c in chart.marks]
+        self._draw([*chart.series, *uprights], x, y)
 
     def _draw(self, series: list[Series], x: Scale, y: Scale) -> None:
         self._keep_items(len(series))
         area = self.box.viewRect()
+        count = sum(len(each.x) for each in series)
         for item, each in zip(self._items, series, strict=True):
+            item.is_among_few = count <= _FEW_POINTS
             item.show_series(each, x, y, area)
 
     def _keep_items(self, count: int) -> None:
@@ -171,6 +185,7 @@ class FigurePlot(pg.GraphicsView):  # type: ignore[misc]
         self.figure = self._scales = self._heat = self._sheet = None
         self._is_zoomed = False
         self.image.clear()
+        self._marks.show_shapes((), QRectF())
         self._numbers.show_cells(None, QRectF())
         self._axes.show_scales(None)
         self.box.setAspectLocked(False)

@@ -4,6 +4,8 @@ pyqtgraph's curves, bars and scatter plots can do much more, and cost several ti
 update and paint.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
@@ -14,7 +16,9 @@ from layerloom.figures.kinds import Picture, Series, format_number
 from layerloom.figures.legend import colour_of
 from layerloom.figures.pixels import is_dark, paint
 from layerloom.figures.scales import Scale, corners
+from layerloom.figures.schematic import Shape
 from layerloom_gui import theme
+from layerloom_gui.views.shapes import draw_shape
 
 _DOT, _RING = 5, 10  # pixels across
 _OPACITIES = {"faint": 0.3, "links": 0.3, "band": 0.2}
@@ -31,6 +35,7 @@ class SeriesItem(QGraphicsRectItem):
         self.setZValue(depth)
         self._shown: tuple[Series, Scale, Scale] | None = None
         self._points = QPolygonF()
+        self.is_among_few = False  # whether its chart has only a few points
 
     def show_series(self, series: Series, across: Scale, up: Scale, area: QRectF) -> None:
         if self._shown and self._shown[1:] == (across, up) and _is_same(self._shown[0], series):
@@ -76,7 +81,14 @@ class SeriesItem(QGraphicsRectItem):
         elif style != "points":
             painter.drawPolyline(points)
         if style in ("points", "marked"):
-            painter.setPen(QPen(colour, theme.zoomed(_DOT), c=Qt.PenCapStyle.RoundCap))
+            is_sparse = style == "points" and self.is_among_few
+            size = theme.zoomed(_RING if is_sparse else _DOT)
+            if is_sparse:  # Each one matters, so it must show on a heat map of its own colour.
+                painter.setPen(
+                    QPen(QColor(theme.colours.canvas), size + 3, c=Qt.PenCapStyle.RoundCap)
+                )
+                painter.drawPoints(points)
+            painter.setPen(QPen(colour, size, c=Qt.PenCapStyle.RoundCap))
             painter.drawPoints(points)
         painter.restore()
 
@@ -84,6 +96,25 @@ class SeriesItem(QGraphicsRectItem):
 def _is_same(first: Series, second: Series) -> bool:
     looks_alike = (first.style, first.colour) == (second.style, second.colour)
     return looks_alike and np.array_equal(first.y, second.y) and np.array_equal(first.x, second.x)
+
+
+class ShapesItem(QGraphicsRectItem):
+    """Over a sheet of tiles, in its pixels."""
+
+    def __init__(self, box: pg.ViewBox) -> None:
+        super().__init__(box.childGroup)
+        self.setPen(Qt.PenStyle.NoPen)
+        self._shapes: list[Shape] = []
+
+    def show_shapes(self, shapes: Iterable[Shape], area: QRectF) -> None:
+        self._shapes = list(shapes)
+        self.setRect(area)
+        self.update()
+
+    def paint(self, painter: QPainter, *_options: object) -> None:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        for shape in self._shapes:
+            draw_shape(painter, shape)
 
 
 class CellNumbers(pg.GraphicsObject):  # type: ignore[misc]

@@ -34,7 +34,7 @@ class LiveCard(Card):
     sample_wanted = Signal()
 
     def __init__(self, kind: ViewKind) -> None:
-        super().__init__(kind.title, kind.hint, _DIAGRAM_WIDTH if kind.explains else WIDTH)
+        super().__init__(kind.title, kind.hint, _DIAGRAM_WIDTH if kind.is_large else WIDTH)
         self.kind, self.look = kind, Look()
         self.drawn_from: object = None  # the state of the history that it shows
         self.menu.addSeparator()

@@ -151,7 +151,7 @@ class Walkthrough:
                 lines.append(f"{name} ← {name} + step = ({before}) + step = ({after})")
             else:
                 descent = f"({before}) − {number(self.rate)} × ({gradient})"
-                lines.append(f"{name} ← {name} − η·gradient = {descent} = ({after})")
+                lines += [f"{name} ← {name} − η·gradient", f"= {descent}", f"= ({after})"]
         note = f"The gradient is the mean over the batch of {self.batch_size}."
         if self.optimiser:
             note += f" {self.optimiser} does more than w ← w − η·gradient."

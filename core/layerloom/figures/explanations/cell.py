@@ -22,6 +22,7 @@ from layerloom.figures.schematic import (
     arrow,
     factor,
     number,
+    outline,
     paragraph,
     pill,
     signed,
@@ -86,7 +87,7 @@ class Cell(Explanation):
         states = self.values["hidden"].T
         sheet.add(Text((_STATES.centre[0], 66), "Hidden state: units by steps", bold=True))
         sheet.add(Image(_STATES, signed(states, 1)), Box(_STATES, thickness=0.8))
-        sheet.add(Box(_STATES.cells(states.shape, unit, time), ACCENT, thickness=2.5))
+        sheet.add(*outline(_STATES.cells(states.shape, unit, time)))
         sheet.add(Text((_STATES.centre[0], 334), "Point to choose a unit and a step", 12, MUTED))
         sheet.spots.append(Spot(_STATES, np.arange(states.size).reshape(states.shape), True))
 
@@ -160,8 +161,8 @@ def _gru(sheet: Schematic, now: dict[str, float]) -> list[str]:
     said = {name: factor(value) for name, value in now.items()}
     return [
         "candidate = tanh(W x + reset × U h) "
-        f"= tanh({said['from the input']} + {said['reset gate']} × {said['from the state']}) "
-        f"= {number(now['candidate'])}",
+        f"= tanh({number(now['from the input'])} + {said['reset gate']} × "
+        f"{said['from the state']}) = {number(now['candidate'])}",
         "h = update × h before + (1 − update) × candidate",
         f"= {said['update gate']} × {said['previous hidden']} + {number(1 - update)} × "
         f"{said['candidate']} = {number(now['hidden'])}",
@@ -177,7 +178,7 @@ def _layer(
     sheet.add(Box(area, None, RAISED), Box(filled, None, colour, opacity=0.35), Box(area, colour))
     sheet.add(Text((x, _GATES - 11), name, 13))
     sheet.add(
-        Text((x, _GATES + 10), f"{function} {now[name]:.2f}".replace("-", "−"), 13.5, bold=True)
+        Text((x, _GATES + 10), f"{function} {now[name]:.2f}".replace("-", "−"), 13, bold=True)
     )
 
 

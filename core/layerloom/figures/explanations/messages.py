@@ -27,7 +27,8 @@ from layerloom.runtime.base.errors import counted
 from layerloom.runtime.model.source import Array
 
 _GRAPH, _LEFT = Area(24, 20, 440, 380), 510
-_MOST_ROWS = 9
+_MOST_ROWS = 8
+_ROUNDING = 1e-4
 _COLUMNS = {"sends": 735, "× share": 835, "= message": 946}  # where each ends
 
 
@@ -53,6 +54,7 @@ class Messages(Explanation):
     links: Array  # pairs of them
     summary: Literal["sum", "mean", "max"]
     adds_the_rest: bool  # whether the layer only adds to what the messages come to
+    biases: Array  # of each unit; zeros without any
 
     @property
     def steps(self) -> int:
@@ -65,7 +67,7 @@ class Messages(Explanation):
     def draw(self, step: int) -> Schematic:
         unit, index = divmod(step, len(self.nodes))
         key, node = list(self.nodes.items())[index]
-        title, caption = f"Messages in {self.name}", f"unit {unit + 1} · around {self.sample}"
+        title, caption = f"Messages in {self.name}", f"unit {unit + 1} · {self.sample}"
         values, shares = node.messages[:, unit], node.shares[:, unit]
         total = float(getattr(np, self.summary)(values)) if len(values) else 0.0
         rows = [
@@ -73,7 +75,9 @@ class Messages(Explanation):
             for name, share, value in zip(node.sender_names, shares, values, strict=True)
         ]
         rows += [[self.summary, "", f"{total:.7g}"]]
-        rows += [["new value", "", f"{node.result[unit]:.7g}"]] if self.adds_the_rest else []
+        if self.adds_the_rest:
+            rest = self._rest(node, unit, total) | {"new value": node.result[unit]}
+            rows += [[name, "", f"{value:.7g}"] for name, value in rest.items()]
         sheet = Schematic(title, caption, Table(title, caption, ["from", "share", "message"], rows))
         self._draw_graph(sheet, key, unit)
         self._draw_sum(sheet, node, unit, total)
@@ -84,6 +88,13 @@ class Messages(Explanation):
             sheet.spots.append(Spot(area, other * len(self.nodes) + index))
         sheet.add(Text((_LEFT, 422), "Unit", 13, MUTED, "left"))
         return sheet
+
+    def _rest(self, node: Node, unit: int, total: float) -> dict[str, float]:
+        """What the layer adds to the messages."""
+        bias = float(self.biases[unit])
+        own = float(node.result[unit]) - total - bias
+        parts = {"its own share": own if abs(own) > _ROUNDING * abs(total) else 0, "bias": bias}
+        return {name: value for name, value in parts.items() if value}
 
     def _at(self, key: int) -> Point:
         (x, y), (middle, level) = self.nodes[key].place, _GRAPH.centre
@@ -138,10 +149,10 @@ class Messages(Explanation):
         sheet.add(Text((946, y + 14), number(total), align="right", bold=True))
         lines = ["The layer passes that, with the node's own values, through its weights."]
         if self.adds_the_rest:
-            added = f"{number(total)} + {factor(node.result[unit] - total)}"
-            lines = [
-                f"With any share of its own and the bias: {added} = {number(node.result[unit])}."
-            ]
+            rest = self._rest(node, unit, total)
+            terms = " + ".join([number(total), *map(factor, rest.values())])
+            names = " + ".join([self.summary, *rest])
+            lines = [f"New value = {names}", f"= {terms} = {number(node.result[unit])}"]
         counts = (f"{counted(len(e), 'node')} after layer {n}" for n, e in enumerate(node.reach, 1))
         lines.append(f"It has heard from {', '.join(counts)}.")
-        sheet.add(*paragraph((_LEFT, y + 42), 440, lines, 13))
+        sheet.add(*paragraph((_LEFT, y + 42), 440, lines))

@@ -24,11 +24,16 @@ from layerloom.figures.schematic import (
     paragraph,
     pill,
 )
+from layerloom.runtime.model.source import Array
 
-_NETWORK, _WORDS = Area(52, 34, 500, 376), Area(630, 20, 322, 400)
+_NETWORK, _WORDS = Area(52, 34, 460, 376), Area(584, 20, 368, 400)
 _MOST_UNITS = 16
+_MOST_LABELLED = 6  # With more wires or layers, only the unit in focus shows its weights.
 _NEGATIVE, _POSITIVE, _GRADIENT = 0, 1, 2  # colours
-_LEGEND = "Orange weights are positive and blue ones negative. Green neurons show δ."
+_LEGEND = (
+    "Orange weights are positive and blue ones negative; drag one to change it. "
+    "Green neurons show δ, the slope of the loss."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +63,13 @@ class NeuronByNeuron(Explanation):
             self._draw_wires(sheet, layer, stage, unit)
         for layer in range(-1, len(walk.layers)):
             self._draw_neurons(sheet, layer, stage, unit)
-        self._draw_weights(sheet, stage, unit)
+        for layer, each in enumerate(walk.layers):
+            if each.weights[:, :BIAS].size <= _MOST_LABELLED and len(walk.layers) <= 2:
+                for other in range(len(each.sums)):
+                    self._draw_weights(sheet, layer, stage, other, 0.33)
+            elif layer == stage.layer:
+                share = 0.45 if len(walk.feeding(layer)) < 9 else 0.3
+                self._draw_weights(sheet, layer, stage, unit, share)
         sheet.add(Text(_WORDS[:2], heading, 17, align="left", bold=True))
         lines = walk.explain(stage, unit)
         size = 16 if sum(map(len, lines)) < 400 else 13
@@ -76,10 +87,12 @@ class NeuronByNeuron(Explanation):
             for x, count in zip(across, counts, strict=True)
         ]
 
-    def _draw_wires(self, sheet: Schematic, index: int, stage: Stage, focus: int) -> None:
+    def _weights(self, index: int, stage: Stage) -> Array:
         layer = self.walk.layers[index]
-        is_updated = stage.phase == "update" and index <= stage.layer
-        weights = (layer.updated if is_updated else layer.weights)[:, :BIAS]
+        return layer.updated if stage.phase == "update" and index <= stage.layer else layer.weights
+
+    def _draw_wires(self, sheet: Schematic, index: int, stage: Stage, focus: int) -> None:
+        weights = self._weights(index, stage)[:, :BIAS]
         shares = np.nan_to_num(np.abs(weights) / (np.abs(weights).max() or 1))
         starts, ends = self._centres[index : index + 2]
         for (unit, end), (given, start) in product(enumerate(ends), enumerate(starts)):
@@ -95,7 +108,8 @@ class NeuronByNeuron(Explanation):
         walk, places = self.walk, self._centres[index + 1]
         layer = walk.layers[index] if index >= 0 else None
         room = _NETWORK.width / len(walk.layers)
-        name = layer.name if layer else "input"
+        name = ", ".join(filter(None, (layer.name, layer.activation))) if layer else "input"
+        name = layer.name if layer and len(name) > room / 8 else name
         sheet.add(Text((places[0][0], 14), name[: int(room / 8)], 14, MUTED))
         is_known = stage.phase not in ("input", "forward") or index <= stage.layer
         is_back = stage.phase == "update" or (stage.phase == "backward" and index >= stage.layer)
@@ -112,23 +126,20 @@ class NeuronByNeuron(Explanation):
                 )
             )
             if is_known:
-                sheet.add(Text(place, number(value, 2), min(16, height * 0.62, width / 4), STRONG))
+                sheet.add(Text(place, number(value), min(16, height * 0.62, width / 4.6), STRONG))
             if layer:
                 there = Stage(stage.phase if stage.layer >= 0 else "forward", index)
                 sheet.spots.append(Spot(area, self.step_of(there, unit)))
 
-    def _draw_weights(self, sheet: Schematic, stage: Stage, unit: int) -> None:
-        """Those of the unit in focus, which can be typed or dragged."""
-        if stage.layer < 0:
-            return
-        layer, end = self.walk.layers[stage.layer], np.array(self._centres[stage.layer + 1][unit])
-        starts = np.array(self._centres[stage.layer])
-        places = dict(enumerate(starts + (end - starts) * (0.45 if len(starts) < 9 else 0.3)))
+    def _draw_weights(
+        self, sheet: Schematic, index: int, stage: Stage, unit: int, along: float
+    ) -> None:
+        """One unit's, at this share of the way along their wires. They can be typed or dragged."""
+        layer, end = self.walk.layers[index], np.array(self._centres[index + 1][unit])
+        starts = np.array(self._centres[index])
+        places = dict(enumerate(starts + (end - starts) * along))
         places |= {BIAS: end + np.array([0, -34])} if layer.has_bias else {}
-        shown, size = (
-            layer.updated if stage.phase == "update" else layer.weights,
-            min(15, 160 / len(starts)),
-        )
+        shown, size = self._weights(index, stage), min(15, 160 / len(starts))
         for given, (x, y) in places.items():
             text = ("b " if given == BIAS else "") + number(shown[unit, given], 2)
             ground, words = pill(

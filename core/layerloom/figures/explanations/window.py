@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from layerloom.figures.kinds import MUTED, Picture, Table
+from layerloom.figures.kinds import MUTED, ReceptiveFields, Table
 from layerloom.figures.schematic import (
     ACCENT,
     Area,
@@ -20,6 +20,7 @@ from layerloom.figures.schematic import (
     colour_scale,
     factor,
     number,
+    outline,
     paragraph,
     printed,
     signed,
@@ -29,8 +30,8 @@ from layerloom.runtime.model.source import Array
 
 MOST_MAPS = 16
 _MOST_TERMS = 6
-_IMAGE, _GIVEN, _RESULT = Area(16, 58, 130, 130), Area(240, 28, 190, 190), Area(640, 28, 190, 190)
-_CHANNELS, _MAPS = Area(166, 28, 56, 200), Area(850, 28, 100, 200)  # of thumbnails
+_IMAGE, _GIVEN, _RESULT = Area(16, 58, 124, 124), Area(240, 28, 190, 190), Area(640, 28, 190, 190)
+_CHANNELS, _MAPS = Area(186, 28, 56, 200), Area(850, 28, 100, 200)  # of thumbnails
 _GRIDS = [Area(16 + 186 * place, 282, 150, 150) for place in range(3)]
 
 Pair = tuple[int, int]
@@ -57,9 +58,7 @@ class SlidingWindow(Explanation):
     kernels: Array | None = None  # maps × the channels that each reads × height × width
     biases: Array | None = None
     maps_per_group: int = 1
-    image: Picture | None = None  # what the network was given, if that is not `given`
-    # For each row and each column of the result, from where to where it sees that image.
-    fields: tuple[Array, Array] | None = None
+    fields: ReceptiveFields | None = None  # if the network reads images
 
     @property
     def steps(self) -> int:
@@ -116,15 +115,15 @@ class SlidingWindow(Explanation):
         return np.ones((1, *self.size)) if self.kernels is None else self.kernels[at.map]
 
     def _draw_image(self, sheet: Schematic, at: Position) -> None:
-        if not (self.image and self.fields):
+        if not (fields := self.fields):
             return
-        shape = self.image.values.shape[:2]
+        shape = fields.image.values.shape[:2]
         area = _IMAGE.fitting(shape)
-        (top, bottom), (left, right) = self.fields[0][at.row], self.fields[1][at.column]
+        (top, bottom), (left, right) = fields.rows[at.row], fields.columns[at.column]
         sheet.add(
             Text((area.centre[0], 14), "Receptive field", bold=True),
-            Image(area, self.image),
-            Box(area.cells(shape, top, left, bottom - top, right - left), ACCENT, thickness=3),
+            Image(area, fields.image),
+            *outline(area.cells(shape, top, left, bottom - top, right - left)),
             Text((area.centre[0], 204), f"{bottom - top}×{right - left} of the input", 13, MUTED),
         )
 
@@ -142,7 +141,7 @@ class SlidingWindow(Explanation):
         spans = [gap * (size - 1) + 1 for gap, size in zip(self.dilation, self.size, strict=True)]
         if at.column + 1 < self.result.shape[2]:  # where the window goes next
             sheet.add(Box(outer.cells(padded, top, left + self.stride[1], *spans), MUTED))
-        sheet.add(Box(outer.cells(padded, top, left, *spans), ACCENT, thickness=3))
+        sheet.add(*outline(outer.cells(padded, top, left, *spans)))
         rows, columns = (
             np.round((np.arange(side) - (span - 1) / 2) / stride).clip(0, count - 1).astype(int)
             for side, span, stride, count in zip(
@@ -159,7 +158,7 @@ class SlidingWindow(Explanation):
         shape, picture = self.result.shape[1:], signed(self.result[at.map])
         area = _RESULT.fitting(shape)
         sheet.add(Text((area.centre[0], 14), f"Out: map {at.map + 1}", bold=True))
-        sheet.add(Image(area, picture), Box(area.cells(shape, *at[2:]), ACCENT, thickness=3))
+        sheet.add(Image(area, picture), *outline(area.cells(shape, *at[2:])))
         sheet.add(*colour_scale(Area.around(area.centre[0], 232, 90, 8), picture))
         sheet.spots.append(Spot(area, self._step(*at[:2], *np.indices(shape)), hovers=True))
         for index, values in enumerate(self.result):

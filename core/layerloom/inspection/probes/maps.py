@@ -7,15 +7,31 @@ import torch
 from torch import Tensor
 
 from layerloom.analysis.places import Place
-from layerloom.figures.kinds import Axis, Chart, Palette, Picture, Series, Tiles, image_of
+from layerloom.figures.kinds import (
+    Axis,
+    Chart,
+    Palette,
+    Picture,
+    ReceptiveFields,
+    Series,
+    Tiles,
+    image_of,
+)
+from layerloom.figures.schematic import signed
 from layerloom.inspection.probed_network import ProbedNetwork, array, followed
+from layerloom.inspection.receptive_fields import receptive_fields
 from layerloom.inspection.what_if import describe_shifted, shifted_inputs
+from layerloom.layers.base import Family
 from layerloom.project.schema import format_shape
+from layerloom.runtime.model.source import Array
 from layerloom.training.monitor import Watch
 
 _MOST_MAPS = 64
 _MOST_UNITS = 256
 _MOST_SIDE = 128
+_MOST_KERNELS = 3  # for each map
+_WITHIN_SCALE = 0.998
+_KEEPING_MAPS_APART = Family.ACTIVATION, Family.NORMALISATION, Family.POOLING, Family.REGULARISATION
 _EXPLAINED = 8
 
 
@@ -23,7 +39,8 @@ def feature_maps(probed: ProbedNetwork, watch: Watch) -> Chart | Tiles:
     structure = probed.structure
     giving = [place for place in structure.places.values() if place.step.layer.outputs]
     place = probed.selected(watch.node, giving, structure.learning[0])
-    value = probed.trace(shifted_inputs(probed, watch))[place.path]
+    inputs = shifted_inputs(probed, watch)
+    value = probed.trace(inputs)[place.path]
     given, sample = place.step.plan.output, describe_shifted(probed, watch)
     title = f"Activations of {place.name}"
     if given.per_node:
@@ -33,7 +50,9 @@ def feature_maps(probed: ProbedNetwork, watch: Watch) -> Chart | Tiles:
     if maps.dim() == 1:
         units = array(maps[:_MOST_UNITS])
         columns = Series("value", np.arange(len(units)) + 1, units, "columns", legend="")
-        caption = f"{_part(len(units), given.size)} values · {sample}"
+        caption = (
+            f"{_part(len(units), given.size)} {'values' if units[1:].size else 'value'} · {sample}"
+        )
         x = Axis("unit", whole=True, limits=(0.4, len(units) + 0.6))
         return Chart(title, caption, x, Axis(), [columns])
     if maps.dim() == 2:
@@ -41,11 +60,49 @@ def feature_maps(probed: ProbedNetwork, watch: Watch) -> Chart | Tiles:
         return _matrix(
             title, f"{given} · {sample}", maps, "member" if given.members else "step", "unit"
         )
-    shown = array(thinned(maps[:_MOST_MAPS]))
-    # Each map has its own scale, or the strongest would hide the rest.
-    pictures = [Picture(each, label=f"map {index}") for index, each in enumerate(shown, 1)]
-    caption = f"{_part(len(shown), given.width)}×{format_shape(given.spatial)} · {sample}"
-    return Tiles(f"Feature maps of {place.name}", caption, pictures)
+    shown, fields = array(thinned(maps[:_MOST_MAPS])), None
+    if structure.reads_images and len(given.spatial) == 2:
+        every = math.ceil(max(given.spatial) / _MOST_SIDE)
+        rows, columns = (each[::every] for each in receptive_fields(probed, place))
+        fields = ReceptiveFields(image_of(array(inputs[0][0])), rows, columns)
+    kernels, about_kernels = _kernels_behind(probed, place)
+    size = f"{_part(len(shown), given.width)}×{format_shape(given.spatial)}"
+    return Tiles(
+        f"Feature maps of {place.name}",
+        " · ".join(filter(None, (size, about_kernels, sample))),
+        _on_one_scale(shown),
+        headings=[str(number) for number in range(1, len(shown) + 1)],
+        kernels=kernels,
+        fields=fields,
+        has_colour_bar=True,
+    )
+
+
+def _on_one_scale(maps: Array) -> list[Picture]:
+    """The strongest few values lie beyond its end, or they would hide the rest."""
+    sizes = np.abs(maps[np.isfinite(maps) & (maps != 0)])
+    reach = float(np.quantile(sizes, _WITHIN_SCALE)) if sizes.size else 1
+    is_signed = bool((maps < 0).any())
+    palette: Palette = "diverging" if is_signed else "sequential"
+    limits = -reach if is_signed else 0, reach
+    return [Picture(each, palette, limits, f"map {n}") for n, each in enumerate(maps, 1)]
+
+
+def _kernels_behind(probed: ProbedNetwork, place: Place) -> tuple[list[list[Picture]], str]:
+    """Each map's first kernels, and what they are; none if a layer since has mixed the maps."""
+    width = place.step.plan.output.width
+    while place.is_layer and place.step.layer.family in _KEEPING_MAPS_APART:
+        place = probed.structure.places[place.beside(place.step.wires[0].source)]
+    if place.step.node.type != "conv" or place.step.plan.output.width != width:
+        return [], ""
+    weights = array(next(probed.submodule(place).parameters())[:_MOST_MAPS])
+    if weights.ndim != 4:
+        return [], ""
+    shown, channels = weights[:, :_MOST_KERNELS], weights.shape[1]
+    reach = float(np.abs(shown).max())
+    part = f", first {shown.shape[1]} of {channels} channels" if channels > _MOST_KERNELS else ""
+    kernels = [[signed(kernel, reach) for kernel in each] for each in shown]
+    return kernels, f"kernels of {place.name}{part}"
 
 
 def filters(probed: ProbedNetwork, watch: Watch) -> Chart | Tiles:
@@ -78,7 +135,7 @@ def filters(probed: ProbedNetwork, watch: Watch) -> Chart | Tiles:
         Picture(each, "diverging", (-reach, reach), f"filter {n // inputs + 1}.{n % inputs + 1}")
         for n, each in enumerate(kernels)
     ]
-    return Tiles(f"Filters of {place.name}", f"{caption}; blue is negative", pictures, inputs)
+    return Tiles(f"Filters of {place.name}", caption, pictures, inputs, has_colour_bar=True)
 
 
 def grad_cam(probed: ProbedNetwork, watch: Watch) -> Tiles:

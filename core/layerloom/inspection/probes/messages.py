@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
-from torch import Tensor
+from torch import Tensor, nn
 
 from layerloom.analysis.places import Place
 from layerloom.figures.explanations.messages import Messages, Node
@@ -66,7 +66,11 @@ def messages(probed: ProbedNetwork, watch: Watch) -> Messages:
         )
     only_adds = place.step.node.type in _ONLY_ADDING and result.shape == last.result.shape
     summary = _SUMMARIES[last.function]
-    return Messages(place.name, probed.describe(row), nodes, links, summary, only_adds)
+    layer = probed.submodule(place) if place.step.plan.parameters else nn.Module()
+    found = (array(each) for name, each in layer.named_parameters() if name.endswith("bias"))
+    biases = next(found, np.zeros(result.shape[1]))
+    sample = f"around {name_of(centre)}" if is_whole else probed.describe(row)
+    return Messages(place.name, sample, nodes, links, summary, only_adds, biases)
 
 
 def _calls_up_to(

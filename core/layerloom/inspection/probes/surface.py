@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from layerloom.figures.kinds import STRONG, Axis, Chart, Picture, scatter
+from layerloom.figures.kinds import Axis, Chart, Picture, scatter
 from layerloom.figures.scales import cell_centres
 from layerloom.inspection.probed_network import ProbedNetwork, array
 from layerloom.inspection.probes.autoencoding import principal_directions
@@ -16,7 +16,8 @@ from layerloom.training.monitor import Watch
 
 _WORK = 12_000_000_000  # multiply-adds for the whole surface
 _SIDES = 9, 21
-_PATH_COLOURS = 4, 0, 1, 3, 8  # those that show on the surface's own
+_MOST_EXACT = 4096  # samples
+_NOW = 6  # a colour that shows on the surface in either theme
 
 
 def surface(probed: ProbedNetwork, watch: Watch) -> Chart:
@@ -36,7 +37,10 @@ def surface(probed: ProbedNetwork, watch: Watch) -> Chart:
     # Both directions get the same margin, since a path is often nearly straight.
     margin = 0.35 * float(np.abs(places).max()) if has_path else 0.5 * float(here.norm()) or 1
     ends = [(float(each.min()) - margin, float(each.max()) + margin) for each in places.T]
-    batch = probed.trained_on
+    rows = probed.dataset.splits.train
+    batch = (
+        probed.session.batch(rows) if is_exact and len(rows) <= _MOST_EXACT else probed.trained_on
+    )
     side = int(
         np.clip(
             np.sqrt(probed.affordable(_WORK, 1, 10**6) / probed.session.size_of(batch)), *_SIDES
@@ -60,18 +64,18 @@ def surface(probed: ProbedNetwork, watch: Watch) -> Chart:
     )
     parts = np.split(places + origin, np.cumsum([len(each) for each in paths.values()]))
     series = [
-        scatter(name, part, _PATH_COLOURS[index % len(_PATH_COLOURS)], "marked")
+        scatter(name, part, index, "marked")
         for index, (name, part) in enumerate(zip(paths, parts, strict=False))
         if has_path
     ]
-    series.append(scatter("now", places[-1:] + origin, STRONG, "rings"))
+    series.append(scatter("now", places[-1:] + origin, _NOW, "rings"))
     return Chart(
         "Loss surface",
         "" if has_path or is_exact else "in two random directions",
         x_axis,
         y_axis,
         series,
-        Picture(heights, label="loss", log=bool(np.nanmin(heights) > 0)),
+        Picture(heights, "contours", label="loss", log=bool(np.nanmin(heights) > 0)),
     )
 
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from layerloom.analysis.places import Place
 from layerloom.figures.explanations.window import MOST_MAPS, SlidingWindow
-from layerloom.figures.kinds import Picture, Tiles, format_number, image_of
+from layerloom.figures.kinds import Picture, ReceptiveFields, Tiles, format_number, image_of
 from layerloom.inspection.calls import call_of
 from layerloom.inspection.probed_network import ProbedNetwork, array
 from layerloom.inspection.receptive_fields import receptive_fields, value_at
@@ -45,7 +45,8 @@ def convolution(probed: ProbedNetwork, watch: Watch) -> SlidingWindow:
             "maps_per_group": layer.out_channels // layer.groups,
         }
     if probed.structure.reads_images and sides == 2:
-        parts |= {"image": image_of(array(inputs[0][0])), "fields": receptive_fields(probed, place)}
+        image = image_of(array(inputs[0][0]))
+        parts["fields"] = ReceptiveFields(image, *receptive_fields(probed, place))
     return SlidingWindow(
         name=place.name,
         sample=describe_shifted(probed, watch),
@@ -70,22 +71,22 @@ def top_patches(probed: ProbedNetwork, watch: Watch) -> Tiles:
     strengths, positions = _strongest(probed, place, rows, filters)
     fields = receptive_fields(probed, place)
     middle = tuple(len(each) // 2 for each in fields)
-    ideal, pictures = _optimised(probed, place, rows, filters, middle), []
+    ideal, pictures, headings = _optimised(probed, place, rows, filters, middle), [], []
     for index, number in enumerate(filters):
         pictures.append(_patch(ideal[index], fields, middle, f"filter {number + 1}, optimised"))
         best = np.argsort(-strengths[:, index], kind="stable")[:_PATCHES]
+        headings += [f"filter {number + 1}", *map(format_number, strengths[best, index].tolist())]
         for each, image in zip(best, array(probed.inputs(rows[best])[0]), strict=True):
             position = divmod(int(positions[each, index]), len(fields[1]))
             strength = format_number(float(strengths[each, index]), 5)
             label = f"filter {number + 1} gives {strength} in sample {rows[each] + 1}"
             pictures.append(_patch(image, fields, position, label))
     caption = (
-        f"filters {first + 1} to {filters[-1] + 1} of {width}, one to a row: an input optimised "
-        f"for it, then its best patches in {len(rows)} samples"
+        f"filters {first + 1} to {filters[-1] + 1} of {width}: an input optimised for each, "
+        f"then the patches of {len(rows)} samples that it answers most strongly"
     )
-    return Tiles(
-        f"Top patches of {place.name}", caption, pictures, 1, len(pictures) // len(filters)
-    )
+    in_a_row = len(pictures) // len(filters)
+    return Tiles(f"Top patches of {place.name}", caption, pictures, in_a_row, headings=headings)
 
 
 def _strongest(

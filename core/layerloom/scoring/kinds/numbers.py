@@ -106,8 +106,10 @@ class Numbers(Target[Estimated]):
 
     @staticmethod
     def groups(field: DataField, values: Array) -> dict[str, Array]:
-        """The quartiles of the first number."""
+        """The quartiles of the first number, or its values if it has as few."""
         first = values.reshape(len(values), -1)[:, 0]
+        if len(distinct := np.unique(first)) <= _QUANTILES:
+            return {format_number(value): first == value for value in distinct}
         edges = np.unique(np.quantile(first, np.linspace(0, 1, _QUANTILES + 1))[1:])
         parts = np.searchsorted(edges, first)
         return {f"≤ {format_number(edge)}": parts == index for index, edge in enumerate(edges)}
