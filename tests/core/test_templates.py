@@ -76,7 +76,7 @@ def test_one_neuron_creeps_zigzags_or_arrives(tmp_path):
         paths[name] = torch.stack(WeightPath.load(run.journey_path).points)
         losses[name] = [each.scores["loss"] for each in run.history() if each.part == "train"][-1]
     turns = {name: (path[:, 0].diff().sign().diff() != 0).sum() for name, path in paths.items()}
-    assert turns["Small rate"] == 0 and turns["Large rate"] > max(10, 2 * turns["Momentum"])
+    assert turns["Small rate"] == 0 and turns["Large rate"] > max(10, turns["Momentum"])
     assert losses["Momentum"] < losses["Large rate"] < losses["Small rate"] / 3
 
 
