@@ -1,13 +1,15 @@
-"""The same networks, data and recipe in other frameworks, as their own tutorials use them.
+"""The same networks, data and recipe in other frameworks, with their documented options for speed.
 
 python -m tests.benchmarks.peers PEER NAME DATA EPOCHS DEVICE RECIPE prints a speed and a loss. The
-speed counts validation and leaves out the first epoch, in which a framework may compile.
+speed counts validation and leaves out the first epoch, in which a framework may compile. Only the
+stock loop is as a tutorial has it.
 """
 
 import json
 import os
 import sys
 import time
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -72,11 +74,14 @@ def loaders_for(name, path, batch_size):
     return DataLoader(train, batch_size, shuffle=True), DataLoader(validation, SCORED_TOGETHER)
 
 
-def torch_parts(name, path, epochs, recipe):
+def torch_parts(name, path, epochs, recipe, device="cpu", is_tuned=True):
     import torch
 
     model, loaders = model_for(name), loaders_for(name, path, recipe["batch_size"])
-    optimiser = torch.optim.AdamW(model.parameters(), weight_decay=recipe["weight_decay"])
+    model.to(device, memory_format=torch.channels_last if is_tuned else torch.contiguous_format)
+    optimiser = torch.optim.AdamW(
+        model.parameters(), weight_decay=recipe["weight_decay"], fused=is_tuned or None
+    )
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser,
         recipe["learning_rate"],
@@ -87,16 +92,21 @@ def torch_parts(name, path, epochs, recipe):
     return model, loaders, optimiser, schedule
 
 
-def stock(name, path, epochs, device, recipe, epoch_ended):
+def stock(name, path, epochs, device, recipe, epoch_ended, is_tuned=False):
     import torch
 
-    model, (train, validation), optimiser, schedule = torch_parts(name, path, epochs, recipe)
-    model, criterion = model.to(device), torch.nn.CrossEntropyLoss()
+    model, loaders, optimiser, schedule = torch_parts(name, path, epochs, recipe, device, is_tuned)
+    criterion, (train, validation) = torch.nn.CrossEntropyLoss(), loaders
+    if is_tuned:
+        train, validation = (Sliced(each, device) for each in loaders)
+    is_mixed, kind = recipe["precision"] == "mixed", device.partition(":")[0]
     for _ in range(epochs):
         model.train()
         for inputs, targets in train:
             optimiser.zero_grad()
-            criterion(model(inputs.to(device)), targets.to(device)).backward()
+            with torch.autocast(kind, torch.bfloat16) if is_mixed else nullcontext():
+                loss = criterion(model(inputs.to(device)), targets.to(device))
+            loss.backward()
             if limit := recipe["clip_gradients"]:
                 torch.nn.utils.clip_grad_norm_(model.parameters(), limit)
             optimiser.step()
@@ -107,7 +117,23 @@ def stock(name, path, epochs, device, recipe, epoch_ended):
                 criterion(model(x.to(device)), y.to(device)).item() * len(x) for x, y in validation
             )
         epoch_ended()
-    return len(train.dataset), total / len(validation.dataset)
+    return len(loaders[0].dataset), total / len(loaders[1].dataset)
+
+
+def tuned(*arguments):
+    """With fused AdamW, channels last, and whole batches taken from tensors on the device."""
+    return stock(*arguments, is_tuned=True)
+
+
+class Sliced:
+    def __init__(self, loader, device):
+        self.tensors, self.size = [e.to(device) for e in loader.dataset.tensors], loader.batch_size
+
+    def __iter__(self):
+        import torch
+
+        x, y = self.tensors
+        return ((x[rows], y[rows]) for rows in torch.randperm(len(x)).split(self.size))
 
 
 def lightning(name, path, epochs, device, recipe, epoch_ended):
@@ -136,6 +162,7 @@ def lightning(name, path, epochs, device, recipe, epoch_ended):
     trainer = lightning.Trainer(
         accelerator=device.partition(":")[0],
         devices=1,
+        precision="bf16-mixed" if recipe["precision"] == "mixed" else "32-true",
         max_epochs=epochs,
         gradient_clip_val=recipe["clip_gradients"] or None,
         logger=False,
@@ -150,6 +177,9 @@ def keras(name, path, epochs, device, recipe, epoch_ended):
     os.environ["KERAS_BACKEND"] = "jax"
     import keras
     from keras import layers
+
+    if recipe["precision"] == "mixed":
+        keras.mixed_precision.set_global_policy("mixed_bfloat16")
 
     def dense(*widths):
         return [*(layers.Dense(n, "relu") for n in widths[:-1]), layers.Dense(widths[-1])]
@@ -191,6 +221,7 @@ def keras(name, path, epochs, device, recipe, epoch_ended):
             rate, recipe["weight_decay"], global_clipnorm=recipe["clip_gradients"] or None
         ),
         keras.losses.SparseCategoricalCrossentropy(from_logits=True),
+        steps_per_execution=32,
     )
     history = model.fit(
         *train,
@@ -212,15 +243,16 @@ def geometric(name, path, epochs, device, recipe, epoch_ended):
     torch.manual_seed(0)
     data = {key: torch.from_numpy(each).to(device) for key, each in np.load(path).items()}
     x, y, edges = functional.normalize(data["x"].float(), p=1), data["y"].long(), data["edge_index"]
-    first, second = model = torch.nn.ModuleList([GCNConv(x.shape[1], 16), GCNConv(16, 7)]).to(
-        device
-    )
+    layers = [GCNConv(x.shape[1], 16, cached=True), GCNConv(16, 7, cached=True)]
+    first, second = model = torch.nn.ModuleList(layers).to(device)
+    places = x.nonzero(as_tuple=True)  # Its dropout skips zeros, as the template's does.
     optimiser = torch.optim.Adam(
-        model.parameters(), recipe["learning_rate"], weight_decay=recipe["weight_decay"]
+        model.parameters(), recipe["learning_rate"], weight_decay=recipe["weight_decay"], fused=True
     )
 
     def loss(part, training):
-        hidden = first(functional.dropout(x, 0.5, training), edges).relu()
+        kept = x.index_put(places, functional.dropout(x[places])) if training else x
+        hidden = first(kept, edges).relu()
         scores = second(functional.dropout(hidden, 0.5, training), edges)
         return functional.cross_entropy(scores[data[part]], y[data[part]])
 
@@ -237,7 +269,7 @@ def geometric(name, path, epochs, device, recipe, epoch_ended):
 if __name__ == "__main__":
     peer, name, path, epochs, device, recipe = sys.argv[1:]
     ends = []
-    run = {each.__name__: each for each in (stock, lightning, keras, geometric)}[peer]
+    run = {each.__name__: each for each in (stock, tuned, lightning, keras, geometric)}[peer]
     count, loss = run(
         name,
         Path(path),

@@ -15,10 +15,16 @@ from statistics import geometric_mean, median
 
 import numpy as np
 
-from tests.benchmarks.common import later_speed, layerloom, parser, unpacked_images
+from layerloom.analysis.analyse import analyse
+from layerloom.storage.project_file import save_project
+from layerloom.training.devices import plan_run
+from layerloom.workflows.starting import new_project
+from tests.benchmarks.common import later_speed, parser, unpacked_images
 from tests.helpers import SHARED, write_csv
 
 EPOCHS = {"tabular-mlp": 3, "mlp": 4, "lenet5": 2, "small-cnn": 2, "lstm": 2, "gru": 2, "gcn": 200}
+_CONTENDING = 0.75  # of the fastest peer's speed; a slower one runs only in the first round
+_RATIOS = "{:.2f}× the fastest peer; with auto {:.2f}×, or {:.2f}× if peers use bfloat16 too"
 
 
 def write_table(path, rows):
@@ -56,56 +62,64 @@ def measured(*arguments):
     return speed, loss, time.perf_counter() - started, usage.ru_maxrss / 1024
 
 
-def compare(name, folder, options):
-    data, project, epochs = (
-        data_for(name, folder, options),
-        folder / f"{name}.layerloom",
-        EPOCHS[name],
-    )
-    layerloom("new", project, "--template", name, "--data", data)
-    os.environ["LAYERLOOM_CACHE"] = str(folder / f"{name} cache")  # so the first round is cold
-    recipe = json.dumps(json.loads(project.read_text())["recipe"])
-    peers = (
-        ["geometric"] if name == "gcn" else ["stock", *filter(find_spec, ("lightning", "keras"))]
-    )
-    commands = {
-        "layerloom": [
-            "layerloom",
-            "train",
-            project,
-            "--epochs",
-            epochs,
-            "--device",
-            options.device,
-            "--json",
-        ],
-        **{
-            p: ["tests.benchmarks.peers", p, name, data, epochs, options.device, recipe]
-            for p in peers
-        },
-    }
-    rounds = [[measured(*each) for each in commands.values()] for _ in range(options.rounds)]
-    speeds = []
-    for side, runs in zip(commands, zip(*rounds, strict=True), strict=True):
-        speed, loss, seconds, megabytes = map(median, zip(*runs, strict=True))
-        speeds.append(speed)
-        print(
-            f"{name}, {side}: {speed:,.0f} samples/s; loss {loss:.3f}; the whole command "
-            f"{seconds:.1f} s ({runs[0][2]:.1f} s cold), {megabytes:,.0f} MB"
+def commands_for(name, folder, options):
+    """By side and precision. bfloat16 is tried only where `auto` chooses it."""
+    data, epochs, commands = data_for(name, folder, options), EPOCHS[name], {}
+    project = new_project(name, data)
+    rows = project.recipe.batch_for(project.data_schema.samples.train)
+    chosen = plan_run(analyse(project), rows, options.device, "auto").precision
+    peers = ["geometric"] if name == "gcn" else ["tuned", *filter(find_spec, options.peers)]
+    for precision in dict.fromkeys(["float32", chosen]):
+        recipe, path = (
+            project.recipe.changed(precision=precision),
+            folder / f"{precision}.layerloom",
         )
-    print(f"{name}: {(ratio := speeds[0] / max(speeds[1:])):.2f}× the fastest peer", flush=True)
-    return ratio
+        save_project(project.replace(recipe=recipe), path)
+        words = "--epochs", epochs, "--device", options.device, "--json"
+        commands["layerloom", precision] = ["layerloom", "train", path, *words]
+        for peer in ["stock", *peers] if precision == "float32" and name != "gcn" else peers:
+            words = peer, name, data, epochs, options.device, recipe.model_dump_json()
+            commands[peer, precision] = ["tests.benchmarks.peers", *words]
+    return commands
+
+
+def compare(name, folder, options):
+    """Over the fastest peer: in float32; and with `auto`, over float32 and over any precision."""
+    commands = commands_for(name, folder, options)
+    os.environ["LAYERLOOM_CACHE"] = str(folder / f"{name} cache")  # so the first round is cold
+    runs = {side: [measured(*command)] for side, command in commands.items()}
+    best = max(
+        each[0][0] for (side, p), each in runs.items() if side != "layerloom" and p == "float32"
+    )
+    for _ in range(1, options.rounds):
+        for side, command in commands.items():
+            if runs[side][0][0] > _CONTENDING * best:
+                runs[side].append(measured(*command))
+    ours, theirs = {}, {}
+    for (side, precision), each in runs.items():
+        speed, loss, seconds, megabytes = map(median, zip(*each, strict=True))
+        fastest = ours if side == "layerloom" else theirs
+        fastest[precision] = max(speed, fastest.get(precision, 0))
+        print(
+            f"{name}, {side}, {precision}: {speed:,.0f} samples/s; loss {loss:.3f}; the whole "
+            f"command {seconds:.1f} s ({each[0][2]:.1f} s cold), {megabytes:,.0f} MB"
+        )
+    exact, auto = ours["float32"], ours.get("mixed", ours["float32"])
+    ratios = exact / theirs["float32"], auto / theirs["float32"], auto / max(theirs.values())
+    print(f"{name}: {_RATIOS.format(*ratios)}", flush=True)
+    return ratios
 
 
 def main():
     options = parser(__doc__)
     options.add_argument("templates", nargs="*", default=[name for name in EPOCHS if name != "gcn"])
+    options.add_argument("--peers", nargs="*", default=["lightning", "keras"])
     options.add_argument("--rounds", type=int, default=3)
     options.add_argument("--images", type=int, help="use only this many of the 60,000")
     options = options.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         ratios = [compare(name, Path(scratch), options) for name in options.templates]
-    print(f"Geometric mean: {geometric_mean(ratios):.2f}×")
+    print(f"Geometric mean: {_RATIOS.format(*map(geometric_mean, zip(*ratios, strict=True)))}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 """Training where torch or a device lacks something."""
 
 import copy
+import json
+import os
 import re
 import subprocess
 import sys
@@ -14,9 +16,12 @@ from packaging.utils import canonicalize_name
 from safetensors.torch import load_file
 from torch import nn
 
+from layerloom.analysis.analyse import analyse
 from layerloom.project.document import Project
 from layerloom.runtime.fit.placing import pool_unevenly_on_cpu, unstack_recurrent_layers
 from layerloom.storage.project_file import load_project
+from layerloom.training import devices
+from layerloom.workflows.templates import load_template
 from tests.helpers import chain, conv, data_at, linear, train, with_recipe
 from tests.processes import Stopper
 
@@ -41,6 +46,30 @@ def test_a_torch_without_torchscript_takes_the_plain_step(cli, usual, monkeypatc
     monkeypatch.delattr(torch._C, name)
     assert cli(*TRAINING, "plain").json["plan"]["step"] == "plain"
     torch.testing.assert_close(load_file("plain/weights.safetensors"), usual, atol=0, rtol=0)
+
+
+@pytest.mark.parametrize("is_native", [False, True])
+@pytest.mark.parametrize(
+    ("template", "gains"),
+    [("small-cnn", True), ("lstm", True), ("tabular-mlp", False), ("conv-autoencoder", False)],
+)
+def test_auto_precision_is_mixed_where_it_is_native_and_gains(
+    monkeypatch, template, gains, is_native
+):
+    monkeypatch.setattr(devices, "has_bfloat16", lambda: is_native)
+    monkeypatch.setattr(devices, "precision_on", lambda device, wish: wish)
+    project = load_template(template)
+    plan = devices.plan_run(analyse(project), 10_000, "cpu", project.recipe.precision)
+    assert plan.precision == ("mixed" if gains and is_native else "float32")
+
+
+@pytest.mark.parametrize("limit", ["ONEDNN_MAX_CPU_ISA=AVX2", "ATEN_CPU_CAPABILITY=default"])
+def test_a_processor_without_avx512_keeps_torchs_kernels_and_float32(cli, pictures, limit):
+    cli("new", "p.layerloom", "--data", pictures, "--template", "lenet5")
+    command = [sys.executable, "-m", "layerloom", *TRAINING, "run", "--epochs", "2"]
+    said = subprocess.check_output(command, env=os.environ | dict([limit.split("=")]))
+    plan = json.loads(said)["plan"]
+    assert (plan["precision"], plan["products"], plan["step"]) == ("float32", "torch", "traced")
 
 
 def test_a_private_module_that_has_gone_stops_no_import(usual):

@@ -22,14 +22,14 @@ from tests.helpers import chain, conv, linear, named, sketch
 OPTIMISERS = ["sgd", "adamw", "rmsprop", "adagrad", "adam"]
 
 
-def stepped(project, kind, recipe, batches):
+def stepped(project, kind, recipe, batches, products="torch"):
     """The losses, and then the weights, buffers and optimiser's state."""
     network = build_network(project)
     use_channels_last(network.module)
     optimiser = make_optimiser(network.module.parameters(), dict(recipe))
-    step = make_step(
-        network, optimiser, RunPlan(device="cpu", threads=1, step=kind, precision=recipe.precision)
-    )
+    precision = "mixed" if recipe.precision == "mixed" else "float32"
+    plan = RunPlan(device="cpu", threads=1, step=kind, precision=precision, products=products)
+    step = make_step(network, optimiser, plan)
     losses = []
     for index, batch in enumerate(batches):
         optimiser.rate.fill_(0.01 / (1 + index))
@@ -83,6 +83,8 @@ def test_mixed_precision_stays_near_float32_and_is_traced_alike(seed):
             (2, 9, 9),
             [conv(6, groups=2), "relu", ("max_pool", {"size": 3, "padding": 1}), "flatten"],
         ),
+        ((3, 8, 11), [conv(4, kernel=4, padding=0, bias=False), "max_pool", "flatten"]),
+        ((1, 9, 9), [conv(4, dilation=2), "max_pool", "flatten"]),
         ((1, 6, 4), [("gru", {"units": 5})]),
         ((1, 6, 4), [("gru", {"units": 3, "layers": 2, "bidirectional": True, "dropout": 0.3})]),
         ((1, 6, 4), [("gru", {"units": 3, "gives": "every step"}), "tanh", ("gru", {"units": 2})]),
@@ -92,6 +94,40 @@ def test_each_rewrite_gives_the_same_gradients(shape, layers):
     project, recipe = chain(sketch(shape), *layers, linear()), Recipe(optimiser="sgd")
     plain, traced = (stepped(project, k, recipe, batches_for(project)) for k in ("plain", "traced"))
     torch.testing.assert_close(traced, plain, atol=1e-5, rtol=1e-5)
+
+
+def test_pooling_a_flat_ground_gives_the_same_gradients():
+    project = chain(sketch((1, 12, 12)), conv(6, kernel=5), "relu", "max_pool", "flatten", linear())
+    batches, recipe = batches_for(project), Recipe(optimiser="sgd")
+    for images, _ in batches:
+        images[..., 3:] = 0.5
+    plain, traced = (stepped(project, kind, recipe, batches) for kind in ("plain", "traced"))
+    torch.testing.assert_close(traced, plain, atol=1e-5, rtol=1e-5)
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this torch has no oneDNN")
+@pytest.mark.parametrize("kind", ["plain", "traced"])
+@pytest.mark.parametrize(
+    "layers",
+    [
+        [linear(9), "relu", linear(700), "flatten"],
+        [("gru", {"units": 7, "bidirectional": True})],
+        [("attention", {"heads": 2, "frozen": True}), ("attention", {"heads": 4}), "global_pool"],
+    ],
+)
+def test_products_through_onednn_give_the_same_gradients(monkeypatch, kind, layers):
+    from layerloom.training.fast import products
+
+    used, original = [], products._linear
+    monkeypatch.setattr(products, "_LEAST_WORK", 1)
+    monkeypatch.setattr(products, "_linear", lambda *given: used.append(1) or original(*given))
+    steps = "gru", {"units": 8, "gives": "every step"}
+    project, recipe = chain(sketch((1, 6, 8)), steps, *layers, linear()), Recipe(optimiser="sgd")
+    usual = stepped(project, "plain", recipe, batches_for(project))
+    assert not used
+    found = stepped(project, kind, recipe, batches_for(project), "onednn")
+    assert used
+    torch.testing.assert_close(found, usual, atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize("template", ["gcn", "gat", "graphsage"])

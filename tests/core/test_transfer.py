@@ -114,7 +114,7 @@ def test_a_frozen_front_runs_once_for_each_sample_and_changes_nothing(
     project = on_pictures(pictures, *FRONT, conv(2), "batch_norm")
     once = load_file(train(project, tmp_path / "once").weights_path)
     assert sum(seen) == 120
-    monkeypatch.setattr(frozen_layers.FrozenFront, "of", lambda *_: None)
+    monkeypatch.setattr(frozen_layers, "_MOST_VALUES", 0)
     always = load_file(train(project, tmp_path / "always").weights_path)
     # A bias before batch norm has no gradient but rounding, which Adam blows up.
     del (
@@ -128,6 +128,33 @@ def test_a_frozen_front_runs_once_for_each_sample_and_changes_nothing(
     assert torch.equal(once["conv1.weight"], build_network(project).module.conv1.weight)
 
 
+def test_frozen_features_are_kept_on_disk_until_what_they_come_from_changes(
+    tmp_path, pictures, monkeypatch
+):
+    seen, tap = [], Network.tap
+    monkeypatch.setattr(Network, "tap", lambda self, x: seen.append(len(x[0])) or tap(self, x))
+    monkeypatch.setattr(frozen_layers, "_LEAST_CACHED_WORK", 0)
+    monkeypatch.setenv("LAYERLOOM_CACHE", str(tmp_path / "cache"))
+
+    def trained(project):
+        seen.clear()
+        run = train(project, tmp_path / f"run{len(list(tmp_path.iterdir()))}")
+        return sum(seen), load_file(run.weights_path)
+
+    project = on_pictures(pictures, *FRONT, conv(2))
+    (first, weights), (again, same) = trained(project), trained(project)
+    assert (first, again) == (120, 0)
+    torch.testing.assert_close(same, weights, atol=0, rtol=0)
+    assert trained(on_pictures(pictures, *FRONT, conv(4)))[0] == 0, "another head"
+    assert trained(with_recipe(project, seed=1))[0] == 120, "other weights"
+    assert trained(on_pictures(pictures, *FRONT[:2], "tanh", FRONT[3], conv(2)))[0] == 120
+    inverted = project.data.replace(images=project.data.images.changed(intensity="logarithm"))
+    assert trained(project.replace(data=inverted))[0] == 120
+    for file in (tmp_path / "cache").rglob("*.sqlite"):
+        file.write_bytes(b"damaged")
+    torch.testing.assert_close(trained(project)[1], weights, atol=0, rtol=0)
+
+
 @pytest.mark.parametrize("noise", ["dropout", "gaussian_noise", "augmentation"])
 def test_nothing_is_kept_after_something_random(tmp_path, pictures, monkeypatch, noise):
     project = on_pictures(pictures, *[noise] * (noise != "augmentation"), *FRONT)
@@ -135,7 +162,7 @@ def test_nothing_is_kept_after_something_random(tmp_path, pictures, monkeypatch,
         flips = project.data.augmentation.changed(flip="both")
         project = project.replace(data=project.data.replace(augmentation=flips))
     usual = load_file(train(project, tmp_path / "usual").weights_path)
-    monkeypatch.setattr(frozen_layers.FrozenFront, "of", lambda *_: None)
+    monkeypatch.setattr(frozen_layers, "_MOST_VALUES", 0)
     torch.testing.assert_close(usual, load_file(train(project, tmp_path / "plain").weights_path))
 
 

@@ -22,6 +22,7 @@ from layerloom.runtime.model.calling import load_weights, save_weights
 from layerloom.runtime.model.sample_request import can_sample
 from layerloom.runtime.model.signature import Signature
 from layerloom.training.custom_package import custom_classes, importing_from, write_package
+from layerloom.training.devices import plan_run
 from layerloom.training.network import Network
 from layerloom.training.starting_weights import starting_weights
 
@@ -113,10 +114,14 @@ def _write_scripts(network: Network, data: DataSettings, folder: Path) -> None:
     # An export is often passed on, so it has neither a user's own data nor its path.
     origin = data.origin
     location = None if isinstance(origin, FileOrigin) else write_built_in(origin, folder).name
+    recipe = network.project.recipe
+    if recipe.precision == "auto":  # train.py has no analysis to choose by.
+        size = recipe.batch_for(network.project.data_schema.samples.train)
+        recipe = recipe.changed(precision=plan_run(network.analysis, size, "cpu", "auto").precision)
     training = {
         "data": location,
         "split": dict(data.split),
-        "recipe": dict(network.project.recipe),
+        "recipe": dict(recipe),
         "start": _START if network.project.start_from else None,
     }
     write_json(folder / "model.json", describe(network) | training)

@@ -4,7 +4,7 @@ from typing import Literal
 
 from layerloom.project.settings import Settings, setting
 
-Precision = Literal["float32", "mixed"]
+Precision = Literal["auto", "float32", "mixed"]
 
 
 class Recipe(Settings):
@@ -59,9 +59,10 @@ class Recipe(Settings):
     )  # fmt: skip
     nesterov: bool = setting(False, "Let SGD look ahead along its momentum.", advanced=True)
     precision: Precision = setting(
-        "float32",
-        "Mixed multiplies in bfloat16 while training, which suits large networks on a recent GPU. "
-        "Weights, scores and predictions stay float32, as does a device without bfloat16.",
+        "auto",
+        "Mixed multiplies in bfloat16 while training; weights, scores and predictions stay "
+        "float32. Auto is mixed where that is faster, for a network that chooses classes from "
+        "anything but measurements.",
         advanced=True,
     )
     seed: int = setting(

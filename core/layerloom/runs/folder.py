@@ -12,7 +12,6 @@ from pydantic import Field, ValidationError
 
 from layerloom.project.document import SUFFIX, Project
 from layerloom.project.locks import LOCK, is_locked
-from layerloom.project.recipe import Precision
 from layerloom.project.settings import Frozen
 from layerloom.runs.findings import Finding
 from layerloom.runs.history import HistoryReader, Record
@@ -28,13 +27,17 @@ _REPORT = "run.json"
 Stored = TypeVar("Stored", bound=Frozen)
 
 
+Products = Literal["torch", "onednn"]
+
+
 class RunPlan(Frozen):
     """Choices that affect the weights. They follow from project, data and machine alone."""
 
     device: str
     threads: int
     step: Literal["plain", "traced", "cuda-graph"]
-    precision: Precision = "float32"
+    precision: Literal["float32", "mixed"] = "float32"
+    products: Products = "torch"  # whose kernels multiply large matrices
 
 
 class Report(Frozen):

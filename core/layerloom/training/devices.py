@@ -8,6 +8,7 @@ import torch
 
 from layerloom.analysis.result import Analysis
 from layerloom.codegen.blocks import every_step
+from layerloom.layers.blocks import LoopUse
 from layerloom.project.graph import CUSTOM
 from layerloom.project.recipe import Precision
 from layerloom.runs.folder import RunPlan
@@ -15,14 +16,19 @@ from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.model.batching import batching_kind
 from layerloom.runtime.model.calling import precision_on
 from layerloom.training.allocator import keep_freed_memory
+from layerloom.training.fast.kernels import best_products
+from layerloom.training.fast.processor import has_bfloat16
 
 _CORES = torch.get_num_threads()
 # In multiply-adds of one forward pass over a batch.
 _WORK_PER_THREAD = 4_000_000
 _LARGEST_TRACED_WORK = 2_000_000_000
 _LARGEST_GRAPHED_WORK = 50_000_000_000
+_LEAST_MIXED_WORK, _LEAST_MIXED_GPU_WORK = 20_000_000, 5_000_000_000
 # These are hundreds of operators on a CPU, and recording them takes as long as so many steps save.
 _UNROLLED, _FEWEST_UNROLLED_STEPS = ("rnn", "gru"), 75
+# On a CPU these are many small products, for which converting takes longer than bfloat16 saves.
+_SLOW_IN_MIXED = (*_UNROLLED, "attention", "cross_attention", "transformer")
 
 
 def available_devices() -> dict[str, str]:
@@ -97,10 +103,13 @@ def plan_run(
     device: str,
     precision: Precision = "float32",
     steps: float = math.inf,
+    after_frozen: Analysis | None = None,
 ) -> RunPlan:
-    work = analysis.multiply_adds * batch_rows
+    """`after_frozen` is all that a step runs, where frozen layers see each sample only once."""
     # Waking a second thread costs more than a small network's whole step.
-    threads = min(_CORES, 1 + work // _WORK_PER_THREAD)
+    threads = min(_CORES, 1 + analysis.multiply_adds * batch_rows // _WORK_PER_THREAD)
+    analysis = after_frozen or analysis
+    work = analysis.multiply_adds * batch_rows
     # A user's own module may do anything, and a batch of graphs has a new size each time.
     types = {each.node.type for each in every_step(analysis.network)}
     batching = batching_kind(analysis.graph_task)
@@ -117,8 +126,31 @@ def plan_run(
     # The layers for graph data work out their sizes from the edges, which capture cannot follow.
     elif repeats and device.startswith("cuda") and batching.by_rows:
         step = "cuda-graph" if work < _LARGEST_GRAPHED_WORK else "plain"
-    precision = precision_on(torch.device(device), precision)
-    return RunPlan(device=device, threads=threads, step=step, precision=precision)
+    # Each operator of a plain step would pay for the choice, and each new shape for its kernel.
+    can_choose = repeats and (step == "traced" or work >= _LARGEST_TRACED_WORK)
+    if precision == "auto":
+        precision = "mixed" if repeats and _gains_from_mixed(analysis, work, device) else "float32"
+    return RunPlan(
+        device=device,
+        threads=threads,
+        step=step,
+        precision=precision_on(torch.device(device), precision),
+        products=best_products(device) if can_choose else "torch",
+    )
+
+
+def _gains_from_mixed(analysis: Analysis, work: int, device: str) -> bool:
+    """bfloat16 has under three digits: enough to choose a class, but not for a measurement."""
+    bindings = [each.plan.binding for each in analysis.network if each.plan.binding]
+    outputs = [each.field for each in bindings if each.distribution]
+    chooses = bool(outputs) and all(each.classes or each.label_names for each in outputs)
+    if not chooses or any(each.field.holds in ("numbers", "series") for each in bindings):
+        return False
+    if device == "cpu":
+        steps = every_step(analysis.network)
+        loses = any(e.node.type in _SLOW_IN_MIXED or isinstance(e.layer, LoopUse) for e in steps)
+        return work >= _LEAST_MIXED_WORK and not loses and has_bfloat16()
+    return work >= _LEAST_MIXED_GPU_WORK
 
 
 def adopt(plan: RunPlan) -> torch.device:

@@ -1,36 +1,69 @@
 """A frozen front part gives the same values in every epoch, so it runs once for each sample."""
 
+from functools import cached_property, partial
+from typing import NamedTuple
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from layerloom.analysis.analyse import analyse
 from layerloom.analysis.result import Analysis, Step
+from layerloom.codegen.blocks import every_step
 from layerloom.data.dataset import Dataset
 from layerloom.layers.base import Family
 from layerloom.layers.terminals import Input
 from layerloom.project.document import Project
 from layerloom.project.graph import CUSTOM, Node
 from layerloom.project.schema import DataField
+from layerloom.runs.folder import RunPlan
 from layerloom.runtime.kinds.text.tokens import without_padding
+from layerloom.runtime.model.batching import batching_for
 from layerloom.runtime.model.calling import Batch, raw_outputs
 from layerloom.runtime.model.source import Array
+from layerloom.training.fast.kernels import multiplying_with
+from layerloom.training.feature_cache import FeatureCache, Features
 from layerloom.training.network import Network, build_network
 from layerloom.training.starting_weights import terminals_by_node
 
 _MOST_VALUES = 2**29
 # Multiply-adds in one pass of the front part.
-_WORK = {"cpu": 2 * 10**9, "cuda": 10**11, "mps": 2 * 10**10}
+_WORK = {"cpu": 15 * 10**9, "cuda": 10**11, "mps": 2 * 10**10}
+_LEAST_CACHED_WORK = 10**7  # for one sample
 _MOST_TOGETHER = 256
 _TINY = 1e-30
 _KEPT = "\nkept "  # begins a field's name, as no column's can
 
 
+class Cut(NamedTuple):
+    """A network in two parts."""
+
+    front: list[Step]
+    ends: list[str]  # the nodes of the front that feed the rest
+    rest: Project  # with an Input in place of each of those
+
+
+def cut_at_front(network: Network, dataset: Dataset) -> Cut | None:
+    """If it has frozen layers whose values can be kept."""
+    analysis, signature = network.analysis, network.signature
+    batching = batching_for(signature, dataset.fields)
+    if signature.phases or batching.in_patches or not batching.by_rows:
+        return None
+    front, ends = _front(analysis)
+    size = sum(analysis.steps[end].plan.output.size for end in ends)
+    has_weights = any(analysis.steps[each].plan.parameters for each in front)
+    if not has_weights or size * batching.count > _MOST_VALUES:
+        return None
+    rest = _without(network.project, analysis, front, ends)
+    steps = [step for step in analysis.network if step.node.id in front]
+    return None if analyse(rest).errors else Cut(steps, ends, rest)
+
+
 class FrozenFront:
-    def __init__(self, network: Network, dataset: Dataset, ends: list[str], rest: Project) -> None:
-        """`rest` has an Input in place of each of the front's `ends`."""
-        self._network, self._fields = network, dataset.fields
-        self._device = next(network.module.parameters()).device
+    def __init__(self, network: Network, dataset: Dataset, cut: Cut, plan: RunPlan) -> None:
+        self._network, self._fields, self._cut, self._plan = network, dataset.fields, cut, plan
+        self._device, (_, ends, rest) = torch.device(plan.device), cut
+        self._work = sum(step.plan.multiply_adds for step in cut.front)
         with torch.random.fork_rng([]):
             self._rest = build_network(rest, blank=True)
         self._share_weights()
@@ -50,19 +83,6 @@ class FrozenFront:
             end: torch.zeros(count, *steps[end].plan.output.shape, device=self._device)
             for end in ends
         }
-
-    @classmethod
-    def of(cls, network: Network, dataset: Dataset) -> "FrozenFront | None":
-        analysis, inputs = network.analysis, network.signature.inputs
-        if network.signature.phases:
-            return None
-        front, ends = _front(analysis)
-        size = sum(analysis.steps[end].plan.output.size for end in ends)
-        has_weights = any(analysis.steps[each].plan.parameters for each in front)
-        if not has_weights or size * len(dataset.fields[inputs[0].field]) > _MOST_VALUES:
-            return None
-        rest = _without(network.project, analysis, front, ends)
-        return None if analyse(rest).errors else cls(network, dataset, ends, rest)
 
     def arguments(self, rows: Array, batch: Batch) -> Batch:
         """The batch for the rest of the network: kept values in place of what led to them."""
@@ -87,7 +107,7 @@ class FrozenFront:
             shares = np.mean([(self._fields[name] != 0).mean(1) for name in self._texts], axis=0)
         order, groups = np.argsort(-shares, kind="stable"), []
         while len(order):
-            work = max(1, self._network.analysis.multiply_adds * shares[order[0]])
+            work = max(1, self._work * shares[order[0]])
             size = min(_MOST_TOGETHER, max(1, int(_WORK[self._device.type] // work)))
             groups.append(order[:size])
             order = order[size:]
@@ -98,14 +118,40 @@ class FrozenFront:
         values = without_padding(values) if field in self._texts else values
         return torch.from_numpy(values).to(self._device)
 
+    @cached_property
+    def _cache(self) -> FeatureCache | None:
+        """Not made before it is needed, since a run's weights may be loaded late."""
+        network, steps = self._network, list(every_step(self._cut.front))
+        if self._work < _LEAST_CACHED_WORK or any(step.node.type == CUSTOM for step in steps):
+            return None
+        names, module = network.source.taps().submodules, network.module
+        owners = (names[step.node.id] for step in self._cut.front if step.node.id in names)
+        weights = [e for name in owners for e in module.get_submodule(name).state_dict().values()]
+        scaling = [module.get_buffer(n) for each in network.signature.inputs for n in each.buffers]
+        steps += [each for each in network.analysis.network if not each.wires]
+        drawing = [
+            (e.node.id, e.node.settings, e.wires, e.plan.module, e.plan.call, e.plan.definition)
+            for e in steps
+        ]
+        kernels = self._plan.device, self._plan.threads, self._plan.products
+        return FeatureCache(repr((drawing, self._cut.ends, kernels)), [*weights, *scaling])
+
     @torch.no_grad()
+    def _tapped(self, inputs: list[Tensor]) -> Features:
+        module, was_training = self._network.module, self._network.module.training
+        module.eval()
+        with multiplying_with(self._plan.products):
+            found = self._network.tap(inputs)
+        module.train(was_training)
+        return {end: found[end] for end in self._cut.ends}
+
     def _compute(self, rows: Array) -> None:
-        network, was_training = self._network, self._network.module.training
-        network.module.eval()
-        found = network.tap([self._given(each.field, rows) for each in network.signature.inputs])
-        network.module.train(was_training)
+        network = self._network
+        inputs = [self._given(each.field, rows) for each in network.signature.inputs]
+        tapped = partial(self._tapped, inputs)
+        found = self._cache.of(inputs, tapped) if self._cache else tapped()
         for end, values in self._values.items():
-            kept = found[end]
+            kept = found[end].to(self._device)
             if padding := network.analysis.steps[end].plan.output.padding:
                 # The rest takes a step that is all zeros for padding, so no other may be.
                 is_real = self._given(padding, rows)[..., None] != 0

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
 from typing import Any
 
@@ -14,6 +15,7 @@ from layerloom.runtime.model.source import Array
 from layerloom.scoring.evaluation import Evaluation
 from layerloom.scoring.target import Rival, Target
 from layerloom.training.corruption import Corruption
+from layerloom.training.fast.kernels import multiplying_with
 from layerloom.training.fast.traced import Traced
 from layerloom.training.frozen_layers import KnownRows, outputs_for
 from layerloom.training.session import Session
@@ -40,7 +42,8 @@ class Scorer:
         self._corruption = Corruption.of(session.network)
         self._traced = None
         if session.plan.step == "traced":
-            self._traced = Traced(lambda b: self._measure(b, session.targets), session.network)
+            measure = partial(self._measure, targets=session.targets)
+            self._traced = Traced(measure, session.network, session.plan.products)
 
     @torch.no_grad()
     def evaluate(
@@ -63,12 +66,13 @@ class Scorer:
                 for target, rival in zip(targets, rivals, strict=True)
             ]
         batches = session.batches.each(rows, sizes)
-        measured = [
-            self._traced(batch)
-            if self._traced and not (rivals or detailed or isinstance(batch, KnownRows))
-            else self._measure(batch, targets, rivals, len(rows) if detailed else 0)
-            for batch in (self._corruption.each(batches) if self._corruption else batches)
-        ]
+        with multiplying_with(session.plan.products if session.plan.step == "plain" else "torch"):
+            measured = [
+                self._traced(batch)
+                if self._traced and not (rivals or detailed or isinstance(batch, KnownRows))
+                else self._measure(batch, targets, rivals, len(rows) if detailed else 0)
+                for batch in (self._corruption.each(batches) if self._corruption else batches)
+            ]
         losses, *parts = (torch.cat(each).cpu().numpy() for each in zip(*measured, strict=True))
         remaining = iter(parts)
         outcomes = {

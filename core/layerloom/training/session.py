@@ -17,7 +17,7 @@ from layerloom.scoring.kinds import kind_for
 from layerloom.scoring.target import Target
 from layerloom.training.batches import Seeds, batches_for
 from layerloom.training.devices import adopt
-from layerloom.training.frozen_layers import FrozenFront, KnownRows
+from layerloom.training.frozen_layers import FrozenFront, KnownRows, cut_at_front
 from layerloom.training.network import Network
 
 
@@ -44,8 +44,8 @@ class Session:
         self.module = place(network.module, self.device)
         self.batching = batching_for(network.signature, dataset.fields)
         self.batches: Batches = batches_for(dataset, self.batching, self.device)
-        repeats_samples = self.batching.by_rows and not self.batching.in_patches
-        front = FrozenFront.of(network, dataset) if repeats_samples else None
+        cut = cut_at_front(network, dataset)
+        front = cut and FrozenFront(network, dataset, cut, plan)
         self.keeps_front = front is not None  # The first epoch then takes far the longest.
         if front:
             self.batches = _WithRows(self.batches, front, bool(dataset.encoding.augmentation))

@@ -2,16 +2,17 @@
 
 from collections import Counter
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 import torch
 from torch import Tensor
 
-from layerloom.runs.folder import RunPlan
+from layerloom.runs.folder import Products, RunPlan
 from layerloom.runtime.fit.optimisers import Optimiser
 from layerloom.runtime.fit.phases import Phases
 from layerloom.runtime.model.calling import Batch, in_precision, loss_of, raw_outputs
 from layerloom.training.fast.fused import FusedOptimiser, make_optimiser
+from layerloom.training.fast.kernels import multiplying_with
 from layerloom.training.fast.traced import Traced
 from layerloom.training.frozen_layers import FrozenFront, KnownRows
 from layerloom.training.network import Network
@@ -50,9 +51,11 @@ def make_step(network: Network, optimiser: Optimiser | Phases, plan: RunPlan) ->
         if network.obstacle:
             return plain
         if plan.step == "traced":
-            traced = Traced(lambda batch: (plain(batch),), network)
+            traced = Traced(lambda batch: (plain(batch),), network, plan.products)
             return lambda batch: traced(batch)[0]
-        return _Graphed(plain) if plan.step == "cuda-graph" else plain
+        if plan.step == "cuda-graph":
+            return _Graphed(plain)
+        return partial(_with_products, plain, plan.products)
 
     def step(batch: Batch) -> Tensor:
         if not isinstance(batch, KnownRows):
@@ -60,6 +63,11 @@ def make_step(network: Network, optimiser: Optimiser | Phases, plan: RunPlan) ->
         return step_after(batch.front)(batch.front.arguments(batch.rows, batch))
 
     return step
+
+
+def _with_products(step: Step, products: Products, batch: Batch) -> Tensor:
+    with multiplying_with(products):
+        return step(batch)
 
 
 class _Graphed:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from layerloom.analysis.analyse import analyse
 from layerloom.data.advice.notes import require_answers
 from layerloom.data.loading import load_dataset
 from layerloom.project.document import Project
@@ -11,6 +12,7 @@ from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.model.batching import batching_for
 from layerloom.runtime.model.encoding import Encoding
 from layerloom.training.devices import choose_device, plan_run
+from layerloom.training.frozen_layers import cut_at_front
 from layerloom.training.network import build_network
 from layerloom.training.ranks import ALONE, Ranks
 from layerloom.training.session import Session
@@ -46,7 +48,10 @@ def open_session(
         batch = epoch[: project.recipe.batch_for(len(epoch))]
         rows = len(batching.inputs(batch)[network.signature.arguments[0]])
         steps = project.recipe.epochs * len(epoch) / len(batch)
-        plan = plan or plan_run(network.analysis, rows, device, project.recipe.precision, steps)
+        if not plan:
+            cut = None if dataset.encoding.augmentation else cut_at_front(network, dataset)
+            precision, rest = project.recipe.precision, analyse(cut.rest) if cut else None
+            plan = plan_run(network.analysis, rows, device, precision, steps, rest)
         return Session(network, dataset, ranks.plan(plan))
 
 

@@ -41,9 +41,9 @@ class _Steps(torch.autograd.Function):
         steps, batch, units = len(gates), *first.shape
         states = gates.new_empty(steps + 1, batch, units)
         states[0] = first
-        kept, minus_one = [], gates.new_full((), -1)
+        kept, minus_one, turned = [], gates.new_full((), -1), weight.T.contiguous()
         for step in range(steps):
-            recalled = torch.addmm(bias, states[step], weight.T)
+            recalled = torch.addmm(bias, states[step], turned)
             both = torch.add(gates[step, :, units:], recalled[:, : 2 * units]).sigmoid_()
             reset, update, recalled = both[:, :units], both[:, units:], recalled[:, 2 * units :]
             # This is tanh, which torch computes several times more slowly than a sigmoid.
@@ -69,7 +69,7 @@ class _Steps(torch.autograd.Function):
             _through_sigmoid((states[step] - new).mul_(of_state), update, grad_input=of_update)
             _through_sigmoid(of_new * recalled, reset, grad_input=of_reset)
             torch.mul(of_new, reset, out=of_recalled)
-            of_state = carried.addmm_(slopes[step, :, units:], ctx.weight)
+            of_state = torch.addmm(carried, slopes[step, :, units:], ctx.weight)
         of_recall = slopes.flatten(0, 1)[:, units:]
         of_gates = slopes[..., : 3 * units]
         return of_gates, of_state, of_recall.T @ states[:-1].flatten(0, 1), of_recall.sum(0)

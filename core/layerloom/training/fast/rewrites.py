@@ -12,8 +12,10 @@ from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
 from layerloom.training.fast.gru import gru
+from layerloom.training.fast.pooled_convolution import gains_from_product, pooled_convolution
 from layerloom.training.fast.sparse import sparse_linear
 
+_PLAIN_POOL = {"padding": 0, "dilation": 1, "ceil_mode": False, "return_indices": False}
 _DENSEST = 0.1
 _FEWEST_SPARSE_VALUES = 100_000
 
@@ -40,7 +42,7 @@ class Rewrites(TorchFunctionMode):
             return result
         result = function(*args, **kwargs)
         is_plain = kwargs.keys() <= {"inplace"} and not kwargs.get("inplace")
-        if is_plain and function in (functional.relu, Tensor.index_put):
+        if is_plain and function in (functional.relu, functional.conv2d, Tensor.index_put):
             self._origins[id(result)] = result, function, args
         return result
 
@@ -48,14 +50,20 @@ class Rewrites(TorchFunctionMode):
         _, maker, args = self._origins.get(id(tensor), (None, None, ()))
         return args if maker is function else ()
 
-    def _max_pool(self, x: Tensor, *args: Any, **kwargs: Any) -> Tensor | None:
+    def _max_pool(self, x: Tensor, size: Any, *args: Any, **options: Any) -> Tensor | None:
         """ReLU and the maximum commute, and pooling first leaves ReLU a quarter of the values."""
-        rectified = self._made_by(x, functional.relu)
-        return (
-            functional.relu(functional.max_pool2d(rectified[0], *args, **kwargs))
-            if rectified
-            else None
-        )
+        if rectified := self._made_by(x, functional.relu):
+            pooled = self._max_pool(rectified[0], size, *args, **options)
+            if pooled is None:
+                pooled = functional.max_pool2d(rectified[0], size, *args, **options)
+            return functional.relu(pooled)
+        halves = size == 2 and not args and options.get("stride") in (None, 2)
+        is_plain = all(each == _PLAIN_POOL.get(name, each) for name, each in options.items())
+        match self._made_by(x, functional.conv2d):
+            case images, weight, bias, (1, 1), (int(down), int(across)), (1, 1), 1:
+                if halves and is_plain and gains_from_product(weight) and not images.requires_grad:
+                    return pooled_convolution(images, weight, bias, (down, across))
+        return None
 
     def _linear(self, x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor | None:
         is_large = x.dim() == 2 and x.numel() >= _FEWEST_SPARSE_VALUES and not x.requires_grad
@@ -88,12 +96,15 @@ class Rewrites(TorchFunctionMode):
         bidirectional: bool,
         batch_first: bool,
     ) -> tuple[Tensor, Tensor] | None:
-        if _is_mixed() or not (has_biases and batch_first):
+        if not (has_biases and batch_first):
             return None
-        states, last = gru(x.transpose(0, 1), first, weights, dropout * training, 1 + bidirectional)
+        # Its products are so small that converting to bfloat16 would cost what it saves.
+        with torch.autocast("cpu", enabled=False):
+            x, share = x.float().transpose(0, 1), dropout if training else 0.0
+            states, last = gru(x, first.float(), weights, share, 1 + bidirectional)
         return states.transpose(0, 1), last
 
 
 def _is_mixed() -> bool:
-    """The hand-written backward passes are for float32."""
+    """The sparse layer's backward pass is for float32."""
     return torch.is_autocast_enabled("cpu")

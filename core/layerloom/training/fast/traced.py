@@ -5,7 +5,9 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor
 
+from layerloom.runs.folder import Products
 from layerloom.runtime.model.calling import Batch
+from layerloom.training.fast.kernels import multiplying_with
 from layerloom.training.fast.tape import Untraceable
 from layerloom.training.network import Network
 
@@ -15,9 +17,10 @@ _MOST_SHAPES = 8
 
 
 class Traced:
-    def __init__(self, function: Function, network: Network) -> None:
+    def __init__(self, function: Function, network: Network, products: Products = "torch") -> None:
         """`function` takes a batch for the network, and may change its weights."""
         self._function, self._network, self._shared = function, network, network.signature.shared
+        self._products = products
         # Whatever follows from the shared arguments alone is computed once.
         inputs = (each for each in network.signature.inputs if each.name in self._shared)
         self._scaling = [network.module.get_buffer(n) for each in inputs for n in each.buffers]
@@ -37,7 +40,8 @@ class Traced:
         batch = {name: each.detach() for name, each in batch.items()}
         fixed = [batch[name] for name in self._shared] + self._scaling
         recording = Recording(list(batch.values()), fixed)
-        with recording, Rewrites(lambda tensor: recording.slot(tensor).is_fixed):
+        rewrites = Rewrites(lambda tensor: recording.slot(tensor).is_fixed)
+        with recording, multiplying_with(self._products), rewrites:
             results = self._function(batch)
         try:
             self._replays[key] = recording.compiled(results)
