@@ -22,6 +22,7 @@ _RAMPS = {
     "image": ("#000000", "#ffffff"),
 }
 _MIXTURE_OPACITY = 130
+_HEADING_LETTERS = 1.7  # A long heading is lower, so that it fits above its tile.
 _CONTOURS, _CONTOURED_SIDE = 14, 720
 _HEADING_SHARE, _INPUT_SHARE = 0.24, 0.3  # of a tile's width, and of the sheet's
 
@@ -80,8 +81,10 @@ class Sheet:
         count, group = len(tiles.pictures), tiles.group
         self._zoom = math.ceil(16 / max(height, width))  # or a gap would be as wide as a value
         self._size = height * self._zoom, width * self._zoom
-        gap = max(1, self._size[1] // (8 if tiles.headings else 24), self._zoom // 2)
-        self.heading_height = math.ceil(_HEADING_SHARE * self._size[1]) if tiles.headings else 0
+        gap = max(1, self._size[1] // 24, self._zoom // 2, 2 if tiles.headings else 0)
+        letters = max(map(len, tiles.headings), default=0)
+        heading_share = min(_HEADING_SHARE, _HEADING_LETTERS / letters) if letters else 0
+        self.heading_height = math.ceil(heading_share * self._size[1])
         self._pitch = self._size[0] + gap + self.heading_height, self._size[1] + gap
         self._spacing = 4 * gap * (group > 1)
         share = _INPUT_SHARE if tiles.fields else 0

@@ -14,8 +14,7 @@ def marks(sheet: Sheet, pointer: Point | None = None) -> Iterator[Shape]:
     tiles, strip = sheet.tiles, sheet.heading_height
     for index, heading in enumerate(tiles.headings):
         area = Area(*sheet.area(index))
-        size = min(_TYPE_SHARE * strip, 1.7 * area.width / max(map(len, tiles.headings)))
-        yield Text((area.left, area.top - 0.45 * strip), heading, size, align="left")
+        yield Text((area.left, area.top - 0.45 * strip), heading, _TYPE_SHARE * strip, align="left")
     for index, kernels in enumerate(tiles.kernels):
         area = Area(*sheet.area(index))
         side = min(0.8 * strip, 0.19 * area.width)

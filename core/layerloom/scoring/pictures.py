@@ -34,10 +34,11 @@ def tried_pictures(target: Target[Any], tried: Tried) -> Tiles:
 
 
 def in_rows(title: str, caption: str, groups: Sequence[Sequence[Picture]]) -> Tiles:
-    """Smaller pictures are padded to the size of the largest."""
+    """Each under its label. Smaller pictures are padded to the size of the largest."""
     pictures = [each for group in groups for each in group]
     size = np.max([each.values.shape[:2] for each in pictures], axis=0)
-    return Tiles(title, caption, [_padded(each, size) for each in pictures], len(groups[0]))
+    padded, headings = [_padded(each, size) for each in pictures], [e.label for e in pictures]
+    return Tiles(title, caption, padded, len(groups[0]), headings=headings)
 
 
 def _padded(picture: Picture, size: Array) -> Picture:
