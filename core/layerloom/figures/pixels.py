@@ -22,7 +22,7 @@ _RAMPS = {
     "image": ("#000000", "#ffffff"),
 }
 _MIXTURE_OPACITY = 130
-_HEADING_LETTERS = 1.7  # A long heading is lower, so that it fits above its tile.
+_HEADING_LETTERS = 1.4  # A long heading is lower, so that it fits above its tile.
 _CONTOURS, _CONTOURED_SIDE = 14, 720
 _HEADING_SHARE, _INPUT_SHARE = 0.24, 0.3  # of a tile's width, and of the sheet's
 

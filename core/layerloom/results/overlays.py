@@ -29,8 +29,7 @@ def worst_overlays(probed: ProbedNetwork, target: Target[Any], evaluation: Evalu
     score, values = next(iter(target.columns(outcome, order).items()))
     shown = (names[row].rpartition("/")[2] if names else f"sample {row + 1:,}" for row in rows)
     listing = ", ".join(f"{value} in {name}" for name, value in zip(shown, values, strict=True))
-    parts = ", ".join(each.label for each in groups[0])
-    return in_rows("Worst images first", f"{parts}; {score} {listing}", groups)
+    return in_rows("Worst images first", f"{score} {listing}", groups)
 
 
 def _worst_tile(whole: WholeImages, target: Target[Any], row: int) -> list[Picture]:

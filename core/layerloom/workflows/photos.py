@@ -52,6 +52,14 @@ def pretrained_or(
     return with_remark(f"This is {_SMALL_CNN}. {problem}", otherwise())
 
 
+def without_chosen_size(settings: DataSettings, suggested: Project | None) -> DataSettings:
+    """The size that suited the pretrained network would keep masks from their full size."""
+    chosen = suggested.data if suggested and suggested.start_from else None
+    if chosen and chosen.images.size == settings.images.size:
+        return settings.replace(images=settings.images.replace(size="auto"))
+    return settings
+
+
 def side_for(project: Project, count: int, stored_side: int) -> int:
     """The largest at which the frozen layers, which see each photo once, take a few minutes."""
     image = project.data_schema.fields[0]

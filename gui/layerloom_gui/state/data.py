@@ -23,6 +23,7 @@ from layerloom.runs.relocating import follow_data, lost_data
 from layerloom.runtime.base.progress import Cancelled, reporting_to
 from layerloom.workflows.data_choices import needs_another_network
 from layerloom.workflows.fitting import data_at, file_origin, with_data
+from layerloom.workflows.photos import without_chosen_size
 from layerloom.workflows.previewing import thumbnails
 from layerloom.workflows.starting import new_project, suggested_project
 from layerloom_gui.state.editor import Editor
@@ -104,6 +105,7 @@ class DataState(QObject):
         """
         before = self.dataset if self.is_suggested else None
         suggest = suggest or bool(self.attempt and not self._editor.project.graph.nodes)
+        afresh = without_chosen_size(settings, self._suggested)
         lost, path = lost_data(self._editor.project), self._editor.path
         # Generating by class has the same fields as classifying.
         turns = self.settings and (settings.task == "generate") != (
@@ -122,7 +124,7 @@ class DataState(QObject):
                 found = replace(found, has_moved_runs=True)
             is_outdated = before and (turns or needs_another_network(before, found.dataset))
             if suggest or is_outdated:
-                project = suggested_project(settings)
+                project = suggested_project(afresh)
                 assert project.data
                 return replace(_read(project.data), suggestion=project)
             return found

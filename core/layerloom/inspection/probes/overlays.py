@@ -27,7 +27,7 @@ _LEVELS = 4
 
 def masks(probed: ProbedNetwork, watch: Watch) -> Tiles:
     groups = drawn_answers(probed, probed.session.targets[0], probed.rows(watch.sample, _MASKS))
-    return in_rows("Overlays", ", ".join(each.label for each in groups[0]), groups)
+    return in_rows("Overlays", "", groups)
 
 
 def drawn_answers(probed: ProbedNetwork, target: Target[Any], rows: Array) -> list[list[Picture]]:

@@ -201,10 +201,16 @@ class Images(Kind):
 
     def fits_same_network(self, old: Dataset, new: Dataset) -> bool:
         """A network for images takes another size or other classes as it is."""
-        return len(old.schema.fields) == len(new.schema.fields)
+        olds, news = (list(map(type, each.encoding.fields.values())) for each in (old, new))
+        return olds == news and _is_unsettled(old) == _is_unsettled(new)
 
 
 KIND = Images()
+
+
+def _is_unsettled(dataset: Dataset) -> bool:
+    """Until it is known what is to be learned, no pretrained network is worth a download."""
+    return any(each.blocks for each in dataset.questions)
 
 
 def _are_photos(dataset: Dataset) -> bool:
@@ -214,7 +220,8 @@ def _are_photos(dataset: Dataset) -> bool:
     is_on_scale = form.depth == 8 or form.intensity != "as stored"
     are_small_ones = form.channels == 3 and len(dataset.splits.train) >= _FEWEST_SMALL_PHOTOS
     least = _SMALLEST_IN_COLOUR if are_small_ones else _SMALLEST_PHOTO
-    return form.channels in (1, 3) and is_on_scale and side >= least
+    is_suited = form.channels in (1, 3) and is_on_scale and side >= least
+    return is_suited and not _is_unsettled(dataset)
 
 
 def _unused_notes(images: FoundImages, settings: DataSettings, *, has_target: bool) -> list[str]:

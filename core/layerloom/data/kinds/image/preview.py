@@ -6,6 +6,7 @@ from layerloom.data.dataset import Dataset
 from layerloom.data.kinds.base import Augment, Thumbnail
 from layerloom.runtime.fit.splits import epoch_order
 from layerloom.runtime.kinds.image.decoding import STEPS_PER_BYTE
+from layerloom.runtime.kinds.image.encoders import PatchEncoder
 from layerloom.runtime.kinds.image.form import ImageForm
 from layerloom.runtime.model.source import Array
 
@@ -22,7 +23,8 @@ def thumbnails(dataset: Dataset, augment: Augment) -> tuple[list[Thumbnail], str
     least, most = (
         float(e) * (STEPS_PER_BYTE if is_16 else 1) for e in (images.min(), images.max())
     )
-    panels, shown = [images], [f"As read, with values from {least:.5g} to {most:.5g}"]
+    what = "A patch of each image" if isinstance(form, PatchEncoder) else "As read"
+    panels, shown = [images], [f"{what}, with values from {least:.5g} to {most:.5g}"]
     if dataset.encoding.augmentation:
         panels.append(augment(images))
         shown.append("augmented")
