@@ -2,12 +2,15 @@
 
 import numpy as np
 import pytest
+from PIL import Image
 from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QMessageBox
 
 from layerloom.workflows.labelling import features
 from layerloom.workflows.labelling.suggestions import normalised
 from layerloom_gui.labelling import dialog
 from layerloom_gui.labelling.dialog import LabelDialog
+from tests.gui.test_views import begin
 from tests.helpers import with_recipe
 
 
@@ -50,7 +53,23 @@ def test_keys_relabel_and_exclude_and_the_project_can_undo(user, pictures):
     assert user.editor.project == before
 
 
+def test_the_gallery_shows_the_files_and_not_what_the_network_gets(user, tmp_path):
+    (folder := tmp_path / "wide").mkdir()
+    for number in range(12):
+        stripes = np.tile(np.uint8([0, 255 - number]), (100, 100))
+        Image.fromarray(stripes).save(folder / f"{number}.png")
+    gallery = gallery_of(user, folder)
+    assert gallery.work.as_read(0).values.shape == (64, 64)
+    user.wait_until(lambda: gallery.images.thumbnails.image(0).size().toTuple() == (200, 100))
+    user.press("Done", gallery)
+
+
 def test_the_worst_mistakes_open_in_the_gallery(user, pictures):
+    begin(user, "regression", epochs=1)  # Its worst mistakes have no images to relabel.
+    user.train()
+    user.workspace.bring_up(user.workspace.results)
+    user.wait_until(lambda: "worst" in user.workspace.results.cards)
+    user.answers = [QMessageBox.StandardButton.Discard]
     for each in sorted((pictures / "boot").iterdir())[::3]:
         each.rename(pictures / "shirt" / each.name)
     user.window.files.start_from(pictures)
@@ -81,10 +100,12 @@ def test_suggestions_are_no_labels_until_they_are_accepted(user, pictures, tmp_p
     user.wait_until(lambda: gallery.images.suggestions)
     assert len(gallery.work.settings.labels["label"]) == 12
     assert (np.diff(gallery.images.suggestions.lead[gallery.images.rows[:108]]) >= 0).all()
+    gallery.work.label([0], [wrong := next(each for each in truth if each != truth[0])])
     gallery.grid.selectAll()
     user.qtbot.keyClick(gallery.grid, Qt.Key.Key_Return)
     user.press("Done", gallery)
     user.settle()
     dataset = user.window.data.dataset
+    assert dataset.class_name(0) == wrong  # Accepting them all overrules no label.
     assert np.mean([dataset.class_name(row) == each for row, each in enumerate(truth)]) > 0.85
     assert not user.editor.analysis.errors and not user.editor.analysis.reconstructs

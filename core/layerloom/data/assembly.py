@@ -44,7 +44,14 @@ def assembled(kind: Kind, draft: Draft, found: Found) -> Dataset:
         dataset,
         notes=[each for each in said if not isinstance(each, Question)],
         questions=sorted(questions, key=lambda each: not each.blocks),
-        facts=FileFacts(is_text, tuple(found.reader.sheets), reading.axes, draft.rows, draft.side),
+        facts=FileFacts(
+            is_text,
+            tuple(found.reader.sheets),
+            reading.axes,
+            draft.rows,
+            draft.side,
+            draft.image_paths,
+        ),
     )
 
 

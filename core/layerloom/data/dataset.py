@@ -55,6 +55,7 @@ class FileFacts:
     axes: str = ""
     rows: Rows = "auto"  # what a table's rows were taken as, if they could be anything else
     side: int = 0  # of images as they are stored, the usual length of the shorter one
+    image_paths: tuple[str, ...] = ()  # for each sample, if it is an image file
 
 
 @dataclass(frozen=True, eq=False)

@@ -149,7 +149,9 @@ def suitable(structure: Structure) -> list[str]:
 def usual(structure: Structure) -> list[str]:
     """The views that open by themselves."""
     offered = suitable(structure)
-    telling = [name for name in _TELLING if name in offered][:2]
+    # Between the hundreds of patches of an image, attention is too fine to read at a glance.
+    passed_over = ["attention"] if structure.reads_images else []
+    telling = [name for name in _TELLING if name in offered and name not in passed_over][:2]
     if "decoder" in telling or (structure.answer and not structure.outputs):
         telling.append("latent")
     chosen = ["loss", *telling, "gradients", "score", "feature-maps"][:_MOST_OPEN]

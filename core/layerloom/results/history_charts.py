@@ -150,4 +150,4 @@ def _axis(score: str, look: Look) -> Axis:
 
 def _title(score: str) -> str:
     label = metric_label(score)
-    return label[0].upper() + label[1:]
+    return label if label[1:2].isupper() else label[0].upper() + label[1:]  # as mAP is spelled

@@ -45,7 +45,10 @@ def pretrained_or(
         recipe = project.recipe
         epochs = max(_FEWEST_EPOCHS, _HEAD_STEPS * recipe.batch_for(count) // count)
         project = project.replace(recipe=recipe.changed(epochs=min(epochs, recipe.epochs)))
-        remark = f"{project.title}, frozen, with a new head that learns your classes."
+        remark = (
+            f"{project.title}, with a new head that learns your classes. The rest is frozen "
+            "until you fine-tune it."
+        )
         return with_remark(remark, with_data(project, pinned(settings, dataset), dataset.schema))
     if problem is None:
         return otherwise()

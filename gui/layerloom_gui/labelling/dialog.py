@@ -89,6 +89,7 @@ class LabelDialog(QDialog):
         """However it is closed, the labels are kept. The project's Undo takes them back."""
         self._keeper.stop()
         self.suggesting.close()
+        self.images.thumbnails.close()
         if self.work.can_undo or self._editor.project.data != self._first_settings:
             self._keep()  # first, in case the data cannot be read with them
             self._data.change(self.work.settings, suggest=self.work.gains_target)
@@ -151,7 +152,7 @@ class LabelDialog(QDialog):
 
     def _shown_rows(self) -> Array:
         work, found, wanted = self.work, self.images.suggestions, self.of_class.currentData()
-        is_open = (work.codes < 0) & ~work.is_excluded
+        is_open = work.is_open
         masks = {_UNLABELLED: is_open, _CHANGED: work.is_changed, _EXCLUDED: work.is_excluded}
         is_shown = masks.get(wanted, (work.taught == wanted) | (wanted in (_ALL, _GIVEN)))
         if (part := self.of_part.currentData()) != _ALL:
@@ -185,7 +186,9 @@ class LabelDialog(QDialog):
             self.suggesting.load,
             self.suggesting.features is not None,
         )
-        text = f"{len(self.images.rows):,} of {counted(len(work.names), 'image')}. {_HELP}"
+        shown = f"{len(self.images.rows):,} of {counted(len(work.names), 'image')}"
+        waiting = f"; {count:,} without a label" if (count := work.is_open.sum()) else ""
+        text = f"{shown}{waiting}. {_HELP}"
         if load:
             text = load.doing + ("…" if load.share is None else f": {load.share:.0%}")
         else:
@@ -245,8 +248,7 @@ class LabelDialog(QDialog):
 
     def _accept(self) -> None:
         if found := self.images.suggestions:
-            names = [self.work.classes[found.classes[row]] for row in self.grid.chosen]
-            self._change(partial(self.work.label, self.grid.chosen, names), moves_on=True)
+            self._change(partial(self.work.accept, self.grid.chosen, found.classes), moves_on=True)
 
     def _exclude(self) -> None:
         rows = self.grid.chosen

@@ -1,17 +1,25 @@
 """Any number of images in a grid. Only those on screen are ever drawn."""
 
 import numpy as np
-from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QSize, Qt, Signal
+from PySide6.QtCore import (
+    QAbstractListModel,
+    QModelIndex,
+    QPersistentModelIndex,
+    QPoint,
+    QRect,
+    QSize,
+    Qt,
+    Signal,
+)
 from PySide6.QtGui import QColor, QKeyEvent, QPainter
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
-from layerloom.figures.kinds import Picture, image_of
-from layerloom.figures.pixels import CLASS_COLOURS, paint
+from layerloom.figures.pixels import CLASS_COLOURS
 from layerloom.runtime.model.source import Array
 from layerloom.workflows.labelling.labels import Labelling
 from layerloom.workflows.labelling.suggestions import Suggestions
 from layerloom_gui import theme
-from layerloom_gui.views.tables import to_image
+from layerloom_gui.labelling.thumbnails import Thumbnails
 from layerloom_gui.widgets import tooltip
 
 Index = QModelIndex | QPersistentModelIndex
@@ -22,7 +30,7 @@ _PICTURE, _MARGIN, _LINE, _STRIPE = 120, 6, 17, 4
 class Images(QAbstractListModel):
     def __init__(self, work: Labelling) -> None:
         super().__init__()
-        self.work = work
+        self.work, self.thumbnails = work, Thumbnails(self, work)
         self.rows: Array = np.zeros(0, int)  # the images on show, in order
         self.suggestions: Suggestions | None = None
 
@@ -51,12 +59,6 @@ class Images(QAbstractListModel):
         suggested = self.suggestions.classes[row] if self.suggestions else code
         return label, "" if suggested == code else f"{work.classes[suggested]}?"
 
-    def picture(self, row: int) -> Picture:
-        dataset = self.work.dataset
-        pixels = np.asarray(dataset.fields[dataset.schema.fields[0].name][row])
-        is_bytes = pixels.dtype == np.uint8
-        return image_of(pixels, "", (0, 255) if is_bytes else (pixels.min(), pixels.max()))
-
 
 class Grid(QListView):
     pressed_key = Signal(object)  # a key that the view itself has no use for
@@ -74,6 +76,7 @@ class Grid(QListView):
         self.setSelectionMode(QListView.SelectionMode.ExtendedSelection)
         self.setVerticalScrollMode(QListView.ScrollMode.ScrollPerPixel)
         self.setSelectionRectVisible(True)
+        images.thumbnails.arrived.connect(self.viewport().update)
 
     @property
     def places(self) -> list[int]:
@@ -121,7 +124,12 @@ class _Tile(QStyledItemDelegate):
         area.setHeight(_PICTURE)
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
         painter.setOpacity(0.3 if images.work.is_excluded[row] else 1)
-        painter.drawImage(area, to_image(paint(images.picture(row))))
+        image = images.thumbnails.image(row)
+        fitted = QRect(
+            QPoint(), image.size().scaled(area.size(), Qt.AspectRatioMode.KeepAspectRatio)
+        )
+        fitted.moveCenter(area.center())
+        painter.drawImage(fitted, image)
         painter.setOpacity(1)
         area.setRect(area.x(), area.bottom() + 1, area.width(), _STRIPE)
         if (code := images.work.codes[row]) >= 0 and not images.work.is_excluded[row]:

@@ -82,6 +82,8 @@ class ResultsPanel(QWidget):
         self._asked_about, self._order = None, []
         self._later.stop()
         self.shelf.show_cards([])
+        while self.cards:  # Their tools suited the last run's figures.
+            self.cards.popitem()[1].deleteLater()
 
     def _refresh(self) -> None:
         training, report = self._training, self._training.report

@@ -39,6 +39,7 @@ class Draft:
     files: dict[str, Any] = field(default_factory=dict)  # which files are what, for the reading
     rows: Rows = "auto"
     side: int = 0
+    image_paths: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

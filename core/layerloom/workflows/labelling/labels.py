@@ -2,12 +2,15 @@
 
 import csv
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from layerloom.data.dataset import Dataset
+from layerloom.figures.kinds import Picture, image_of
 from layerloom.project.data_settings import DataSettings, FileOrigin
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.base.files import as_text, writing_csv
@@ -79,10 +82,33 @@ class Labelling:
         """Each image's class, or -1 if it has none or is excluded."""
         return np.where(self.is_excluded, -1, self.codes)
 
+    @property
+    def is_open(self) -> Array:
+        """Whether each image still waits for a label."""
+        return np.asarray((self.codes < 0) & ~self.is_excluded)
+
     def row_of(self, name: str) -> int:
         if name not in self._rows:
             raise UserError(f"There is no image {name!r}. They are named like {self.names[0]!r}.")
         return self._rows[name]
+
+    def as_read(self, row: int) -> Picture:
+        """As the network gets it, which may be small and stretched."""
+        return _picture(np.asarray(self.dataset.fields[self.dataset.schema.fields[0].name][row]))
+
+    def from_file(self, row: int, longest: int) -> Picture:
+        """In its own shape, with at most so many pixels a side."""
+        from layerloom.runtime.kinds.image.decoding import DAMAGE, read_picture, stored_form
+
+        if paths := self.dataset.facts.image_paths:
+            with suppress(*DAMAGE):  # Loading the data has listed such a file.
+                form = stored_form(path := Path(paths[row]))
+                share = min(1, longest / max(form.height, form.width))
+                height, width = (max(1, round(share * each)) for each in form.shape[1:])
+                intensity = self._settings.images.intensity
+                form = replace(form, height=height, width=width, intensity=intensity)
+                return _picture(read_picture(path, form))
+        return self.as_read(row)
 
     def label(self, rows: Sequence[int], labels: Iterable[str]) -> None:
         """An image that is given a label is no longer excluded."""
@@ -93,6 +119,12 @@ class Labelling:
         given = {name: known.get(e) or known.get(e.casefold(), e) for name, e in given.items()}
         old = self._past[-1]
         self._change(_Changes(old.labels | given, old.excluded.difference(given)))
+
+    def accept(self, rows: Sequence[int], suggested: Array) -> None:
+        """If some of them lack a label, the others keep theirs and those excluded stay so."""
+        is_open = self.is_open
+        rows = [row for row in rows if is_open[row]] or rows
+        self.label(rows, (self.classes[suggested[row]] for row in rows))
 
     def exclude(self, rows: Sequence[int], *, is_excluded: bool = True) -> None:
         old, names = self._past[-1], {self.names[row] for row in rows}
@@ -144,3 +176,8 @@ class Labelling:
             row = self._rows[name]
             self.codes[row], self.is_changed[row] = numbers[labels[name]], True
         self.is_excluded[[self._rows[name] for name in excluded & self._rows.keys()]] = True
+
+
+def _picture(pixels: Array) -> Picture:
+    is_bytes = pixels.dtype == np.uint8
+    return image_of(pixels, "", (0, 255) if is_bytes else (pixels.min(), pixels.max()))

@@ -41,7 +41,8 @@ _UNIT = 32  # pixels, which the detector's sides are multiples of
 _SHORTEST, _LONGEST = 192, 640  # of the longer side
 _SMALL_BOX = 16  # pixels a side that the boxes of the smallest class should keep
 _PIXELS_SEEN = 500_000_000  # in training, which take two processor cores a few minutes
-_MOST_CLASSES, _THUMBNAILS = 1000, 24
+_MOST_CLASSES = 1000
+_THUMBNAILS, _HEIGHT = 24, 176  # on the screen, so that the boxes can be checked
 
 
 class _Boxes(NamedTuple):
@@ -110,7 +111,7 @@ class Boxes(Images):
         for row in epoch_order(dataset.splits.train, 0, 0)[:_THUMBNAILS]:
             found = as_found(boxes[row])
             pixels, name = with_boxes(images[row], found, classes), names[row] if names else ""
-            made.append(Thumbnail(pixels, counted(len(found), "object"), name))
+            made.append(Thumbnail(pixels, counted(len(found), "object"), name, height=_HEIGHT))
         return made, "As read, with their boxes."
 
     def tasks(self, dataset: Dataset) -> tuple[Task, ...]:

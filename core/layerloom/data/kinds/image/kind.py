@@ -115,7 +115,7 @@ class Images(Kind):
         return Draft(
             source, splits, targets, {name: image, **others}, outputs,
             {table: readings} if self.shown_table(source) else {},
-            files=rules.to_json(), side=source.usual_side,
+            files=rules.to_json(), side=source.usual_side, image_paths=_paths(source),
         )  # fmt: skip
 
     def resplit(self, source: Source, encoding: Encoding, settings: DataSettings) -> Splits | None:
@@ -206,6 +206,12 @@ class Images(Kind):
 
 
 KIND = Images()
+
+
+def _paths(source: ImageSource) -> tuple[str, ...]:
+    if not isinstance(source, ImageFiles):
+        return ()
+    return tuple(f"{source.root}/{name}" for name in source.files[""])
 
 
 def _is_unsettled(dataset: Dataset) -> bool:

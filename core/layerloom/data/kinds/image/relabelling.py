@@ -70,7 +70,8 @@ def _notes(names: Sequence[str], settings: DataSettings, has_labels: Array) -> l
     labelled = {name for each in settings.labels.values() for name in each}
     gone = sorted({*labelled, *settings.excluded} - set(names))
     given, out = (len(set(names).intersection(each)) for each in (labelled, settings.excluded))
-    notes = [f"The project labels {counted(given, 'image')} and excludes {out:,}."]
+    changes = {"labels": given, "excludes": out}
+    notes = [f"The project {verb} {counted(n, 'image')}." for verb, n in changes.items() if n]
     if lacking := np.count_nonzero(~has_labels):
         notes.append(f"Left out {counted(int(lacking), 'image')} without a label.")
     if gone:
