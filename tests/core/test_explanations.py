@@ -217,6 +217,7 @@ def test_two_weights_have_an_exact_surface_with_every_variants_path(tmp_path):
     shift, scale = (fast.weights[name] for name in fast.probed.signature.outputs[0].buffers)
     errors = weight * fast.x[rows] + bias - (fast.y[rows] - shift) / scale
     close(chart.heat.values[2, 2], errors.square().mean())
+    assert b"mathdefault" not in drawn(chart, "svg")
 
 
 @pytest.mark.parametrize("suffix", [".svg", ".png", ".pdf", ".csv"])

@@ -139,7 +139,11 @@ def _draw_heat(
 def _draw_colour_bar(paper: Paper, axes: Axes, heat: Picture, label: str) -> None:
     colours = LinearSegmentedColormap.from_list("", colour_bar(heat, 32))
     norm = (LogNorm if heat.log else Normalize)(*colour_limits(heat))
-    paper.colorbar(ScalarMappable(norm, colours), ax=axes, label=printable(label))
+    bar = paper.colorbar(ScalarMappable(norm, colours), ax=axes, label=printable(label))
+    if heat.log:  # matplotlib's own labels would be formulas, which are switched off.
+        ticks = np.geomspace(*colour_limits(heat), 5).tolist()
+        bar.set_ticks(ticks, labels=[format_number(each, 2) for each in ticks])
+        bar.minorticks_off()
 
 
 def _draw_axes(axes: Axes, across: Scale, up: Scale, layout: Layout) -> None:

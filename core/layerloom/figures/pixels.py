@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -133,11 +132,9 @@ class Sheet:
 def _contours(picture: Picture) -> Array:
     from PIL import Image
 
-    low, high = colour_limits(picture)
-    heights = np.nan_to_num(picture.values, nan=high, posinf=high).astype(np.float32)
-    smooth = Image.fromarray(heights).resize((_CONTOURED_SIDE,) * 2, Image.Resampling.BICUBIC)
-    shares = _shares(replace(picture, values=np.asarray(smooth), limits=(low, high)))
-    levels = (shares * _CONTOURS).astype(np.uint8) * (255 // _CONTOURS)
+    shares = np.where(np.isnan(picture.values), 1, _shares(picture)).astype(np.float32)
+    smooth = Image.fromarray(shares).resize((_CONTOURED_SIDE,) * 2, Image.Resampling.BICUBIC)
+    levels = (np.asarray(smooth).clip(0, 1) * _CONTOURS).astype(np.uint8) * (255 // _CONTOURS)
     pixels: Array = np.pad(_ramp("contours"), [(0, 0), (0, 1)], constant_values=255)[levels]
     return pixels
 
