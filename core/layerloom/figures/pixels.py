@@ -79,7 +79,7 @@ class Sheet:
         height, width = tiles.pictures[0].values.shape[:2]
         count, group = len(tiles.pictures), tiles.group
         self._zoom = math.ceil(16 / max(height, width))  # or a gap would be as wide as a value
-        self._size = height * self._zoom, width * self._zoom
+        self._size: tuple[int, int] = height * self._zoom, width * self._zoom
         gap = max(1, self._size[1] // 24, self._zoom // 2, 2 if tiles.headings else 0)
         letters = max(map(len, tiles.headings), default=0)
         heading_share = min(_HEADING_SHARE, _HEADING_LETTERS / letters) if letters else 0

@@ -149,9 +149,9 @@ class Messages(Explanation):
         sheet.add(Text((946, y + 14), number(total), align="right", bold=True))
         lines = ["The layer passes that, with the node's own values, through its weights."]
         if self.adds_the_rest:
-            rest = self._rest(node, unit, total)
-            terms = " + ".join([number(total), *map(factor, rest.values())])
-            names = " + ".join([self.summary, *rest])
+            added = self._rest(node, unit, total)
+            terms = " + ".join([number(total), *map(factor, added.values())])
+            names = " + ".join([self.summary, *added])
             lines = [f"New value = {names}", f"= {terms} = {number(node.result[unit])}"]
         counts = (f"{counted(len(e), 'node')} after layer {n}" for n, e in enumerate(node.reach, 1))
         lines.append(f"It has heard from {', '.join(counts)}.")

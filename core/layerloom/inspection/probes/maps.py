@@ -49,12 +49,12 @@ def feature_maps(probed: ProbedNetwork, watch: Watch) -> Chart | Tiles:
     maps = channels_first(place, value[0])
     if maps.dim() == 1:
         units = array(maps[:_MOST_UNITS])
-        columns = Series("value", np.arange(len(units)) + 1, units, "columns", legend="")
+        bars = Series("value", np.arange(len(units)) + 1, units, "columns", legend="")
         caption = (
             f"{_part(len(units), given.size)} {'values' if units[1:].size else 'value'} · {sample}"
         )
         x = Axis("unit", whole=True, limits=(0.4, len(units) + 0.6))
-        return Chart(title, caption, x, Axis(), [columns])
+        return Chart(title, caption, x, Axis(), [bars])
     if maps.dim() == 2:
         maps = maps[:, : probed.length(given, watch.sample) if given.padding else None]
         return _matrix(
