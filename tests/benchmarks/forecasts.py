@@ -1,6 +1,7 @@
 """The suggested forecast against the last value and the last season.
 
 python -m tests.benchmarks.forecasts [SEED [NAME...]]
+python -m tests.benchmarks.forecasts FILE.csv:TARGET:SEASON:HORIZON...
 """
 
 import sys
@@ -65,18 +66,31 @@ def measure(name, path, target, season, horizon, folder):
     )
 
 
-def main(seed="0", *names):
+def usual_cases(folder, seed="0", *names):
+    cases = {n: (SHARED / "timeseries" / file, *rest) for n, (file, *rest) in REAL.items()}
+    for name, values, unit, season in generated(int(seed)):
+        dates = [np.datetime64("1990-01", unit) + np.arange(len(values))] if unit else []
+        rows = [["date", "v"] if unit else ["v"], *zip(*dates, values.round(4), strict=True)]
+        path = write_csv(folder / f"{name}.csv", rows)
+        cases[name] = path, "v", season, 14 if season == 7 else season
+    return {n: case for n, case in cases.items() if not names or any(each in n for each in names)}
+
+
+def given_cases(*arguments):
+    return {
+        f"{Path(path).stem} {target}": (Path(path), target, int(season), int(horizon))
+        for path, target, season, horizon in (each.rsplit(":", 3) for each in arguments)
+    }
+
+
+def main(*arguments):
     print("| Series | Horizon | RMSE | Last value | Last season | Ratio | Coverage | CPU seconds |")
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        cases = {n: (SHARED / "timeseries" / file, *rest) for n, (file, *rest) in REAL.items()}
-        for name, values, unit, season in generated(int(seed)):
-            dates = [np.datetime64("1990-01", unit) + np.arange(len(values))] if unit else []
-            rows = [["date", "v"][not unit :], *zip(*dates, values.round(4), strict=True)]
-            path = write_csv(folder / f"{name}.csv", rows)
-            cases[name] = path, "v", season, 14 if season == 7 else season
+        are_given = arguments and ":" in arguments[0]
+        cases = given_cases(*arguments) if are_given else usual_cases(folder, *arguments)
         for name, (path, target, season, longer) in cases.items():
-            if path.exists() and (not names or any(each in name for each in names)):
+            if path.exists():
                 for horizon in (1, longer):
                     measure(name, path, target, season, horizon, folder)
 

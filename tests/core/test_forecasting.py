@@ -5,8 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 
 from layerloom.data.loading import load_dataset
+from layerloom.runs.folder import Run
+from layerloom.runtime.kinds.series.least_squares import smoother
 from layerloom.storage.project_file import load_project
 from tests.helpers import read_csv, write_csv
 
@@ -102,3 +105,25 @@ def test_results_have_dates_a_band_for_each_step_and_the_last_season(cli):
     chart = rows.kind.chart(rows).series[0]
     assert chart.y == pytest.approx(values, abs=1e-4)
     assert chart.x[-1] == months[-1].astype("M8[s]").astype(float)
+
+
+def test_an_interval_grows_with_its_series_and_a_flat_window_still_has_one(cli):
+    values = np.exp(0.008 * STEPS) * (10 + NOISE)
+    answers = forecast(cli, [["date", "v"], *zip(DAYS, values, strict=True)])
+    tested = len(load_dataset(load_project(Path("p.layerloom")).data).splits.test)
+    lower, upper = (np.array([float(e[n]) for e in answers[:-1]]) for n in ("lower", "upper"))
+    held = ((lower <= values[-len(lower) :]) & (values[-len(lower) :] <= upper))[-tested:].mean()
+    assert 0.83 < held < 0.98 and (upper - lower)[-1] > 20 * (upper - lower)[0]
+    assert Run(Path("run")).report().metrics["test"]["coverage"] == pytest.approx(held)
+    flat = write_csv("flat.csv", [["date", "v"], *([day, 9] for day in DAYS[:60])])
+    cli("predict", "run", flat, "--out", "p.csv")
+    assert all(float(each["lower"]) < float(each["upper"]) for each in read_csv("p.csv"))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_season_is_never_lost_for_lack_of_windows(seed):
+    noise = np.random.default_rng(seed).normal
+    rows = sliding_window_view(4 * np.resize(noise(size=12), 72) + noise(size=72), 37)
+    windows, ahead = rows[:, :25] - rows[:, 24:25], rows[:, 25:] - rows[:, 24:25]
+    ours = windows @ smoother(windows[:15], ahead[:15], [12])
+    assert np.std((ours - ahead)[15:]) < 1.15 * np.std((windows[:, -12:] - ahead)[15:])

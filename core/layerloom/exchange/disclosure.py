@@ -89,5 +89,7 @@ def _of_field(name: str, field: dict[str, Any]) -> Iterator[str]:
     name = field.get("column", name)
     if classes := field.get("classes") or field.get("values") or field.get("labels"):
         yield f"the {len(classes):,} classes of {name!r}"
+    if field.get("least_spreads"):
+        yield f"the usual change from step to step in {name!r}"
     if vocabulary := field.get("vocabulary"):
         yield f"a vocabulary of {counted(len(vocabulary), field.get('unit', 'word'))} from {name!r}"

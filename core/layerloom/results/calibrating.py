@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -9,10 +10,14 @@ from layerloom.analysis.analyse import analyse
 from layerloom.inspection.structure import Structure
 from layerloom.project import edits
 from layerloom.project.graph import Node
+from layerloom.runtime.fit.splits import epoch_order
 from layerloom.scoring.calibration import FEWEST_SAMPLES, Calibration
+from layerloom.scoring.target import Target
 from layerloom.training.network import Network, compiled
 from layerloom.training.scorer import Scorer
 from layerloom.training.session import Session
+
+_MOST_PAST = 4000  # samples
 
 
 def calibrate(session: Session) -> dict[str, Calibration]:
@@ -26,6 +31,8 @@ def calibrate(session: Session) -> dict[str, Calibration]:
     outcomes, found = Scorer(session).evaluate(rows).outcomes, {}
     for target, node in ((t, _output_nodes(session.network)[t.output.name]) for t in targets):
         measured = target.calibration(outcomes[target.output.name])
+        if target.drifts and has_enough and measured.margins:
+            measured = measured.replace(margins=_widened(session, target, measured.margins))
         # Training samples give narrow intervals, which coverage shows, but a harmful temperature.
         if not has_enough or node.settings.get("temperature", "auto") != "auto":
             measured = measured.replace(temperature=1.0)
@@ -34,6 +41,17 @@ def calibrate(session: Session) -> dict[str, Calibration]:
     use_calibration(session.network, found)
     vars(session).pop("targets", None)
     return found
+
+
+def _widened(
+    session: Session, target: Target[Any], margins: tuple[float, ...]
+) -> tuple[float, ...]:
+    """One stretch of time may be calmer than most, so the margins must hold for the past too."""
+    past = np.concatenate(session.dataset.splits[:2])
+    outcomes = Scorer(session).evaluate(epoch_order(past, 0, 0)[:_MOST_PAST]).outcomes
+    return tuple(
+        map(max, margins, target.calibration(outcomes[target.output.name]).margins or margins)
+    )
 
 
 def use_calibration(network: Network, found: Mapping[str, Calibration]) -> None:

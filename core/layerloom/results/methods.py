@@ -175,7 +175,12 @@ def _evaluation(
         yield "Probabilities were calibrated by temperature scaling on the validation samples."
     if any(each.margins for each in calibrations):
         source = "validation" if samples.validation >= FEWEST_SAMPLES else "training and validation"
-        yield f"90% prediction intervals are conformal, from the errors on the {source} samples."
+        errors = f"the errors on the {source} samples"
+        if is_forecast:
+            errors += ", for each step ahead and relative to the window's mean absolute change"
+        if is_forecast and samples.validation >= FEWEST_SAMPLES:
+            errors += ", and were widened where they did not also cover the training samples"
+        yield f"90% prediction intervals are conformal, from {errors}."
     if report.threshold is not None and not (results and results.folds):
         yield f"The decision threshold was {report.threshold:.3g}."
     if results and results.intervals:

@@ -131,6 +131,7 @@ class Target(ABC, Generic[OutcomeKind]):
     mistakes_title: ClassVar[str] = "Worst mistakes"
     is_drawn: ClassVar[bool] = False  # whether it has `overlays`
     tunes_threshold: ClassVar[bool] = False  # whether each run ends by setting `best_threshold`
+    drifts: ClassVar[bool] = False  # whether the validation split is one stretch of time
     is_written: ClassVar[bool] = False  # step by step, so that `finished` runs the model again
 
     output: Terminal

@@ -60,6 +60,10 @@ class Encoder:
     def answers(self, output: Terminal, values: Array) -> Answers:
         return {}
 
+    def for_samples(self, output: Terminal, job: "Job", rows: Array) -> Terminal:
+        """With a row of margins for each sample, if their intervals differ."""
+        return output
+
     def own_rows(self, job: "Job") -> Iterator[dict[str, list[str]]] | None:
         """The columns of `predict` in pieces, unless they are its `answers` for each sample."""
         return None

@@ -58,7 +58,8 @@ def _rows(job: Job, encoders: dict[int, Encoder]) -> Iterator[Columns]:
     for rows, outputs in job.source.pooled(job.outputs()):
         answers: Columns = {}
         for index, output in job.signature.reported.items():
-            own = encoders[index].answers(output, outputs[index])
+            encoder = encoders[index]
+            own = encoder.answers(encoder.for_samples(output, job, rows), outputs[index])
             if output.field in job.fields:
                 errors = outputs[index][:, : output.shape[0]] - job.fields[output.field][rows]
                 errors = np.sqrt(np.square(errors).reshape(len(rows), -1).mean(axis=1))

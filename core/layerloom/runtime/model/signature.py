@@ -28,7 +28,7 @@ class Terminal:
     outputs_per_value: int = 1
     class_weights: str | None = None  # the model's buffer of weights for the loss
     threshold: float | None = None  # of two classes, the second is chosen from this probability up
-    margins: Sequence[float] = ()  # a number's 90% interval reaches this far to either side
+    margins: Sequence[Any] = ()  # a number's 90% interval reaches this far to either side
 
     @property
     def buffer_shape(self) -> list[int]:

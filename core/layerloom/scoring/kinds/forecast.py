@@ -15,7 +15,7 @@ from layerloom.runtime.kinds.table.dates import DAY
 from layerloom.runtime.model.source import Array, Source
 from layerloom.scoring import charts
 from layerloom.scoring.kinds.numbers import Estimated, Numbers
-from layerloom.scoring.target import Batch, Fitting, Rival, Scored, Tried, feature_names
+from layerloom.scoring.target import Batch, Fitting, Rival, Scored, Tensor, Tried, feature_names
 
 _MOST_ORIGINS, _MOST_SERIES = 400, 4  # in a plot, and with a plot of their own
 _MONTH = 30.44 * DAY
@@ -23,7 +23,7 @@ _PAST_PER_HORIZON = 4
 
 
 class Forecast(Numbers):
-    baseline_name = "the last value"
+    baseline_name, drifts = "the last value", True
 
     @staticmethod
     def suits(field: DataField) -> bool:
@@ -48,6 +48,22 @@ class Forecast(Numbers):
     def _series(self) -> list[str]:
         """The names of the columns that are forecast."""
         return [name.rpartition("+")[0] for name in self.names[: len(self.names) // self._horizon]]
+
+    def _spreads(self, windows: Array) -> Array:
+        future: Any = self.encoding.fields[self.output.field]
+        return np.asarray(future.spreads(windows))
+
+    def finished(self, result: Tensor, batch: Batch) -> Tensor:
+        """The values, and along a third axis the spreads of their intervals."""
+        both = result[:, : len(self.names), None].repeat(1, 1, 2)
+        both[..., 1] = result.new_tensor(self._spreads(self._windows(batch)))
+        return both
+
+    def summarise(self, result: Tensor, truth: Tensor, keep: bool) -> list[Tensor]:
+        if result.dim() == 2:  # as in training, and from a rival
+            return super().summarise(result, truth, keep)
+        values, spreads = result.unbind(2)
+        return super().summarise(values, truth, keep) + ([spreads] if keep else [])
 
     def outcome(self, parts: list[Array]) -> Estimated:
         """Forecasts from neighbouring origins share their future, and their luck."""
@@ -115,7 +131,7 @@ class Forecast(Numbers):
             found[f"ahead{suffix}"] = chart
             found |= {} if lasts[1:].size else {"ahead-table": table}
         if outcome.truth is not None and outcome.predicted is not None:
-            found["backtest"] = self._backtest(outcome.truth, outcome.predicted, scored.rows, times)
+            found["backtest"] = self._backtest(outcome, scored.rows, times)
             if self._horizon > 1:
                 last = windows[scored.rows, -1, self._places[0]]
                 found["steps"] = self._by_step(outcome.truth, outcome.predicted, last)
@@ -149,6 +165,7 @@ class Forecast(Numbers):
         series = [Series("given", before, past), Series("forecast", after, ahead, "marked", 1)]
         columns = [values]
         if len(margins):
+            margins = margins * self._spreads(window[None])[0]
             columns += [values - margins, values + margins]
             low, high = (np.append(past[-1], each[::count]) for each in columns[1:])
             series.append(charts.band("90% interval", steps[len(past) - 1 :], low, high, 1))
@@ -165,19 +182,18 @@ class Forecast(Numbers):
             title, "", x, Axis(self._series[0]), series
         )
 
-    def _backtest(self, truth: Array, predicted: Array, rows: Array, times: Array) -> Chart:
+    def _backtest(self, outcome: Estimated, rows: Array, times: Array) -> Chart:
         """The furthest step, over the longest stretch of origins in a row."""
+        truth, predicted, spreads = outcome.truth, outcome.predicted, outcome.spreads
+        assert truth is not None and predicted is not None and spreads is not None
         stretches = np.split(np.arange(len(rows)), np.flatnonzero(np.diff(rows) != 1) + 1)
         shown, place = max(reversed(stretches), key=len)[-_MOST_ORIGINS:], -len(self._series)
-        x, ahead = (
-            times[np.minimum(rows[shown] + self._horizon, len(times) - 1)],
-            predicted[shown, place],
-        )
+        x = times[np.minimum(rows[shown] + self._horizon, len(times) - 1)]
+        ahead = predicted[shown, place]
         series = [Series("actual", x, truth[shown, place]), Series("forecast", x, ahead, colour=1)]
         if margins := self.output.margins:
-            series.append(
-                charts.band("90% interval", x, ahead - margins[place], ahead + margins[place], 1)
-            )
+            reach = margins[place] * spreads[shown, place]
+            series.append(charts.band("90% interval", x, ahead - reach, ahead + reach, 1))
         return Chart(
             "Past forecasts against what happened",
             f"each made {counted(self._horizon, 'step')} before",

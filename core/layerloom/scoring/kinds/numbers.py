@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar
 
@@ -40,6 +40,7 @@ from layerloom.scoring.target import (
 )
 
 _QUANTILES, _MOST_VALUES = 4, 60
+_PARTS = "squared", "absolute", "truth", "predicted", "spreads"  # as they are summarised
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,12 +52,20 @@ class Estimated(Outcome):
     truth: Array | None = None
     predicted: Array | None = None
     covered: Array | None = None  # the share of each sample's numbers within their intervals
+    spreads: Array | None = None  # what each margin is multiplied by, if not by 1
     block: int = 1
 
     @property
     def errors(self) -> Array:
         errors: Array = np.sqrt(self.squared)
         return errors
+
+    @property
+    def scaled_errors(self) -> Array:
+        """Of each number, in the units of its margin."""
+        assert self.truth is not None and self.predicted is not None
+        errors: Array = np.abs(self.truth - self.predicted)
+        return errors if self.spreads is None else errors / self.spreads
 
     def scores(self, weights: Array | None = None) -> dict[str, float]:
         squared, absolute = (
@@ -125,11 +134,10 @@ class Numbers(Target[Estimated]):
         return [error.square().mean(1), error.abs().mean(1), *values]
 
     def outcome(self, parts: list[Array]) -> Estimated:
-        if not (parts[2:] and self.output.margins):
-            return Estimated(*parts)  # type: ignore[arg-type]
-        squared, absolute, truth, predicted = parts
-        covered = (np.abs(truth - predicted) <= self.output.margins).mean(1)
-        return Estimated(squared, absolute, truth, predicted, covered)
+        outcome = Estimated(**dict(zip(_PARTS, parts, strict=False)))  # type: ignore[arg-type]
+        if outcome.truth is None or not self.output.margins:
+            return outcome
+        return replace(outcome, covered=(outcome.scaled_errors <= self.output.margins).mean(1))
 
     @property
     def is_calibrated(self) -> bool:
@@ -138,7 +146,7 @@ class Numbers(Target[Estimated]):
     def calibration(self, outcome: Estimated) -> Calibration:
         if outcome.truth is None or outcome.predicted is None:
             return Calibration()
-        return Calibration(margins=conformal_margins(outcome.truth - outcome.predicted))
+        return Calibration(margins=conformal_margins(outcome.scaled_errors))
 
     def constant(self) -> Rival:
         parts = chunks(self.values, self.training_rows)

@@ -22,9 +22,9 @@ from layerloom.runtime.kinds.series.timeline import Timeline
 from layerloom.runtime.kinds.series.windows import LONGEST_FILLED, Series, missing_steps
 from layerloom.runtime.kinds.table.table import Table
 from layerloom.runtime.model.encoding import Encoder
-from layerloom.runtime.model.source import Source
+from layerloom.runtime.model.source import Array, Source
 
-_LEAST_RATE = 1e-5
+_LEAST_RATE, _LEAST_SPREAD = 1e-5, 0.1
 _FULL_RATE, _ENOUGH = 0.003, 3000  # the learning rate, from so many independent windows on
 _MOST_FILLED = 0.1  # of the rows. More are the data's own rhythm, as weekends are for prices.
 _FEWEST_WINDOWS = 0.25  # of those without holes. Nights in opening hours would leave none.
@@ -123,10 +123,19 @@ def _read(table: Table, columns: list[ColumnReading], settings: DataSettings) ->
         is_dated=timeline.is_dated, series_count=int(timeline.owners[-1]) + 1, known=known,
     )  # fmt: skip
     inputs: dict[str, Encoder] = {"past": encoder}
+    least = [_least_spread(series, column.name, seen) for column in future]
     outputs: dict[str, Encoder] = {
-        ", ".join(targets.numbers): FutureEncoder(future, window, horizon)
+        ", ".join(targets.numbers): FutureEncoder(future, window, horizon, least)
     }
     return Draft(series, splits, targets, inputs, outputs, {table: readings})
+
+
+def _least_spread(series: Series, column: str, seen: Array) -> float:
+    """A share of the usual step in training, so that a flat window still gets an interval."""
+    steps = np.abs(np.diff(series.steps.numbers(column).values[series.rows]))
+    counts = np.isin(series.rows[1:], seen) & (np.diff(series.stretches) == 0) & (steps >= 0)
+    usual = steps[counts].mean() if counts.any() else 0
+    return float(f"{_LEAST_SPREAD * usual:.3g}") or 1.0
 
 
 def _known_ahead(table: Table, readings: list[ColumnReading], settings: DataSettings) -> list[str]:

@@ -1,15 +1,19 @@
 """The past that a forecast sees, and the future that it gives."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ...model.encoding import of_kind
+from ...model.signature import Terminal
 from ...model.source import Array, Source
 from ..table.encoders import ColumnsEncoder
 from .windows import Series
+
+if TYPE_CHECKING:
+    from ...model.predicting import Job
 
 
 @dataclass(frozen=True)
@@ -73,6 +77,28 @@ class FutureEncoder(ColumnsEncoder, key="series.future"):
 
     window: int
     horizon: int
+    least_spreads: list[float] = field(default_factory=list)  # of each column; none in format 1
+
+    def spreads(self, windows: Array) -> Array:
+        """The unit of each value's margin: how far its series moved in a step of its window."""
+        if not self.least_spreads:
+            return np.ones((len(windows), self.horizon * len(self.columns)))
+        moves = np.abs(np.diff(windows[..., : len(self.columns)], axis=1)).sum(1, dtype=float)
+        return np.tile(moves / max(1, self.window - 1) + self.least_spreads, self.horizon)
+
+    def for_samples(self, output: Terminal, job: "Job", rows: Array) -> Terminal:
+        if not output.margins:
+            return output
+        windows = job.fields[job.signature.inputs[0].field][rows]
+        return replace(output, margins=list(self.spreads(windows) * output.margins))
+
+    def explained(self, terminal: Terminal) -> str:
+        if not terminal.margins:
+            return ""
+        return (
+            "values in the data's own units. Multiply its `margins` by the mean absolute change "
+            "from step to step in the series' window, plus the encoding's `least_spreads`"
+        )
 
     def feature_names(self) -> list[str]:
         names = super().feature_names()

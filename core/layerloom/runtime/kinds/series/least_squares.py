@@ -19,6 +19,7 @@ _FREE = 1e4  # the variance of a part about which nothing is assumed
 _LARGE_SHIFT, _SMALL_SHIFT = 0.25, 0.02
 _CAUTION = 0.3  # how much the errors after a large shift count, beside those without one
 _LARGE_GAIN = 8  # twice the log of a likelihood ratio, over windows that do not overlap
+_SEASONAL, _ENOUGH = 0.9, 200  # a share of the last value's squared error; windows to measure it on
 _FEWEST_BLOCKS, _MOST_BLOCKS = 3, 12
 
 
@@ -48,11 +49,27 @@ def smoother(windows: Array, ahead: Array, seasons: Sequence[int]) -> Array:
         plain, shifted = losses(weights) / to_beat
         return float(plain + _CAUTION * shifted + max(plain, shifted, 0.9))
 
-    best = min([*_smoothers(length, horizon, seasons), *repeats], key=regret)
+    # Few windows cannot tell the best candidates apart, so those are averaged.
+    candidates, independent = [*_smoothers(length, horizon, seasons), *repeats], count / horizon + 1
+    regrets = np.array(list(map(regret, candidates)))
+    best = np.average(candidates, axis=0, weights=np.exp((regrets.min() - regrets) * independent))
     gains = (np.square(ahead) - np.square(ahead - windows @ best)).sum(1)
     # A few windows cannot show a steady gain, but may show a large one.
-    is_large = total - gains.sum() < total * np.exp(-_LARGE_GAIN / (count / horizon + 1))
-    return np.asarray(best * (is_large or _is_clear(gains, horizon)))
+    is_large = total - gains.sum() < total * np.exp(-_LARGE_GAIN / independent)
+    is_seasonal = any(_season_beats_last_value(windows, ahead, each) for each in seasons)
+    return np.asarray(best) if is_large or is_seasonal or _is_clear(gains, horizon) else 0 * best
+
+
+def _season_beats_last_value(windows: Array, ahead: Array, season: int) -> bool:
+    """From every step of the windows, which are far more than the windows of a short series."""
+    values, steps = np.hstack([windows, ahead])[:: 1 + len(windows) // _ENOUGH], ahead.shape[1]
+
+    def error(lags: Array) -> float:
+        return float(np.mean([np.square(values[:, n:] - values[:, :-n]).mean() for n in lags]))
+
+    lags = np.arange(1, steps + 1)
+    seasonal = np.minimum(-(-lags // season), (values.shape[1] - 1) // season) * season
+    return error(seasonal) < _SEASONAL * error(lags)
 
 
 def correction(features: Array, errors: Array, shifts: Array, gap: int) -> Array:
