@@ -27,14 +27,14 @@ def cross_validate(
 ) -> None:
     """Score a project on every sample, a fold at a time, and train a final model on them all."""
     from layerloom.cli.working import on_worker
-    from layerloom.results.stored import out_of_fold_path
+    from layerloom.results.stored import CROSS_VALIDATION, out_of_fold_path
     from layerloom.runs.folder import Run, runs_folder
     from layerloom.storage.project_file import load_project
 
     def job(monitor: "Monitor") -> None:
         from layerloom.workflows.cross_validating import cross_validate
 
-        cross_validate(project, run.folder, device, monitor, folds)[0].results()
+        cross_validate(project, run.folder, device, monitor, folds, may_fork=True)[0].results()
 
     project = load_project(path)
     if epochs:
@@ -42,7 +42,7 @@ def cross_validate(
     with run_folder(out, runs_folder(path)) as folder:
         run = Run(folder)
         on_worker(job)
-    if run.report().status == "stopped":
+    if CROSS_VALIDATION not in run.report().metrics:
         raise UserError(f"Stopped early. {folder} holds the final model so far, without the folds.")
     print_results(run, as_json)
     if not as_json:

@@ -64,8 +64,8 @@ class Study:
             pruner=optuna.pruners.MedianPruner(_UNPRUNED_FIRST, _SAFE_STAGES),
         )
 
-    def next_trial(self) -> Claim | None:
-        """One that a worker of this folder left unfinished, or else a new one, if any is due."""
+    def next_trial(self, last: int) -> Claim | None:
+        """One that a worker of this folder left unfinished, or else a new one up to the `last`."""
         with self._turn:
             study_id = self._storage.get_study_id_from_name(self._plan.study)
             for each in self._study.get_trials(states=[TrialState.RUNNING]):
@@ -73,7 +73,7 @@ class Study:
                 if is_ours and (lock := self._lock(_number(each))):
                     find = self._storage.get_trial_id_from_study_id_trial_number
                     return self._claim(optuna.Trial(self._study, find(study_id, each.number)), lock)
-            if len(self._study.trials) >= self._plan.trials:
+            if len(self._study.trials) >= last:
                 return None
             number = _number(trial := self._study.ask())
             if number > self._plan.trials:  # A worker elsewhere asked at the same moment.
@@ -83,6 +83,10 @@ class Study:
             if not (lock := self._lock(number)):
                 raise UserError(f"Another process is training {self._sweep.run(number).folder}.")
             return self._claim(trial, lock)
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._study.get_trials(deepcopy=False, states=[TrialState.RUNNING]))
 
     def finish(self, claim: Claim, report: Report, score: float) -> None:
         if claim.is_pruned:
@@ -156,6 +160,12 @@ class Study:
                 found = optuna.importance.get_param_importances(self._study, evaluator=evaluator)
                 return {name: float(share) for name, share in found.items() if share >= 0}
         return {}
+
+
+def independent_trials(plan: Plan) -> int:
+    """How many of the first trials go the same way whatever came of the others."""
+    most = _UNPRUNED_FIRST if plan.prune else _RANDOM_FIRST if plan.method == "tpe" else plan.trials
+    return min(most, plan.trials)
 
 
 class _Point(samplers.RandomSampler):

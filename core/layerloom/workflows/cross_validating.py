@@ -1,9 +1,11 @@
 """Score a project on every sample, a fold at a time, and then train it on them all."""
 
 import csv
+import pickle
 import tempfile
 from collections import deque
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import starmap
 from pathlib import Path
@@ -24,9 +26,10 @@ from layerloom.results.wording import format_score, metric_label
 from layerloom.runs.folder import Run
 from layerloom.runs.history import finite_or_none
 from layerloom.runtime.base.errors import UserError
-from layerloom.runtime.base.files import as_text, writing_csv
+from layerloom.runtime.base.files import as_text, replacing, writing_csv
 from layerloom.scoring.evaluation import Evaluation, intervals, pooled
 from layerloom.training.monitor import Monitor
+from layerloom.workflows.side_processes import room_for, side_processes
 from layerloom.workflows.training import Trained, train
 
 _BATCH = 256
@@ -39,22 +42,82 @@ class _Fold:
     predictions: list[dict[str, str]]
 
 
+@dataclass(frozen=True)
+class _Folds:
+    """Any process may score one, and leaves the result in a folder that they share."""
+
+    project: Project
+    device: str
+    count: int
+    scratch: Path
+
+    def missing(self) -> list[int]:
+        return [n for n in range(1, self.count + 1) if not self._result(n).exists()]
+
+    def score_free(self, monitor: Monitor, leave: int = 0) -> None:
+        """Those that no other process has taken, but for the last few."""
+        for number in range(1, self.count + 1 - leave):
+            try:
+                (self.scratch / f"{number}.taken").mkdir()
+            except FileExistsError:
+                continue
+            self._score(number, monitor)
+            if monitor.stopping:
+                raise UserError(f"Stopped in fold {number}. Nothing was kept.")
+
+    def finish(self, monitor: Monitor) -> list[_Fold]:
+        """All of them, or none if it is stopped first."""
+        for number in self.missing():
+            if not monitor.stopping:
+                self._score(number, monitor)
+        numbers = () if monitor.stopping and self.missing() else range(1, self.count + 1)
+        return [pickle.loads(self._result(each).read_bytes()) for each in numbers]
+
+    def _result(self, number: int) -> Path:
+        return self.scratch / f"{number}.pickle"
+
+    def _score(self, number: int, monitor: Monitor) -> None:
+        project = _split(self.project, folds=self.count, fold=number)
+        with (
+            _in_fold(monitor, number, self.count),
+            tempfile.TemporaryDirectory(dir=self.scratch) as folder,
+        ):
+            assessment, _ = train(project, Path(folder, "fold"), self.device, monitor)
+            if monitor.stopping:
+                return
+            if assessment.part != "test":
+                raise UserError(f"Fold {number} has no samples. Use fewer folds.")
+            predictions = [{"fold": str(number)} | row for row in _predictions(assessment)]
+            fold = _Fold(assessment.evaluation, assessment.rivals, predictions)
+        with replacing(self._result(number)) as draft:
+            draft.write_bytes(pickle.dumps(fold))
+
+
 def cross_validate(
-    project: Project, folder: Path, device: str, monitor: Monitor, count: int
+    project: Project,
+    folder: Path,
+    device: str,
+    monitor: Monitor,
+    count: int,
+    *,
+    may_fork: bool = False,
 ) -> Trained:
     """The run is the final model, with the scores and plots of the folds as its results."""
     _require_folds(project, count, folder)
-    folds = []
-    try:
-        for number in range(1, count + 1):
-            monitor.fold = number, count
-            folds.append(_fold(_split(project, folds=count, fold=number), number, device, monitor))
-    finally:
-        monitor.records, monitor.findings = deque(), []
-        monitor.fold = None
-    assessment, prober = train(_split(project, folds="off", test=0.0), folder, device, monitor)
-    if assessment.run.report().status == "finished":
-        _keep(assessment, folds)
+    import layerloom.results.classical  # noqa: F401  Loaded now, it is loaded once for all.
+
+    whole = _split(project, folds="off", test=0.0)
+    room = min(room_for(whole, device), count)
+    with tempfile.TemporaryDirectory() as scratch:
+        folds = _Folds(project, device, count, Path(scratch))
+        with side_processes(folds.score_free, room, monitor, may_fork=may_fork) as others:
+            # The others take the last folds, while this process trains the final model.
+            folds.score_free(monitor, leave=others.alive if may_fork else 0)
+            assessment, prober = train(whole, folder, device, monitor)
+            if assessment.run.report().status == "finished":
+                others.wait_while(lambda: bool(folds.missing()))
+                if scored := folds.finish(monitor):
+                    _keep(assessment, scored)
     return assessment, prober
 
 
@@ -74,15 +137,16 @@ def _split(project: Project, **changes: object) -> Project:
     return project.replace(data=project.data.replace(split=project.data.split.changed(**changes)))
 
 
-def _fold(project: Project, number: int, device: str, monitor: Monitor) -> _Fold:
-    with tempfile.TemporaryDirectory() as scratch:
-        assessment, _ = train(project, Path(scratch, "fold"), device, monitor)
-        if monitor.stopping:
-            raise UserError(f"Stopped in fold {number}. Nothing was kept.")
-        if assessment.part != "test":
-            raise UserError(f"Fold {number} has no samples. Use fewer folds.")
-        predictions = [{"fold": str(number)} | row for row in _predictions(assessment)]
-        return _Fold(assessment.evaluation, assessment.rivals, predictions)
+@contextmanager
+def _in_fold(monitor: Monitor, number: int, count: int) -> Iterator[None]:
+    """A fold's curves and findings are no part of the run."""
+    monitor.fold, before = (number, count), (monitor.records, monitor.findings)
+    monitor.records = deque()
+    try:
+        yield
+    finally:
+        monitor.records, monitor.findings = before
+        monitor.fold = None
 
 
 @torch.no_grad()

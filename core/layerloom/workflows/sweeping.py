@@ -1,4 +1,4 @@
-"""Training the trials of a sweep, one after another, as ordinary runs."""
+"""Training the trials of a sweep as ordinary runs, side by side where that changes nothing."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,7 +8,14 @@ from layerloom.data.loading import load_dataset
 from layerloom.data.pretrained import locate_weights
 from layerloom.experiments.folder import Outcome, Plan, Sweep, Trial
 from layerloom.experiments.planning import settled, space_of, trial_project
-from layerloom.experiments.study import Claim, Study, shared_storage, storage_explained
+from layerloom.experiments.space import Span
+from layerloom.experiments.study import (
+    Claim,
+    Study,
+    independent_trials,
+    shared_storage,
+    storage_explained,
+)
 from layerloom.project.document import Project
 from layerloom.project.locks import LOCK, lock_at
 from layerloom.project.user_code import NotAllowed
@@ -19,6 +26,7 @@ from layerloom.training.devices import choose_device
 from layerloom.training.monitor import Monitor
 from layerloom.workflows.custom_nodes import measured, python_of, with_python_in
 from layerloom.workflows.resuming import finish, with_data_found
+from layerloom.workflows.side_processes import room_for, side_processes
 
 
 def run_trials(
@@ -43,16 +51,64 @@ def run_trials(
         need = "needs the --storage that it began with" if plan.is_shared else "has no --storage"
         raise UserError(f"The sweep in {sweep.folder} {need}.")
     project = with_data_found(sweep.project(), present)
+    told = {each.number for each in sweep.outcome().trials if each.status != "unfinished"}
+
+    def tell(outcome: Outcome) -> Outcome:
+        for trial in outcome.trials:
+            if trial.status != "unfinished" and trial.number not in told:
+                told.add(trial.number)
+                ended(trial)
+        return outcome
+
+    # Workers on a shared storage are the user's to start.
+    independent = 0 if url else independent_trials(plan)
+    left = independent - len(told)
+    room = min(left - 1, _room(project, plan, device)) if left > 1 else 0
     with storage_explained():
         study = Study(sweep, plan, space_of(project, plan), shared)
-        while not monitor.stopping and (claim := study.next_trial()):
-            try:
-                study.publish()
-                _run_trial(sweep, project, study, claim, device, monitor)
-            finally:
-                claim.lock.release()
-            ended(next(t for t in study.publish().trials if t.number == claim.number))
-        return study.publish()
+        if room:
+            job = partial(_help_with, sweep, project, device, independent)
+            with side_processes(job, room, monitor, may_fork=True) as others:
+                _work_on(sweep, project, study, device, independent, monitor, tell)
+                others.wait_while(lambda: study.is_busy)
+        _work_on(sweep, project, study, device, plan.trials, monitor, tell)
+        return tell(study.publish())
+
+
+def _room(project: Project, plan: Plan, device: str) -> int:
+    """For more processes, if each trained the trial with the highest of all numbers."""
+    highest = {}
+    for name, values in space_of(project, plan).items():
+        choices = values.grid() if isinstance(values, Span) else values
+        numbers = [each for each in choices if isinstance(each, int | float)]
+        highest[name] = max(numbers) if numbers else choices[0]
+    try:
+        return room_for(trial_project(project, plan, highest), device)
+    except UserError:
+        return 0
+
+
+def _help_with(sweep: Sweep, project: Project, device: str, last: int, monitor: Monitor) -> None:
+    study = Study(sweep, plan := sweep.plan(), space_of(project, plan), None)
+    _work_on(sweep, project, study, device, last, monitor, lambda outcome: None)
+
+
+def _work_on(
+    sweep: Sweep,
+    project: Project,
+    study: Study,
+    device: str,
+    last: int,
+    monitor: Monitor,
+    tell: Callable[[Outcome], object],
+) -> None:
+    while not monitor.stopping and (claim := study.next_trial(last)):
+        try:
+            study.publish()
+            _run_trial(sweep, project, study, claim, device, monitor)
+        finally:
+            claim.lock.release()
+        tell(study.publish())
 
 
 def _begin(sweep: Sweep, project: Project, plan: Plan) -> None:
