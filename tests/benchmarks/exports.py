@@ -16,11 +16,12 @@ from layerloom.data.builtin.origins import located
 from layerloom.data.loading import load_dataset
 from layerloom.exchange.exporting import export
 from layerloom.exchange.formats import Format
-from layerloom.results.trained import load_network, predict
+from layerloom.results.trained import load_network
 from layerloom.runtime.feeding import arguments_for
 from layerloom.runtime.model.batching import batching_for, encode_fields
 from layerloom.training import loop
 from layerloom.training.monitor import Monitor
+from layerloom.workflows.predicting import predict
 from layerloom.workflows.templates import TEMPLATES, load_template
 from tests.benchmarks.common import parser
 from tests.helpers import run_without_layerloom, train, with_recipe
@@ -87,7 +88,7 @@ def check_exports(name, folder):
         (folder / "each.py").write_text(RUN_EACH)
         gaps = json.loads(run_without_layerloom(folder, "each.py", network.source.class_name))
         raw = next(path.glob("t10k-images*"), path)
-        predict(run, raw, folder / "ours.csv", None, False)
+        predict(run, raw, folder / "ours.csv")
         run_without_layerloom(folder / "python", "predict.py", raw, "--out", folder / "theirs.csv")
     ours, theirs = (list(csv.reader((folder / f"{n}.csv").open())) for n in ("ours", "theirs"))
     lint = [sys.executable, "-m", "ruff", "check", "--isolated", "--select", "E4,E7,F,I,B,UP,W"]

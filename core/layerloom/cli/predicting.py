@@ -1,5 +1,8 @@
 """The command that predicts."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +11,8 @@ import typer
 from layerloom.cli import output
 from layerloom.cli.options import AllowPython, Force, RunPath
 from layerloom.runtime.base.errors import counted
+
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
 
 def predict(
@@ -47,25 +52,29 @@ def predict(
     _allow_python: AllowPython = False,
 ) -> None:
     """Predict with a run's best weights. Only this model's predictions are replaced unasked."""
-    from layerloom.runs.folder import Run
-    from layerloom.workflows.overwriting import Guard
+    with _rare_collections():
+        from layerloom.runs.folder import Run
+        from layerloom.workflows import predicting
+        from layerloom.workflows.overwriting import Guard
 
-    opened = Run.open(run)
-    Guard(run, path).require_safe(*filter(None, (out, images)), thorough=force)
-    from layerloom.results import trained
-
-    count, notes = trained.predict(
-        opened,
-        path,
-        out,
-        images,
-        force,
-        over_time,
-        beam or 0,
-        keeps_columns=keep_columns,
-        flags_outside=flag_outside,
-    )
+        opened = Run.open(run)
+        Guard(run, path).require_safe(*filter(None, (out, images)), thorough=force)
+        count, notes = predicting.predict(
+            opened, path, out, images, force=force, over_time=over_time, beam=beam or 0,
+            keeps_columns=keep_columns, flags_outside=flag_outside,
+        )  # fmt: skip
     output.note(*notes)
     print(f"Wrote {counted(count, 'prediction')} to {out}.")
     if images:
         print(f"The pictures are in {images}.")
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """Looking for garbage among torch's objects takes a third of the time of loading it."""
+    usual = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)

@@ -150,7 +150,7 @@ class Worker:
         self._thread.shutdown(cancel_futures=True)
 
 
-def _preload_libraries() -> None:
+def preload_libraries() -> None:
     """`import` holds the interpreter lock while torch's libraries load, which freezes a window."""
     spec = importlib.util.find_spec("torch")
     if sys.platform != "linux" or "torch" in sys.modules or not (spec and spec.origin):
@@ -162,7 +162,7 @@ def _preload_libraries() -> None:
 
 
 def _load_torch() -> None:
-    _preload_libraries()
+    preload_libraries()
     import torch
 
     # Tiny values slow a CPU badly. The setting is per thread, and torch's own threads inherit it.

@@ -30,7 +30,7 @@ def predict_file(
     force: bool = False,
     over_time: bool = False,
     beam: int = 0,
-    add_keys: Callable[[Source], None] = lambda source: None,
+    read: Callable[[Signature, Encoding, Path], tuple[Source, Fields, Array]] = read_inputs,
 ) -> tuple[int, list[str]]:
     """Write a row of `out` for each sample, and any predicted images into the folder `images`.
 
@@ -42,8 +42,7 @@ def predict_file(
     encoders |= {0: encoders[0].with_beam(beam)} if beam else {}
     check_destinations(out, images, draws=any(each.draws for each in encoders.values()))
     with recording_files() as inputs:
-        source, fields, samples = read_inputs(signature, encoding, path)
-    add_keys(source)
+        source, fields, samples = read(signature, encoding, path)
     use_channels_last(model.eval())
     samples = source.answer_over_time() if over_time else samples
     job, count = Job(signature, source, fields, samples, images, partial(_run, model)), 0

@@ -42,7 +42,12 @@ def writing_predictions(
                 )
             writer.writerow(columns)
             has_header = True
-        writer.writerows(rows := list(zip(*columns.values(), strict=True)))
+        rows = list(zip(*columns.values(), strict=True))
+        text = "".join(map("".join, columns.values()))
+        if len(columns) < 2 or any(mark in text for mark in ',"\r\n'):
+            writer.writerows(rows)
+        else:  # The same, but several times as fast.
+            file.write("\r\n".join([*map(",".join, rows), ""]))
         return len(rows)
 
     with writing_csv(out) as file:

@@ -229,7 +229,7 @@ class ClassEncoder(Encoder, key="table.class"):
     def answers(self, output: Terminal, values: Array) -> Answers:
         names = list(map(as_text, self.classes))
         odds = {("p", n): written(each) for n, each in zip(self.classes, values.T, strict=True)}
-        return {("prediction", ""): [names[index] for index in output.decide(values)]} | odds
+        return {("prediction", ""): [names[n] for n in output.decide(values).tolist()]} | odds
 
 
 @dataclass(frozen=True)
