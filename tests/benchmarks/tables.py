@@ -66,7 +66,7 @@ def measure(path, target, task, seed, folder, device):
     theirs = trees(dataset, table, np.concatenate(splits[:2]))
     alike = trees(dataset, table, splits.train)
     found = {name: [report.metrics["test"][name], theirs[name], alike[name]] for name in theirs}
-    return found, report.seconds
+    return found, report.seconds, any(each.kind == "overfitting" for each in report.findings)
 
 
 def main():
@@ -78,7 +78,7 @@ def main():
     for case in options.cases:
         place, target, task, *_ = *case.split(":"), None
         with tempfile.TemporaryDirectory() as scratch:
-            runs, seconds = zip(
+            runs, seconds, overfitted = zip(
                 *(
                     measure(SHARED / place, target, task, n, Path(scratch) / str(n), options.device)
                     for n in range(options.splits)
@@ -87,7 +87,8 @@ def main():
             )
         means = {name: np.mean([run[name] for run in runs], axis=0) for name in runs[0]}
         scores = "; ".join(f"{n} {' '.join(f'{v:.4g}' for v in m)}" for n, m in means.items())
-        print(f"{Path(case).name}: {scores}; {np.mean(seconds):.0f} s a run", flush=True)
+        effort = f"{np.mean(seconds):.1f} s a run, {sum(overfitted)} found to overfit"
+        print(f"{Path(case).name}: {scores}; {effort}", flush=True)
 
 
 if __name__ == "__main__":

@@ -25,7 +25,7 @@ _ENOUGH_FOR_ACCURACY = 200  # validation samples
 _MOST_PERIODIC = 200  # features
 _ROWS_PER_PERIODIC = 25  # With fewer for each feature, the waves only fit noise.
 _MOST_VOTED_ON = 50  # classes. Each member has a last layer of its own.
-_PATIENCE = 40  # epochs
+_PATIENCE = 20  # epochs
 _ENSEMBLE_ROWS = range(700, 50_000)  # With fewer it gains little, and with more it is slow.
 
 
@@ -68,6 +68,9 @@ class Tables(Kind):
         is_periodic = not front and first.shape[0] <= min(
             _MOST_PERIODIC, rows // _ROWS_PER_PERIODIC
         )
+        # So few would be learned by heart, unless all of them train and that is the aim.
+        is_small = bool(target.classes) and rows < _ENSEMBLE_ROWS.start
+        is_small = is_small and len(dataset.splits.validation) > 0
         parts: list[Part]
         can_vote = not dataset.encoding.targets.labels and len(target.classes) <= _MOST_VOTED_ON
         if is_periodic and rows in _ENSEMBLE_ROWS and can_vote:
@@ -76,15 +79,21 @@ class Tables(Kind):
             steps, rate = 1500, 0.02
         else:
             front += [("periodic", {"mixtures": 2, "frequency": 0.3})] if is_periodic else []
-            dropout: Part = "dropout", {"rate": 0.3 if target.classes else 0.15}
-            hidden: list[Part] = [("linear", {"units": 256}), "relu", dropout]
+            units, dropped = (64, 0.4) if is_small else (256, 0.3 if target.classes else 0.15)
+            hidden: list[Part] = [
+                ("linear", {"units": units}),
+                "relu",
+                ("dropout", {"rate": dropped}),
+            ]
             parts = [*front, *hidden, *hidden, *ANSWER]
             steps, rate = 5000, 0.005
         recipe = recipe_for(
             dataset, steps, (10, 150), (32, 1024), learning_rate=rate, weight_decay=0.02
         )
-        if target.classes and rows < _ENSEMBLE_ROWS.start:  # So few would be learned by heart.
-            recipe = recipe.changed(weight_decay=1.0, patience=_PATIENCE)
+        if is_small:
+            recipe = recipe.changed(
+                learning_rate=0.003, weight_decay=1.0, schedule="plateau", patience=_PATIENCE
+            )
         # Accuracy goes on rising after the loss has turned, but takes many samples to measure.
         if target.classes and len(dataset.splits.validation) >= _ENOUGH_FOR_ACCURACY:
             recipe = recipe.changed(best_by="accuracy")
