@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from layerloom.cli.collecting import rare_collections
 from layerloom.cli.options import AllowPython, AsJson, Device, Epochs, ProjectPath
 from layerloom.cli.reviewing import print_results
 from layerloom.cli.training import run_folder
@@ -32,7 +33,9 @@ def cross_validate(
     from layerloom.storage.project_file import load_project
 
     def job(monitor: "Monitor") -> None:
-        from layerloom.workflows.cross_validating import cross_validate
+        with rare_collections():
+            import layerloom.results.classical  # noqa: F401  Forks then have scikit-learn too.
+            from layerloom.workflows.cross_validating import cross_validate
 
         cross_validate(project, run.folder, device, monitor, folds, may_fork=True)[0].results()
 

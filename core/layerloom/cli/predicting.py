@@ -1,18 +1,14 @@
 """The command that predicts."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from layerloom.cli import output
+from layerloom.cli.collecting import rare_collections
 from layerloom.cli.options import AllowPython, Force, RunPath
 from layerloom.runtime.base.errors import counted
-
-_OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
 
 def predict(
@@ -52,7 +48,7 @@ def predict(
     _allow_python: AllowPython = False,
 ) -> None:
     """Predict with a run's best weights. Only this model's predictions are replaced unasked."""
-    with _rare_collections():
+    with rare_collections():
         from layerloom.runs.folder import Run
         from layerloom.workflows import predicting
         from layerloom.workflows.overwriting import Guard
@@ -67,14 +63,3 @@ def predict(
     print(f"Wrote {counted(count, 'prediction')} to {out}.")
     if images:
         print(f"The pictures are in {images}.")
-
-
-@contextmanager
-def _rare_collections() -> Iterator[None]:
-    """Looking for garbage among torch's objects takes a third of the time of loading it."""
-    usual = gc.get_threshold()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)

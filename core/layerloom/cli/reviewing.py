@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from layerloom.cli import output
+from layerloom.cli.collecting import rare_collections
 from layerloom.cli.options import (
     AllowPython,
     AsJson,
@@ -30,9 +31,10 @@ def results(
     _allow_python: AllowPython = False,
 ) -> None:
     """Show a run's scores with intervals, whether it beats simple models, and what went wrong."""
-    from layerloom.runs.folder import Run
+    with rare_collections():
+        from layerloom.runs.folder import Run
 
-    print_results(Run.open(path), as_json)
+        print_results(Run.open(path), as_json)
 
 
 def print_results(run: "Run", as_json: bool) -> None:

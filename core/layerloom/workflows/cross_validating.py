@@ -104,8 +104,6 @@ def cross_validate(
 ) -> Trained:
     """The run is the final model, with the scores and plots of the folds as its results."""
     _require_folds(project, count, folder)
-    import layerloom.results.classical  # noqa: F401  Loaded now, it is loaded once for all.
-
     whole = _split(project, folds="off", test=0.0)
     room = min(room_for(whole, device), count)
     with tempfile.TemporaryDirectory() as scratch:

@@ -15,7 +15,6 @@ from layerloom.inspection.weight_path import WeightPath
 from layerloom.results.assessment import Assessment
 from layerloom.results.history_charts import Look, history_chart
 from layerloom.results.methods import methods
-from layerloom.results.report import report_page
 from layerloom.results.stored import Results
 from layerloom.results.summary import INCOMPLETE, all_figures, scores_table, stored_results
 from layerloom.results.trained import load_network
@@ -112,6 +111,8 @@ def look(
 
 def write_report(run: Run, out: Path, *, with_samples: bool = False) -> list[str]:
     """Gives notes for the user. Without its data, a page still has the network and the scores."""
+    from layerloom.results.report import report_page  # It loads matplotlib.
+
     notes = [_WITH_SAMPLES if with_samples else _WITHOUT_SAMPLES]
     report, results, missing = run.report(), None, ""
     try:
