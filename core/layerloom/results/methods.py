@@ -144,6 +144,8 @@ def _training(project: Project, report: Report) -> Iterator[str]:
         f"It was trained{on} for {counted(report.epochs, 'epoch')} with "
         f"{_OPTIMISERS.get(recipe.optimiser, recipe.optimiser.title())} ({', '.join(details)})."
     )
+    if recipe.patience != "off" and report.status == "finished" and report.epochs < recipe.epochs:
+        yield f"Training stopped early, after {counted(recipe.patience, 'epoch')} without a gain."
     yield from _phases(analyse(project))
     if report.kept == "average":
         yield "A running average of the weights, over about the last tenth of the steps, was kept."

@@ -50,7 +50,8 @@ def leading_scores(report: Report) -> tuple[str, str]:
     part = scored_part(report)
     name = leading_metric(list(report.metrics[part]))
     ours, guessed = (format_score(name, report.metrics[each][name]) for each in (part, "baseline"))
-    return f"{part.capitalize()} {metric_label(name)} {ours}", guessed
+    part = "CV" if part == "cross-validation" else part.capitalize()  # to fit a toolbar
+    return f"{part} {metric_label(name)} {ours}", guessed
 
 
 def run_title(run: Run) -> str:

@@ -79,21 +79,15 @@ class Tables(Kind):
             steps, rate = 1500, 0.02
         else:
             front += [("periodic", {"mixtures": 2, "frequency": 0.3})] if is_periodic else []
-            units, dropped = (64, 0.4) if is_small else (256, 0.3 if target.classes else 0.15)
-            hidden: list[Part] = [
-                ("linear", {"units": units}),
-                "relu",
-                ("dropout", {"rate": dropped}),
-            ]
+            dropout: Part = "dropout", {"rate": 0.3 if target.classes else 0.15}
+            hidden: list[Part] = [("linear", {"units": 64 if is_small else 256}), "relu", dropout]
             parts = [*front, *hidden, *hidden, *ANSWER]
             steps, rate = 5000, 0.005
         recipe = recipe_for(
             dataset, steps, (10, 150), (32, 1024), learning_rate=rate, weight_decay=0.02
         )
         if is_small:
-            recipe = recipe.changed(
-                learning_rate=0.003, weight_decay=1.0, schedule="plateau", patience=_PATIENCE
-            )
+            recipe = recipe.changed(weight_decay=0.5, schedule="plateau", patience=_PATIENCE)
         # Accuracy goes on rising after the loss has turned, but takes many samples to measure.
         if target.classes and len(dataset.splits.validation) >= _ENOUGH_FOR_ACCURACY:
             recipe = recipe.changed(best_by="accuracy")
