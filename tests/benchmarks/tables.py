@@ -35,7 +35,7 @@ def trees(dataset, table, rows):
     columns = [each for each in dataset.columns if each.is_feature]
     read = {
         "number": lambda name: table.numbers(name).values,
-        "date": lambda name: table.dates(name).seconds,
+        "date": table.dates,
     }
     x = np.column_stack(
         [read.get(c.role, lambda name: table.labels(name).codes)(c.name) for c in columns]
