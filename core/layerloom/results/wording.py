@@ -50,7 +50,7 @@ def leading_scores(report: Report) -> tuple[str, str]:
     part = scored_part(report)
     name = leading_metric(list(report.metrics[part]))
     ours, guessed = (format_score(name, report.metrics[each][name]) for each in (part, "baseline"))
-    part = "CV" if part == "cross-validation" else part.capitalize()  # to fit a toolbar
+    part = "Out-of-fold" if part == "cross-validation" else part.capitalize()  # It is shorter.
     return f"{part} {metric_label(name)} {ours}", guessed
 
 
