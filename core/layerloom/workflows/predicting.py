@@ -16,7 +16,7 @@ from layerloom.runtime.base.progress import Cancelled, reporting_to
 from layerloom.runtime.feeding import read_inputs
 from layerloom.runtime.model.batching import Fields
 from layerloom.runtime.model.source import Array, Source
-from layerloom.workflows.worker import preload_libraries
+from layerloom.workflows.torch_loading import preload_libraries
 
 Inputs = tuple[Source, Fields, Array]
 

@@ -14,6 +14,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import NoReturn
 
@@ -23,7 +24,7 @@ from layerloom.project.document import Project
 from layerloom.project.user_code import CONSENT
 from layerloom.runtime.base.errors import UserError
 from layerloom.training.monitor import Monitor
-from layerloom.workflows.worker import Worker
+from layerloom.workflows.torch_loading import load_torch
 
 Job = Callable[[Monitor], object]
 
@@ -136,7 +137,8 @@ def _work(job: Job, pipe: int) -> NoReturn:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the first process to pass on.
     threading.Thread(target=listen, daemon=True).start()
-    Worker().submit(lambda: job(monitor)).exception()
+    # On a new thread, since the threads that torch has tied to this one did not survive a fork.
+    ThreadPoolExecutor(1, initializer=load_torch).submit(job, monitor).exception()
     os._exit(0)
 
 

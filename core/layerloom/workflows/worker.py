@@ -4,10 +4,6 @@ There is only one because torch's random generator is shared by the process. Imp
 does not import torch.
 """
 
-import ctypes
-import importlib.util
-import os
-import sys
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -19,6 +15,7 @@ from layerloom.project.document import Project
 from layerloom.runs.folder import Run
 from layerloom.runtime.base.errors import UserError
 from layerloom.training.monitor import Monitor
+from layerloom.workflows.torch_loading import load_torch
 
 if TYPE_CHECKING:
     from layerloom.inspection.prober import Prober
@@ -141,29 +138,10 @@ class Worker:
 
     def submit(self, job: Callable[[], Result]) -> Future[Result]:
         def with_torch() -> Result:
-            _load_torch()
+            load_torch()
             return job()
 
         return self._thread.submit(with_torch)
 
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)
-
-
-def preload_libraries() -> None:
-    """`import` holds the interpreter lock while torch's libraries load, which freezes a window."""
-    spec = importlib.util.find_spec("torch")
-    if sys.platform != "linux" or "torch" in sys.modules or not (spec and spec.origin):
-        return
-    dlopen, folder = ctypes.CDLL(None).dlopen, Path(spec.origin).parent / "lib"
-    dlopen.restype = ctypes.c_void_p
-    if dlopen(bytes(folder / "libtorch_global_deps.so"), os.RTLD_NOW | os.RTLD_GLOBAL):
-        dlopen(bytes(folder / "libtorch.so"), os.RTLD_NOW)
-
-
-def _load_torch() -> None:
-    preload_libraries()
-    import torch
-
-    # Tiny values slow a CPU badly. The setting is per thread, and torch's own threads inherit it.
-    torch.set_flush_denormal(True)

@@ -11,6 +11,7 @@ from torch import nn
 from ..base.errors import UserError
 from ..base.files_read import recording_files
 from ..feeding import read_inputs
+from .batching import Fields
 from .calling import decoded, raw_outputs, use_channels_last
 from .encoding import Encoder, Encoding
 from .job import Job

@@ -13,7 +13,7 @@ from ..table.encoders import ColumnsEncoder
 from .windows import Series
 
 if TYPE_CHECKING:
-    from ...model.predicting import Job
+    from ...model.job import Job
 
 
 @dataclass(frozen=True)
