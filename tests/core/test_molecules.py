@@ -10,9 +10,11 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 
 from layerloom.data.builtin.generated_graphs import compounds
+from layerloom.data.kinds.molecule.drawing import at_atoms
 from layerloom.data.loading import load_dataset
 from layerloom.project.typed_settings import with_typed
 from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.kinds.molecule.features import fingerprints_of
 from layerloom.storage.project_file import load_project
 from tests.helpers import data_at, read_csv, run_without_layerloom, shared, write_csv
 
@@ -49,6 +51,7 @@ def test_molecules_are_learned_and_every_spelling_and_export_predicts_alike(
 
     cli("view", "run", "messages", "--out", "messages.svg")
     assert "gine1" in Path("messages.svg").read_text(encoding="utf-8")
+    assert "Morgan counts" in [each.name for each in load_project(Path("p.layerloom")).graph.nodes]
     cli("export", "run", "--format", "python", "--out", "model")
     assert "rdkit" in Path("model/requirements.txt").read_text(encoding="utf-8")
     run_without_layerloom(
@@ -161,7 +164,19 @@ def test_missing_targets_are_left_out_of_loss_and_scores_beside_another_column(
     assert "Each target" in Path("report.html").read_text(encoding="utf-8")
 
 
+def test_a_fingerprints_values_go_to_the_atoms_of_their_fragments():
+    values = fingerprints_of(["CCCCCCO"], 1024)[0] - fingerprints_of(["CCCCCCCCCC"], 1024)[0] * 99
+    shares = at_atoms("CCCCCCO", values.clip(0))  # of the fragments that hold the oxygen
+    assert (shares > 0).tolist() == [False] * 4 + [True] * 3
+    assert shares.sum() == values.clip(0).sum()
+
+
 def test_real_molecules():
     dataset = load_dataset(data_at(shared("molecules/BBBP.csv"), targets=("p_np",)))
     assert sum(map(len, dataset.splits)) == 2039
-    assert [each.name for each in dataset.schema.fields] == ["atoms", "bonds", "p_np"]
+    assert [each.name for each in dataset.schema.fields] == [
+        "atoms",
+        "bonds",
+        "Morgan counts",
+        "p_np",
+    ]

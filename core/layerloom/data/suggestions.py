@@ -1,8 +1,8 @@
 """A suggested network as plain data, and the parts and recipes that the kinds make theirs from."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from layerloom.data.dataset import Dataset
@@ -38,6 +38,8 @@ class Suggestion:
     keeps_recipe: bool = False  # whether the template's suits data of any size
     before_head: Sequence[str] = ()  # layers to put before the template's first Linear
     after: Sequence[tuple[str, Part]] = ()  # a layer to put after each of the template's of a type
+    # For each input that the template leaves unread, the layers between it and the head.
+    branches: Mapping[str, Sequence[Part]] = field(default_factory=dict)
     distribution: str = ""  # for the template's Output
     augmentation: Augmentation = Augmentation()  # noqa: RUF009  It is frozen.
     is_for_photos: bool = False  # whether a pretrained network would do better

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from layerloom.data.kinds.molecule.drawing import drawn
+from layerloom.data.kinds.molecule.drawing import at_atoms, drawn
 from layerloom.figures.kinds import Picture, Tiles
 from layerloom.inspection.probed_network import ProbedNetwork, array, followed
 from layerloom.runtime.kinds.molecule.molecules import Molecules
@@ -30,11 +30,12 @@ def coloured(
     probed: ProbedNetwork, inputs: Sequence[Tensor], smiles: Sequence[str], output: int = 0
 ) -> list[Picture]:
     """`smiles` are the canonical ones of the first molecules among the `inputs`."""
-    index, parts = array(inputs[-1]), _parts(probed, inputs, output)
-    return [
-        Picture(drawn(each, parts[index == number]), "image", (0, 255), each, is_drawing=True)
-        for number, each in enumerate(smiles)
-    ]
+    (of_atoms, of_fragments), pictures = _parts(probed, inputs, output), []
+    for number, each in enumerate(smiles):
+        parts = of_atoms[array(inputs[-1]) == number]
+        parts += sum(at_atoms(each, fingerprints[number]) for fingerprints in of_fragments)
+        pictures.append(Picture(drawn(each, parts), "image", (0, 255), each, is_drawing=True))
+    return pictures
 
 
 def tried_molecules(
@@ -46,19 +47,27 @@ def tried_molecules(
 
 
 @torch.enable_grad()
-def _parts(probed: ProbedNetwork, inputs: Sequence[Tensor], output: int) -> Array:
-    """As in Grad-CAM: what each atom brings to the pooling, times the answer's gradient there."""
+def _parts(
+    probed: ProbedNetwork, inputs: Sequence[Tensor], output: int
+) -> tuple[Array, list[Array]]:
+    """As in Grad-CAM: what each atom brings to the pooling, times the answer's gradient there.
+
+    And the same for each place of any fingerprint that the network reads.
+    """
     steps = [each.step for each in probed.structure.places.values() if "/" not in each.path]
     pooling = (each for each in steps if each.plan.pools_nodes and each.inputs[0].per_node)
     pooled = list(dict.fromkeys(each.wires[0].source for each in pooling))
+    bound = ((each.node.id, each.plan.binding) for each in steps)
+    fingerprints = [name for name, each in bound if each and each.field.holds == "fingerprint"]
     probed.module.eval()
-    values = probed.trace(inputs, dict.fromkeys(pooled, followed))
+    values = probed.trace(inputs, dict.fromkeys(pooled + fingerprints, followed))
     raw = probed.raw(values)[output]
     if not probed.signature.outputs[output].classes:
         answer = raw[:, 0]
     else:
         answer = raw[:, 0].abs() if raw.shape[1] == 1 else raw.amax(1) - raw.mean(1)
-    atoms = [values[each] for each in pooled]
-    gradients = torch.autograd.grad(answer.sum(), atoms, materialize_grads=True)
-    parts = [array((a * g).flatten(1).sum(1)) for a, g in zip(atoms, gradients, strict=True)]
-    return np.asarray(np.sum(parts, axis=0))
+    brought = [values[each] for each in pooled + fingerprints]
+    gradients = torch.autograd.grad(answer.sum(), brought, materialize_grads=True)
+    parts = [array((v * g).flatten(1)) for v, g in zip(brought, gradients, strict=True)]
+    of_atoms = sum((each.sum(1) for each in parts[: len(pooled)]), np.zeros(len(inputs[-1])))
+    return of_atoms, parts[len(pooled) :]

@@ -42,7 +42,8 @@ def rebind_inputs(project: Project, schema: Schema) -> Project:
     for node, old in zip(nodes, olds, strict=True):
         name = old.name if old else node.id
         free = [each for each in fields if each.name not in taken.values()]
-        alike = [each for each in free if old and _form(each) == _form(old)]
+        new = [each for each in free if not project.data_schema.find(each.name, "input")]
+        alike = [each for each in new if old and _form(each) == _form(old)]
         if name not in taken and (found := alike or free * (not taken)):
             taken[name] = found[0].name
         if name not in taken:
@@ -61,25 +62,36 @@ def with_branches(project: Project, old: Schema) -> Project:
         analysis = analyse(project)
         read = {step.plan.binding.field.name for step in analysis.network if step.plan.binding}
         is_new = field.role == "input" and not old.find(field.name, "input")
-        heads = [
-            step
-            for step in analysis.network
-            if step.node.type == "linear"
-            and not step.plan.output.per_node
-            and (step.plan.output.members or not step.plan.output.spatial)
-        ]
         if not is_new or field.name in read or analysis.reconstructs:
             continue
         if (ports := _ports_for(project, field)) or field.layout == "edges":
             project = _wired(project, field, ports) if ports else project
         elif field.steps_of:
             project = _joined_by_step(project, field, analysis)
-        elif heads:
+        elif heads := _heads(analysis):
             project = _joined(project, field, heads[0], _summary(analysis, field))
         elif field.holds == "image":  # A network for masks takes it as further channels.
             layers = [step for step in analysis.network if step.wires and step.node.type != _JOIN]
             project = _joined(project, field, layers[0], []) if layers else project
     return project
+
+
+def with_branch(project: Project, name: str, parts: Sequence[Part]) -> Project:
+    """The input of this name goes through the parts, and joins the rest before the head."""
+    field = project.data_schema.find(name, "input")
+    assert field
+    return _joined(project, field, _heads(analyse(project))[0], parts)
+
+
+def _heads(analysis: Analysis) -> list[Step]:
+    """The Linear layers that work on whole samples."""
+    return [
+        step
+        for step in analysis.network
+        if step.node.type == "linear"
+        and not step.plan.output.per_node
+        and (step.plan.output.members or not step.plan.output.spatial)
+    ]
 
 
 def _ports_for(project: Project, field: DataField) -> list[tuple[str, str]]:
@@ -127,7 +139,7 @@ def _summary(analysis: Analysis, field: DataField) -> list[Part]:
     return summary_of(field)
 
 
-def _joined(project: Project, field: DataField, head: Step, summary: list[Part]) -> Project:
+def _joined(project: Project, field: DataField, head: Step, summary: Sequence[Part]) -> Project:
     nodes, into_head, given = project.graph.nodes, head.wires[0], head.plan.output
     x, y = min(node.x for node in nodes), max(node.y for node in nodes) + edits.ROW_PITCH
     join = into_head.source

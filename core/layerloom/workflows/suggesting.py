@@ -9,7 +9,7 @@ from layerloom.project import edits
 from layerloom.project.document import Project
 from layerloom.project.layout import tidy
 from layerloom.project.recipe import Recipe
-from layerloom.workflows.branches import add_chain
+from layerloom.workflows.branches import add_chain, with_branch
 from layerloom.workflows.templates import load_template, without_notes
 
 
@@ -29,6 +29,9 @@ def project_for(suggestion: Suggestion, dataset: Dataset) -> Project:
         for node in [each for each in project.graph.nodes if each.type == type]:
             wire = next(each for each in project.graph.wires if each.source == node.id)
             project = edits.insert_on_wire(project, wire, key, LAYERS[key].stem, settings)
+        project = project.replace(graph=tidy(project.graph))
+    for name, parts in suggestion.branches.items():
+        project = with_branch(project, name, parts)
         project = project.replace(graph=tidy(project.graph))
     if suggestion.distribution:
         output = next(node.id for node in project.graph.nodes if node.type == "output")

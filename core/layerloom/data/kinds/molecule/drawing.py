@@ -5,7 +5,7 @@ import io
 import numpy as np
 
 from layerloom.data.dataset import Dataset
-from layerloom.runtime.kinds.molecule.molecules import parsed
+from layerloom.runtime.kinds.molecule.features import fragment_counter, parsed
 from layerloom.runtime.model.source import Array
 
 _WIDTH, _HEIGHT = 288, 192
@@ -16,6 +16,20 @@ def smiles_of(dataset: Dataset, rows: Array) -> list[str]:
     return [
         each.decode() for each in dataset.fields[f"{dataset.schema.fields[0].name}.smiles"][rows]
     ]
+
+
+def at_atoms(smiles: str, values: Array) -> Array:
+    """The value at each place of a fingerprint, shared among the centres of its fragments."""
+    from rdkit.Chem.rdFingerprintGenerator import AdditionalOutput
+
+    molecule, found = parsed(smiles), AdditionalOutput()
+    found.AllocateBitInfoMap()
+    fragment_counter(len(values)).GetCountFingerprint(molecule, additionalOutput=found)
+    shares = np.zeros(molecule.GetNumAtoms())
+    for place, fragments in found.GetBitInfoMap().items():
+        for centre, _ in fragments:
+            shares[centre] += values[place] / len(fragments)
+    return shares
 
 
 def drawn(smiles: str, parts: Array | None = None) -> Array:

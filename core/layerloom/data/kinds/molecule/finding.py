@@ -5,7 +5,7 @@ import re
 from layerloom.data.kinds.table.choices import chosen_roles
 from layerloom.project.data_settings import DataSettings
 from layerloom.runtime.base.errors import UserError, listed
-from layerloom.runtime.kinds.molecule.molecules import parsed
+from layerloom.runtime.kinds.molecule.features import parsed
 from layerloom.runtime.kinds.table.table import Table
 
 _SMILES = re.compile(

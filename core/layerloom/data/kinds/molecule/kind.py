@@ -23,15 +23,18 @@ from layerloom.runtime.fit.splits import Splits
 from layerloom.runtime.kinds.molecule.encoders import (
     AtomsEncoder,
     BondsEncoder,
+    FingerprintEncoder,
     SomeAnswersEncoder,
     SomeNumbersEncoder,
 )
-from layerloom.runtime.kinds.molecule.molecules import Molecules, parsed
+from layerloom.runtime.kinds.molecule.features import fingerprints_of
+from layerloom.runtime.kinds.molecule.molecules import Molecules
 from layerloom.runtime.kinds.table.table import Table
 from layerloom.runtime.model.encoding import Encoder
 from layerloom.runtime.model.source import Array
 
 _DRAWN, _TASKS = 24, ("auto", "classify", "regress")
+_FINGERPRINT, _FOREST_FINGERPRINT_SIZE = "Morgan counts", 2048
 
 
 class MoleculeTables(Kind):
@@ -69,6 +72,7 @@ class MoleculeTables(Kind):
         splits, targets = split_with_copies(source, targets, readings, settings)
         source.notes += _split_notes(source, splits, settings)
         inputs: dict[str, Encoder] = {"atoms": AtomsEncoder(column), "bonds": BondsEncoder()}
+        inputs[_FINGERPRINT] = FingerprintEncoder()
         inputs |= fit_inputs(table, readings, splits.train, settings.text)
         outputs = fit_outputs(table, [each for each in readings if each.name not in partly])
         outputs |= _fit_partly(table, [each for each in readings if each.name in partly])
@@ -82,8 +86,10 @@ class MoleculeTables(Kind):
             return Suggestion("molecules", recipe=recipe, distribution="laplace")
         # Classes are soon learned by heart. The noise that prevents it would blur a number.
         after: list[tuple[str, Part]] = [("gine", "batch_norm"), ("relu", "dropout")]
-        recipe = recipe_for(dataset, 500, (12, 60), (16, 128), learning_rate=0.003)
-        return Suggestion("molecules", recipe=recipe, after=after)
+        recipe = recipe_for(dataset, 200, (8, 60), (16, 128), learning_rate=0.003)
+        # Whole fragments carry over to new scaffolds better than what few molecules can teach.
+        branches: dict[str, list[Part]] = {_FINGERPRINT: [("dropout", {"rate": 0.5})]}
+        return Suggestion("molecules", recipe=recipe, after=after, branches=branches)
 
     def thumbnails(self, dataset: Dataset, augment: Augment) -> tuple[list[Thumbnail], str]:
         rows = dataset.splits.train[:: 1 + len(dataset.splits.train) // _DRAWN]
@@ -95,11 +101,7 @@ class MoleculeTables(Kind):
         return found, "Some of the training molecules."
 
     def fingerprints(self, dataset: Dataset, rows: Array) -> Array:
-        """Morgan's, which count the fragments within two bonds of each atom."""
-        from rdkit.Chem.rdFingerprintGenerator import GetMorganGenerator
-
-        counts = GetMorganGenerator(radius=2, fpSize=2048).GetCountFingerprintAsNumPy
-        return np.array([counts(parsed(each)) for each in smiles_of(dataset, rows)], np.float32)
+        return fingerprints_of(smiles_of(dataset, rows), _FOREST_FINGERPRINT_SIZE)
 
     def tasks(self, dataset: Dataset) -> tuple[Task, ...]:
         return "classify", "regress"

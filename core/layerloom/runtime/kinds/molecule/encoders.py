@@ -10,7 +10,7 @@ from ...model.signature import Terminal
 from ...model.source import Array, Source
 from ..graph import batching  # noqa: F401  An export copies what is imported.
 from ..table.encoders import ClassEncoder, written
-from .features import ATOM_FEATURES, ATOM_FLAGS, BOND_FEATURES
+from .features import ATOM_FEATURES, ATOM_FLAGS, BOND_FEATURES, FINGERPRINT_SIZE, fingerprints_of
 from .molecules import Molecules
 
 
@@ -52,6 +52,22 @@ class BondsEncoder(Encoder, key="molecule.bonds"):
     def encode(self, source: Source) -> Array:
         assert isinstance(source, Molecules)
         return source.graphs.bonds
+
+
+@dataclass(frozen=True)
+class FingerprintEncoder(Encoder, key="molecule.fingerprint"):
+    holds = "fingerprint"
+
+    def explained(self, terminal: Terminal) -> str:
+        return "log(1 + count) at each place of RDKit's Morgan fingerprint of radius 2"
+
+    def one_hot(self) -> Array:
+        return np.arange(FINGERPRINT_SIZE)  # Standardised, a rare fragment would be a huge value.
+
+    def encode(self, source: Source) -> Array:
+        assert isinstance(source, Molecules)
+        counts = fingerprints_of(source.smiles.texts(), FINGERPRINT_SIZE)
+        return np.asarray(np.log1p(counts, out=counts))
 
 
 @dataclass(frozen=True)

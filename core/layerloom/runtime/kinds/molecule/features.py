@@ -42,6 +42,7 @@ def _names(kinds: dict[str, Sequence[object]]) -> list[str]:
 
 ATOM_FLAGS, BOND_FEATURES = _names(_ATOM_KINDS), _names(_BOND_KINDS)
 ATOM_FEATURES = [*ATOM_FLAGS, *_ATOM_NUMBERS]
+FINGERPRINT_SIZE = 1024
 
 
 class MoleculeGraphs(NamedTuple):
@@ -51,15 +52,26 @@ class MoleculeGraphs(NamedTuple):
     bonds: Array  # for each edge
 
 
-def graphs_of(molecules: Sequence[Any]) -> MoleculeGraphs:
-    """One that is None stands as a single blank atom, so that every row has a graph."""
+def parsed(smiles: str) -> Any:
+    """RDKit's molecule, or None. Words after a space are not taken for its name."""
+    from rdkit import Chem, rdBase
+
+    options: Any = Chem.SmilesParserParams()
+    options.parseName = False
+    with rdBase.BlockLogs():
+        molecule = Chem.MolFromSmiles(smiles.strip(), options) if smiles.isascii() else None
+    return molecule if molecule and molecule.GetNumAtoms() else None
+
+
+def graphs_of(smiles: Sequence[str]) -> MoleculeGraphs:
+    """An unreadable one stands as a single blank atom, so that every row has a graph."""
     from rdkit.Chem import rdMolDescriptors as descriptors
 
     atoms: list[tuple[object, ...]] = []
     bonds: list[tuple[object, ...]] = []
     numbers, ends, sizes = [], [], []
-    for number, molecule in enumerate(molecules):
-        report("Turning molecules into graphs", number / len(molecules))
+    for number, molecule in enumerate(map(parsed, smiles)):
+        report("Turning molecules into graphs", number / len(smiles))
         first = len(atoms)
         sizes.append(molecule.GetNumAtoms() if molecule else 1)
         if not molecule:
@@ -85,6 +97,23 @@ def graphs_of(molecules: Sequence[Any]) -> MoleculeGraphs:
         np.ascontiguousarray(edges[:, by_source]),
         np.tile(_flags(bonds, _BOND_KINDS), (2, 1))[by_source],
     )
+
+
+def fragment_counter(size: int) -> Any:
+    """Morgan's: the fragments within two bonds of each atom, hashed to so many places."""
+    from rdkit.Chem.rdFingerprintGenerator import GetMorganGenerator
+
+    return GetMorganGenerator(radius=2, fpSize=size)
+
+
+def fingerprints_of(smiles: Sequence[str], size: int) -> Array:
+    """How often each has the fragments of each place. An unreadable one has none."""
+    counter, counts = fragment_counter(size), np.zeros((len(smiles), size), np.float32)
+    for number, molecule in enumerate(map(parsed, smiles)):
+        report("Counting the molecules' fragments", number / len(smiles))
+        if molecule:
+            counts[number] = counter.GetCountFingerprintAsNumPy(molecule)
+    return counts
 
 
 def _kinds_of_atom(atom: Any, smallest_ring: int) -> tuple[object, ...]:

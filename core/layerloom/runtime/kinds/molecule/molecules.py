@@ -10,20 +10,9 @@ from ...base.errors import Caution, counted
 from ...base.progress import report
 from ...model.source import Array, Labels, Source
 from ..table.table import Table
-from .features import MoleculeGraphs, graphs_of
+from .features import MoleculeGraphs, graphs_of, parsed
 
 _MOST_NAMED = 5
-
-
-def parsed(smiles: str) -> Any:
-    """RDKit's molecule, or None. Words after a space are not taken for its name."""
-    from rdkit import Chem, rdBase
-
-    options: Any = Chem.SmilesParserParams()
-    options.parseName = False
-    with rdBase.BlockLogs():
-        molecule = Chem.MolFromSmiles(smiles.strip(), options) if smiles.isascii() else None
-    return molecule if molecule and molecule.GetNumAtoms() else None
 
 
 def canonical(smiles: str) -> str:
@@ -71,7 +60,7 @@ class Molecules(Source):
 
     @cached_property
     def graphs(self) -> MoleculeGraphs:
-        return graphs_of([parsed(each) for each in self.smiles.texts()])
+        return graphs_of(self.smiles.texts())
 
     def digests(self, columns: Sequence[str]) -> Array:
         others = self.table.digests([each for each in columns if each != self.column])
