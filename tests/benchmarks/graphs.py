@@ -70,7 +70,7 @@ def large(folder, count=1_000_000):
     print(f"At most {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6:.1f} GB")
 
 
-def speed(folder, epochs=10):
+def speed(folder, epochs=40):
     """Training steps alone on one thread, beside the same network in torch_geometric's loop."""
     import torch
     import torch_geometric.nn as gnn

@@ -145,7 +145,9 @@ class GINEConv(nn.Module):
         self.lin = nn.Linear(edge_features, features)
 
     def forward(self, x: Tensor, edges: Tensor, of_edges: Tensor) -> Tensor:
-        messages = self.lin(of_edges).add_(gather(x, edges[0])).relu_()
+        # self.lin(of_edges) + gather(x, edges[0]), in the order that is quickest to train.
+        sent, weight = gather(x + self.lin.bias, edges[0]), self.lin.weight.T.contiguous()
+        messages = sent.addmm_(of_edges.type_as(sent), weight).relu_()
         return self.nn(x + aggregate(messages, edges[1], x.shape[0]))
 """
 
