@@ -126,7 +126,8 @@ def test_the_vocabulary_comes_from_the_training_texts_alone(tmp_path):
 
 def test_a_text_is_continued_by_one_character(cli, fit, tmp_path):
     (tmp_path / "t.txt").write_text("abcdefg\n" * 3000)
-    assert fit("t.txt", epochs=4)["test"]["accuracy"] > 0.95
+    scores = fit("t.txt", epochs=4)["test"]
+    assert scores["accuracy"] > 0.95 and list(scores) == ["loss", "accuracy", "balanced_accuracy"]
     (tmp_path / "new.txt").write_text("abc\nabcde\n")
     cli("predict", "run", "new.txt", "--out", "out.csv")
     assert [row["prediction"] for row in read_csv("out.csv")] == ["d", "f"]

@@ -12,19 +12,15 @@ from layerloom.runtime.model.source import Array
 from layerloom.scoring import charts, distributions
 from layerloom.scoring.distributions import Distribution
 from layerloom.scoring.kinds.classes import Choice
+from layerloom.scoring.kinds.positions import AtEachPosition, Counted
 from layerloom.scoring.metrics import Tally, share
 from layerloom.scoring.pictures import tried_pictures
-from layerloom.scoring.target import Batch, Fitting, Metric, Outcome, Rival, Tensor, Tried
+from layerloom.scoring.target import Batch, Fitting, Metric, Rival, Tried
 
 
 @dataclass(frozen=True, eq=False)
-class Segmented(Outcome):
-    counts: Array  # samples × (true, chosen, hits) × classes
+class Segmented(Counted):
     background: int | None = None
-
-    @property
-    def tally(self) -> Tally:
-        return Tally(*self.counts.sum(axis=0))
 
     @property
     def errors(self) -> Array:
@@ -36,7 +32,7 @@ class Segmented(Outcome):
         return np.array([self._overlaps(Tally(*each))[metric] for each in self.counts])
 
     def scores(self, weights: Array | None = None) -> dict[str, float]:
-        tally = self.tally if weights is None else Tally(*np.tensordot(weights, self.counts, 1))
+        tally = self.tally(weights)
         return self._overlaps(tally) | tally.scores()
 
     def _overlaps(self, tally: Tally) -> dict[str, float]:
@@ -49,7 +45,7 @@ class Segmented(Outcome):
         return {"dice": float(tally.f1[counted].mean()), "iou": float(_iou(tally)[counted].mean())}
 
 
-class Masks(Choice[Segmented]):
+class Masks(AtEachPosition[Segmented]):
     metrics: ClassVar = Choice.metrics | {
         "dice": Metric("Dice", is_share=True),
         "iou": Metric("IoU", is_share=True),
@@ -68,19 +64,8 @@ class Masks(Choice[Segmented]):
     def background(self) -> int | None:
         return getattr(self.encoding.fields[self.output.field], "background", None)
 
-    def summarise(self, result: Tensor, truth: Tensor, keep: bool) -> list[Tensor]:
-        truth, chosen = truth.flatten(1).long(), self.output.decide(result).flatten(1)
-        hits = (truth == chosen).int()
-        known, truth = (truth >= 0).int(), truth.clamp(min=0)  # An ignored position holds -1.
-        empty = hits.new_zeros(len(hits), len(self.output.classes))
-        counted = (truth, known), (chosen, known), (truth, hits)
-        return [empty.scatter_add(1, classes, each) for classes, each in counted]
-
     def outcome(self, parts: list[Array]) -> Segmented:
         return Segmented(np.stack(parts, 1).astype(np.int64), self.background)
-
-    def constant(self) -> Rival:
-        return self._everywhere(self.counts)
 
     def baseline(self) -> Rival:
         """The background everywhere would have a Dice score of 0, which any noise beats."""
@@ -88,14 +73,6 @@ class Masks(Choice[Segmented]):
         is_object = np.arange(len(counts)) != self.background
         counts[(counts * is_object).argmax()] = 1.01 * counts.max()
         return self._everywhere(counts)
-
-    def _everywhere(self, counts: Array) -> Rival:
-        raw = self._raw((counts / counts.sum()).reshape(1, *[1] * len(self.output.shape), -1))
-
-        def at_each_position(batch: Batch) -> Array:
-            return np.tile(raw, (1, 1, *batch[self.output.name].shape[1:]))
-
-        return Rival(self.baseline_name, at_each_position)
 
     def classical(self, fitting: Fitting) -> Rival:
         def pixels(batch: Batch) -> Array:
@@ -105,7 +82,7 @@ class Masks(Choice[Segmented]):
         return self.regression("logistic regression on each pixel", fitting.batch, pixels)
 
     def figures(self, outcome: Segmented) -> dict[str, Figure]:
-        tally = outcome.tally
+        tally = outcome.tally()
         shares = tally.f1, _iou(tally), tally.precision, tally.recall
         rows = [
             [name, *(charts.percent(each[index]) for each in shares), f"{tally.true[index]:,}"]
@@ -119,9 +96,8 @@ class Masks(Choice[Segmented]):
         return {"classes": Table("Each class", caption, header, rows)}
 
     def columns(self, outcome: Segmented, samples: Array) -> dict[str, list[str]]:
-        true, _, hits = outcome.counts.sum(axis=2).T
         shares = {"Dice": outcome.of_each("dice"), "IoU": outcome.of_each("iou")}
-        shares["wrong"] = share(true - hits, true)
+        shares["wrong"] = outcome.wrong
         return {name: list(map(charts.percent, each[samples])) for name, each in shares.items()}
 
     def overlays(self, image: Array, result: Array, truth: Array | None) -> list[Picture]:

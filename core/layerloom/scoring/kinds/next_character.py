@@ -10,13 +10,14 @@ from layerloom.project.schema import DataField
 from layerloom.runtime.kinds.text.continuing import USUAL_TEMPERATURE, following
 from layerloom.runtime.kinds.text.plain import PlainText
 from layerloom.runtime.model.source import Array
-from layerloom.scoring.kinds.masks import Masks
+from layerloom.scoring import charts
+from layerloom.scoring.kinds.positions import AtEachPosition, Counted
 from layerloom.scoring.target import Batch, Fitting, Rival, Tried
 
 _WRITTEN = 160
 
 
-class NextCharacter(Masks):
+class NextCharacter(AtEachPosition[Counted]):
     @staticmethod
     def suits(field: DataField) -> bool:
         return field.holds == "text"
@@ -29,6 +30,15 @@ class NextCharacter(Masks):
             return np.asarray(tokens == np.arange(given.vocabulary), np.float32)
 
         return self.regression("logistic regression on the last character", fitting.batch, last)
+
+    def outcome(self, parts: list[Array]) -> Counted:
+        return Counted(np.stack(parts, 1).astype(np.int64))
+
+    def figures(self, outcome: Counted) -> dict[str, Figure]:
+        return {"classes": charts.per_class(outcome.tally(), self.output.classes)}
+
+    def columns(self, outcome: Counted, samples: Array) -> dict[str, list[str]]:
+        return {"wrong": list(map(charts.percent, outcome.wrong[samples]))}
 
     def answer(self, tried: Tried) -> list[Figure]:
         start = tried.source.text.splitlines()[0] if isinstance(tried.source, PlainText) else ""
