@@ -70,11 +70,8 @@ def commands_for(name, folder, options):
     chosen = plan_run(analyse(project), rows, options.device, "auto").precision
     peers = ["geometric"] if name == "gcn" else ["tuned", *filter(find_spec, options.peers)]
     for precision in dict.fromkeys(["float32", chosen]):
-        recipe, path = (
-            project.recipe.changed(precision=precision),
-            folder / f"{precision}.layerloom",
-        )
-        save_project(project.replace(recipe=recipe), path)
+        recipe = project.recipe.changed(precision=precision)
+        save_project(project.replace(recipe=recipe), path := folder / f"{precision}.layerloom")
         words = "--epochs", epochs, "--device", options.device, "--json"
         commands["layerloom", precision] = ["layerloom", "train", path, *words]
         for peer in ["stock", *peers] if precision == "float32" and name != "gcn" else peers:
@@ -88,9 +85,8 @@ def compare(name, folder, options):
     commands = commands_for(name, folder, options)
     os.environ["LAYERLOOM_CACHE"] = str(folder / f"{name} cache")  # so the first round is cold
     runs = {side: [measured(*command)] for side, command in commands.items()}
-    best = max(
-        each[0][0] for (side, p), each in runs.items() if side != "layerloom" and p == "float32"
-    )
+    rivals = (side for side in runs if side[0] != "layerloom" and side[1] == "float32")
+    best = max(runs[side][0][0] for side in rivals)
     for _ in range(1, options.rounds):
         for side, command in commands.items():
             if runs[side][0][0] > _CONTENDING * best:
