@@ -9,6 +9,8 @@ from layerloom.workflows.system_libraries import install_advice, missing_package
 
 
 def main() -> None:
+    if sys.stderr is None:  # Started from the Start menu, it has none, and libraries expect them.
+        sys.stdout = sys.stderr = open(os.devnull, "w", encoding="utf-8")  # noqa: SIM115
     arguments = sys.argv[1:]
     if not arguments or (len(arguments) == 1 and _is_project(arguments[0])):
         _prepare_for_qt()

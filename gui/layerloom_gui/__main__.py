@@ -1,0 +1,6 @@
+"""What the menu entry runs."""
+
+from layerloom_gui.launch import main
+
+if __name__ == "__main__":
+    main()
