@@ -1,19 +1,28 @@
 """The first page: templates, the user's own data, and recent projects."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property, partial
 
-from PySide6.QtCore import QPoint, QRectF, QSize, Qt
+from PySide6.QtCore import QEvent, QPoint, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QShowEvent
-from PySide6.QtWidgets import QAbstractButton, QApplication, QGridLayout, QLabel, QWidget
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QApplication,
+    QGridLayout,
+    QLabel,
+    QLineEdit,
+    QPushButton,
+    QWidget,
+)
 
 from layerloom.analysis.analyse import analyse
 from layerloom.analysis.result import Step
 from layerloom.layers.base import Family
+from layerloom.plugins import failures
 from layerloom.project.document import Project
 from layerloom.workflows.course import course
-from layerloom.workflows.templates import TEMPLATE_GROUPS, TEMPLATES, load_template
+from layerloom.workflows.templates import TEMPLATE_GROUPS, load_template, templates_matching
 from layerloom_gui import theme
 from layerloom_gui.files import Files
 from layerloom_gui.panels.questions import flowing
@@ -43,19 +52,14 @@ class Welcome(Scroller):
     ) -> None:
         super().__init__()
         self._files = files
-        self.cards = {name: TemplateCard(name) for name in TEMPLATES}
-        gallery, links = column(spacing=12), []
-        for title, names in TEMPLATE_GROUPS.items():
-            grid = QGridLayout()
-            grid.setSpacing(16)
-            for index, name in enumerate(names):
-                self.cards[name].clicked.connect(partial(files.open_template, name))
-                grid.addWidget(self.cards[name], *divmod(index, _COLUMNS))
-            gallery.addLayout(column(heading := label(title, "heading"), grid))
-            links.append(button(title, partial(self._scroll_to, heading), "link"))
-            if gallery.count() == 1:
-                gallery.addLayout(column(heading := label("The course", "heading"), self._course()))
-                links.append(button("The course", partial(self._scroll_to, heading), "link"))
+        self.cards: dict[str, TemplateCard] = {}
+        self.search = QLineEdit(placeholderText="Find a template", clearButtonEnabled=True)
+        self.search.textChanged.connect(self._show_matches)
+        self.search.setFixedWidth(_START_WIDTH)
+        self._groups, links = self._grouped_cards()
+        self._matches, self._none_found = _grid(), label("No template has those words.", "muted")
+        self._none_found.hide()
+        gallery = column(self._groups, self._none_found, self._matches, spacing=0)
         starts = []
         for text, picture, action in (
             ("Start from a file…", "table", files.start_from_table),
@@ -73,12 +77,16 @@ class Welcome(Scroller):
         self._way_back.hide()
         top = row(_masthead(), self._way_back)
         top.setStretch(0, 1)
-        page = holding(
-            column(top, flowing(starts), self.recent, flowing(links), gallery, spacing=12)
-        )
+        broken = [label(each, "warning", wrap=True) for each in failures()]
+        finding = row(self.search, flowing(links))
+        finding.setStretch(1, 1)
+        parts = top, *broken, flowing(starts), self.recent, finding, gallery, STRETCH
+        page = holding(column(*parts, spacing=12))
         page.setFixedWidth(_COLUMNS * (_CARD.width() + 16) - 16)
-        self.fill(column(STRETCH, row(STRETCH, page, STRETCH), STRETCH, margin=16))
+        self.fill(column(row(STRETCH, page, STRETCH), margin=16))
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAsNeeded)
+        # Or the page would shift as a search shortens it.
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
 
     def offer_way_back(self, title: str) -> None:
         self._way_back.setText(f"Back to {literal(self._shortened(title))}")
@@ -96,14 +104,51 @@ class Welcome(Scroller):
         self.recent.setVisible(bool(paths))
         self.setFocus()  # A button that took it would scroll the page to itself.
 
+    def _grouped_cards(self) -> tuple[QWidget, list[QPushButton]]:
+        """And a link to each group."""
+        grids = [(title, _grid(map(self._card, names))) for title, names in TEMPLATE_GROUPS.items()]
+        grids.insert(1, ("The course", self._course()))
+        groups, links = column(label("With your own data", "heading"), self._jobs(), spacing=12), []
+        for title, grid in grids:
+            groups.addLayout(column(heading := label(title, "heading"), grid))
+            links.append(button(title, partial(self._scroll_to, heading), "link"))
+        return holding(groups), links
+
+    def _jobs(self) -> QGridLayout:
+        file, folder = self._files.start_from_table, self._files.start_from_folder
+        return _grid(
+            _wide_button(text, action)
+            for text, action in (
+                ("Predict or forecast a column\nA spreadsheet, with a row for each sample", file),
+                ("Sort photos or sounds\nA folder that has a folder for each class", folder),
+                ("Outline or count objects\nA folder of images, with masks or boxes", folder),
+            )
+        )
+
+    def _card(self, name: str) -> "TemplateCard":
+        card = TemplateCard(name)
+        card.clicked.connect(partial(self._files.open_template, name))
+        self.cards.setdefault(name, card)
+        return card
+
+    def _show_matches(self, text: str) -> None:
+        for card in self.findChildren(TemplateCard, "match"):
+            card.setParent(None)
+            card.deleteLater()
+        names = templates_matching(text) if text.strip() else []
+        for index, name in enumerate(names):
+            (card := self._card(name)).setObjectName("match")
+            self._matches.addWidget(card, *divmod(index, _COLUMNS))
+            card.show()
+        self._groups.setVisible(not text.strip())
+        self._none_found.setVisible(bool(text.strip()) and not names)
+
     def _course(self) -> QGridLayout:
         grid, rows = QGridLayout(), math.ceil(len(course()) / _COLUMNS)
         grid.setHorizontalSpacing(16)
         for index, lesson in enumerate(course()):
-            start = button(
-                f"{index + 1}.  {lesson.title}", partial(self._files.open_lesson, lesson)
-            )
-            start.setStyleSheet("text-align: left; padding: 8px 16px")
+            action = partial(self._files.open_lesson, lesson)
+            start = _wide_button(f"{index + 1}.  {lesson.title}", action)
             grid.addWidget(start, index % rows, index // rows)
         return grid
 
@@ -111,8 +156,26 @@ class Welcome(Scroller):
         return self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, 170)
 
     def _scroll_to(self, heading: QLabel) -> None:
+        self.search.clear()
+        QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
         bar = self.verticalScrollBar()
         bar.setValue(bar.value() + heading.mapTo(self, QPoint()).y() - 16)
+
+
+def _grid(cards: Iterable[QWidget] = ()) -> QGridLayout:
+    grid = QGridLayout()
+    grid.setSpacing(16)
+    grid.setAlignment(Qt.AlignmentFlag.AlignLeft)
+    for index, card in enumerate(cards):
+        grid.addWidget(card, *divmod(index, _COLUMNS))
+    return grid
+
+
+def _wide_button(text: str, action: Callable[[], None]) -> QPushButton:
+    made = button(text, action)
+    made.setFixedWidth(_CARD.width())
+    made.setStyleSheet("text-align: left; padding: 8px 16px")
+    return made
 
 
 def _masthead() -> QWidget:

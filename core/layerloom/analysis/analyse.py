@@ -91,7 +91,9 @@ class _Analyser(GraphCheck):
 
     def _read_settings(self, node: Node) -> None:
         if node.type not in self.specs:
-            self.report(node, f"is a {node.type!r} layer, which this Layerloom does not have.")
+            plugin = self.project.plugins.get(node.type)
+            lack = f"needs the plug-in {plugin}" if plugin else "this Layerloom does not have"
+            self.report(node, f"is a {node.type!r} layer, which {lack}.")
             return
         try:
             self.layers[node.id] = self.place.memo.layer(self.specs[node.type], node)

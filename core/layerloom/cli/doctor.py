@@ -14,7 +14,9 @@ def doctor(as_json: AsJson = False) -> None:
         output.print_json(found)
         return
     devices = [[f"device {name}", description] for name, description in found["devices"].items()]
-    output.print_table([["system", found["system"]], *found["versions"].items(), *devices])
+    plugins = [[f"plug-in {e['package']}", e["adds"]] for e in found["plugins"] if not e["failure"]]
+    versions = found["versions"].items()
+    output.print_table([["system", found["system"]], *versions, *devices, *plugins])
     if found["why_no_gpu"]:
         print(f"\nNo GPU is in use: {found['why_no_gpu']}")
     if found["missing_packages"]:

@@ -4,6 +4,7 @@ import signal
 from collections.abc import Callable, Iterator
 from concurrent.futures import wait
 from contextlib import closing, contextmanager
+from threading import current_thread, main_thread
 from typing import TypeVar
 
 from layerloom.cli import output
@@ -57,7 +58,8 @@ def _stopped_by_signals(monitor: Monitor) -> Iterator[None]:
         monitor.stop()
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # A second Ctrl+C waits for nothing.
 
-    handlers = {each: signal.signal(each, stop) for each in (signal.SIGINT, signal.SIGTERM)}
+    heeded = (signal.SIGINT, signal.SIGTERM) if current_thread() is main_thread() else ()
+    handlers = {each: signal.signal(each, stop) for each in heeded}
     try:
         yield
     finally:

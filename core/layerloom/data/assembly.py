@@ -13,6 +13,7 @@ from layerloom.data.fields import describe_fields
 from layerloom.data.found import Found
 from layerloom.data.kinds.base import Draft, Kind, all_kinds
 from layerloom.data.kinds.table.summaries import first_rows, summarised
+from layerloom.plugins import provider_of
 from layerloom.project.data_settings import Augmentation, ColumnRole, DataSettings, FileOrigin
 from layerloom.project.schema import SampleCounts, Schema
 from layerloom.runtime.base.errors import listed
@@ -25,6 +26,7 @@ from layerloom.runtime.model.source import TEST, VALIDATION, Source
 def assembled(kind: Kind, draft: Draft, found: Found) -> Dataset:
     columns = next(iter(draft.tables.values()), [])
     reading = found.reader.stored_reading(kind.name, draft.tables, draft.files)
+    reading = replace(reading, plugin=provider_of(type(kind)))
     inputs = {f"{n} in" if n in draft.outputs else n: each for n, each in draft.inputs.items()}
     identifier = next((each.name for each in columns if each.role == "identifier"), "")
     varies = _augmentation(kind, found.settings)

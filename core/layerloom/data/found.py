@@ -31,6 +31,11 @@ class Found:
     def table(self) -> Table:
         return self.once(_table)
 
+    @table.setter
+    def table(self, table: Table) -> None:
+        """For a kind that reads a table's format itself."""
+        self._made[_table] = table, set()
+
     @property
     def columns(self) -> list[ColumnReading]:
         return self.once(_columns)

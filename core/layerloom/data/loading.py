@@ -28,6 +28,9 @@ def load_dataset(settings: DataSettings, encoding: Encoding | None = None) -> Da
     if (kept := _kept_for(settings)) and encoding in (None, kept.encoding):
         return kept
     _latest = None  # frees its memory first
+    reading = encoding.reading if encoding else settings.reading
+    if reading and reading.plugin and reading.kind not in all_kinds():
+        raise UserError(f"Reading this data needs the plug-in {reading.plugin}.")
     since = time.time_ns()
     try:
         with (

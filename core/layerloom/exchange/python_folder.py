@@ -32,6 +32,11 @@ _WEIGHTS, _START = "weights.safetensors", "start.safetensors"
 
 def write_python(network: Network, folder: Path) -> tuple[nn.Module, list[str]]:
     """The model as loaded back from the folder, and anything that the user should know."""
+    if network.encoding and (plugin := network.encoding.reading.plugin):
+        raise UserError(
+            f"A Python export needs no Layerloom, so it cannot read data through the plug-in "
+            f"{plugin}. Export as ONNX or pt2, and feed that with `read_batches`."
+        )
     folder.mkdir()
     _write_text(folder / "model.py", network.source.text)
     save_weights(network.module.state_dict(), folder / _WEIGHTS)

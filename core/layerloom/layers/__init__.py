@@ -28,5 +28,9 @@ from layerloom.layers import (  # noqa: F401
     tokens,
 )
 from layerloom.layers.base import LAYERS
+from layerloom.layers.plugged_in import add_layers
+from layerloom.plugins import load_plugins
+
+load_plugins("layers", add_layers)
 
 __all__ = ["LAYERS"]

@@ -174,6 +174,8 @@ class Layer(Settings):
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: object) -> None:
         if "key" in vars(cls):
+            if taken := LAYERS.get(cls.key):
+                raise ValueError(f"the key {cls.key!r} is already that of the layer {taken.title}")
             cls.stem = vars(cls).get("stem", cls.key)
             LAYERS[cls.key] = cls
 

@@ -30,6 +30,7 @@ class Project(Frozen):
     search: tuple[Searched, ...] = ()
     lesson: tuple[LessonStep, ...] = ()
     exercise: Exercise | None = None
+    plugins: dict[str, str] = Field(default_factory=dict)  # the package that a layer comes from
 
 
 def with_each_node(project: Project, change: Callable[[Node], Node]) -> Project:

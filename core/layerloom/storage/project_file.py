@@ -7,6 +7,8 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from layerloom.analysis.migration import from_format_1
+from layerloom.layers import LAYERS
+from layerloom.plugins import provider_of
 from layerloom.project.document import Project, with_paths
 from layerloom.project.limits import MAX_PROJECT_BYTES
 from layerloom.runtime.base.errors import UserError
@@ -50,9 +52,18 @@ def save_project(project: Project, path: Path, home: Path | None = None) -> None
     """`home` is the folder that the file is about to be moved to, if any."""
     folder = home.resolve() if home else path.resolve().parent
     stored = with_paths(project, lambda absolute: _portable(Path(absolute), folder))
-    unused = {name for name in ("search", "lesson", "exercise") if not getattr(project, name)}
-    content = stored.model_dump(mode="json", exclude=unused)
-    write_json(path, {"format": FORMAT, **content})
+    stored = stored.replace(plugins=_plugins_of(project))
+    optional = "search", "lesson", "exercise", "plugins"
+    unused = {name for name in optional if not getattr(stored, name)}
+    write_json(path, {"format": FORMAT, **stored.model_dump(mode="json", exclude=unused)})
+
+
+def _plugins_of(project: Project) -> dict[str, str]:
+    """One that is not installed here stays named."""
+    graphs = project.graph, *(block.graph for block in project.blocks.values())
+    keys = sorted({node.type for graph in graphs for node in graph.nodes})
+    found = {k: provider_of(LAYERS[k]) if k in LAYERS else project.plugins.get(k) for k in keys}
+    return {key: package for key, package in found.items() if package}
 
 
 def _portable(data: Path, folder: Path) -> str:

@@ -5,6 +5,7 @@ from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 import layerloom
+from layerloom.plugins import OUTCOMES
 from layerloom.workflows.system_libraries import missing_packages
 
 _PACKAGES = ("torch", "numpy", "PySide6-Essentials", "pyqtgraph", "duckdb", "onnx", "onnxruntime")
@@ -29,4 +30,16 @@ def diagnose() -> dict[str, Any]:
         "devices": devices,
         "why_no_gpu": reason,
         "missing_packages": missing_packages(),
+        "plugins": _plugins(),
     }
+
+
+def _plugins() -> list[dict[str, str]]:
+    import layerloom.workflows.templates  # noqa: F401
+    from layerloom.data.kinds.base import all_kinds
+
+    all_kinds()
+    return [
+        {"package": package, "adds": adds, "failure": failure}
+        for (package, adds), failure in OUTCOMES.items()
+    ]

@@ -5,12 +5,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
+from importlib.metadata import EntryPoint
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from layerloom.data.dataset import FEATURE_ROLES, ColumnReading, Dataset
 from layerloom.data.suggestions import Suggestion
 from layerloom.figures.kinds import Chart, Figure, Picture, Sound
+from layerloom.plugins import load_plugins
 from layerloom.project.data_settings import DataSettings, Rows, Task
 from layerloom.project.schema import DataField, Schema
 from layerloom.runtime.fit.splits import Splits
@@ -160,7 +162,17 @@ def all_kinds() -> dict[str, Kind]:
     folders = (
         each.name for each in pkgutil.iter_modules([str(Path(__file__).parent)]) if each.ispkg
     )
-    kinds = (import_module(f"{__package__}.{name}.kind").KIND for name in folders)
+    kinds = [import_module(f"{__package__}.{name}.kind").KIND for name in folders]
+
+    def add(entry: EntryPoint) -> None:
+        if entry.name in (each.name for each in kinds):
+            raise ValueError("there is already a kind of data of that name")
+        kind = import_module(f"{entry.module}.kind").KIND
+        if not (isinstance(kind, Kind) and kind.name == entry.name and isinstance(kind.rank, int)):
+            raise ValueError(f"KIND must be a Kind with a rank, and the name {entry.name!r}")
+        kinds.append(kind)
+
+    load_plugins("kinds", add)
     return {each.name: each for each in sorted(kinds, key=lambda each: each.rank)}
 
 

@@ -29,6 +29,7 @@ class Syntax:
 @dataclass(frozen=True)
 class Reading:
     kind: str = "table"
+    plugin: str = ""  # the package that the kind comes from
     columns: dict[str, Syntax] = field(default_factory=dict)  # in the file's order
     formats: list[str] = field(default_factory=list)  # the readers that its files needed
     encoding: str = ""
