@@ -15,6 +15,7 @@ from layerloom.runtime.base.files_read import record, recording_files
 from layerloom.runtime.base.progress import Cancelled, reporting_to
 from layerloom.runtime.feeding import read_inputs
 from layerloom.runtime.model.batching import Fields
+from layerloom.runtime.model.signature import Signature
 from layerloom.runtime.model.source import Array, Source
 from layerloom.workflows.torch_loading import preload_libraries
 
@@ -36,7 +37,7 @@ def predict(
     flags_outside: bool = False,
 ) -> tuple[int, list[str]]:
     """The number of rows, and notes on how the input was read."""
-    signature, encoding = generate(analyse(run.project()), "").signature, run.encoding()
+    signature, encoding = signature_of(run), run.encoding()
 
     def read() -> Inputs:
         source, fields, samples = read_inputs(signature, encoding, path)
@@ -50,12 +51,18 @@ def predict(
         preload_libraries()
         from layerloom.results.trained import load_network
         from layerloom.runtime.model.predicting import predict_file
+        from layerloom.training.fast.kernels import for_predicting
 
         network = load_network(run)
-        return predict_file(
-            network.module, network.signature, encoding, path, out, images,
-            force=force, over_time=over_time, beam=beam, read=inputs,
-        )  # fmt: skip
+        with for_predicting(network.analysis.multiply_adds):
+            return predict_file(
+                network.module, network.signature, encoding, path, out, images,
+                force=force, over_time=over_time, beam=beam, read=inputs,
+            )  # fmt: skip
+
+
+def signature_of(run: Run) -> Signature:
+    return generate(analyse(run.project()), "").signature
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from importlib import import_module
+from importlib.metadata import entry_points
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -32,7 +33,9 @@ class Encoder:
     draws: ClassVar[bool] = False  # whether its answers are pictures
 
     def __init_subclass__(cls, key: str) -> None:
-        cls.key, _ENCODERS[key] = key, cls
+        if _ENCODERS.setdefault(key, cls) is not cls:
+            raise ValueError(f"there is already an encoder with the key {key!r}")
+        cls.key = key
 
     @classmethod
     def from_json(cls, state: dict[str, Any]) -> Self:
@@ -147,6 +150,8 @@ def _encoder(kind: str, **state: Any) -> Encoder:
 
 
 def of_kind(kind: str, module: str) -> Any:
-    if not (kind.isidentifier() and Path(__file__).parents[1].joinpath("kinds", kind).is_dir()):
-        raise UserError(f"This Layerloom knows no kind of data called {kind!r}.")
-    return import_module(f"..kinds.{kind}.{module}", __package__)
+    if kind.isidentifier() and Path(__file__).parents[1].joinpath("kinds", kind).is_dir():
+        return import_module(f"..kinds.{kind}.{module}", __package__)
+    for plugin in entry_points(group="layerloom.kinds", name=kind):
+        return import_module(f"{plugin.module}.{module}")
+    raise UserError(f"This Layerloom knows no kind of data called {kind!r}. A plug-in may add it.")

@@ -1,7 +1,7 @@
 """Which library multiplies a run's matrices."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 
 import torch
@@ -9,9 +9,16 @@ import torch
 from layerloom.runs.folder import Products
 from layerloom.training.fast.processor import multiplies_slowly
 
+_LARGE = 50_000_000
+
 
 def best_products(device: str) -> Products:
     return "onednn" if device == "cpu" and multiplies_slowly() and _has_onednn() else "torch"
+
+
+def for_predicting(multiply_adds: int) -> AbstractContextManager[None]:
+    """On the CPU, for a network that does so many for one sample."""
+    return multiplying_with(best_products("cpu") if multiply_adds >= _LARGE else "torch")
 
 
 @contextmanager

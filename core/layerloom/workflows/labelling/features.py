@@ -16,6 +16,7 @@ from layerloom.project.data_settings import DataSettings
 from layerloom.runtime.base.files import replacing
 from layerloom.runtime.base.progress import report
 from layerloom.runtime.model.source import Array
+from layerloom.training.fast.kernels import for_predicting
 from layerloom.training.network import build_network
 from layerloom.workflows.labelling.suggestions import normalised
 from layerloom.workflows.photos import side_for
@@ -49,7 +50,9 @@ def frozen_features(settings: DataSettings, dataset: Dataset) -> Array:
             for start in range(0, len(lacking), together):
                 report("Looking at the images", start / len(lacking))
                 rows = lacking[start : start + together]
-                found = network.tap([torch.from_numpy(images[rows][:, channels])])[_NODE].numpy()
+                pixels = torch.from_numpy(images[rows][:, channels])
+                with for_predicting(network.analysis.multiply_adds):
+                    found = network.tap([pixels])[_NODE].numpy()
                 known |= zip((digests[row] for row in rows), found, strict=True)
         finally:
             _store(path, {each: known[each] for each in digests if each in known})
