@@ -66,6 +66,8 @@ def measure(path, target, task, seed, folder, device):
     theirs = trees(dataset, table, np.concatenate(splits[:2]))
     alike = trees(dataset, table, splits.train)
     found = {name: [report.metrics["test"][name], theirs[name], alike[name]] for name in theirs}
+    if "coverage" in report.metrics["test"]:
+        found["coverage"] = [report.metrics["test"]["coverage"]]
     return found, report.seconds, any(each.kind == "overfitting" for each in report.findings)
 
 

@@ -50,13 +50,14 @@ def predict(
     """Predict with a run's best weights. Only this model's predictions are replaced unasked."""
     with rare_collections():
         from layerloom.runs.folder import Run
-        from layerloom.workflows import predicting
         from layerloom.workflows.overwriting import Guard
 
         opened = Run.open(run)
         Guard(run, path).require_safe(*filter(None, (out, images)), thorough=force)
+        from layerloom.workflows import predicting  # It loads torch.
+
         count, notes = predicting.predict(
-            opened, path, out, images, force=force, over_time=over_time, beam=beam or 0,
+            opened, path, out, images=images, force=force, over_time=over_time, beam=beam or 0,
             keeps_columns=keep_columns, flags_outside=flag_outside,
         )  # fmt: skip
     output.note(*notes)

@@ -1,95 +1,56 @@
-"""Predict a file with a run's best weights. The file is read while torch loads."""
+"""Predict a file with a run's best weights."""
 
-import sys
-import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+
+import torch
 
 from layerloom.analysis.analyse import analyse
 from layerloom.codegen.generate import generate
 from layerloom.results.input_columns import flag_outside, keep_columns
+from layerloom.results.trained import load_network
 from layerloom.runs.folder import Run
-from layerloom.runtime.base.files_read import record, recording_files
-from layerloom.runtime.base.progress import Cancelled, reporting_to
-from layerloom.runtime.feeding import read_inputs
-from layerloom.runtime.model.batching import Fields
+from layerloom.runtime.model.predicting import predict_file
 from layerloom.runtime.model.signature import Signature
-from layerloom.runtime.model.source import Array, Source
-from layerloom.workflows.torch_loading import preload_libraries
+from layerloom.runtime.model.source import Source
+from layerloom.training.allocator import keep_freed_memory
+from layerloom.training.devices import plan_run
+from layerloom.training.fast.kernels import for_predicting
 
-Inputs = tuple[Source, Fields, Array]
-
-_SWITCH_SECONDS = 0.0001
+_USUAL_BATCH = 256  # samples
 
 
 def predict(
     run: Run,
     path: Path,
     out: Path,
-    images: Path | None = None,
     *,
-    force: bool = False,
-    over_time: bool = False,
-    beam: int = 0,
     keeps_columns: bool = False,
     flags_outside: bool = False,
+    **options: Any,
 ) -> tuple[int, list[str]]:
-    """The number of rows, and notes on how the input was read."""
-    signature, encoding = signature_of(run), run.encoding()
+    """As `predict_file`, whose other `options` it takes."""
+    network, encoding = load_network(run), run.encoding()
+    module, signature = network.module, network.signature
 
-    def read() -> Inputs:
-        source, fields, samples = read_inputs(signature, encoding, path)
+    def add_keys(source: Source) -> None:
         if keeps_columns:
             keep_columns(source)
         if flags_outside:
             flag_outside(source, encoding)
-        return source, fields, samples
 
-    with _meanwhile(read) as inputs:
-        preload_libraries()
-        from layerloom.results.trained import load_network
-        from layerloom.runtime.model.predicting import predict_file
-        from layerloom.training.fast.kernels import for_predicting
-
-        network = load_network(run)
+    keep_freed_memory()
+    threads = torch.get_num_threads()
+    if not signature.graph:  # Threads that a small network cannot use stall on a busy machine.
+        torch.set_num_threads(plan_run(network.analysis, _USUAL_BATCH, "cpu").threads)
+    try:
         with for_predicting(network.analysis.multiply_adds):
             return predict_file(
-                network.module, network.signature, encoding, path, out, images,
-                force=force, over_time=over_time, beam=beam, read=inputs,
-            )  # fmt: skip
+                module, signature, encoding, path, out, add_keys=add_keys, **options
+            )
+    finally:
+        torch.set_num_threads(threads)
 
 
 def signature_of(run: Run) -> Signature:
     return generate(analyse(run.project()), "").signature
-
-
-@contextmanager
-def _meanwhile(read: Callable[[], Inputs]) -> Iterator[Callable[..., Inputs]]:
-    """Read on another thread. What it yields waits for that, as if it were reading by itself."""
-    has_ended = threading.Event()
-
-    def heed(*_: object) -> None:
-        if has_ended.is_set():
-            raise Cancelled
-
-    def job() -> tuple[Inputs, set[str]]:
-        with reporting_to(heed), recording_files() as files:
-            return read(), files
-
-    def result(*_: object) -> Inputs:
-        inputs, files = future.result()
-        record(*files)
-        return inputs
-
-    # A reader takes the interpreter for each small piece, and would wait long behind an import.
-    usual = sys.getswitchinterval()
-    sys.setswitchinterval(_SWITCH_SECONDS)
-    with ThreadPoolExecutor(1) as thread:
-        future = thread.submit(job)
-        try:
-            yield result
-        finally:
-            has_ended.set()
-            sys.setswitchinterval(usual)

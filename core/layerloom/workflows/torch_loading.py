@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 
-def preload_libraries() -> None:
+def _preload_libraries() -> None:
     """`import` holds the interpreter lock while torch's libraries load, which freezes a window."""
     spec = importlib.util.find_spec("torch")
     if sys.platform != "linux" or "torch" in sys.modules or not (spec and spec.origin):
@@ -19,7 +19,7 @@ def preload_libraries() -> None:
 
 
 def load_torch() -> None:
-    preload_libraries()
+    _preload_libraries()
     import torch
 
     # Tiny values slow a CPU badly. The setting is per thread, and torch's own threads inherit it.

@@ -11,7 +11,6 @@ from torch import nn
 from ..base.errors import UserError
 from ..base.files_read import recording_files
 from ..feeding import read_inputs
-from .batching import Fields
 from .calling import decoded, raw_outputs, use_channels_last
 from .encoding import Encoder, Encoding
 from .job import Job
@@ -31,7 +30,7 @@ def predict_file(
     force: bool = False,
     over_time: bool = False,
     beam: int = 0,
-    read: Callable[[Signature, Encoding, Path], tuple[Source, Fields, Array]] = read_inputs,
+    add_keys: Callable[[Source], None] = lambda source: None,
 ) -> tuple[int, list[str]]:
     """Write a row of `out` for each sample, and any predicted images into the folder `images`.
 
@@ -43,7 +42,8 @@ def predict_file(
     encoders |= {0: encoders[0].with_beam(beam)} if beam else {}
     check_destinations(out, images, draws=any(each.draws for each in encoders.values()))
     with recording_files() as inputs:
-        source, fields, samples = read(signature, encoding, path)
+        source, fields, samples = read_inputs(signature, encoding, path)
+    add_keys(source)
     use_channels_last(model.eval())
     samples = source.answer_over_time() if over_time else samples
     job, count = Job(signature, source, fields, samples, images, partial(_run, model)), 0
