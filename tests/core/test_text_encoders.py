@@ -65,7 +65,8 @@ def test_the_tokeniser_travels_with_the_run_and_its_exports(cli, fit, predicted,
     network = build_network(Run.open(Path("run")).project())
     assert network.start.fresh == ["linear1", "linear2"], "both texts share one encoder"
     tuned = build_network(fine_tuning(network.project, Path("run")))
-    assert all(each.requires_grad for each in tuned.module.parameters())
+    fixed = [name for name, each in tuned.module.named_parameters() if not each.requires_grad]
+    assert fixed == ["encoder.pieces.weight"]
     cli("pack", "p.layerloom", "--out", "p.zip")
     shutil.rmtree(folder)
     cli("unpack", "p.zip", "--out", "elsewhere")

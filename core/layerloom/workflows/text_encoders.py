@@ -76,7 +76,8 @@ def encoder_network(
 
 def _encoder(sizes: Sizes, layers: int) -> Block:
     nodes = [
-        node("pieces", "embedding", features=sizes.hidden_size),
+        # Most of the weights are here, and fine-tuning would meet few of them but pay for all.
+        node("pieces", "embedding", features=sizes.hidden_size, frozen=True),
         node("places", "learned_positions", most=sizes.max_position_embeddings),
         node("norm", "layer_norm", epsilon=sizes.layer_norm_eps),
         *(node(f"layer{n + 1}", BLOCK_PREFIX + _LAYER) for n in range(layers)),
