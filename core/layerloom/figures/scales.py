@@ -1,6 +1,7 @@
 """Where an axis starts and ends, and its ticks. Round ends keep a live plot's axes still."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -53,7 +54,7 @@ class Scale:
         axis, span = self.axis, self.high - self.low
         if axis.names:
             places = range(0, len(axis.names), math.ceil(len(axis.names) / most))
-            return [(place, shortened(axis.names[place])) for place in places]
+            return list(zip(places, shortened([axis.names[n] for n in places]), strict=True))
         if axis.dates:
             return _date_ticks(self.low, self.high, most)
         if axis.log and span < 1.5:
@@ -117,7 +118,14 @@ def round_step(least: float) -> float:
     return next(each * power for each in (1, 2, 5, 10) if each * power >= least * (1 - 1e-9))
 
 
-def shortened(name: str) -> str:
+def shortened(names: list[str]) -> list[str]:
+    """Names that would then look alike keep their ends instead."""
+    short = {name: _without_middle(name) for name in names}
+    uses = Counter(short.values())
+    return [short[n] if uses[short[n]] == 1 else f"…{n[1 - _LONGEST_NAME :]}" for n in names]
+
+
+def _without_middle(name: str) -> str:
     """Each part of a path keeps its start and its last two letters, which often number it."""
     if len(name) <= _LONGEST_NAME:
         return name

@@ -13,7 +13,7 @@ from layerloom.runtime.model.source import Array
 from layerloom.scoring import charts
 from layerloom.scoring.distributions import Distribution
 from layerloom.scoring.edits import Edited, edit_distances
-from layerloom.scoring.target import Fitting, Metric, Outcome, Rival, Target, Tensor, Tried
+from layerloom.scoring.target import Batch, Fitting, Metric, Outcome, Rival, Target, Tensor, Tried
 
 _CANDIDATES = 40  # transcripts, of which the baseline is the one nearest to the others
 
@@ -98,13 +98,26 @@ class Transcripts(Target[Transcribed]):
         some = self.values[epoch_order(self.training_rows, 0, 0)[:_CANDIDATES]] - 1
         pairs = np.repeat(some, len(some), axis=0), np.tile(some, (len(some), 1))
         typical = some[edit_distances(*pairs).reshape(len(some), -1).sum(1).argmin()] + 1
-        steps = np.column_stack([typical, np.zeros_like(typical)]).ravel()  # with blanks between
-        counts = np.bincount(self.values[self.training_rows].ravel(), None, self.output.vocabulary)
-        shares = (counts + 1) / (counts + 1).sum() + np.eye(len(counts))[steps]
-        return Rival(self.baseline_name, lambda batch: np.log(shares.T[None]))
+        raw = self._raw_for(typical[None])
+        return Rival(self.baseline_name, lambda batch: raw)
 
     def classical(self, fitting: Fitting) -> Rival:
-        return self.constant()._replace(name="the baseline again")  # No linear model transcribes.
+        from sklearn.neighbors import NearestNeighbors
+
+        known = NearestNeighbors(n_neighbors=1).fit(fitting.features(fitting.batch))
+        said = fitting.batch[self.output.name].cpu().numpy()
+
+        def raw(batch: Batch) -> Array:
+            return self._raw_for(said[known.kneighbors(fitting.features(batch))[1][:, 0]])
+
+        return Rival("the transcript of the most similar clip", raw)
+
+    def _raw_for(self, texts: Array) -> Array:
+        """Scores that spell these texts, with a blank after each character."""
+        steps = np.stack([texts, np.zeros_like(texts)], axis=2).reshape(len(texts), -1)
+        counts = np.bincount(self.values[self.training_rows].ravel(), None, self.output.vocabulary)
+        is_said = steps[:, None] == np.arange(len(counts))[:, None]
+        return np.asarray(np.log(((counts + 1) / (counts + 1).sum())[:, None] + is_said))
 
     def columns(self, outcome: Transcribed, samples: Array) -> dict[str, list[str]]:
         return {
