@@ -38,6 +38,8 @@ def test_a_knowledge_graph_is_asked_for_a_heads_tails(user, tmp_path):
     user.set_epochs(10)
     assert {"hits", "worst"} <= results_of(user).cards.keys()
     trial = trial_of(user)
+    first = f"{triples[0][0]} · {triples[0][1]} · ?"
+    user.wait_until(lambda: getattr(trial.cards[0].figure, "title", "") == first)
     user.choose(trial.entry.fields["head"], "person 3")
     user.choose(trial.entry.fields["relation"], "sibling of")
     user.wait_until(

@@ -44,8 +44,9 @@ def prompt_for(probed: ProbedNetwork) -> Prompt:
     choices = {c.name: c.categories for each in encoders for c in getattr(each, "columns", [])}
     choices |= {each.name: None for each in dataset.columns if each.role == "labels"}  # typed
     names = (name for each in encoders for name in each.column_names())
-    choices |= (typed := dataset.kind.typed_columns(dataset))
-    blanks = [Blank(n, example.get(n, ""), choices.get(n) or []) for n in (*names, *typed)]
+    blanks = [Blank(n, example.get(n, ""), choices.get(n) or []) for n in names]
+    for name, (column, offered) in dataset.kind.typed_columns(dataset).items():
+        blanks.append(Blank(name, example.get(column, ""), offered))
     return Prompt("row", blanks)
 
 

@@ -134,8 +134,8 @@ class Kind:
         """Some samples of an input, in the form that a classical model would be given."""
         return values
 
-    def typed_columns(self, dataset: Dataset) -> dict[str, list[str]]:
-        """What a typed row needs besides the inputs' columns, each with any choices."""
+    def typed_columns(self, dataset: Dataset) -> dict[str, tuple[str, list[str]]]:
+        """What a typed row needs besides the inputs': each one's column here, and any choices."""
         return {}
 
     def tasks(self, dataset: Dataset) -> tuple[Task, ...]:

@@ -1,6 +1,6 @@
 """The node at the other end of a link, ranked among all that are not known to be linked."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -140,4 +140,8 @@ class Links(Target[Ranked]):
             return [charts.listing("missing links", tried, header, [e[:_LISTED] for e in cells])]
         note = f"Links that the model knows are left out. {tried.note}".strip()
         values = np.array(list(found[0].values()))
-        return [charts.probability_bars(tried.names[0], note, list(found[0]), values)]
+        bars = charts.probability_bars(tried.names[0], note, list(found[0]), values)
+        # Among thousands of nodes, even the likeliest has a small share.
+        return [
+            replace(bars, x=replace(bars.x, limits=(0, min(1, 1.1 * values.max(initial=0.01)))))
+        ]

@@ -109,12 +109,14 @@ class LinkSets(Kind):
     def tags(self, source: Source, columns: list[ColumnReading]) -> None:
         return None
 
-    def typed_columns(self, dataset: Dataset) -> dict[str, list[str]]:
-        rules = usual_names(GraphRules.of(dataset.encoding.reading))
+    def typed_columns(self, dataset: Dataset) -> dict[str, tuple[str, list[str]]]:
+        own = GraphRules.of(dataset.encoding.reading)
         link = dataset.encoding.fields["link"]
         assert isinstance(link, encoders.LinksEncoder)
         nodes = sorted(link.nodes) if len(link.nodes) <= _MOST_OFFERED else []
-        return {rules.source: nodes} | ({rules.relation: link.relations} if rules.relation else {})
+        usual, typed = usual_names(own), dict[str, tuple[str, list[str]]]()
+        typed[usual.source] = own.source, nodes
+        return typed | ({usual.relation: (own.relation, link.relations)} if own.relation else {})
 
     def tasks(self, dataset: Dataset) -> tuple[Task, ...]:
         return "link", "classify", "regress"

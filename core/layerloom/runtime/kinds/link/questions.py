@@ -38,11 +38,11 @@ class Questions(Asking):
         usual = usual_names(rules)
         titles = usual.source, usual.relation, usual.target
         self.keys = {title: each for title, each in zip(titles, cells, strict=True) if title}
+        lacking = f"it needs a {usual.source} or a {usual.target}"
+        lacking += ", and a relation" if rules.relation else ""
         for row in np.flatnonzero(is_lost).tolist():
             names = [each[row] for each, code in zip(cells, links[row], strict=True) if code == -2]
-            self.lost[row] = (
-                f"{listed(names)} is not in the graph" if names else "it names too little"
-            )
+            self.lost[row] = f"{listed(names)} is not in the graph" if names else lacking
         if unknown := [f"row {table.file_rows[r] + 1}: {why}" for r, why in self.lost.items()]:
             text = f"No answer for {counted(len(unknown), 'row')}"
             self.notes.append(Caution(f"{text} ({'; '.join(unknown[:5])})."))
