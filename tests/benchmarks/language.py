@@ -28,7 +28,8 @@ def main():
             in_process("new", project, "--data", SHARED / path, *words.split())
             run = in_process("train", project, "--device", options.device, "--json")
         seconds = time.process_time() - began
-        print(f"{case}: {score} {run['metrics']['test'][score]:.1%}, {seconds:.0f} s", flush=True)
+        found = ", ".join(f"{part} {each[score]:.1%}" for part, each in run["metrics"].items())
+        print(f"{case}: {score} {found}; {seconds:.0f} CPU seconds", flush=True)
 
 
 if __name__ == "__main__":

@@ -34,6 +34,15 @@ def words(count, seed=0):
     return list(dict.fromkeys(made))
 
 
+@pytest.mark.parametrize(("targets", "written"), [((), "sounds"), (("word",), "word")])
+def test_two_columns_of_text_need_no_task(tmp_path, targets, written):
+    pairs = [("word", "sounds"), *((each, spoken(each)) for each in words(300))]
+    dataset = load_dataset(data_at(write_csv(tmp_path / "pairs.csv", pairs), targets=targets))
+    target = dataset.schema.fields[-1]
+    assert (target.name, target.holds) == (written, "translation")
+    assert ("'word' is translated into 'sounds'." in dataset.notes) == (not targets)
+
+
 def test_it_is_scored_predicted_and_exported_by_decoding(cli, fit, predicted, tmp_path):
     import onnxruntime
 

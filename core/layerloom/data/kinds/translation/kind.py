@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from layerloom.data.advice.notes import Question, answer
+from layerloom.data.advice.notes import Guess, Question, answer
 from layerloom.data.dataset import ColumnReading, Dataset
 from layerloom.data.found import Found
 from layerloom.data.kinds.base import Draft, Kind
 from layerloom.data.kinds.table.choices import chosen_roles
+from layerloom.data.kinds.table.reader import GuessingReader
 from layerloom.data.kinds.table.roles import settled
 from layerloom.data.kinds.table.targets import find_column
 from layerloom.data.kinds.translation.fitting import fit_original, fit_translation
@@ -25,19 +26,25 @@ _TOKENS_LEARNED = 4_400_000  # with their padding, which takes two cores about f
 
 
 class Translations(Kind):
-    name, rank, task, samples_are_rows = "translation", 5, "translate", True
+    name, rank, task, samples_are_rows = "translation", 45, "translate", True
 
     def recognises(self, found: Found) -> bool:
-        return found.settings.task == "translate"
+        settings = found.settings
+        return settings.task == "translate" or (settings.task == "auto" and _are_pairs(found))
 
     def noun_for(self, schema: Schema) -> str | None:
         return "texts with translations" if schema.fields[-1].holds == "translation" else None
 
     def read(self, found: Found) -> Draft:
-        # A word such as sum is here a sample, and never a row of totals.
+        # Read afresh, since a word such as sum is here a sample, and never a row of totals.
+        found.reader = GuessingReader(found.settings)
         found.reader.reading = replace(found.reader.reading, skips_summaries=False)
+        found.table = found.reader.read(found.path)
         table, settings = found.table, found.settings
         original, target = _sides(table, settings)
+        if settings.targets == settings.guessed_targets and not table.columns[2:]:
+            turned = answer(f"Write {original!r} instead", f"target={original}")
+            table.notes.append(Guess(f"{original!r} is translated into {target!r}.", turned))
         readings = [_reading(table, name, original, target, settings) for name in table.columns]
         # As for a column of labels, a row without one is left out, and none stratify the split.
         targets = replace(with_rule(table, readings, settings), labels=[target])
@@ -69,6 +76,22 @@ class Translations(Kind):
 
 
 KIND = Translations()
+
+
+def _are_pairs(found: Found) -> bool:
+    """Two columns of text, of which neither holds classes or has been given a role."""
+    columns = [each for each in found.columns if each.name != found.table.parts()[0]]
+    if len(columns) != 2 or found.settings.roles or found.table.added:
+        return False
+    return all(_is_written(found.table, each) for each in columns)
+
+
+def _is_written(table: Table, column: ColumnReading) -> bool:
+    """Single words look like ids, but those have digits."""
+    if column.role != "identifier":
+        return column.role == "text" or (column.role == "ignore" and column.is_prose)
+    values = table.cells(column.name).written.values
+    return 2 * sum(any(map(str.isdigit, each)) for each in values) < len(values)
 
 
 def _sides(table: Table, settings: DataSettings) -> tuple[str, str]:
