@@ -128,7 +128,7 @@ class Translation(Choice[Edited]):
             texts = (given.spelled(each[each > 0].tolist()) for each in inputs[0])
             rows = [[text, *row] for text, row in zip(texts, rows, strict=True)]
             return [charts.listing(field, tried, ["read as", "prediction", "probability"], rows)]
-        beam = max(own, _CANDIDATES)
+        beam = own if own > 1 else _CANDIDATES  # so that the first is the model's own answer
         (greedy,), (others,) = self._candidates(inputs, 1), self._candidates(inputs, beam)
         found = [["greedy", *greedy[0]], *([f"beam {n}", *e] for n, e in enumerate(others, 1))]
         return [
