@@ -57,6 +57,7 @@ def add_random(random, project, key):
     count = random.randint(2, 3) if ports[0].merges else len(ports)
     count -= ports[-1].optional and random.random() < 0.8
     sources = [recent[-1], *random.sample(recent[:-1], min(count, len(recent)) - 1)]
+    sources += [] if ports[0].merges else recent[-1:] * (count - len(sources))
     random.shuffle(sources)
     if count == 1 and random.random() < 0.3:
         sources = [random.choice(recent)]

@@ -29,7 +29,8 @@ class Operation:
     @property
     def wraps(self) -> bool:
         """Whether any expression can take the place of its input."""
-        return self.step.layer.wraps and bool(re.match(r"[\w.]+\(\{0\}[,)]", self.call))
+        is_first = re.match(r"[\w.]+\(\{0\}[,)]", self.call)
+        return self.step.layer.wraps and bool(is_first) and self.call.count("{0}") == 1
 
 
 @dataclass(frozen=True)

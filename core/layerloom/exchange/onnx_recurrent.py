@@ -12,7 +12,7 @@ from torch import Tensor, nn
 State = Tensor | tuple[Tensor, ...]
 
 # For each of ONNX's gates, where torch keeps it.
-_GATES = {"LSTM": (0, 3, 1, 2), "GRU": (1, 0, 2), "RNN": (0,)}
+GATES = {"LSTM": (0, 3, 1, 2), "GRU": (1, 0, 2), "RNN": (0,)}
 
 
 def with_onnx_recurrence(model: nn.Module) -> nn.Module:
@@ -56,7 +56,7 @@ def _weights(layer: nn.RNNBase, depth: int, name: str) -> Tensor:
     suffixes = ["", "_reverse"][: 1 + layer.bidirectional]
     stacked = torch.stack([getattr(layer, f"{name}_l{depth}{each}") for each in suffixes])
     units = layer.hidden_size
-    gates = _GATES[type(layer).__name__]
+    gates = GATES[type(layer).__name__]
     return torch.cat([stacked[:, gate * units : (gate + 1) * units] for gate in gates], 1)
 
 

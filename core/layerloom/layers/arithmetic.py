@@ -123,7 +123,19 @@ class Offset(nn.Module):
 _GAIN = _OFFSET.replace("Offset", "Gain").replace("zeros", "ones").replace("+", "*")
 
 
-class _Table(Learned):
+_FIXED_OFFSET = """
+class FixedOffset(nn.Module):
+    def __init__(self, *shape: int) -> None:
+        super().__init__()
+        self.register_buffer("values", torch.zeros(shape))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + self.values
+"""
+_FIXED_GAIN = _FIXED_OFFSET.replace("Offset", "Gain").replace("zeros", "ones").replace("+", "*")
+
+
+class _Table(Layer):
     family = Family.NORMALISATION
     keeps_width = True
     wraps = True
@@ -144,11 +156,12 @@ class _Table(Learned):
         shape = given.shape
         if self.each == "channel":
             shape = given.with_spatial((1,) * len(given.spatial)).shape
-        module = code(self.key.capitalize(), *shape)
-        return Plan(given, module, definition=definition, parameters=math.prod(shape))
+        module = code(self.key.title().replace("_", ""), *shape)
+        parameters = math.prod(shape) if isinstance(self, Learned) else 0
+        return Plan(given, module, definition=definition, parameters=parameters)
 
 
-class Offset(_Table):
+class Offset(_Table, Learned):
     """Adds a learned number to each channel or each value. On the steps of a sequence it is a
     learned positional encoding."""
 
@@ -160,7 +173,7 @@ class Offset(_Table):
         return self._plan(site, _OFFSET)
 
 
-class Gain(_Table):
+class Gain(_Table, Learned):
     """Multiplies each channel or each value by a learned number, which starts at 1."""
 
     key = "gain"
@@ -169,6 +182,32 @@ class Gain(_Table):
 
     def plan(self, site: Site) -> Plan:
         return self._plan(site, _GAIN)
+
+
+class FixedOffset(_Table):
+    """Adds a constant of an imported model to each channel or each value. The numbers come with the
+    project's first weights and never change; without those they are 0."""
+
+    key = "fixed_offset"
+    synonyms = ("buffer",)
+    title = "Fixed offset"
+    formula = "y = x + c"
+
+    def plan(self, site: Site) -> Plan:
+        return self._plan(site, _FIXED_OFFSET)
+
+
+class FixedGain(_Table):
+    """Multiplies each channel or each value by a constant of an imported model, such as a mask. The
+    numbers come with the project's first weights and never change; without those they are 1."""
+
+    key = "fixed_gain"
+    synonyms = ("buffer",)
+    title = "Fixed gain"
+    formula = "y = c · x"
+
+    def plan(self, site: Site) -> Plan:
+        return self._plan(site, _FIXED_GAIN)
 
 
 class Spread(Layer):

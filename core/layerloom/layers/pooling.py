@@ -1,5 +1,7 @@
 """Layers that summarise neighbouring positions."""
 
+import math
+from dataclasses import replace
 from typing import ClassVar, Literal
 
 from layerloom.layers.base import Family, Layer, Plan, Site, code
@@ -27,6 +29,10 @@ class _Pool(Layer):
         "equal", "A size for each side, such as 2×1, in place of the one size.", high=255,
         advanced=True,
     )  # fmt: skip
+    dilation: int = setting(
+        1, "The distance between the values in a window.", high=64, advanced=True
+    )
+    round_up: bool = setting(False, "Keep a last window that overhangs the edge.", advanced=True)
 
     def plan(self, site: Site) -> Plan:
         window = each_side(site, self.size, self.sides)
@@ -37,26 +43,44 @@ class _Pool(Layer):
                 f"can pad by at most half its window: {self.padding} is more than {least} ÷ 2.",
                 Change(f"Set padding to {least // 2}", {"padding": least // 2}),
             )
-        if dimensions == 3:
-            slide(site, window, strides, [0] * 3, Dissolve())  # In 3D torch does not count padding.
-        sizes, rounding = slide(site, window, strides, [2 * self.padding] * dimensions, Dissolve())
-        rounded = self._rounded(site.input.spatial, sizes, window, strides)
-        return Plan(
+        reach = tuple(self.dilation * (side - 1) + 1 for side in window)
+        if dimensions == 3 or self.dilation > 1:
+            # In 3D torch does not count padding, and a spread window could hold nothing else.
+            slide(site, reach, strides, [0] * dimensions, Dissolve())
+        sizes, rounding = slide(site, reach, strides, [2 * self.padding] * dimensions, Dissolve())
+        rounded = self._rounded(site.input.spatial, sizes, reach, strides)
+        plan = Plan(
             site.input.with_spatial(rounded),
-            code(
-                f"nn.{self.torch_name}{dimensions}d",
-                compact(window),
-                stride=(compact(strides), compact(window)),
-                padding=(self.padding, 0),
-                ceil_mode=(rounded != sizes, False),
-            ),
             summary=f"{self.title} {window_summary(window, strides[0], window[0])}",
             rounding=rounding if rounded == sizes else None,
-            spans=spans(window, strides),
+            spans=spans(reach, strides),
         )
+        return self._with_source(plan, window, strides, overhangs=rounded != sizes)
+
+    def _with_source(self, plan: Plan, window: Sizes, strides: Sizes, *, overhangs: bool) -> Plan:
+        module = code(
+            f"nn.{self.torch_name}{len(window)}d",
+            compact(window),
+            stride=(compact(strides), compact(window)),
+            padding=(self.padding, 0),
+            dilation=(self.dilation, 1),
+            ceil_mode=(overhangs, False),
+            **self._options(),
+        )
+        return replace(plan, module=module)
+
+    def _options(self) -> dict[str, tuple[object, object]]:
+        return {}
 
     def _rounded(self, given: Sizes, sizes: Sizes, window: Sizes, strides: Sizes) -> Sizes:
-        return sizes
+        if not self.round_up:
+            return sizes
+        # A further window counts only if it starts within the input.
+        return tuple(
+            count
+            + ((size + 2 * self.padding - side) % step > 0 and count * step < size + self.padding)
+            for size, count, side, step in zip(given, sizes, window, strides, strict=True)
+        )
 
 
 class MaxPool(_Pool):
@@ -70,18 +94,6 @@ class MaxPool(_Pool):
     formula = "y[c, p] = max x[c, stride · p + k]"
     torch_name = "MaxPool"
 
-    round_up: bool = setting(False, "Keep a last window that overhangs the edge.", advanced=True)
-
-    def _rounded(self, given: Sizes, sizes: Sizes, window: Sizes, strides: Sizes) -> Sizes:
-        if not self.round_up:
-            return sizes
-        # A further window counts only if it starts within the input.
-        return tuple(
-            count
-            + ((size + 2 * self.padding - side) % step > 0 and count * step < size + self.padding)
-            for size, count, side, step in zip(given, sizes, window, strides, strict=True)
-        )
-
 
 class AveragePool(_Pool):
     """Takes the mean of each window. The image shrinks smoothly."""
@@ -92,6 +104,34 @@ class AveragePool(_Pool):
     stem = "pool"
     formula = "y[c, p] = mean x[c, stride · p + k]"
     torch_name = "AvgPool"
+
+    counts_padding: bool = setting(
+        True, "Count the padding as zeros. Otherwise the mean is of real values.", advanced=True
+    )
+
+    def _options(self) -> dict[str, tuple[object, object]]:
+        return {"count_include_pad": (self.counts_padding or not self.padding, True)}
+
+    def _with_source(self, plan: Plan, window: Sizes, strides: Sizes, *, overhangs: bool) -> Plan:
+        if self.dilation == 1:
+            return super()._with_source(plan, window, strides, overhangs=overhangs)
+        if overhangs or (self.padding and not self.counts_padding):
+            raise Fault(
+                "has a dilation, so it can only take the mean of whole windows.",
+                Change("Count whole windows", {"round_up": None, "counts_padding": None}),
+            )
+        # torch's average pooling has no dilation, but a convolution of each channel does.
+        channels = plan.output.width
+        call = code(
+            f"F.conv{len(window)}d",
+            "{0}",
+            f"{{0}}.new_full({(channels, 1, *window)}, 1 / {math.prod(window)})",
+            stride=(compact(strides), 1),
+            padding=(self.padding, 0),
+            dilation=(self.dilation, 1),
+            groups=(channels, 1),
+        )
+        return replace(plan, call=call)
 
 
 class AdaptivePool(Layer):

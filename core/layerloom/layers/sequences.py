@@ -9,6 +9,7 @@ from layerloom.layers.faults import Change, Dissolve, Fault, Remedy
 from layerloom.layers.tensor_type import TensorType
 from layerloom.layers.weights import Learned
 from layerloom.project.settings import setting
+from layerloom.runtime.base.errors import counted
 
 
 class Embedding(Learned):
@@ -151,6 +152,7 @@ class Attention(_Attending):
     dropout: float = setting(
         0.0, "The share of attention to zero in training.", low=0, high=0.99, advanced=True
     )
+    bias: bool = setting(True, "Add a learned offset in each of its projections.", advanced=True)
 
     def plan(self, site: Site) -> Plan:
         given = self._checked_input(site)
@@ -163,13 +165,93 @@ class Attention(_Attending):
                 width,
                 self.heads,
                 dropout=(self.dropout, 0),
+                bias=(self.bias, True),
                 batch_first=(True, False),
             ),
             code("{module}", "{0}", "{0}", "{0}", *masks, "need_weights=False") + "[0]",
             definition=_LATER if self.causal else None,
-            parameters=4 * width * (width + 1),
+            parameters=4 * width * (width + self.bias),
             multiply_adds=steps * width * (4 * width + 2 * steps),
             summary=f"{self.heads} heads, causal" if self.causal else f"{self.heads} heads",
+        )
+
+
+_DOT_PRODUCT = '''
+class DotProductAttention(nn.Module):
+    """Attention without weights, on batch x steps x features."""
+
+    def __init__(
+        self, heads: int, causal: bool = False, dropout: float = 0.0, scale: float | None = None
+    ) -> None:
+        super().__init__()
+        self.heads, self.causal, self.dropout, self.scale = heads, causal, dropout, scale
+
+    def forward(self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None = None) -> Tensor:
+        seen = None if mask is None else mask[:, None, None]
+        if self.causal:
+            seen = ~later_steps(q) if seen is None else seen & ~later_steps(q)
+        q, k, v = (each.unflatten(2, (self.heads, -1)).transpose(1, 2) for each in (q, k, v))
+        dropout = self.dropout if self.training else 0.0
+        y = F.scaled_dot_product_attention(q, k, v, seen, dropout, scale=self.scale)
+        return y.transpose(1, 2).flatten(2)
+'''
+
+
+class DotProductAttention(Layer):
+    """The heart of Multi-head attention, without its weights. Each step's query is compared with
+    every key, and gathers the values by how well they match."""
+
+    key = "dot_product_attention"
+    synonyms = ("scaled dot product", "sdpa", "query key value")
+    title = "Dot-product attention"
+    stem = "attend"
+    family = Family.SEQUENCE
+    formula = "y = softmax(scale · Q Kᵀ) V"
+    inputs = (Port("query"), Port("key"), Port("value"))
+    arrangement = "steps"
+    skips_padding = True
+
+    heads: int = setting(1, "How many equal parts of the features attend on their own.", high=256)
+    causal: bool = setting(False, "Let each step see only itself and earlier steps.")
+    dropout: float = setting(
+        0.0, "The share of attention to zero in training.", low=0, high=0.99, advanced=True
+    )
+    scale: float | Literal["auto"] = setting(
+        "auto", "Auto is 1 / √d, for a head of d features.", low=1e-6, high=1000, advanced=True
+    )
+
+    def against_looking_ahead(self) -> Remedy | None:
+        return None if self.causal else Change("Make it causal", {"causal": True})
+
+    def plan(self, site: Site) -> Plan:
+        for each in site.inputs:
+            if each.type.layout != "steps":
+                raise Fault(f"needs three sequences but gets {each}.")
+            _check_heads(replace(site, inputs=(each,)), self.heads)
+        queries, keys, values = site.inputs
+        (steps, width), (length, features) = queries.type.shape, values.type.shape
+        if keys.type.shape != (length, width):
+            raise Fault(
+                f"needs keys with the steps of {values} and the features of {queries}, not {keys}."
+            )
+        if self.causal and steps != length:
+            raise Fault(
+                f"is causal, so {queries} and {keys} must have the same steps.",
+                Change("Let it see every step", {"causal": None}),
+            )
+        return Plan(
+            site.input.with_width(features),
+            code(
+                "DotProductAttention",
+                self.heads,
+                causal=(self.causal, False),
+                dropout=(self.dropout, 0),
+                scale=(self.scale, "auto"),
+            ),
+            code("{module}", "{0}", "{1}", "{2}", *(["{mask}"] if keys.type.padding else [])),
+            definition=f"{_LATER}\n{_DOT_PRODUCT}",
+            multiply_adds=steps * length * (width + features),
+            summary=counted(self.heads, "head") + (", causal" if self.causal else ""),
         )
 
 

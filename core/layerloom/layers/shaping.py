@@ -1,16 +1,35 @@
 """Layers that rearrange or resample values and have no weights."""
 
+from dataclasses import replace
 from typing import Literal
 
 from layerloom.layers.base import Family, Layer, Plan, Site, code
 from layerloom.layers.faults import Change, Dissolve, Fault, MatchTarget
 from layerloom.layers.tensor_type import TensorType
-from layerloom.layers.windows import even_spans, resampling
+from layerloom.layers.windows import each_side, even_spans, resampling
 from layerloom.project.schema import MAX_RANK, format_shape
 from layerloom.project.settings import setting
 
 _SMOOTH_MODES = {1: '"linear"', 2: '"bilinear"', 3: '"trilinear"'}
 _EDGES = "Which edges of each side."
+
+
+_INTERPOLATE = '''
+def interpolate(x: Tensor, size: tuple[int, ...], corners: bool, nearest: bool) -> Tensor:
+    """Resize so that the first positions coincide, and with `corners` the last ones too."""
+    for axis, count in enumerate(size, 2):
+        old = x.shape[axis]
+        above, below = (old - 1, max(1, count - 1)) if corners else (old, count)
+        places = torch.arange(count, device=x.device) * above
+        if nearest:
+            x = x.index_select(axis, (2 * places + below) // (2 * below))
+            continue
+        left = places // below
+        right = (left + 1).clamp(max=old - 1)
+        share = (places / below - left).view(-1, *[1] * (x.dim() - axis - 1))
+        x = x.index_select(axis, left) * (1 - share) + x.index_select(axis, right) * share
+    return x
+'''
 
 
 def _at_edges(amount: int, edges: str) -> tuple[int, int]:
@@ -115,6 +134,15 @@ class Resize(Layer):
     size: tuple[int, ...] | Literal["auto"] = setting(
         "auto", "The new size without the channels, such as 28×28. Auto takes it from the target."
     )
+    method: Literal["linear", "nearest", "cubic"] = setting(
+        "linear", "How a new value follows from the old ones around it.", advanced=True
+    )
+    aligns: Literal["centres", "corners", "starts"] = setting(
+        "centres",
+        "What coincides in the old and the new: the centres of the two, their corner values, or "
+        "their first values.",
+        advanced=True,
+    )
 
     def plan(self, site: Site) -> Plan:
         given = site.spatial_input()
@@ -125,8 +153,100 @@ class Resize(Layer):
                 f"{format_shape(size) or 'none'}.",
                 Change(f"Set the size to {format_shape(given.spatial)}", {"size": given.spatial}),
             )
-        call = f"F.interpolate({{0}}, size={size}, mode={_SMOOTH_MODES[len(size)]})"
-        return Plan(given.with_spatial(size), call=call, spans=resampling(site, size, 2))
+        is_nearest, corners = self.method == "nearest", self.aligns == "corners"
+        if self.method == "cubic" and (len(size) != 2 or self.aligns == "starts"):
+            raise Fault(
+                "can be cubic only on images, and aligned at their centres or corners.",
+                Change("Make it linear", {"method": None}),
+            )
+        reach = {"nearest": 1, "linear": 2, "cubic": 4}[self.method]
+        plan = Plan(given.with_spatial(size), spans=resampling(site, size, reach))
+        if self.aligns == ("corners" if is_nearest else "starts"):  # torch has neither.
+            call = f"interpolate({{0}}, {size}, corners={corners}, nearest={is_nearest})"
+            return replace(plan, call=call, definition=_INTERPOLATE)
+        mode = {
+            "linear": _SMOOTH_MODES[len(size)],
+            "nearest": '"nearest"' if self.aligns == "starts" else '"nearest-exact"',
+            "cubic": '"bicubic"',
+        }[self.method]
+        options = {"size": (size, None), "mode": (mode, None), "align_corners": (corners, False)}
+        return replace(plan, call=code("F.interpolate", "{0}", **options))
+
+
+class PixelShuffle(Layer):
+    """Enlarges an image by spreading groups of its channels over neighbouring pixels, as networks
+    for super-resolution do. Reversed, it shrinks an image and loses nothing."""
+
+    key = "pixel_shuffle"
+    synonyms = ("depth to space", "space to depth", "sub-pixel", "unshuffle")
+    title = "Pixel shuffle"
+    stem = "shuffle"
+    family = Family.SHAPE
+    formula = "C · factor² × H × W → C × H · factor × W · factor"
+    wraps = True
+
+    factor: int = setting(2, "How many times larger each side becomes.", high=64)
+    reversed: bool = setting(False, "Gather neighbouring pixels into channels instead.")
+
+    def plan(self, site: Site) -> Plan:
+        if len(site.spatial_input().spatial) != 2:
+            raise Fault(f"works on images but gets {site.inputs[0]}.")
+        (channels, *sides), factor = site.input.shape, self.factor
+        for size, parts in (
+            [(s, factor) for s in sides] if self.reversed else [(channels, factor**2)]
+        ):
+            if size % parts:
+                what = "sides" if self.reversed else "channels"
+                raise Fault(
+                    f"cannot divide the {what} of {site.inputs[0]} by {parts}: {size} ÷ {parts} "
+                    f"leaves {size % parts}."
+                )
+        if self.reversed:
+            return Plan(
+                TensorType((channels * factor**2, *(side // factor for side in sides))),
+                call=code("F.pixel_unshuffle", "{0}", factor),
+                summary=f"÷ {factor}",
+                spans=even_spans(site, factor, factor),
+            )
+        return Plan(
+            TensorType((channels // factor**2, *(side * factor for side in sides))),
+            call=code("F.pixel_shuffle", "{0}", factor),
+            summary=f"× {factor}",
+            spans=even_spans(site, 1, 1 / factor),
+        )
+
+    def wants(self, wanted: TensorType | None) -> TensorType | None:
+        if wanted is None or self.reversed:
+            return None
+        sides = tuple(max(1, side // self.factor) for side in wanted.spatial)
+        return TensorType((wanted.width * self.factor**2, *sides))
+
+
+class ChannelShuffle(Layer):
+    """Deals the channels of several groups out in turn. Between grouped convolutions it lets the
+    groups hear from each other, as in ShuffleNet."""
+
+    key = "channel_shuffle"
+    synonyms = ("shufflenet", "interleave")
+    title = "Channel shuffle"
+    stem = "shuffle"
+    family = Family.SHAPE
+    formula = "a₁ a₂ b₁ b₂ → a₁ b₁ a₂ b₂"
+    skips_padding = True
+    keeps_width = True
+
+    groups: int = setting(2, "How many groups the channels come in.")
+
+    def plan(self, site: Site) -> Plan:
+        given = site.input
+        size, rest = divmod(given.width, self.groups)
+        if rest:
+            raise Fault(
+                f"cannot divide the {given.width} {given.axes[0]} of {site.inputs[0]} into "
+                f"{self.groups} equal groups."
+            )
+        call = f"{{0}}.unflatten(1, ({self.groups}, {size})).transpose(1, 2).flatten(1, 2)"
+        return Plan(given, call=call, summary=f"{self.groups} groups", spans=even_spans(site))
 
 
 class Slice(Layer):
@@ -202,19 +322,24 @@ class Pad(Layer):
         "zeros", "Reflect mirrors the values at the edge, and replicate repeats the last one.",
         advanced=True,
     )  # fmt: skip
+    sides: tuple[int, ...] | Literal["equal"] = setting(
+        "equal", "An amount for each side, such as 0×2, in place of the one amount.", low=0,
+        high=1024, advanced=True,
+    )  # fmt: skip
 
     def plan(self, site: Site) -> Plan:
-        given = site.spatial_input()
-        if self.fill == "reflect" and self.amount >= min(given.spatial):
+        amounts, given = each_side(site, self.amount, self.sides), site.input
+        sides = list(zip(amounts, given.spatial, strict=True))
+        if self.fill == "reflect" and any(amount >= size for amount, size in sides):
             raise Fault(
-                f"cannot mirror {self.amount} positions of {site.inputs[0]}.",
+                f"cannot mirror {max(amounts)} positions of {site.inputs[0]}.",
                 Change("Fill with zeros", {"fill": None}),
             )
-        pair, mode = _at_edges(self.amount, self.edges), (f'"{self.fill}"', '"zeros"')
+        edges = tuple(edge for each in reversed(amounts) for edge in _at_edges(each, self.edges))
         return Plan(
-            given.with_spatial(tuple(size + sum(pair) for size in given.spatial)),
-            call=code("F.pad", "{0}", pair * len(given.spatial), mode=mode),
-            summary=f"Pad {self.amount}",
+            given.with_spatial(tuple(size + sum(_at_edges(n, self.edges)) for n, size in sides)),
+            call=code("F.pad", "{0}", edges, mode=(f'"{self.fill}"', '"zeros"')),
+            summary=f"Pad {self.amount if self.sides == 'equal' else format_shape(amounts)}",
             spans=even_spans(site),
         )
 

@@ -14,6 +14,7 @@ from layerloom.data.loading import load_dataset
 from layerloom.data.pretrained import CONFIGURATION, PRETRAINED, locate_weights, short_name
 from layerloom.exchange.importing.checkpoints import read_checkpoint
 from layerloom.exchange.importing.converting import Imported, Unconvertible
+from layerloom.project import edits
 from layerloom.project.data_settings import Task
 from layerloom.project.document import Project
 from layerloom.runtime.base.errors import UserError, counted
@@ -47,7 +48,8 @@ def import_model(request: Request, path: Path) -> Imported:
     if imported.weights:
         project = project.replace(start_from=str(weights := _free_name(path.resolve())))
     if request.data:
-        project = _on_data(project, request, request.data)
+        project, notes = _answering_each_step(_on_data(project, request, request.data))
+        imported = replace(imported, notes=[*imported.notes, *notes])
     if imported.weights:
         save_weights(imported.weights, weights)
     save_project(project, path)
@@ -103,9 +105,21 @@ def _on_data(project: Project, request: Request, path: Path) -> Project:
     if name := download_of(settings.origin):
         download(name)
     task = request.task or ("reconstruct" if analyse(project).reconstructs else settings.task)
+    given, answer = project.data_schema.fields[0], project.data_schema.fields[-1]
+    if task == "auto" and not request.targets and 0 < given.vocabulary == len(answer.classes):
+        task = "generate"  # It answers with one of its own tokens.
     settings = settings.replace(targets=tuple(request.targets), task=task)
     dataset = load_dataset(settings)
     return with_data(project, pinned(settings, dataset), dataset.schema)
+
+
+def _answering_each_step(project: Project) -> tuple[Project, list[str]]:
+    """A language model may keep only its last step when it predicts, but it learns from all."""
+    picks = [n for n in project.graph.nodes if n.type == "pick_step" and not n.settings]
+    if not (project.data_schema.continues_text and picks):
+        return project, []
+    note = "It answered only for its last step. To learn from a text, it now answers for each."
+    return edits.dissolve(project, *(each.id for each in picks)), [note]
 
 
 def _free_name(project: Path) -> Path:

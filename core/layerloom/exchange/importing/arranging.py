@@ -96,7 +96,7 @@ def along(
         needs_telling = by_step and wire.gives.layout == "grid"
         wires.append(builder.adapter("as_sequence", wire) if needs_telling else wire)
     result = Value.of(add(*(turned_like(builder, each, wires[0]) for each in wires)))
-    index = result.index.mT if by_step else result.index
+    index = result.index.flatten(1)[:, presented(result.draft)]
     return result.viewed(restore(index.reshape(builder.batch, -1, *others)))
 
 
@@ -119,6 +119,29 @@ def covering(builder: Builder, value: Value) -> Value:
         places = torch.zeros(size, dtype=torch.int64)
         places[kept.flatten()] = torch.arange(kept.numel())
         value = Value(narrower, value.index // size * kept.numel() + places[value.index % size])
+
+
+def shuffled(builder: Builder, value: Value) -> Value:
+    """The same value, after a node of its own if its view shuffles channels or pixels."""
+    draft, index = value.draft, value.index
+    plain = Value.of(draft).index if draft.gives.layout != "steps" else index[:0]
+    if index.dim() != plain.dim() or index.numel() != plain.numel() or plain.dim() < 3:
+        return value
+    channels, factor = plain.shape[1], max(index.shape[2], plain.shape[2])
+    factor //= min(index.shape[2], plain.shape[2])
+    if index.shape == plain.shape and channels > 1:
+        apart = int(index[0, 1].flatten()[0]) // plain[0, 0].numel()
+        is_dealt = 1 < apart < channels and channels % apart == 0
+        if is_dealt and torch.equal(torch.channel_shuffle(plain, channels // apart), index):
+            return Value.of(builder.add("channel_shuffle", draft, groups=channels // apart))
+    elif plain.dim() == 4 and factor > 1:
+        shrinks = index.shape[2] < plain.shape[2]
+        small, large = (index, plain) if shrinks else (plain, index)
+        if small.shape[1] % factor**2 == 0 and torch.equal(
+            torch.pixel_shuffle(small, factor), large
+        ):
+            return Value.of(builder.add("pixel_shuffle", draft, factor=factor, reversed=shrinks))
+    return value
 
 
 def both_ends(draft: Draft) -> Tensor:

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from layerloom.exchange.importing.arranging import along, covering, presented, turned_like, wire_for
 from layerloom.exchange.importing.conversions import converts, require
@@ -27,6 +27,20 @@ def _power(builder: Builder, input: Value, exponent: float | Tensor) -> Value:
     require(float(exponent) in (2, 3), "raises to a power other than 2 or 3")
     square = each_value(builder, "function", input, function="square")
     return square if exponent == 2 else _merge(builder, "multiply", square, input)
+
+
+@converts("elu")
+def _elu(builder: Builder, input: Value, alpha: float = 1.0, inplace: bool = False) -> Value:
+    usual = each_value(builder, "elu", input)
+    if alpha == 1:
+        return usual
+    rest = multiply(builder, each_value(builder, "relu", input), 1 - alpha)
+    return add(builder, rest, usual, alpha)
+
+
+@converts("celu")
+def _celu(builder: Builder, input: Value, alpha: float = 1.0, inplace: bool = False) -> Any:
+    return multiply(builder, _elu(builder, multiply(builder, input, 1 / alpha)), alpha)
 
 
 @converts("randn randn_like")
@@ -76,8 +90,10 @@ def _negate(builder: Builder, input: Value) -> Any:
 
 @converts("div truediv true_divide divide")
 def _divide(builder: Builder, input: Operand, other: Operand) -> Any:
+    if isinstance(input, Value) and isinstance(other, Value):
+        return _merge(builder, "divide", input, other)
     if isinstance(other, Value | Noise):
-        raise Unsupported("divides by a layer's result")
+        raise Unsupported("divides a constant by a layer's result, or divides by noise")
     return multiply(builder, input, 1 / other)
 
 
@@ -100,10 +116,10 @@ def _merge(builder: Builder, type: str, first: Value, second: Value) -> Value:
     first, second = covering(builder, first), covering(builder, second)
     indices = torch.broadcast_tensors(first.index, second.index)
     first, second = first.viewed(indices[0]), second.viewed(indices[1])
-    if first.draft is second.draft and torch.equal(*indices):
+    if type != "divide" and first.draft is second.draft and torch.equal(*indices):
         twice = ("scale", {"factor": 2}) if type == "add" else ("function", {"function": "square"})
         return each_value(builder, twice[0], first, **twice[1])
-    if second.draft.gives.size > first.draft.gives.size:
+    if is_swapped := second.draft.gives.size > first.draft.gives.size:
         first, second = second, first
     index = _aligned(first, second.index).flatten(1)[:, presented(first.draft)]
     for axis in range(1, index.dim()):
@@ -114,7 +130,8 @@ def _merge(builder: Builder, type: str, first: Value, second: Value) -> Value:
     wire = turned_like(builder, wire_for(builder, second.viewed(index)), first.draft)
     if spreads:
         wire = builder.add("spread", wire, first.draft)
-    return Value(builder.add(type, first.draft, wire), first.index)
+    wires = (wire, first.draft) if is_swapped and type == "divide" else (first.draft, wire)
+    return Value(builder.add(type, *wires), first.index)
 
 
 def _with_constant(builder: Builder, type: str, input: Value, constant: Tensor | float) -> Value:
@@ -132,6 +149,11 @@ def _with_constant(builder: Builder, type: str, input: Value, constant: Tensor |
     require((weights == weights[0]).all(), "treats each sample of a batch differently")
     if type == "offset" and not table.requires_grad and _are_positions(input.draft, weights[0]):
         return Value(builder.add("positions", input.draft), index)
+    if type == "offset" and (places := _learned_places(input.draft, table, weights[0])) is not None:
+        tensors = {"weight": places}
+        return Value(
+            builder.add("learned_positions", input.draft, tensors=tensors, most=len(places)), index
+        )
     narrow = weights[0][tuple(map(slice, given.with_spatial((1,) * len(given.spatial)).shape))]
     # Learned values may happen to be equal, as zeros at the start are.
     by_channel = (weights == narrow).all() and (
@@ -139,7 +161,36 @@ def _with_constant(builder: Builder, type: str, input: Value, constant: Tensor |
     )
     weight = (narrow if by_channel else weights[0]).clone().requires_grad_(table.requires_grad)
     each = "channel" if by_channel else "value"
-    return Value(builder.add(type, input.draft, tensors={"weight": weight}, each=each), index)
+    if not (table.requires_grad or _is_frozen_weight(constant)):
+        fixed = builder.add(f"fixed_{type}", input.draft, each=each)
+        fixed.tensors["values"] = weight
+        return Value(fixed, index)
+    source = input.draft
+    if type == "offset" and by_channel and source.type == "linear" and not source.settings["bias"]:
+        settings, tensors = {"bias": True}, {"bias": weight.flatten()}
+        biased = replace(
+            source, settings=source.settings | settings, tensors=source.tensors | tensors
+        )
+        return Value(builder.place(biased), index)
+    return Value(builder.add(type, source, tensors={"weight": weight}, each=each), index)
+
+
+def _is_frozen_weight(constant: Tensor | float) -> bool:
+    return any(isinstance(e, nn.Parameter) for e in (constant, getattr(constant, "_base", None)))
+
+
+def _learned_places(draft: Draft, table: Tensor, added: Tensor) -> Tensor | None:
+    """The weights whose first rows are added to the steps, if the table comes from those alone."""
+    if draft.gives.layout != "steps" or not table.requires_grad:
+        return None
+    origin: Any = table.grad_fn
+    while origin and len(earlier := [each for each, _ in origin.next_functions if each]) == 1:
+        origin = earlier[0]
+    weight = getattr(origin, "variable", None)
+    if weight is None or weight.shape[-1:] != added.shape[1:]:
+        return None
+    rows: Tensor = weight.view(-1, added.shape[1])
+    return rows if len(added) > 1 and torch.equal(rows[: len(added)], added) else None
 
 
 def _are_positions(draft: Draft, table: Tensor) -> bool:

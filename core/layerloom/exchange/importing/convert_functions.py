@@ -45,12 +45,6 @@ def _leaky_relu(
     return each_value(builder, "leaky_relu", input, slope=negative_slope)
 
 
-@converts("elu celu")
-def _elu(builder: Builder, input: Value, alpha: float = 1.0, inplace: bool = False) -> Value:
-    require(alpha == 1, "has an alpha other than 1")
-    return each_value(builder, "elu", input)
-
-
 @converts("gelu")
 def _gelu(builder: Builder, input: Value, approximate: str = "none") -> Value:
     if approximate == "none":

@@ -1,7 +1,6 @@
 """Operations that have a layer of their own: weights, windows, norms and dropout."""
 
 from functools import partial
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -9,15 +8,8 @@ from torch import Tensor
 from layerloom.exchange.importing.arranging import along, wire_for
 from layerloom.exchange.importing.conversions import Sizes, converts, per_side, require, uniform
 from layerloom.exchange.importing.convert_functions import each_value, reduce
+from layerloom.exchange.importing.convert_pooling import apply_layer, each_side, padded
 from layerloom.exchange.importing.drafts import Builder, Value
-
-
-def _layer(builder: Builder, type: str, input: Value, **settings: Any) -> Value:
-    return Value.of(builder.add(type, wire_for(builder, input), **settings))
-
-
-def _window(name: str, sides: tuple[int, ...]) -> dict[str, Any]:
-    return {name: sides[0]} if len(set(sides)) == 1 else {"sides": sides}
 
 
 @converts("linear")
@@ -35,11 +27,16 @@ def _convolution(
     kernel, spacing = tuple(weight.shape[2:]), uniform(dilation, "dilation")
     edge: int | str = "same" if padding == "same" else 0
     if not isinstance(padding, str):
-        same = tuple(spacing * (size - 1) / 2 for size in kernel)
-        edge = "same" if per_side(padding, len(kernel)) == same else uniform(padding, "padding")
-    return _layer(
+        edges = per_side(padding, len(kernel))
+        if edges == tuple(spacing * (size - 1) / 2 for size in kernel):
+            edge = "same"
+        elif len(set(edges)) == 1:
+            edge = edges[0]
+        else:
+            input = padded(builder, input, edges, edges)
+    return apply_layer(
         builder, "conv", input, tensors={"weight": weight, "bias": bias}, channels=len(weight),
-        **_window("kernel", kernel), stride=uniform(stride, "stride"), padding=edge,
+        **each_side("kernel", kernel), stride=uniform(stride, "stride"), padding=edge,
         dilation=spacing, groups=groups, bias=bias is not None,
     )  # fmt: skip
 
@@ -50,62 +47,12 @@ def _transposed_convolution(
     padding: Sizes = 0, output_padding: Sizes = 0, groups: int = 1, dilation: Sizes = 1,
 ) -> Value:  # fmt: skip
     require(groups == uniform(dilation, "dilation") == 1, "has groups or a dilation")
-    return _layer(
+    return apply_layer(
         builder, "conv_transpose", input, tensors={"weight": weight, "bias": bias},
         channels=weight.shape[1], kernel=uniform(weight.shape[2:], "kernel"),
         stride=uniform(stride, "stride"), padding=uniform(padding, "padding"),
         output_padding=uniform(output_padding, "padding"), bias=bias is not None,
     )  # fmt: skip
-
-
-def _pool(
-    builder: Builder, type: str, input: Value, size: Sizes, stride: Sizes | None, padding: Sizes,
-    **settings: Any,
-) -> Value:  # fmt: skip
-    spatial = input.index.shape[2:]
-    window, edge = per_side(size, len(spatial)), uniform(padding, "padding")
-    if window == spatial and not edge:
-        summary = "max" if type == "max_pool" else "average"
-        return reduce(summary, builder, input, range(2, input.index.dim()), keepdim=True)
-    step = (
-        uniform(stride, "stride") if stride and per_side(stride, len(window)) != window else "auto"
-    )
-    return _layer(
-        builder, type, input, **_window("size", window), stride=step, padding=edge, **settings
-    )
-
-
-@converts("max_pool1d max_pool2d max_pool3d")
-def _max_pool(
-    builder: Builder, input: Value, kernel_size: Sizes, stride: Sizes | None = None,
-    padding: Sizes = 0, dilation: Sizes = 1, ceil_mode: bool = False, return_indices: bool = False,
-) -> Value:  # fmt: skip
-    require(uniform(dilation, "dilation") == 1, "has a dilation")
-    return _pool(builder, "max_pool", input, kernel_size, stride, padding, round_up=ceil_mode)
-
-
-@converts("avg_pool1d avg_pool2d avg_pool3d")
-def _average_pool(
-    builder: Builder, input: Value, kernel_size: Sizes, stride: Sizes | None = None,
-    padding: Sizes = 0, ceil_mode: bool = False, count_include_pad: bool = True,
-    divisor_override: int | None = None,
-) -> Value:  # fmt: skip
-    counts_all = (count_include_pad or not uniform(padding, "padding")) and not divisor_override
-    require(counts_all, "divides by something other than the size of its window")
-    return _pool(builder, "average_pool", input, kernel_size, stride, padding)
-
-
-def _adaptive(type: str, builder: Builder, input: Value, output_size: object, **_: bool) -> Value:
-    given, wanted = input.index.shape[2:], builder.shape[2:]
-    if type == "average_pool" and len(set(wanted)) == 1 and wanted[0] > 1:
-        return _layer(builder, "adaptive_pool", input, size=wanted[0])
-    sides = [divmod(size, count) for size, count in zip(given, wanted, strict=True)]
-    require(not any(rest for _, rest in sides), "has windows of unequal sizes")
-    return _pool(builder, type, input, [size for size, _ in sides], None, 0)
-
-
-for _type, _name in (("average_pool", "avg"), ("max_pool", "max")):
-    converts(" ".join(f"adaptive_{_name}_pool{n}d" for n in "123"))(partial(_adaptive, _type))
 
 
 def _affine(weight: Tensor | None, bias: Tensor | None, like: Tensor) -> dict[str, Tensor]:
@@ -151,7 +98,9 @@ def _group_norm(
     bias: Tensor | None = None, eps: float = 1e-5,
 ) -> Value:  # fmt: skip
     tensors = _affine(weight, bias, torch.ones(input.index.shape[1]))
-    return _layer(builder, "group_norm", input, tensors=tensors, groups=num_groups, epsilon=eps)
+    return apply_layer(
+        builder, "group_norm", input, tensors=tensors, groups=num_groups, epsilon=eps
+    )
 
 
 @converts("instance_norm")
@@ -169,7 +118,7 @@ def _response_norm(
     builder: Builder, input: Value, size: int, alpha: float = 1e-4, beta: float = 0.75, k: float = 1
 ) -> Value:
     require(abs(beta - 0.75) < 1e-7, "has a beta other than 0.75")
-    damped = _layer(builder, "local_response_norm", input, size=size, alpha=alpha / k)
+    damped = apply_layer(builder, "local_response_norm", input, size=size, alpha=alpha / k)
     return damped if k == 1 else each_value(builder, "scale", damped, factor=k**-beta)
 
 
@@ -194,42 +143,6 @@ def _channel_dropout(
     return along(builder, [input], 1, partial(builder.add, "dropout", rate=p, whole_channels=True))
 
 
-@converts("interpolate")
-def _interpolate(
-    builder: Builder, input: Value, size: object = None, scale_factor: object = None,
-    mode: str = "nearest", align_corners: bool | None = None,
-    recompute_scale_factor: object = None, antialias: bool = False,
-) -> Value:  # fmt: skip
-    given, wanted = tuple(input.index.shape[2:]), builder.shape[2:]
-    smooth, factor = mode.endswith("linear"), wanted[0] // given[0]
-    require((smooth or mode.startswith("nearest")) and not antialias, f"interpolates by {mode}")
-    if wanted == given:
-        return input
-    if wanted == tuple(each * factor for each in given):
-        settings = {"factor": factor, "smooth": smooth, "align_corners": bool(align_corners)}
-        return _layer(builder, "upsample", input, **settings)
-    require(smooth and not align_corners, "resizes by other than a whole factor")
-    return _layer(builder, "resize", input, size=wanted)
-
-
-@converts("pad")
-def pad(
-    builder: Builder, input: Value, pad: Sizes, mode: str = "constant", value: float | None = None
-) -> Value:
-    sides = input.index.dim() - 2
-    amounts = [*per_side(pad, 1), *[0] * 2 * sides][: max(2 * sides, len(per_side(pad, 1)))]
-    require(not any(amounts[2 * sides :]), "pads the channels")
-    require(not value and mode != "circular", "pads with something other than zeros or its edges")
-    start, end = (uniform(amounts[side : 2 * sides : 2], "padding") for side in (0, 1))
-    require(mode != "reflect" or start == end or not (start and end), "mirrors unevenly")
-    both = min(start, end)
-    for edges, amount in (("both", both), ("start", start - both), ("end", end - both)):
-        if amount:
-            fill = mode.replace("constant", "zeros")
-            input = _layer(builder, "pad", input, amount=amount, edges=edges, fill=fill)
-    return input
-
-
 @converts("embedding")
 def _embedding(
     builder: Builder, input: Value, weight: Tensor, padding_idx: object = None,
@@ -238,7 +151,9 @@ def _embedding(
     require(input.draft.gives.vocabulary, "looks up something other than the input's tokens")
     require(not max_norm, "limits the length of its rows")
     require(len(weight) == input.draft.gives.vocabulary, "has a vocabulary of its own")
-    table = builder.add(
+    # A loop looks up one token at a time, and one node serves all of its steps.
+    same = (e for e in builder.drafts if e.type == "embedding" and e.sources == [input.draft])
+    table = next((each for each in same if each.tensors["weight"] is weight), None) or builder.add(
         "embedding", input.draft, tensors={"weight": weight}, features=weight.shape[1]
     )
     return Value(table, Value.of(table).index.flatten(0, 1)[input.index])

@@ -8,12 +8,21 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from layerloom.exchange.importing.arranging import along, both_ends, fronted, wire_for, wire_showing
+from layerloom.exchange.importing.arranging import (
+    along,
+    both_ends,
+    fronted,
+    shuffled,
+    wire_for,
+    wire_showing,
+)
 from layerloom.exchange.importing.conversions import converts, require
-from layerloom.exchange.importing.convert_arithmetic import add, masked, multiply
-from layerloom.exchange.importing.convert_functions import softmax
-from layerloom.exchange.importing.convert_layers import dropout, linear, pad
+from layerloom.exchange.importing.convert_arithmetic import add, masked
+from layerloom.exchange.importing.convert_layers import linear
+from layerloom.exchange.importing.convert_pooling import pad
 from layerloom.exchange.importing.drafts import ACROSS_SAMPLES, Builder, Draft, Unsupported, Value
+from layerloom.exchange.importing.recording import FIRST_STATE
+from layerloom.project.graph import EXIT
 
 PADDING = object()  # stands for the mask that is true where a text's token is 0
 
@@ -30,7 +39,7 @@ def _method(name: str, index: Tensor, *args: Any, **kwargs: Any) -> Any:
     return getattr(index, name)(*args, **kwargs)
 
 
-_VIEWS = """flatten unflatten squeeze unsqueeze permute transpose t movedim moveaxis swapaxes
+_VIEWS = """unflatten squeeze unsqueeze permute transpose t movedim moveaxis swapaxes
 chunk split split_with_sizes unbind select narrow index_select repeat repeat_interleave tile"""
 for _name in _VIEWS.split():
     converts(_name)(partial(_view, partial(_method, _name)))
@@ -39,9 +48,9 @@ for _name in ("T", "mT"):
 converts("getitem")(partial(_view, operator.getitem))
 
 
-@converts("view reshape view_as reshape_as")
+@converts("view reshape view_as reshape_as flatten")
 def _reshape(builder: Builder, input: Value, *_: object, **__: object) -> Value:
-    return input.viewed(input.index.reshape(builder.shape))
+    return shuffled(builder, input.viewed(input.index.reshape(builder.shape)))
 
 
 @converts("expand expand_as")
@@ -81,7 +90,8 @@ def _concatenate(
     if all(each.draft is first.draft for each in others):
         joined: Value = first.viewed(torch.cat([each.index for each in tensors], dim))
         used = (joined.index % first.draft.gives.size).unique()
-        if not others or torch.equal(used, both_ends(first.draft).unique()):
+        is_whole = len(used) * builder.batch == joined.index.numel() and first.draft.type == EXIT
+        if not others or is_whole or torch.equal(used, both_ends(first.draft).unique()):
             return joined
     return along(builder, tensors, dim, partial(builder.add, "concatenate"))
 
@@ -92,27 +102,13 @@ def _stack(builder: Builder, tensors: Sequence[Value], dim: int = 0) -> Value:
 
 
 @converts("matmul bmm mm")
-def _product(builder: Builder, input: Value, other: Value | Tensor) -> Value:
+def product(builder: Builder, input: Value, other: Value | Tensor) -> Value:
     require(isinstance(input, Value), "multiplies a constant matrix by a tensor")
     if isinstance(other, Tensor):
         require(other.dim() <= 2, "multiplies by a stack of constant matrices")
         result = linear(builder, input, torch.atleast_2d(other.t()))
         return result if other.dim() == 2 else result.viewed(result.index[..., 0])
     return Value.of(builder.add("matmul", *(wire_showing(builder, e) for e in (input, other))))
-
-
-@converts("scaled_dot_product_attention")
-def _attend(
-    builder: Builder, query: Value, key: Value, value: Value, attn_mask: object = None,
-    dropout_p: float = 0, is_causal: bool = False, scale: float | None = None,
-) -> Value:  # fmt: skip
-    require(attn_mask is None, "has a mask of its own")
-    scores = _product(builder, query, key.viewed(key.index.mT))
-    scores = multiply(builder, scores, scale or query.index.shape[-1] ** -0.5)
-    if is_causal:
-        scores = masked(builder, scores, _later(scores.index.shape[-1]), -torch.inf)
-    shares = dropout(builder, softmax("softmax", builder, scores, -1), dropout_p)
-    return _product(builder, shares, value)
 
 
 @converts("eq")
@@ -130,25 +126,36 @@ def _masked_fill(builder: Builder, input: Any, mask: object, value: float) -> ob
     return masked(builder, input, mask, value)
 
 
-def _later(steps: int) -> Tensor:
-    return torch.ones(steps, steps, dtype=torch.bool).triu(1)
+@converts("where")
+def _where(builder: Builder, condition: object, input: Any, other: Any) -> Value:
+    if not isinstance(condition, Tensor):
+        raise Unsupported("has a mask that depends on the input")
+    if isinstance(input, Value):
+        condition, input, other = ~condition, other, input
+    require(not isinstance(input, Value), "chooses between two results")
+    return masked(builder, other, condition, input)
 
 
-def _sequence(builder: Builder, input: Value, batch_first: bool) -> Draft:
+def sequence(builder: Builder, input: Value, batch_first: bool) -> Draft:
     require(input.index.dim() == 3, ACROSS_SAMPLES)
     index = input.index if batch_first else input.index.transpose(0, 1)
     return wire_for(builder, input.viewed(index), steps=True)
 
 
-def _as_called(draft: Draft, batch_first: bool) -> Value:
+def as_called(draft: Draft, batch_first: bool) -> Value:
     index = Value.of(draft).index
     return Value(draft, index if batch_first else index.transpose(0, 1))
+
+
+@converts(FIRST_STATE)
+def _first_state(builder: Builder, like: Value) -> Value:
+    return Value.of(builder.add("constant", like.draft, value=0, features=builder.shape[1]))
 
 
 @converts("RNN LSTM GRU")
 def _recurrent(builder: Builder, layer: nn.RNNBase, input: Value, hx: Any = None) -> list[Value]:
     require(not layer.proj_size, "has a projection")
-    sources = [_sequence(builder, input, layer.batch_first)]
+    sources = [sequence(builder, input, layer.batch_first)]
     state, *cell = hx if isinstance(hx, tuple | list) else (hx,)
     if isinstance(state, Value):
         require(len(state.index) == 1, "gives each of its layers a first state of its own")
@@ -170,45 +177,4 @@ def _recurrent(builder: Builder, layer: nn.RNNBase, input: Value, hx: Any = None
     states = torch.full((layer.num_layers * (1 + len(back)), builder.batch, layer.hidden_size), -1)
     states[-1 - len(back) :] = torch.stack([ahead[:, -1], *(each[:, 0] for each in back)])
     cells = torch.full_like(states, -1)
-    return [_as_called(draft, layer.batch_first), Value(draft, states), Value(draft, cells)]
-
-
-def _attention_settings(
-    builder: Builder, layer: nn.MultiheadAttention, mask: object, padding: object
-) -> dict[str, Any]:
-    is_usual = layer.in_proj_bias is not None and layer.bias_k is None and not layer.add_zero_attn
-    require(is_usual, "has unusual biases")
-    is_causal = isinstance(mask, Tensor) and torch.equal(mask != 0, _later(len(mask)))
-    require(mask is None or is_causal, "has a mask other than the causal one")
-    require(padding is None or padding is PADDING, "has a padding mask other than tokens == 0")
-    builder.masks_padding |= padding is PADDING
-    return {"heads": layer.num_heads, "causal": is_causal, "dropout": layer.dropout}
-
-
-@converts("MultiheadAttention")
-def _attention(
-    builder: Builder, layer: nn.MultiheadAttention, query: Value, key: Value, value: Value,
-    key_padding_mask: object = None, need_weights: bool = True, attn_mask: object = None,
-    **_: object,
-) -> list[Value]:  # fmt: skip
-    require(query is key is value, "attends from one sequence to another")
-    settings = _attention_settings(builder, layer, attn_mask, key_padding_mask)
-    wire = _sequence(builder, query, layer.batch_first)
-    draft = builder.add("attention", wire, tensors=dict(layer.named_parameters()), **settings)
-    return [_as_called(draft, layer.batch_first)]
-
-
-@converts("TransformerEncoderLayer")
-def _transformer(
-    builder: Builder, layer: nn.TransformerEncoderLayer, src: Value, src_mask: object = None,
-    src_key_padding_mask: object = None, is_causal: bool = False,
-) -> Value:  # fmt: skip
-    require(layer.activation_relu_or_gelu, "has an activation other than ReLU or GELU")
-    batch_first = layer.self_attn.batch_first
-    draft = builder.add(
-        "transformer", _sequence(builder, src, batch_first), tensors=dict(layer.named_parameters()),
-        hidden=layer.linear1.out_features, norm_first=layer.norm_first, epsilon=layer.norm1.eps,
-        activation="relu" if layer.activation_relu_or_gelu == 1 else "gelu",
-        **_attention_settings(builder, layer.self_attn, src_mask, src_key_padding_mask),
-    )  # fmt: skip
-    return _as_called(draft, batch_first)
+    return [as_called(draft, layer.batch_first), Value(draft, states), Value(draft, cells)]

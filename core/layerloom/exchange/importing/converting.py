@@ -20,6 +20,7 @@ from layerloom.exchange.importing.simplifying import (
     simplified,
     unfreeze_if_all_frozen,
 )
+from layerloom.exchange.importing.written_attention import recognise_attention
 from layerloom.exchange.proof import TOLERANCE, difference
 from layerloom.project.document import Project
 from layerloom.project.recipe import Recipe
@@ -58,6 +59,7 @@ class _Drawn:
 
 def convert(recording: Recording, task: str | None = None) -> Imported:
     task = task or recording.task
+    recognise_attention(recording)
     # A guessed kind of target, or a width that follows it, may not suit the network.
     for each_task, follows in ((task, True), (task, False), (task or "regress", False)):
         drawn = _draw(recording, each_task, follows)
@@ -152,17 +154,28 @@ def _compare(recording: Recording, drawn: _Drawn, weights: dict[str, Tensor]) ->
     examples = [each.example() for each in recording.arguments]
     expected = dict(zip(recording.results, recording.original(examples), strict=True))
     inputs = [examples[fields.index(each.field)] for each in signature.inputs]
-    values, taps = decoded(module, raw_outputs(module, inputs)), network.tap(inputs)
+    raw, taps = raw_outputs(module, inputs), network.tap(inputs)
     largest = 0.0
-    for end, decoded_value in zip(drawn.ends, values, strict=True):
-        scores = "/".join(each.name for each in end.draft.sockets[0] if each)
-        found = taps[scores] if end.field.classes else decoded_value
+    for end, raw_value, found in zip(drawn.ends, raw, decoded(module, raw), strict=False):
+        source, exit = end.draft.sockets[0]
+        if end.field.classes and exit and source.calls[-1].loop is not None:
+            found = raw_value.movedim(1, -1)  # A tap would see only one step.
+        elif end.field.classes:
+            found = taps[f"{source.name}/{exit.name}" if exit else source.name]
         wanted = end.expected(expected[end.result].float())
         largest = max(difference(wanted.flatten().numpy(), found.flatten().numpy()), largest)
         if not largest <= TOLERANCE:
             raise UserError(
                 f"{recording.title} was not imported: converted, its {end.result} differs by "
-                f"{largest:.2g}. It may keep a state between calls, draw random numbers, or change "
-                "a part of a tensor in place. A Custom node can run it as it is."
+                f"{largest:.2g}. {_why_different(recording, examples)} A Custom node can run it "
+                "as it is."
             )
     return largest
+
+
+def _why_different(recording: Recording, examples: list[Tensor]) -> str:
+    if not all(map(torch.equal, recording.original(examples), recording.original(examples))):
+        return "Its own results change from call to call, so it keeps a state or draws numbers."
+    if recording.recorder.changes_views:
+        return "It changes a part of a tensor in place, and then reads the whole."
+    return "The layers here do not compute exactly what it does."

@@ -9,9 +9,11 @@ from torch import Tensor
 from layerloom.analysis.ports import arrange
 from layerloom.exchange.importing.recording import BATCH, Call
 from layerloom.layers import LAYERS
-from layerloom.layers.base import Incoming, Site
+from layerloom.layers.base import Incoming, Layer, Site
+from layerloom.layers.block_ends import Entry, Exit
 from layerloom.layers.faults import Fault
 from layerloom.layers.tensor_type import TensorType
+from layerloom.project.graph import ENTRY, EXIT
 from layerloom.project.schema import Schema
 from layerloom.runtime.base.errors import UserError
 
@@ -38,6 +40,11 @@ class Draft:
         default_factory=dict
     )  # by the number of a source that is a block
     passed_as: dict[Call, str] = field(default_factory=dict)  # the argument that it is to each call
+    next_from: "Draft | None" = None  # of a Loop's state, the exit that becomes it
+
+    @property
+    def layer(self) -> type[Layer]:
+        return {ENTRY: Entry, EXIT: Exit}.get(self.type) or LAYERS[self.type]
 
     @property
     def sockets(self) -> list["Socket"]:
@@ -121,5 +128,5 @@ def upstream(drafts: list[Draft]) -> set[Draft]:
     while pending:
         if (draft := pending.pop()) not in found:
             found.add(draft)
-            pending += draft.sources
+            pending += filter(None, [*draft.sources, draft.next_from])
     return found

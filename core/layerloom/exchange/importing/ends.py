@@ -10,9 +10,9 @@ from layerloom.exchange.importing.arranging import covering, fronted, wire_for
 from layerloom.exchange.importing.building import Built
 from layerloom.exchange.importing.drafts import Builder, Draft, Value, upstream
 from layerloom.exchange.importing.recording import Recording
-from layerloom.layers import LAYERS
 from layerloom.layers.base import Family
 from layerloom.layers.terminals import Output
+from layerloom.project.graph import EXIT
 from layerloom.project.schema import MAX_CLASSES, DataField
 
 _NO_NAMES = ("x", "X", "xb", "input", "inputs", "data", "src", "args")
@@ -60,6 +60,10 @@ def answers(results: dict[str, Value]) -> dict[str, Value]:
     """Not the codes and hidden states that a model returns beside its answer."""
     carried = {name: each for name, each in results.items() if (each.index >= 0).all()} or results
     inner = upstream([source for each in carried.values() for source in each.draft.sources])
+    if inner.issuperset(
+        each.draft for each in carried.values()
+    ):  # A Loop's states feed each other.
+        return dict([next(iter(carried.items()))])
     firsts = {each.draft: name for name, each in reversed(carried.items())}
     return {
         n: each
@@ -78,7 +82,7 @@ def add_output(
     labels: list[str],
 ) -> End:
     builder.calls = ()
-    value = covering(builder, value)
+    value = _activated_after_loop(builder, covering(builder, value))
     returned = value.index
     if score := _two_class_score(value.draft):
         value = Value.of(builder.add("sigmoid", score))
@@ -95,7 +99,7 @@ def add_output(
     narrows = first.shape[1:] or any(each.gives.size < size for each in upstream([last]))
     copies = task == "reconstruct" or (not task and narrows and not (gives_shares or is_yes_or_no))
     settings = {}
-    if LAYERS[last.type].family is Family.ACTIVATION:
+    if last.layer.family is Family.ACTIVATION:
         last.calls = last.calls[-1:] * any(each.is_layer for each in last.calls)  # out of any block
     if copies and has_input_shape and not first.vocabulary:
         field, index = first, index.reshape(-1, *first.shape)
@@ -118,6 +122,17 @@ def add_output(
     return End(output, field, name, returned, index)
 
 
+def _activated_after_loop(builder: Builder, value: Value) -> Value:
+    """An Output must see that its values are shares already."""
+    exit = value.draft
+    is_state = any(each.next_from is exit for each in builder.drafts)
+    if exit.type != EXIT or is_state or exit.sources[0].type not in ("softmax", "sigmoid"):
+        return value
+    (activation,) = exit.sources
+    exit.sources = list(activation.sources)
+    return Value(builder.add(activation.type, exit), value.index)
+
+
 def _two_class_score(last: Draft) -> Draft | None:
     """x, if this is sigmoid([−x, x]), as which one score for two classes is exported."""
     if last.type != "sigmoid" or last.gives.shape != (2,) or last.sources[0].type != "concatenate":
@@ -135,5 +150,5 @@ def _scores(last: Draft, first: DataField, task: str | None) -> bool:
     if task == "classify":
         return True
     by_step = first.vocabulary and given.layout == "steps"
-    is_bounded = LAYERS[last.type].family is Family.ACTIVATION
+    is_bounded = last.layer.family is Family.ACTIVATION
     return not is_bounded and (given.size == given.width or bool(by_step))

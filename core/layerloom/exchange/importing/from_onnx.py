@@ -1,4 +1,4 @@
-"""Record a feed-forward ONNX file, by running its operators one at a time."""
+"""Record an ONNX file, by running its operators one at a time."""
 
 import ast
 import json
@@ -17,8 +17,10 @@ from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 from torch import Tensor
 
+from layerloom.exchange.importing.conversions import require
 from layerloom.exchange.importing.converting import Imported, Unconvertible, convert
 from layerloom.exchange.importing.drafts import Unsupported
+from layerloom.exchange.importing.gaps import NO_LAYER, ODD_ARGUMENTS, Gap, explained
 from layerloom.exchange.importing.onnx_operators import OPERATORS
 from layerloom.exchange.importing.recording import Argument, Call, Recorder, Recording, Traced
 from layerloom.exchange.onnx_file import SCOPES, open_session
@@ -28,8 +30,9 @@ from layerloom.runtime.base.errors import UserError
 # Beside a constant, these are a fixed scaling rather than weights, unless the constant is a bias.
 _FIXED = ("Add", "Sub", "Mul", "Div")
 _MOST_COLOURS = 4
-_LOOPING = ("LSTM", "GRU", "RNN", "Loop", "Scan")
-_WEIGHTED = ("Conv", "ConvTranspose", "Gemm", "MatMul", "BatchNormalization")
+_RECURRENT = ("LSTM", "GRU", "RNN")
+_WITH_GRAPHS = ("Loop", "Scan", "If")
+_WEIGHTED = ("Conv", "ConvTranspose", "Gemm", "MatMul", "BatchNormalization", *_RECURRENT)
 
 
 def import_onnx(path: Path, shapes: Sequence[tuple[int, ...]], task: str | None) -> Imported:
@@ -41,12 +44,13 @@ def import_onnx(path: Path, shapes: Sequence[tuple[int, ...]], task: str | None)
     except Exception as error:  # protobuf and ONNX Runtime each have their own.
         cause = " ".join(str(error).split())[:300]
         raise UserError(f"{path} is not an ONNX model that can be run: {cause}") from error
-    if looping := [f"{n.op_type} {n.name!r}" for n in model.graph.node if n.op_type in _LOOPING]:
-        advice = " Only feed-forward ONNX files can be imported; import the PyTorch class instead."
-        raise Unconvertible(path.stem, looping, advice)
+    if nesting := [node for node in model.graph.node if node.op_type in _WITH_GRAPHS]:
+        gaps = explained(Gap(n.op_type, "runs a graph of its own", _place(n)) for n in nesting)
+        raise Unconvertible(path.stem, gaps, " Import the PyTorch class instead, if there is one.")
     inputs, results = session.get_inputs(), [each.name for each in session.get_outputs()]
     arguments = [_argument(model, each, shapes[n : n + 1]) for n, each in enumerate(inputs)]
-    batch = inputs[0].shape[0] if isinstance(inputs[0].shape[0], int) else None
+    declared = inputs[0].shape[arguments[0].batch_axis or 0]
+    batch = declared if isinstance(declared, int) else None
     runner = _Runner(model, batch, path.name)
     examples = {each.name: each.as_taken(each.example()).contiguous() for each in arguments}
     values = runner.run({name: runner.recorder.input(name, x) for name, x in examples.items()})
@@ -56,19 +60,32 @@ def import_onnx(path: Path, shapes: Sequence[tuple[int, ...]], task: str | None)
 
     def original(examples: Sequence[Tensor]) -> list[Tensor]:
         def run(rows: Any) -> list[Any]:
-            pairs = zip(inputs, map(Argument.as_taken, arguments, examples), strict=True)
-            feed = {each.name: x[rows].numpy().astype(_dtype(each.type)) for each, x in pairs}
+            taken = (e.as_taken(x[rows]) for e, x in zip(arguments, examples, strict=True))
+            pairs = zip(inputs, taken, strict=True)
+            feed = {each.name: x.numpy().astype(_dtype(each.type)) for each, x in pairs}
             return session.run(list(nodes), feed)  # type: ignore[no-any-return]
 
-        if batch is None:
+        if batch in (None, len(examples[0])):
             return list(map(torch.from_numpy, run(slice(None))))
-        alone = zip(*(run([row] * batch) for row in range(len(examples[0]))), strict=True)
-        return [torch.from_numpy(np.stack([each[0] for each in parts])) for parts in alone]
+        alone = zip(*(run([row] * (batch or 1)) for row in range(len(examples[0]))), strict=True)
+        return [
+            _batched(parts, n.meta["shape"]) for parts, n in zip(alone, nodes.values(), strict=True)
+        ]
 
     recording = Recording(path.stem, arguments, runner.recorder, nodes, original, is_trained=True)
     with suppress(ValueError, LookupError, TypeError, AttributeError):
         _read_own_metadata(recording, session.get_modelmeta().custom_metadata_map)
     return convert(recording, task)
+
+
+def _batched(results: Sequence[Any], shape: tuple[int, ...]) -> Tensor:
+    """One sample of each, joined along the axis where their shape differs from a batch's."""
+    axis = next((n for n, size in enumerate(shape) if size != results[0].shape[n]), 0)
+    return torch.from_numpy(np.stack([each.take(0, axis) for each in results], axis))
+
+
+def _place(node: onnx.NodeProto) -> str:
+    return repr(node.name) if node.name else ""
 
 
 def _read_own_metadata(recording: Recording, metadata: dict[str, str]) -> None:
@@ -86,7 +103,8 @@ def _dtype(type: str) -> str:
 
 
 def _argument(model: onnx.ModelProto, declared: Any, given: Sequence[tuple[int, ...]]) -> Argument:
-    shape = given[0] if given else tuple(declared.shape[1:])
+    axis = int(_has_steps_first(model, declared.name))
+    shape = given[0] if given else (*declared.shape[:axis], *declared.shape[axis + 1 :])
     if not given:
         with suppress(ValueError, LookupError, TypeError):
             metadata = {each.key: each.value for each in model.metadata_props}
@@ -107,7 +125,18 @@ def _argument(model: onnx.ModelProto, declared: Any, given: Sequence[tuple[int, 
     gathered = (node.input[0] for node in model.graph.node if node.op_type == "Gather")
     sizes = [tables[name][0] for name in gathered if len(tables.get(name, ())) == 2]
     is_tokens = "int" in declared.type and len(shape) == 1 and sizes
-    return Argument(declared.name, shape, sizes[0] if is_tokens else 0)
+    return Argument(declared.name, shape, sizes[0] if is_tokens else 0, axis)
+
+
+def _has_steps_first(model: onnx.ModelProto, name: str) -> bool:
+    """Whether it goes straight into a recurrent operator that has the batch second."""
+    names = {name}
+    for node in model.graph.node:
+        if node.op_type == "Gather" and node.input[1] in names:
+            names.add(node.output[0])
+        elif node.op_type in _RECURRENT and node.input[0] in names:
+            return not any(each.name == "layout" and each.i for each in node.attribute)
+    return False
 
 
 def _is_convolved(model: onnx.ModelProto, declared: Any) -> bool:
@@ -123,6 +152,7 @@ class _Runner:
         self._model, self._fixed_batch, self._title = model, fixed_batch, title
         self._opsets = {each.domain: each.version for each in model.opset_import}
         self._calls: dict[str, Call] = {}
+        self._gaps: list[Gap] = []
 
     def run(self, inputs: dict[str, Any]) -> dict[str, Any]:
         graph = self._model.graph
@@ -153,11 +183,18 @@ class _Runner:
             "fixed batch": self._fixed_batch,
             "results": len(node.output),
         }
-        with suppress(Unsupported, TypeError, RuntimeError, ValueError, IndexError, AttributeError):
-            if node.op_type in OPERATORS and node.domain in ("", "ai.onnx"):
-                return OPERATORS[node.op_type](attributes, *given)
-        # It stays in the recording under its own name, to be listed with any others.
-        return self.recorder.record(f"{node.op_type} {node.name!r}", reference, *given)
+        try:
+            require(node.op_type in OPERATORS and node.domain in ("", "ai.onnx"), NO_LAYER)
+            return OPERATORS[node.op_type](attributes, *given)
+        except Unsupported as reason:
+            gap = Gap(node.op_type, str(reason), _place(node))
+        except (TypeError, RuntimeError, ValueError, IndexError, AttributeError):
+            gap = Gap(node.op_type, ODD_ARGUMENTS, _place(node))
+        # It stays in the recording, to be listed with any others.
+        self._gaps.append(gap)
+        results = self.recorder.record(node.op_type, reference, *given)
+        results[0].node.args[0].meta["gap"] = gap
+        return results
 
     def _by_reference(self, node: onnx.NodeProto, *given: Tensor | None) -> tuple[Tensor, ...]:
         pairs = zip(node.input, given, strict=True)
@@ -172,10 +209,13 @@ class _Runner:
                 map(_tensor, ReferenceEvaluator(graph, opsets=self._opsets).run(None, feed))
             )
         except Exception as error:
-            names = (
-                {each.op_type for each in self._model.graph.node} - OPERATORS.keys() - {"Constant"}
+            is_listed = self._gaps and self._gaps[-1].operation == node.op_type
+            gaps = (
+                self._gaps
+                if is_listed
+                else [*self._gaps, Gap(node.op_type, NO_LAYER, _place(node))]
             )
-            raise Unconvertible(self._title, sorted(names | {node.op_type})) from error
+            raise Unconvertible(self._title, explained(gaps)) from error
 
     def _scopes(self, node: onnx.NodeProto) -> list[Call]:
         """The modules that it came from, which torch's exporters note in one of two ways."""

@@ -14,6 +14,7 @@ from layerloom.exchange.importing.checkpoints import read_checkpoint
 from layerloom.exchange.importing.converting import Imported, convert
 from layerloom.exchange.importing.from_torch import packing_traceably, recordings
 from layerloom.exchange.importing.inputs import Shape, arguments_that_fit
+from layerloom.exchange.importing.packages import inside_package, package_folders
 from layerloom.exchange.importing.python_file import load_model
 from layerloom.exchange.importing.recording import Recording
 from layerloom.project.schema import format_shape
@@ -25,7 +26,10 @@ def import_python(
     path: Path, wanted: str, shapes: Sequence[Shape], weights: Path | None, task: str | None
 ) -> Imported:
     path = path.resolve(strict=True)
+    folders = package_folders(path)
+    own = folders[0] if folders else path.parent
     with (
+        inside_package(folders) as package,
         importing_from(path.parent),
         packing_traceably(),
         redirect_stdout(sys.stderr),
@@ -33,10 +37,10 @@ def import_python(
     ):
         try:
             torch.manual_seed(0)
-            model, title, notes = load_model(path, wanted)
+            model, title, notes = load_model(path, wanted, package)
             model = model.module if isinstance(model, nn.DataParallel) else model
             # This also gives lazy layers their sizes.
-            ways = arguments_that_fit(model.cpu().float(), title, shapes, path.parent)
+            ways = arguments_that_fit(model.cpu().float(), title, shapes, own)
             if weights:
                 _load(model, weights)
             found = (each for way in ways for each in recordings(model, title, way, bool(weights)))
@@ -44,7 +48,7 @@ def import_python(
         except (UserError, OSError):
             raise
         except (Exception, SystemExit) as error:
-            cause = describe_failure(error, path.parent).replace("Untraceable: ", "")
+            cause = describe_failure(error, own).replace("Untraceable: ", "")
             raise UserError(f"{path} cannot be imported: {cause}") from error
     if not shapes:
         shape = format_shape(ways[0][0].shape)

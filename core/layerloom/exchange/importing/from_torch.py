@@ -17,6 +17,7 @@ from torch.nn.utils import rnn
 from torch.overrides import TorchFunctionMode
 from torch.utils import _pytree as pytree
 
+from layerloom.exchange.importing.cells import CELLS, cell_arguments
 from layerloom.exchange.importing.recording import (
     Argument,
     Call,
@@ -161,7 +162,15 @@ def _forward(
     kind, is_whole = type(module), type(module) in _TAKEN_WHOLE
     is_layer = is_whole or (kind.__module__.startswith("torch.nn") and not [*module.children()])
     before = recorder.calls
-    named = dict(zip(inspect.signature(forward).parameters, args, strict=False)) | kwargs
+    if kind in CELLS:
+        args, kwargs = tuple(cell_arguments(module, *args, **kwargs).values()), {}
+        names, is_layer = ["x", *CELLS[kind][1]], False
+        forward = partial(CELLS[kind][0], module, partial(_as_layer, recorder, path))
+    else:
+        names = list(inspect.signature(forward).parameters)
+    if path and not is_layer:
+        args, kwargs = _with_first_states(recorder, (args, kwargs))
+    named = dict(zip(names, args, strict=False)) | kwargs
     tensors = {name: each.node for name, each in named.items() if isinstance(each, Traced)}
     recorder.calls = [*before, Call(path, kind.__name__, is_layer, tensors)] if path else before
     try:
@@ -178,6 +187,29 @@ def _forward(
         return forward(*args, **kwargs)
     finally:
         recorder.calls = before
+
+
+def _as_layer(recorder: Recorder, path: str, name: str, function: Any, *args: Any) -> Any:
+    before = recorder.calls
+    recorder.calls = [*before, Call(f"{path}.{name}", function.__name__, is_layer=True)]
+    result = function(*args)
+    recorder.calls = before
+    return result
+
+
+def _with_first_states(recorder: Recorder, arguments: Any) -> Any:
+    """Zeros that go with a step are recorded, so that the first step is like the later ones."""
+    traced = [each for each in pytree.tree_leaves(arguments) if isinstance(each, Traced)]
+    step = next((each for each in traced if each.dim() == 2 and each.is_floating_point()), None)
+
+    def recorded(each: Tensor) -> Any:
+        is_state = step is not None and each.dim() == 2 and len(each) == len(step)
+        is_zeros = each.is_floating_point() and not (each.any() or each.requires_grad)
+        return (
+            recorder.first_state(each, step) if step is not None and is_state and is_zeros else each
+        )
+
+    return arguments if step is None else pytree.tree_map_only(Tensor, recorded, arguments)
 
 
 def _without_first(function: Callable[..., Any], _: object, *args: Any, **kwargs: Any) -> Any:

@@ -50,6 +50,8 @@ def arguments_that_fit(
             f"{title} fails on an input of {' and '.join(map(format_shape, shapes))}, which is the "
             f"shape of one sample: {problems[0]}"
         )
+    if len(tried) > 1 and len(set(problems)) == 1:
+        raise UserError(f"{title} fails in the same way on every input tried: {problems[0]}")
     raise UserError(
         f"The input of {title} could not be guessed. Give the shape of one sample, as in "
         "--input-shape 3,32,32."
@@ -78,7 +80,7 @@ def _guesses(model: nn.Module) -> Iterator[Shape]:
                 yield from ((layer.in_channels or 3, side, side) for side in sides)
             case nn.Conv1d():
                 yield from ((layer.in_channels, length) for length in (128, 100, 64, 256))
-            case nn.RNNBase():
+            case nn.RNNBase() | nn.RNNCellBase():
                 yield (28 if layer.input_size == 28 else _USUAL_STEPS, layer.input_size)
             case nn.Linear():
                 yield from {784: [(1, 28, 28)], 3072: [(3, 32, 32)]}.get(layer.in_features, [])

@@ -12,6 +12,7 @@ from layerloom.project.graph import BLOCK_PREFIX, CUSTOM, ENTRY, EXIT, Block, Gr
 from layerloom.project.layout import tidy
 
 _CONTAINERS = ("Sequential", "")
+_PICKING = ("slice", "crop", "pick_step", "permute")
 
 
 def nested(drafts: list[Draft]) -> list[Draft]:
@@ -24,10 +25,29 @@ def nested(drafts: list[Draft]) -> list[Draft]:
         members = [each for each in drafts if call in each.calls]
         is_shared = repeats[parents[call], call.path] > 1 and any(each.tensors for each in members)
         is_part = not call.is_layer and len(members) > 1 and sizes[call] < layers
-        if is_shared or is_part:
+        if is_shared:
+            members = _without_picking(members, len(parents[call]))
+        if call.loop is not None:
+            drafts = _with_loop(drafts, members, call)
+        elif is_shared or is_part:
             drafts = _with_block(drafts, members, call)
     _name(drafts, "")
+    for _, state in every_draft(drafts):
+        if state.next_from:
+            state.next_from.settings["becomes"] = state.name
     return drafts
+
+
+def _without_picking(members: list[Draft], depth: int) -> list[Draft]:
+    """Uses share weights only if they are alike, so each is given its own part of a tensor."""
+    kept: list[Draft] = []
+    for each in members:
+        follows_pick = each.type in ("flatten", "reshape") and each.sources[0] in members
+        if (each.type in _PICKING or follows_pick) and each.sources[0] not in kept:
+            each.calls = each.calls[:depth]
+        else:
+            kept.append(each)
+    return kept
 
 
 def _with_block(drafts: list[Draft], members: list[Draft], call: Call) -> list[Draft]:
@@ -40,22 +60,50 @@ def _with_block(drafts: list[Draft], members: list[Draft], call: Call) -> list[D
     exits = {s: _end(EXIT, s, "") for s in sorted(read, key=lambda s: members.index(s[0]))}
     for socket, exit in exits.items():
         exit.take_from([socket])
-    calls = members[0].calls[: members[0].calls.index(call) + 1]
-    inside = [*entries.values(), *members, *exits.values()]
-    use = Draft(BLOCK_PREFIX, {}, [], inside[-len(exits)].gives, calls, inside=inside)
-    use.take_from(list(fed_by))
     for each in members:
         each.take_from([(entries[s], None) if s in entries else s for s in each.sockets])
+    inside = [*entries.values(), *members, *exits.values()]
+    use = _use(call, members[0], inside, list(fed_by))
+    return _with_use(drafts, others, use, exits, inside[-1].sources[0])
+
+
+def _with_loop(drafts: list[Draft], members: list[Draft], call: Call) -> list[Draft]:
+    """It has its ends already. States without a wire come last among its ports."""
+    entries = sorted((e for e in members if e.type == ENTRY), key=lambda each: not each.sources)
+    exits = [each for each in members if each.type == EXIT]
+    inner = [each for each in members if each.type not in (ENTRY, EXIT)]
+    use = _use(call, exits[0], [*entries, *inner, *exits], [s for e in entries for s in e.sockets])
+    use.name, use.settings = "loop", dict(call.loop or {})
+    for each in entries:
+        each.take_from([])
+    others = [each for each in drafts if each not in members]
+    return _with_use(drafts, others, use, {(each, None): each for each in exits}, exits[-1])
+
+
+def _use(call: Call, member: Draft, inside: list[Draft], fed_by: list[Socket]) -> Draft:
+    gives = next(each.gives for each in inside if each.type == EXIT)
+    use = Draft(
+        BLOCK_PREFIX, {}, [], gives, member.calls[: member.calls.index(call) + 1], inside=inside
+    )
+    use.take_from(fed_by)
+    return use
+
+
+def _with_use(
+    drafts: list[Draft], others: list[Draft], use: Draft, exits: dict[Socket, Draft], last: Draft
+) -> list[Draft]:
+    """The use stands where `last` did, and `others` read its exits."""
     for each in others:
         each.take_from([(use, exits[s]) if s in exits else s for s in each.sockets])
-    last = inside[-1].sources[0]
     return [use if each is last else each for each in drafts if each is last or each in others]
 
 
 def _argument(socket: Socket, call: Call) -> str:
     """The name under which the call was given this, if it is known."""
     source, exit = socket
-    return _argument(exit.sockets[0], call) if exit else source.passed_as.get(call, "")
+    if exit and call not in exit.passed_as:
+        return _argument(exit.sockets[0], call)
+    return (exit or source).passed_as.get(call, "")
 
 
 def _end(type: str, socket: Socket, name: str) -> Draft:
@@ -79,7 +127,8 @@ def _name(drafts: list[Draft], within: str) -> None:
         draft.name = next(n for n in itertools.chain([wish], numbered) if n and n not in taken)
         taken.add(draft.name)
         if draft.inside:
-            _name(draft.inside, draft.calls[-1].path)
+            call = draft.calls[-1]
+            _name(draft.inside, call.path if call.loop is None else within)
 
 
 def _stem(draft: Draft) -> str:
@@ -122,14 +171,22 @@ def define_blocks(drafts: list[Draft]) -> dict[str, Block]:
                 _share(use.inside)
                 alike[_title(use), _skeleton(use.inside)].append(use)
         for uses in alike.values():
-            titles = (f"{_title(uses[0])} {n}".removesuffix(" 1") for n in itertools.count(1))
-            title = next(each for each in titles if each not in blocks)
+            title = next(each for each in _titles(uses[0], blocks) if each not in blocks)
             blocks[title] = _block(uses)
             for use in uses:
                 use.type = BLOCK_PREFIX + title
         pending = [each for each in pending if each.type == BLOCK_PREFIX]
     _share(drafts)
     return blocks
+
+
+def _titles(use: Draft, blocks: dict[str, Block]) -> Iterator[str]:
+    """A second block of one class is named by what it has that the first lacks, or by its use."""
+    yield (title := _title(use))
+    known = {node.name for node in blocks[title].graph.nodes}
+    yield from (f"{title} with {e.name}" for e in use.inside if e.name not in known and e.calls)
+    yield f"{title} for {use.name}"
+    yield from (f"{title} {n}" for n in itertools.count(2))
 
 
 def _share(drafts: list[Draft]) -> None:
@@ -161,8 +218,9 @@ def _block(uses: list[Draft]) -> Block:
                 free = next(each for each in names if each not in exposed.values())
                 marks[twins[0]][name] = f"${exposed.setdefault(column, free)}"
     for number, use in enumerate(uses):
-        use.settings = {name: column[number] for column, name in exposed.items()}
-    return Block(settings=dict(uses[0].settings), graph=as_graph(uses[0].inside, marks))
+        use.settings |= {name: column[number] for column, name in exposed.items()}
+    settings = {name: column[0] for column, name in exposed.items()}
+    return Block(settings=settings, graph=as_graph(uses[0].inside, marks))
 
 
 def as_graph(drafts: list[Draft], marks: dict[Draft, dict[str, str]] | None = None) -> Graph:

@@ -2,68 +2,22 @@
 
 import math
 import operator
-from collections.abc import Callable, Sequence
-from functools import reduce
+from collections.abc import Callable
+from functools import partial, reduce
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 
+from layerloom.exchange.importing import onnx_windows as windows
 from layerloom.exchange.importing.conversions import require
+from layerloom.exchange.importing.onnx_recurrence import recurrence
+from layerloom.exchange.importing.onnx_windows import Attributes
+from layerloom.exchange.importing.recording import BATCH, Traced
 
-Attributes = dict[str, Any]
 Operator = Callable[..., Any]  # takes the attributes and then the inputs
 
-
-def _padding(given: Attributes, x: Any, kernel: Sequence[int], fill: str) -> tuple[Any, list[int]]:
-    """The input with any uneven part of the padding added, and the even part."""
-    sides, mode = len(kernel), given.get("auto_pad", "NOTSET")
-    pads = given.get("pads", [0] * 2 * sides)
-    if mode.startswith("SAME"):
-        strides, dilations = (given.get(name, [1] * sides) for name in ("strides", "dilations"))
-        each = zip(x.shape[2:], kernel, strides, dilations, strict=True)
-        totals = [max(0, (math.ceil(n / s) - 1) * s + d * (k - 1) + 1 - n) for n, k, s, d in each]
-        starts = [(total + (mode == "SAME_LOWER")) // 2 for total in totals]
-        pads = starts + [total - start for total, start in zip(totals, starts, strict=True)]
-    pairs = list(zip(pads[:sides], pads[sides:], strict=True))
-    if pads[:sides] != pads[sides:]:
-        require(fill, "pads unevenly")
-        x = F.pad(x, [edge - min(pair) for pair in reversed(pairs) for edge in pair], fill)
-    return x, [min(pair) for pair in pairs]
-
-
-def _convolution(given: Attributes, x: Any, weight: Any, bias: Any = None) -> Any:
-    x, padding = _padding(given, x, weight.shape[2:], "constant")
-    stride, dilation = given.get("strides", 1), given.get("dilations", 1)
-    convolve = getattr(F, f"conv{len(padding)}d")
-    return convolve(x, weight, bias, stride, padding, dilation, given.get("group", 1))
-
-
-def _transposed_convolution(given: Attributes, x: Any, weight: Any, bias: Any = None) -> Any:
-    require("output_shape" not in given and "SAME" not in given.get("auto_pad", ""), "pads itself")
-    _, padding = _padding(given, x, weight.shape[2:], "")
-    return getattr(F, f"conv_transpose{len(padding)}d")(
-        x, weight, bias, given.get("strides", 1), padding, given.get("output_padding", 0),
-        given.get("group", 1), given.get("dilations", 1),
-    )  # fmt: skip
-
-
-def _max_pool(given: Attributes, x: Any) -> Any:
-    x, padding = _padding(given, x, kernel := given["kernel_shape"], "replicate")
-    stride, dilation, up = (
-        given.get("strides", 1),
-        given.get("dilations", 1),
-        given.get("ceil_mode"),
-    )
-    return getattr(F, f"max_pool{len(kernel)}d")(x, kernel, stride, padding, dilation, bool(up))
-
-
-def _average_pool(given: Attributes, x: Any) -> Any:
-    x, padding = _padding(given, x, kernel := given["kernel_shape"], "")
-    flags = bool(given.get("ceil_mode")), bool(given.get("count_include_pad"))
-    return getattr(F, f"avg_pool{len(kernel)}d")(
-        x, kernel, given.get("strides", 1), padding, *flags
-    )
+_SELU = 1.6732632, 1.050701
 
 
 def _gemm(given: Attributes, x: Any, weight: Any, bias: Any = None) -> Any:
@@ -76,7 +30,10 @@ def _gemm(given: Attributes, x: Any, weight: Any, bias: Any = None) -> Any:
 
 def _reshape(given: Attributes, x: Any, shape: Any) -> Any:
     sizes = [size or x.shape[axis] for axis, size in enumerate(shape.tolist())]
-    if sizes[0] == given["fixed batch"]:
+    fixed = given["fixed batch"]
+    if sizes[:2] == [len(x), fixed] and x.shape[1:2] == (BATCH,):
+        sizes[1] = BATCH  # A recurrent layer has its batch second.
+    elif sizes[0] == fixed:
         sizes[0] = len(x)
     return x.reshape(sizes)
 
@@ -125,15 +82,12 @@ def _pad(given: Attributes, x: Any, pads: Any = None, value: Any = None, axes: A
     return F.pad(x, amounts, mode, float(given.get("value", 0) if value is None else value) or None)
 
 
-def _resize(given: Attributes, x: Any, *inputs: Any) -> Any:
-    last = [each for each in inputs if each is not None and each.numel()][-1].tolist()
-    sizes = [int(n * s) if isinstance(s, float) else s for n, s in zip(x.shape, last, strict=True)]
-    if given.get("mode", "nearest") == "nearest":
-        return F.interpolate(x, sizes[2:])
-    places = given.get("coordinate_transformation_mode", "half_pixel")
-    require(given["mode"] == "linear" and places != "asymmetric", "interpolates in an unusual way")
-    mode = ("linear", "bilinear", "trilinear")[x.dim() - 3]
-    return F.interpolate(x, sizes[2:], mode=mode, align_corners=places == "align_corners")
+def _selu(given: Attributes, x: Any) -> Any:
+    alpha, gamma = given.get("alpha", _SELU[0]), given.get("gamma", _SELU[1])
+    is_usual = all(
+        math.isclose(*pair, rel_tol=1e-6) for pair in zip((alpha, gamma), _SELU, strict=True)
+    )
+    return F.selu(x) if is_usual else F.elu(x, alpha) * gamma
 
 
 def _clip(given: Attributes, x: Any, low: Any = None, high: Any = None) -> Any:
@@ -145,6 +99,12 @@ def _gather(given: Attributes, x: Any, places: Any) -> Any:
     if isinstance(x, torch.Tensor):
         return F.embedding(places, x)
     return x[(slice(None),) * (given.get("axis", 0) % x.dim()) + (places,)]
+
+
+def _where(condition: Any, chosen: Any, other: Any) -> Any:
+    """Exporters guard attention's shares against a NaN, which no converted network gives."""
+    is_idle = isinstance(condition, torch.Tensor) and not condition.any()
+    return other if is_idle and isinstance(other, Traced) else torch.where(condition, chosen, other)
 
 
 def _cast(given: Attributes, x: Any) -> Any:
@@ -161,10 +121,11 @@ def _epsilon(given: Attributes) -> float:
 
 _PLAIN: dict[str, Operator] = {
     "Relu": F.relu, "Sigmoid": torch.sigmoid, "Tanh": torch.tanh, "Softplus": F.softplus,
-    "Softsign": F.softsign, "Selu": F.selu, "HardSwish": F.hardswish, "Mish": F.mish,
+    "Softsign": F.softsign, "HardSwish": F.hardswish, "Mish": F.mish,
     "Exp": torch.exp, "Erf": torch.erf, "Abs": torch.abs, "Neg": torch.neg, "Sin": torch.sin,
     "Cos": torch.cos, "Add": operator.add, "Sub": torch.sub, "Mul": operator.mul, "Div": torch.div,
-    "Pow": torch.pow, "MatMul": torch.matmul, "Identity": lambda x: x,
+    "Pow": torch.pow, "MatMul": torch.matmul, "Identity": lambda x: x, "Where": _where,
+    "IsNaN": lambda x: torch.zeros(x.shape, dtype=torch.bool),
     "Sum": lambda *inputs: reduce(operator.add, inputs),
     "PRelu": lambda x, slopes: F.prelu(x, slopes.flatten()),
     "GlobalAveragePool": lambda x: x.mean(list(range(2, x.dim())), True),
@@ -173,17 +134,22 @@ _PLAIN: dict[str, Operator] = {
 }  # fmt: skip
 
 OPERATORS: dict[str, Operator] = {name: _plain(each) for name, each in _PLAIN.items()} | {
-    "Conv": _convolution,
-    "ConvTranspose": _transposed_convolution,
-    "MaxPool": _max_pool,
-    "AveragePool": _average_pool,
+    "Conv": windows.convolution,
+    "ConvTranspose": windows.transposed_convolution,
+    "MaxPool": windows.max_pool,
+    "AveragePool": windows.average_pool,
+    "DepthToSpace": windows.depth_to_space,
+    "SpaceToDepth": windows.space_to_depth,
+    **{kind: partial(recurrence, kind) for kind in ("LSTM", "GRU", "RNN")},
+    "Selu": _selu,
+    "Celu": lambda a, x: F.celu(x, a.get("alpha", 1.0)),
     "Gemm": _gemm,
     "Reshape": _reshape,
     "Slice": _slice,
     "Split": _split,
     "Pad": _pad,
-    "Resize": _resize,
-    "Upsample": _resize,
+    "Resize": windows.resize,
+    "Upsample": windows.resize,
     "Clip": _clip,
     "Gather": _gather,
     "Cast": _cast,

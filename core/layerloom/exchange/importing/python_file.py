@@ -21,7 +21,7 @@ MODULE = "imported_model"
 _DEFINITIONS = ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef
 
 
-def load_model(path: Path, wanted: str) -> tuple[nn.Module, str, list[str]]:
+def load_model(path: Path, wanted: str, package: str) -> tuple[nn.Module, str, list[str]]:
     """The model, its title and notes. `wanted` is a class, a function, a variable or a call."""
     statements = ast.parse(path.read_bytes(), str(path)).body
     classes = classes_in(path)
@@ -34,7 +34,7 @@ def load_model(path: Path, wanted: str) -> tuple[nn.Module, str, list[str]]:
         expression = ast.parse(wanted.strip(), "<arguments>", "eval").body
     except SyntaxError as error:
         raise UserError(f"{wanted!r} is not a call such as Net(10, hidden=32).") from error
-    found, notes = _evaluate(path, statements, expression), []
+    found, notes = _evaluate(path, package, statements, expression), []
     if callable(found) and not isinstance(found, nn.Module):
         try:
             found = found()
@@ -45,7 +45,7 @@ def load_model(path: Path, wanted: str) -> tuple[nn.Module, str, list[str]]:
                 raise UserError(
                     f'{error}. Give them after the class, as in "{path.name}:{name}(10, 32)".'
                 ) from error
-            found = _evaluate(path, statements, call)
+            found = _evaluate(path, package, statements, call)
             notes.append(f"It is built as the file builds it: {ast.unparse(call)}.")
     if not isinstance(found, nn.Module):
         raise UserError(f"{name} in {path} gives a {type(found).__name__}, not an nn.Module.")
@@ -63,7 +63,7 @@ def _own_call(statements: list[ast.stmt], name: str) -> ast.Call | None:
     return next((each for each in own if _read(each) <= known), None)
 
 
-def _evaluate(path: Path, statements: list[ast.stmt], expression: ast.expr) -> Any:
+def _evaluate(path: Path, package: str, statements: list[ast.stmt], expression: ast.expr) -> Any:
     statements = list(_opened(statements))
     needed, chosen = _read(expression) | {"*"}, set[int]()
     imported = {
@@ -77,7 +77,7 @@ def _evaluate(path: Path, statements: list[ast.stmt], expression: ast.expr) -> A
         chosen |= more
         needed = needed.union(*(_read(statements[number]) for number in more))
     module = sys.modules[MODULE] = ModuleType(MODULE)
-    module.__file__ = str(path)
+    module.__file__, module.__package__ = str(path), package
     body = [statements[number] for number in sorted(chosen)]
     exec(compile(ast.Module(body, []), str(path), "exec"), vars(module))
     return eval(compile(ast.Expression(expression), "<arguments>", "eval"), vars(module))

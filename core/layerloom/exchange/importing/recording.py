@@ -10,9 +10,11 @@ from torch import Tensor, fx
 from torch.utils import _pytree as pytree
 
 BATCH = 3
+FIRST_STATE = "first_state"  # the operation that gives the zeros which a cell starts from
 
 _SIZE_ALONE = ("zeros_like", "ones_like", "full_like", "new_zeros", "new_ones", "new_full")
 _READS_VALUES = ("item", "tolist", "numpy")
+_WRITES_INTO = "it writes results into a part of a tensor; torch.stack of a list would convert"
 
 
 class Untraceable(Exception):
@@ -27,6 +29,7 @@ class Call:
     kind: str
     is_layer: bool  # one of torch's own, with no submodules
     arguments: dict[str, fx.Node] = field(default_factory=dict, compare=False)  # its tensors
+    loop: dict[str, Any] | None = None  # the settings of the Loop that it stands for, if it does
 
 
 class Traced(fx.Proxy):
@@ -34,11 +37,11 @@ class Traced(fx.Proxy):
 
     def __init__(self, node: fx.Node, tracer: "Recorder", value: Tensor) -> None:
         super().__init__(node, tracer)
-        self.value = value
+        self.value, self.version = value, value._version
         node.meta["shape"] = tuple(value.shape)
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("__") or name in ("value", "node", "tracer"):
+        if name.startswith("__") or name in ("value", "version", "node", "tracer"):
             raise AttributeError(name)
         if name in _READS_VALUES:
             raise Untraceable(f"it takes values out of a tensor with {name}()")
@@ -74,6 +77,7 @@ class Recorder(fx.proxy.GraphAppendingTracer):
     def __init__(self) -> None:
         super().__init__(fx.Graph())
         self.calls: list[Call] = []
+        self.changes_views = False  # whether a tensor was read after a change to a view of it
         self.packs = False  # whether the model was told the length of each text
 
     def input(self, name: str, value: Tensor) -> Traced:
@@ -83,6 +87,9 @@ class Recorder(fx.proxy.GraphAppendingTracer):
 
     def noise(self, value: Tensor) -> Traced:
         return Traced(self._node("randn", torch.randn, (), {}), self, value)
+
+    def first_state(self, zeros: Tensor, like: Traced) -> Traced:
+        return Traced(self._node(FIRST_STATE, torch.zeros, (like.node,), {}), self, zeros.clone())
 
     def create_proxy(  # type: ignore[override]
         self, kind: str, target: Any, args: tuple[Any, ...], kwargs: dict[str, Any], **_: object
@@ -96,6 +103,9 @@ class Recorder(fx.proxy.GraphAppendingTracer):
     def record(self, name: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         given = [each for each in pytree.tree_leaves((args, kwargs)) if isinstance(each, Traced)]
         versions = [each.value._version for each in given]
+        self.changes_views |= versions != [each.version for each in given]
+        if name == "setitem":
+            raise Untraceable(_WRITES_INTO)
         with torch.no_grad():
             result = function(*_each(args, "value"), **_each(kwargs, "value"))
         parts, structure = pytree.tree_flatten(result)
@@ -112,7 +122,7 @@ class Recorder(fx.proxy.GraphAppendingTracer):
             return pytree.tree_unflatten(parts, structure)
         for each, version in zip(given, versions, strict=True):
             if each.value is result and result._version != version:
-                each.node = node  # It was changed in place.
+                each.node, each.version = node, result._version  # It was changed in place.
         return Traced(node, self, result)
 
     def _node(self, name: str, function: Callable[..., Any], args: Any, kwargs: Any) -> fx.Node:
@@ -163,3 +173,4 @@ class Recording:
     classes: dict[str, list[str]] = field(default_factory=dict)
     labels: dict[str, list[str]] = field(default_factory=dict)  # of outputs with several
     notes: list[str] = field(default_factory=list)
+    inner: set[str] = field(default_factory=set)  # results that are known to need no Output
