@@ -81,3 +81,22 @@ def test_names_never_change_what_the_model_computes(names):
     assert torch.equal(network.module.predict(x), build_network(plain).module.predict(x))
     assert network.module.loss(network.module(x), torch.tensor([0, 1])).isfinite()
     assert len(ast.parse(network.source.text).body) == 4  # three imports and the class
+
+
+def test_classes_and_values_are_named_by_their_role():
+    googlenet, vae = (
+        build_network(load_template(name)).source.text for name in ("googlenet", "vae")
+    )
+    assert "class ConvUnitKernel1(" in googlenet and "ConvUnit2" not in googlenet
+    assert "return output, auxiliary1, auxiliary2" in googlenet
+    assert "self.sample1(mean, log_var)" in vae
+
+
+def test_auxiliary_heads_share_a_target_and_are_skipped_when_predicting():
+    model = build_network(load_template("googlenet")).module.eval()
+    images, labels = torch.rand(2, 1, 28, 28), torch.tensor([3, 7])
+    main, *others = raw = model(images)
+    losses = [torch.nn.functional.cross_entropy(each, labels) for each in (main, *others)]
+    torch.testing.assert_close(model.loss(*raw, labels), losses[0] + 0.3 * sum(losses[1:]))
+    model.side1 = model.side2 = None
+    torch.testing.assert_close(model.predict(images), main.softmax(1))

@@ -5,19 +5,22 @@ import shutil
 import platformdirs
 import pytest
 import torch
+import torch.nn.functional as F
 from safetensors.torch import load_file
 
 from layerloom.analysis.analyse import analyse
 from layerloom.analysis.grouping import group
+from layerloom.analysis.wiring import with_settings
 from layerloom.exchange.measuring import measure
 from layerloom.layers.custom import Measurement, plain_arguments
 from layerloom.project import edits
+from layerloom.project.graph import Wire
 from layerloom.project.user_code import CONSENT, UserCode
 from layerloom.runtime.base.errors import UserError
 from layerloom.storage.project_file import load_project, save_project
 from layerloom.training.network import build_network
 from layerloom.workflows.custom_nodes import measured, python_of
-from tests.helpers import chain, data_at, linear, read_csv, run_without_layerloom, sketch
+from tests.helpers import add, chain, data_at, linear, read_csv, run_without_layerloom, sketch
 
 LAYERS = """
 import torch
@@ -42,6 +45,18 @@ class Noisy(nn.Module):
 class Pair(nn.Module):
     def forward(self, x):
         return x, x
+
+class Keyed(nn.Module):
+    def forward(self, x):
+        return {"x": x}
+
+class Mixer(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.mix = nn.Bilinear(6, 4, 5)
+
+    def forward(self, x, other):
+        return self.mix(x, other), x[:, :2] - other[:, :2]
 
 class Summed(nn.Module):
     def forward(self, x):
@@ -95,6 +110,30 @@ def test_it_runs_only_with_the_flag_and_then_trains_and_exports(cli, tmp_path, p
     run_without_layerloom(tmp_path / "out", "predict.py", plants_csv, "--out", "b.csv")
     assert read_csv("out/b.csv") == read_csv("a.csv")
     assert "There is no Python file" in cli("check", "p.layerloom", status=1).err
+
+
+def test_it_takes_and_gives_several_tensors(cli, tmp_path, plants_csv, file):
+    project, first = add(sketch((6,)), ("input", {"scaling": "none"}))
+    project, other = add(project, linear(4), first)
+    project, mixer = add(project, custom(file, "Mixer", "", input_count=2, output_count=2), first)
+    project = edits.connect(project, Wire(source=other, target=mixer, target_port="in 2"))
+    project, joined = add(project, "concatenate", (mixer, "out 2"), (mixer, "out"))
+    project, last = add(project, linear(), joined)
+    project = add(project, "output", last)[0].replace(data=data_at(plants_csv))
+    save_project(project, tmp_path / "p.layerloom")
+    cli("train", "p.layerloom", "--out", "run", "--epochs", 1, "--allow-python")
+    cli("export", "run", "--format", "pt2", "--out", "m.pt2", "--allow-python")
+
+    weights, x = load_file("run/weights.safetensors"), torch.randn(5, 6)
+    of = lambda name: (weights[f"{name}.weight"], weights[f"{name}.bias"])  # noqa: E731
+    hidden = F.linear(x, *of("linear1"))
+    both = torch.cat([x[:, :2] - hidden[:, :2], F.bilinear(x, hidden, *of("custom1.mix"))], 1)
+    (found,) = torch.export.load("m.pt2").module()(x)
+    assert torch.equal(found.argsort(1), F.linear(both, *of("linear2")).argsort(1))
+    fewer = with_settings(project, mixer, {"input_count": None})
+    assert set(project.graph.wires) - set(fewer.graph.wires) == {
+        Wire(source=other, target=mixer, target_port="in 2")
+    }
 
 
 def test_each_repeat_of_a_block_is_measured_at_its_own_width(file, monkeypatch):
@@ -156,7 +195,8 @@ def with_measurement(file, name, arguments="", **settings):
 @pytest.mark.parametrize(
     ("name", "arguments", "cause"),
     [
-        ("Pair", "", "it must return one float32 tensor, not a tuple"),
+        ("Pair", "", "has 1 output, but Pair returns 2 tensors"),
+        ("Keyed", "", "must return a float32 tensor, or a tuple"),
         ("Summed", "", "it must keep the batch first"),
         ("Gated", "4, 2", "model.py, line 14: RuntimeError: "),
         ("Gated", "", "missing 2 required positional arguments"),

@@ -84,8 +84,8 @@ def test_a_written_language_model_learns_to_continue_a_text(cli, tmp_path, call)
     (tmp_path / "text.txt").write_text("the cat sat on the mat. " * 200, encoding="utf-8")
     bring_in(cli, call, (7,), "--data", "text.txt")
     assert cli("check", "p.layerloom", "--json").json["problems"] == []
-    trained = cli("train", "p.layerloom", "--epochs", 3, "--learning-rate", 0.02, "--json")
-    assert trained.json["metrics"]["accuracy"] > 0.5
+    trained = cli("train", "p.layerloom", "--epochs", 40, "--learning-rate", 0.02, "--json")
+    assert trained.json["metrics"]["test"]["accuracy"] > 0.5  # The commonest character is 25%.
 
 
 def test_a_buffer_stays_a_constant_through_training(cli):

@@ -67,6 +67,8 @@ def test_import_a_class_and_export_it_with_fixed_shapes(user, cli, tmp_path):
     user.type_into(dialog.batch, "5", enter=False)
     dialog.batch.interpretText()
     assert dialog.opset.isVisible()
+    dialog.int8.click()
+    assert "--int8" in dialog.arguments(tmp_path / "net.onnx")
     user.choose(dialog.format, "pt2")
     assert "in batches of 5, it agrees" in cli(*dialog.arguments(tmp_path / "net.pt2")).out
     user.press("Close", dialog)

@@ -38,7 +38,7 @@ class Memo:
         """Equal settings give one object, so that its identity can stand for them."""
         key = spec, repr(node.settings)
         if (layer := self._layers.get(key)) is None:
-            layer = self._layers[key] = spec.checked(node.settings)
+            layer = self._layers[key] = spec.with_ports_for(node.settings).checked(node.settings)
         return layer
 
     def plan(

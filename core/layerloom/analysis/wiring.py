@@ -1,8 +1,9 @@
 """The graph as connections alone: its order, its loops and the ports its wires use."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from layerloom.layers import LAYERS
 from layerloom.layers.base import Layer, Port
@@ -59,10 +60,27 @@ def ports(project: Project, node: Node) -> tuple[Sequence[Port], Sequence[Port]]
     """A node's input and output ports. One of unknown type has those that its wires use."""
     graph = project.graph
     if layer := specs_of(project, inside=True).get(node.type):
+        layer = layer.with_ports_for(node.settings)
         return layer.inputs, layer.outputs
     inputs = {wire.target_port: None for wire in graph.wires if wire.target == node.id}
     outputs = {wire.source_port: None for wire in graph.wires if wire.source == node.id}
     return [Port(name, merges=True) for name in inputs], list(map(Port, outputs))
+
+
+def with_settings(project: Project, node_id: str, changes: Mapping[str, Any]) -> Project:
+    """Change a node's settings. The wires of any ports that it loses go with those."""
+    changed = edits.set_settings(project, node_id, changes)
+    before, after = (ports(each, each.graph.by_id()[node_id]) for each in (project, changed))
+    inputs, outputs = (
+        {(node_id, port.name) for port in had if port not in has}
+        for had, has in zip(before, after, strict=True)
+    )
+    loose = [
+        wire
+        for wire in changed.graph.wires
+        if (wire.target, wire.target_port) in inputs or (wire.source, wire.source_port) in outputs
+    ]
+    return edits.remove(changed, wires=loose) if loose else changed
 
 
 def wires_by_port(layer: Layer, wires: list[Wire]) -> tuple[Wire, ...]:

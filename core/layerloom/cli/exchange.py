@@ -8,8 +8,9 @@ from typing import Annotated, Literal
 import typer
 
 from layerloom.cli import output
+from layerloom.cli.collecting import rare_collections
 from layerloom.cli.options import AllowPython, Force, ProjectPath, refuse_to_replace
-from layerloom.exchange.formats import OPSETS, USUAL_OPSET, Format, Options
+from layerloom.exchange.formats import OPSETS, USUAL_OPSET, Format, Options, Quantised
 from layerloom.runtime.base.errors import UserError, counted
 from layerloom.runtime.base.files import ADD_FORCE, is_occupied
 
@@ -32,6 +33,9 @@ def export(
             min=1, metavar="N", help="For onnx and pt2: fix every size, and the batch at N."
         ),
     ] = None,
+    int8: Annotated[
+        bool, typer.Option("--int8", help="For onnx: 8-bit weights, compared with the original.")
+    ] = False,
     samples: Annotated[
         bool, typer.Option("--samples", help="For report: also show samples of the data.")
     ] = False,
@@ -39,8 +43,8 @@ def export(
     _allow_python: AllowPython = False,
 ) -> None:
     """Export a model, and check that the export predicts the same."""
-    if opset and format is not Format.ONNX:
-        raise typer.BadParameter("it is for onnx only.", param_hint="--opset")
+    if (opset or int8) and format is not Format.ONNX:
+        raise typer.BadParameter("it is for onnx only.", param_hint="--int8" if int8 else "--opset")
     if fixed_batch and not format.is_traced:
         raise typer.BadParameter("it is for onnx and pt2 only.", param_hint="--fixed-batch")
     if samples and format is not Format.REPORT:
@@ -56,24 +60,64 @@ def export(
     if format is Format.REPORT:
         _write_report(source, out, samples)
         return
-    from layerloom.cli.progress import showing_progress
-    from layerloom.exchange import exporting
-    from layerloom.workflows.exporting import network_at
-
-    options = Options(opset or USUAL_OPSET, fixed_batch)
+    options = Options(opset or USUAL_OPSET, fixed_batch, int8)
     approve = partial(_approve_in_folder, source, out, force)
-    with showing_progress():
-        network = network_at(source)
-        exported = exporting.export(network, format, out, options, approve)
-    print(
-        f"Wrote {out}. Loaded back and run on {exported.checked_on}, it agrees with the network "
-        f"{_agreement(exported.difference)}."
-    )
+    with rare_collections():
+        from layerloom.cli.progress import showing_progress
+        from layerloom.exchange import exporting
+        from layerloom.workflows.exporting import network_at
+
+        with showing_progress():
+            network = network_at(source)
+            exported = exporting.export(network, format, out, options, approve)
+    agreement = _agreement(exported.difference)
+    proof = f"run on {exported.checked_on}, it agrees with the network {agreement}"
+    if exported.quantised:
+        print(f"Wrote {out} in int8. {_in_brief(exported.quantised)}")
+        _print_versions(exported.quantised)
+        print(f"The float32 file was checked first: {proof}.")
+    else:
+        print(f"Wrote {out}. Loaded back and {proof}.")
     if not network.trained:
         state = "those that training starts from" if network.start else "untrained"
         print(f"The weights are {state}, since this is a project and not a run.")
     for line in exported.notes:
         print(line)
+
+
+def _in_brief(quantised: Quantised) -> str:
+    from layerloom.results.wording import format_score, metric_label
+
+    before, after = quantised.versions
+    said = (
+        f"It has {after.size / before.size:.0%} of the original's size, and takes "
+        f"{after.seconds / before.seconds:.0%} of its time."
+    )
+    for name in list(before.scores)[:1]:
+        ours, theirs = (format_score(name, each.scores[name]) for each in (after, before))
+        said += f" Its {quantised.scored_on} {metric_label(name)} is {ours} against {theirs}."
+    return said
+
+
+def _print_versions(quantised: Quantised) -> None:
+    from layerloom.results.wording import format_score, metric_label
+
+    versions = quantised.versions
+    rows = [
+        ["", *(each.name for each in versions)],
+        ["size", *(f"{each.size / 1000:,.0f} kB" for each in versions)],
+        [
+            f"time for {quantised.timed_on}",
+            *(f"{each.seconds * 1000:,.3f} ms" for each in versions),
+        ],
+    ]
+    for name in versions[0].scores:
+        scores = (format_score(name, each.scores[name]) for each in versions)
+        rows.append([f"{quantised.scored_on} {metric_label(name)}", *scores])
+    output.print_table(rows, numbers_from=1)
+    print(
+        f"On training samples, the answers of the two differ by up to {quantised.difference:.2g}."
+    )
 
 
 def _approve_in_folder(source: Path, folder: Path, force: bool, files: list[Path]) -> None:

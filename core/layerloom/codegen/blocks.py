@@ -11,12 +11,14 @@ from layerloom.codegen.body import PENALTY, write_body
 from layerloom.codegen.loops import LOOP_NAMES, LoopWriter
 from layerloom.codegen.module import Module, companion_names, port_variables
 from layerloom.codegen.names import Namer, class_name
+from layerloom.codegen.roles import named_by_role
 from layerloom.layers.base import code
 from layerloom.layers.blocks import BlockUse, LoopUse
 from layerloom.layers.tensor_type import companions
 from layerloom.project.graph import ENTRY, EXIT
 
 _INTEGER = re.compile(r"(?<![\w.])(?<!e-)\d+(?![\w.])")
+_PLAIN_EXIT = re.compile(r"out(put)?_?\d*")
 _REPEATS = {
     "Repeat": '''
 class Repeat(nn.Sequential):
@@ -122,8 +124,9 @@ class BlockClasses:
         for use in uses:
             init, forward = self._methods(use)
             alike[_INTEGER.sub("{}", init), forward].append((use, _INTEGER.findall(init)))
-        for (skeleton, forward), members in alike.items():
-            title = class_name(name, self.taken)
+        roles = _roles([[use for use, _ in members] for members in alike.values()])
+        for role, ((skeleton, forward), members) in zip(roles, alike.items(), strict=True):
+            title = class_name(f"{name} {role}", self.taken)
             self.taken.append(title)
             columns = list(zip(*(sizes for _, sizes in members), strict=True))
             arguments = _name_arguments(columns, [use for use, _ in members])
@@ -152,10 +155,13 @@ class BlockClasses:
         module.borrowed = {
             i: namer.claim(f"shared_{step.node.name}", "shared") for i, step in owners.items()
         }
+        returned = [(step.wires[0].source, step.wires[0].source_port) for step in exits]
+        pairs = zip(returned, (names[step.node.id] for step in exits), strict=True)
+        named = {s: n for s, n in pairs if exits[1:] and not _PLAIN_EXIT.fullmatch(n)}
         statements, results = write_body(
-            [module.operation(step, masks) for step in inner],
+            named_by_role([module.operation(step, masks) for step in inner], named, namer),
             {(step.node.id, "out"): names[step.node.id] for step in entries},
-            [(step.wires[0].source, step.wires[0].source_port) for step in exits],
+            returned,
         )
         results += [PENALTY] if inside.is_penalised else []
         constructions = module.constructions()
@@ -198,6 +204,17 @@ class BlockClasses:
 
 def _indented(lines: list[str]) -> str:
     return "\n".join(" " * 8 + line for line in lines)
+
+
+def _roles(classes: list[list[_Use]]) -> list[str]:
+    """What tells apart the classes of one block, each given by its uses: a setting, or a use."""
+    if len(classes) == 1:
+        return [""]
+    for name in classes[0][0].layer.exposed:
+        values = [{use.layer.values()[name] for use in uses} for uses in classes]
+        if sum(map(len, values)) == len(set.union(*values)) == len(classes):
+            return [f"{name} {value:g}" for (value,) in values]
+    return ["", *(f"for {uses[0].step.node.name}" for uses in classes[1:])]
 
 
 def _name_arguments(columns: list[tuple[str, ...]], uses: list[_Use]) -> dict[tuple[str, ...], str]:

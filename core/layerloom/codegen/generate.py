@@ -7,11 +7,12 @@ from functools import cache
 
 from layerloom.analysis.result import Analysis, Step
 from layerloom.codegen.blocks import REPEAT_CLASSES, BlockClasses, every_step
-from layerloom.codegen.body import PENALTY, Operation, Socket, write_body
+from layerloom.codegen.body import PENALTY, Operation, Socket, Statement, write_body
 from layerloom.codegen.listing import Listing
 from layerloom.codegen.module import Module
 from layerloom.codegen.names import Namer, class_name
 from layerloom.codegen.objectives import Objectives, leading_to, own_names
+from layerloom.codegen.roles import named_by_role
 from layerloom.codegen.taps import Taps, TapWriter
 from layerloom.codegen.terminals import Terminals, scaled
 from layerloom.runtime.model.batching import batching_kind
@@ -71,6 +72,8 @@ class _Writer:
         module = self.module
         arguments = {(i, "out"): each.name for i, each in self.terminals.inputs.items()}
         operations = [op for step in module.steps.values() if (op := self._operation(step))]
+        results = {self._result(i)[0]: each.name for i, each in self.terminals.outputs.items()}
+        operations = named_by_role(operations, results if len(results) > 1 else {}, module.namer)
         calls = " ".join(each.call for each in operations)
         masks = [
             f"{m} = {s}" for m, s in self.mask_sources.items() if re.search(rf"\b{m}\b", calls)
@@ -152,17 +155,38 @@ class _Writer:
     ) -> None:
         signature = self.terminals.signature
         results, views = zip(*map(self._result, self.terminals.outputs), strict=True)
-        statements, variables = write_body(leading_to(results, operations), arguments, results)
+        # What only the auxiliary Outputs need comes last, so that predicting can stop before it.
+        main = leading_to([results[n] for n in signature.reported], operations)
+        main_ids = {each.step.node.id for each in main}
+        rest = [
+            each for each in leading_to(results, operations) if each.step.node.id not in main_ids
+        ]
+        statements, variables = write_body([*main, *rest], arguments, results)
         returned = list(map(str.__add__, variables, views))
         returned += [PENALTY] if signature.penalised else []
-        self.listing.method("forward", signature.arguments, len(returned))
+        switch = self.terminals.auxiliary_switch
+        options = [f"{switch}: bool = True"] if switch else []
+        self.listing.method("forward", signature.arguments, len(returned), options=options)
         for name, (meaning, _) in batching_kind(signature.graph).companions.items():
             self.listing.add(f"# `{name}` {meaning}.")
         for line in masks:
             self.listing.add(line)
+        first = [each for each in statements if each.operations[0].step.node.id in main_ids]
+        self._add(first)
+        if switch:
+            answers = ", ".join(returned[n] for n in signature.reported)
+            self.listing.add(f"if not {switch}:")
+            self.listing.add(
+                f"    return {answers}"
+                if len(signature.reported) > 1
+                else f"    return ({answers},)"
+            )
+        self._add(statements[len(first) :])
+        self.listing.add(f"return {', '.join(returned)}", self.terminals.outputs)
+
+    def _add(self, statements: list[Statement]) -> None:
         for statement in statements:
             self.listing.add(str(statement), (each.step.node.id for each in statement.operations))
-        self.listing.add(f"return {', '.join(returned)}", self.terminals.outputs)
 
 
 def _imports(code: str) -> str:

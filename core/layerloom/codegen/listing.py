@@ -9,9 +9,16 @@ class Listing:
         self.lines: list[str] = []
         self.owners: dict[str, list[int]] = defaultdict(list)
 
-    def method(self, name: str, arguments: Sequence[str], results: int, doc: str = "") -> None:
-        """Begin a method that takes tensors and returns this many."""
-        parameters = ", ".join(["self", *(f"{argument}: Tensor" for argument in arguments)])
+    def method(
+        self,
+        name: str,
+        arguments: Sequence[str],
+        results: int,
+        doc: str = "",
+        options: Sequence[str] = (),
+    ) -> None:
+        """Begin a method that takes tensors and then `options`, and returns this many."""
+        parameters = ", ".join(["self", *(f"{each}: Tensor" for each in arguments), *options])
         returns = {0: "None", 1: "Tensor"}.get(results, "tuple[Tensor, ...]")
         if self.lines:
             self.lines.append("")

@@ -183,8 +183,9 @@ class Objectives:
         arguments |= {each.name: each.name for each in self._targets.values()}
         terms: list[tuple[str, list[str]]] = []
         if outputs:
-            targets = terminals.loss_arguments[-len(outputs) :]
-            arguments |= {n: each.name for n, each in zip(targets, signature.outputs, strict=True)}
+            reported = signature.reported.values()
+            targets = terminals.loss_arguments[-len(reported) :]
+            arguments |= {n: each.name for n, each in zip(targets, reported, strict=True)}
             raw = [next(values) + view for _, view in outputs]
             raw += [PENALTY] if signature.penalised else []
             terms.append((f"self.loss({', '.join([*raw, *targets])})", list(terminals.outputs)))

@@ -1,7 +1,9 @@
 """What Inputs and Outputs add to the class: fitted buffers, `loss`, `decode` and `predict`."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from layerloom.analysis.objectives import feeding, outputs_of
 from layerloom.codegen.body import PENALTY
@@ -33,6 +35,12 @@ class Terminals:
         self.signature = Signature(
             [*self.inputs.values()], [*self.outputs.values()], penalised, graph
         )
+
+    @cached_property
+    def auxiliary_switch(self) -> str:
+        """The argument of `forward` that skips the Outputs which only help in training, if any."""
+        has_others = len(self.signature.reported) < len(self.outputs)
+        return self._namer.claim("auxiliary", "auxiliary") if has_others else ""
 
     def read_by_wires(self, targets: Mapping[str, Terminal]) -> None:
         """Add the Target nodes, by id."""
@@ -67,8 +75,21 @@ class Terminals:
     def write_methods(self, listing: Listing) -> None:
         raw = [terminal.name for terminal in self.outputs.values()]
         self._write_loss(listing, raw)
-        self._write_decode(listing, raw)
-        inputs = self.signature.arguments
+        kinds = " and ".join(dict.fromkeys(map(self._meaning, self.outputs)))
+        listing.method("decode", raw, len(raw), f"Turn what `forward` returns into {kinds}.")
+        self._write_decoding(listing, self.outputs)
+        inputs, reported = self.signature.arguments, [*self.signature.reported.values()]
+        if self.auxiliary_switch:
+            doc = "The auxiliary heads only help in training, and are skipped."
+            listing.method("predict", inputs, len(reported), doc)
+            names = (
+                ", ".join(each.name for each in reported)
+                if reported[1:]
+                else f"({reported[0].name},)"
+            )
+            listing.add(f"{names} = self({', '.join(inputs)}, {self.auxiliary_switch}=False)")
+            self._write_decoding(listing, {i: e for i, e in self.outputs.items() if e in reported})
+            return
         listing.method("predict", inputs, len(raw))
         forward = f"self({', '.join(inputs)})"
         if self._extras:
@@ -108,26 +129,31 @@ class Terminals:
         return meaning.replace("values", "means, then deviations,") if has_deviation else meaning
 
     def _write_loss(self, listing: Listing, raw: Sequence[str]) -> None:
+        users = Counter(each.field for each in self.outputs.values())
         targets = {
-            node_id: self._namer.claim("target" if each.buffers else each.field, "target")
-            for node_id, each in self.outputs.items()
+            each.field: self._namer.claim("target" if each.buffers else each.field, "target")
+            for each in self.signature.reported.values()
         }
         self.loss_arguments = [*raw, *self._extras, *targets.values()]
         listing.method("loss", self.loss_arguments, 1)
-        terms = self.loss_terms
+        terms, masks = self.loss_terms, dict[str, str]()
         for node_id, terminal in self.outputs.items():
-            binding, target = self._bindings[node_id], targets[node_id]
+            binding, target = self._bindings[node_id], targets[terminal.field]
             if terminal.buffers:
-                self.loss_setup.append(f"{target} = {scaled(target, terminal)}")
+                given = target
+                if users[terminal.field] > 1:  # Each Output has a scaling of its own.
+                    target = self._namer.claim(f"{terminal.name}_target", "target")
+                self.loss_setup.append(f"{target} = {scaled(given, terminal)}")
                 listing.add(self.loss_setup[-1], [node_id])
             options = f", label_smoothing={binding.smoothing}" if binding.smoothing else ""
             weights = [f"self.{terminal.class_weights}[{target}]"] if binding.balanced else []
-            known = self._namer.claim("known", "known") if binding.field.has_ignored else ""
-            if known:
-                setup = f"{known}, {target} = {target} >= 0, {target}.clamp(min=0)"
+            if binding.field.has_ignored and target not in masks:
+                masks[target] = self._namer.claim("known", "known")
+                setup = f"{masks[target]}, {target} = {target} >= 0, {target}.clamp(min=0)"
                 self.loss_setup.append(setup)
                 listing.add("# A position without a class holds -1, and is left out.", [node_id])
                 listing.add(setup, [node_id])
+            if known := masks.get(target):
                 weights.append(known)
             options += ', reduction="none"' if weights else ""
             loss = self._distribution(node_id).loss
@@ -144,10 +170,9 @@ class Terminals:
             )
             earlier = "loss + "
 
-    def _write_decode(self, listing: Listing, raw: Sequence[str]) -> None:
-        kinds = " and ".join(dict.fromkeys(map(self._meaning, self.outputs)))
-        listing.method("decode", raw, len(raw), f"Turn what `forward` returns into {kinds}.")
-        for node_id, terminal in self.outputs.items():
+    def _write_decoding(self, listing: Listing, outputs: Mapping[str, Terminal]) -> None:
+        raw = [terminal.name for terminal in outputs.values()]
+        for node_id, terminal in outputs.items():
             value = self._distribution(node_id).decode.format(output=terminal.name)
             if terminal.has_deviation:
                 mean, deviation = (self._namer.claim(each, each) for each in ("mean", "deviation"))

@@ -82,7 +82,7 @@ def explain_arguments(network: Network) -> list[str]:
     return [
         *(_explain_input(network, each) for each in signature.inputs),
         *(f"`{name}` {meaning}." for name, (meaning, _) in companions.items()),
-        *(_explain_output(network, each) for each in signature.outputs),
+        *(_explain_output(network, each) for each in signature.reported.values()),
     ]
 
 

@@ -29,13 +29,26 @@ def export(
 ) -> Exported:
     """Before a folder is put in place, `approve` is given its files' paths and may raise."""
     samples = Samples.of(as_called(network))
+    quantised = None
+    if options.int8:
+        from layerloom.exchange import int8
+
+        dataset = int8.calibration_data(samples)
     with replacing(out) as draft:
         proven = _write(network, samples, format, draft, options)
+        if options.int8:
+            quantised = int8.quantise(samples.network, dataset, draft, options.fixed_batch)
         if approve and draft.is_dir():
             approve([out / f.relative_to(draft) for f in sorted(draft.rglob("*")) if f.is_file()])
     notes = [f"{samples.why_random} Random samples stood in."] if samples.why_random else []
     notes.append(disclosure(network))
-    return Exported(proven.difference, _checked_on(samples, proven), notes + proven.notes)
+    if quantised:
+        notes.append(
+            f"It also carries the range of each layer's values on {quantised.calibrated_on}."
+        )
+    return Exported(
+        proven.difference, _checked_on(samples, proven), notes + proven.notes, quantised
+    )
 
 
 def _write(

@@ -42,6 +42,26 @@ class Format(StrEnum):
 class Options:
     opset: int = USUAL_OPSET
     fixed_batch: int | None = None  # if given, every other size is fixed too
+    int8: bool = False
+
+
+@dataclass(frozen=True)
+class Version:
+    """Of an ONNX file, before or after quantising."""
+
+    name: str
+    size: int  # in bytes
+    seconds: float
+    scores: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Quantised:
+    versions: list[Version]
+    calibrated_on: str
+    timed_on: str
+    scored_on: str  # the part of the data
+    difference: float  # between the versions, on some of the calibration's samples
 
 
 @dataclass(frozen=True)
@@ -49,3 +69,4 @@ class Exported:
     difference: float  # the largest, relative to the largest prediction if that exceeds 1
     checked_on: str
     notes: list[str] = field(default_factory=list)
+    quantised: Quantised | None = None

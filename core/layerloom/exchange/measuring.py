@@ -7,7 +7,7 @@ from types import ModuleType
 import torch
 from torch import Tensor, nn
 
-from layerloom.layers.custom import Measurement
+from layerloom.layers.custom import MAX_PORTS, Measurement
 from layerloom.project.schema import MAX_RANK
 from layerloom.project.user_code import UserCode
 from layerloom.runtime.base.errors import UserError
@@ -35,22 +35,32 @@ def _measure(package: ModuleType, wanted: Measurement) -> Measurement:
         raise UserError("it has lazy layers. Give them their sizes, using the argument width.")
     shapes = set()
     for training, batch in ((True, 3), (False, 1)):
-        result = module.train(training)(torch.randn(batch, *wanted.given, requires_grad=True))
-        if not (isinstance(result, Tensor) and result.dtype == torch.float32):
-            found = result.dtype if isinstance(result, Tensor) else f"a {type(result).__name__}"
-            raise UserError(f"it must return one float32 tensor, not {found}.")
-        if not (2 <= result.dim() <= MAX_RANK + 1 and len(result) == batch and result.numel()):
-            raise UserError(
-                f"it must keep the batch first, before 1 to {MAX_RANK} other sizes, but a batch "
-                f"of {batch} gives {tuple(result.shape)}."
-            )
+        inputs = (torch.randn(batch, *shape, requires_grad=True) for shape in wanted.inputs)
+        returned = module.train(training)(*inputs)
+        is_several = isinstance(returned, tuple | list) and 1 < len(returned) <= MAX_PORTS
+        results = [_checked(each, batch) for each in (returned if is_several else [returned])]
         if training:
-            result.sum().backward()
-        shapes.add(tuple(result.shape[1:]))
+            torch.stack([each.sum() for each in results]).sum().backward()
+        shapes.add(tuple(tuple(each.shape[1:]) for each in results))
     if len(shapes) > 1:
         raise UserError("it gives one shape in training and another when predicting.")
-    count = sum(each.numel() for each in module.parameters())
-    return wanted.replace(gives=shapes.pop(), parameters=count)
+    count, (first, *others) = sum(each.numel() for each in module.parameters()), shapes.pop()
+    return wanted.replace(gives=first, further_gives=tuple(others), parameters=count)
+
+
+def _checked(result: object, batch: int) -> Tensor:
+    if not (isinstance(result, Tensor) and result.dtype == torch.float32):
+        found = result.dtype if isinstance(result, Tensor) else f"a {type(result).__name__}"
+        raise UserError(
+            f"it must return a float32 tensor, or a tuple of 2 to {MAX_PORTS} of them, and gives "
+            f"{found} for one."
+        )
+    if not (2 <= result.dim() <= MAX_RANK + 1 and len(result) == batch and result.numel()):
+        raise UserError(
+            f"it must keep the batch first, before 1 to {MAX_RANK} other sizes, but a batch of "
+            f"{batch} gives {tuple(result.shape)}."
+        )
+    return result
 
 
 if __name__ == "__main__":

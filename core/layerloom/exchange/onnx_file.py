@@ -108,7 +108,7 @@ def _convert(
     model = program.model
     if model.opset_imports[""] != opset:
         raise UserError(f"This network cannot be written in opset {opset}. Choose another.")
-    outputs = [each.name for each in signature.outputs] if wrap is Predictor else []
+    outputs = [each.name for each in signature.reported.values()] if wrap is Predictor else []
     _name_ends(model.graph, signature.arguments + outputs)
     inputs = zip(model.graph.inputs, shapes.free, strict=True)
     _rename_axes(

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from layerloom.exchange.samples import Batch
 from layerloom.runtime.base.errors import UserError
-from layerloom.runtime.model.calling import decoded, raw_outputs
+from layerloom.runtime.model.calling import predicted
 from layerloom.runtime.model.source import Array
 from layerloom.training.network import Network
 
@@ -29,7 +29,7 @@ class Predictor(nn.Module):
         self.model = model
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
-        return decoded(self.model, raw_outputs(self.model, inputs))
+        return predicted(self.model, inputs)
 
 
 class _FarEnough(Exception):

@@ -29,7 +29,7 @@ def write_pt2(samples: Samples, path: Path, options: Options) -> Proven:
     convert = partial(_convert, network, path)
     proven = trace_and_prove(samples, convert, "pt2", options.fixed_batch, reason)
     signature = network.signature
-    names = [each.name for each in signature.outputs]
+    names = [each.name for each in signature.reported.values()]
     results = f"{names[0]}," if len(names) == 1 else ", ".join(names)
     arguments = ", ".join(signature.arguments)
     call = f"{results} = torch.export.load({path.name!r}).module()({arguments})"

@@ -56,6 +56,8 @@ def traceable(model: nn.Module) -> nn.Module:
     for layer in model.modules():
         if type(layer) is nn.MaxPool1d and not layer.return_indices:
             layer.forward = partial(_max_pool_as_2d, layer)  # type: ignore[method-assign]
+        elif type(layer) is nn.AdaptiveAvgPool3d:
+            layer.forward = partial(_adaptive_pool_as_2d, layer)  # type: ignore[method-assign]
     return model
 
 
@@ -78,6 +80,15 @@ def _max_pool_as_2d(layer: nn.MaxPool1d, x: Tensor) -> Tensor:
     return torch.max_pool2d(*rows, ceil_mode=layer.ceil_mode).squeeze(-2)
 
 
+def _adaptive_pool_as_2d(layer: nn.AdaptiveAvgPool3d, x: Tensor) -> Tensor:
+    """The ONNX exporter lacks it in three dimensions. Each slice is pooled, and then the depth."""
+    depth, height, width = np.broadcast_to(np.array(layer.output_size), 3).tolist()
+    slices = nn.functional.adaptive_avg_pool2d(x.flatten(1, 2), (height, width))
+    columns = slices.flatten(2).unflatten(1, x.shape[1:3])
+    pooled: Tensor = nn.functional.adaptive_avg_pool2d(columns, (depth, height * width))
+    return pooled.view(*pooled.shape[:3], height, width)
+
+
 def trace_and_prove(
     samples: Samples,
     convert: Callable[[Shapes, Wrap], Runner],
@@ -93,7 +104,7 @@ def trace_and_prove(
     free = [{} for _ in examples] if fixed_batch else _free_sizes(network)
     notes = [f"Every size is fixed, with a batch of {fixed_batch}."] if fixed_batch else []
     axes = {} if fixed_batch else time_axes(network)
-    with _quietly():
+    with quietly():
         others = other_lengths(network, batches[-1]) if axes else []
         if others and not why_length_is_fixed:
             names = _step_names(network)
@@ -142,7 +153,7 @@ def _free_sizes(network: Network) -> list[dict[int, str]]:
 
 
 @contextmanager
-def _quietly() -> Iterator[None]:
+def quietly() -> Iterator[None]:
     """The exporters' warnings concern their own internals, and they print graphs on failure."""
     before = logging.root.manager.disable
     logging.disable(logging.CRITICAL)

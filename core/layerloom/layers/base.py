@@ -1,6 +1,7 @@
 """What every layer spec provides, and what it is told about its place in the graph."""
 
 import inspect
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum
 from typing import ClassVar, Literal
@@ -182,6 +183,11 @@ class Layer(Settings):
     @classmethod
     def explanation(cls) -> str:
         return " ".join((inspect.getdoc(cls) or "").split())
+
+    @classmethod
+    def with_ports_for(cls, settings: Mapping[str, object]) -> type["Layer"]:
+        """The spec of a node with these raw settings, for a layer whose ports follow from them."""
+        return cls
 
     def plan(self, site: Site) -> Plan:
         """Raise Fault if the layer cannot work at this site."""

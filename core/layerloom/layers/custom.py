@@ -2,38 +2,49 @@
 
 import ast
 import keyword
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
-from pydantic import NonNegativeInt, PositiveInt
+from pydantic import NonNegativeInt, PositiveInt, create_model
 
-from layerloom.layers.base import Family, Plan, Site
-from layerloom.layers.faults import Fault
+from layerloom.layers.base import Family, Layer, Plan, Port, Site, code
+from layerloom.layers.faults import Change, Fault
 from layerloom.layers.tensor_type import Arrangement, TensorType
 from layerloom.layers.weights import Learned
 from layerloom.project.graph import CUSTOM
 from layerloom.project.schema import Schema
 from layerloom.project.settings import Frozen, setting
-from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.base.errors import UserError, counted
+
+Shape = tuple[PositiveInt, ...]
+
+MAX_PORTS = 8
 
 
 class Measurement(Frozen):
     digest: str  # of the Python that was run
     call: str
-    given: tuple[PositiveInt, ...]
-    gives: tuple[PositiveInt, ...] = ()
+    given: Shape
+    further_given: tuple[Shape, ...] = ()
+    gives: Shape = ()
+    further_gives: tuple[Shape, ...] = ()
     parameters: NonNegativeInt = 0
     error: str = ""
+
+    @property
+    def inputs(self) -> tuple[Shape, ...]:
+        return self.given, *self.further_given
 
 
 @dataclass(frozen=True)
 class Request:
     file: str
     call: str
-    given: tuple[int, ...]
+    inputs: tuple[Shape, ...]
 
 
 Requests = dict[Request, Measurement | None]
@@ -52,14 +63,15 @@ def noting_requests() -> Iterator[Requests]:
 
 
 class Custom(Learned):
-    """Runs an nn.Module of your own from a Python file, with one tensor in and one out. You are
-    asked before the file first runs, and again when it changes."""
+    """Runs an nn.Module of your own from a Python file, with one or several tensors in and out. You
+    are asked before the file first runs, and again when it changes."""
 
     key = CUSTOM
     title = "Custom"
     family = Family.DENSE
     synonyms = ("python", "module", "own")
     formula = "y = module(x)"
+    separate_inputs = True
 
     file: str = setting("", "The Python file that defines it.", kind="python file")
     class_name: str = setting("", "The name of its class.", label="Class", kind="text")
@@ -69,10 +81,21 @@ class Custom(Learned):
         "the features or channels that come in.",
         kind="text",
     )
+    input_count: int = setting(
+        1, "How many tensors its forward takes, in order.", label="Inputs", high=MAX_PORTS
+    )
+    output_count: int = setting(
+        1, "How many tensors it returns, as a tuple.", label="Outputs", high=MAX_PORTS
+    )
     channels_first: bool = setting(
         False, "Give it a sequence as features × steps, as Conv1d expects.", advanced=True
     )
     measured: tuple[Measurement, ...] = ()
+
+    @classmethod
+    def with_ports_for(cls, settings: Mapping[str, object]) -> type[Layer]:
+        counts = (settings.get(name) for name in ("input_count", "output_count"))
+        return _with_ports(*(n if type(n) is int and 1 <= n <= MAX_PORTS else 1 for n in counts))
 
     @property
     def digest(self) -> str:
@@ -90,28 +113,51 @@ class Custom(Learned):
             call = f"{self.class_name}({plain_arguments(self.arguments, width=given.width)})"
         except UserError as error:
             raise Fault(f"has bad arguments: {error}") from error
-        wanted = self.digest, call, given.shape
-        found = next((m for m in self.measured if (m.digest, m.call, m.given) == wanted), None)
+        shapes = tuple(each.type.shape for each in site.inputs)
+        wanted, inputs = (self.digest, call, shapes), " and ".join(map(str, site.inputs))
+        found = next((m for m in self.measured if (m.digest, m.call, m.inputs) == wanted), None)
         if (requests := _requests.get()) is not None:
-            request = Request(self.file, call, given.shape)
+            request = Request(self.file, call, shapes)
             requests[request] = requests.get(request, found) and found
         if found is None:
             raise Fault(
-                f"is not measured yet for {site.inputs[0]}, which takes a run of "
-                f"{Path(self.file).name}."
+                f"is not measured yet for {inputs}, which takes a run of {Path(self.file).name}."
             )
         if found.error or not found.gives:
-            raise Fault(f"fails on {site.inputs[0]}: {found.error}")
-        same_axes = len(found.gives) == len(given.shape)
+            raise Fault(f"fails on {inputs}: {found.error}")
+        results = [
+            replace(given, shape=shape) if len(shape) == len(given.shape) else TensorType(shape)
+            for shape in (found.gives, *found.further_gives)
+        ]
+        if len(results) != self.output_count:
+            outputs = counted(self.output_count, "output")
+            raise Fault(
+                f"has {outputs}, but {self.class_name} returns {counted(len(results), 'tensor')}.",
+                Change(f"Set its outputs to {len(results)}", {"output_count": len(results)}),
+            )
+        # Any batch norm in it must stay frozen too.
+        module = "{module}.eval()" if self.frozen else "{module}"
         return Plan(
-            replace(given, shape=found.gives) if same_axes else TensorType(found.gives),
+            results[0],
             f"custom.{call}",
-            # Any batch norm in it must stay frozen too.
-            call="{module}.eval()({0})" if self.frozen else Plan.call,
+            code(module, *(f"{{{number}}}" for number in range(len(shapes)))),
+            further_outputs=tuple(results[1:]),
             parameters=found.parameters,
             multiply_adds=found.parameters * (given.size // given.width),
             summary=self.class_name,
         )
+
+
+@cache
+def _with_ports(inputs: int, outputs: int) -> type[Custom]:
+    if inputs == outputs == 1:
+        return Custom
+    layer = create_model("Custom", __base__=Custom, __doc__=Custom.__doc__)
+    layer.inputs, layer.outputs = (
+        (Port(name), *(Port(f"{name} {number}") for number in range(2, count + 1)))
+        for name, count in (("in", inputs), ("out", outputs))
+    )
+    return layer
 
 
 def is_name(text: str) -> bool:

@@ -95,11 +95,11 @@ class Scorer:
         raw = self._answered(batch, rivals) if rivals else outputs_for(network, batch)
         truths, results = network.signature.targets_in(batch), decoded(network.module, raw)
         parts = []
-        for n in network.signature.reported:
+        for n, truth in zip(network.signature.reported, truths, strict=True):
             target, result = targets[n], results[n]
             fits = target.is_written or result[0].numel() * rows_kept <= _MOST_VALUES_KEPT
             result = target.finished(result, batch) if rows_kept and not rivals else result
-            parts.append(target.summarise(result, truths[n], bool(rows_kept) and fits))
+            parts.append(target.summarise(result, truth, bool(rows_kept) and fits))
         self._counts[bool(rows_kept)] = list(map(len, parts))
         return loss_of(network.module, raw, truths)[None], *chain.from_iterable(parts)
 

@@ -47,8 +47,8 @@ class WholeImages:
                 count = results[0][0, 0].numel()
                 loss, pixels = loss + count * loss_of(module, raw, truths).item(), pixels + count
                 summaries = (
-                    target.summarise(results[n], truths[n], False)
-                    for n, target in zip(signature.reported, targets, strict=True)
+                    target.summarise(results[n], truth, False)
+                    for n, target, truth in zip(signature.reported, targets, truths, strict=True)
                 )
                 of_tiles.append([[each.cpu().numpy() for each in parts] for parts in summaries])
             of_images.append([_joined(each, sum) for each in zip(*of_tiles, strict=True)])

@@ -101,7 +101,8 @@ def _is_current(request: Request, found: Measurement) -> bool:
 
 
 def _measure(request: Request) -> Measurement:
-    wanted = Measurement(digest="", call=request.call, given=request.given)
+    first, *others = request.inputs
+    wanted = Measurement(digest="", call=request.call, given=first, further_given=tuple(others))
     try:
         code = UserCode.read(Path(request.file))
     except (UserError, OSError) as error:

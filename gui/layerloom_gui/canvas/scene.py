@@ -195,6 +195,7 @@ class Scene(QGraphicsScene):
                 moved = True
         for node_id, node in editor.nodes.items():
             step, layer, problem = steps.get(node_id), layers.get(node.type), problems.get(node_id)
+            layer = layer and layer.with_ports_for(node.settings)
             entering, leaving = wired.get((node_id, False), ()), wired.get((node_id, True), ())
             face = Face(node, layer, step.plan if step else None, problem, entering, leaving)
             if (shown := self.nodes.get(node_id)) is None:

@@ -31,6 +31,9 @@ class ExportDialog(CommandDialog):
         self.opset = Combo()
         self.opset.offer([(str(each), each) for each in OPSETS], USUAL_OPSET)
         add_row(self.form, "Opset", self.opset, "The version of ONNX's operators to use.")
+        self.int8 = QCheckBox("8-bit whole numbers (int8), for a smaller file")
+        help = "Calibrated on training samples. Size, speed and score are shown beside float32's."
+        add_row(self.form, "Weights", self.int8, help)
         self.fixed = QCheckBox("Fixed, for a batch of")
         self.batch = QSpinBox(minimum=1, maximum=4096)
         self.batch.setEnabled(False)
@@ -59,6 +62,8 @@ class ExportDialog(CommandDialog):
         words = ["export", source, f"--format={self.format.currentData()}", f"--out={out}"]
         if self.form.isRowVisible(self.opset):
             words.append(f"--opset={self.opset.currentData()}")
+        if self.form.isRowVisible(self.int8) and self.int8.isChecked():
+            words.append("--int8")
         if self.form.isRowVisible(self._shapes) and self.fixed.isChecked():
             words.append(f"--fixed-batch={self.batch.value()}")
         if self.form.isRowVisible(self.samples) and self.samples.isChecked():
@@ -75,5 +80,6 @@ class ExportDialog(CommandDialog):
         self.destination.setText(text + chosen.suffix)
         self._description.setText(chosen.description)
         self.form.setRowVisible(self.opset, chosen is Format.ONNX)
+        self.form.setRowVisible(self.int8, chosen is Format.ONNX)
         self.form.setRowVisible(self._shapes, chosen.is_traced)
         self.form.setRowVisible(self.samples, chosen is Format.REPORT)

@@ -6,9 +6,9 @@ from typing import Any
 
 from PySide6.QtWidgets import QMenu, QToolButton
 
+from layerloom.analysis import wiring
 from layerloom.layers import block_edits
 from layerloom.layers.base import Layer
-from layerloom.project import edits
 from layerloom.project.document import Project
 from layerloom.project.settings import Setting
 from layerloom_gui import theme
@@ -99,5 +99,5 @@ class LayerForm(Form):
     def _with(self, project: Project, name: str, value: object) -> Project:
         for node_id in self.ids:
             if node_id in self._editor.nodes:
-                project = edits.set_settings(project, node_id, {name: value})
+                project = wiring.with_settings(project, node_id, {name: value})
         return project

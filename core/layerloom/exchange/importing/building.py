@@ -13,6 +13,7 @@ from layerloom.exchange.importing.drafts import Builder, Draft, Unsupported, Val
 from layerloom.exchange.importing.gaps import NO_LAYER, ODD_ARGUMENTS, Gap, explained
 from layerloom.exchange.importing.recording import Argument, Recording
 from layerloom.exchange.importing.repetition import Loop, find_loops, is_first_state
+from layerloom.layers.custom import MAX_PORTS
 from layerloom.layers.tensor_type import TensorType
 from layerloom.layers.terminals import Input
 from layerloom.project.graph import CUSTOM
@@ -161,8 +162,9 @@ def _gap(builder: Builder, node: fx.Node, given: list[Any]) -> Value | _Unknown:
     gives = TensorType(shape[1:] or (1,))
     if sources and sources[0].gives.shape == gives.shape and not sources[0].gives.vocabulary:
         gives = sources[0].gives
+    settings = {"input_count": min(max(1, len(sources)), MAX_PORTS)}
     value = Value.of(
-        builder.place(Draft(CUSTOM, {}, sources, gives, builder.calls, name=_name(node)))
+        builder.place(Draft(CUSTOM, settings, sources, gives, builder.calls, name=_name(node)))
     )
     return value.viewed(value.index.view(shape))
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
 
 from layerloom.exchange.importing.arranging import shuffled, wire_for
 from layerloom.exchange.importing.conversions import Sizes, converts, per_side, require, uniform
@@ -116,10 +115,10 @@ def _average(
     counted = F.pad(torch.ones(1, 1, *given), _for_torch(starts, ends), value=counts_padding)
     counted = F.pad(counted, _for_torch([0] * len(ends), list(map(int.__sub__, beyond, ends))))
     convolve = getattr(F, f"conv{len(window)}d")
-    ones: Tensor = torch.ones(1, 1, *window)
-    return multiply(
-        builder, averages, ones.sum() / convolve(counted, ones, None, strides, 0, spacing)
-    )  # type: ignore[no-any-return]
+    ones = torch.ones(1, 1, *window)
+    # The padding was counted as zeros, so the means at the edges may be too small.
+    correction = ones.sum() / convolve(counted, ones, None, strides, 0, spacing)
+    return cast(Value, multiply(builder, averages, correction))
 
 
 def _for_torch(starts: Sequence[int], ends: Sequence[int]) -> list[int]:

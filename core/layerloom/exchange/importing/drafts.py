@@ -1,5 +1,6 @@
 """Nodes in the making, and how a traced tensor relates to the wire that carries its values."""
 
+import builtins
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,6 +19,7 @@ from layerloom.project.schema import Schema
 from layerloom.runtime.base.errors import UserError
 
 ACROSS_SAMPLES = "works across the samples of a batch"
+_ENDS: dict[str, type[Layer]] = {ENTRY: Entry, EXIT: Exit}
 
 
 class Unsupported(Exception):
@@ -43,8 +45,8 @@ class Draft:
     next_from: "Draft | None" = None  # of a Loop's state, the exit that becomes it
 
     @property
-    def layer(self) -> type[Layer]:
-        return {ENTRY: Entry, EXIT: Exit}.get(self.type) or LAYERS[self.type]
+    def layer(self) -> builtins.type[Layer]:
+        return _ENDS.get(self.type) or LAYERS[self.type]
 
     @property
     def sockets(self) -> list["Socket"]:

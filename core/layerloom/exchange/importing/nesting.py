@@ -235,7 +235,7 @@ def as_graph(drafts: list[Draft], marks: dict[Draft, dict[str, str]] | None = No
             if value != defaults.get(name)
         }
         nodes.append(Node(id=draft.name, type=draft.type, name=draft.name, settings=settings))
-        ports = [port.name for port in layer.inputs] if layer else ["in"]
+        ports = [port.name for port in layer.with_ports_for(settings).inputs] if layer else ["in"]
         ports = [_port(draft, each) for each in draft.inside if each.type == ENTRY] or ports
         wires += (
             Wire(

@@ -1,7 +1,7 @@
 """ONNX's operators that slide a window or resample."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from layerloom.runtime.model.source import Array
 
 Attributes = dict[str, Any]
 
-_ROUNDINGS = {
+_ROUNDINGS: dict[str, Callable[[Array], Array]] = {
     "round_prefer_floor": lambda places: np.ceil(places - 0.5),
     "round_prefer_ceil": lambda places: np.floor(places + 0.5),
     "floor": np.floor,
@@ -112,7 +112,7 @@ def resize(given: Attributes, x: Traced, *inputs: Any) -> Any:
         mode = given.get("coordinate_transformation_mode", "half_pixel")
         own = mode, given.get("nearest_mode", "round_prefer_floor")
     sides = list(zip(x.shape, sizes, scales, strict=True))[2:]
-    wanted = np.concatenate([_places(method, *own, *side) for side in sides])
+    wanted = np.concatenate([_places(method, *own, a, b, scale) for a, b, scale in sides])
     for aligns, way in _ALIGNMENTS.items():
         found = np.concatenate([_places(method, *way, a, b, b / a) for a, b, _ in sides])
         if np.allclose(found, wanted, atol=1e-5):

@@ -41,6 +41,11 @@ def decoded(model: nn.Module, raw: Sequence[Tensor]) -> tuple[Tensor, ...]:
     return several(model.decode(*(each for each in raw if each.dim())))  # type: ignore[operator]
 
 
+def predicted(model: nn.Module, inputs: Sequence[Tensor]) -> tuple[Tensor, ...]:
+    """What is decoded for each target. A model without Outputs has only `forward`."""
+    return several(getattr(model, "predict", model)(*as_arguments(inputs)))
+
+
 def phase_loss(model: nn.Module, phase: PhaseCall, batch: Batch) -> Tensor:
     loss: Tensor = getattr(model, phase["method"])(
         *as_arguments([batch[n] for n in phase["batch"]])

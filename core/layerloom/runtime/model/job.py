@@ -21,7 +21,7 @@ class Job(NamedTuple):
     fields: Fields
     samples: Array
     images: Path | None  # the folder for pictures
-    run: Callable[[list[Array]], list[Array]]  # what each Output decodes as, for a batch of inputs
+    run: Callable[[list[Array]], list[Array]]  # the answer for each target, for a batch of inputs
 
     def outputs(self) -> Outputs:
         signature, fields = self.signature, self.fields

@@ -11,7 +11,7 @@ from torch import nn
 from ..base.errors import UserError
 from ..base.files_read import recording_files
 from ..feeding import read_inputs
-from .calling import decoded, raw_outputs, use_channels_last
+from .calling import predicted, use_channels_last
 from .encoding import Encoder, Encoding
 from .job import Job
 from .prediction_files import Columns, check_destinations, writing_predictions
@@ -38,7 +38,7 @@ def predict_file(
     """
     if signature.sampler and not signature.outputs:
         raise UserError("This model predicts nothing. It makes new data, which `sample` writes.")
-    encoders = {index: encoding.fields[each.field] for index, each in signature.reported.items()}
+    encoders = dict(enumerate(encoding.fields[e.field] for e in signature.reported.values()))
     encoders |= {0: encoders[0].with_beam(beam)} if beam else {}
     check_destinations(out, images, draws=any(each.draws for each in encoders.values()))
     with recording_files() as inputs:
@@ -57,7 +57,7 @@ def predict_file(
 def _rows(job: Job, encoders: dict[int, Encoder]) -> Iterator[Columns]:
     for rows, outputs in job.source.pooled(job.outputs()):
         answers: Columns = {}
-        for index, output in job.signature.reported.items():
+        for index, output in enumerate(job.signature.reported.values()):
             encoder = encoders[index]
             own = encoder.answers(encoder.for_samples(output, job, rows), outputs[index])
             if output.field in job.fields:
@@ -83,5 +83,4 @@ def _rows(job: Job, encoders: dict[int, Encoder]) -> Iterator[Columns]:
 
 @torch.inference_mode()
 def _run(model: nn.Module, inputs: list[Array]) -> list[Array]:
-    raw = raw_outputs(model, list(map(torch.from_numpy, inputs)))
-    return [each.numpy() for each in decoded(model, raw)]
+    return [each.numpy() for each in predicted(model, list(map(torch.from_numpy, inputs)))]

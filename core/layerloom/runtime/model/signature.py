@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any, Literal, TypedDict, TypeVar, cast
 
 Scaling = Literal["standard", "range", "none"]
@@ -99,9 +100,9 @@ class Signature:
         return [batch[name] for name in self.arguments]
 
     def targets_in(self, batch: Mapping[str, Values]) -> list[Values]:
-        return [batch[output.name] for output in self.outputs]
+        return [batch[output.name] for output in self.reported.values()]
 
-    @property
+    @cached_property
     def reported(self) -> dict[int, Terminal]:
         """By position, the first output for each field. A later one only helps in training."""
         first = {terminal.field: index for index, terminal in reversed([*enumerate(self.outputs)])}
