@@ -70,6 +70,18 @@ def test_written_attention_is_attention_of_any_length(cli, call, shape, layers):
         assert_same(model, samples(model, (steps, *shape[1:])))
 
 
+def test_a_written_padding_mask_is_followed(cli):
+    model = bring_in(cli, "Padded()", (7,))
+    assert layer_types().count("attention") == 1
+    tokens = torch.tensor([[3, 1, 4, 1, 5], [9, 2, 0, 0, 0]])
+    torch.testing.assert_close(imported()(tokens), model(tokens))
+
+
+def test_a_random_choice_in_training_does_not_become_a_constant(cli):
+    said = cli("import", f"{MODELS}:Skipping", "p.layerloom").err
+    assert "random choices" in said and layer_types().count("scale") == 1
+
+
 def test_attention_is_also_recognised_in_an_onnx_file(cli):
     model = written_models.Writer().eval()
     with warnings.catch_warnings(action="ignore"):

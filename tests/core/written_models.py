@@ -229,3 +229,32 @@ class Shuffled(nn.Module):
             batch, channels, *sides = x.shape
             x = x.view(batch, 2, channels // 2, *sides).transpose(1, 2).reshape(x.shape)
         return self.up(self.deal(x))
+
+
+class Padded(nn.Module):
+    """It hides the padding from its attention."""
+
+    def __init__(self):
+        super().__init__()
+        self.table, self.norm, self.head = nn.Embedding(11, 8), nn.RMSNorm(8), nn.Linear(4, 3)
+        self.parts = nn.ModuleList(nn.Linear(8, 8) for _ in range(4))
+
+    def forward(self, tokens):
+        mask, x = (tokens != 0)[:, None, None], self.norm(self.table(tokens))
+        q, k, v = (each(x).view(len(x), -1, 2, 4).transpose(1, 2) for each in self.parts[:3])
+        shares = (q @ k.mT / 2).masked_fill(mask == 0, -1e9).softmax(-1)
+        return self.head(F.glu(self.parts[3]((shares @ v).transpose(1, 2).flatten(2))[:, 0]))
+
+
+class Skipping(nn.Module):
+    """Stochastic depth, on a branch so faint that a wrong factor would hardly show."""
+
+    def __init__(self):
+        super().__init__()
+        self.branch, self.head = nn.Linear(6, 6), nn.Linear(6, 3)
+
+    def forward(self, x):
+        branch = 1e-5 * self.branch(x)
+        if self.training:
+            branch = branch / 0.99 * (0.99 + torch.rand(len(x), 1)).floor()
+        return self.head(x + branch)

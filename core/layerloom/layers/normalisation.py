@@ -85,6 +85,23 @@ class LayerNorm(_Norm):
         return Plan(given, module, parameters=2 * math.prod(shape))
 
 
+class RMSNorm(_Norm):
+    """Divides the features of each sample, or each step, by their root mean square. It is Layer
+    norm without the centring, as newer language models use."""
+
+    key = "rms_norm"
+    title = "RMS norm"
+    stem = "norm"
+    formula = "y = γ · x / √(mean x²)"
+    arrangement = "shown"
+    skips_padding = True
+
+    def plan(self, site: Site) -> Plan:
+        given = site.input if site.input.layout == "steps" else site.flat_input()
+        module = f"nn.RMSNorm({given.width}, eps={self.epsilon})"
+        return Plan(given, module, parameters=given.width)
+
+
 class GroupNorm(_Norm):
     """Standardises groups of channels within each sample. It stands in for batch norm when
     batches are small."""

@@ -38,6 +38,12 @@ def _elu(builder: Builder, input: Value, alpha: float = 1.0, inplace: bool = Fal
     return add(builder, rest, usual, alpha)
 
 
+@converts("glu")
+def _glu(builder: Builder, input: Value, dim: int = -1) -> Value:
+    values, gates = map(input.viewed, input.index.chunk(2, dim))
+    return _merge(builder, "multiply", values, each_value(builder, "sigmoid", gates))
+
+
 @converts("celu")
 def _celu(builder: Builder, input: Value, alpha: float = 1.0, inplace: bool = False) -> Any:
     return multiply(builder, _elu(builder, multiply(builder, input, 1 / alpha)), alpha)

@@ -19,6 +19,12 @@ def linear(builder: Builder, input: Value, weight: Tensor, bias: Tensor | None =
     return along(builder, [input], -1, add, steps=True)
 
 
+@converts("addmm")
+def _add_product(builder: Builder, bias: Tensor, input: Value, weight: Tensor) -> Value:
+    require(isinstance(bias, Tensor) and isinstance(weight, Tensor), "multiplies two results")
+    return linear(builder, input, weight.T, bias.expand(weight.shape[1]))
+
+
 @converts("conv1d conv2d conv3d")
 def _convolution(
     builder: Builder, input: Value, weight: Tensor, bias: Tensor | None = None, stride: Sizes = 1,
@@ -90,6 +96,18 @@ def _layer_norm(
         return along(builder, [input], -1, add, steps=True)
     require(len(shape) == input.index.dim() - 1, "normalises several axes but not all")
     return Value.of(add(wire_for(builder, input)))
+
+
+@converts("rms_norm")
+def _rms_norm(
+    builder: Builder, input: Value, normalized_shape: Sizes, weight: Tensor | None = None,
+    eps: float | None = None,
+) -> Value:  # fmt: skip
+    shape = per_side(normalized_shape, 1)
+    require(len(shape) == 1, "normalises several axes")
+    tensors = {"weight": torch.ones(shape) if weight is None else weight}
+    add = partial(builder.add, "rms_norm", tensors=tensors, epsilon=eps or torch.finfo().eps)
+    return along(builder, [input], -1, add, steps=True)
 
 
 @converts("group_norm")

@@ -163,7 +163,10 @@ def _compare(recording: Recording, drawn: _Drawn, weights: dict[str, Tensor]) ->
         elif end.field.classes:
             found = taps[f"{source.name}/{exit.name}" if exit else source.name]
         wanted = end.expected(expected[end.result].float())
-        largest = max(difference(wanted.flatten().numpy(), found.flatten().numpy()), largest)
+        # An untrained model may give values so small that any would be within the tolerance.
+        unit = min(1, 10 * float(wanted.abs().max())) or 1
+        pair = (each.flatten().numpy() / unit for each in (wanted, found))
+        largest = max(difference(*pair), largest)
         if not largest <= TOLERANCE:
             raise UserError(
                 f"{recording.title} was not imported: converted, its {end.result} differs by "

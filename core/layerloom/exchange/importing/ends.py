@@ -34,7 +34,7 @@ class End:
 
 def input_fields(built: Built, recording: Recording) -> list[DataField]:
     fields: list[DataField] = []
-    padded = recording.recorder.packs or built.builder.masks_padding
+    padded = recording.recorder.is_padded or built.builder.masks_padding
     for draft in built.inputs:
         given = draft.gives
         if draft.name in _NO_NAMES and not built.inputs[1:]:

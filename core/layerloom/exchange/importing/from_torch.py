@@ -28,6 +28,7 @@ from layerloom.exchange.importing.recording import (
 from layerloom.runtime.base.errors import UserError, listed
 
 _TAKEN_WHOLE = (nn.RNN, nn.LSTM, nn.GRU, nn.MultiheadAttention, nn.TransformerEncoderLayer)
+_DRAWING = ("rand", "rand_like", "uniform", "bernoulli", "randint", "randperm", "normal")
 _STATE = re.compile(r"(prev_|init_)?(h|c|hc|hx|h_?0|c_?0|hidden|cell|states?)(_states?)?|.*mask")
 _LENGTHS = re.compile(r"(.*_)?len(gth)?s?")
 
@@ -93,6 +94,8 @@ class _Randomness(TorchFunctionMode):
         is_standard = all(torch.as_tensor(each == n).all() for n, each in enumerate(moments))
         if name in ("randn", "randn_like", "normal", "normal_") and is_standard:
             return self._recorder.noise(result) if self._recorder else torch.zeros_like(result)
+        if self._recorder and name.strip("_") in _DRAWING:
+            self._recorder.draws = True
         return args[0] if name.startswith("dropout") and not self._recorder else result
 
 
@@ -131,7 +134,9 @@ def recordings(
         return
     counts = [Counter(n.meta["name"] for n in each.graph.nodes) for each in (training, predicting)]
     extra = [name for name in counts[0] - counts[1] if name != "part"]
-    if extra and in_training.keys() == results.keys():
+    if training.draws and not predicting.draws:
+        extra = ["random choices, such as of the layers to skip"]
+    elif extra and in_training.keys() == results.keys():
         yield recording(training, in_training)
     left_out = f"What it does only in training could not be converted: {listed(extra)}."
     yield recording(predicting, results, *([left_out] if extra else []))
@@ -175,7 +180,7 @@ def _forward(
     recorder.calls = [*before, Call(path, kind.__name__, is_layer, tensors)] if path else before
     try:
         if args and isinstance(packed := args[0], _Packed):
-            recorder.packs = True
+            recorder.is_padded = True
             order = (0, 0) if module.batch_first else (0, 1)
             steps = packed.steps.transpose(*order)
             steps, state = _forward(recorder, "", module, forward, steps, *args[1:], **kwargs)

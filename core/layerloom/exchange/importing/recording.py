@@ -78,7 +78,8 @@ class Recorder(fx.proxy.GraphAppendingTracer):
         super().__init__(fx.Graph())
         self.calls: list[Call] = []
         self.changes_views = False  # whether a tensor was read after a change to a view of it
-        self.packs = False  # whether the model was told the length of each text
+        self.draws = False  # whether it drew random numbers that the recording holds as constants
+        self.is_padded = False  # whether the model was told, or worked out, where each text ends
 
     def input(self, name: str, value: Tensor) -> Traced:
         node = self.graph.placeholder(f"input{len(self.graph.nodes)}")

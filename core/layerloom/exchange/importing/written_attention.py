@@ -1,7 +1,8 @@
 """Find attention that is written out, softmax(Q Kᵀ · scale + mask) V, and make it one operation."""
 
 from dataclasses import dataclass
-from typing import Any
+from functools import cache
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, fx
@@ -26,6 +27,7 @@ class _Scores:
 
     scale: float = 1.0
     hidden: Tensor | None = None
+    mask: fx.Node | None = None  # more that are hidden, by a mask that follows from the input
 
 
 def later_steps(count: int) -> Tensor:
@@ -44,7 +46,9 @@ def is_causal_mask(hidden: Tensor) -> bool:
 
 
 def recognise_attention(recording: Recording) -> None:
-    replaced = {shares for node in recording.recorder.graph.nodes if (shares := _replace(node))}
+    replaced = {
+        shares for node in recording.recorder.graph.nodes if (shares := _replace(node, recording))
+    }
     stale = set(replaced)
     for node in recording.recorder.graph.nodes:
         if not stale.isdisjoint(node.all_input_nodes):
@@ -55,7 +59,7 @@ def recognise_attention(recording: Recording) -> None:
         recording.inner |= shown
 
 
-def _replace(node: fx.Node) -> fx.Node | None:
+def _replace(node: fx.Node, recording: Recording) -> fx.Node | None:
     """If it multiplies the shares by the values, rewrite it and give their softmax."""
     if not (factors := _factors(node)) or factors[2]:
         return None
@@ -74,6 +78,12 @@ def _replace(node: fx.Node) -> fx.Node | None:
         return None
     if is_masked and not (scores.hidden is not None and is_causal_mask(scores.hidden)):
         return None
+    if scores.mask:
+        kind = _kind_of_padding_mask(scores.mask, product.meta["shape"], recording)
+        if kind is None:
+            return None
+        is_masked |= kind == "causal"
+        recording.recorder.is_padded = True
     (queries, of_queries), (keys, of_keys) = (_before_scaling(each) for each in factors[:2])
     scale = scores.scale * of_queries.scale * of_keys.scale
     node.args, node.kwargs = (
@@ -103,7 +113,14 @@ def _factors(node: fx.Node) -> tuple[fx.Node, fx.Node, bool] | None:
 
 def _before_scaling(node: fx.Node, *, masks: bool = False) -> tuple[fx.Node, _Scores]:
     scores = _Scores()
-    while len(node.all_input_nodes) == 1:
+    while node.all_input_nodes:
+        match _name(node), node.args:
+            case "masked_fill", (fx.Node() as given, fx.Node() as mask, float() | int() as value):
+                if masks and not scores.mask and value <= _HIDDEN:
+                    node, scores.mask = given, mask
+                    continue
+        if len(node.all_input_nodes) > 1:
+            break
         name, (source,) = _name(node), node.all_input_nodes
         others: list[Any] = [e for e in (*node.args, *node.kwargs.values()) if e is not source]
         hidden = _hidden(node, others) if masks else None
@@ -128,6 +145,34 @@ def _hidden(node: fx.Node, constants: list[Any]) -> Tensor | None:
             return mask.bool()
         case "where", [Tensor() as mask, value] if _is_number(value) and value <= _HIDDEN:
             return ~mask if isinstance(node.args[1], fx.Node) else mask
+    return None
+
+
+def _kind_of_padding_mask(
+    mask: fx.Node, shape: tuple[int, ...], recording: Recording
+) -> Literal["plain", "causal"] | None:
+    """Tried on texts that are padded with token 0, it may hide those, and also the later steps."""
+    argument, *others = recording.arguments
+    if others or not argument.vocabulary or shape[-1:] != argument.shape:
+        return None
+    lengths = (shape[-1] - torch.arange(argument.batch) - 1).clamp(min=1)
+    padding = torch.arange(shape[-1]) >= lengths[:, None]
+    tokens = argument.as_taken(argument.example().masked_fill(padding, 0))
+
+    @cache
+    def value(node: fx.Node) -> Any:
+        if node.op == "placeholder":
+            return tokens
+        function: Any = node.target
+        args, kwargs = (fx.map_arg(each, value) for each in (node.args, node.kwargs))
+        return function(*args, **kwargs)
+
+    hidden = value(mask).bool().expand(shape).reshape(argument.batch, -1, *shape[-2:])
+    if (hidden == padding[:, None, None]).all():
+        return "plain"
+    is_square = shape[-1] == shape[-2]
+    if is_square and (hidden == padding[:, None, None] | later_steps(shape[-1])).all():
+        return "causal"
     return None
 
 
