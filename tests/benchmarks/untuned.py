@@ -1,26 +1,31 @@
 """Networks and batch sizes that the fast step was not tuned to, in samples a second.
 
 Whole runs of one project take turns in this process: as planned, on the plain step, and as the same
-module in a DataLoader loop with `torch.optim.AdamW`. The first epoch is left out.
+module in a float32 loop with fused AdamW, channels last, whole batches from arrays and trimmed
+texts. The first epoch is left out.
 """
 
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from statistics import median
 from unittest.mock import patch
 
+import numpy as np
 import torch
-from torch.utils.data import DataLoader, TensorDataset
 
 from layerloom.data.loading import load_dataset
 from layerloom.project.document import Project
 from layerloom.runs.folder import Run
-from layerloom.runtime.model.calling import loss_of, raw_outputs
+from layerloom.runtime.fit.phases import weights_of
+from layerloom.runtime.model.batching import batching_for
+from layerloom.runtime.model.calling import batch_loss, phase_loss, use_channels_last
 from layerloom.training import devices
 from layerloom.training.monitor import Monitor
 from layerloom.training.network import build_network
 from layerloom.workflows.starting import new_project
+from layerloom.workflows.templates import load_template
 from layerloom.workflows.training import train
 from tests.benchmarks.common import later_speed, parser, unpacked_images
 from tests.benchmarks.speed import write_table
@@ -68,11 +73,13 @@ def projects(folder, fashion_mnist):
     yield "conv-autoencoder", new_project("conv-autoencoder", images)
     for name in ("transformer", "text-lstm"):
         yield name, new_project(name, SHARED / "text/SMSSpamCollection")
+    for name in ("translate-lstm", "unet", "sound-cnn", "gan", "dcgan", "lstm-from-gates"):
+        yield name, load_template(name)
 
 
 def ours(project):
     with tempfile.TemporaryDirectory() as scratch:
-        # On this thread, as the stock loop is: a second pool of OpenMP threads would slow both.
+        # On this thread, as the other loop is: a second pool of OpenMP threads would slow both.
         train(project, run := Path(scratch) / "run", "cpu", Monitor())
         return later_speed(dict(Run(run).report()))
 
@@ -82,34 +89,46 @@ def plain(project):
         return ours(project)
 
 
-def stock(project):
+def by_hand(project):
     torch.set_num_threads(CORES)
     dataset = load_dataset(project.data)
     network = build_network(project, dataset)
-    model, inputs, ends = network.module, len(network.signature.arguments), []
-    fields = [dataset.fields[name] for name in network.signature.fields]
-    training, validation = (
-        TensorDataset(*(torch.from_numpy(each[rows]) for each in fields))
-        for rows in dataset.splits[:2]
-    )
+    model, signature, ends = network.module, network.signature, []
+    use_channels_last(model)
+    batching, (training, validation, _) = batching_for(signature, dataset.fields), dataset.splits
+    fields = dataset.schema.fields
+    texts = [each.name for each in signature.inputs if not each.shape[1:] and fields[0].padded]
+    losses = [partial(phase_loss, model, each) for each in signature.phases]
+    weights = [weights_of(model, signature, each) for each in signature.phases]
+    losses = losses or [partial(batch_loss, model, signature)]
+    optimisers = [torch.optim.AdamW(each, fused=True) for each in weights or [model.parameters()]]
 
-    def loss(batch):
-        return loss_of(model, raw_outputs(model, batch[:inputs]), batch[inputs:])
+    def batches(rows, size):
+        for part in np.split(rows, range(size, len(rows) - 1, size)):
+            batch = {name: torch.from_numpy(each) for name, each in batching.batch(part).items()}
+            for name in texts:
+                batch[name] = batch[name][:, : (batch[name] != 0).sum(1).max()]
+            if texts and signature.outputs[0].shape:
+                target = signature.outputs[0].name
+                batch[target] = batch[target][:, : batch[texts[-1]].shape[1]]
+            yield batch
 
-    optimiser = torch.optim.AdamW(model.parameters())
-    for _ in range(EPOCHS):
+    for epoch in range(EPOCHS):
         model.train()
-        for batch in DataLoader(training, project.recipe.batch_size, shuffle=True):
-            optimiser.zero_grad()
-            loss(batch).backward()
-            if limit := project.recipe.clip_gradients:
-                torch.nn.utils.clip_grad_norm_(model.parameters(), limit)
-            optimiser.step()
+        rows = np.random.permutation(batching.visits(training, 0, epoch))
+        for number, batch in enumerate(batches(rows, project.recipe.batch_size)):
+            batch = dataset.encoding.augmented(batch, signature, 0, epoch, number)
+            for loss, optimiser in zip(losses, optimisers, strict=True):
+                optimiser.zero_grad()
+                loss(batch).backward()
+                if limit := project.recipe.clip_gradients:
+                    torch.nn.utils.clip_grad_norm_(model.parameters(), limit)
+                optimiser.step()
         model.eval()
         with torch.no_grad():
-            sum(loss(batch).item() for batch in DataLoader(validation, 1000))
+            sum(losses[0](batch).item() for batch in batches(batching.visits(validation), 256))
         ends.append(time.perf_counter())
-    return len(training) * (EPOCHS - 1) / (ends[-1] - ends[0])
+    return len(rows) * (EPOCHS - 1) / (ends[-1] - ends[0])
 
 
 def main():
@@ -119,11 +138,11 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         for name, drawn in projects(Path(scratch), options.fashion_mnist):
             project = with_recipe(drawn, epochs=EPOCHS)
-            rounds = [[f(project) for f in (ours, plain, stock)] for _ in range(options.rounds)]
+            rounds = [[f(project) for f in (ours, plain, by_hand)] for _ in range(options.rounds)]
             own, unaided, other = map(median, zip(*rounds, strict=True))
             print(
                 f"{name}: {own:,.0f}; {own / unaided:.2f}× the plain step, "
-                f"{own / other:.2f}× the stock loop",
+                f"{own / other:.2f}× the hand-written loop",
                 flush=True,
             )
 

@@ -173,3 +173,11 @@ def test_folds_score_each_sample_once_and_noise_scores_at_chance(cli, tmp_path):
 def test_a_forecast_is_not_cut_into_folds(cli):
     cli("new", "p.layerloom", "--template", "forecast")
     assert "order of time" in cli("cross-validate", "p.layerloom", status=1).err
+
+
+def test_one_test_sample_gives_no_interval_and_no_verdict(cli):
+    rows = [[n, n % 7, 3 * n + n % 5, "test" if n == 9 else "train"] for n in range(60)]
+    cli("new", "p.layerloom", "--data", write_csv("t.csv", [["a", "b", "y", "split"], *rows]))
+    cli("train", "p.layerloom", "--out", "run", "--epochs", 1)
+    found = cli("results", "run", "--json").json
+    assert "rmse" not in found["intervals"] and found["comparison"]["verdict"] == "unclear"

@@ -32,7 +32,7 @@ def project(tmp_path, plants_csv):
 def test_a_sweep_gives_the_same_on_any_number_of_cores(cli, project, monkeypatch, options):
     found = []
     for cores in (1, 3):
-        monkeypatch.setattr(devices, "_CORES", cores)
+        monkeypatch.setattr(devices, "CORES", cores)
         words = "--set", "learning_rate=0.0001..0.1", "--out", cores, "--json", *options
         told = cli("sweep", "p.layerloom", *words)
         trials, sweep = told.json["trials"], Sweep(Path(str(cores)))
@@ -44,9 +44,9 @@ def test_a_sweep_gives_the_same_on_any_number_of_cores(cli, project, monkeypatch
 @pytest.mark.skipif(not psutil.LINUX, reason="Only a fork inherits the patches.")
 @pytest.mark.parametrize("others_die", [False, True])
 def test_folds_are_the_same_whoever_scores_them(cli, project, monkeypatch, tmp_path, others_die):
-    monkeypatch.setattr(devices, "_CORES", 1)
+    monkeypatch.setattr(devices, "CORES", 1)
     alone = cli("cross-validate", "p.layerloom", "--folds", 3, "--out", "alone", "--json").json
-    monkeypatch.setattr(devices, "_CORES", 2)
+    monkeypatch.setattr(devices, "CORES", 2)
     first, original = os.getpid(), cross_validating.train
 
     def noting(*arguments):

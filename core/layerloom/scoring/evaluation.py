@@ -11,6 +11,7 @@ import numpy as np
 from layerloom.runtime.model.source import Array
 
 _FEWEST_BLOCKS = 5
+_FEWEST_SAMPLES = 3  # Resampling fewer would show hardly any of the doubt.
 _Z = 1.959964
 _MOST_RESAMPLES, _FEWEST_RESAMPLES, _SAMPLES_DRAWN = 1000, 200, 1_000_000
 
@@ -37,7 +38,7 @@ def intervals(evaluation: Evaluation) -> dict[str, tuple[float, float]]:
     count = len(evaluation.rows)
     scores = [evaluation.scores(weights) for weights in resamples(evaluation)]
     found = {}
-    for name in list(scores[0])[1:]:
+    for name in list(scores[0])[1:] if scores else ():
         if span := middle_of([each[name] for each in scores]):
             found[name] = span
     for output, outcome in evaluation.outcomes.items():
@@ -49,6 +50,8 @@ def intervals(evaluation: Evaluation) -> dict[str, tuple[float, float]]:
 def resamples(evaluation: Evaluation) -> Iterator[Array]:
     """How often each sample counts in each. Samples that share their luck are drawn in blocks."""
     count, random = len(evaluation.rows), np.random.default_rng(0)
+    if count < _FEWEST_SAMPLES:
+        return
     block = max(getattr(each, "block", 1) for each in evaluation.outcomes.values())
     block = max(1, min(block, count // _FEWEST_BLOCKS))
     for _ in range(min(max(_SAMPLES_DRAWN // count, _FEWEST_RESAMPLES), _MOST_RESAMPLES)):

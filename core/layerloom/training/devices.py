@@ -19,7 +19,7 @@ from layerloom.training.allocator import keep_freed_memory
 from layerloom.training.fast.kernels import best_products
 from layerloom.training.fast.processor import has_bfloat16
 
-_CORES = torch.get_num_threads()
+CORES = torch.get_num_threads()
 # In multiply-adds of one forward pass over a batch.
 _WORK_PER_THREAD = 4_000_000
 _LARGEST_TRACED_WORK = 2_000_000_000
@@ -107,7 +107,7 @@ def plan_run(
 ) -> RunPlan:
     """`after_frozen` is all that a step runs, where frozen layers see each sample only once."""
     # Waking a second thread costs more than a small network's whole step.
-    threads = min(_CORES, 1 + analysis.multiply_adds * batch_rows // _WORK_PER_THREAD)
+    threads = min(CORES, 1 + analysis.multiply_adds * batch_rows // _WORK_PER_THREAD)
     analysis = after_frozen or analysis
     work = analysis.multiply_adds * batch_rows
     # A user's own module may do anything, and a batch of graphs has a new size each time.

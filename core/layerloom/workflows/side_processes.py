@@ -49,10 +49,10 @@ class SideProcesses:
 
 def room_for(project: Project, device: str) -> int:
     """How many more runs like this the cores and the memory can take."""
-    from layerloom.training.devices import _CORES
+    from layerloom.training.devices import CORES
     from layerloom.workflows.sessions import open_session
 
-    if _CORES == 1:
+    if CORES == 1:
         return 0
     try:
         plan = open_session(project, device, blank=True).plan
@@ -60,7 +60,7 @@ def room_for(project: Project, device: str) -> int:
         return 0
     each = _MEMORY_SPARE * psutil.Process().memory_info().rss
     fitting: int = psutil.virtual_memory().available // each
-    return min(_CORES // plan.threads - 1, fitting) if plan.device == "cpu" else 0
+    return min(CORES // plan.threads - 1, fitting) if plan.device == "cpu" else 0
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """The rows of `predict` for a model that translates."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -8,12 +9,14 @@ from ...base.files import as_text
 from ...model.job import Job
 from ...model.prediction_files import Columns
 from .decoding import search
-from .encoders import TranslationEncoder
+
+if TYPE_CHECKING:
+    from .encoders import TranslationEncoder
 
 _MOST_VALUES, _MOST_TOGETHER = 20_000_000, 256
 
 
-def translated(encoder: TranslationEncoder, job: Job) -> Iterator[Columns]:
+def translated(encoder: "TranslationEncoder", job: Job) -> Iterator[Columns]:
     values, signature = encoder.beam * encoder.length * len(encoder.classes), job.signature
     size = max(1, min(_MOST_TOGETHER, _MOST_VALUES // values))
     for rows in np.split(job.samples, range(size, len(job.samples), size)):
