@@ -19,7 +19,7 @@ from layerloom.exchange.formats import Format
 from layerloom.results.trained import load_network
 from layerloom.runtime.feeding import arguments_for
 from layerloom.runtime.model.batching import batching_for, encode_fields
-from layerloom.training import loop
+from layerloom.training import loop, ranks
 from layerloom.training.monitor import Monitor
 from layerloom.workflows.predicting import predict
 from layerloom.workflows.templates import TEMPLATES, load_template
@@ -98,7 +98,7 @@ def check_exports(name, folder):
 
 def train_for(project, folder, steps):
     """The run, stopped after that many steps, and their losses."""
-    monitor, losses, make_step = Monitor(), [], loop.make_step
+    monitor, losses, make_step = Monitor(), [], ranks.make_step
 
     def noting(*arguments):
         step = make_step(*arguments)
@@ -111,11 +111,11 @@ def train_for(project, folder, steps):
 
         return noted
 
-    loop.make_step, loop._REPORT_SECONDS = noting, 0
+    ranks.make_step, loop._REPORT_SECONDS = noting, 0
     try:
         return train(project, folder, monitor=monitor), [each.item() for each in losses]
     finally:
-        loop.make_step = make_step
+        ranks.make_step = make_step
 
 
 def check_losses(name, folder):

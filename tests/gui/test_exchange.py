@@ -114,3 +114,18 @@ def test_a_run_of_an_unsaved_project_gives_the_next_its_first_weights(user, tmp_
     user.train()
     assert "started from the given weights" in user.window.training.report.start
     torch.testing.assert_close(load_file(user.window.training.run.weights_path), first)
+
+
+def test_a_custom_node_has_as_many_ports_as_it_is_set_to(user, tmp_path):
+    project = chain(sketch((6,)), "relu", "custom", linear())
+    save_project(project, tmp_path / "p.layerloom")
+    user.will_pick(tmp_path / "p.layerloom")
+    user.keys("Ctrl+O")
+    user.type_into(user.field("custom1", "input_count").control, "2")
+    user.drag(user.port("input1", "out"), user.port("custom1", "in 2"))
+    assert [w.target_port for w in user.editor.shown.graph.wires if w.target == "custom1"] == [
+        "in",
+        "in 2",
+    ]
+    user.type_into(user.field("custom1", "input_count").control, "1")
+    assert user.editor.shown.graph.wires == project.graph.wires

@@ -235,7 +235,9 @@ class User:
 
     def port(self, node_id, name):
         item = self.canvas.diagram.nodes[node_id]
-        return self.canvas.mapFromScene(QPointF(*item.port_place(name, output=name != "in")))
+        return self.canvas.mapFromScene(
+            QPointF(*item.port_place(name, output=name.split()[0] != "in"))
+        )
 
     def wire(self, source, target, port="out"):
         self.drag(self.port(source, port), self.port(target, "in"))

@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
+import onnx
 import torch
 from onnxruntime import quantization
 from torch import Tensor, nn
@@ -16,7 +17,7 @@ from layerloom.data.dataset import Dataset
 from layerloom.data.loading import load_dataset
 from layerloom.exchange.entry_point import takes_noise
 from layerloom.exchange.formats import Quantised, Version
-from layerloom.exchange.onnx_file import open_session
+from layerloom.exchange.onnx_file import SCOPES, open_session
 from layerloom.exchange.proof import Runner, difference
 from layerloom.exchange.samples import Batch, Samples
 from layerloom.exchange.tracing import quietly
@@ -26,9 +27,10 @@ from layerloom.runs.history import Scores
 from layerloom.runtime.base.errors import UserError, counted
 from layerloom.runtime.feeding import arguments_for
 from layerloom.runtime.model.batching import batching_for
-from layerloom.runtime.model.calling import predicted
+from layerloom.runtime.model.calling import as_arguments, predicted
 from layerloom.runtime.model.source import Array
 from layerloom.training.batches import batches_for
+from layerloom.training.corruption import Corruption
 from layerloom.training.network import Network
 from layerloom.training.scorer import Scorer
 from layerloom.training.session import Session
@@ -58,8 +60,13 @@ def quantise(network: Network, dataset: Dataset, path: Path, fixed_batch: int | 
     rows = np.resize(
         np.random.default_rng(0).permutation(visits)[:count], (-(-count // size), size)
     )
+    batches = batches_for(dataset, batching, torch.device("cpu")).each(
+        rows.ravel(), [size] * len(rows)
+    )
+    if corruption := Corruption.of(network):  # A denoiser is given noisy inputs.
+        batches = corruption.each(batches)
     original = path.read_bytes()
-    _write_int8(path, (arguments_for(batching, each) for each in rows))
+    _write_int8(network, path, (_as_fed(network, each) for each in batches))
     files = {"float32": original, "int8": path.read_bytes()}
     runners = [_runner(network, each, fixed_batch) for each in files.values()]
     timed, compared = (
@@ -79,6 +86,11 @@ def quantise(network: Network, dataset: Dataset, path: Path, fixed_batch: int | 
     )
 
 
+def _as_fed(network: Network, batch: dict[str, Tensor]) -> dict[str, Array]:
+    inputs = as_arguments(network.signature.inputs_in(batch))
+    return {n: each.numpy() for n, each in zip(network.signature.arguments, inputs, strict=True)}
+
+
 class _Calibration(quantization.CalibrationDataReader):  # type: ignore[misc]
     def __init__(self, batches: Iterator[dict[str, Array]]) -> None:
         self._batches = batches
@@ -87,16 +99,16 @@ class _Calibration(quantization.CalibrationDataReader):  # type: ignore[misc]
         return next(self._batches, None)
 
 
-def _write_int8(path: Path, batches: Iterator[dict[str, Array]]) -> None:
-    import onnx
-
+def _write_int8(network: Network, path: Path, batches: Iterator[dict[str, Array]]) -> None:
+    model = onnx.load_from_string(path.read_bytes())
     try:
         with quietly():
             quantization.quantize_static(
-                onnx.load_from_string(path.read_bytes()),
+                model,
                 path,
                 _Calibration(batches),
                 op_types_to_quantize=_OPERATORS,
+                nodes_to_exclude=_without_weights(network, model.graph),
                 per_channel=True,
                 activation_type=quantization.QuantType.QUInt8,
                 # The last product's result would otherwise take only 256 values.
@@ -111,6 +123,19 @@ def _write_int8(path: Path, batches: Iterator[dict[str, Array]]) -> None:
     except Exception as error:  # ONNX Runtime raises all kinds.
         cause = " ".join(str(error).split())[:300]
         raise UserError(f"ONNX Runtime cannot make this network int8: {cause}") from error
+
+
+def _without_weights(network: Network, graph: onnx.GraphProto) -> list[str]:
+    """The nodes of layers that compute with constants, as a spectrogram does over a wide range."""
+    fixed = [
+        repr(f"model.{path}")
+        for path, layer in network.module.named_modules()
+        if [*layer.buffers()] and not [*layer.parameters()]
+    ]
+    scopes = (
+        (node, e.value) for node in graph.node for e in node.metadata_props if e.key == SCOPES[0]
+    )
+    return [node.name for node, scope in scopes if any(path in scope for path in fixed)]
 
 
 def _runner(network: Network, file: bytes, fixed_batch: int | None) -> Runner:
@@ -169,11 +194,12 @@ def _scores(
         return "", [{} for _ in runners]
     plan, found = RunPlan(device="cpu", threads=torch.get_num_threads(), step="plain"), []
     for run in runners:
-        session = Session(replace(network), dataset, plan)
-        session.module = session.network.module = _StandIn(network, run)
+        session = Session(network, dataset, plan)
+        scorer, module = Scorer(session), _StandIn(network, run)  # Any noise is the network's own.
+        session.network, session.module = replace(network, module=module), module
         # These run the whole network, also where its first layers are frozen.
         session.batches = batches_for(dataset, session.batching, session.device)
         *_, (part, rows) = scored_parts(session).items()
-        scores = Scorer(session).evaluate(rows).scores()
+        scores = scorer.evaluate(rows).scores()
         found.append({name: value for name, value in scores.items() if name != "loss"})
     return part, found

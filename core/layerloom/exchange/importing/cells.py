@@ -24,7 +24,7 @@ def _lstm(cell: Any, named: Named, x: Any, h: Any, c: Any) -> Any:
         for name, n in (("write", 0), ("forget", 1), ("read", 3))
     )
     c = named("memory", torch.add, forget * c, write * named("candidate", torch.tanh, sums[2]))
-    return read * c.tanh(), c
+    return named("hidden", torch.mul, read, c.tanh()), c
 
 
 def _gru(cell: Any, named: Named, x: Any, h: Any) -> Any:

@@ -57,7 +57,14 @@ def _with_block(drafts: list[Draft], members: list[Draft], call: Call) -> list[D
     if not (fed_by and read) or any(each.type in ("sampling", CUSTOM) for each in members):
         return drafts
     entries = {s: _end(ENTRY, s, _argument(s, call) if len(fed_by) > 1 else "") for s in fed_by}
-    exits = {s: _end(EXIT, s, "") for s in sorted(read, key=lambda s: members.index(s[0]))}
+    exits = {
+        s: _end(
+            EXIT,
+            s,
+            f"{name}_out" if len(read) > 1 and (name := _attribute(s[0], call.path)) else "",
+        )
+        for s in sorted(read, key=lambda s: members.index(s[0]))
+    }
     for socket, exit in exits.items():
         exit.take_from([socket])
     for each in members:
