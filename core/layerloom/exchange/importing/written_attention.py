@@ -164,8 +164,7 @@ def _kind_of_padding_mask(
         if node.op == "placeholder":
             return tokens
         function: Any = node.target
-        args, kwargs = (fx.map_arg(each, value) for each in (node.args, node.kwargs))
-        return function(*args, **kwargs)
+        return function(*fx.map_arg(node.args, value), **fx.map_arg(node.kwargs, value))
 
     hidden = value(mask).bool().expand(shape).reshape(argument.batch, -1, *shape[-2:])
     if (hidden == padding[:, None, None]).all():
