@@ -65,6 +65,26 @@ def joined(folder):
     score("Joined digits", folder, "character_error", *options)
 
 
+def motors(folder):
+    """Long stereo MP3s of a hum: alone, with bursts of noise, or with a faint tone of any pitch."""
+    random, rate = np.random.default_rng(0), 44_100
+    for number in range(45):
+        name = ("hum", "rattle", "whine")[number % 3]
+        turns = 2 * np.pi * np.arange(int(rate * random.uniform(6, 14))) / rate
+        pitch = random.uniform(90, 130)
+        samples = 0.1 * sum(np.sin(pitch * n * turns) / n for n in (1, 2, 3))
+        samples += random.normal(0, 0.03, len(turns))
+        if name == "rattle":
+            bursts = random.normal(0, 0.1, len(turns))
+            samples += np.where(np.sin(random.uniform(3, 9) * turns) > 0.9, bursts, 0)
+        if name == "whine":
+            samples += 0.015 * np.sin(random.uniform(2500, 5000) * turns)
+        stereo = np.c_[samples, 0.7 * np.roll(samples, 9)] * random.uniform(0.3, 2)
+        (place := folder / "motors" / name).mkdir(parents=True, exist_ok=True)
+        soundfile.write(place / f"{number}.mp3", stereo, rate)
+    score("Generated motors", folder, "accuracy", "--data", folder / "motors")
+
+
 def scaling(folder):
     os.environ["LAYERLOOM_CACHE"] = str(folder / "cache")
     random = np.random.default_rng(0)
@@ -90,6 +110,7 @@ JOBS = {
     ],
     "noise": noise,
     "joined": joined,
+    "motors": motors,
 }
 
 
