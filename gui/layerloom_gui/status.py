@@ -118,7 +118,9 @@ class StatusBar(QStatusBar):
         analysis = self._editor.analysis
         text = counted(analysis.parameters, "parameter")
         if analysis.errors:
-            text = counted(len(analysis.errors), "error") * bool(self._editor.project.graph.nodes)
+            text = (
+                counted(len(analysis.errors), "error") if self._editor.project.graph.nodes else ""
+            )
         self.counts.setText(text)
 
     def _show_devices(self) -> None:

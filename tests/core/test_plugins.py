@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -43,10 +44,10 @@ def installed(folder, files):
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text, encoding="utf-8")
-    python = [sys.executable, "-m"]
-    subprocess.run([*python, "hatchling", "build", "-t", "wheel"], cwd=folder, check=True)
-    options = "-q", "--no-deps", "--no-index", "--target", folder / "site"
-    subprocess.run([*python, "pip", "install", *options, *folder.glob("dist/*")], check=True)
+    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel"]
+    subprocess.run(build, cwd=folder, check=True)
+    # That is all there is to installing a pure wheel, and not every environment has pip.
+    shutil.unpack_archive(*folder.glob("dist/*"), folder / "site", "zip")
     return folder / "site"
 
 

@@ -10,8 +10,9 @@ from layerloom.project import edits
 from layerloom.project.data_settings import Split
 from layerloom.results.trained import load_network
 from layerloom.results.wording import headline
-from layerloom.runs.folder import RunPlan
+from layerloom.training.devices import plan_run
 from layerloom.training.network import build_network
+from layerloom.training.objective_scorer import scorer_for
 from layerloom.training.session import Session
 from layerloom.training.steps import make_step, optimiser_for
 from layerloom.workflows.templates import TEMPLATES, load_template
@@ -24,14 +25,17 @@ def test_a_template_matches_its_data_has_a_note_and_takes_two_steps(name):
     dataset = load_dataset(project.data)
     assert dataset.schema == project.data_schema
     assert any(node.type == "note" for node in project.graph.nodes)
-    network, plan = build_network(project, dataset), RunPlan(device="cpu", threads=2, step="plain")
-    batch = Session(network, dataset, plan).batch(dataset.splits.train[:8])
+    network, rows = build_network(project, dataset), dataset.splits.train[:8]
+    plan = plan_run(network.analysis, len(rows), "cpu")
+    batch = (session := Session(network, dataset, plan)).batch(rows)
     optimiser = optimiser_for(network)
     optimiser.rate.fill_(1e-3)
     step = make_step(network, optimiser, plan)
     before = [each.clone() for each in optimiser.parameters]
     assert step(batch).isfinite() and step(batch).isfinite()
     assert not all(map(torch.equal, before, optimiser.parameters))
+    scorer_for(session).evaluate(rows, detailed=False)
+    assert not network.obstacle  # or a run would fall back on the plain step
 
 
 @pytest.fixture

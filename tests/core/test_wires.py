@@ -35,7 +35,7 @@ NEEDS_NO_MATRIX = {
     "rbf",
     "periodic",
 }
-NEEDS_NO_MATRIX |= {"time_embedding", "random_view", "partners"}
+NEEDS_NO_MATRIX |= {"time_embedding", "random_view", "partners", "pixel_shuffle"}
 BY_AXIS = {
     "flatten": lambda x: x.flatten(1),
     "reshape": lambda x: x.reshape(len(x), 2, -1),
@@ -117,9 +117,10 @@ def test_other_layers_work_on_a_sequences_features_and_leave_its_steps_first(key
             continue
         for first in ROUTES[:2]:  # The first input names the axes of any others.
             for other in (ROUTES[:2] if spec.separate_inputs else ROUTES) if count > 1 else ():
-                torch.testing.assert_close(result(layer, values, [first, other]), found)
+                routes = [first] + [other] * (count - 1)
+                torch.testing.assert_close(result(layer, values, routes), found)
         torch.testing.assert_close(result(layer, values, ["turned"] * count), found)
-        if key in ("linear", "layer_norm"):  # These treat each step as a sample.
+        if key in ("linear", "layer_norm", "rms_norm"):  # These treat each step as a sample.
             steps = [result(layer, [each], ["grid"])[0] for each in values[0].unbind(1)]
             expected = [torch.stack(steps, 1)]
         else:

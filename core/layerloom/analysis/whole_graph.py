@@ -92,10 +92,9 @@ def _check_fields(check: GraphCheck) -> None:
     # Drawn losses need not predict what the data offers as a target.
     is_free = reconstructs or not any(each.distribution for each in bindings)
     for each in check.project.data_schema.fields:
-        if each.layout == "edges" and check.project.data_schema.graph_task == "links":
-            continue  # Only a relational convolution needs the types of the links.
         end = "Input reads" if each.role == "input" else "Output predicts"
-        if all(each != b.field for b in bindings) and not (is_free and each.role == "target"):
+        is_needed = not (each.is_optional or (is_free and each.role == "target"))
+        if is_needed and all(each != b.field for b in bindings):
             check.problems.append(Problem(f"No {end} {each.name!r}.", severity="warning"))
 
 

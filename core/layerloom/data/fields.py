@@ -33,6 +33,7 @@ def describe_fields(encoding: Encoding, fields: Fields) -> tuple[DataField, ...]
                     "layout": layout,
                     "vocabulary": len(encoder.token_names()),
                     "padded": encoder.is_padded,
+                    "is_optional": encoder.is_optional,
                     "steps_of": getattr(encoder, "steps_of", ""),
                     "rate": getattr(encoder, "rate", 0),
                     "holds": "neighbourhoods" if f"{name}.sampled" in fields else encoder.holds,

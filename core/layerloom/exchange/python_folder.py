@@ -94,6 +94,8 @@ def _imported_late(network: Network) -> list[Path]:
         files.append(RUNTIME / "fit" / "phases.py")
     if network.project.recipe.keep == "average":
         files.append(RUNTIME / "fit" / "averaging.py")
+    if network.project.recipe.by_length:
+        files.append(RUNTIME / "fit" / "like_lengths.py")
     if can_sample(signature):
         field = signature.sampler["field"] if signature.sampler else signature.inputs[0].field
         kind = network.encoding.fields[field].key.partition(".")[0]

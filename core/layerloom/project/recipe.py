@@ -10,6 +10,12 @@ Precision = Literal["auto", "float32", "mixed"]
 class Recipe(Settings):
     epochs: int = setting(15, "How many times to go through the training samples.")
     batch_size: int | Literal["all"] = setting(64, "How many samples each step learns from.")
+    by_length: bool = setting(
+        False,
+        "Put texts of like length in one batch, and cut off the padding that none of them needs.",
+        label="Batch by length",
+        advanced=True,
+    )
     optimiser: Literal["adamw", "adam", "sgd", "rmsprop", "adagrad"] = setting(
         "adamw", "The rule that turns gradients into changes of the weights."
     )

@@ -28,6 +28,7 @@ class DataField(Frozen):
     vocabulary: NonNegativeInt = 0  # if any, the values are token numbers
     padded: bool = False  # with token 0, after the end of each text
     steps_of: str = ""  # the padded field whose steps it shares, as a word's shape does the word's
+    is_optional: bool = False  # whether a network may well leave it unread
     has_ignored: bool = False  # whether some positions have no class, and hold -1
     label_names: tuple[str, ...] = ()  # of which a sample can have several, each as 0 or 1
     rate: NonNegativeInt = 0  # of a sound, its samples a second

@@ -51,7 +51,7 @@ class Summary:
             f"{format_score(self.metric, self.score)} {metric_label(self.metric)}"
             if self.metric
             else "",
-            format_score("loss", self.loss) * bool(self.metric),
+            format_score("loss", self.loss) if self.metric else "",
             str(self.epochs),
             format_duration(round(self.seconds, 1)),
             self.status,

@@ -74,6 +74,9 @@ class FrozenFront:
             network.analysis.steps,
         )
         self._texts = [each.name for each in dataset.schema.fields if each.padded]
+        padded = (each for each in dataset.schema.fields if each.padded and each.name in names)
+        inputs = {each.steps_of or each.name: names[each.name] for each in padded}
+        self._text_of = {end: inputs.get(steps[end].plan.output.padding or "") for end in ends}
         self._groups = self._grouped(count)
         self._group_of = np.empty(count, np.int64)
         for number, rows in enumerate(self._groups):
@@ -91,7 +94,10 @@ class FrozenFront:
             self._compute(self._groups[group])
             self._known[group] = True
         index, signature = torch.from_numpy(rows).to(self._device), self._network.signature
-        kept = {_KEPT + end: values[index] for end, values in self._values.items()}
+        kept = {}
+        for end, values in self._values.items():
+            text = self._text_of.get(end)  # whose padding the batch may have lost
+            kept[_KEPT + end] = values[index, : batch[text].shape[1]] if text else values[index]
         unread = {each.name for each in signature.inputs} - set(self._names)
         return kept | {name: each for name, each in batch.items() if name not in unread}
 

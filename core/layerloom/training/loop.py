@@ -15,6 +15,7 @@ from layerloom.inspection.prober import Prober
 from layerloom.runs.folder import Run
 from layerloom.runs.history import Scores
 from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.fit.like_lengths import LikeLengths
 from layerloom.runtime.fit.schedules import Schedule
 from layerloom.runtime.fit.splits import batch_sizes, epoch_order
 from layerloom.runtime.model.calling import Batch
@@ -46,6 +47,10 @@ class Trainer:
         self._recipe, self._splits = probed.recipe, session.dataset.splits
         count = len(session.batching.visits(self._splits.train, 0))
         self._sizes = batch_sizes(count, self._recipe.batch_for(count))
+        self._lengths = None
+        if self._recipe.by_length:
+            data = session.network.signature, session.dataset.encoding, session.dataset.fields
+            self._lengths = LikeLengths(*data, self._splits.train)
         self._first_epoch, self._first_step = first_epoch, first_epoch * len(self._sizes)
         self._total_steps = self._recipe.epochs * len(self._sizes) - self._first_step
         self._schedule = Schedule(dict(self._recipe), self._total_steps)
@@ -207,7 +212,9 @@ class Trainer:
     def _batches(self, epoch: int) -> Iterator[Batch]:
         seeds = self._recipe.seed, epoch
         rows = epoch_order(self._session.batching.visits(self._splits.train, *seeds), *seeds)
+        rows = self._lengths.order(rows, self._sizes, *seeds) if self._lengths else rows
         batches = self._ranks.batches(self._session, rows, self._sizes, seeds)
+        batches = self._lengths.trimmed(batches, rows, self._sizes) if self._lengths else batches
         return islice(batches, max(0, self._resumed_step - epoch * len(self._sizes)), None)
 
     def _write_checkpoint(self) -> None:

@@ -18,6 +18,7 @@ from layerloom.training.frozen_layers import FrozenFront, KnownRows
 from layerloom.training.network import Network
 
 Step = Callable[[Batch], Tensor]
+_Shapes = tuple[torch.Size, ...]
 
 _WARM_UP_STEPS = 2
 
@@ -76,18 +77,18 @@ class _Graphed:
     def __init__(self, step: Step) -> None:
         self._step = step
         self._stream = torch.cuda.Stream()
-        self._calls: Counter[int] = Counter()
-        self._graphs: dict[int, tuple[torch.cuda.CUDAGraph, Batch, Tensor]] = {}
+        self._calls: Counter[_Shapes] = Counter()
+        self._graphs: dict[_Shapes, tuple[torch.cuda.CUDAGraph, Batch, Tensor]] = {}
 
     def __call__(self, batch: Batch) -> Tensor:
-        size = _size(batch)
-        if size not in self._graphs:
-            self._calls[size] += 1
+        shapes = _shapes(batch)
+        if shapes not in self._graphs:
+            self._calls[shapes] += 1
             # Libraries set themselves up in the first steps, which capture would not allow.
-            if self._calls[size] <= _WARM_UP_STEPS:
+            if self._calls[shapes] <= _WARM_UP_STEPS:
                 return self._aside(self._step, batch)
             self._aside(self._capture, {name: each.clone() for name, each in batch.items()})
-        graph, inputs, loss = self._graphs[size]
+        graph, inputs, loss = self._graphs[shapes]
         for name, static in inputs.items():
             static.copy_(batch[name])
         graph.replay()
@@ -107,9 +108,9 @@ class _Graphed:
             loss = self._step(inputs)
         finally:
             graph.capture_end()
-        self._graphs[_size(inputs)] = (graph, inputs, loss)
+        self._graphs[_shapes(inputs)] = (graph, inputs, loss)
         return loss
 
 
-def _size(batch: Batch) -> int:
-    return len(next(iter(batch.values())))
+def _shapes(batch: Batch) -> _Shapes:
+    return tuple(each.shape for each in batch.values())

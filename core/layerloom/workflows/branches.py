@@ -44,7 +44,7 @@ def rebind_inputs(project: Project, schema: Schema) -> Project:
         free = [each for each in fields if each.name not in taken.values()]
         new = [each for each in free if not project.data_schema.find(each.name, "input")]
         alike = [each for each in new if old and _form(each) == _form(old)]
-        if name not in taken and (found := alike or free * (not taken)):
+        if name not in taken and (found := alike or ([] if taken else free)):
             taken[name] = found[0].name
         if name not in taken:
             project = without_branch(project, node)

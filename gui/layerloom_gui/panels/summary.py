@@ -64,9 +64,9 @@ class SummaryPanel(QWidget):
             plan = step.plan
             counts = (
                 f"{plan.parameters:,}" if plan.parameters else "",
-                brief(flops(step)) * bool(flops(step)),
+                brief(flops(step)) if flops(step) else "",
             )
-            field = str(fields.get(step.node.id, "all")) * bool(plan.output.spatial)
+            field = str(fields.get(step.node.id, "all")) if plan.output.spatial else ""
             cells = [step.node.name, str(plan.output), *counts, field]
             row = self._rows[step.node.id] = QTreeWidgetItem(self.table, cells)
             row.setData(0, _ID, step.node.id)

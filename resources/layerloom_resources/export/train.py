@@ -67,8 +67,13 @@ def main() -> None:
         average = Average(model)
     count = len(batching.visits(splits.train, 0))
     size = count if recipe["batch_size"] == "all" else recipe["batch_size"]
-    schedule = Schedule(recipe, options.epochs * len(batch_sizes(count, size)))
-    precision = calling.precision_on(device, recipe["precision"])
+    sizes = batch_sizes(count, size)
+    schedule = Schedule(recipe, options.epochs * len(sizes))
+    precision, lengths = calling.precision_on(device, recipe["precision"]), None
+    if recipe["by_length"]:
+        from runtime.fit.like_lengths import LikeLengths
+
+        lengths = LikeLengths(signature, encoding, fields, splits.train)
 
     def batches(rows):
         for part in np.split(rows, np.cumsum(batch_sizes(len(rows), size))[:-1]):
@@ -99,7 +104,9 @@ def main() -> None:
     for epoch in range(options.epochs):
         model.train()
         rows = epoch_order(batching.visits(splits.train, seed, epoch), seed, epoch)
-        for number, batch in enumerate(batches(rows)):
+        rows = lengths.order(rows, sizes, seed, epoch) if lengths else rows
+        in_turn = lengths.trimmed(batches(rows), rows, sizes) if lengths else batches(rows)
+        for number, batch in enumerate(in_turn):
             batch = encoding.augmented(batch, signature, seed, epoch, number)
             optimiser.rate.fill_(schedule.rate(step))
             if signature.phases:

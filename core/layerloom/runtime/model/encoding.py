@@ -30,6 +30,7 @@ class Encoder:
     holds: ClassVar[str] = "numbers"
     layout: ClassVar[str] = "grid"
     is_padded: ClassVar[bool] = False
+    is_optional: ClassVar[bool] = False  # whether a network may well leave it unread
     draws: ClassVar[bool] = False  # whether its answers are pictures
 
     def __init_subclass__(cls, key: str) -> None:

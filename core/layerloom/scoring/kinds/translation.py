@@ -64,7 +64,7 @@ class Translation(Choice[Edited]):
     def summarise(self, result: Tensor, truth: Tensor, keep: bool) -> list[Tensor]:
         result = result.clone()
         result[:, UNKNOWN] = -1  # It is never written, and would otherwise match a rare token.
-        return [truth, result.argmax(1), truth.new_full((len(truth),), keep)]
+        return [truth, result.argmax(1), truth.new_full((len(truth),), int(keep))]
 
     def outcome(self, parts: list[Array]) -> Edited:
         truth, chosen, is_decoded = parts

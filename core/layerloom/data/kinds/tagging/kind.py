@@ -82,7 +82,9 @@ class TaggedSentences(Kind):
         return Draft(source, splits, targets, inputs, outputs, {source: readings}, rules)
 
     def suggest(self, dataset: Dataset) -> Suggestion:
-        recipe = recipe_for(dataset, 850, (4, 30), (8, 32), learning_rate=0.008, weight_decay=0.05)
+        recipe = recipe_for(
+            dataset, 850, (4, 30), (8, 32), learning_rate=0.008, weight_decay=0.05, by_length=True
+        )
         prose = prose_in(dataset, _HEAD, recipe)
         return Suggestion(
             parts=[("embedding", {"features": 64, "spread": 0.1}), *_HEAD],

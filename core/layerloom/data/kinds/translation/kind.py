@@ -22,7 +22,7 @@ from layerloom.runtime.base.errors import UserError, listed
 from layerloom.runtime.kinds.table.table import Table
 
 _MANY = 5000  # pairs
-_TOKENS_LEARNED = 4_400_000  # with their padding, which takes two cores about four minutes
+_TOKENS_LEARNED = 7_000_000  # with their padding, which takes two cores about three minutes
 
 
 class Translations(Kind):
@@ -58,7 +58,9 @@ class Translations(Kind):
         steps = np.mean([each.shape[0] for each in dataset.schema.fields])
         most = max(2, min(40, math.floor(_TOKENS_LEARNED / steps / len(dataset.splits.train))))
         options = {"learning_rate": 0.007, "weight_decay": 0.15, "clip_gradients": 1.0}
-        recipe = recipe_for(dataset, 5000, (min(10, most), most), (16, 64), **options)
+        recipe = recipe_for(
+            dataset, 5000, (min(10, most), most), (16, 64), by_length=True, **options
+        )
         # Every pair counts here, and each token of one measures the loss.
         needs_few = (
             sum(map(len, dataset.splits)) >= _MANY and "validation" not in dataset.given_parts

@@ -67,6 +67,7 @@ class LinkTypesEncoder(Encoder, key="link.types"):
     """For each edge that carries messages, 0 or 1 for each relation."""
 
     holds, layout = "edge types", "edges"
+    is_optional = True  # Only a relational convolution needs them.
 
     count: int
 

@@ -56,7 +56,7 @@ class BondsEncoder(Encoder, key="molecule.bonds"):
 
 @dataclass(frozen=True)
 class FingerprintEncoder(Encoder, key="molecule.fingerprint"):
-    holds = "fingerprint"
+    holds, is_optional = "fingerprint", True
 
     def explained(self, terminal: Terminal) -> str:
         return "log(1 + count) at each place of RDKit's Morgan fingerprint of radius 2"
