@@ -71,25 +71,21 @@ def large(folder, count=1_000_000):
 
 
 def speed(folder, epochs=40):
-    """Training steps alone on one thread, beside the same network in torch_geometric's loop."""
+    """Training steps as a run plans them, beside the same network in torch_geometric's loop."""
     import torch
     import torch_geometric.nn as gnn
     from torch_geometric.data import Data
     from torch_geometric.loader import DataLoader
 
-    from layerloom.data.loading import load_dataset
-    from layerloom.runs.folder import RunPlan
     from layerloom.runtime.fit.splits import batch_sizes, epoch_order
     from layerloom.training.fast.fused import make_optimiser
-    from layerloom.training.network import build_network
-    from layerloom.training.session import Session
     from layerloom.training.steps import make_step
+    from layerloom.workflows.sessions import open_session
     from layerloom.workflows.starting import new_project
 
     project = new_project(None, esol_in(folder)[1])
-    dataset, size = load_dataset(project.data), project.recipe.batch_size
-    network, plan = build_network(project, dataset), RunPlan(device="cpu", threads=1, step="plain")
-    session, rows = Session(network, dataset, plan), dataset.splits.train
+    session, size = open_session(project, "cpu"), project.recipe.batch_size
+    network, plan, rows = session.network, session.plan, session.dataset.splits.train
     optimiser = make_optimiser(network.module.parameters(), dict(project.recipe))
     step = make_step(network, optimiser, plan)
 
@@ -121,11 +117,11 @@ def speed(folder, epochs=40):
     seconds = {ours: [], theirs: []}
     for epoch in range(epochs):
         for side, times in seconds.items():
-            started = time.process_time()
+            started = time.perf_counter()
             side(epoch)
-            times.append(time.process_time() - started)
+            times.append(time.perf_counter() - started)
     own, other = (len(rows) / np.median(each) for each in seconds.values())
-    print(f"Molecules a CPU second: {own:,.0f} against {other:,.0f}, {own / other:.2f} times")
+    print(f"Molecules a second: {own:,.0f} against {other:,.0f}, {own / other:.2f} times")
 
 
 PARTS = {each.__name__: each for each in (esol, bbbp, links, large, speed)}

@@ -21,12 +21,13 @@ class _OfGraphs(Batching):
         self.nodes = next(name for name in fields if f"{name}.edges" in fields)
         self.edges = fields[f"{self.nodes}.edges"]
 
-    def taken(self, samples: Array, **rows: Array | slice) -> dict[str, Array]:
-        """The inputs, given which rows to take of the `nodes` and of the `edges`."""
-        inputs = self.signature.inputs
-        return {
-            each.name: self.fields[each.field][rows.get(each.layout, samples)] for each in inputs
-        }
+    def taken(self, samples: Array, **rows: Array | None) -> dict[str, Array]:
+        """The inputs, given which rows to take of the `nodes` and the `edges`; None is all."""
+        found = {}
+        for each in self.signature.inputs:
+            values, own = self.fields[each.field], rows.get(each.layout, samples)
+            found[each.name] = values if own is None else values.take(own, axis=0)
+        return found
 
     def layout_of(self, field: str) -> str:
         return next((each.layout for each in self.signature.inputs if each.field == field), "")
@@ -49,7 +50,7 @@ class NodeBatching(_OfGraphs):
         self.count = len(fields[self.nodes])
 
     def inputs(self, samples: Array) -> dict[str, Array]:
-        whole = self.taken(samples, nodes=slice(None), edges=slice(None))
+        whole = self.taken(samples, nodes=None, edges=None)
         return whole | {"edges": self.edges, "index": samples}
 
     def rows_of(self, field: str, samples: Array) -> Array:
