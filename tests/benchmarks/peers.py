@@ -139,6 +139,7 @@ class Sliced:
 def lightning(name, path, epochs, device, recipe, epoch_ended):
     import lightning
     from torch.nn.functional import cross_entropy
+    from torch.nn.utils import clip_grad_norm_
 
     model, loaders, optimiser, schedule = torch_parts(name, path, epochs, recipe)
 
@@ -156,6 +157,11 @@ def lightning(name, path, epochs, device, recipe, epoch_ended):
         def on_train_epoch_end(self):
             epoch_ended()
 
+        def on_before_optimizer_step(self, _):
+            # Lightning's own clipping refuses a fused optimiser in mixed precision.
+            if limit := recipe["clip_gradients"]:
+                clip_grad_norm_(model.parameters(), limit)
+
         def configure_optimizers(self):
             return [optimiser], [{"scheduler": schedule, "interval": "step"}]
 
@@ -164,7 +170,6 @@ def lightning(name, path, epochs, device, recipe, epoch_ended):
         devices=1,
         precision="bf16-mixed" if recipe["precision"] == "mixed" else "32-true",
         max_epochs=epochs,
-        gradient_clip_val=recipe["clip_gradients"] or None,
         logger=False,
         enable_checkpointing=False,
         enable_progress_bar=False,
@@ -221,7 +226,8 @@ def keras(name, path, epochs, device, recipe, epoch_ended):
             rate, recipe["weight_decay"], global_clipnorm=recipe["clip_gradients"] or None
         ),
         keras.losses.SparseCategoricalCrossentropy(from_logits=True),
-        steps_per_execution=32,
+        # Within XLA's loop over steps, a convolution is many times slower.
+        steps_per_execution=1 if train[0].ndim == 4 and name != "mlp" else 32,
     )
     history = model.fit(
         *train,
