@@ -34,8 +34,8 @@ def classical_models(probed: ProbedNetwork) -> dict[str, list[Rival]]:
     words = sum(min(each.vocabulary, _MOST_WORDS) for each in signature.inputs)
     count = min(_MOST_ROWS, max(200, _MOST_VALUES // max(widest, words // 2)))
     batch, code_size = session.batch(rows[:count]), code.step.plan.output.size if code else 1
-    # Trees are grown by threads that spin, which is far slower than one if other programs run.
-    with warnings.catch_warnings(), threadpool_limits(1, "openmp"):
+    # Each library's threads spin while they wait, which at these sizes is slower than one thread.
+    with warnings.catch_warnings(), threadpool_limits(1):
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("ignore", "The number of unique classes|Label .* is present in all")
         fitting = Fitting(batch, _features(session, batch), code_size)

@@ -79,11 +79,13 @@ class Fitting(NamedTuple):
 
     def classifier(self, targets: int = 1) -> tuple[str, Any]:
         """The classical model's name, and a new one. With more `targets`, each is smaller."""
-        from sklearn import ensemble, linear_model
+        from sklearn.linear_model import LogisticRegression
 
         if not self.has_fingerprints:
-            return "logistic regression", linear_model.LogisticRegression()
-        return _FOREST, ensemble.RandomForestClassifier(_trees(targets), random_state=0)
+            return "logistic regression", LogisticRegression()
+        from sklearn.ensemble import RandomForestClassifier
+
+        return _FOREST, RandomForestClassifier(_trees(targets), random_state=0)
 
     def regressor(self, targets: int = 1) -> tuple[str, Any]:
         from sklearn import ensemble, linear_model

@@ -21,7 +21,7 @@ from layerloom.training.session import Session
 
 _SAVE_SECONDS = 5.0
 _TRAINING_ROWS_SCORED, _FEWEST_SCORED = 1000, 64
-_SCORING_WORK = 2 * 10**10  # multiply-adds
+_SCORING_WORK, _COSTLY_SAMPLE = 2 * 10**10, 10**6  # multiply-adds
 _MOST_IDLE_VALIDATIONS = 25  # in a run where they decide nothing
 
 
@@ -35,7 +35,10 @@ class Best:
 def _rows_scored(session: Session) -> int:
     """Of the training split. A large network would spend a quarter of its time on them all."""
     work = 1 if session.keeps_front else max(1, session.network.analysis.multiply_adds)
-    return min(_TRAINING_ROWS_SCORED, max(_FEWEST_SCORED, _SCORING_WORK // work))
+    affordable = _SCORING_WORK // work
+    if work >= _COSTLY_SAMPLE:
+        affordable = min(affordable, len(session.dataset.splits.train) // 8)
+    return min(_TRAINING_ROWS_SCORED, max(_FEWEST_SCORED, affordable))
 
 
 class Validator:

@@ -196,5 +196,5 @@ class Table(Source):
 
 
 def _as_words(text: str) -> str:
-    """Sentences that differ only in case or digits are the same tokens. SMILES are not."""
-    return re.sub(r"\d+", "0", text.casefold()) if " " in text else text
+    """Sentences that differ only in case or in long numbers are the same tokens. SMILES are not."""
+    return re.sub(r"\d{4,}", "0", text.casefold()) if " " in text else text
