@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from functools import partial
 from pathlib import Path
 
 import jiwer
@@ -28,7 +29,7 @@ from layerloom.runtime.kinds.sound.augmentation import augment
 from layerloom.runtime.model.signature import Signature, Terminal
 from layerloom.scoring.kinds.transcripts import Transcribed
 from layerloom.training.network import build_network
-from layerloom.workflows.starting import suggested_project
+from layerloom.workflows.starting import new_project, suggested_project
 from layerloom.workflows.suggesting import project_for
 from tests.core.test_export import assert_python_export_works
 from tests.helpers import (
@@ -314,3 +315,22 @@ def test_too_few_steps_for_the_longest_transcript_are_a_problem():
     node = next(each for each in project.graph.nodes if each.type == "spectrogram")
     (problem,) = analyse(edits.set_settings(project, node.id, {"hop": 200})).errors
     assert "each of up to 9 characters" in problem.message
+
+
+def test_a_typed_augmentation_changes_only_itself_even_if_it_is_zero(tmp_path):
+    for n in range(12):
+        write_sound(tmp_path / "ab"[n % 2] / f"{n}.wav", tone(300 + 50 * n))
+    usual = new_project(None, tmp_path).data.augmentation
+    typed = partial(with_typed, typed=["augmentation.gain=0"])
+    assert usual.gain and usual.shift
+    assert new_project(None, tmp_path, adjust=typed).data.augmentation == usual.replace(gain=0)
+
+
+def test_predictions_list_the_sounds_that_cannot_be_read(cli, fit, tmp_path):
+    for n in range(12):
+        write_sound(tmp_path / "set" / "ab"[n % 2] / f"{n}.wav", tone(300 + 50 * n))
+    fit("set", epochs=1)
+    Path("set/a/memo.m4a").write_bytes(b"sound")
+    done = cli("predict", "run", "set", "--out", "out.csv")
+    assert "memo.m4a" in done.out + done.err
+    assert "Convert" in cli("predict", "run", "set/a/memo.m4a", "--out", "o.csv", status=1).err

@@ -20,6 +20,8 @@ from layerloom.workflows.photos import pretrained_or
 from layerloom.workflows.suggesting import project_for
 from layerloom.workflows.templates import load_template, without_notes
 
+Adjust = Callable[[DataSettings], DataSettings]  # applies what the user has typed
+
 _MOST_FIXES = 12
 
 
@@ -28,7 +30,7 @@ def new_project(
     data: Path | None,
     targets: Sequence[str] = (),
     task: Task | None = None,
-    adjust: Callable[[DataSettings], DataSettings] | None = None,
+    adjust: Adjust | None = None,
 ) -> Project:
     project = load_template(template) if template else None
     if data:
@@ -54,7 +56,7 @@ def new_project(
     if adjust:
         _require_columns(settings, dataset)
     if project is None:
-        return _suggested(settings, dataset)
+        return _suggested(settings, dataset, adjust)
     if settings.text.encoder not in ("auto", "none"):
         raise UserError("A template has no pretrained encoder. Leave out one of the two.")
     if (wanted := noun_for(project.data_schema)) != (given := noun_for(dataset.schema)):
@@ -70,25 +72,30 @@ def suggested_project(settings: DataSettings) -> Project:
     return _suggested(*_loaded(with_own_vocabulary(settings), None))
 
 
-def _suggested(settings: DataSettings, dataset: Dataset) -> Project:
+def _suggested(settings: DataSettings, dataset: Dataset, adjust: Adjust | None = None) -> Project:
     title = describe_origin(settings.origin)
     title = Path(title).stem if isinstance(settings.origin, FileOrigin) else title
     if settings.task == "generate" and not dataset.schema.continues_text:
         project = with_data(generator_for(dataset), pinned(settings, dataset), dataset.schema)
         return _repaired(project).replace(title=title)
-    untrained = partial(_from_scratch, settings, dataset)
+    untrained = partial(_from_scratch, settings, dataset, adjust)
     for_texts = partial(encoder_or, untrained, settings, dataset)
     return pretrained_or(for_texts, settings, dataset).replace(title=title)
 
 
-def _from_scratch(settings: DataSettings, dataset: Dataset) -> Project:
+def _from_scratch(settings: DataSettings, dataset: Dataset, adjust: Adjust | None) -> Project:
+    """What was typed overrules what is suggested, even if it equals the default."""
     suggestion = dataset.kind.suggest(dataset)
     if suggestion.validation and settings.split.validation == Split().validation:
         split = settings.split.changed(validation=suggestion.validation)
+        split = adjust(settings.replace(split=split)).split if adjust else split
         settings, dataset = _loaded(settings.replace(split=split), None)
         suggestion = dataset.kind.suggest(dataset)
-    if settings.augmentation == Augmentation():
-        settings = settings.replace(augmentation=suggestion.augmentation)
+    augmented = settings.replace(augmentation=suggestion.augmentation)
+    if adjust:
+        settings = settings.replace(augmentation=adjust(augmented).augmentation)
+    elif settings.augmentation == Augmentation():
+        settings = augmented
     return _repaired(
         with_data(project_for(suggestion, dataset), pinned(settings, dataset), dataset.schema)
     )

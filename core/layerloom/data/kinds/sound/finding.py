@@ -12,14 +12,11 @@ from layerloom.runtime.base.files_read import record
 from layerloom.runtime.base.folders import ending_in
 from layerloom.runtime.files.tables import Located, files_near, no_files, with_path_columns
 from layerloom.runtime.kinds.image.decoding import IMAGE_SUFFIXES
-from layerloom.runtime.kinds.sound.opening import SOUNDS, table_of_clips
+from layerloom.runtime.kinds.sound.opening import CONVERT, OTHER_SOUNDS, SOUNDS, table_of_clips
 from layerloom.runtime.kinds.table.formats.folders import tables_among
 from layerloom.runtime.kinds.table.joining import FileIndex, path_columns
 from layerloom.runtime.kinds.table.paths import FileRules
 from layerloom.runtime.kinds.table.table import Table
-
-OTHER_SOUNDS = (".m4a", ".aac", ".wma", ".amr", ".3gp")
-CONVERT = "Convert them to WAV, FLAC, Ogg or MP3."
 
 
 @dataclass(frozen=True)

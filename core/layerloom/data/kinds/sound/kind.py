@@ -14,7 +14,7 @@ from layerloom.data.files.sheets import described, unused_notes
 from layerloom.data.found import Found
 from layerloom.data.kinds.base import Augment, Draft, Kind, Thumbnail
 from layerloom.data.kinds.sound import preview
-from layerloom.data.kinds.sound.finding import CONVERT, OTHER_SOUNDS, FoundSounds, find_sounds
+from layerloom.data.kinds.sound.finding import FoundSounds, find_sounds
 from layerloom.data.kinds.sound.fitting import fitted_clips
 from layerloom.data.kinds.sound.transcripts import fit_transcripts, transcript_column
 from layerloom.data.kinds.table.choices import chosen_roles
@@ -30,7 +30,7 @@ from layerloom.runtime.base.errors import UserError, counted, listed
 from layerloom.runtime.base.folders import ending_in
 from layerloom.runtime.kinds.sound.clips import Clips
 from layerloom.runtime.kinds.sound.encoders import SoundEncoder, transcripts
-from layerloom.runtime.kinds.sound.opening import open_source
+from layerloom.runtime.kinds.sound.opening import CONVERT, OTHER_SOUNDS, open_source
 from layerloom.runtime.kinds.table.table import Table
 from layerloom.runtime.model.encoding import Encoding, Targets
 from layerloom.runtime.model.signature import Terminal
