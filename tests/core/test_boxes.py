@@ -18,7 +18,16 @@ from layerloom.runtime.kinds.boxes.found import as_found
 from layerloom.scoring.kinds.boxes import Detected
 from layerloom.storage.project_file import load_project, save_project
 from layerloom.training.network import build_network
-from tests.helpers import chain, conv, data_at, read_csv, run_without_layerloom, shared, with_recipe
+from tests.helpers import (
+    chain,
+    conv,
+    data_at,
+    read_csv,
+    run_without_layerloom,
+    shared,
+    with_recipe,
+    write_csv,
+)
 
 CLASSES, HEIGHT, WIDTH = ["red", "green", "unused"], 64, 96
 
@@ -226,3 +235,56 @@ def test_real_boxes_keep_their_own_split():
     dataset = load_dataset(data_at(shared("detection/BCCD")))
     assert list(map(len, dataset.splits)) == [205, 87, 72] and not dataset.questions
     assert dataset.fields["boxes"][..., 4:].sum(axis=(0, 1)).tolist() == [361, 4153, 372]
+
+
+def boxes_by_image(dataset):
+    counts = (len(as_found(rows)) for rows in dataset.fields["boxes"])
+    return dict(zip(dataset.sample_names, counts, strict=True))
+
+
+def test_a_faulty_coco_box_costs_only_its_image_and_ids_may_be_text(tmp_path):
+    of_images = scenes(12)
+    stored = as_coco(of_images)
+    first, *others = stored["annotations"]
+    first["category_id"] = 99
+    for each in others:
+        each["image_id"] = str(each["image_id"])
+    stored["annotations"].append(others[0] | {"image_id": 77})
+    (write_set(tmp_path, "coco", of_images) / "labels/all.json").write_text(json.dumps(stored))
+    dataset = load_dataset(data_at(tmp_path))
+    expected = {f"images/{n:02}.png": len(each) for n, each in enumerate(of_images)}
+    del expected[f"images/{first['image_id']:02}.png"]
+    assert boxes_by_image(dataset) == expected
+    assert "category 99" in (said := " ".join(dataset.notes)) and "image 77" in said
+
+
+@pytest.mark.parametrize(("layout", "suffix"), [("voc", "xml"), ("yolo", "txt")])
+def test_a_second_annotation_of_an_image_is_listed_and_replaces_nothing(tmp_path, layout, suffix):
+    before = boxes_by_image(load_dataset(data_at(write_set(tmp_path, layout, scenes(12)))))
+    (tmp_path / "labels_old").mkdir()
+    (tmp_path / f"labels_old/01.{suffix}").write_text("<annotation/>" if layout == "voc" else "")
+    dataset = load_dataset(data_at(tmp_path))
+    assert boxes_by_image(dataset) == before and before["images/01.png"]
+    assert any("Not used" in each and "labels_old" in each for each in dataset.notes)
+
+
+@pytest.mark.parametrize(
+    ("names", "classes", "told"),
+    [
+        ("[no, 007]", ["no", "007"], "YOLO"),
+        ("{0: red}", ["red", "1"], "no name for '1'"),
+        ("[Red, red]", ["Red", "red"], "separate classes"),
+    ],
+)
+def test_class_names_stand_as_written_and_odd_ones_are_told(tmp_path, names, classes, told):
+    (write_set(tmp_path, "yolo", scenes(12)) / "data.yaml").write_text(f"names: {names}")
+    dataset = load_dataset(data_at(tmp_path))
+    assert dataset.encoding.fields["boxes"].feature_names() == classes
+    assert any(told in each for each in dataset.notes)
+
+
+def test_a_sheet_of_boxes_is_not_silently_a_sheet_of_classes(tmp_path):
+    rows = [[f"{n % 12:02}.png", CLASSES[n % 5 % 2], n, n + 9] for n in range(30)]
+    write_csv(tmp_path / "boxes.csv", [["file", "class", "xmin", "xmax"], *rows])
+    dataset = load_dataset(data_at(write_set(tmp_path, "none", scenes(12))))
+    assert any("seems to hold boxes" in each for each in dataset.notes)

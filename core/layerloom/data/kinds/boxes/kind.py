@@ -34,6 +34,7 @@ from layerloom.runtime.kinds.boxes.found import as_found
 from layerloom.runtime.kinds.boxes.opening import BoxedImages
 from layerloom.runtime.kinds.image.decoding import IMAGE_SUFFIXES
 from layerloom.runtime.kinds.table.paths import FileRules
+from layerloom.runtime.kinds.table.spelling import label_key
 from layerloom.runtime.model.encoding import Encoding
 from layerloom.runtime.model.source import Array, Source
 
@@ -207,6 +208,13 @@ def _notes(source: BoxedImages, boxes: _Boxes, encoder: BoxEncoder, train: Array
         )
     if unused := [name for name in known if name not in counts]:
         notes.append(f"Left out the classes that no box has: {listed(unused)}.")
+    if annotations.declared and (unnamed := [n for n in counts if n not in annotations.declared]):
+        text = f"The list of classes has no name for {listed(unnamed)}. It counts from 0"
+        notes.append(Caution(f"{text}; if the boxes count from 1, every name is wrong."))
+    spellings = Counter(map(label_key, counts))
+    if alike := sorted(name for name in counts if spellings[label_key(name)] > 1):
+        text = f"{listed(alike)} are separate classes. To join them, spell them alike in the files."
+        notes.append(Caution(text))
     if untrained := [name for name in encoder.values if name not in trained]:
         notes.append(Caution(f"No training image has a box of {listed(untrained)}."))
     faulty = (each.partition(": ")[0] for each in annotations.faults.values())

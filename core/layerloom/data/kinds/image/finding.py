@@ -1,5 +1,6 @@
 """Find the images at a path, and the rules that give each its labels, further images or mask."""
 
+import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from layerloom.data.kinds.image.finding_pairs import find_targets
 from layerloom.data.kinds.image.finding_stacks import are_slices, with_slice_columns
 from layerloom.data.kinds.table.choices import NONE, chosen_roles
 from layerloom.project.data_settings import DataSettings
-from layerloom.runtime.base.errors import UserError, listed
+from layerloom.runtime.base.errors import Caution, UserError, listed
 from layerloom.runtime.base.files_read import record
 from layerloom.runtime.base.folders import ending_in
 from layerloom.runtime.files.tables import Located, files_near, no_files
@@ -32,6 +33,7 @@ from layerloom.runtime.model.migration import MASKS_BY_WORDS
 
 _USUAL_FOLDERS = ("images", "img", "photos")
 _MOST_FIGURES = 10
+_BOX_EDGE = re.compile(r"(?i)[xy][ _]?(min|max)|b?box([ _].*)?")
 
 
 @dataclass(frozen=True)
@@ -140,6 +142,7 @@ def _opened(
         rules = replace(rules, joins={join.column: join.places})
         if not old:
             rules, notes = _with_columns(found, table, root, FileIndex(images, name), rules, join)
+        notes += _boxes_in(table)
     source = image_files(found.path, Located(root, images, sheets, rules), found.reader)
     taken = [*source.table.columns, *([SPLIT] if source.table.parts()[0] else [])] if join else []
     rules = with_paths(rules, source.files[""], taken, in_names=not (join or rules.masks))
@@ -148,6 +151,16 @@ def _opened(
     source.add_columns(rules, to_predict=False)
     source.notes += notes
     return FoundImages(source, rules)
+
+
+def _boxes_in(sheet: Table) -> list[str]:
+    if not (edges := [name for name in sheet.columns if _BOX_EDGE.fullmatch(name)]):
+        return []
+    text = (
+        f"{sheet.path.name} seems to hold boxes ({listed(edges, 4)}), but each row is taken as a "
+        "whole image. To detect objects, save the boxes as Pascal VOC, COCO or YOLO."
+    )
+    return [Caution(text)]
 
 
 def _with_columns(

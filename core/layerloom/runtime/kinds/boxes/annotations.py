@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 from ...base.errors import UserError
@@ -60,16 +60,22 @@ class ImageIndex:
         found = self._by_stem.get(_stem(name)) or self._by_stem.get(_stem(f"{name}.x"), [])
         return max(found, key=lambda e: (len(words & set(_words(e))), -len(e)), default="")
 
+    def likeliest_first(self, files: list[str]) -> list[str]:
+        """Where several annotate one image, as old copies do, that with its folders counts."""
+        return sorted(files, key=lambda e: (-len({*_words(e)} & {*_words(self.find(e))}), len(e)))
+
 
 def read_voc(root: Path, names: Sequence[str]) -> Annotations:
     found, images = Annotations(), ImageIndex(names)
-    for name in _each(ending_in(names, [".xml"])):
+    for name in _each(images.likeliest_first(ending_in(names, [".xml"]))):
         with _noting(found, name, images.find(name)):
             tree = ElementTree.fromstring(read_bytes(root / name))
             if tree.tag != "annotation":
                 continue
             if not (image := images.find(name) or images.find(tree.findtext("filename", ""), name)):
                 found.strays.append(name)
+                continue
+            if image in found.boxes:
                 continue
             stated = (
                 float(tree.findtext(f"size/{e}", "").strip() or 0) for e in ("width", "height")
@@ -98,27 +104,25 @@ def read_coco(root: Path, names: Sequence[str]) -> Annotations:
             continue
         with _noting(found, name):
             stored, of_image = json.loads(content), defaultdict(list)
-            classes = {each["id"]: str(each["name"]) for each in stored["categories"]}
+            classes = {str(each["id"]): str(each["name"]) for each in stored["categories"]}
             if any("keypoints" in each for each in stored["categories"]) and found.files:
                 continue  # COCO's own key points repeat the boxes of people.
             for each in stored["annotations"]:
-                of_image[each["image_id"]].append(each)
+                of_image[str(each["image_id"])].append(each)
             for entry in stored["images"]:
                 if not (image := images.find(entry["file_name"], name)):
                     found.strays.append(entry["file_name"])
                     continue
-                size = _size(root / image, entry.get("width"), entry.get("height"))
-                boxes = []
-                for each in of_image[entry["id"]]:
-                    x, y, width, height = map(float, each["bbox"])
-                    if each.get("iscrowd"):
-                        found.crowds.append(image)
-                    else:
-                        edges = [x, y, x + width, y + height]
-                        boxes.append(_box(classes[each["category_id"]], edges, size))
-                found.boxes[image] = boxes
+                with _noting(found, name, image):
+                    size = _size(root / image, entry.get("width"), entry.get("height"))
+                    own = of_image[str(entry["id"])]
+                    single = [each for each in own if not each.get("iscrowd")]
+                    found.boxes[image] = [_coco_box(each, classes, size) for each in single]
+                    found.crowds += [image] * (len(own) - len(single))
                 if (part := part_in(re.sub(r"\d", "", name))) >= 0:
                     found.parts[image] = part
+            ids = {str(entry.get("id")) for entry in stored["images"]}
+            found.strays += [f"{name}: image {each}" for each in of_image if each not in ids]
             found.declared += classes.values()
             found.files.append(name)
     return found
@@ -127,8 +131,9 @@ def read_coco(root: Path, names: Sequence[str]) -> Annotations:
 def read_yolo(root: Path, names: Sequence[str]) -> Annotations:
     found, images = Annotations(), ImageIndex(names)
     classes = _yolo_classes(root, names, found)
-    for name in _each(ending_in(names, [".txt"])):
-        if name not in found.files and (image := images.find(name)):
+    lists = set(found.files)
+    for name in _each(images.likeliest_first(ending_in(names, [".txt"]))):
+        if name not in lists and (image := images.find(name)) and image not in found.boxes:
             with _noting(found, name, image):
                 lines = _text(root / name).splitlines()
                 found.boxes[image] = [_yolo_box(e.split(), classes) for e in lines if e.strip()]
@@ -166,6 +171,13 @@ def listed_parts(root: Path, names: Sequence[str]) -> tuple[dict[str, int], list
     return parts, [*trainval, *lists] if parts else []
 
 
+def _coco_box(stored: dict[str, Any], classes: dict[str, str], size: tuple[float, float]) -> Box:
+    if (number := str(stored["category_id"])) not in classes:
+        raise ValueError(f"image {stored['image_id']} has a box of the unlisted category {number}")
+    x, y, width, height = map(float, stored["bbox"])
+    return _box(classes[number], [x, y, x + width, y + height], size)
+
+
 def _yolo_classes(root: Path, names: Sequence[str], found: Annotations) -> dict[int, str]:
     classes: dict[int, str] = {}
     for name in names:
@@ -173,12 +185,15 @@ def _yolo_classes(root: Path, names: Sequence[str], found: Annotations) -> dict[
             import yaml
 
             try:
-                stored = yaml.safe_load(_text(root / name))
+                # It builds only text, so that the classes no and 007 keep their names.
+                stored = yaml.load(_text(root / name), yaml.BaseLoader)
             except yaml.YAMLError as error:
                 raise UserError(f"{root / name} is not valid YAML: {error}") from error
             listed = stored.get("names") if isinstance(stored, dict) else None
-            pairs = listed.items() if isinstance(listed, dict) else enumerate(listed or ())
-            classes = {int(number): str(each) for number, each in pairs}
+            if isinstance(listed, list):
+                classes = dict(enumerate(map(str, listed)))
+            elif isinstance(listed, dict):
+                classes = {int(n): str(each) for n, each in listed.items() if n.isdecimal()}
             found.files += [name] if classes else []
         elif name.rpartition("/")[2].lower() in _CLASS_LISTS:
             lines = filter(None, map(str.strip, _text(root / name).splitlines()))
