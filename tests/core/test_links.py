@@ -13,6 +13,7 @@ from layerloom.data.loading import load_dataset
 from layerloom.project import edits
 from layerloom.project.data_settings import GeneratedOrigin
 from layerloom.project.graph import Wire
+from layerloom.project.typed_settings import with_typed
 from layerloom.runs.folder import RunPlan
 from layerloom.runtime.model.batching import batching_for
 from layerloom.scoring.target import Rival
@@ -189,3 +190,14 @@ def test_a_random_graphs_links_score_at_chance(fit, tmp_path):
 def test_real_triples():
     dataset = load_dataset(data_at(shared("knowledge_graphs/umls")))
     assert list(map(len, dataset.splits)) == [2 * 5216, 2 * 652, 2 * 661]
+
+
+def test_a_directed_link_is_held_out_with_its_reverse(tmp_path):
+    pairs = np.random.default_rng(0).integers(0, 40, (200, 2)).tolist()
+    rows = [[f"n{a}", f"n{b}"] for pair in pairs for a, b in (pair, pair[::-1])]
+    path = write_csv(tmp_path / "edges.csv", [["source", "target"], *rows])
+    dataset = load_dataset(with_typed(data_at(path), ["graph.directed=yes"]))
+    for part, share in zip(dataset.splits, (0.7, 0.15, 0.15), strict=True):
+        links = named_links(dataset, part)
+        assert links == {each[::-1] for each in links}
+        assert len(part) / sum(map(len, dataset.splits)) == pytest.approx(share, abs=0.02)

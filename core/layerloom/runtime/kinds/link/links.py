@@ -103,8 +103,12 @@ class Links(Asking):
         """`names` are those of the nodes and of the relations."""
         notes, self.edge_table = edges.notes, edges
         links, given = _distinct(numbered(edges, rules, *names), edges, bool(names[1]), notes)
-        parts = _held_out(given, shares["validation"], shares["test"], shares["seed"])
-        own = given == TRAIN
+        own, rows = given == TRAIN, np.arange(len(links))
+        firsts = rows.copy()
+        if not rules.relation:
+            firsts[own] = rows[own][_first_of_pair(links[own])]
+        drawn = np.where(firsts == rows, given, -1)
+        parts = _held_out(drawn, shares["validation"], shares["test"], shares["seed"])[firsts]
         graph = KnownGraph(*names, links[own], parts[own] == TRAIN, features)
         super().__init__(edges.path, graph, graph.both_ways(links))
         self.notes, self.parts = notes, np.tile(parts, 2)
@@ -155,6 +159,14 @@ def _distinct(
     if np.count_nonzero(parts[rows[firsts]] == TRAIN) < 3:
         raise UserError(f"{edges.path} has too few links to learn from.")
     return links, parts[rows[firsts]]
+
+
+def _first_of_pair(links: Array) -> Array:
+    """A link that is held out would be given away by its reverse, so the two share a part."""
+    ends = np.sort(links[:, ::2], axis=1)
+    keys = ends[:, 0] << 32 | ends[:, 1]
+    _, firsts, pairs = np.unique(keys, return_index=True, return_inverse=True)
+    return np.asarray(firsts[pairs])
 
 
 def _held_out(given: Array, validation: float, test: float, seed: int) -> Array:
