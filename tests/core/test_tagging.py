@@ -11,6 +11,7 @@ import pytest
 from layerloom.data.loading import load_dataset
 from layerloom.figures.pages import to_html
 from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.kinds.tagging.conll import read_conll
 from layerloom.scoring.kinds.tags import Scheme, Tagged
 from tests.helpers import data_at, read_csv
 
@@ -153,3 +154,11 @@ def test_entities_are_spans_of_the_text_which_stays_text():
     assert str(passage) == "\n".join(["<b> [Ann Lee: who] [Rome: <i>]"] * 2)
     page = to_html(passage)
     assert page.count("<mark") == 4 and "<b>" not in page and "<i>" not in page
+
+
+def test_sentences_to_tag_may_hold_a_tab_but_not_be_a_table(tmp_path):
+    (path := tmp_path / "new.txt").write_text("we met\tAda\nin Rome now\ngood day\n", "utf-8")
+    assert read_conll(path, "", to_predict=True).column(0)[0] == ["we", "met", "Ada"]
+    (path := tmp_path / "new.csv").write_text("id,text\n1,we met Ada\n", "utf-8")
+    with pytest.raises(UserError, match="is a table"):
+        read_conll(path, "", to_predict=True)

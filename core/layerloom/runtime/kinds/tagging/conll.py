@@ -49,7 +49,8 @@ def read_conll(path: Path, encoding: str, *, to_predict: bool) -> Conll:
     lines = [each.strip() for each in read_text(path, "text", encoding).split("\n")]
     if not any(lines):
         raise UserError(f"{path} is empty.")
-    separator = "\t" if any("\t" in each for each in lines) else None
+    has_tab = ["\t" in each for each in lines if each and not each.startswith(("#", "-DOCSTART-"))]
+    separator = "\t" if 2 * sum(has_tab) > len(has_tab) else None
     rows = {
         number: [each.strip() for each in line.split(separator)]
         for number, line in enumerate(lines, 1)
@@ -58,6 +59,11 @@ def read_conll(path: Path, encoding: str, *, to_predict: bool) -> Conll:
     widths = Counter(map(len, rows.values()))
     has_sentences = "" in lines[: max(rows, default=0)] and len(widths) == 1
     is_conll = separator or path.suffix.lower() in SUFFIXES or has_sentences or set(widths) == {1}
+    if path.suffix.lower() == ".csv" and not separator and "," in lines[0][1:]:
+        raise UserError(
+            f"{path} is a table. Tagging reads CoNLL files, with a word and its tag on each line, "
+            "and also predicts a .txt file with a sentence on each line."
+        )
     if to_predict and not is_conll:
         return Conll(path, [[[word] for word in _WORD.findall(line)] for line in lines if line])
     if not rows:
