@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 from layerloom.data.loading import load_dataset
 from layerloom.project.data_settings import ColumnOptions, SeriesOptions, TextOptions
+from layerloom.storage.project_file import load_project
 from tests.helpers import answered, data_at, loaded, read_csv, said, shared, write_csv
 
 COUNT = 120
@@ -152,10 +153,13 @@ def test_copies_under_a_new_date_or_number_stay_together(tmp_path, stamp):
     assert not loaded(tmp_path, [["entered", "a", "b", "y"], *rows]).encoding.targets.copies
 
 
-def test_sentences_that_differ_only_in_case_or_digits_are_copies(tmp_path):
+def test_sentences_that_differ_only_in_case_or_long_numbers_are_copies(tmp_path):
     words = np.random.default_rng(0).choice(list("abcdefgh"), (COUNT, 9))
     texts = [" ".join(each) for each in words]
-    rows = [[f"{(str.upper if n % 2 else str)(texts[n // 3])} {n}", n // 3 % 2] for n in range(360)]
+    rows = [
+        [f"{(str.upper if n % 2 else str)(texts[n // 3])} {1000 + n}", n // 3 % 2]
+        for n in range(360)
+    ]
     splits = loaded(tmp_path, [["text", "y"], *rows]).splits
     assert not set(splits.train // 3) & set(splits.test // 3)
 
@@ -378,3 +382,45 @@ def test_one_text_to_a_line_may_hold_tabs_and_a_text_needs_no_label(fit, predict
     assert len(predicted("new.txt")) == 4
     write_csv("new.csv", [["text", "mood"], rows[0], ["Average", ""], ["Note: no label here", ""]])
     assert len(predicted("new.csv")) == len(read_csv("new.csv")) == 3
+
+
+def test_numbers_beside_names_are_no_series_unless_the_user_says(cli):
+    rows = [[f"town{n}x", x] for n, (x, *_) in enumerate(NOISE)]
+    write_csv("t.csv", [["town", "rain"], *rows])
+    assert "task forecast" in cli("new", "p.layerloom", "--data", "t.csv", status=1).err
+    assert "'past'" in cli("new", "p.layerloom", "--data", "t.csv", "--task", "forecast").out
+    assert "tokens" in cli("new", "q.layerloom", "--data", "t.csv", "--role", "town=text").out
+    write_csv("t.csv", [["period", "rain"], *rows])
+    assert "'past'" in cli("new", "r.layerloom", "--data", "t.csv").out
+
+
+def test_a_file_with_other_columns_is_told_by_its_own_names(cli, fit, plants_csv):
+    fit(plants_csv, epochs=1)
+    write_csv("other.csv", [["x", "y"], [1, 2]])
+    assert "'x', 'y'" in cli("predict", "run", "other.csv", "--out", "out.csv", status=1).err
+
+
+def test_several_words_for_yes_are_asked_about(tmp_path):
+    dataset = read(tmp_path, ["Y", "yes", "1", "N", "no", "0"], targets=("v",))
+    (question,) = dataset.questions
+    assert "mean the same" in question and len(dataset.schema.fields[1].classes) == 6
+    assert not reread(tmp_path, question, "differ").questions
+    for labels in (["yes", "no"], ["N", "S", "T", "Y", "0"], ["0", "1", "2"]):
+        assert not read(tmp_path, labels, targets=("v",)).questions
+
+
+def test_a_header_that_nothing_proves_is_listed_and_one_click_undoes_it(tmp_path):
+    rows = [[f"say {n} now", f"sag {n} nun"] for n in range(40)]
+    dataset = loaded(tmp_path, rows)
+    (note,) = (each for each in dataset.notes if "columns' names" in each)
+    whole = load_dataset(answered(data_at(tmp_path / "t.csv"), note, "data"))
+    assert sum(map(len, whole.splits)) == 40 and "'say 0 now'" in note
+
+
+@pytest.mark.parametrize(
+    ("typed", "share"), [("split.seed=1", 0.05), ("split.validation=0.15", 0.15)]
+)
+def test_a_typed_share_overrules_a_suggested_one(cli, typed, share):
+    write_csv("t.csv", [["a", "b"], *([f"x{n}", f"y{n}"] for n in range(7500))])
+    cli("new", "p.layerloom", "--data", "t.csv", "--task", "translate", "--set", typed)
+    assert load_project(Path("p.layerloom")).data.split.validation == share

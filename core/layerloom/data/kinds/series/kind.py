@@ -11,6 +11,7 @@ from layerloom.data.kinds.series.seasons import find_seasons, window_for
 from layerloom.data.kinds.series.time_columns import clock_and_series, is_named_as_time
 from layerloom.data.kinds.table.chart import line_of
 from layerloom.data.kinds.table.fitting import fit_features
+from layerloom.data.kinds.table.numbers import holds_numbers
 from layerloom.data.kinds.table.targets import find_column, with_targets
 from layerloom.data.splitting import split, targets_of
 from layerloom.data.suggestions import Suggestion, recipe_for
@@ -34,11 +35,13 @@ class Forecasts(Kind):
     name, rank, task, is_in_order = "series", 40, "forecast", True
 
     def recognises(self, found: Found) -> bool:
-        """With nothing to predict it from, a column of numbers is a series."""
+        """With nothing to predict it from, a column of numbers is a series, unless it has names."""
         if found.settings.task != "auto" or found.table.recording_column:
             return found.settings.task == "forecast"
         used = sorted(each.role for each in found.columns if each.is_input or each.is_prose)
-        return used in (["number"], ["date", "number"])
+        if used == ["number"]:
+            return not any(_names_rows(found.table, each) for each in found.columns)
+        return used == ["date", "number"]
 
     def read(self, found: Found) -> Draft:
         return _read(found.table, found.columns, found.settings.replace(task="forecast"))
@@ -79,6 +82,13 @@ class Forecasts(Kind):
 
 
 KIND = Forecasts()
+
+
+def _names_rows(table: Table, column: ColumnReading) -> bool:
+    """As towns or people do, whose order need not be one in time."""
+    name = column.name
+    is_text = len(table.labels(name).values) > 1 and not holds_numbers(table, name)
+    return is_text and not (is_named_as_time(name) or name in (*table.added, table.parts()[0]))
 
 
 def _read(table: Table, columns: list[ColumnReading], settings: DataSettings) -> Draft:

@@ -61,6 +61,16 @@ def matches(cells: list[str], wanted: set[str]) -> int:
     return len(found) if found == wanted else sum(not fitting_marks(name) for name in found)
 
 
+def may_be_data(names: list[str], body: list[list[str]]) -> bool:
+    """Above texts that do not recur, as in pairs of sentences, nothing proves a header."""
+    columns = [below for _, below in _columns(names, body)]
+    return len(columns) > 1 and not any(is_numeric(each) or _recur(each) for each in columns)
+
+
+def _recur(cells: list[str]) -> bool:
+    return len(set(cells)) <= len(cells) / 4
+
+
 def is_numeric(cells: list[str]) -> bool:
     return sum(bool(fitting_marks(cell)) for cell in cells[:30]) > 0.8 * len(cells[:30])
 
@@ -219,7 +229,7 @@ def _is_header(first: list[str], body: list[list[str]]) -> bool:
             return True
     columns = _columns(first, body)
     text = [(cell, below) for cell, below in columns if not is_numeric(below)]
-    recurs = [cell in below for cell, below in text if len(set(below)) <= len(below) / 4]
+    recurs = [cell in below for cell, below in text if _recur(below)]
     return not any(recurs) if recurs else bool(text) and len(text) == len(columns)
 
 

@@ -21,6 +21,7 @@ from layerloom.runtime.model.source import Array, Labels
 
 USUAL_CATEGORIES = 50  # More are embedded.
 _FEW, _MOST_IN_CELLS = 10, 500
+_YES, _NO = ("y", "yes", "t", "true", "1"), ("n", "no", "f", "false", "0")
 _SECTION = re.compile(r"[1-9]\d*\.[1-9]\d?")
 _ONE_OR_TWO_TICKS = re.compile(r"[1-9](,[1-9])?")
 
@@ -144,6 +145,21 @@ def settle_spellings(table: Table, name: str, chosen: Collection[str]) -> list[s
     merged = "; ".join(" = ".join(map(repr, each)) for each in groups[:5])
     more = f"; and {len(groups) - 5:,} more" if groups[5:] else ""
     return [Guess(f"In {name!r}, these spellings are one label ({cells}): {merged}{more}.", keep)]
+
+
+def ask_if_synonyms(table: Table, name: str, chosen: Collection[str]) -> list[str]:
+    """Y, yes and 1 are no spellings of one word, so nothing merges them."""
+    labels = table.labels(name).values
+    if len(labels) > len(_YES + _NO) or ("merges" in chosen and not table.syntax(name).merges):
+        return []
+    yes, no = ([e for e in labels if label_key(e).casefold() in words] for words in (_YES, _NO))
+    if not (yes and no and (yes[1:] or no[1:])) or len(yes + no) < len(labels):
+        return []
+    text = (
+        f"In {name!r}, do {listed(max(yes, no, key=len))} mean the same? For now they differ. If "
+        "they do, spell them alike in the file."
+    )
+    return [Question(text, answer("They differ", f"columns.{name}.spellings=distinct"))]
 
 
 def distinct_labels(table: Table, name: str, rows: Array | slice, least: int = 1) -> list[str]:

@@ -3,9 +3,15 @@
 from pathlib import Path
 
 from layerloom.data.advice.notes import Guess, answer
-from layerloom.data.kinds.table.headers import find_header, header_at, is_numeric, matches
+from layerloom.data.kinds.table.headers import (
+    find_header,
+    header_at,
+    is_numeric,
+    matches,
+    may_be_data,
+)
 from layerloom.project.data_settings import FileOptions
-from layerloom.runtime.base.errors import Caution, UserError, counted
+from layerloom.runtime.base.errors import Caution, UserError, counted, listed
 from layerloom.runtime.kinds.table.delimited import (
     DELIMITERS,
     HEAD_CHARACTERS,
@@ -56,10 +62,12 @@ def _layout(
     if header.names is None and present is None:
         undo = answer("It names the columns", "file.header=yes")
         notes.append(Guess("The first row looks like data, so the columns are numbered.", undo))
+    sample = [row.cells for row in rows[header.body :]]
+    if header.names and not (present or is_placed) and may_be_data(header.names, sample):
+        told = f"The first row is taken as the columns' names: {listed(header.names, 3)}."
+        notes.append(Guess(told, answer("It is data", "file.header=no")))
     body = rows[header.body - 1].end if header.names else rows[header.body].start
-    return Layout(
-        delimiter, header.names, body, [row.cells for row in rows[header.body :]], quotes, notes
-    )
+    return Layout(delimiter, header.names, body, sample, quotes, notes)
 
 
 def _fitness(rows: list[Row], wanted: set[str]) -> tuple[int, float, bool]:

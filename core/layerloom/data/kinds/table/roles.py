@@ -97,6 +97,7 @@ def settled(table: Table, reading: ColumnReading, settings: DataSettings) -> Col
         notes += labels.settle_missing_words(table, name, has_missing)
         notes += labels.settle_separator(table, name, is_chosen) if role == "labels" else []
         notes += labels.settle_spellings(table, name, chosen)
+        notes += labels.ask_if_synonyms(table, name, chosen)
     elif role == "category" and labels.has_spellings(table, name):  # train/cat and test/Cat
         table.restate(name, merges=chosen.get("merges", True))
         notes += labels.settle_spellings(table, name, chosen)

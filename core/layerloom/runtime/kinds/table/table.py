@@ -66,8 +66,11 @@ class Table(Source):
 
     def require(self, columns: Sequence[str]) -> None:
         if absent := [name for name in columns if not self.has(name)]:
-            there = listed(self.columns)
-            raise UserError(f"{self.path} has no column {listed(absent)}. Its columns are {there}.")
+            there = f"Its columns are {listed(self.columns)}"
+            if self.columns[0] == "column 1":  # A header with none of the stored names is a row.
+                first = (self.cells(name).texts_in(np.arange(1))[0] for name in self.columns)
+                there = f"{there}, and its first row is {listed(list(first))}"
+            raise UserError(f"{self.path} has no column {listed(absent)}. {there}.")
 
     def find(self, column: str) -> str:
         """The table's own spelling of a column's name."""
