@@ -288,3 +288,20 @@ def test_a_sheet_of_boxes_is_not_silently_a_sheet_of_classes(tmp_path):
     write_csv(tmp_path / "boxes.csv", [["file", "class", "xmin", "xmax"], *rows])
     dataset = load_dataset(data_at(write_set(tmp_path, "none", scenes(12))))
     assert any("seems to hold boxes" in each for each in dataset.notes)
+
+
+@pytest.mark.parametrize(
+    ("box", "size", "told"),
+    [
+        ([60, 30, 90, 60], {}, "far beyond"),
+        ([0.5, 0.3, 0.2, 0.2], {}, "smaller than a pixel"),
+        ([5, 5, 20, 20], {"width": HEIGHT, "height": WIDTH}, "turned"),
+        ([5, 5, 20, 20], {"width": 2 * WIDTH, "height": 2 * HEIGHT}, ""),
+    ],
+)
+def test_boxes_in_another_convention_are_told(tmp_path, box, size, told):
+    stored = as_coco([[[0, *box]]] * 12)
+    stored["images"] = [each | size for each in stored["images"]]
+    (write_set(tmp_path, "coco", scenes(12)) / "labels/all.json").write_text(json.dumps(stored))
+    notes = [each for each in load_dataset(data_at(tmp_path)).notes if "Check the boxes" in each]
+    assert [told in each for each in notes] == ([True] if told else [])

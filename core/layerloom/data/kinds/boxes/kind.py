@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -32,7 +33,7 @@ from layerloom.runtime.kinds.boxes.drawing import with_boxes
 from layerloom.runtime.kinds.boxes.encoders import BoxEncoder
 from layerloom.runtime.kinds.boxes.found import as_found
 from layerloom.runtime.kinds.boxes.opening import BoxedImages
-from layerloom.runtime.kinds.image.decoding import IMAGE_SUFFIXES
+from layerloom.runtime.kinds.image.decoding import DAMAGE, IMAGE_SUFFIXES, stored_form
 from layerloom.runtime.kinds.table.paths import FileRules
 from layerloom.runtime.kinds.table.spelling import label_key
 from layerloom.runtime.model.encoding import Encoding
@@ -42,7 +43,7 @@ _UNIT = 32  # pixels, which the detector's sides are multiples of
 _SHORTEST, _LONGEST = 192, 640  # of the longer side
 _SMALL_BOX = 16  # pixels a side that the boxes of the smallest class should keep
 _PIXELS_SEEN = 500_000_000  # in training, which take two processor cores a few minutes
-_MOST_CLASSES = 1000
+_MOST_CLASSES, _MOST_MEASURED = 1000, 5000
 _THUMBNAILS, _HEIGHT = 24, 176  # on the screen, so that the boxes can be checked
 
 
@@ -219,4 +220,30 @@ def _notes(source: BoxedImages, boxes: _Boxes, encoder: BoxEncoder, train: Array
         notes.append(Caution(f"No training image has a box of {listed(untrained)}."))
     faulty = (each.partition(": ")[0] for each in annotations.faults.values())
     used = [*images, *annotations.files, *annotations.strays, *source.lists, *faulty]
-    return notes + unused_notes(boxes.names, used)
+    return notes + _misplaced(source) + unused_notes(boxes.names, used)
+
+
+def _misplaced(source: BoxedImages) -> list[str]:
+    """Signs that the boxes were saved by another convention than their format's."""
+    annotations, tiny, turned = source.annotations, [], []
+    sizes = {name: each for name, each in annotations.sizes.items() if annotations.boxes.get(name)}
+    for name, (width, height) in sizes.items():
+        sides = (
+            max((b.right - b.left) * width, (b.bottom - b.top) * height)
+            for b in annotations.boxes[name]
+        )
+        tiny += [name] if 0 < max(sides) < 1 else []
+    for name, (width, height) in list(sizes.items())[:: 1 + len(sizes) // _MOST_MEASURED]:
+        with suppress(*DAMAGE):
+            form = stored_form(source.root / name)
+            turned += [name] if (width - height) * (form.width - form.height) < 0 else []
+    beyond = list(dict.fromkeys(annotations.overhanging))
+    return [
+        Caution(f"In {listed(names, 3)}, {what}. Check the boxes on the Data page.")
+        for names, what in (
+            (beyond, "boxes reach far beyond the image, and are cut at its edge"),
+            (tiny, "the boxes are smaller than a pixel, as if they were saved as shares"),
+            (turned, "the annotation swaps width and height, as if the image was turned since"),
+        )
+        if names
+    ]

@@ -20,6 +20,7 @@ from ..table.paths import part_in
 
 _CLASS_LISTS = ("classes.txt", "obj.names", "classes.names", "_darknet.labels", "labels.txt")
 _LEEWAY = 0.5  # by which a YOLO box may leave its image
+_OVERHANG = 0.1  # of the image's side. More is no slip of the hand.
 
 
 class Box(NamedTuple):
@@ -45,6 +46,15 @@ class Annotations:
     faults: dict[str, str] = field(default_factory=dict)  # why a file could not be used
     crowds: list[str] = field(default_factory=list)  # an image for each region of many objects
     strays: list[str] = field(default_factory=list)  # annotated images that are not there
+    overhanging: list[str] = field(default_factory=list)  # an image for each box far beyond it
+    sizes: dict[str, tuple[float, float]] = field(default_factory=dict)  # that boxes were drawn at
+
+    def add(self, image: str, boxes: list[Box]) -> None:
+        """They are cut at the image's edges."""
+        self.overhanging += [
+            image for box in boxes if min(box[1:]) < -_OVERHANG or max(box[1:]) > 1 + _OVERHANG
+        ]
+        self.boxes[image] = [Box(b.name, *(min(max(e, 0), 1) for e in b[1:])) for b in boxes]
 
 
 class ImageIndex:
@@ -80,8 +90,8 @@ def read_voc(root: Path, names: Sequence[str]) -> Annotations:
             stated = (
                 float(tree.findtext(f"size/{e}", "").strip() or 0) for e in ("width", "height")
             )
-            size = _size(root / image, *stated)
-            found.boxes[image] = [
+            size = found.sizes[image] = _size(root / image, *stated)
+            boxes = [
                 _box(
                     each.findtext("name", ""),
                     [
@@ -92,6 +102,7 @@ def read_voc(root: Path, names: Sequence[str]) -> Annotations:
                 )
                 for each in tree.findall("object")
             ]
+            found.add(image, boxes)
             found.files.append(name)
     return found
 
@@ -115,9 +126,9 @@ def read_coco(root: Path, names: Sequence[str]) -> Annotations:
                     continue
                 with _noting(found, name, image):
                     size = _size(root / image, entry.get("width"), entry.get("height"))
-                    own = of_image[str(entry["id"])]
+                    own, found.sizes[image] = of_image[str(entry["id"])], size
                     single = [each for each in own if not each.get("iscrowd")]
-                    found.boxes[image] = [_coco_box(each, classes, size) for each in single]
+                    found.add(image, [_coco_box(each, classes, size) for each in single])
                     found.crowds += [image] * (len(own) - len(single))
                 if (part := part_in(re.sub(r"\d", "", name))) >= 0:
                     found.parts[image] = part
@@ -136,7 +147,7 @@ def read_yolo(root: Path, names: Sequence[str]) -> Annotations:
         if name not in lists and (image := images.find(name)) and image not in found.boxes:
             with _noting(found, name, image):
                 lines = _text(root / name).splitlines()
-                found.boxes[image] = [_yolo_box(e.split(), classes) for e in lines if e.strip()]
+                found.add(image, [_yolo_box(e.split(), classes) for e in lines if e.strip()])
                 found.files.append(name)
     # An image without objects needs no file, but a folder without any file is not annotated.
     folders = {name.rpartition("/")[0] for name in found.boxes}
@@ -221,7 +232,7 @@ def _yolo_box(words: list[str], classes: dict[int, str]) -> Box:
 def _box(name: str, edges: list[float], size: tuple[float, float]) -> Box:
     if not name.strip() or not all(map(math.isfinite, edges)):
         raise ValueError("a box lacks its class or an edge")
-    shares = [min(max(each / side, 0), 1) for each, side in zip(edges, size * 2, strict=True)]
+    shares = [each / side for each, side in zip(edges, size * 2, strict=True)]
     (left, right), (top, bottom) = sorted(shares[::2]), sorted(shares[1::2])
     return Box(name.strip(), left, top, right, bottom)
 
