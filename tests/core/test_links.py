@@ -22,7 +22,7 @@ from layerloom.training.network import build_network
 from layerloom.training.scorer import Scorer
 from layerloom.training.session import Session
 from layerloom.workflows.starting import new_project
-from tests.helpers import add, data_at, read_csv, run_without_layerloom, shared, write_csv
+from tests.helpers import add, answered, data_at, read_csv, run_without_layerloom, shared, write_csv
 
 HEADER, *TRIPLES = (
     [name.replace(" ", "_") for name in row] for row in families(100, np.random.default_rng(0))
@@ -201,3 +201,12 @@ def test_a_directed_link_is_held_out_with_its_reverse(tmp_path):
         links = named_links(dataset, part)
         assert links == {each[::-1] for each in links}
         assert len(part) / sum(map(len, dataset.splits)) == pytest.approx(share, abs=0.02)
+
+
+def test_pairs_that_are_marked_as_no_link_are_asked_about(tmp_path):
+    pairs = np.random.default_rng(0).integers(0, 40, (200, 2)).tolist()
+    rows = [[f"n{a}", f"n{b}", n % 2] for n, (a, b) in enumerate(pairs)]
+    settings = data_at(write_csv(tmp_path / "pairs.csv", [["source", "target", "label"], *rows]))
+    (question,) = load_dataset(settings).questions
+    again = load_dataset(answered(settings, question, "Every row"))
+    assert again.kind.name == "link" and not again.questions

@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from layerloom.data.advice.notes import Guess, answer
+from layerloom.data.advice.notes import Guess, Question, answer
 from layerloom.data.dataset import ColumnReading, Dataset
 from layerloom.data.found import Found
 from layerloom.data.kinds.base import Draft, Kind
 from layerloom.data.kinds.graph.finding import FoundGraph, find_graph, stored_columns
 from layerloom.data.kinds.graph.kind import asks_for_links, size_note, structure_ignored
 from layerloom.data.kinds.link.finding import find_links
+from layerloom.data.kinds.table.choices import chosen_roles
 from layerloom.data.kinds.table.fitting import fit_features
 from layerloom.data.kinds.table.roles import read_columns
 from layerloom.data.splitting import split
@@ -24,7 +25,7 @@ from layerloom.runtime.kinds.link import encoders
 from layerloom.runtime.kinds.link.links import Links
 from layerloom.runtime.kinds.link.questions import usual_names
 from layerloom.runtime.kinds.table.encoders import ColumnsEncoder
-from layerloom.runtime.kinds.table.spelling import name_key, places
+from layerloom.runtime.kinds.table.spelling import label_key, name_key, places
 from layerloom.runtime.kinds.table.table import Table
 from layerloom.runtime.model.encoding import Encoder, Targets
 from layerloom.runtime.model.source import Array, Source
@@ -33,6 +34,7 @@ _MOST_NODES = 200_000  # Every question scores them all.
 _MOST_OFFERED = 500  # in a list to choose from
 _MOST_TYPE_VALUES = 25_000_000
 _LARGEST_BATCH_SCORES = 2**24
+_NO_LINK = ("0", "-1", "false", "no")
 
 
 class LinkSets(Kind):
@@ -75,6 +77,7 @@ class LinkSets(Kind):
             "link": encoders.LinksEncoder(nodes, relations, source.graph.packed())
         }
         used = rules.link_columns
+        source.notes += _ask_if_labelled(edges, used, settings)
         columns = [_column(edges, name, used) for name in edges.columns]
         files = replace(rules, edge_columns=stored_columns(edges, used)).to_json()
         targets = Targets([], [], method="random")
@@ -137,6 +140,20 @@ def _column(edges: Table, name: str, used: list[str]) -> ColumnReading:
         return ColumnReading(name, "category")
     reason = "it gives the split" if name == edges.parts()[0] else "only links are predicted"
     return ColumnReading(name, "ignore", reason=reason)
+
+
+def _ask_if_labelled(edges: Table, used: list[str], settings: DataSettings) -> list[str]:
+    """Pairs often come with a column that says which of them are linked."""
+    settled = {*used, *chosen_roles(edges.columns, settings)}
+    for name in (each for each in edges.columns if each not in settled):
+        labels = edges.labels(name).values
+        if len(labels) == 2 and (no := [e for e in labels if label_key(e).lower() in _NO_LINK]):
+            text = (
+                f"Are the rows with {no[0]} in {name!r} links too? For now they are. If they are "
+                "pairs without a link, remove them from the file."
+            )
+            return [Question(text, answer("Every row is a link", f"roles.{name}=ignore"))]
+    return []
 
 
 def _nodes(graph: FoundGraph, settings: DataSettings) -> tuple[list[str], list[str], Array]:
