@@ -1,10 +1,12 @@
 """Tables that once gave confident wrong results: each is now read rightly, or asked about."""
 
 import json
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 from sklearn.metrics import roc_auc_score
 
 from layerloom.data.loading import load_dataset
@@ -424,3 +426,37 @@ def test_a_typed_share_overrules_a_suggested_one(cli, typed, share):
     write_csv("t.csv", [["a", "b"], *([f"x{n}", f"y{n}"] for n in range(7500))])
     cli("new", "p.layerloom", "--data", "t.csv", "--task", "translate", "--set", typed)
     assert load_project(Path("p.layerloom")).data.split.validation == share
+
+
+@pytest.mark.parametrize(
+    ("lead", "known", "is_asked"), [(3, "", True), (0, "v", True), (0, "", False)]
+)
+def test_an_input_that_holds_a_forecasts_future_is_asked_about(tmp_path, lead, known, is_asked):
+    cells = [2 * y for *_, y, _ in NOISE[lead:]] + [""] * lead
+    settings = {"targets": ("y",), "task": "forecast", "series": SeriesOptions(known=known)}
+    questions = read(tmp_path, cells, **settings).questions
+    assert len(questions) == is_asked
+    for question, label in product(questions, ("Leave", "known")):
+        again = answered(data_at(tmp_path / "t.csv", **settings), question, label)
+        assert not load_dataset(again).questions
+
+
+def test_masks_that_fit_no_image_are_not_silently_classified(tmp_path):
+    random = np.random.default_rng(0)
+    for case, name in product(range(8), ("images/scan", "masks/{}a", "masks/{}b")):
+        pixels = random.integers(0, 256, (16, 16), np.uint8)
+        pixels = pixels if "scan" in name else pixels // 128 * 255
+        path = tmp_path / f"case{case}" / f"{name.format(random.integers(10**9))}.png"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(pixels).save(path)
+    (question,) = (each for each in load_dataset(data_at(tmp_path)).questions if each.blocks)
+    assert "masks" in question
+    again = load_dataset(answered(data_at(tmp_path), question, "no masks"))
+    assert not any(each.blocks for each in again.questions)
+
+
+def test_predictions_list_the_images_that_cannot_be_read(cli, fit, pictures):
+    fit(pictures, epochs=1)
+    (pictures / "phone.HEIC").write_bytes(b"photo")
+    done = cli("predict", "run", pictures, "--out", "out.csv")
+    assert "phone.HEIC" in done.out + done.err

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..base.errors import UserError, listed
+from ..base.errors import Caution, UserError, counted, listed
 from ..base.files_read import record, recording_files
 from ..base.folders import ending_in, list_files
 from ..kinds.table.cells import Cells
@@ -25,6 +25,8 @@ from ..model.source import Labels
 class FileType(NamedTuple):
     noun: str
     suffixes: Collection[str]
+    unreadable: Collection[str]  # the suffixes of such files in other formats
+    remedy: str
 
 
 class Located(NamedTuple):
@@ -40,6 +42,8 @@ def files_at(
     """One such file, or those in a folder with the sheets that the model needs."""
     rules, names = _rules(encoding, to_predict), list_files(path) if path.is_dir() else [path.name]
     if not (files := ending_in(names, of.suffixes)):
+        if path.suffix.lower() in of.unreadable:
+            raise UserError(f"{path} is in a format that cannot be read. {of.remedy}")
         return None
     root, wanted = path if path.is_dir() else path.parent, set(_needed(encoding)) - set(rules.paths)
     if not to_predict:
@@ -49,6 +53,14 @@ def files_at(
     columns = sorted({*rules.joins, *wanted})
     sheets = _sheets_with(columns, root, names, of, reader) if wanted else {}
     return Located(root, files, sheets, rules)
+
+
+def unread_notes(path: Path, of: FileType) -> list[str]:
+    """On the files in a folder that get no answer, since they are in other formats."""
+    if not (others := ending_in(list_files(path), of.unreadable) if path.is_dir() else []):
+        return []
+    text = f"Left out {counted(len(others), of.noun)} in other formats: {listed(others, 3)}."
+    return [Caution(f"{text} {of.remedy}")]
 
 
 def files_named_by(

@@ -10,7 +10,12 @@ from layerloom.data.advice.notes import Guess, Question, answer
 from layerloom.data.files.path_columns import SPLIT, with_paths
 from layerloom.data.files.sheets import MOST_SHEETS, Join, best_join, find_sheets, unused_files
 from layerloom.data.found import Found
-from layerloom.data.kinds.image.finding_masks import find_masks, have_few_values, masks_by_words
+from layerloom.data.kinds.image.finding_masks import (
+    ask_if_unpaired,
+    find_masks,
+    have_few_values,
+    masks_by_words,
+)
 from layerloom.data.kinds.image.finding_pairs import find_targets
 from layerloom.data.kinds.image.finding_stacks import are_slices, with_slice_columns
 from layerloom.data.kinds.table.choices import NONE, chosen_roles
@@ -78,6 +83,8 @@ def _in_folder(
         return None  # They are the table's figures.
     made = _opened(found, root, images, sheets, replace(rules, sheets=[*sheets]), join, old)
     made.source.notes += notes
+    if not (masks or sheets or notes or old):
+        made.source.notes += ask_if_unpaired(root, images, settings.images.mask_folder)
     if masks and isinstance(source := made.source, ImageFiles):
         images = list(map(stack_of, [*source.files[""], *(source.mask_files or ())]))
     used = [*sheets, *images]

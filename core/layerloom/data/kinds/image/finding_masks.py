@@ -91,6 +91,19 @@ def find_masks(root: Path, names: list[str], chosen: str) -> tuple[dict[str, str
     return rule, [] if is_sure else [Guess(text, *answers[1:], undo)]
 
 
+def ask_if_unpaired(root: Path, names: list[str], chosen: str) -> list[str]:
+    """Masks that found no image would be classified as if they were images themselves."""
+    marked = [name for name in _some(names, _NAMES_TRIED) if _is_named_so(name)]
+    is_part = _FEWEST <= len(marked) < min(len(names), _NAMES_TRIED)
+    if chosen or not is_part or not have_few_values(root, marked):
+        return []
+    text = (
+        f"Files such as {marked[0]!r} look like masks, but are not named and shaped like images. "
+        "To segment, give each image one mask with its name. Are they images to classify?"
+    )
+    return [Question(text, answer("They are no masks", "images.mask_folder=none"), blocks=True)]
+
+
 def pairing_rule(root: Path, names: list[str], title: str) -> dict[str, str]:
     """For files of any values that this folder or word marks. Empty if they have no partners."""
     stems, marks = {n: n.rpartition(".")[0] for n in names}, _pattern(re.escape(title), r"[^\W_]")

@@ -41,6 +41,7 @@ from layerloom.runtime.base.errors import UserError, listed
 from layerloom.runtime.base.folders import ending_in
 from layerloom.runtime.fit.splits import Splits, split_source
 from layerloom.runtime.kinds.image.encoders import ImageEncoder, PatchEncoder, TargetImageEncoder
+from layerloom.runtime.kinds.image.opening import OTHER_PICTURES
 from layerloom.runtime.kinds.image.patches import patches_of
 from layerloom.runtime.kinds.image.sources import ImageFiles, ImageSource
 from layerloom.runtime.kinds.table.paths import LABEL, FileRules
@@ -56,7 +57,6 @@ _SMALLEST_PHOTO = 80  # pixels along its shorter side, for a pretrained network
 _SMALLEST_IN_COLOUR, _FEWEST_SMALL_PHOTOS = 32, 200
 _FEW_PHOTOS = 20_000
 _ON_THEIR_OWN: tuple[Task, ...] = "reconstruct", "generate"  # These tasks need no target.
-_OTHER_PICTURES = (".heic", ".heif", ".avif", ".svg", ".dng", ".cr2", ".nef", ".dcm")
 
 
 class Images(Kind):
@@ -233,7 +233,7 @@ def _are_photos(dataset: Dataset) -> bool:
 def _unused_notes(images: FoundImages, settings: DataSettings, *, has_target: bool) -> list[str]:
     table, unused = images.source.table, images.unused
     notes = unused_notes(unused, ())
-    if skipped := ending_in(unused, _OTHER_PICTURES):
+    if skipped := ending_in(unused, OTHER_PICTURES):
         notes.append(
             f"Pictures such as {skipped[0]!r} cannot be read. Convert them to JPEG or PNG."
         )

@@ -7,6 +7,7 @@ import numpy as np
 from layerloom.data.dataset import ColumnReading, Dataset
 from layerloom.data.found import Found
 from layerloom.data.kinds.base import Draft, Kind
+from layerloom.data.kinds.series.leakage import ask_if_future
 from layerloom.data.kinds.series.seasons import find_seasons, window_for
 from layerloom.data.kinds.series.time_columns import clock_and_series, is_named_as_time
 from layerloom.data.kinds.table.chart import line_of
@@ -117,6 +118,7 @@ def _read(table: Table, columns: list[ColumnReading], settings: DataSettings) ->
     series = Series(timeline, window, step, hole, horizon if known else 0)
     series.end_at_last_value(names[0], horizon if known else 0)
     _note_short_stretches(series, window + horizon)
+    table.notes += ask_if_future(series, readings, known, settings)
     targets = replace(
         targets_of(readings), window=window, horizon=horizon, method="time", by=timeline.clock
     )

@@ -10,6 +10,7 @@ from ...files.tables import (
     files_named_by,
     table_of_files,
     table_of_sheets,
+    unread_notes,
 )
 from ...model.encoding import Encoding
 from ..table.formats.arrays import arranged
@@ -24,7 +25,8 @@ from .masks import pair_with_masks
 from .sources import ImageArray, ImageFiles, ImageSource
 from .stacks import with_slices
 
-IMAGES = FileType("image", IMAGE_SUFFIXES)
+OTHER_PICTURES = (".heic", ".heif", ".avif", ".svg", ".dng", ".cr2", ".nef", ".dcm")
+IMAGES = FileType("image", IMAGE_SUFFIXES, OTHER_PICTURES, "Convert them to PNG, JPEG or TIFF.")
 
 
 def open_source(path: Path, encoding: Encoding, to_predict: bool) -> ImageSource:
@@ -38,6 +40,7 @@ def open_source(path: Path, encoding: Encoding, to_predict: bool) -> ImageSource
             # A model of one channel can have no use for a stack but slice by slice.
             found = found._replace(rules=replace(found.rules, slices=True))
         source = image_files(path, found, reader, to_predict=to_predict)
+        source.notes += unread_notes(path, IMAGES) if to_predict else []
     with_inputs(source.table, encoding, to_predict)
     return source
 

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-from ...base.errors import Caution, UserError, counted, listed
-from ...base.folders import ending_in, list_files
 from ...files.tables import (
     FileType,
     Located,
@@ -11,6 +9,7 @@ from ...files.tables import (
     files_named_by,
     table_of_files,
     table_of_sheets,
+    unread_notes,
     with_path_columns,
 )
 from ...model.encoding import Encoding
@@ -21,9 +20,9 @@ from .clips import Clips
 from .decoding import SOUND_SUFFIXES
 from .encoders import SoundEncoder, TranscriptEncoder, transcripts
 
-SOUNDS = FileType("sound file", SOUND_SUFFIXES)
 OTHER_SOUNDS = (".m4a", ".aac", ".wma", ".amr", ".3gp")
 CONVERT = "Convert them to WAV, FLAC, Ogg or MP3."
+SOUNDS = FileType("sound file", SOUND_SUFFIXES, OTHER_SOUNDS, CONVERT)
 
 
 def open_source(
@@ -32,16 +31,11 @@ def open_source(
     reader, sound = TableReader(encoding.reading), encoding.inputs[0]
     assert isinstance(sound, SoundEncoder)
     found = files_at(path, SOUNDS, encoding, reader, to_predict)
-    others = ending_in(list_files(path) if path.is_dir() else [path.name], OTHER_SOUNDS)
-    if others and not found:
-        raise UserError(f"{path}: sounds such as {listed(others, 1)} cannot be read. {CONVERT}")
     found = found or files_named_by(path, SOUNDS, encoding, reader, to_predict)
     table, files, names = table_of_clips(path, found, reader)
     table = with_path_columns(table, found.root, files, found.rules, to_predict)
     with_inputs(table, encoding, to_predict)
-    if others and to_predict:
-        text = f"Left out {counted(len(others), 'sound')} in other formats: {listed(others, 3)}."
-        table.notes.append(Caution(f"{text} {CONVERT}"))
+    table.notes += unread_notes(path, SOUNDS) if to_predict else []
     clips = Clips(table, found.root, files, names, sound.form, cache)
     for each in encoding.fields.values():
         if isinstance(each, TranscriptEncoder) and not to_predict:
