@@ -334,3 +334,26 @@ def test_predictions_list_the_sounds_that_cannot_be_read(cli, fit, tmp_path):
     done = cli("predict", "run", "set", "--out", "out.csv")
     assert "memo.m4a" in done.out + done.err
     assert "Convert" in cli("predict", "run", "set/a/memo.m4a", "--out", "o.csv", status=1).err
+
+
+@pytest.mark.parametrize(
+    ("suffixes", "rates", "told"),
+    [
+        (["wav", "ogg"], [8000], ".wav files"),
+        (["wav"], [8000, 16000], "8,000 Hz"),
+        (["wav", "wav", "ogg", "ogg"], [8000, 8000, 16000], ""),
+    ],
+)
+def test_a_format_or_rate_that_goes_with_the_class_is_told(tmp_path, suffixes, rates, told):
+    for n in range(24):
+        rate, name = rates[n % len(rates)], f"{n}.{suffixes[n % len(suffixes)]}"
+        write_sound(tmp_path / "ab"[n % 2] / name, tone(300 + 50 * n, rate=rate), rate)
+    notes = [each for each in read(tmp_path).notes if "how a clip was saved" in each]
+    assert [told in each for each in notes] == ([True] if told else [])
+
+
+def test_transcripts_that_match_no_clip_are_named(tmp_path):
+    write_tones(tmp_path, 6, "{number}.wav")
+    write_csv(tmp_path / "said.csv", [["path", "text"], ["other.mp3", "one two"]])
+    with pytest.raises(UserError, match=r"could not be used.*said\.csv"):
+        read(tmp_path, "task=transcribe")

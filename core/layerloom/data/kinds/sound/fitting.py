@@ -1,6 +1,8 @@
 """Choose the rate and the length of the windows from the files' headers."""
 
 import math
+from collections import Counter
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +21,8 @@ from layerloom.runtime.model.source import Array
 _MEASURED = 2000  # files, evenly spaced
 _HIGHEST_RATE, _LOWEST_RATE = 22_050, 1000
 _SHORTEST, _LONGEST, _LONGEST_SPEECH = 0.1, 5.0, 30.0  # seconds
-_TELLING = 0.25  # the share of the variance in length that a target explains
+_TELLING, _TELLING_FORM = 0.25, 0.5  # shares of the variance that a target explains
+_MOST_FORMS, _FEWEST_OF_FORM = 5, 5
 
 
 def fitted_clips(
@@ -41,6 +44,7 @@ def fitted_clips(
         )
         # Only decoding shows which files are silent or cut short, and those should have no say.
         if not (unusable := headers.keys() & clips.unusable):
+            table.notes += _telling_formats(sounds, headers, targets)
             return sound, clips
         headers = {row: each for row, each in headers.items() if row not in unusable}
         del table.notes[told:]
@@ -61,8 +65,8 @@ def _fit(
         longest = min(lengths.max() + 0.01, 2 * np.quantile(lengths, 0.95), _LONGEST_SPEECH)
         seconds = math.ceil(10 * longest) / 10 if options.length == "auto" else options.length
     else:
-        rows = np.array([*headers] or [0])
-        telling = [e.name for e in targets if _explained(table, e, rows, lengths) > _TELLING]
+        rows, logs = np.array([*headers] or [0]), np.log(lengths)
+        telling = [e.name for e in targets if _explained(table, e, rows, logs) > _TELLING]
         seconds = _seconds(table, lengths, telling, options)
     encoder = SoundEncoder(rate, round(seconds * rate), repeats=not whole)
     return encoder, float(np.ceil(lengths / seconds).mean())
@@ -99,16 +103,35 @@ def _seconds(table: Table, lengths: Array, telling: list[str], options: SoundOpt
     return short
 
 
-def _explained(table: Table, target: ColumnReading, rows: Array, lengths: Array) -> float:
-    """The share of the variance in log length that lies between the target's values."""
+def _telling_formats(
+    sounds: FoundSounds, headers: dict[int, tuple[int, float]], targets: list[ColumnReading]
+) -> list[str]:
+    """Compression and resampling leave traces, which a network hears even in pure noise."""
+    rows = np.array([*headers])
+    suffixes = [f"{Path(sounds.files[row]).suffix.lower()} files" for row in headers]
+    rates = [f"files at {rate:,} Hz" for rate, _ in headers.values()]
+    for forms, target in product((suffixes, rates), targets):
+        for form, count in Counter(forms).most_common(_MOST_FORMS):
+            is_common = min(count, len(forms) - count) >= _FEWEST_OF_FORM
+            has_form = (np.array(forms) == form).astype(float)
+            if is_common and _explained(sounds.table, target, rows, has_form) > _TELLING_FORM:
+                text = (
+                    f"The {form} go with {target.name!r}, so the network may learn how a clip was "
+                    "saved and not what it holds. Take each class from the same sources."
+                )
+                return [Caution(text)]
+    return []
+
+
+def _explained(table: Table, target: ColumnReading, rows: Array, trait: Array) -> float:
+    """The share of the variance in a trait of the clips that lies between the target's values."""
     if target.role == "number":
         values = np.nan_to_num(table.numbers(target.name).values[rows])
         codes = np.searchsorted(np.quantile(values, [0.25, 0.5, 0.75]), values)
     else:
         codes = table.labels(target.name).codes[rows]
     _, codes, sizes = np.unique(codes, return_inverse=True, return_counts=True)
-    logs = np.log(lengths)
-    if len(sizes) == len(rows) or np.ptp(logs) < 1e-6:
+    if len(sizes) == len(rows) or np.ptp(trait) < 1e-6:
         return 0.0
-    within = np.square(logs - (np.bincount(codes, logs) / sizes)[codes]).sum()
-    return float(1 - within / (len(rows) - len(sizes)) / logs.var(ddof=1))
+    within = np.square(trait - (np.bincount(codes, trait) / sizes)[codes]).sum()
+    return float(1 - within / (len(rows) - len(sizes)) / trait.var(ddof=1))

@@ -31,7 +31,7 @@ from layerloom.runtime.base.folders import ending_in
 from layerloom.runtime.kinds.sound.clips import Clips
 from layerloom.runtime.kinds.sound.encoders import SoundEncoder, transcripts
 from layerloom.runtime.kinds.sound.opening import CONVERT, OTHER_SOUNDS, open_source
-from layerloom.runtime.kinds.table.table import Table
+from layerloom.runtime.kinds.table.table import FILE, Table
 from layerloom.runtime.model.encoding import Encoding, Targets
 from layerloom.runtime.model.signature import Terminal
 from layerloom.runtime.model.source import Array, Source
@@ -61,6 +61,11 @@ class Sounds(Kind):
         if settings.task not in ("auto", *_TASKS):
             tasks = listed(_TASKS)
             raise UserError(f"{found.path} holds sound, for which the tasks are {tasks}.")
+        if settings.task == "transcribe" and table.columns == [FILE] and sounds.unused:
+            raise UserError(
+                f"{found.path} needs a table with each sound file's name and its transcript. "
+                f"These could not be used: {described(sounds.unused)}."
+            )
         spoken = transcript_column(table, sounds.rules, settings)
         readings = _beside(spoken, sounds, settings) if spoken else _read_columns(sounds, settings)
         chosen = [each for each in readings if each.is_target]
