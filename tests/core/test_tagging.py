@@ -162,3 +162,11 @@ def test_sentences_to_tag_may_hold_a_tab_but_not_be_a_table(tmp_path):
     (path := tmp_path / "new.csv").write_text("id,text\n1,we met Ada\n", "utf-8")
     with pytest.raises(UserError, match="is a table"):
         read_conll(path, "", to_predict=True)
+
+
+def test_a_sentence_is_a_copy_even_if_it_is_tagged_otherwise(tmp_path):
+    tagged = [[(f"word{n}", "B-place"), ("here", "O")] for n in range(60)]
+    write_conll(tmp_path / "train.conll", tagged)
+    write_conll(tmp_path / "test.conll", [[(w, "O") for w, _ in each] for each in tagged[:15]])
+    (question,) = load_dataset(data_at(tmp_path)).questions
+    assert question.blocks and "Copies of training samples" in question

@@ -51,7 +51,7 @@ def split_with_copies(
     source: Source, targets: Targets, readings: list[ColumnReading], settings: DataSettings
 ) -> tuple[Splits, Targets]:
     """Samples with equal inputs stay in one part, if chance cannot explain them."""
-    inputs = [each for each in readings if each.is_input and each.role not in FILE_ROLES]
+    inputs = [e for e in readings if e.is_input and not e.is_target and e.role not in FILE_ROLES]
     told, splits = len(source.notes), split(source, targets, settings)
     # Generated samples are drawn one by one, so equal ones are chance.
     is_free = targets.method not in ("time", "none") and settings.origin.kind != "generated"
