@@ -270,9 +270,10 @@ class Workbench(QMainWindow):
 
     def _data_refused(self, reason: str) -> None:
         self._waiting = None
-        if self.data.attempt:
-            self.workspace.bring_up(self.workspace.data)
-        show_error(self, reason)
+        if self.data.attempt and self.data.attempt[1] == reason:
+            self.workspace.bring_up(self.workspace.data)  # which gives the reason
+        else:
+            show_error(self, reason)
 
     def _go_on_if_waiting(self) -> None:
         if self._waiting and not self.data.loading:

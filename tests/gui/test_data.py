@@ -94,10 +94,21 @@ def test_a_file_that_is_refused_can_be_read_with_other_settings(user, tmp_path):
     (tmp_path / "t.csv").write_bytes(text.encode("utf-32"))
     user.will_pick(tmp_path / "t.csv")
     user.press("Start from a file…")
-    user.wait_until(lambda: user.told and not user.window.data.loading)
-    assert "not a table" in user.told[-1]
+    user.wait_until(lambda: "not a table" in text_in(user.workspace.data))
+    assert not user.told
     user.type_into(control(user, "File", "Encoding", QLineEdit), "utf-32")
     user.settle()
+    assert "Target kind: 3 classes" in text_in(user.workspace.data)
+    assert "output" in types(user)
+
+
+def test_another_target_can_be_chosen_when_a_table_is_refused(user, tmp_path):
+    header, *rows = plants()
+    rows = [[*row, "" if index % 9 else "wilted"] for index, row in enumerate(rows)]
+    user.will_pick(write_csv(tmp_path / "t.csv", [[*header, "outcome"], *rows]))
+    user.press("Start from a file…")
+    user.wait_until(lambda: "nothing to predict" in text_in(user.workspace.data))
+    choose(user, "Task", "Target", "kind")
     assert "Target kind: 3 classes" in text_in(user.workspace.data)
     assert "output" in types(user)
 

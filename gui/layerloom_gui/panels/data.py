@@ -200,13 +200,14 @@ class DataPanel(QWidget):
         )
         if download_of(settings.origin):
             again = button("Download", partial(self._change, settings))
-        layout = _centred(message, "error")
-        layout.addItem(row(STRETCH, again, *others, STRETCH))
-        self.preview.fill(layout)
+        layout = column(_centred(message, "error"), spacing=0)
+        if self._data.columns:
+            layout.addLayout(_centred("To predict another column, choose it as Target.", "muted"))
+        self.preview.fill(column(layout, row(STRETCH, again, *others, STRETCH), STRETCH))
         self._show_options(settings, None)
 
     def _show_options(self, settings: DataSettings, dataset: Dataset | None) -> None:
-        options = DataOptions(settings, dataset)
+        options = DataOptions(settings, dataset, self._data.columns)
         titles = [options.tabText(index) for index in range(options.count())]
         options.setCurrentIndex(titles.index(self._page) if self._page in titles else 0)
         options.currentChanged.connect(lambda index: setattr(self, "_page", titles[index]))

@@ -38,10 +38,10 @@ _MOST_COLUMNS = 2000
 class DataOptions(QTabWidget):
     edited = Signal(object)
 
-    def __init__(self, settings: DataSettings, dataset: Dataset | None) -> None:
-        """Without a `dataset`, it offers whatever might make the data readable."""
+    def __init__(self, settings: DataSettings, dataset: Dataset | None, columns: list[str]) -> None:
+        """Without a `dataset`, it offers whatever might make the data readable, and `columns`."""
         super().__init__()
-        self._settings, self._dataset = settings, dataset
+        self._settings, self._dataset, self._columns = settings, dataset, columns
         self.tabBar().setAccessibleName("How the data is read")
         self.setUsesScrollButtons(False)
         self.setStyleSheet("QTabBar::tab { padding: 5px 7px; }")
@@ -59,16 +59,19 @@ class DataOptions(QTabWidget):
     def _task(self) -> QLayout:
         settings, dataset, rows = self._settings, self._dataset, form_layout()
         layout = column(rows, spacing=6)
-        if dataset and dataset.columns:
-            targets = [each.name for each in dataset.columns if each.is_target]
-            names = dict.fromkeys([each.name for each in dataset.columns[:_MOST_COLUMNS]] + targets)
+        if columns := [each.name for each in dataset.columns] if dataset else self._columns:
+            targets = [each.name for each in dataset.columns if each.is_target] if dataset else []
+            names = dict.fromkeys(columns[:_MOST_COLUMNS] + targets)
             target = self._combo(
                 rows, "Target", "The column that the network learns to predict.",
                 [(name, name) for name in names], targets[0] if len(targets) == 1 else None,
                 lambda name: with_targets(settings, [name]),
             )  # fmt: skip
-            named = targets or [e.name for e in dataset.schema.fields if e.role == "target"]
-            target.setPlaceholderText(", ".join(named) or "the inputs")
+            if dataset:
+                named = targets or [e.name for e in dataset.schema.fields if e.role == "target"]
+                target.setPlaceholderText(", ".join(named) or "the inputs")
+            else:
+                target.setPlaceholderText("choose a column")
             target.setCurrentIndex(target.findData(targets[0]) if len(targets) == 1 else -1)
         self._combo(
             rows, "Task", "Predict classes, numbers or later rows; redraw; or make new data.",
@@ -78,11 +81,12 @@ class DataOptions(QTabWidget):
         if isinstance(settings.origin, FileOrigin) and (
             not dataset or dataset.facts.rows != "auto"
         ):
-            self._combo(
+            meaning = self._combo(
                 rows, "Each row is", "A recording's rows share an identifier, oldest first.",
                 _ROWS, dataset.facts.rows if dataset else settings.rows,
                 lambda each: settings.replace(rows=each),
             )  # fmt: skip
+            meaning.setPlaceholderText("auto")
         if isinstance(origin := settings.origin, GeneratedOrigin):
             layout.addWidget(self._form("origin", origin, ["pattern", *origin.idle_settings]))
         return layout

@@ -12,7 +12,7 @@ from PySide6.QtCore import QObject, Signal
 
 from layerloom.data.advice.notes import Question
 from layerloom.data.builtin.downloads import download
-from layerloom.data.builtin.origins import download_of
+from layerloom.data.builtin.origins import download_of, pack_around
 from layerloom.data.dataset import Dataset, pinned
 from layerloom.data.kinds.base import Thumbnail
 from layerloom.data.pretrained import asking_first, locate_weights, needs_download
@@ -20,6 +20,8 @@ from layerloom.project.data_settings import DataSettings, FileOrigin
 from layerloom.project.document import Project
 from layerloom.runs.folder import runs_folder
 from layerloom.runs.relocating import follow_data, lost_data
+from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.base.files_read import confined_to
 from layerloom.runtime.base.progress import Cancelled, reporting_to
 from layerloom.workflows.data_choices import needs_another_network
 from layerloom.workflows.fitting import data_at, file_origin, with_data
@@ -41,6 +43,7 @@ class Load:
     share: float | None = None
     is_cancelled: bool = False
     may_download: bool | None = None  # the user's answer, once asked
+    columns: list[str] = field(default_factory=list)  # of a table that is refused
     since: int = field(default_factory=time.time_ns)
 
     def hear(self, doing: str, share: float | None) -> None:
@@ -78,6 +81,7 @@ class DataState(QObject):
         self.error: str | None = None
         # While there is none, data that could not be read, and why.
         self.attempt: tuple[DataSettings, str] | None = None
+        self.columns: list[str] = []  # of that data, so that another target can be chosen
         self.load: Load | None = None
         editor.changed.connect(self._follow_project)
         editor.opened.connect(self.reload)
@@ -150,9 +154,11 @@ class DataState(QObject):
                 self.attempt = settings, message
             self._refuse(message)
 
-        self._start(read, commit, refuse)
+        self._start(read, commit, refuse, None if self.dataset else settings)
 
     def start_from(self, path: Path, done: Callable[[Project], None]) -> None:
+        settings = data_at(file_origin(path), None)
+
         def made(project: Project) -> None:
             self._resume()
             self._suggested = project
@@ -160,12 +166,14 @@ class DataState(QObject):
 
         def refuse(message: str) -> None:
             # With no project to lose, the Data page opens to offer other ways to read it.
-            if self._editor.project == Project() and not self._editor.undoable:
+            if self._is_blank:
                 self._editor.open(Project(), self._editor.path)
-                self.attempt = data_at(file_origin(path), None), message
+                self.attempt = settings, message
             self._refuse(message)
 
-        self._start(partial(new_project, None, path), made, refuse)
+        self._start(
+            partial(new_project, None, path), made, refuse, settings if self._is_blank else None
+        )
 
     def has_first_weights(self, then: Callable[[], object]) -> bool:
         """If they are not here yet, a download is offered, and `then` follows it."""
@@ -190,7 +198,7 @@ class DataState(QObject):
         self.dataset = self.error = None
         self.watch.stop()
         if self.settings:
-            self._start(partial(_read, self.settings), self._loaded, self._failed)
+            self._read_own(self.settings)
         else:
             self._abandon()
             self._settle(None, None)
@@ -207,6 +215,10 @@ class DataState(QObject):
         self._abandon()
         self._thread.shutdown()
 
+    @property
+    def _is_blank(self) -> bool:
+        return self._editor.project == Project() and not self._editor.undoable
+
     def _follow_project(self) -> None:
         project = self._editor.project
         if project.data != self.settings:
@@ -218,7 +230,10 @@ class DataState(QObject):
         """What was read before stays on show meanwhile."""
         if self.settings and not self.load:
             self._editor.said.emit("The data's files have changed, so they are read again.")
-            self._start(partial(_read, self.settings), self._loaded, self._failed)
+            self._read_own(self.settings)
+
+    def _read_own(self, settings: DataSettings) -> None:
+        self._start(partial(_read, settings), self._loaded, self._failed, settings)
 
     def _watch_files(self, files: list[Path]) -> None:
         self.watch.stop()
@@ -226,18 +241,32 @@ class DataState(QObject):
             self.watch.follow(Path(self.settings.origin.path), files, self.load.since)
 
     def _start(
-        self, work: Callable[[], Any], done: Callable[[Any], None], failed: Callable[[str], None]
+        self,
+        work: Callable[[], Any],
+        done: Callable[[Any], None],
+        failed: Callable[[str], None],
+        shown: DataSettings | None = None,
     ) -> None:
+        """`shown` is the data that the Data page will offer to read otherwise, if this fails."""
         self._abandon()
         load = self.load = Load()
 
         def watched() -> Any:
             with reporting_to(load.hear), asking_first(partial(self._ask, load)):
-                return work()
+                try:
+                    return work()
+                except UserError:
+                    load.columns = _column_names(shown) if shown else []
+                    raise
+
+        def fail(message: str) -> None:
+            if shown:
+                self.columns = load.columns
+            failed(message)
 
         def begin() -> None:
             if not load.is_cancelled:
-                self._jobs.follow(self._thread.submit(watched), done, failed)
+                self._jobs.follow(self._thread.submit(watched), done, fail)
 
         once_painted(self, begin)
         self.changed.emit()
@@ -278,6 +307,19 @@ class DataState(QObject):
     def _settle(self, dataset: Dataset | None, error: str | None) -> None:
         self.dataset, self.error, self.load = dataset, error, None
         self.changed.emit()
+
+
+def _column_names(settings: DataSettings) -> list[str]:
+    """None, unless the data is a file that can be read as a table."""
+    from layerloom.data.found import Found
+
+    if not (isinstance(origin := settings.origin, FileOrigin) and Path(origin.path).is_file()):
+        return []
+    try:
+        with confined_to(pack_around(settings)):
+            return list(Found(Path(origin.path), settings).table.columns)
+    except UserError:
+        return []
 
 
 def _read(settings: DataSettings) -> _Read:
