@@ -17,9 +17,9 @@ def test_a_spreadsheet_goes_from_its_notes_to_an_answer_without_the_canvas(user,
     user.settle()
     assert user.workspace.data.height() > 600 and not user.canvas.isVisible()
     note = max(visible(user.workspace.data, NoteLine), key=lambda each: len(each.accessibleName()))
-    closed = note.height()
+    whole = note.height()
     user.click(note)
-    user.wait_until(lambda: note.height() > closed)
+    user.wait_until(lambda: note.height() < whole)
     project = user.editor.project
     user.editor.apply("shorten", project.replace(recipe=project.recipe.changed(epochs=2)))
     user.train()

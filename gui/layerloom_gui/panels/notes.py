@@ -1,4 +1,4 @@
-"""What was noticed about the data: a line for each note, which opens into all of it."""
+"""What was noticed about the data: each note in full, or folded to a line."""
 
 from collections.abc import Callable, Sequence
 
@@ -14,10 +14,11 @@ from layerloom_gui.panels.questions import answer_controls, flowing
 from layerloom_gui.widgets import STRETCH, column, icon, label, row, tooltip
 
 _ICON = 16
+_OPEN_LETTERS = 600  # Notes start open until they have about filled the page's height.
 
 
 class NoteLine(QFrame):
-    def __init__(self, note: str) -> None:
+    def __init__(self, note: str, is_open: bool) -> None:
         super().__init__()
         self.setObjectName("note")
         self.setAccessibleName(str(note))
@@ -33,7 +34,7 @@ class NoteLine(QFrame):
         layout.setStretch(1, 1)
         layout.setStretch(2, 1)
         self.setLayout(layout)
-        self._open(False)
+        self._open(is_open)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._open(self._full.isHidden())
@@ -57,13 +58,14 @@ def note_list(notes: Sequence[str], choose: Callable[[Answer], None]) -> QLayout
     for note in notes:
         noun = "assumption" if isinstance(note, Guess) else "note"
         groups["warning" if isinstance(note, Caution) else noun].append(note)
-    layout = column(spacing=4)
+    layout, letters = column(spacing=4), 0
     for noun, members in ((noun, members) for noun, members in groups.items() if members):
         layout.addSpacing(8)
         style = "warning" if noun == "warning" else "muted"
         layout.addWidget(label(counted(len(members), noun), style))
         for note in members:
-            layout.addWidget(NoteLine(note))
+            letters += len(note)
+            layout.addWidget(NoteLine(note, is_open=letters <= _OPEN_LETTERS))
             if isinstance(note, Guess) and note.answers:
                 buttons = flowing(answer_controls(note.answers, choose, "undo"))
                 buttons.setContentsMargins(_ICON + 2, 0, 0, 0)
