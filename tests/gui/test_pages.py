@@ -6,7 +6,7 @@ from layerloom.workflows.starting import new_project
 from layerloom_gui.dialogs.figure import FigureDialog
 from layerloom_gui.panels.notes import NoteLine
 from tests.gui.test_views import begin
-from tests.gui.user import drop, visible
+from tests.gui.user import drop, text_in, visible
 from tests.helpers import write_csv
 
 
@@ -47,6 +47,7 @@ def test_one_button_cross_validates_and_the_results_outlast_the_data(user, plant
     user.will_pick(tmp_path / "f.svg")
     user.press("SVG…", dialog)
     assert ">Figure 1<" in (tmp_path / "f.svg").read_text(encoding="utf-8")
+    assert f"Saved {tmp_path / 'f.svg'}." in text_in(dialog)
     dialog.close()
     user.command("methods")
     user.press("Copy")

@@ -10,7 +10,7 @@ from layerloom.figures.kinds import Chart, Tiles
 from layerloom.figures.layout import LIMITS, Layout
 from layerloom.runtime.base.errors import UserError
 from layerloom_gui.panels.form import add_row, form_layout
-from layerloom_gui.widgets import STRETCH, Complaint, button, column, row
+from layerloom_gui.widgets import STRETCH, Complaint, button, column, label, row
 
 _PREVIEW, _PREVIEW_DPI, _PAUSE_MILLISECONDS = QSize(560, 400), 130, 300
 _NUMBERS = {
@@ -54,7 +54,9 @@ class FigureDialog(QDialog):
             for kind, style in (("PNG", ""), ("SVG", ""), ("PDF", "primary"))
         ]
         buttons = row(button("Close", self.reject), STRETCH, *saves)
-        self.setLayout(row(self.preview, column(rows, self.complaint, STRETCH, buttons), margin=16))
+        self.outcome = label(wrap=True)
+        side = column(rows, self.complaint, STRETCH, self.outcome, buttons)
+        self.setLayout(row(self.preview, side, margin=16))
         self._later.start(0)
         self._later.setInterval(_PAUSE_MILLISECONDS)
 

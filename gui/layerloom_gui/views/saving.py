@@ -1,7 +1,6 @@
 """Save what a card shows as a picture, a drawing or its numbers."""
 
 import re
-from functools import partial
 from pathlib import Path
 
 from PySide6.QtGui import QColor, QImage
@@ -30,20 +29,26 @@ def suffixes_of(figure: Figure | Schematic | None) -> list[str]:
 
 def lay_out_and_save(card: QWidget, figure: Chart | Tiles) -> None:
     dialog = FigureDialog(card, figure)
-    dialog.chosen.connect(partial(ask_and_save, card, figure))
+
+    def save(suffix: str, layout: Layout) -> None:
+        if path := ask_and_save(card, figure, suffix, layout):
+            dialog.outcome.setText(f"Saved {path}.")
+
+    dialog.chosen.connect(save)
     dialog.open()
 
 
 def ask_and_save(
     card: QWidget, figure: Figure | Schematic | None, suffix: str, layout: Layout | None = None
-) -> None:
+) -> Path | None:
+    """The file, if one was written."""
     stem = "-".join(re.findall(r"\w+", card.accessibleName().lower())) or "plot"
     kinds = f"{suffix[1:].upper()} (*{suffix})"
     path = choose_destination(card, "Save the plot", last_folder() / f"{stem}{suffix}", kinds)
     if path and path.suffix.lower() != suffix:
         path = path.with_name(path.name + suffix)
     if not path or not may_write(card, path):
-        return
+        return None
     try:
         if figure and suffix in suffixes(figure):
             save_figure(figure, path, layout)
@@ -51,6 +56,8 @@ def ask_and_save(
             _save_picture(card, path)
     except (UserError, OSError) as error:
         show_error(card, f"Could not save the plot. {explain(error)}")
+        return None
+    return path
 
 
 def _save_picture(card: QWidget, path: Path) -> None:
