@@ -8,7 +8,9 @@ import pytest
 from PIL import Image
 from PySide6.QtWidgets import QApplication, QInputDialog, QToolButton
 
+from layerloom.figures.kinds import Picture, Tiles
 from layerloom.figures.pixels import Sheet
+from layerloom.figures.tile_marks import marks
 from layerloom.inspection.views import VIEWS
 from layerloom.project import edits
 from layerloom.workflows.templates import load_template
@@ -161,6 +163,12 @@ def test_views_follow_a_node_inside_a_block_and_the_chosen_sample(user, monkeypa
     monkeypatch.setattr(QInputDialog, "getInt", lambda *_: (77, True))
     from_menu(user, card, "Choose a sample…")
     user.wait_until(lambda: card.figure.caption.endswith("sample 77"))
+
+
+def test_the_heading_of_a_large_picture_is_no_larger_than_other_type():
+    tiles = Tiles("", "", [Picture(np.eye(512))], headings=["image"])
+    (heading,) = marks(sheet := Sheet(tiles, 900, 600), largest_type=14)
+    assert heading.size * sheet.scale == pytest.approx(14)
 
 
 def test_pointing_at_a_map_outlines_what_it_sees_of_the_input(user):

@@ -23,6 +23,7 @@ from layerloom.figures.scales import Scale, corners, scales
 from layerloom.figures.tile_marks import marks
 
 _INCH = 25.4
+_POINT = _INCH / 72
 _PENS: dict[str, dict[str, Any]] = {
     "thick": {"linewidth": 2},
     "dashed": {"linestyle": "--"},
@@ -85,7 +86,7 @@ def _draw(figure: Chart | Tiles, layout: Layout, paper: Paper) -> None:
     if figure.caption:
         axes.set_title(layout.wrapped(figure.caption), loc="left", size="small", color=MUTED_INK)
     if isinstance(figure, Tiles):
-        _draw_tiles(paper, axes, Sheet(figure, layout.width, layout.height))
+        _draw_tiles(paper, axes, Sheet(figure, layout.width, layout.height), layout)
         return
     across, up = scales(figure)
     if figure.heat:
@@ -102,12 +103,12 @@ def _draw(figure: Chart | Tiles, layout: Layout, paper: Paper) -> None:
         paper.legend(handles, texts, loc="outside lower center", ncols=columns, fontsize="small")
 
 
-def _draw_tiles(paper: Paper, axes: Axes, sheet: Sheet) -> None:
+def _draw_tiles(paper: Paper, axes: Axes, sheet: Sheet, layout: Layout) -> None:
     axes.imshow(sheet.paint(), extent=(0, sheet.width, sheet.height, 0), interpolation="nearest")
     axes.set_axis_off()
     if sheet.tiles.has_colour_bar:
         _draw_colour_bar(paper, axes, sheet.tiles.pictures[0], "")
-    if shapes := list(marks(sheet)):
+    if shapes := list(marks(sheet, layout.font_size * _POINT)):
         paper.draw_without_rendering()  # This settles how large the axes are.
         draw_shapes(axes, shapes)
 

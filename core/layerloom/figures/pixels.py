@@ -99,6 +99,7 @@ class Sheet:
         tiled = self._left(min(count, self._columns) - 1) + self._size[1]
         self.input_width = round(min(tiled * share / (1 - share), 1.1 * self.height))
         self.width = self.input_width + tiled
+        self.scale: float = min(room_width / self.width, room_height / self.height)
 
     def paint(self) -> Array:
         """The pictures alone; `tile_marks` has what stands around them."""

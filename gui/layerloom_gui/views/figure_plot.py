@@ -17,6 +17,7 @@ from layerloom_gui.views.items import CellNumbers, SeriesItem, ShapesItem
 
 _ZOOM_STEP = 1.3
 _FEW_POINTS = 12
+_LARGEST_HEADING = 14  # pixels
 
 
 class FigurePlot(pg.GraphicsView):  # type: ignore[misc]
@@ -113,7 +114,8 @@ class FigurePlot(pg.GraphicsView):  # type: ignore[misc]
     def paintEvent(self, event: QPaintEvent) -> None:
         # Shrunk without smoothing, thin lines in a picture would come and go.
         is_shrunk = bool(self._sheet) and self.box.viewRect().width() > self.box.width()
-        self.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, is_shrunk)
+        is_drawing = self._sheet is not None and self._sheet.tiles.pictures[0].is_drawing
+        self.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, is_shrunk or is_drawing)
         super().paintEvent(event)
 
     def _values_at(self, event: QMouseEvent) -> list[float]:
@@ -134,12 +136,16 @@ class FigurePlot(pg.GraphicsView):  # type: ignore[misc]
             self._is_zoomed = False
             self.image.resetTransform()
             self.box.setRange(self.image.boundingRect(), padding=0)
-        self._marks.show_shapes(marks(self._sheet, self._pointer), self.image.boundingRect())
+        self._show_marks(self._sheet)
+
+    def _show_marks(self, sheet: Sheet) -> None:
+        shapes = marks(sheet, theme.zoomed(_LARGEST_HEADING), self._pointer)
+        self._marks.show_shapes(shapes, self.image.boundingRect())
 
     def _point_at(self, pointer: tuple[float, float] | None) -> None:
         self._pointer = pointer
         if self._sheet and self._sheet.tiles.fields:
-            self._marks.show_shapes(marks(self._sheet, pointer), self.image.boundingRect())
+            self._show_marks(self._sheet)
 
     def _show_chart(self, chart: Chart) -> None:
         x, y = scales(chart)

@@ -76,7 +76,8 @@ class Legend(QWidget):
                 for (text, colour), width in zip(part, widths, strict=True):
                     self._runs.append((x, line, text, colour))
                     x += width
-                x += width_of(" ") if is_prose else _GAP
+                x += width_of(" ") if is_prose else 0
+            x += _GAP
         lines = min(max(line + 1, 1 if may_shrink else self._lines), _MOST_LINES)
         self.setToolTip(tooltip(self.text()) if line >= lines else "")
         if lines != self._lines:

@@ -15,6 +15,7 @@ _DRAWING = QSize(156, 104)
 _STYLE = """
 QTreeView, QPlainTextEdit, QHeaderView, QHeaderView::section { background: transparent; }
 QHeaderView::section { border-right: 0; padding: 2px 4px; }
+QTreeView::corner { background: transparent; border: 0; }
 QTreeView::item { padding: 1px 4px; }
 """
 
