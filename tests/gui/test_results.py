@@ -63,6 +63,16 @@ def test_two_classes_have_curves_cells_that_open_and_a_threshold(user):
     user.wait_until(lambda: wanted in user.board["feature-maps"].legend.text())
 
 
+def test_a_mistake_shows_its_date_as_a_date(user, tmp_path):
+    days = np.datetime64("2023-09-20") + np.random.default_rng(0).integers(0, 400, 60)
+    rows = [[str(day), n % 7 * 1.5, n * 0.37] for n, day in enumerate(days)]
+    path = write_csv(tmp_path / "t.csv", [["sown", "dose", "crop"], *rows])
+    begin(user, new_project("tabular-mlp", path, ["crop"]), epochs=1)
+    worst = results_of(user).cards["worst"].figure
+    for sample, cells in zip(worst.samples, worst.rows, strict=True):
+        assert cells[worst.header.index("input")].startswith(f"sown {days[sample]}, dose ")
+
+
 def test_a_regressions_results_and_a_typed_row_that_agrees_with_predict(
     user, plants_csv, tmp_path, cli
 ):

@@ -6,7 +6,10 @@ import numpy as np
 
 from layerloom.figures.kinds import format_number
 from layerloom.inspection.probed_network import ProbedNetwork
+from layerloom.runtime.kinds.table.dates import PERIODS, TREND
+from layerloom.runtime.kinds.table.encoders import ColumnsEncoder
 from layerloom.runtime.kinds.text.encoders import TokenEncoder
+from layerloom.runtime.model.encoding import Encoder
 from layerloom.runtime.model.signature import Terminal
 from layerloom.runtime.model.source import Array
 from layerloom.scoring import target
@@ -14,6 +17,7 @@ from layerloom.scoring.kinds import kind_for
 
 _MOST_TAGS = 100
 _MOST_VALUES = 12
+_DATE_STEP = 600  # seconds
 
 
 def feature_names(probed: ProbedNetwork, terminal: Terminal) -> list[str]:
@@ -45,17 +49,34 @@ def summary_of(probed: ProbedNetwork, row: int) -> str:
             latest = values[-1] if terminal.layout == "steps" else values
             named = dict(zip(feature_names(probed, terminal), latest.tolist(), strict=True))
             flags = np.zeros(len(latest), bool)
-            flags[probed.dataset.encoding.fields[terminal.field].one_hot()] = True
-            shown = [
-                name if is_flag else f"{name} {format_number(value, 4)}"
+            flags[encoder.one_hot()] = True
+            dates = _dates(encoder, named)
+            texts = (
+                dates.get(name, name if is_flag else f"{name} {format_number(value, 4)}")
                 for (name, value), is_flag in zip(named.items(), flags, strict=False)
                 # What stands in for a missing number is not the sample's own.
                 if (value or not is_flag) and not named.get(f"{name} is missing")
-            ]
+            )
+            shown = list(filter(None, texts))
             parts.append(
                 ", ".join(shown[:_MOST_VALUES] + (["…"] if len(shown) > _MOST_VALUES else []))
             )
     return " · ".join(parts)
+
+
+def _dates(encoder: Encoder, values: dict[str, float]) -> dict[str, str]:
+    """What to show for each feature of a date: the day for its trend, and nothing for cycles."""
+    shown: dict[str, str] = {}
+    for column in encoder.columns if isinstance(encoder, ColumnsEncoder) else []:
+        if column.date_parts is None:
+            continue
+        names, gap = column.feature_names(), f"{column.name} is missing"
+        shown |= {name: "" for name in names if name != gap}
+        if TREND in column.date_parts and not values.get(gap):
+            # As 32 bits of years, midnight can be a minute or two early.
+            seconds = round(values[names[0]] * PERIODS["year"] / _DATE_STEP) * _DATE_STEP
+            shown[names[0]] = f"{column.name} {np.datetime64(seconds, 's').astype('M8[D]')}"
+    return shown
 
 
 def groups_of(probed: ProbedNetwork, rows: Array) -> dict[str, Array]:
