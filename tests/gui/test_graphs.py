@@ -21,6 +21,7 @@ def test_molecules_are_drawn_in_the_data_the_mistakes_and_try(user, tmp_path):
     worst = results_of(user).cards["worst"].figure
     assert len(worst.pictures) == len(worst.rows) > 0 and "orange atoms" in worst.caption
     trial = trial_of(user)
+    assert trial.entry.fields["smiles"].cursorPosition() == 0  # so that its start is in sight
     user.type_into(trial.entry.fields["smiles"], "C(C)(C)(C)(C)C", enter=False)
     user.wait_until(lambda: "Explicit valence" in text_in(trial))
     user.type_into(trial.entry.fields["smiles"], "OC(=O)CCc1ccccc1", enter=False)

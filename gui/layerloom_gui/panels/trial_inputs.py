@@ -14,6 +14,7 @@ from layerloom_gui.widgets import STRETCH, Scroller, button, column, row, toolti
 _PAD, _BRUSH = 168, 15
 _WIDTH = 560
 _MOST_BLANKS = 200
+_LONGEST_BESIDE = 20  # letters; a longer value, such as a molecule, has a line to itself
 
 
 class Entry(QWidget):
@@ -107,7 +108,8 @@ class RowEntry(Entry):
         grid = QGridLayout()
         grid.setContentsMargins(4, 0, 8, 0)
         grid.setVerticalSpacing(4)
-        for index, blank in enumerate(prompt.blanks):
+        place = 0
+        for blank in prompt.blanks:
             field: QLineEdit | QComboBox
             if blank.choices:
                 field = Combo()
@@ -115,7 +117,7 @@ class RowEntry(Entry):
                 field.setCurrentText(blank.example)
                 field.activated.connect(self.announce)
             else:
-                field = QLineEdit(blank.example, placeholderText="missing")
+                field = QLineEdit(blank.example, placeholderText="missing", cursorPosition=0)
                 field.textEdited.connect(self.announce)
             field.setAccessibleName(blank.name)
             name = QElidingLabel()
@@ -123,9 +125,11 @@ class RowEntry(Entry):
             name.setText(blank.name)
             name.setToolTip(tooltip(blank.name))
             name.setFixedWidth(132)
-            line, side = divmod(index, 2)
+            is_wide = len(blank.example) > _LONGEST_BESIDE or len(prompt.blanks) == 1
+            line, side = divmod(place + place % 2 if is_wide else place, 2)
             grid.addWidget(name, line, 2 * side)
-            grid.addWidget(field, line, 2 * side + 1)
+            grid.addWidget(field, line, 2 * side + 1, 1, 3 if is_wide else 1)
+            place = 2 * line + side + (2 if is_wide else 1)
             self.fields[blank.name] = field
         scroller = Scroller()
         scroller.fill(column(grid, STRETCH))
