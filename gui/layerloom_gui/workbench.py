@@ -287,6 +287,7 @@ class Workbench(QMainWindow):
         self.has_project, self._waiting = True, None
         self._pages.setCurrentWidget(self.workspace)
         workspace = self.workspace
+        workspace.outcomes.setCurrentWidget(workspace.results)
         workspace.bring_up(workspace.canvas)
         workspace.canvas.setFocus()
         self._refresh()

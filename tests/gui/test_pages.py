@@ -57,6 +57,12 @@ def test_one_button_cross_validates_and_the_results_outlast_the_data(user, plant
     user.wait_until(lambda: user.workspace.trial.cards[0].figure)
 
 
+def test_another_projects_results_open_on_its_run(xor):
+    xor.show_tab("Try")
+    begin(xor, "tabular-mlp")
+    assert xor.workspace.outcomes.currentWidget() is xor.workspace.results
+
+
 def test_the_palette_finds_settings_and_views_and_says_what_each_is(xor):
     xor.command("weight decay")
     xor.wait_until(xor.workspace.recipe.form.fields["weight_decay"].control.hasFocus)
