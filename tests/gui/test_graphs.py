@@ -7,7 +7,7 @@ from layerloom.data.builtin.generated_graphs import compounds, families
 from tests.gui.test_data import start
 from tests.gui.test_results import drawn, results_of, trial_of
 from tests.gui.user import shades, text_in, visible
-from tests.helpers import write_csv
+from tests.helpers import read_csv, write_csv
 
 
 def test_molecules_are_drawn_in_the_data_the_mistakes_and_try(user, tmp_path):
@@ -30,6 +30,9 @@ def test_molecules_are_drawn_in_the_data_the_mistakes_and_try(user, tmp_path):
     assert picture.label == "O=C(O)CCc1ccccc1"
     red, _, blue = picture.values.transpose(2, 0, 1).astype(int)
     assert (red - blue > 100).sum() > 50
+    new = write_csv(tmp_path / "new.csv", [["smiles", "price"], ["CCO", 3.5], ["C1CC(", 2.25]])
+    user.predict(new, tmp_path / "out.csv")
+    assert [each["price"] for each in read_csv(tmp_path / "out.csv")] == ["3.5", "2.25"]
 
 
 def test_a_knowledge_graph_is_asked_for_a_heads_tails(user, tmp_path):
