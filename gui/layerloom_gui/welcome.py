@@ -21,7 +21,7 @@ from layerloom.analysis.result import Step
 from layerloom.layers.base import Family
 from layerloom.plugins import failures
 from layerloom.project.document import Project
-from layerloom.workflows.course import course
+from layerloom.workflows.course import Lesson, course
 from layerloom.workflows.templates import TEMPLATE_GROUPS, load_template, templates_matching
 from layerloom_gui import theme
 from layerloom_gui.files import Files
@@ -42,7 +42,7 @@ from layerloom_gui.widgets import (
 
 _CARD = QSize(296, 176)
 _COLUMNS = 3
-_START_WIDTH = 179  # Five fill a row.
+_START_WIDTH = 180  # Five fill a row.
 _RECENT_SHOWN = 4
 
 
@@ -59,7 +59,9 @@ class Welcome(Scroller):
         self._groups, links = self._grouped_cards()
         self._matches, self._none_found = _grid(), label("No template has those words.", "muted")
         self._none_found.hide()
-        gallery = column(self._groups, self._none_found, self._matches, spacing=0)
+        self._matched_lessons = _grid()
+        found = self._none_found, self._matched_lessons, self._matches
+        gallery = column(self._groups, *found, spacing=0)
         starts = []
         for text, picture, action in (
             ("Start from a file…", "table", files.start_from_table),
@@ -132,25 +134,33 @@ class Welcome(Scroller):
         return card
 
     def _show_matches(self, text: str) -> None:
-        for card in self.findChildren(TemplateCard, "match"):
+        for card in self.findChildren(QAbstractButton, "match"):
             card.setParent(None)
             card.deleteLater()
         names = templates_matching(text) if text.strip() else []
-        for index, name in enumerate(names):
-            (card := self._card(name)).setObjectName("match")
-            self._matches.addWidget(card, *divmod(index, _COLUMNS))
-            card.show()
+        lessons = _lessons_matching(text) if text.strip() else []
+        for grid, found in (
+            (self._matched_lessons, [self._lesson(each, "Lesson ") for each in lessons]),
+            (self._matches, [self._card(name) for name in names]),
+        ):
+            for index, card in enumerate(found):
+                card.setObjectName("match")
+                grid.addWidget(card, *divmod(index, _COLUMNS))
+                card.show()
+        self._matched_lessons.setContentsMargins(0, 0, 0, 16 if lessons else 0)
         self._groups.setVisible(not text.strip())
-        self._none_found.setVisible(bool(text.strip()) and not names)
+        self._none_found.setVisible(bool(text.strip()) and not (names or lessons))
 
     def _course(self) -> QGridLayout:
         grid, rows = QGridLayout(), math.ceil(len(course()) / _COLUMNS)
         grid.setHorizontalSpacing(16)
         for index, lesson in enumerate(course()):
-            action = partial(self._files.open_lesson, lesson)
-            start = _wide_button(f"{index + 1}.  {lesson.title}", action)
-            grid.addWidget(start, index % rows, index // rows)
+            grid.addWidget(self._lesson(lesson), index % rows, index // rows)
         return grid
+
+    def _lesson(self, lesson: Lesson, prefix: str = "") -> QPushButton:
+        text = f"{prefix}{course().index(lesson) + 1}.  {lesson.title}"
+        return _wide_button(text, partial(self._files.open_lesson, lesson))
 
     def _shortened(self, name: str) -> str:
         return self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, 170)
@@ -160,6 +170,16 @@ class Welcome(Scroller):
         QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
         bar = self.verticalScrollBar()
         bar.setValue(bar.value() + heading.mapTo(self, QPoint()).y() - 16)
+
+
+def _lessons_matching(text: str) -> list[Lesson]:
+    """Each word of the text must start a word of its title."""
+    wanted = text.casefold().split()
+    return [
+        lesson
+        for lesson in course()
+        if all(f" {word}" in f" lesson {lesson.title.casefold()}" for word in wanted)
+    ]
 
 
 def _grid(cards: Iterable[QWidget] = ()) -> QGridLayout:

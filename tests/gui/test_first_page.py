@@ -24,6 +24,12 @@ def test_templates_are_found_by_their_words(user):
     assert user.window.editor.project.title == load_template("lenet5").title
 
 
+def test_a_lesson_is_found_by_its_title(user):
+    user.type_into(user.window.welcome.search, "convolution lesson", enter=False)
+    user.press("Lesson 8.  Convolution")
+    assert user.editor.project.lesson
+
+
 def test_a_project_that_the_system_hands_over_is_opened(user, application, tmp_path):
     save_project(load_template("xor"), path := tmp_path / "p.layerloom")
     application.installEventFilter(OpenedFiles(user.window))
