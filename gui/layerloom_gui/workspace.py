@@ -71,6 +71,7 @@ class Workspace(QStackedWidget):
         self.below.setMinimumHeight(_LEAST_BELOW)
         self._upper = QSplitter()
         self.guide = Guide(editor, training, self.board)
+        self.guide.lesson.lesson_wanted.connect(files.open_lesson)
         centre = holding(column(self.guide, self.canvas, self.problems, spacing=0))
         _fill(self._upper, {self.layers: 0, centre: 1, self.side: 0})
         self.design = QSplitter(Qt.Orientation.Vertical)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from PySide6.QtCore import QPoint
-from PySide6.QtWidgets import QInputDialog
+from PySide6.QtWidgets import QInputDialog, QMessageBox
 
 from layerloom.project import edits
 from layerloom.workflows.course import course
@@ -40,6 +40,10 @@ def test_a_lesson_can_be_walked_to_its_end(user, number):
             user.press("Next step ›", lesson)
     assert "end of this lesson" in lesson.text.text()
     training.stop_and_wait()
+    for following in course()[number + 1 : number + 2]:
+        user.answers = [QMessageBox.StandardButton.Discard]
+        user.press(f"Next: {following.title} ›", lesson)
+        assert lesson.text.text() == following.steps[0].text
 
 
 def test_a_weight_is_dragged_or_typed_and_the_boundary_follows(user, monkeypatch):

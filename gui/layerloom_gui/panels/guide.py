@@ -1,13 +1,14 @@
 """The strip above the canvas that leads through a lesson, and shows how near an exercise is."""
 
-from itertools import chain, repeat
+from itertools import chain, pairwise, repeat
 
-from PySide6.QtCore import QPoint, QRect, QSize
+from PySide6.QtCore import QPoint, QRect, QSize, Signal
 from PySide6.QtWidgets import QFrame, QLabel, QWidget
 from superqt import QFlowLayout
 
 from layerloom.figures.explanations.backpropagation import BIAS
 from layerloom.project.teaching import LessonStep
+from layerloom.workflows.course import Lesson, course
 from layerloom.workflows.exercises import Rule, rules, score_in, score_rule, trains_alike
 from layerloom_gui import theme
 from layerloom_gui.state.editor import Editor
@@ -64,6 +65,8 @@ class _Rules(QWidget):
 
 
 class _Lesson(QWidget):
+    lesson_wanted = Signal(object)
+
     def __init__(self, editor: Editor, training: Training, board: Board) -> None:
         super().__init__()
         self._editor, self._training, self._board = editor, training, board
@@ -72,7 +75,8 @@ class _Lesson(QWidget):
         self._try = button("Try the solution", self._try_weights, "primary")
         self._back = button("‹ Back", lambda: self._go(self.index - 1))
         self._next = button("Next step ›", lambda: self._go(self.index + 1))
-        buttons = holding(row(self._try, self._back, self._next, spacing=4))
+        self._onward = button("", lambda: self.lesson_wanted.emit(self._following()), "primary")
+        buttons = holding(row(self._try, self._back, self._next, self._onward, spacing=4))
         self.setLayout(layout := row(self.count, self.text, buttons))
         layout.setStretch(1, 1)
         editor.opened.connect(lambda: self._go(0))
@@ -90,9 +94,10 @@ class _Lesson(QWidget):
         self._at_start = self._editor.project, self._training.monitor
         step = self.step
         self.count.setText(f"{index + 1} of {len(steps)}" if step else "✓")
-        self.text.setText(
-            step.text if step else "That is the end of this lesson. Ctrl+T has the next."
-        )
+        self.text.setText(step.text if step else "That is the end of this lesson.")
+        following = None if step else self._following()
+        self._onward.setText(f"Next: {following.title} ›" if following else "")
+        self._onward.setVisible(bool(following))
         self._try.setVisible(bool(step and step.weights))
         self._back.setEnabled(index > 0)
         self._next.setVisible(bool(step))
@@ -101,6 +106,12 @@ class _Lesson(QWidget):
         self._board.put_back(but=step.view if step else "")
         if step and step.view:
             self._board.point_to(step.view, self._room())
+
+    def _following(self) -> Lesson | None:
+        """In the course, unless this lesson is its last or a teacher's own."""
+        if not (steps := self._editor.project.lesson):
+            return None
+        return next((later for each, later in pairwise(course()) if each.steps == steps), None)
 
     def _room(self) -> QRect:
         """Over the canvas, so that the step's text and the other views stay in sight."""
