@@ -73,6 +73,19 @@ def test_a_mistake_shows_its_date_as_a_date(user, tmp_path):
         assert cells[worst.header.index("input")].startswith(f"sown {days[sample]}, dose ")
 
 
+def test_predictions_are_shown_under_their_headings(xor, tmp_path):
+    xor.set_epochs(1)
+    xor.train()
+    xor.press("Predict", xor.window.toolbar)
+    dialog = xor.dialog()
+    dialog.input.setText(str(write_csv(tmp_path / "new.csv", [["x1", "x2"], [0.12345, 77]])))
+    xor.click(dialog.start)
+    xor.wait_until(dialog.details.isVisible)
+    header, cells = dialog.details.toPlainText().splitlines()[-2:]
+    assert header.index("x2") == cells.index("77")
+    dialog.close()
+
+
 def test_a_regressions_results_and_a_typed_row_that_agrees_with_predict(
     user, plants_csv, tmp_path, cli
 ):

@@ -1,7 +1,8 @@
 """Predict a file or folder to CSV."""
 
+import csv
 from contextlib import suppress
-from itertools import count, islice
+from itertools import count, islice, zip_longest
 from pathlib import Path
 
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit, QWidget
@@ -14,7 +15,7 @@ from layerloom_gui.dialogs.command import CommandDialog, typed_path
 from layerloom_gui.panels.form import add_row
 from layerloom_gui.widgets import button, holding, row
 
-_LINES_SHOWN = 50
+_LINES_SHOWN, _WIDEST_CELL = 50, 32
 
 
 class InputDialog(CommandDialog):
@@ -41,9 +42,10 @@ class InputDialog(CommandDialog):
         return typed_path(self.input.text())
 
     def succeeded(self, out: Path) -> None:
-        with out.open(encoding="utf-8-sig") as file:
-            rows = "".join(islice(file, _LINES_SHOWN))
-        self.say(self.outcome.text(), details=f"{self.details.toPlainText()}\n\n{rows}".strip())
+        # A cell can be too long for the reader, and the file is then left unshown.
+        with suppress(csv.Error), out.open(encoding="utf-8-sig", newline="") as file:
+            rows = _aligned(list(islice(csv.reader(file), _LINES_SHOWN)))
+            self.say(self.outcome.text(), details=f"{self.details.toPlainText()}\n\n{rows}".strip())
 
     def _use(self, path: Path | None) -> None:
         if path:
@@ -86,3 +88,14 @@ class PredictDialog(InputDialog):
         self.form.setRowVisible(self.pictures, draws)
         self.over_time.setChecked(hears and self.over_time.isChecked())
         self.form.setRowVisible(self.over_time, hears)
+
+
+def _aligned(rows: list[list[str]]) -> str:
+    """Each cell under its heading."""
+    rows = [[_shortened(" ".join(cell.split())) for cell in each] for each in rows]
+    widths = [max(map(len, cells)) for cells in zip_longest(*rows, fillvalue="")]
+    return "\n".join("  ".join(map(str.ljust, each, widths)).rstrip() for each in rows)
+
+
+def _shortened(cell: str) -> str:
+    return cell if len(cell) <= _WIDEST_CELL else f"{cell[: _WIDEST_CELL - 1]}…"
