@@ -11,10 +11,12 @@ import layerloom
 from layerloom.analysis.places import every_place
 from layerloom.data.builtin.generated import points_of
 from layerloom.exchange.formats import Format
+from layerloom.layers.terminals import Output
 from layerloom.project.data_settings import FileOrigin, GeneratedOrigin, Point
 from layerloom.results.summary import why_no_folds
 from layerloom.runs.folder import Run
 from layerloom.workflows.custom_nodes import python_of_run
+from layerloom.workflows.generating import makes_samples
 from layerloom.workflows.labelling.labels import can_label
 from layerloom_gui.dialogs.diagram import save_diagram
 from layerloom_gui.dialogs.export import ExportDialog
@@ -137,7 +139,12 @@ class Workbench(QMainWindow):
             ExportDialog(self, self.editor.project, runs, self.files.stem).open()
 
     def predict(self) -> None:
-        PredictDialog(self, self._models(), self.files.stem).open()
+        shown = self.training.project if self.training.run else None
+        if shown and makes_samples(shown) and all(n.type != Output.key for n in shown.graph.nodes):
+            self.workspace.bring_up(self.workspace.trial)
+            self.editor.said.emit("This model predicts nothing. It makes new samples, here in Try.")
+        else:
+            PredictDialog(self, self._models(), self.files.stem).open()
 
     @property
     def can_save_values(self) -> bool:

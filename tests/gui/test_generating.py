@@ -63,7 +63,7 @@ def test_a_gan_is_drawn_trained_watched_and_sampled(user, tmp_path):
     user.show_tab("Results")
     user.wait_until(lambda: "distance to the data" in text_in(user.workspace.results))
 
-    user.show_tab("Try")
+    user.press("Predict", user.window.toolbar)  # It has nothing to predict, so this leads to Try.
     trial = user.workspace.trial
     user.wait_until(lambda: trial.cards[0].figure)
     first = trial.cards[0].figure.rows
