@@ -14,7 +14,7 @@ from layerloom_gui.widgets import STRETCH, Scroller, button, column, row, toolti
 _PAD, _BRUSH = 168, 15
 _WIDTH = 560
 _MOST_BLANKS = 200
-_LONGEST_BESIDE = 20  # letters; a longer value, such as a molecule, has a line to itself
+_MOST_IN_ONE_COLUMN = 20  # as many as a small screen has lines for
 
 
 class Entry(QWidget):
@@ -108,8 +108,8 @@ class RowEntry(Entry):
         grid = QGridLayout()
         grid.setContentsMargins(4, 0, 8, 0)
         grid.setVerticalSpacing(4)
-        place = 0
-        for blank in prompt.blanks:
+        sides = 1 if len(prompt.blanks) <= _MOST_IN_ONE_COLUMN else 2
+        for index, blank in enumerate(prompt.blanks):
             field: QLineEdit | QComboBox
             if blank.choices:
                 field = Combo()
@@ -124,12 +124,10 @@ class RowEntry(Entry):
             name.setTextFormat(Qt.TextFormat.PlainText)
             name.setText(blank.name)
             name.setToolTip(tooltip(blank.name))
-            name.setFixedWidth(132)
-            is_wide = len(blank.example) > _LONGEST_BESIDE or len(prompt.blanks) == 1
-            line, side = divmod(place + place % 2 if is_wide else place, 2)
+            name.setFixedWidth(200 if sides == 1 else 132)
+            line, side = divmod(index, sides)
             grid.addWidget(name, line, 2 * side)
-            grid.addWidget(field, line, 2 * side + 1, 1, 3 if is_wide else 1)
-            place = 2 * line + side + (2 if is_wide else 1)
+            grid.addWidget(field, line, 2 * side + 1)
             self.fields[blank.name] = field
         scroller = Scroller()
         scroller.fill(column(grid, STRETCH))
