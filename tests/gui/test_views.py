@@ -8,8 +8,10 @@ import pytest
 from PIL import Image
 from PySide6.QtWidgets import QApplication, QInputDialog, QToolButton
 
-from layerloom.figures.kinds import Picture, Tiles
+from layerloom.figures.kinds import Axis, Chart, Picture, Series, Tiles
+from layerloom.figures.layout import Layout
 from layerloom.figures.pixels import Sheet
+from layerloom.figures.saving import save_figure
 from layerloom.figures.tile_marks import marks
 from layerloom.inspection.views import VIEWS
 from layerloom.project import edits
@@ -169,6 +171,14 @@ def test_the_heading_of_a_large_picture_is_no_larger_than_other_type():
     tiles = Tiles("", "", [Picture(np.eye(512))], headings=["image"])
     (heading,) = marks(sheet := Sheet(tiles, 900, 600), largest_type=14)
     assert heading.size * sheet.scale == pytest.approx(14)
+
+
+def test_a_long_name_is_whole_where_there_is_room(tmp_path):
+    name, bars = "Number of rotatable bonds", Series("", np.ones(1), np.zeros(1), "bars")
+    chart = Chart("", "", Axis(""), Axis("", names=[name]), [bars])
+    for width in (60, 180):
+        save_figure(chart, path := tmp_path / "f.svg", Layout(width=width))
+        assert (name in path.read_text(encoding="utf-8")) == (width == 180)
 
 
 def test_pointing_at_a_map_outlines_what_it_sees_of_the_input(user):

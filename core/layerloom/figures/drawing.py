@@ -155,7 +155,8 @@ def _draw_axes(axes: Axes, across: Scale, up: Scale, layout: Layout) -> None:
     most_across = layout.letters // (3 if across.axis.names else 16 if across.axis.dates else 9)
     most_up = layout.lines // (1 if up.axis.names else 3)
     for side, scale, most in ((axes.xaxis, across, most_across), (axes.yaxis, up, most_up)):
-        ticks = [] if scale.axis.hidden else scale.ticks(max(3, most))
+        letters = layout.letters // 3 if scale is up else 0
+        ticks = [] if scale.axis.hidden else scale.ticks(max(3, most), letters)
         side.set_ticks([place for place, _ in ticks], [printable(text) for _, text in ticks])
         side.set_label_text(printable(scale.axis.label))
     if sum(len(name) + 2 for name in across.axis.names) > 0.7 * layout.letters:

@@ -11,7 +11,7 @@ from layerloom.runtime.model.source import Array
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _SMALLEST = 1e-20  # that a log scale shows
-_LONGEST_NAME = 16
+_USUAL_LETTERS = 16
 _DATE_STEPS = [
     (unit, every)
     for unit, counts in {
@@ -50,11 +50,13 @@ class Scale:
             return written_date(value)
         return f"{value:.1%}" if self.axis.percent else format_number(value, 4)
 
-    def ticks(self, most: int) -> list[tuple[float, str]]:
+    def ticks(self, most: int, letters: int = 0) -> list[tuple[float, str]]:
+        """Names are shortened to `letters`, if there is room for more than usual."""
         axis, span = self.axis, self.high - self.low
         if axis.names:
             places = range(0, len(axis.names), math.ceil(len(axis.names) / most))
-            return list(zip(places, shortened([axis.names[n] for n in places]), strict=True))
+            names = shortened([axis.names[n] for n in places], max(letters, _USUAL_LETTERS))
+            return list(zip(places, names, strict=True))
         if axis.dates:
             return _date_ticks(self.low, self.high, most)
         if axis.log and span < 1.5:
@@ -118,19 +120,19 @@ def round_step(least: float) -> float:
     return next(each * power for each in (1, 2, 5, 10) if each * power >= least * (1 - 1e-9))
 
 
-def shortened(names: list[str]) -> list[str]:
+def shortened(names: list[str], letters: int) -> list[str]:
     """Names that would then look alike keep their ends instead."""
-    short = {name: _without_middle(name) for name in names}
+    short = {name: _without_middle(name, letters) for name in names}
     uses = Counter(short.values())
-    return [short[n] if uses[short[n]] == 1 else f"…{n[1 - _LONGEST_NAME :]}" for n in names]
+    return [short[n] if uses[short[n]] == 1 else f"…{n[1 - letters :]}" for n in names]
 
 
-def _without_middle(name: str) -> str:
+def _without_middle(name: str, letters: int) -> str:
     """Each part of a path keeps its start and its last two letters, which often number it."""
-    if len(name) <= _LONGEST_NAME:
+    if len(name) <= letters:
         return name
     parts = name.split("/")[-2:]
-    room = _LONGEST_NAME // len(parts)
+    room = letters // len(parts)
     return "/".join(p if len(p) <= room else f"{p[: room - 3]}…{p[-2:]}" for p in parts)
 
 

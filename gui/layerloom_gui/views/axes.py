@@ -17,6 +17,7 @@ from layerloom_gui import theme
 _PIXELS, _LINE, _TICK = 10, 12, 3
 _TOP, _RIGHT = 6, 16
 _NUMBER_PITCH, _NAME_PITCH, _SLANTED_PITCH = 22, 10, 18  # the least room for a tick
+_WIDTH_A_LETTER = 18  # of the plot, so that the names beside it take about a third at most
 _SLANT = 40  # degrees, for names that do not fit side by side
 _SLANTED_SHARE = 0.3  # of the height, at most
 
@@ -81,7 +82,8 @@ class Axes(pg.GraphicsWidget):  # type: ignore[misc]
         if self._scales:
             (x, y), height = self._scales, self.height() / theme.zoom
             below: float = _LINE + 2 * _TICK + _LINE * bool(x.axis.label)
-            self._up = _ticks(y, height - _TOP - below)
+            letters = int(self.width() / theme.zoom / _WIDTH_A_LETTER)
+            self._up = _ticks(y, height - _TOP - below, letters=letters)
             left = max(16, self._widest(self._up)) + _LINE + _LINE * bool(y.axis.label)
             width = self.width() / theme.zoom - left - _RIGHT
             self._across = _ticks(x, width, self._widest(x.ticks(6)))
@@ -93,7 +95,7 @@ class Axes(pg.GraphicsWidget):  # type: ignore[misc]
                 ticks = x.ticks(max(3, int(width / _SLANTED_PITCH)))
                 self._across = [(place, self._cut(text, room)) for place, text in ticks]
                 below += rise * self._widest(self._across) - _TICK
-                self._up = _ticks(y, height - _TOP - below)
+                self._up = _ticks(y, height - _TOP - below, letters=letters)
             area = QRectF(int(left), _TOP, int(width), int(height - _TOP - below))
             area = _scaled(area, theme.zoom)
         self._box.setGeometry(area)
@@ -110,6 +112,8 @@ def _scaled(area: QRectF, factor: float) -> QRectF:
     return QRectF(area.topLeft() * factor, area.size() * factor)
 
 
-def _ticks(scale: Scale, length: float, widest: float = 0) -> list[tuple[float, str]]:
+def _ticks(
+    scale: Scale, length: float, widest: float = 0, letters: int = 0
+) -> list[tuple[float, str]]:
     pitch = _NAME_PITCH if scale.axis.names else _NUMBER_PITCH + widest
-    return scale.ticks(max(3, int(length / pitch)))
+    return scale.ticks(max(3, int(length / pitch)), letters)
