@@ -78,11 +78,13 @@ def test_predictions_are_shown_under_their_headings(xor, tmp_path):
     xor.train()
     xor.press("Predict", xor.window.toolbar)
     dialog = xor.dialog()
-    dialog.input.setText(str(write_csv(tmp_path / "new.csv", [["x1", "x2"], [0.12345, 77]])))
+    rows = [["x1", "x2", "a long remark " * 3, "another " * 5], [0.12345, 77, "", ""]]
+    dialog.input.setText(str(write_csv(tmp_path / "new.csv", rows)))
     xor.click(dialog.start)
     xor.wait_until(dialog.details.isVisible)
     header, cells = dialog.details.toPlainText().splitlines()[-2:]
     assert header.index("x2") == cells.index("77")
+    assert dialog.details.horizontalScrollBar().value() > 0  # as far as the answers
     dialog.close()
 
 

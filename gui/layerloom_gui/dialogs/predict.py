@@ -5,6 +5,7 @@ from contextlib import suppress
 from itertools import count, islice, zip_longest
 from pathlib import Path
 
+from PySide6.QtCore import QRegularExpression
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit, QWidget
 
 from layerloom.runs.folder import Run
@@ -46,6 +47,8 @@ class InputDialog(CommandDialog):
         with suppress(csv.Error), out.open(encoding="utf-8-sig", newline="") as file:
             rows = _aligned(list(islice(csv.reader(file), _LINES_SHOWN)))
             self.say(self.outcome.text(), details=f"{self.details.toPlainText()}\n\n{rows}".strip())
+            # The answers follow the input's own columns, often out of sight.
+            self.details.find(QRegularExpression(r"(?<=  )prediction\S* *"))
 
     def _use(self, path: Path | None) -> None:
         if path:
