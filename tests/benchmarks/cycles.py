@@ -16,6 +16,7 @@ from layerloom_gui.application import configure
 from layerloom_gui.window import Window
 
 TEMPLATES = ["xor", "tabular-mlp", "spirals", "regression"]
+TEMPLATES += ["gan", "translate-lstm", "molecules", "sound-cnn", "unet", "knowledge-graph"]
 MOST_GROWTH_MB = 0.1  # for each cycle of the second half
 
 

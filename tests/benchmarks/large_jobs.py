@@ -132,8 +132,8 @@ def by_hand(function, *arguments):
     return ["-c", f"from tests.benchmarks.large_jobs import *; {call}"], {}
 
 
-def small_project(timer):
-    data, project = write_table(timer.folder / "small.csv", 2000), timer.folder / "p.layerloom"
+def small_project(timer, rows=2000):
+    data, project = write_table(timer.folder / "small.csv", rows), timer.folder / "p.layerloom"
     words = "new", project, "--template", "tabular-mlp", "--data", data, "--target", "y", "--force"
     return data, project, words
 
@@ -155,13 +155,18 @@ def predict(timer):
 
 
 def repeats(timer):
-    data, project, new = small_project(timer)
+    for rows in (2000, 20_000):
+        repeats_on(timer, rows)
+
+
+def repeats_on(timer, rows):
+    data, project, new = small_project(timer, rows)
     layerloom(*new)
     grid = "--method", "grid", "--set", f"learning_rate={','.join(map(str, RATES))}"
     for over, words in (("folds", ["cross-validate"]), ("rates", ["sweep", *grid])):
         words = *words, project, "--epochs", EPOCHS, "--device", "cpu", "--out"
         timer.compare(
-            f"{words[0]} over {over}",
+            f"{words[0]} over {over}, {rows:,} rows",
             ours=lambda words=words: ours(*words, timer.fresh()),
             one_core=lambda words=words: ours(*words, timer.fresh(), OMP_NUM_THREADS="1"),
             script=lambda over=over: by_hand("repeat_by_hand", data, over),

@@ -407,6 +407,13 @@ def test_several_words_for_yes_are_asked_about(tmp_path):
     (question,) = dataset.questions
     assert "mean the same" in question and len(dataset.schema.fields[1].classes) == 6
     assert not reread(tmp_path, question, "differ").questions
+    joined = reread(tmp_path, question, "mean the same")
+    assert not joined.questions and categories(joined) == ["no", "yes"]
+    later = write_csv(tmp_path / "later.csv", [["v", "x"], ["0", 1], ["YES", 1], ["1.0", 1]])
+    encoded = joined.encoding.fields["features"].encode(
+        joined.encoding.open(later, to_predict=True)
+    )
+    assert encoded[:, :2].tolist() == [[1, 0], [0, 1], [0, 1]]
     for labels in (["yes", "no"], ["N", "S", "T", "Y", "0"], ["0", "1", "2"]):
         assert not read(tmp_path, labels, targets=("v",)).questions
 

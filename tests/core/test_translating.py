@@ -19,7 +19,7 @@ from layerloom.runtime.model.signature import Signature, Terminal
 from layerloom.training.network import build_network
 from layerloom.workflows.templates import load_template
 from tests.core.test_edits import shortest_path
-from tests.helpers import data_at, read_csv, write_csv
+from tests.helpers import data_at, loaded, read_csv, write_csv
 
 SOUNDS = {"a": "AH", "b": "B", "k": "K", "o": "OW", "x": "K S"}
 
@@ -174,3 +174,10 @@ def test_with_further_columns_it_asks_which_to_translate(cli):
     options = "--data", write_csv("one.csv", [["a"], *([each] for each in words(60))])
     told = cli("new", "r.layerloom", *options, "--task", "translate", status=1).err
     assert "a column to read and one to write" in told
+
+
+def test_the_column_to_read_is_the_one_whose_lengths_go_with_the_target(tmp_path):
+    licences = ["Licensed by the contributors under terms " + "x" * (n * 7 % 11) for n in range(60)]
+    rows = [["a " * (n % 6 + 1) + str(n), "b " * (n % 6 + 1), e] for n, e in enumerate(licences)]
+    dataset = loaded(tmp_path, [["en", "de", "licence"], *rows], task="translate", targets=("de",))
+    assert dataset.schema.fields[0].name == "en" and dataset.questions

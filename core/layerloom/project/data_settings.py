@@ -167,6 +167,9 @@ class ColumnOptions(Settings):
     spellings: Literal["auto", "merged", "distinct"] = setting(
         "auto", "Whether labels that differ only in case or leading zeros are one label."
     )
+    rename: str = setting(
+        "", "Labels to read as others, such as Y=yes|1=yes. Those of one name merge.", kind="text"
+    )
     separator: Literal["auto", "comma", "semicolon", "bar", "space", "slash"] = setting(
         "auto", "What stands between the labels of a cell."
     )
@@ -183,8 +186,8 @@ class ColumnOptions(Settings):
         return {
             "number": ("decimal", "duration", "strip", "missing"),
             "date": ("dates", "century", "missing"),
-            "category": ("spellings", "missing"),
-            "embedded": ("spellings", "missing"),
+            "category": ("spellings", "rename", "missing"),
+            "embedded": ("spellings", "rename", "missing"),
             "labels": ("spellings", "separator", "missing"),
         }.get(role, ())
 

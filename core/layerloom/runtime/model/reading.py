@@ -17,6 +17,7 @@ class Syntax:
     day_first: bool | None = None
     century: int = 1969  # A year of two digits is this one or a later one.
     merges: bool = True  # whether labels that differ only in case or zeros are one
+    renames: dict[str, str] = field(default_factory=dict)  # labels, and what each is read as
     separator: str = ""  # between the labels of a cell
     missing: list[str] = field(default_factory=list)  # values that mean missing, besides NA
     keeps: list[str] = field(default_factory=list)  # words such as NA or Mean that are values here

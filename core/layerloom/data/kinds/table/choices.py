@@ -52,6 +52,7 @@ def chosen_syntax(name: str, columns: Sequence[str], settings: DataSettings) -> 
         "day_first": orders.get(options.dates, orders.get(file.dates)),
         "century": options.century,
         "merges": {"merged": True, "distinct": False}.get(options.spellings),
+        "renames": _typed_renames(options.rename) or None,
         "separator": SEPARATORS.get(options.separator),
         "missing": [*missing, *_typed_codes(file.missing)] or None,
     }
@@ -60,6 +61,13 @@ def chosen_syntax(name: str, columns: Sequence[str], settings: DataSettings) -> 
 
 def _listed(text: str) -> list[str]:
     return list(filter(None, map(str.strip, text.split("|"))))
+
+
+def _typed_renames(text: str) -> dict[str, str]:
+    pairs = [[side.strip() for side in each.rsplit("=", 1)] for each in _listed(text)]
+    if not all(len(each) == 2 and all(each) for each in pairs):
+        raise UserError(f"Labels are renamed as in Y=yes|1=yes, and not as in {text!r}.")
+    return {each[0]: each[1] for each in pairs}
 
 
 def _typed_codes(text: str) -> list[str]:

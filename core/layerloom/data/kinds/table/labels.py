@@ -148,18 +148,17 @@ def settle_spellings(table: Table, name: str, chosen: Collection[str]) -> list[s
 
 
 def ask_if_synonyms(table: Table, name: str, chosen: Collection[str]) -> list[str]:
-    """Y, yes and 1 are no spellings of one word, so nothing merges them."""
+    """Y, yes and 1 are no spellings of one word, so only the user can merge them."""
     labels = table.labels(name).values
     if len(labels) > len(_YES + _NO) or ("merges" in chosen and not table.syntax(name).merges):
         return []
     yes, no = ([e for e in labels if label_key(e).casefold() in words] for words in (_YES, _NO))
     if not (yes and no and (yes[1:] or no[1:])) or len(yes + no) < len(labels):
         return []
-    text = (
-        f"In {name!r}, do {listed(max(yes, no, key=len))} mean the same? For now they differ. If "
-        "they do, spell them alike in the file."
-    )
-    return [Question(text, answer("They differ", f"columns.{name}.spellings=distinct"))]
+    text = f"In {name!r}, do {listed(max(yes, no, key=len))} mean the same? For now they differ."
+    renames = "|".join(f"{each}={max(words, key=len)}" for words in (yes, no) for each in words)
+    same = answer("They mean the same", f"columns.{name}.rename={renames}")
+    return [Question(text, answer("They differ", f"columns.{name}.spellings=distinct"), same)]
 
 
 def distinct_labels(table: Table, name: str, rows: Array | slice, least: int = 1) -> list[str]:

@@ -109,6 +109,8 @@ def _spelling(table: Table, reading: ColumnReading) -> str:
     elif reading.role in ("category", "embedded", "labels"):
         parts.append(f"Labels parted by {syntax.separator!r}" if syntax.separator else "One label")
         parts.append("case and leading zeros are ignored" if syntax.merges else "spelled exactly")
+        renamed = [f"{old!r} as {new!r}" for old, new in syntax.renames.items() if old != new]
+        parts += [f"reading {', '.join(renamed)}"] if renamed else []
     parts += [f"{listed(syntax.missing, 5)} means missing"] if syntax.missing else []
     return "; ".join(parts) + "." if parts else ""
 

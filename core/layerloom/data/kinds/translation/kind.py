@@ -111,13 +111,20 @@ def _sides(table: Table, settings: DataSettings) -> tuple[str, str]:
         text = f"Which column should be written? For now it is {targets[0]!r}."
         table.notes.append(Question(text, *(answer(n, f"target={n}") for n in free)))
     others = [each for each in others if each in chosen][-1:] or others
-    original = max(others, key=lambda name: sum(map(len, table.cells(name).text.values)))
+    original = max(others, key=lambda name: _likeness_of_lengths(table, name, targets[0]))
     if others[1:]:
         text = f"Which column should be translated? For now it is {original!r}."
         table.notes.append(Question(text, *(answer(n, f"roles.{n}=text") for n in others)))
     if empty := [n for n in (original, *targets) if not table.cells(n).filled().any()]:
         raise UserError(f"{table.path}: {empty[0]!r} is empty, so there is nothing to translate.")
     return original, targets[0]
+
+
+def _likeness_of_lengths(table: Table, *columns: str) -> float:
+    """A long text has a long translation, but no longer id or licence."""
+    texts = (table.cells(name).written for name in columns)
+    first, second = (each.spread(list(map(len, each.values)), 0) for each in texts)
+    return float(np.corrcoef(first, second)[0, 1]) if first.std() and second.std() else 0
 
 
 def _reading(

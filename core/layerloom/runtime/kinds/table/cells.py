@@ -112,6 +112,12 @@ class Cells:
     def labels(self, syntax: Syntax) -> Labels:
         """Spellings that merge take the commonest among them."""
         cells, absent = self.written, set(map(spelling.label_key, syntax.missing))
+        if syntax.renames:
+            found = spelling.places(cells.values, list(syntax.renames), syntax.merges)
+            new = list(syntax.renames.values())
+            cells = cells.renamed(
+                new[n] if n >= 0 else e for n, e in zip(found, cells.values, strict=True)
+            )
         is_as_written = not (
             syntax.merges or absent or any(map(spelling.is_missing_label, cells.values))
         )

@@ -20,7 +20,7 @@ PART_NAMES = {"train": TRAIN, "training": TRAIN, "test": TEST, "testing": TEST}
 PART_NAMES |= dict.fromkeys(("dev", "val", "valid", "validation"), VALIDATION)
 FILE = "file"
 _DEPENDS_ON = {
-    "labels": {"merges", "missing", "keeps"},
+    "labels": {"merges", "missing", "keeps", "renames"},
     "numbers": {"decimal", "duration", "strip", "missing"},
 }
 
