@@ -16,7 +16,15 @@ from layerloom.project.typed_settings import with_typed
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.kinds.molecule.features import fingerprints_of
 from layerloom.storage.project_file import load_project
-from tests.helpers import data_at, read_csv, run_without_layerloom, shared, write_csv
+from tests.helpers import (
+    answered,
+    data_at,
+    loaded,
+    read_csv,
+    run_without_layerloom,
+    shared,
+    write_csv,
+)
 
 HEADER, *ROWS = compounds(240, np.random.default_rng(1))
 
@@ -162,6 +170,14 @@ def test_missing_targets_are_left_out_of_loss_and_scores_beside_another_column(
     assert scores["test"]["values.rmse"] < 0.6 * scores["baseline"]["values.rmse"]
     cli("export", "run", "--format", "report", "--out", "report.html")
     assert "Each target" in Path("report.html").read_text(encoding="utf-8")
+
+
+def test_one_click_leaves_the_molecule_as_the_only_input(tmp_path):
+    rows = [["C" * (n + 1), n % 7, n * 5 % 11 / 3] for n in range(40)]
+    dataset = loaded(tmp_path, [["smiles", "rings", "y"], *rows], targets=("y",))
+    (note,) = (each for each in dataset.notes if "also reads 'rings'" in each)
+    alone = load_dataset(answered(data_at(tmp_path / "t.csv", targets=("y",)), note, "alone"))
+    assert [each.name for each in alone.columns if each.is_input] == ["smiles"]
 
 
 def test_a_fingerprints_values_go_to_the_atoms_of_their_fragments():

@@ -402,6 +402,13 @@ def test_a_file_with_other_columns_is_told_by_its_own_names(cli, fit, plants_csv
     assert "'x', 'y'" in cli("predict", "run", "other.csv", "--out", "out.csv", status=1).err
 
 
+@pytest.mark.parametrize("remark", ["lodged", 3])
+def test_a_last_column_with_one_value_and_blanks_is_not_taken_for_the_target(tmp_path, remark):
+    rows = [[x, n % 5, y, "" if n % 9 else remark] for n, (x, y, _) in enumerate(NOISE)]
+    dataset = loaded(tmp_path, [["a", "b", "c", "notes"], *rows])
+    assert [each.name for each in dataset.columns if each.is_target] == ["c"]
+
+
 def test_several_words_for_yes_are_asked_about(tmp_path):
     dataset = read(tmp_path, ["Y", "yes", "1", "N", "no", "0"], targets=("v",))
     (question,) = dataset.questions
@@ -458,7 +465,7 @@ def test_masks_that_fit_no_image_are_not_silently_classified(tmp_path):
         Image.fromarray(pixels).save(path)
     (question,) = (each for each in load_dataset(data_at(tmp_path)).questions if each.blocks)
     assert "masks" in question
-    again = load_dataset(answered(data_at(tmp_path), question, "no masks"))
+    again = load_dataset(answered(data_at(tmp_path), question, "not masks"))
     assert not any(each.blocks for each in again.questions)
 
 

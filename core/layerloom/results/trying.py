@@ -30,7 +30,11 @@ _MOST_SAMPLES = 100
 def prompt_for(probed: ProbedNetwork) -> Prompt:
     """What a user can give this model besides a file."""
     dataset, inputs = probed.dataset, probed.signature.inputs
-    if probed.structure.reads_images and len(inputs) == 1:
+    if (
+        probed.structure.reads_images
+        and len(inputs) == 1
+        and not probed.session.batching.in_patches
+    ):
         images = dataset.fields[inputs[0].field][np.sort(probed.held_out[:16])]
         return Prompt("drawing", is_dark=bool(np.median(images[:, :, 0]) < 128))
     encoders = [dataset.encoding.fields[each.field] for each in inputs]

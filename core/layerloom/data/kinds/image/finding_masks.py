@@ -76,7 +76,7 @@ def find_masks(root: Path, names: list[str], chosen: str) -> tuple[dict[str, str
     rule = {"masks": best.marks, "others": others, "apart": _any_of(best.apart)}
     titles = [each.title for each in (best, *rivals, *numbered)]
     answers = [answer(f"Use {title}", f"images.mask_folder={title}") for title in titles]
-    undo = answer("They are no masks", "images.mask_folder=none")
+    undo = answer("They are not masks", "images.mask_folder=none")
     if best.is_shared and not chosen:
         text = (
             f"Each mask in {best.title!r} fits several images. To read them together, add a table "
@@ -101,7 +101,7 @@ def ask_if_unpaired(root: Path, names: list[str], chosen: str) -> list[str]:
         f"Files such as {marked[0]!r} look like masks, but are not named and shaped like images. "
         "To segment, give each image one mask with its name. Are they images to classify?"
     )
-    return [Question(text, answer("They are no masks", "images.mask_folder=none"), blocks=True)]
+    return [Question(text, answer("They are not masks", "images.mask_folder=none"), blocks=True)]
 
 
 def pairing_rule(root: Path, names: list[str], title: str) -> dict[str, str]:

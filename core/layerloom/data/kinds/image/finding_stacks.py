@@ -55,7 +55,7 @@ def in_blocks(source: ImageFiles, targets: Targets, settings: DataSettings) -> T
     if targets.by or SLICE not in source.table.added or not _follow_on(source):
         return targets
     text = "Images with neighbouring numbers are alike, as slices are, so they split as blocks."
-    source.notes.append(Guess(text, answer("They are no slices", "split_by=random")))
+    source.notes.append(Guess(text, answer("They are not slices", "split_by=random")))
     return replace(targets, method="time", by=[SLICE])
 
 

@@ -10,6 +10,7 @@ from layerloom.data.found import Found
 from layerloom.data.kinds.base import Augment, Draft, Kind, Thumbnail
 from layerloom.data.kinds.molecule.drawing import drawn, smiles_of
 from layerloom.data.kinds.molecule.finding import molecule_columns
+from layerloom.data.kinds.table.choices import chosen_roles
 from layerloom.data.kinds.table.fitting import fit_inputs, fit_outputs
 from layerloom.data.kinds.table.kind import worth_reading
 from layerloom.data.kinds.table.labels import target_classes
@@ -71,6 +72,7 @@ class MoleculeTables(Kind):
         )
         splits, targets = split_with_copies(source, targets, readings, settings)
         source.notes += _split_notes(source, splits, settings)
+        source.notes += _other_inputs(table, readings, settings)
         inputs: dict[str, Encoder] = {"atoms": AtomsEncoder(column), "bonds": BondsEncoder()}
         inputs[_FINGERPRINT] = FingerprintEncoder()
         inputs |= fit_inputs(table, readings, splits.train, settings.text)
@@ -136,6 +138,15 @@ def _readings(
     if any(each.is_target and each.name == column for each in readings):
         raise UserError(f"{table.path}: {column!r} holds the molecules, so it cannot be a target.")
     return worth_reading(table, readings, settings)
+
+
+def _other_inputs(table: Table, readings: list[ColumnReading], settings: DataSettings) -> list[str]:
+    """A file of new molecules seldom has the descriptors that came with the known ones."""
+    chosen = chosen_roles(table.columns, settings)
+    if not (names := [e.name for e in readings if e.is_feature and e.name not in chosen]):
+        return []
+    text = f"The network also reads {listed(names, 4)}, so a file to predict must have them too."
+    return [Guess(text, answer("Use the molecule alone", *(f"roles.{n}=ignore" for n in names)))]
 
 
 def _partly_measured(table: Table, readings: list[ColumnReading]) -> list[str]:

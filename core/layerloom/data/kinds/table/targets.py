@@ -11,7 +11,7 @@ from layerloom.data.kinds.table.choices import chosen_roles, column_meant
 from layerloom.data.kinds.table.labels import likely_separator
 from layerloom.data.kinds.table.missing_codes import with_codes
 from layerloom.data.kinds.table.numbers import holds_numbers, some_numbers, unreadable_cells
-from layerloom.data.kinds.table.roles import is_constant, settled
+from layerloom.data.kinds.table.roles import settled
 from layerloom.project.data_settings import ColumnRole, DataSettings
 from layerloom.runtime.base.errors import UserError, listed
 from layerloom.runtime.kinds.table.formats.arrays import TARGET_NAMES
@@ -66,7 +66,7 @@ def _guess(
         ("number",) if settings.task == "forecast" else ("number", "category", "embedded", "labels")
     )
     usable = [each.name for each in readings if each.role in roles]
-    while usable[2:] and is_constant(table, usable[-1]):
+    while usable[2:] and _has_one_value(table, usable[-1]):
         usable.pop()
     # Beside a column x, y is as likely to be a coordinate.
     named = [
@@ -138,6 +138,14 @@ def _role(table: Table, reading: ColumnReading, settings: DataSettings) -> Colum
     is_folder = is_of_path and not NUMBERED_PART.fullmatch(name)
     is_class = reading.role == "category" or is_folder or _holds_classes(table, name)
     return "category" if task == "classify" or is_class else "number"
+
+
+def _has_one_value(table: Table, name: str) -> bool:
+    """As an input, it may still vary in where it is missing, as a column of remarks does."""
+    if table.syntax(name).role == "number":
+        values = table.numbers(name).values
+        return not np.nanmin(values, initial=np.inf) < np.nanmax(values, initial=-np.inf)
+    return len(table.labels(name).values) < 2
 
 
 def _holds_classes(table: Table, name: str) -> bool:
