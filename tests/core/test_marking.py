@@ -4,7 +4,10 @@ import pytest
 
 from layerloom.project import edits
 from layerloom.project.document import Project
+from layerloom.project.teaching import Exercise
+from layerloom.runs.folder import Report
 from layerloom.storage.project_file import load_project, save_project
+from layerloom.workflows.exercises import score_in
 from layerloom.workflows.templates import load_template
 from tests.helpers import chain, linear, read_csv, with_recipe
 
@@ -67,3 +70,17 @@ def test_a_rule_that_names_nothing_is_refused(cli, teacher, option, value):
     before = teacher.read_bytes()
     assert value in cli("exercise", teacher, "--goal", 1, option, value, status=1).err
     assert teacher.read_bytes() == before
+
+
+def test_python_beside_the_hand_ins_is_not_imported(cli, teacher, tmp_path):
+    save_project(load_project(teacher), tmp_path / "anna.layerloom")
+    (tmp_path / "typer.py").write_text("raise SystemExit('a script of a student')", "utf-8")
+    cli("mark", ".", "--exercise", teacher)
+    assert [row["reason"] for row in read_csv(tmp_path / "marks.csv")] == [""]
+
+
+def test_a_goal_is_found_among_the_scores_of_several_outputs():
+    scores = {"loss": 1.0, "kind.accuracy": 0.9, "size.accuracy": 0.5}
+    report = Report.model_construct(metrics={"test": scores})
+    assert score_in(Exercise(metric="accuracy", goal=1), report) == 0.9
+    assert score_in(Exercise(metric="size.accuracy", goal=1), report) == 0.5

@@ -14,6 +14,7 @@ from layerloom.project.recipe import Recipe
 from layerloom.project.teaching import Exercise
 from layerloom.results.wording import format_score, metric_label
 from layerloom.runs.folder import Report
+from layerloom.runs.history import score_named
 from layerloom.runtime.base.errors import UserError, listed
 from layerloom.scoring.kinds import kind_for, metric_named
 
@@ -73,7 +74,8 @@ def trains_alike(first: Project, second: Project) -> bool:
 def score_in(exercise: Exercise, report: Report) -> float | None:
     """On the test samples; without any, on the last part that there is."""
     parts = (report.metrics.get(part) for part in ("test", "validation", "train"))
-    return next(filter(None, parts), {}).get(exercise.metric)
+    scores = next(filter(None, parts), {})
+    return scores.get(exercise.metric, score_named(scores, exercise.metric))
 
 
 def score_rule(exercise: Exercise, score: float | None) -> Rule:

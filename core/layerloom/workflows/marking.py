@@ -10,7 +10,6 @@ import subprocess
 import sys
 import tempfile
 import zipfile
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -27,8 +26,7 @@ from layerloom.storage.project_file import load_project, save_project
 from layerloom.workflows.checking import check
 from layerloom.workflows.custom_nodes import python_files
 from layerloom.workflows.exercises import rules, score_in, score_rule
-
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
+from layerloom.workflows.packing import ZIP_DAMAGE, projects_on_top
 
 
 class Mark(NamedTuple):
@@ -79,14 +77,14 @@ def _opened(path: Path, scratch: Path) -> Project:
         return load_project(path)
     try:
         with zipfile.ZipFile(path) as pack:
-            names = [each for each in pack.namelist() if each.endswith(SUFFIX) and "/" not in each]
+            names = projects_on_top(pack.namelist())
             if len(names) != 1:
                 raise UserError(f"It is not a packed project, which has one {SUFFIX} file on top.")
             with pack.open(names[0]) as packed:
                 (copy := scratch / f"packed{SUFFIX}").write_bytes(
                     packed.read(MAX_PROJECT_BYTES + 1)
                 )
-    except _DAMAGE as error:
+    except ZIP_DAMAGE as error:
         raise UserError(f"It is damaged or is not a zip file: {error}.") from error
     return load_project(copy)
 
@@ -122,7 +120,8 @@ def _reads_and_predicts(analysis: Analysis) -> set[tuple[str, bool]]:
 
 def _trained(project: Project, scratch: Path, seconds: float) -> Report:
     save_project(project, path := scratch / f"marked{SUFFIX}")
-    command = [sys.executable, "-X", "utf8", "-m", "layerloom", "train", str(path), "--json"]
+    # -P keeps files in the working folder, which may hold the hand-ins, from being imported.
+    command = [sys.executable, "-P", "-X", "utf8", "-m", "layerloom", "train", str(path), "--json"]
     done = subprocess.run(
         command, capture_output=True, encoding="utf-8", errors="replace", timeout=seconds
     )

@@ -24,7 +24,7 @@ from layerloom.workflows.custom_nodes import python_files, python_of_run, with_p
 from layerloom.workflows.data_choices import with_images
 from layerloom.workflows.overwriting import require_outside_runs
 
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
+ZIP_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
 _COMPRESSED = (".png", ".jpg", ".jpeg", ".webp", ".gz", ".npz", ".parquet", ".safetensors")
 _LEFT_OUT = "left-out"  # a folder that never exists, for what a project names and a pack lacks
 _MOST_NAMED = 10  # files of one kind in a folder
@@ -174,9 +174,14 @@ def unpack(archive: Path, folder: Path) -> Path:
                 opened.extractall(draft)
                 load_project(draft / name)
                 _confine(draft)
-    except _DAMAGE as error:
+    except ZIP_DAMAGE as error:
         raise UserError(f"{archive} is damaged or is not a zip file: {error}.") from error
     return folder / name
+
+
+def projects_on_top(names: list[str]) -> list[str]:
+    """Among the names in a zip. A pack has exactly one."""
+    return [name for name in names if name.endswith(SUFFIX) and "/" not in name]
 
 
 def _checked_project_name(archive: Path, names: list[str]) -> str:
@@ -184,7 +189,7 @@ def _checked_project_name(archive: Path, names: list[str]) -> str:
         path = PurePosixPath(name.replace("\\", "/"))
         if path.is_absolute() or ".." in path.parts or name[1:3] in (":/", ":\\"):
             raise UserError(f"{archive} is not unpacked: {name!r} would lie outside its folder.")
-    projects = [name for name in names if name.endswith(SUFFIX) and "/" not in name]
+    projects = projects_on_top(names)
     if len(projects) != 1:
         raise UserError(f"{archive} is not a packed project, which has one {SUFFIX} file on top.")
     return projects[0]
