@@ -1,5 +1,6 @@
 """Rivals, intervals, calibration, effects and folds, held to scikit-learn and to predictions."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from sklearn.calibration import calibration_curve
 from sklearn.inspection import partial_dependence
 
 from layerloom.project.document import Project
+from layerloom.results.methods import methods
 from layerloom.results.trained import load_network
 from layerloom.scoring.kinds.classes import Classified
 from layerloom.storage.project_file import save_project
@@ -181,3 +183,28 @@ def test_one_test_sample_gives_no_interval_and_no_verdict(cli):
     cli("train", "p.layerloom", "--out", "run", "--epochs", 1)
     found = cli("results", "run", "--json").json
     assert "rmse" not in found["intervals"] and found["comparison"]["verdict"] == "unclear"
+
+
+def test_groups_of_close_numbers_hold_every_sample_under_distinct_titles(tmp_path):
+    project = line_through(tmp_path, A, rows=200, epochs=1)
+    cells = [["latitude", "b", "y"], *zip(51.5 + A[:200] / 1000, B, NOISE, strict=False)]
+    write_csv(tmp_path / "t.csv", cells)
+    rows = reopen(train(project, tmp_path / "run")).scores_by("latitude").rows
+    assert sum(int(row[1]) for row in rows) == 70
+    assert len({row[0] for row in rows}) == 4
+
+
+def test_runs_on_changed_data_or_from_other_weights_are_not_called_the_same(cli, tmp_path):
+    first = train(project := line_through(tmp_path, A, rows=60, epochs=1), tmp_path / "first")
+    train(project.replace(start_from=str(first.folder)), tmp_path / "warm")
+    train(line_through(tmp_path, B, rows=60, epochs=1), tmp_path / "changed")
+    assert "Run: starts from" in cli("compare", "first", "warm").out
+    assert "Data: fingerprint" in cli("compare", "first", "changed").out
+
+
+def test_the_methods_name_a_split_by_scaffold(curve, monkeypatch):
+    run = curve[0].run
+    encoding = run.encoding()
+    by_scaffold = replace(encoding, targets=replace(encoding.targets, method="scaffold"))
+    monkeypatch.setattr(type(run), "encoding", lambda _: by_scaffold)
+    assert "test samples, by scaffold, keeping" in methods(run, None)

@@ -105,9 +105,14 @@ def _facts(run: Run) -> Iterator[tuple[str, str]]:
     for name, setting in project.recipe.described().items():
         yield f"Training: {setting.label.lower()}", format_setting(getattr(project.recipe, name))
     yield from _flattened("Data:", project.data.model_dump(mode="json") if project.data else {})
+    yield "Data: fingerprint", report.data  # The same file may have changed between them.
     for number, (epoch, rate) in enumerate(report.rate_changes, 1):
         yield f"Training: rate change {number}", f"{rate:g} in epoch {epoch:.3g}"
-    others = {"continues": report.continues, "threshold": report.threshold}
+    others = {
+        "starts from": project.start_from,
+        "continues": report.continues,
+        "threshold": report.threshold,
+    }
     yield from _flattened("Run:", {k: v for k, v in others.items() if v} | dict(report.plan))
 
 

@@ -24,7 +24,11 @@ _INTERVALS = {
     "blocks": "Each test window was a forecast origin, and 95% confidence intervals are "
     "percentiles of a block bootstrap.",
 }
-_METHODS = {"stratified": "at random, stratified by class", "random": "at random"}
+_METHODS = {
+    "stratified": "at random, stratified by class",
+    "random": "at random",
+    "time": "in order of time",
+}
 
 
 def methods(run: Run, results: Results | None) -> str:
@@ -84,8 +88,7 @@ def _data(project: Project, encoding: Encoding, analysis: Analysis) -> Iterator[
 def _split(project: Project, encoding: Encoding, results: Results | None) -> Iterator[str]:
     counts, targets = project.data_schema.samples, encoding.targets
     method = targets.method if targets.classes or targets.method != "stratified" else "random"
-    how = _METHODS.get(method) or {"time": "in order of time"}.get(method, "")
-    how = how or (f"by {_listed(targets.by)}, keeping each group together" if targets.by else "")
+    how = _METHODS.get(method) or f"by {_listed(targets.by) or method}, keeping each group together"
     how += ", with equal samples kept together" if targets.copies is not None else ""
     total = f"{sum(count for _, count in counts):,} {'windows' if targets.horizon else 'samples'}"
     sizes = {"training": counts.train, "validation": counts.validation, "test": counts.test}
