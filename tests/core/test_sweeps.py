@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from safetensors.torch import load_file
 
-from layerloom.experiments.folder import Sweep
+from layerloom.experiments.folder import Outcome, Plan, Sweep, Trial
 from layerloom.experiments.showing import charts
 from layerloom.experiments.space import Span, knobs, mark, usual_values
 from layerloom.figures.saving import save_figure
@@ -148,3 +148,11 @@ def test_every_setting_can_be_marked_and_set(template):
         graph = changed.blocks[knob.block].graph if knob.block else changed.graph
         stored = graph.by_id()[knob.node].settings if knob.node else dict(changed.recipe)
         assert stored[knob.setting.name] == value
+
+
+@pytest.mark.parametrize(("metric", "percent"), [("psnr", False), ("accuracy", True)])
+def test_only_shares_are_drawn_in_percent(tmp_path, metric, percent):
+    plan, sweep = Plan(method="tpe", trials=1, metric=metric), Sweep(tmp_path)
+    sweep.create(load_template("xor"), plan)
+    outcome = Outcome(trials=(Trial(number=1, status="finished", values={}, score=0.5),))
+    assert charts(sweep, plan, outcome)["progress"].y.percent == percent

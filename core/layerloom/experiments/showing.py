@@ -79,7 +79,7 @@ def charts(sweep: Sweep, plan: Plan, outcome: Outcome) -> dict[str, Chart]:
         return _bands([Curves(run.records()) for run in runs if run.exists], plan.method)
     scores = np.array([each.score for each in done], float)
     is_wide = plan.minimises and 0 < 10 * scores.min() < scores.max()
-    up = Axis(log=bool(is_wide), percent=not plan.minimises)
+    up = Axis(log=bool(is_wide), percent=metric_named(plan.metric).is_percent)
     title = f"Validation {metric_label(plan.metric)}"
     numbers = np.array([each.number for each in done], float)
     best = (np.minimum if plan.minimises else np.maximum).accumulate(scores)
