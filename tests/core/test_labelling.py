@@ -49,6 +49,7 @@ def test_relabelling_moves_no_file_and_keeps_the_split(cli, tmp_path, pictures, 
     cli("train", "p.layerloom", "--out", "run", "--epochs", 1)
     cli("label", "p.layerloom", "--include", gone)
     run = Run(tmp_path / "run")
+    assert "into the run" in cli("label", run.project_path, "--include", gone, status=1).err
     assert as_read(load_dataset(run.project().data, run.encoding())) == expected
     assert gone in of_project(tmp_path)
     assert "no image" in cli("label", "p.layerloom", "--set", "x.png=a", status=1).err

@@ -33,6 +33,7 @@ def label(
     from layerloom.data.loading import load_dataset
     from layerloom.storage.project_file import load_project, save_project
     from layerloom.workflows.labelling.labels import Labelling
+    from layerloom.workflows.overwriting import require_outside_runs
 
     project = load_project(path)
     if not project.data:
@@ -47,6 +48,7 @@ def label(
     work.exclude(list(map(work.row_of, exclude or ())))
     work.exclude(list(map(work.row_of, include or ())), is_excluded=False)
     if work.can_undo:
+        require_outside_runs(path.resolve().parent)
         save_project(_with_labels(project, work), path)
     if out:
         output.note(f"Wrote {counted(work.save_sheet(out), 'label')} to {out}.")
@@ -87,7 +89,7 @@ def _suggested(
 
     if not (found := suggest(frozen_features(work.settings, work.dataset), work.taught)):
         raise UserError("Suggestions need a label for at least one image of each of two classes.")
-    open_ones = np.flatnonzero((work.codes < 0) & ~work.is_excluded)
+    open_ones = np.flatnonzero(work.is_open)
     lists = {"suspects": found.suspects()[:suspects]} if suspects else {}
     lists |= {"suggestions": found.uncertain(open_ones)[:unlabelled]} if unlabelled else {}
     names = [*work.classes, ""]

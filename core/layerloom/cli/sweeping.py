@@ -80,6 +80,8 @@ def sweep(
         project = _with_options(project, settings, epochs)
         plan = plan_sweep(project, how or "tpe", repeats or trials, prune)
     require_outside_runs(out or runs)
+    if apply:
+        require_outside_runs(path.resolve().parent)
     with nullcontext(out) if out else reserved(runs, "sweep") as folder:
         outcome, was_stopped = _run(found := Sweep(folder), project, plan, device, storage)
     _print(found, outcome, as_json)

@@ -177,7 +177,8 @@ def fine_tune(
 
     earlier = Run.open(path.resolve())
     project = fine_tuning(earlier.project(), earlier.folder)
-    project = project.replace(recipe=project.recipe.changed(epochs=epochs or project.recipe.epochs))
+    if epochs:
+        project = project.replace(recipe=project.recipe.changed(epochs=epochs, patience="off"))
     with run_folder(out, earlier.folder.parent) as folder:
         _train(project, run := Run(folder), device)
     if is_first_process():
