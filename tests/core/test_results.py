@@ -193,8 +193,9 @@ def test_an_autoencoder_is_compared_with_pca_and_ranks_its_samples(tmp_path, pic
     expected = metrics.mean_squared_error(
         flat[test], pca.inverse_transform(pca.transform(flat[test]))
     )
-    assert assessment.classical[0] == "PCA with 3 components"
-    assert assessment.classical[1]["rmse"] == pytest.approx(expected**0.5, 1e-2)
+    assert assessment.rivals["PCA with 3 components"].scores()["rmse"] == pytest.approx(
+        expected**0.5, 1e-2
+    )
     rebuilt = (
         load_network(assessment.run).module.predict(torch.tensor(images[test]).float()).detach()
     )

@@ -46,10 +46,8 @@ def sample(
     from layerloom.runtime.model.sample_request import Request
     from layerloom.runtime.model.sampling import sample_file
 
-    network, request = (
-        load_network(opened),
-        Request(count, seed, temperature, prompt, class_name, walk),
-    )
+    network = load_network(opened)
+    request = Request(count, seed, temperature, prompt, class_name, walk)
     made = sample_file(network.module, network.signature, opened.encoding(), request, out)
     print(f"Wrote {made} to {out}.")
 

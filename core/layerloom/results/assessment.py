@@ -32,9 +32,9 @@ from layerloom.results.stored import (
     results_of_folds,
     save_results,
 )
-from layerloom.results.summary import scores_table, with_folds
+from layerloom.results.summary import with_folds
 from layerloom.runs.folder import Report, Run
-from layerloom.runs.history import Scores, finite_or_none
+from layerloom.runs.history import finite_or_none
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.model.sample_request import Request
 from layerloom.runtime.model.signature import Terminal
@@ -72,12 +72,6 @@ class Assessment:
         models = {self.run.report().baseline: guesses} | classical_models(self.probed)
         return {name: self._scorer.evaluate(self._rows, each) for name, each in models.items()}
 
-    @property
-    def classical(self) -> tuple[str, Scores]:
-        """The linear model's name and scores."""
-        name = list(self.rivals)[1]
-        return name, self.rivals[name].scores()
-
     @cached_property
     def comparison(self) -> Comparison | None:
         return compare(self.evaluation, self.rivals)
@@ -86,9 +80,6 @@ class Assessment:
         """With scores even if the run failed, and kept earlier weights."""
         report = self.run.report()
         return report if report.metrics else report.replace(metrics=self._metrics())
-
-    def scores(self) -> Table:
-        return scores_table(self.report(), self.results())
 
     def results(self, *, complete: bool = True) -> Results:
         """What the run has stored. Whatever is missing is worked out, and stored too."""
@@ -181,15 +172,14 @@ class Assessment:
 
     def _first_results(self) -> Results:
         probed = self.probed
+        names = [each.name for each in probed.dataset.columns]
         return Results(
             self.plots(),
             self.intervals,
             len(self._rows),
             prompt=trying.prompt_for(probed),
             background=columns.background(probed),
-            columns=[each.name for each in probed.dataset.columns]
-            if probed.session.targets
-            else [],
+            columns=names if probed.session.targets else [],
             effects=columns.with_effects(probed),
             given_parts=probed.dataset.given_parts,
         )

@@ -125,13 +125,10 @@ def contributions(probed: ProbedNetwork, row: Batch, others: Mapping[str, Array]
     own = {name: each.expand(2 * count, *each.shape[1:]) for name, each in row.items()}
     batch = own | {n: torch.tensor(np.vstack([v, v])).to(row[n]) for n, v in others.items()}
     output, ours = probed.signature.outputs[0], _predicted(probed, row)
-    shown = (
-        int(output.decide(ours)[0])
-        if output.classes
-        else int(ours.argmax())
-        if output.label_names
-        else 0
-    )
+    if output.classes:
+        shown = int(output.decide(ours)[0])
+    else:
+        shown = int(ours.argmax()) if output.label_names else 0
     answers = [_predicted(probed, batch)[:, shown]]
     for turn in range(len(columns)):
         for number, place in enumerate(columns.values()):

@@ -21,10 +21,8 @@ class _UpToNode(nn.Module):
         self.model, self._network, self._place = network.module, network, place
 
     def forward(self, *inputs: Tensor) -> Tensor:
-        given, values = (
-            self._place.step.plan.output,
-            self._network.tap(list(inputs))[self._place.path],
-        )
+        given = self._place.step.plan.output
+        values = self._network.tap(list(inputs))[self._place.path]
         values = values[inputs[-1]] if given.per_node else values
         return values.mT if given.layout == "signal" else values
 

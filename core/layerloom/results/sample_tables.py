@@ -40,10 +40,8 @@ def samples(
     cells = list(zip(*columns.values(), strict=True))
     pictures = _pictures(probed, shown)
     if shown and atoms.reads_molecules(probed):
-        output, smiles = (
-            probed.session.targets.index(target),
-            smiles_of(probed.dataset, rows[chosen]),
-        )
+        output = probed.session.targets.index(target)
+        smiles = smiles_of(probed.dataset, rows[chosen])
         pictures = atoms.coloured(probed, probed.inputs(shown), smiles, output)
         remarks.append(atoms.colour_key(probed, output))
     return Table(title, "; ".join(remarks), list(columns), cells, pictures, shown)

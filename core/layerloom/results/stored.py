@@ -18,7 +18,7 @@ from layerloom.runtime.base.files import replacing
 from layerloom.runtime.model.source import Array
 from layerloom.scoring.evaluation import Evaluation
 
-CROSS_VALIDATION = "cross-validation"  # among a report's metrics, the mean over the folds
+CROSS_VALIDATION = "cross-validation"  # among a report's metrics, those of the pooled folds
 _FORMAT = 1
 # A file may name the dataclasses of these, and nothing else.
 _MODULES = ("layerloom.figures.", "layerloom.results.", "layerloom.scoring.")

@@ -144,17 +144,14 @@ class Labelling:
     def save_sheet(self, path: Path) -> int:
         """Each image that has a label and is not excluded. Gives how many those are."""
         rows = np.flatnonzero(self.taught >= 0)
-        has_parts = (self.parts[rows] > 0).any() and self.had_target
+        header = ["file", self.column]
+        columns = [[self.names[n] for n in rows], [self.classes[n] for n in self.codes[rows]]]
+        if self.had_target and (self.parts[rows] > 0).any():
+            header.append("split")
+            columns.append([PARTS[max(0, n)] for n in self.parts[rows]])
         with writing_csv(path) as file:
-            writer = csv.writer(file)
-            writer.writerow(["file", as_text(self.column), "split"][: 2 + has_parts])
-            for row in rows:
-                cells = (
-                    self.names[row],
-                    self.classes[self.codes[row]],
-                    PARTS[max(0, self.parts[row])],
-                )
-                writer.writerow(map(as_text, cells[: 2 + has_parts]))
+            lines = header, *zip(*columns, strict=True)
+            csv.writer(file).writerows(map(as_text, cells) for cells in lines)
         return len(rows)
 
     def _change(self, new: _Changes) -> None:
