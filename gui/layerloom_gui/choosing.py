@@ -1,5 +1,6 @@
 """File dialogs that start where the user last was."""
 
+import os
 from pathlib import Path
 
 from PySide6.QtCore import QSettings
@@ -19,6 +20,11 @@ _TABLES = (
 
 def last_folder() -> Path:
     return Path(str(QSettings().value("folder", str(Path.home()))))
+
+
+def typed_path(text: str) -> Path:
+    # Path.expanduser would raise for a name such as ~draft.csv.
+    return last_folder() / os.path.expanduser(text.strip())
 
 
 def writable_or_home(folder: Path) -> Path:

@@ -129,3 +129,11 @@ def test_a_custom_node_has_as_many_ports_as_it_is_set_to(user, tmp_path):
     ]
     user.type_into(user.field("custom1", "input_count").control, "1")
     assert user.editor.shown.graph.wires == project.graph.wires
+
+
+def test_a_typed_path_may_begin_with_a_tilde_that_names_nobody(user):
+    user.keys("Ctrl+I")
+    dialog = user.dialog()
+    user.type_into(dialog.file, "~model.onnx", enter=False)
+    assert dialog.destination.text().endswith("~model.layerloom")
+    user.press("Close", dialog)

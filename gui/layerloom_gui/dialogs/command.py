@@ -15,7 +15,7 @@ from layerloom.runtime.base.errors import UserError, explain
 from layerloom.runtime.base.files import ADD_FORCE
 from layerloom.workflows.custom_nodes import python_of_run
 from layerloom_gui import theme
-from layerloom_gui.choosing import choose_destination, last_folder
+from layerloom_gui.choosing import choose_destination, typed_path
 from layerloom_gui.overwriting import may_replace, require_safe
 from layerloom_gui.panels.fields import Combo
 from layerloom_gui.panels.form import add_row, form_layout
@@ -159,7 +159,3 @@ class CommandDialog(QDialog):
             self._command.interrupt()
         else:
             self.deleteLater()
-
-
-def typed_path(text: str) -> Path:
-    return last_folder() / Path(text.strip()).expanduser()

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 from layerloom.data.pretrained import CONFIGURATION, PRETRAINED
 from layerloom.project.document import SUFFIX
 from layerloom.project.user_code import classes_in
-from layerloom_gui.choosing import choose_file, last_folder
-from layerloom_gui.dialogs.command import CommandDialog, typed_path
+from layerloom_gui.choosing import choose_file, last_folder, typed_path
+from layerloom_gui.dialogs.command import CommandDialog
 from layerloom_gui.panels.fields import Combo
 from layerloom_gui.panels.form import add_row
 from layerloom_gui.widgets import button, holding, row

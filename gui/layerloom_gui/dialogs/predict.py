@@ -11,8 +11,8 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit, QWidget
 from layerloom.runs.folder import Run
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.base.files import is_occupied
-from layerloom_gui.choosing import choose_file, choose_folder
-from layerloom_gui.dialogs.command import CommandDialog, typed_path
+from layerloom_gui.choosing import choose_file, choose_folder, typed_path
+from layerloom_gui.dialogs.command import CommandDialog
 from layerloom_gui.panels.form import add_row
 from layerloom_gui.widgets import button, holding, row
 

@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QDialog, QLineEdit, QWidget
 from layerloom.project.teaching import Exercise
 from layerloom.runtime.base.errors import UserError
 from layerloom.workflows.exercises import with_exercise
-from layerloom_gui.choosing import choose_folder
-from layerloom_gui.dialogs.command import CommandDialog, typed_path
+from layerloom_gui.choosing import choose_folder, typed_path
+from layerloom_gui.dialogs.command import CommandDialog
 from layerloom_gui.panels.form import Form, add_row
 from layerloom_gui.state.editor import Editor
 from layerloom_gui.widgets import STRETCH, button, column, commit_typing, holding, label, row

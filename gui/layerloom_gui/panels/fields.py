@@ -1,7 +1,6 @@
 """One editing widget for each kind of setting."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QEvent, QSize, Qt, Signal
@@ -10,7 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QSpinBox, QWidget
 
 from layerloom.project.schema import format_shape
 from layerloom.project.settings import Setting
-from layerloom_gui.choosing import choose_file, last_folder
+from layerloom_gui.choosing import choose_file, typed_path
 from layerloom_gui.widgets import LineEdit, is_window_key, row, tool
 
 MIXED = object()  # stands for the differing values of several nodes
@@ -173,7 +172,7 @@ class _PythonFile(_Text):
             self._send(path)
 
     def _send(self, value: object) -> None:
-        self.edited.emit(str(last_folder() / Path(str(value)).expanduser()) if value else "")
+        self.edited.emit(str(typed_path(str(value))) if value else "")
 
 
 def make_field(setting: Setting, options: Sequence[tuple[str, object]] = ()) -> Field:
