@@ -115,7 +115,7 @@ def test_a_regressions_results_and_a_typed_row_that_agrees_with_predict(
     user.wait_until(lambda: len(card.figure.rows) == 90)
 
 
-def test_draw_or_drop_an_image(user, pictures):
+def test_draw_or_drop_an_image(user, pictures, tmp_path):
     project = chain(
         Project(data=data_at(pictures)), conv(4), "relu", "max_pool", "flatten", linear()
     )
@@ -134,6 +134,13 @@ def test_draw_or_drop_an_image(user, pictures):
     user.press("Clear", panel)
     user.wait_until(lambda: not panel.is_busy)
     assert panel.cards[0].figure is None
+    user.press("Predict to CSV…")
+    dialog = user.dialog()
+    assert not dialog.keeps_columns.isVisible()  # Images have no columns to repeat.
+    dialog.input.setText(str(pictures))
+    dialog.pictures.setChecked(True)
+    assert dialog.arguments(tmp_path / "out")[-2:] == ["--images", str(tmp_path / "out-2")]
+    user.press("Close", dialog)
 
 
 def test_type_a_sentence(user):

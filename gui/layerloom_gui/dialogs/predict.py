@@ -74,19 +74,23 @@ class PredictDialog(InputDialog):
         if (source := self.source()) is None:
             return None
         flags = ["--over-time"] if self.over_time.isChecked() else []
-        flags += ["--keep-columns", "--flag-outside"] if self.keeps_columns.isChecked() else []
+        if self.form.isRowVisible(self.keeps_columns) and self.keeps_columns.isChecked():
+            flags += ["--keep-columns", "--flag-outside"]
         if self.pictures.isChecked():
             folders = (out.with_name(out.stem + (f"-{n}" if n > 1 else "")) for n in count(1))
-            flags += ["--images", str(next(each for each in folders if not is_occupied(each)))]
+            folder = next(each for each in folders if each != out and not is_occupied(each))
+            flags += ["--images", str(folder)]
         return ["predict", self.model.currentData(), str(source), "--out", str(out), *flags]
 
     def _offer_options(self) -> None:
-        hears = draws = False
+        hears = sees = draws = False
         with suppress(UserError, OSError, KeyError):  # Predicting will say what is wrong.
-            fields = self._runs[self.model.currentData()].project().data_schema.fields
+            run = self._runs[self.model.currentData()]
+            fields = run.project().data_schema.fields
             hears = any(each.rate for each in fields)
-            encoders = self._runs[self.model.currentData()].encoding().fields
-            draws = encoders[fields[-1].name].draws
+            sees = fields[0].holds == "image"
+            draws = run.encoding().fields[fields[-1].name].draws
+        self.form.setRowVisible(self.keeps_columns, not (hears or sees))
         self.pictures.setChecked(draws)
         self.form.setRowVisible(self.pictures, draws)
         self.over_time.setChecked(hears and self.over_time.isChecked())
