@@ -167,6 +167,8 @@ class Workbench(QMainWindow):
         elif can_label(self.data.settings, self.data.dataset):
             worker, stem = self.training.worker, self.files.stem
             LabelDialog(self, self.editor, self.data, worker, stem, only).open()
+        else:
+            show_error(self, "Only image files with one class each, or none yet, can be labelled.")
 
     def pack(self) -> None:
         if path := self.files.saved_path():

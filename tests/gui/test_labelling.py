@@ -109,3 +109,8 @@ def test_suggestions_are_no_labels_until_they_are_accepted(user, pictures, tmp_p
     assert dataset.class_name(0) == wrong  # Accepting them all overrules no label.
     assert np.mean([dataset.class_name(row) == each for row, each in enumerate(truth)]) > 0.85
     assert not user.editor.analysis.errors and not user.editor.analysis.reconstructs
+
+
+def test_relabelling_says_why_it_cannot_be_done(xor):
+    xor.workspace.results.relabelling_wanted.emit(["a.png"])
+    assert "one class each" in xor.told[-1]
