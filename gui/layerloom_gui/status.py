@@ -58,7 +58,7 @@ class RunStatus(QWidget):
     def _tick(self) -> None:
         monitor, now = self._training.monitor, time.perf_counter()
         if now >= self._next_refresh or monitor.paused or not self._training.active:
-            self._next_refresh = now + _PROGRESS_SECONDS * bool(monitor.progress)
+            self._next_refresh = now + _PROGRESS_SECONDS if monitor.progress else now
             self.refresh()
 
     def _share_done(self) -> float:

@@ -226,7 +226,7 @@ class Scene(QGraphicsScene):
         for node_id, item in self.nodes.items():
             if item.selected != (node_id in selection):
                 item.selected = not item.selected
-                item.setZValue(1 + item.selected)
+                item.setZValue(2 if item.selected else 1)
                 item.update()
         self.colour_wires()
         self._redraw()

@@ -108,15 +108,11 @@ class ImportDialog(CommandDialog):
         if not self.destination.isModified() and (pretrained or _is_model(file)):
             beside = last_folder() / pretrained if pretrained else file
             self.destination.setText(str(beside.with_suffix(SUFFIX)))
-        self.say(
-            f"{'Without a file of weights, they' if takes_weights else 'The weights'} are "
-            "downloaded once from the Hugging Face Hub "
-            f"({PRETRAINED[pretrained].megabytes} MB)."
-            if pretrained
-            else (
-                "Importing runs the class, so do it only with a file that you trust."
-                if is_python
-                else ""
-            ),
-            "muted",
-        )
+        advice = ""
+        if pretrained:
+            which = "Without a file of weights, they" if takes_weights else "The weights"
+            size = PRETRAINED[pretrained].megabytes
+            advice = f"{which} are downloaded once from the Hugging Face Hub ({size} MB)."
+        elif is_python:
+            advice = "Importing runs the class, so do it only with a file that you trust."
+        self.say(advice, "muted")

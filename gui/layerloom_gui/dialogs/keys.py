@@ -52,7 +52,7 @@ def _append(grid: QGridLayout, title: str, entries: dict[str, str]) -> None:
     grid.setVerticalSpacing(3)
     grid.setHorizontalSpacing(16)
     heading = label(title, "heading")
-    heading.setContentsMargins(0, 12 * bool(grid.count()), 0, 2)
+    heading.setContentsMargins(0, 12 if grid.count() else 0, 0, 2)
     grid.addWidget(heading, grid.rowCount(), 0)
     for text, keys in entries.items():
         grid.addWidget(label(text), line := grid.rowCount(), 0)

@@ -17,7 +17,6 @@ class SampleDialog(CommandDialog):
         self.count = QSpinBox(
             minimum=1, maximum=1_000_000, value=1000 if suggestion.suffix else 100
         )
-        self.count.setAccessibleName("Count")
         add_row(self.form, "Count", self.count, "Of rows, images or characters.")
         self.add_destination(suggestion)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QColor, QIcon, QKeySequence, QPixmap, QShortcut
-from PySide6.QtWidgets import QDialog, QLayout, QLineEdit, QPushButton, QWidget
+from PySide6.QtWidgets import QDialog, QLayout, QLineEdit, QWidget
 
 from layerloom.data.pretrained import PRETRAINED, download_question, needs_download
 from layerloom.figures.pixels import CLASS_COLOURS
@@ -106,24 +106,21 @@ class LabelDialog(QDialog):
             combo.setMinimumContentsLength(17)
             combo.setCurrentIndex(0)
             combo.activated.connect(self._filter_chosen)
-        self.suggester = _button("Suggest labels", self._toggle_suggestions)
+        self.suggester = button("Suggest labels", self._toggle_suggestions)
         self.suggester.setToolTip("A pretrained network looks at each image once.")
         return row(*combos, STRETCH, self.suggester)
 
     def _middle(self) -> QLayout:
-        self.accepter = _button("Accept suggestions", self._accept)
+        self.accepter = button("Accept suggestions", self._accept)
         side = column(self._classes, self.new_class, self.accepter)
-        side.addWidget(_button("Exclude or take back", self._exclude))
+        side.addWidget(button("Exclude or take back", self._exclude))
         (panel := holding(side)).setFixedWidth(_SIDE_WIDTH)
         return row(self.grid, panel)
 
     def _buttons(self) -> QLayout:
-        self.undoer = _button("Undo", partial(self._change, self.work.undo))
-        self.redoer = _button("Redo", partial(self._change, self.work.redo))
-        save, done = (
-            _button("Save as a sheet…", self._save),
-            _button("Done", self.accept, "primary"),
-        )
+        self.undoer = button("Undo", partial(self._change, self.work.undo))
+        self.redoer = button("Redo", partial(self._change, self.work.redo))
+        save, done = button("Save as a sheet…", self._save), button("Done", self.accept, "primary")
         layout = row(self.status, self.undoer, self.redoer, save, done)
         layout.setStretch(0, 1)
         return layout
@@ -140,7 +137,7 @@ class LabelDialog(QDialog):
         counts, buttons = np.bincount(work.taught + 1, minlength=len(numbered) + 1)[1:], []
         for name, number in numbered[:_MOST_BUTTONS]:
             key = f"{number + 1}  " if number < _KEYS else ""
-            made = _button(f"{key}{name} ({counts[number]:,})", partial(self._label, name))
+            made = button(f"{key}{name} ({counts[number]:,})", partial(self._label, name))
             (swatch := QPixmap(12, 12)).fill(QColor(CLASS_COLOURS[number % len(CLASS_COLOURS)]))
             made.setIcon(QIcon(swatch))
             made.setStyleSheet("text-align: left")
@@ -181,11 +178,8 @@ class LabelDialog(QDialog):
         self.grid.setFocus()
 
     def _show_state(self) -> None:
-        work, load, has_features = (
-            self.work,
-            self.suggesting.load,
-            self.suggesting.features is not None,
-        )
+        work, load = self.work, self.suggesting.load
+        has_features = self.suggesting.features is not None
         shown = f"{len(self.images.rows):,} of {counted(len(work.names), 'image')}"
         waiting = f"; {count:,} without a label" if (count := work.is_open.sum()) else ""
         text = f"{shown}{waiting}. {_HELP}"
@@ -280,10 +274,3 @@ class LabelDialog(QDialog):
                 self.status.setText(f"Saved {counted(self.work.save_sheet(path), 'label')}.")
             except (UserError, OSError) as error:
                 show_error(self, explain(error))
-
-
-def _button(text: str, action: Callable[[], object], style: str = "") -> QPushButton:
-    """Enter belongs to the grid, so no button answers to it."""
-    made = button(text, action, style)
-    made.setAutoDefault(False)
-    return made

@@ -30,8 +30,8 @@ class Inspector(Scroller):
         elif editor.selected_nodes:
             kind = SeveralPage
         # Rebuilding for a mere change of value would take the focus from the user.
-        probed = kind, editor.entered, kind.probed(editor)
-        if probed != self._built_for:
-            self._built_for, self.page = probed, kind(editor)
+        wanted = kind, editor.entered, kind.subject(editor)
+        if wanted != self._built_for:
+            self._built_for, self.page = wanted, kind(editor)
             self.fill(column(self.page, margin=12))
         self.page.refresh()

@@ -52,7 +52,7 @@ class LayerPage(Page):
         self.setLayout(layout)
 
     @staticmethod
-    def probed(editor: Editor) -> object:
+    def subject(editor: Editor) -> object:
         node = editor.selected_node
         assert node
         typed = [field.name for field in _typed_fields(editor, node)]
@@ -113,7 +113,7 @@ class SeveralPage(Page):
         self.setLayout(layout)
 
     @staticmethod
-    def probed(editor: Editor) -> object:
+    def subject(editor: Editor) -> object:
         return [editor.layers.get(each) for each in _types(editor)], editor.project.data_schema
 
     def refresh(self) -> None:

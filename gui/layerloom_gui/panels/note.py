@@ -23,14 +23,14 @@ class NotePage(Page):
 
     def __init__(self, editor: Editor) -> None:
         super().__init__(editor)
-        self._path, self._node_id = editor.entered, str(self.probed(editor))
+        self._path, self._node_id = editor.entered, str(self.subject(editor))
         self._text = _Text(tabChangesFocus=True)
         self._text.setAccessibleName("Text of the note")
         self._text.left.connect(self._keep)
         self.setLayout(column(heading("Note"), self._text))
 
     @staticmethod
-    def probed(editor: Editor) -> object:
+    def subject(editor: Editor) -> object:
         return editor.selected_nodes[0].id
 
     def refresh(self) -> None:

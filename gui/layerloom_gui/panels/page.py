@@ -17,7 +17,7 @@ class Page(QWidget):
         self.name: LineEdit  # if it has a `name_row`
 
     @staticmethod
-    def probed(editor: Editor) -> object:
+    def subject(editor: Editor) -> object:
         """The page is built anew when this changes, and otherwise only refreshed."""
         return None
 

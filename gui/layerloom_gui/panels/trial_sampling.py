@@ -35,7 +35,6 @@ class SamplingControls(QWidget):
         ]
         rows += [("Class", self.classes, "The class to make.")] if sampling.classes else []
         for name, control, hint in rows:
-            control.setAccessibleName(name)
             add_row(form, name, control, hint)
         self.again = button("Draw again", lambda: self.seed.setValue(self.seed.value() + 1))
         self.save = button("Save samples…", self.save_wanted.emit)

@@ -71,7 +71,7 @@ class BlockPage(Page):
         )
 
     @staticmethod
-    def probed(editor: Editor) -> object:
+    def subject(editor: Editor) -> object:
         return len(editor.project.blocks[editor.blocks[-1]].settings)
 
     def refresh(self) -> None:

@@ -62,9 +62,8 @@ class Training(KeptRuns):
         project = self._editor.project
         self.compared, self.variant_curves = {}, {}
         names = [each.name for each in project.variants if variants]
-        self._waiting = [(name, edits.as_variant(project, name)) for name in names] or [
-            ("", project)
-        ]
+        named = [(name, edits.as_variant(project, name)) for name in names]
+        self._waiting = named or [("", project)]
         self._start_next(paused=paused)
 
     def cross_validate(self, folds: int) -> None:

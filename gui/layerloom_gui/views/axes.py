@@ -81,10 +81,10 @@ class Axes(pg.GraphicsWidget):  # type: ignore[misc]
         area = self.rect().adjusted(1, 2, -1, -1)
         if self._scales:
             (x, y), height = self._scales, self.height() / theme.zoom
-            below: float = _LINE + 2 * _TICK + _LINE * bool(x.axis.label)
+            below: float = _LINE + 2 * _TICK + (_LINE if x.axis.label else 0)
             letters = int(self.width() / theme.zoom / _WIDTH_A_LETTER)
             self._up = _ticks(y, height - _TOP - below, letters=letters)
-            left = max(16, self._widest(self._up)) + _LINE + _LINE * bool(y.axis.label)
+            left = max(16, self._widest(self._up)) + _LINE + (_LINE if y.axis.label else 0)
             width = self.width() / theme.zoom - left - _RIGHT
             self._across = _ticks(x, width, self._widest(x.ticks(6)))
             needed = (self._widest(self._across) + _TICK) * len(self._across)

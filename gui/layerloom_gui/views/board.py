@@ -113,14 +113,14 @@ class Board(QWidget):
                 card.clear()
         self.try_weights(None)
         project = self._training.project
-        self._suit(Structure(project) if project else self._edited_traits())
+        self._suit(Structure(project) if project else self._edited_structure())
 
     def _follow_edit(self) -> None:
         """Until there is a run, the views are those for the network being drawn."""
         if self._training.project is None:
-            self._suit(self._edited_traits())
+            self._suit(self._edited_structure())
 
-    def _edited_traits(self) -> Structure:
+    def _edited_structure(self) -> Structure:
         return Structure(self._editor.project, self._editor.analysis)
 
     def _suit(self, structure: Structure) -> None:

@@ -54,9 +54,8 @@ class Card(QFrame):
             for suffix in (".pdf", ".png", ".svg", ".csv")
         }
         self.menu.aboutToShow.connect(self._offer_saves)
-        self._closer = self.add_tool(
-            "close", "Put back", self.enlarge
-        )  # A full screen has no frame.
+        # A full screen has no frame to close it by.
+        self._closer = self.add_tool("close", "Put back", self.enlarge)
         self._closer.hide()
         self.moved.connect(lambda: self._closer.setVisible(self.is_enlarged))
         self._more = self.add_tool("dots-vertical", "More", self._show_menu)

@@ -57,7 +57,8 @@ class SeriesItem(QGraphicsRectItem):
         colour = QColor(colour_of(series.colour, theme.colours.muted, theme.colours.text))
         colour.setAlphaF(_OPACITIES.get(style := series.style, 1))
         dashes = Qt.PenStyle.DashLine if style == "dashed" else Qt.PenStyle.SolidLine
-        pen = QPen(colour, (2 if style == "thick" else 1) + theme.is_zoomed(), dashes)
+        width = 2 if style == "thick" else 1
+        pen = QPen(colour, width + 1 if theme.is_zoomed() else width, dashes)
         pen.setCosmetic(points.size() > _MOST_STROKED)
         painter.save()
         painter.resetTransform()
@@ -67,7 +68,7 @@ class SeriesItem(QGraphicsRectItem):
             ends = points.toList()
             for first, second in zip(ends[::2], ends[1::2], strict=True):
                 bar = QRectF(first, second).normalized()
-                spare = max(0, bar.height() - _THICKEST_BAR) / 2 * (style == "bars")
+                spare = max(0, bar.height() - _THICKEST_BAR) / 2 if style == "bars" else 0
                 painter.fillRect(bar.adjusted(0, spare, 0, -spare), colour)
         elif style == "band":
             painter.setPen(Qt.PenStyle.NoPen)

@@ -1,12 +1,13 @@
 """Paints texts, lines, boxes and images in the theme's colours."""
 
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPen
+from PySide6.QtGui import QColor, QPainter, QPen
 
 from layerloom.figures.kinds import MUTED, STRONG
 from layerloom.figures.pixels import paint
 from layerloom.figures.schematic import ACCENT, RAISED, Box, Colour, Image, Line, Shape, Text
 from layerloom_gui import theme
+from layerloom_gui.views.tables import to_image
 
 _THEMED = {MUTED: "muted", STRONG: "text", ACCENT: "accent", RAISED: "raised"}
 _FONT_SIZE = 20  # Type is drawn at this size and scaled, so that any size can be had.
@@ -26,10 +27,7 @@ def draw_shape(painter: QPainter, shape: Shape) -> None:
             painter.setBrush(_ink(shape.fill, shape.opacity))
             painter.drawRoundedRect(QRectF(*shape.area), shape.radius, shape.radius)
         case Image():
-            pixels = paint(shape.picture)
-            height, width, _ = pixels.shape
-            image = QImage(pixels.data, width, height, QImage.Format.Format_RGBA8888)
-            painter.drawImage(QRectF(*shape.area), image)
+            painter.drawImage(QRectF(*shape.area), to_image(paint(shape.picture)))
 
 
 def _write(painter: QPainter, text: Text) -> None:
