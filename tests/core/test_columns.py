@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from layerloom.data.loading import load_dataset
-from layerloom.project.data_settings import Split, SplitRule
+from layerloom.project.data_settings import ColumnOptions, Split, SplitRule
 from layerloom.storage.project_file import load_project
 from layerloom.workflows.fitting import with_data
 from layerloom.workflows.starting import new_project
@@ -261,3 +261,11 @@ def test_any_guess_can_be_overruled_on_the_command_line(cli, plants_csv, tmp_pat
         (["--set", "speed=2"], "no such setting"),
     ):
         assert words in cli("new", "q.layerloom", "--data", plants_csv, *wrong, status=1).err
+
+
+@pytest.mark.parametrize("typed", ["b", "2"])
+def test_a_large_file_heeds_the_options_of_a_column_given_by_number(tmp_path, monkeypatch, typed):
+    monkeypatch.setattr("layerloom.runtime.kinds.table.reader.LARGE", 0)
+    rows = [["a", "b", "y"], *([n, f"1.{n:03d}", n % 7 + 0.5] for n in range(50))]
+    dataset = loaded(tmp_path, rows, columns={typed: ColumnOptions(decimal="comma")})
+    assert dataset.columns[1].summary == "1000 to 1049"

@@ -189,3 +189,9 @@ def test_a_folder_of_documents_for_each_class(fit, predicted, tmp_path):
         )
     assert fit(tmp_path / "set", epochs=15)["test"]["accuracy"] == 1
     assert all(row["file"].startswith(row["prediction"]) for row in predicted(tmp_path / "set"))
+
+
+@pytest.mark.parametrize("typed", ["time", "Time", "2"])
+def test_the_time_is_an_input_however_its_role_is_typed(tmp_path, typed):
+    dataset = load_dataset(data_at(long_table(tmp_path), roles={typed: "number"}))
+    assert dataset.schema.fields[0].shape == (LENGTH, 3)

@@ -114,7 +114,8 @@ def _masks_among(names: list[str], rule: dict[str, str]) -> list[str]:
 
 
 def _named_by_table(found: Found, old: FileRules | None) -> FoundImages | None:
-    table, folder, roles = found.table, found.settings.file.image_folder, found.settings.roles
+    table, folder = found.table, found.settings.file.image_folder
+    roles = chosen_roles(table.columns, found.settings)
     if (column := _name_column(found, old)) == NONE:
         return None
     is_needed, named = bool(column or folder), _file_columns(found, table)

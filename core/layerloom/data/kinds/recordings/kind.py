@@ -12,6 +12,7 @@ from layerloom.data.dataset import ColumnReading, Dataset
 from layerloom.data.found import Found
 from layerloom.data.kinds.base import Draft, Kind
 from layerloom.data.kinds.table.chart import chart_of, line_of, some_samples
+from layerloom.data.kinds.table.choices import chosen_roles
 from layerloom.data.kinds.table.fitting import fit_features, fit_outputs
 from layerloom.data.kinds.table.roles import names_individual
 from layerloom.data.kinds.table.targets import usual_targets, with_targets
@@ -117,9 +118,10 @@ def _recordings(table: Table, readings: list[ColumnReading], settings: DataSetti
             f"{table.path}: to read recordings, give the column that names each row's recording "
             "the role identifier."
         )
+    chosen = chosen_roles(table.columns, settings)
     readings = [
         replace(each, role="ignore", reason="it is the time within a recording")
-        if _is_time(each) and each.name not in settings.roles
+        if _is_time(each) and each.name not in chosen
         else replace(each, role="ignore", reason="a recording holds no text")
         if each.role == "text"
         else each

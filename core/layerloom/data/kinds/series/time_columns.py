@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from layerloom.data.dataset import ColumnReading
+from layerloom.data.kinds.table.choices import chosen_roles
 from layerloom.data.splitting import with_rule
 from layerloom.project.data_settings import DataSettings
 from layerloom.runtime.kinds.series.timeline import PARTS, moments_of, part_in
@@ -30,10 +31,10 @@ def clock_and_series(
     others = [each for each in readings if not each.is_target]
     if settings.split_by.method == "time" and settings.split_by.columns:
         return _completed(table, others, with_rule(table, readings, settings).by)
-    dated = [each.name for each in others if each.role == "date"]
-    unruled = [each.name for each in others if each.name not in settings.roles]
-    if dated:
+    if dated := [each.name for each in others if each.role == "date"]:
         return _completed(table, others, dated[:1])
+    chosen = chosen_roles(table.columns, settings)
+    unruled = [each.name for each in others if each.name not in chosen]
     for name in sorted(filter(is_named_as_time, unruled), key=_is_calendar, reverse=True):
         if np.isnan(table.numbers(name).values).mean() < 0.5:
             clock, by = _completed(table, others, [name])

@@ -51,6 +51,7 @@ class GuessingReader(TableReader):
         self._found: dict[str, Any] = {}
         self._notes: list[str] = []  # on the files in a folder
         self._skipped: dict[str, set[str]] = {}
+        self._names: list[str] = []  # of the columns that were last laid out
 
     def stored_reading(
         self, kind: str, tables: dict[Table, list[ColumnReading]], files: dict[str, Any]
@@ -75,6 +76,8 @@ class GuessingReader(TableReader):
         laid_out, layout = layouts.guess(
             path, text, known, options, delimiter or _DELIMITERS[options.delimiter]
         )
+        numbered = [f"column {n + 1}" for n in range(len(layout.names or ()), layout.width)]
+        self._names = [*(layout.names or ()), *numbered]
         if laid_out is not text:
             self.format("aligned", path)
         self._found.setdefault("delimiter", layout.delimiter if laid_out is text else " ")
@@ -93,7 +96,7 @@ class GuessingReader(TableReader):
         return laid_out, layout
 
     def syntax_of(self, name: str) -> Syntax:
-        return replace(Syntax(), **chosen_syntax(name, [name], self.settings))
+        return replace(Syntax(), **chosen_syntax(name, self._names, self.settings))
 
     def trimmed(self, table: Table, layout: Layout) -> Table:
         return other_rows.trimmed(table, self.settings, self._skipped)
