@@ -9,17 +9,12 @@ def describe_fields(encoding: Encoding, fields: Fields) -> tuple[DataField, ...]
     described, first = [], next(iter(encoding.fields))
     # Unless nodes are members of graphs, each node has a target of its own.
     per_node = encoding.fields[first].layout == "nodes" and f"{first}.members" not in fields
+    target_layout = "nodes" if per_node else "grid"
     for index, (name, encoder) in enumerate(encoding.fields.items()):
         is_input, shape = index < encoding.input_count, fields[name].shape[1:]
         classes = () if is_input else tuple(getattr(encoder, "classes", ()))
         shape = getattr(encoder, "spread_over", shape)  # if a batch makes it wider than is stored
-        layout = (
-            encoder.layout
-            if is_input or encoder.layout == "links"
-            else "nodes"
-            if per_node
-            else "grid"
-        )
+        keeps_layout = is_input or encoder.layout == "links"
         described.append(
             DataField.model_validate(
                 {
@@ -30,7 +25,7 @@ def describe_fields(encoding: Encoding, fields: Fields) -> tuple[DataField, ...]
                     "label_names": tuple(getattr(encoder, "labels", ())),
                     "has_ignored": getattr(encoder, "ignored", None) is not None,
                     "series": count if (count := getattr(encoder, "series", 0)) > 1 else 0,
-                    "layout": layout,
+                    "layout": encoder.layout if keeps_layout else target_layout,
                     "vocabulary": len(encoder.token_names()),
                     "padded": encoder.is_padded,
                     "is_optional": encoder.is_optional,

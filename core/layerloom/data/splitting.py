@@ -78,9 +78,8 @@ def split(source: Source, targets: Targets, settings: DataSettings) -> Splits:
             f"{source.path} {short if targets.window else 'has no samples with a target'}."
         )
     if not targets.window:
-        source.notes += _unused_samples(source, splits) + _method_notes(
-            source.table, targets, splits
-        )
+        source.notes += _unused_samples(source, splits)
+        source.notes += _method_notes(source.table, targets, splits)
     return splits
 
 

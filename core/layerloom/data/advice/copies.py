@@ -90,14 +90,8 @@ def copy_notes(
         )
         anew = answer("Split anew, with copies together", "split_by=stratified", "copies=together")
         if settings.copies == "auto" and len(crossing) > _TOLERATED * len(held_out):
-            notes.append(
-                Question(
-                    f"{text} Split anew?",
-                    anew,
-                    answer("Keep this split", "copies=apart"),
-                    blocks=True,
-                )
-            )
+            keep = answer("Keep this split", "copies=apart")
+            notes.append(Question(f"{text} Split anew?", anew, keep, blocks=True))
         else:
             notes.append(Guess(text, anew))
     for name in targets.classes:
@@ -137,7 +131,7 @@ def _may_be_chance(distinct: Table, inputs: list[ColumnReading], sizes: Array) -
         )[1]
         near = _pairs(np.bincount(others, sizes)) - pairs
         expected = max(expected, near * min(chances[name], 0.5) / (1 - min(chances[name], 0.5)))
-    return pairs <= _BEYOND_CHANCE * expected + (expected > 0.05)
+    return pairs <= _BEYOND_CHANCE * expected + (1 if expected > 0.05 else 0)
 
 
 def _pairs(sizes: Array) -> float:

@@ -42,9 +42,8 @@ def without_leaks(
             others = [each for each in readings if each.is_input and each not in suspects]
             is_sure, names = leak.is_copy or leak.is_sum, listed(leak.columns)
             if not others or chosen.intersection(leak.columns):
-                table.notes += (
-                    [Caution(f"Check {names}: {leak.reason}.")] if others and is_sure else []
-                )
+                if others and is_sure:
+                    table.notes.append(Caution(f"Check {names}: {leak.reason}."))
                 continue
             them = "them" if leak.columns[1:] else "it"
             use = answer(f"Use {them}", *(f"roles.{each.name}={each.role}" for each in suspects))
@@ -87,12 +86,8 @@ def _of_classes(
             np.add.at(pairs, (np.append(0, steps.cumsum()), classes[order]), 1)
             right = pairs.max(axis=1).sum()
             if (right - sizes.max()) / (len(rows) - sizes.max()) > _NEARLY_TELLS:
-                leaks.append(
-                    Leak(
-                        [each.name],
-                        f"it alone tells {target!r} in {right / len(rows):.0%} of the rows",
-                    )
-                )
+                reason = f"it alone tells {target!r} in {right / len(rows):.0%} of the rows"
+                leaks.append(Leak([each.name], reason))
     # Classes that are numbers may be a total, or one of several columns that hold a single 1.
     if len(sizes) > 1 and holds_numbers(table, target):
         told = {name for each in leaks for name in each.columns}
@@ -118,12 +113,8 @@ def _of_numbers(
             leaks.append(Leak([name], reason, _is_rescaled(values, wanted)))
             del columns[name]
         elif _is_near(values, wanted):
-            near.append(
-                Leak(
-                    [name],
-                    f"it nearly equals {target!r}, like a prediction of it or a second outcome",
-                )
-            )
+            reason = f"it nearly equals {target!r}, like a prediction of it or a second outcome"
+            near.append(Leak([name], reason))
     leaks += _sums(table, list(columns), target, rows)
     return _fewest(
         leaks + [each for each in near if not any(each.columns[0] in e.columns for e in leaks)]
@@ -201,10 +192,8 @@ def _exact_fit(columns: dict[str, Array], wanted: Array) -> dict[str, float]:
     whole = ~np.isnan(matrix).any(axis=1)
     if whole.sum() < max(_FEWEST_ROWS, 2 * len(columns)):
         return {}
-    matrix, wanted = (
-        matrix[whole] - matrix[whole].mean(axis=0),
-        wanted[whole] - wanted[whole].mean(),
-    )
+    matrix = matrix[whole] - matrix[whole].mean(axis=0)
+    wanted = wanted[whole] - wanted[whole].mean()
     scales = np.maximum(matrix.std(axis=0), 1e-30)
 
     def fit(chosen: list[int]) -> Array | None:

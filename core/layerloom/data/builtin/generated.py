@@ -66,8 +66,9 @@ def _curve(origin: GeneratedOrigin, random: Generator, folder: Path) -> Path:
     """A wave; for "two-branches", a quarter of the points lie far above it."""
     x = random.uniform(-3, 3, origin.samples)
     y = np.sin(2 * x) + x / 3 + random.normal(0, origin.noise, origin.samples)
-    lifted = random.random(origin.samples) < 0.25
-    return _columns(folder, x=x, y=y + 5 * lifted * (origin.pattern == "two-branches"))
+    if origin.pattern == "two-branches":
+        y[random.random(origin.samples) < 0.25] += 5
+    return _columns(folder, x=x, y=y)
 
 
 def _seasons(origin: GeneratedOrigin, random: Generator, folder: Path) -> Path:
@@ -147,9 +148,8 @@ def _communities(origin: GeneratedOrigin, random: Generator, folder: Path) -> Pa
     """Documents mostly cite their own topic, of which their words give only a weak hint."""
     count, topics, words = origin.samples, 4, 40
     topic = np.arange(count) % topics
-    uses = random.random((count, words)) < 0.1 + 0.15 * (
-        np.arange(words) % topics == topic[:, None]
-    )
+    is_on_topic = np.arange(words) % topics == topic[:, None]
+    uses = random.random((count, words)) < np.where(is_on_topic, 0.25, 0.1)
     rows = ([n, *map(int, uses[n]), "ABCD"[topic[n]]] for n in range(count))
     write_table(
         folder / "data/nodes.csv", ["id", *(f"word{n}" for n in range(words)), "topic"], rows

@@ -22,21 +22,8 @@ _STYLES = (
 )
 _FIRST, _DAYS = datetime.date(1950, 1, 1), 36_500
 _SYLLABLES = (
-    "an",
-    "bel",
-    "cor",
-    "da",
-    "el",
-    "fi",
-    "gor",
-    "ha",
-    "is",
-    "lo",
-    "mar",
-    "ni",
-    "os",
-    "ru",
-)
+    "an", "bel", "cor", "da", "el", "fi", "gor", "ha", "is", "lo", "mar", "ni", "os", "ru",
+)  # fmt: skip
 _OPENINGS = ("Yesterday", "At last", "Then", "On Monday", "Of course")
 _CLAUSES = (
     "person flew to place",

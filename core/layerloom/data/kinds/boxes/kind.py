@@ -144,9 +144,8 @@ def _find_boxes(found: Found) -> _Boxes | None:
         read = [_Boxes(layout, each(root, names), names) for layout, each in READERS.items()]
     best = max(read, key=lambda each: sum(map(bool, each.annotations.boxes.values())))
     if not any(best.annotations.boxes.values()):
-        if task == "detect" and (
-            faults := [e for b in read for e in b.annotations.faults.values()]
-        ):
+        faults = [fault for each in read for fault in each.annotations.faults.values()]
+        if task == "detect" and faults:
             raise UserError(f"{root}: no boxes could be read. {faults[0]}.")
         return None
     if task == "auto" and find_masks(root, images, found.settings.images.mask_folder)[0]:

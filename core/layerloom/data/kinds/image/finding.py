@@ -209,12 +209,9 @@ def _with_columns(
 
 
 def _file_columns(found: Found, table: Table) -> list[str]:
-    roles, named = (
-        chosen_roles(table.columns, found.settings),
-        path_columns(table, [*IMAGE_SUFFIXES]),
-    )
-    usual = dict.fromkeys(named, "image")
-    return [name for name in table.columns if (usual | roles).get(name) in ("image", "mask")]
+    usual = dict.fromkeys(path_columns(table, [*IMAGE_SUFFIXES]), "image")
+    roles = usual | chosen_roles(table.columns, found.settings)
+    return [name for name in table.columns if roles.get(name) in ("image", "mask")]
 
 
 def _name_column(found: Found, old: FileRules | None) -> str:

@@ -64,7 +64,7 @@ def scale_of(masks: Patches, rows: Sequence[int] | Array, background: int | None
     shrinks = (n for n in (2, 4, 8) if across.min() >= n * _THINNEST and side >= n * PATCH)
     shrink = max(shrinks, default=1)
     reach = min(across.max() / _THINNEST, side / PATCH) / shrink
-    return Scale(shrink, 3 + int(reach >= 2) + int(reach >= 4))
+    return Scale(shrink, levels=5 if reach >= 4 else 4 if reach >= 2 else 3)
 
 
 def in_patches(image: ImageEncoder, side: int, zoom: int = 1) -> PatchEncoder:

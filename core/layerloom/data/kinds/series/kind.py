@@ -93,10 +93,9 @@ def _names_rows(table: Table, column: ColumnReading) -> bool:
 
 
 def _read(table: Table, columns: list[ColumnReading], settings: DataSettings) -> Draft:
+    readings = with_targets(table, columns, settings)
+    clock, by = clock_and_series(table, readings, settings)
     # Among the names of series, 999 is one more and no code for a missing value.
-    clock, by = clock_and_series(
-        table, (readings := with_targets(table, columns, settings)), settings
-    )
     for name in by:
         table.restate(name, missing=[])
     readings = [replace(each, notes=()) if each.name in by else each for each in readings]

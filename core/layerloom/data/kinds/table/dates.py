@@ -85,13 +85,10 @@ def _settle_century(table: Table, name: str, texts: list[str]) -> list[str]:
         return []
     digits = np.unique(early[short].astype("M8[s]").astype("M8[Y]").astype(int) + 70)
     breaks, soon = np.diff(digits, append=digits[0] + 100), date.today().year + _YEARS_AHEAD
-    last = int(digits[breaks.argmax()]) if breaks.max() > _YEARS_AHEAD else date.today().year % 100
-    century = (
-        soon
-        - (soon - last) % 100
-        - 99
-        + (int(breaks.max()) // 2 if breaks.max() > _YEARS_AHEAD else 0)
-    )
+    last, spare = date.today().year % 100, 0
+    if breaks.max() > _YEARS_AHEAD:
+        last, spare = int(digits[breaks.argmax()]), int(breaks.max()) // 2
+    century = soon - (soon - last) % 100 - 99 + spare
     table.restate(name, century=century)
     years = century + (digits - century) % 100
     usual = Syntax().century

@@ -72,9 +72,8 @@ def fit_features(
             columns.append(_fit_category(table, each.name, rows))
             continue
         is_date = each.role == "date"
-        values = (table.dates(each.name) if is_date else table.numbers(each.name).values)[
-            rows[:: 1 + len(rows) // _MEDIAN_ROWS]
-        ]
+        values = table.dates(each.name) if is_date else table.numbers(each.name).values
+        values = values[rows[:: 1 + len(rows) // _MEDIAN_ROWS]]
         known = values[~np.isnan(values)]
         # A number that was taken as missing may mean "at least this", so it always gets the flag.
         has_many_gaps = len(known) < (1 - _TELLING_GAPS) * len(values)

@@ -43,9 +43,8 @@ def header_at(rows: list[Row], start: int) -> Header:
     is_grouped = start and _repeats(names) and not _follows_blank(rows, start)
     if is_grouped and not _repeats(joined := _joined(cells[start - 1], names)):
         names, titles = joined, titles - 1
-    if _is_units(
-        cells[body:]
-    ):  # Any that add nothing to the names are skipped with the other rows.
+    # Units that add nothing to the names are skipped with the other rows.
+    if _is_units(cells[body:]):
         below = cells[body]
         if _repeats(names) or any(b and not a for a, b in zip(names[1:], below[1:], strict=False)):
             names, body = _joined(names, below), body + 1
@@ -171,9 +170,8 @@ def _first_table_row(rows: list[Row]) -> int:
     """Titles and notes above a table fill fewer cells than its rows do."""
     usual = commonest([_filled(row) for row in rows])
     # Row names have an empty corner above them, which is no sign of a title.
-    start = next(
-        n for n, row in enumerate(rows) if _filled(row) + (not row.cells[0]) / 2 > usual / 2
-    )
+    fullness = (_filled(row) + (0 if row.cells[0] else 0.5) for row in rows)
+    start = next(n for n, each in enumerate(fullness) if each > usual / 2)
     for index in range(start + 1, min(start + 8, len(rows) - 1)):
         row = rows[index]
         if _filled(row) > _filled(rows[start]) and not any(map(fitting_marks, row.cells)):
@@ -221,9 +219,8 @@ def _is_header(first: list[str], body: list[list[str]]) -> bool:
         and _is_in_order(numbers)
     ):
         is_even = [len(each) > 2 and np.ptp(np.diff(each)) == 0 for each in (numbers, *below)]
-        if is_even[0] > any(is_even[1:]) or (
-            len(numbers) > 5 and not any(map(_is_in_order, below))
-        ):
+        is_alone_even = is_even[0] and not any(is_even[1:])
+        if is_alone_even or (len(numbers) > 5 and not any(map(_is_in_order, below))):
             return True
         if not first[0] and all(row[0] for row in body):
             return True

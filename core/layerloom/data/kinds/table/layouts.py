@@ -3,13 +3,7 @@
 from pathlib import Path
 
 from layerloom.data.advice.notes import Guess, answer
-from layerloom.data.kinds.table.headers import (
-    find_header,
-    header_at,
-    is_numeric,
-    matches,
-    may_be_data,
-)
+from layerloom.data.kinds.table.headers import find_header, header_at, matches, may_be_data
 from layerloom.project.data_settings import FileOptions
 from layerloom.runtime.base.errors import Caution, UserError, counted, listed
 from layerloom.runtime.kinds.table.delimited import (
@@ -22,8 +16,6 @@ from layerloom.runtime.kinds.table.delimited import (
 )
 from layerloom.runtime.kinds.table.formats.aligned import PLAIN_NUMBER, spaces_as_tabs
 from layerloom.runtime.kinds.table.spelling import has_value, name_key
-
-__all__ = ["guess", "is_numeric"]
 
 
 def guess(
@@ -87,7 +79,8 @@ def _is_spaced(text: str, layout: Layout) -> bool:
     widths = list(map(len, rows))
     if not rows or commonest(widths) < 2 or widths.count(commonest(widths)) < 0.7 * len(rows):
         return False
-    return _numeric_share(rows) > max(_numeric_share(layout.sample[-20:]), 0.5 * (layout.width > 1))
+    least = 0.5 if layout.width > 1 else 0
+    return _numeric_share(rows) > max(_numeric_share(layout.sample[-20:]), least)
 
 
 def _numeric_share(rows: list[list[str]]) -> float:

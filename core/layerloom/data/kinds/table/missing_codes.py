@@ -39,10 +39,8 @@ def with_codes(
         ends[name] = span
     uses, notes = Counter(code for _, code in is_plain), dict[str, list[str]]()
     for name in (each for each in names if not options_of(each, table.columns, settings).missing):
-        values, suspect = (
-            table.numbers(name).values,
-            _suspect(table.numbers(name).values, ends[name]),
-        )
+        values = table.numbers(name).values
+        suspect = _suspect(values, ends[name])
         # Also those that only a later file may have.
         codes = [
             each for each in sorted(uses) if _distance(each, ends[name]) > 1 or each == suspect

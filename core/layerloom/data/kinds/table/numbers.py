@@ -20,6 +20,8 @@ _OTHER_UNIT = 20  # times the size
 _LIMIT = re.compile(r"[<>≤≥].*|.*\d ?\+")
 _AROUND = re.compile(r"([~≈]|[a-z]{1,6}\.? )?([-+]?\d[\d.,]*?)( ?[^\d.,][^\d]{0,11})?")
 _MARK_NAMES = {".": "point", ",": "comma"}
+# The delimiters between which a mark may as well group thousands as start the decimals.
+_DOUBTFUL_BETWEEN = {".": (";",), ",": (";", "\t", "|")}
 
 
 def settle_decimal_marks(table: Table, names: list[str]) -> dict[str, str]:
@@ -43,12 +45,7 @@ def settle_decimal_marks(table: Table, names: list[str]) -> dict[str, str]:
             notes[name] = Guess(
                 f"In {name!r}, {example} is read as {now}, to fit the others.", change
             )
-        elif (written, table.reading.delimiter) in (
-            (".", ";"),
-            (",", ";"),
-            (",", "\t"),
-            (",", "|"),
-        ):
+        elif table.reading.delimiter in _DOUBTFUL_BETWEEN[written]:
             notes[name] = Question(f"In {name!r}, is {example} {now} or {otherwise}?", keep, change)
     for name, mark in marks.items():
         table.restate(name, decimal=mark)

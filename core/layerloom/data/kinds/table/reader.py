@@ -15,6 +15,7 @@ from layerloom.data.files.sheets import file_each
 from layerloom.data.kinds.table import layouts, other_rows
 from layerloom.data.kinds.table.arrays import ask_for_direction, likely_array, likely_axes
 from layerloom.data.kinds.table.choices import chosen_syntax
+from layerloom.data.kinds.table.headers import is_numeric
 from layerloom.project.data_settings import DataSettings
 from layerloom.runtime.base.errors import UserError, listed
 from layerloom.runtime.base.files import read_text
@@ -86,10 +87,8 @@ class GuessingReader(TableReader):
                 f"In {path.name}, the quotation mark on line {line} opens a value that takes in "
                 "the next lines, though each looks like a row."
             )
-            one, rows = (
-                answer("One value", "file.quotes=standard"),
-                answer("They are rows", "file.quotes=text"),
-            )
+            one = answer("One value", "file.quotes=standard")
+            rows = answer("They are rows", "file.quotes=text")
             # Text that is split by tabs has no standard for quoting.
             asked = Question(f"{told} Are they one value?", one, rows)
             layout.notes.append(asked if layout.delimiter == "\t" else Guess(told, rows))
@@ -160,7 +159,7 @@ class GuessingReader(TableReader):
             return False
         _, layout = self.lay_out(first, read_text(first, "text", self.reading.encoding))
         columns = zip(*layout.sample, strict=False)
-        return len(layout.sample) < 2 or not any(layouts.is_numeric(list(each)) for each in columns)
+        return len(layout.sample) < 2 or not any(is_numeric(list(each)) for each in columns)
 
 
 def _swallowing_line(text: str, layout: Layout) -> int:

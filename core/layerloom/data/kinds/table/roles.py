@@ -63,9 +63,8 @@ def read_columns(table: Table, settings: DataSettings) -> list[ColumnReading]:
         guessed = (
             ColumnReading(name, chosen[name]) if name in chosen else _guess(table, name, settings)
         )
-        guessed = replace(
-            guessed, notes=(*guessed.notes, *notes) if guessed.role == "number" else guessed.notes
-        )
+        if guessed.role == "number":
+            guessed = replace(guessed, notes=(*guessed.notes, *notes))
         readings.append(settled(table, guessed, settings))
     return readings
 

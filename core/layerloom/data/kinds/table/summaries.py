@@ -52,7 +52,7 @@ def _summarised(table: Table, reading: ColumnReading) -> ColumnReading:
         labels = table.labels(name)
         counts = np.bincount(labels.codes + 1)[1:]
         is_category = reading.role in ("category", "embedded")
-        bars = tuple(np.sort(counts)[::-1][: _BARS * is_category].tolist())
+        bars = tuple(np.sort(counts)[::-1][:_BARS].tolist()) if is_category else ()
         summary = counted(len(labels.values), "different value")
     return replace(
         reading,

@@ -82,12 +82,9 @@ def _guess(
         raise UserError(
             f"{table.path} has no column to predict among {listed(table.columns)}.{hint}"
         )
-    is_unnamed = all(name.startswith("column ") for name in usable) and settings.task in (
-        "auto",
-        "classify",
-    )
     is_first = (
-        is_unnamed
+        settings.task in ("auto", "classify")
+        and all(name.startswith("column ") for name in usable)
         and usable
         and _holds_classes(table, usable[0])
         and not _holds_classes(table, usable[-1])
@@ -120,9 +117,8 @@ def _role(table: Table, reading: ColumnReading, settings: DataSettings) -> Colum
                 "target, and it is generated with the other columns."
             )
         return "category"
-    if chosen in {"auto": ("number", "category", "labels"), "classify": ("category", "labels")}.get(
-        task, ()
-    ):
+    open_roles = {"auto": ("number", "category", "labels"), "classify": ("category", "labels")}
+    if chosen in open_roles.get(task, ()):
         return chosen
     if task in ("regress", "forecast"):
         if not (chosen == "number" or holds_numbers(table, name)):

@@ -148,6 +148,5 @@ def _classes(source: Sentences, target: str) -> list[str]:
 
 def _unused(found: Found, files: list[Conll]) -> list[str]:
     read = {each.path for each in files}
-    names = found.names
-    others = [name for name in names if found.path / name not in read]
+    others = [name for name in found.names if found.path / name not in read]
     return [f"Not used: {listed(others, 6)}."] if others else []

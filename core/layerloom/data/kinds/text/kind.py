@@ -37,10 +37,8 @@ class PlainTexts(Kind):
         return "text" if schema.fields[0].padded else None
 
     def read(self, found: Found) -> Draft:
-        text, settings = (
-            read_text(found.path, "text", found.reader.reading.encoding),
-            found.settings,
-        )
+        settings = found.settings
+        text = read_text(found.path, "text", found.reader.reading.encoding)
         source = PlainText(found.path, text, prompts=False)
         length = _USUAL_CONTEXT if settings.text.length == "auto" else settings.text.length
         targets = Targets([], [], window=length, horizon=1, stride=length)

@@ -35,10 +35,8 @@ def network_for_texts(dataset: Dataset) -> Suggestion:
 
 def prose_in(dataset: Dataset, head: list[Part], recipe: Recipe) -> Prose | None:
     """If the first input is read by word."""
-    first, texts = (
-        dataset.encoding.inputs[0],
-        (f for f in dataset.schema.fields if f.padded and not f.steps_of),
-    )
+    first = dataset.encoding.inputs[0]
+    texts = (each for each in dataset.schema.fields if each.padded and not each.steps_of)
     if not (isinstance(first, TextEncoder) and first.unit == "word"):
         return None
     words = sum(int(np.count_nonzero(dataset.fields[each.name])) for each in texts)

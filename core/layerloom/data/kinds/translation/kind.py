@@ -20,6 +20,7 @@ from layerloom.project.data_settings import DataSettings, Task
 from layerloom.project.schema import Schema
 from layerloom.runtime.base.errors import UserError, listed
 from layerloom.runtime.kinds.table.table import Table
+from layerloom.runtime.model.encoding import Encoder
 
 _MANY = 5000  # pairs
 _TOKENS_LEARNED = 7_000_000  # with their padding, which takes two cores about three minutes
@@ -51,8 +52,8 @@ class Translations(Kind):
         splits, targets = split_with_copies(table, targets, readings, settings)
         given = fit_original(table, original, splits.train, settings)
         so_far, wanted = fit_translation(table, target, splits.train, settings)
-        inputs = {original: given, f"{target} so far": so_far}
-        return Draft(table, splits, targets, {**inputs}, {target: wanted}, {table: readings})
+        inputs: dict[str, Encoder] = {original: given, f"{target} so far": so_far}
+        return Draft(table, splits, targets, inputs, {target: wanted}, {table: readings})
 
     def suggest(self, dataset: Dataset) -> Suggestion:
         steps = np.mean([each.shape[0] for each in dataset.schema.fields])
