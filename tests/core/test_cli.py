@@ -139,6 +139,11 @@ def test_an_autoencoder_is_fitted_to_colour_images_of_an_odd_size(cli, tmp_path)
     drawn = np.asarray(Image.open("drawn/00000.png"), float)
     error = np.sqrt(np.mean((drawn - images[0]) ** 2))
     assert float(read_csv("out.csv")[0]["reconstruction_error"]) == pytest.approx(error, abs=0.5)
+    # A row without an image gets no picture, least of all at the path that it names.
+    write_csv(tmp_path / "rows.csv", [["image"], ["d/00000.png"], [tmp_path / "gone.png"]])
+    cli("predict", "run", "rows.csv", "--out", "some.csv", "--images", "some")
+    assert not (tmp_path / "gone.png").exists()
+    assert [each.name for each in (tmp_path / "some").rglob("*.png")] == ["00000.png"]
 
 
 def test_a_table_can_be_reconstructed(cli, plants_csv):

@@ -76,6 +76,8 @@ def _rows(job: Job, encoders: dict[int, Encoder]) -> Iterator[Columns]:
         if job.images:
             index = next(index for index, each in encoders.items() if each.draws)
             for row, values in zip(rows, outputs[index], strict=True):
+                if row in job.source.lost:  # Its name may be a cell's text, and so any path.
+                    continue
                 path = job.images / f"{job.name_of(row).removesuffix('.png')}.png"
                 path.parent.mkdir(parents=True, exist_ok=True)
                 encoders[index].draw(values, path)
