@@ -76,6 +76,16 @@ def test_the_python_export_predicts_and_retrains_alike_on_its_own(cli, tmp_path,
     assert_python_export_works(cli, tmp_path, path)
 
 
+def test_train_py_says_so_if_it_saved_no_weights(cli, tmp_path, plants_csv):
+    cli("new", "p.layerloom", "--data", plants_csv)
+    cli("export", "p.layerloom", "--format", "python", "--out", "model")
+    stored = json.loads((path := tmp_path / "model/model.json").read_bytes())
+    stored["recipe"] |= {"learning_rate": 1e30, "optimiser": "sgd", "keep": "best epoch"}
+    path.write_text(json.dumps(stored))
+    with pytest.raises(AssertionError, match="no weights were saved"):
+        run_without_layerloom(path.parent, "train.py", plants_csv, "--epochs", 1)
+
+
 # The benchmark `exports` does this for every kind of data.
 @pytest.mark.parametrize("name", ["forecast-lstm", "gcn"])
 def test_series_and_graphs_predict_and_retrain_alike_from_an_export(cli, tmp_path, name):

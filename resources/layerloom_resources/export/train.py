@@ -35,6 +35,8 @@ def main() -> None:
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     parser.add_argument("--losses", type=int, default=0, metavar="N", help="print the first N")
     options = parser.parse_args()
+    if options.epochs < 1:
+        parser.error("--epochs must be 1 or more")
 
     signature = Signature.from_json(stored["signature"])
     encoding = Encoding.from_json(stored["encoding"])
@@ -100,7 +102,7 @@ def main() -> None:
         groups = [hits[truth == e] for e in np.unique(truth[known])] if by_class else [hits[known]]
         return loss, float(np.mean([each.mean() for each in groups]))
 
-    step, seed = 0, recipe["seed"]
+    step, seed, is_saved = 0, recipe["seed"], False
     for epoch in range(options.epochs):
         model.train()
         rows = epoch_order(batching.visits(splits.train, seed, epoch), seed, epoch)
@@ -126,9 +128,15 @@ def main() -> None:
             is_worse = has_best and not schedule.improves(loss, accuracy)
             if recipe["keep"] != "best epoch" or not is_worse:
                 calling.save_weights(model.state_dict(), options.out)
+                is_saved = True
         print(f"Epoch {epoch + 1}/{options.epochs}: validation loss {loss:.6g}")
         if schedule.out_of_patience:
             break
+    if not is_saved:
+        raise UserError(
+            "The loss was never a finite number, so no weights were saved. Try a lower "
+            "learning_rate in model.json."
+        )
     print(f"The weights are in {options.out}.")
 
 
