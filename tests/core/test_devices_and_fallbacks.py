@@ -18,7 +18,8 @@ from torch import nn
 
 from layerloom.analysis.analyse import analyse
 from layerloom.project.document import Project
-from layerloom.runtime.fit.placing import pool_unevenly_on_cpu, unstack_recurrent_layers
+from layerloom.runtime.fit.apple_pooling import pool_unevenly_on_cpu
+from layerloom.runtime.fit.gpu_recurrence import unstack_recurrent_layers
 from layerloom.storage.project_file import load_project
 from layerloom.training import devices
 from layerloom.workflows.templates import load_template

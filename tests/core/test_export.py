@@ -96,6 +96,7 @@ def test_series_and_graphs_predict_and_retrain_alike_from_an_export(cli, tmp_pat
     save_project(project, tmp_path / "p.layerloom")
     cli("train", "p.layerloom", "--out", "run", "--epochs", 1, "--device", "cpu")
     assert_python_export_works(cli, tmp_path)
+    assert (tmp_path / "model/runtime/fit/gpu_recurrence.py").exists() == ("lstm" in name)
 
 
 def test_onnx_takes_raw_values_and_says_how_to_read_the_files(cli, tmp_path, plants_csv):

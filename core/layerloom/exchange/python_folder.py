@@ -18,6 +18,8 @@ from layerloom.exchange.runtime_copy import RUNTIME, imported_packages, modules_
 from layerloom.project.data_settings import DataSettings, FileOrigin
 from layerloom.runtime.base.errors import UserError, explain
 from layerloom.runtime.base.files import write_json
+from layerloom.runtime.fit.apple_pooling import ADAPTIVE_POOLS
+from layerloom.runtime.fit.gpu_recurrence import RECURRENT
 from layerloom.runtime.model.calling import load_weights, save_weights
 from layerloom.runtime.model.sample_request import can_sample
 from layerloom.runtime.model.signature import Signature
@@ -96,6 +98,10 @@ def _imported_late(network: Network) -> list[Path]:
         files.append(RUNTIME / "fit" / "averaging.py")
     if network.project.recipe.by_length:
         files.append(RUNTIME / "fit" / "like_lengths.py")
+    if any(isinstance(each, RECURRENT) for each in network.module.modules()):
+        files.append(RUNTIME / "fit" / "gpu_recurrence.py")
+    if any(isinstance(each, ADAPTIVE_POOLS) for each in network.module.modules()):
+        files.append(RUNTIME / "fit" / "apple_pooling.py")
     if can_sample(signature):
         field = signature.sampler["field"] if signature.sampler else signature.inputs[0].field
         kind = network.encoding.fields[field].key.partition(".")[0]
