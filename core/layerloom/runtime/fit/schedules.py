@@ -36,7 +36,7 @@ class Schedule:
 
         `accuracy` is of the kind that the recipe's `best_by` names.
         """
-        standing = (-accuracy * self._by_score, loss)
+        standing = (-accuracy if self._by_score else 0.0, loss)
         if math.isfinite(loss) and standing < self._best:
             self._best, self._epochs_since_best = standing, 0
             return True

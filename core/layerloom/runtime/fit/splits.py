@@ -53,7 +53,7 @@ def split_source(
     if in_folds:
         middles = sizes[order].cumsum() - sizes[order] / 2
         of_units[order[middles * int(folds) // len(pool) == fold - 1]] = TEST
-    for part, share in ((TEST, test * (not in_folds)), (VALIDATION, validation)):
+    for part, share in ((TEST, 0 if in_folds else test), (VALIDATION, validation)):
         free = order[spare[order] & (of_units[order] == TRAIN)]
         if share and targets.method != "none" and len(free) and not (parts == part).any():
             count = 1 + np.abs(sizes[free].cumsum() - round(share * len(pool))).argmin()
@@ -81,11 +81,13 @@ def _units(
     if targets.copies is not None:
         digests = source.digests(targets.copies)
         groups = _joined(digests, digests if groups is None else groups)
+    is_stratified = targets.method != "random"
     if groups is not None:
         _, firsts, units = np.unique(groups[pool], return_index=True, return_inverse=True)
         is_pure = (strata[firsts][units] == strata).all()
-        strata = strata[firsts] * (is_pure or targets.method != "group")
-    return units, *_interleaved(strata * (targets.method != "random"), seed)
+        is_stratified = is_stratified and (is_pure or targets.method != "group")
+        strata = strata[firsts]
+    return units, *_interleaved(strata if is_stratified else np.zeros_like(strata), seed)
 
 
 def _joined(first: Array, second: Array) -> Array:

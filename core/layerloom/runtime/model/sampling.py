@@ -38,10 +38,8 @@ def draws_for(model: nn.Module, signature: Signature, request: Request) -> Draws
     assert sampler
     temperature, noise = 1.0 if request.temperature is None else request.temperature, []
     for number, shape in enumerate(sampler["noise"], 1):
-        random, size = (
-            np.random.default_rng([request.seed, number]),
-            (2 if request.walks else count, *shape),
-        )
+        random = np.random.default_rng([request.seed, number])
+        size = (2 if request.walks else count, *shape)
         if sampler["is_uniform"][number - 1]:
             values: Array = 0.5 + temperature * (random.random(size, np.float32) - 0.5)
             noise.append(_line(values, count) if request.walks else values)

@@ -18,10 +18,8 @@ def augment(
 ) -> Batch:
     images = batch[signature.inputs[0].name]
     # A turn by any angle has no exact box, and an erased object should have none.
-    changes, varied = (
-        Changes({**settings, "rotate": 0, "erase": 0}, len(images), seeds),
-        dict(batch),
-    )
+    changes = Changes({**settings, "rotate": 0, "erase": 0}, len(images), seeds)
+    varied = dict(batch)
     for each in (*signature.inputs, *signature.outputs):
         if each.holds == "boxes":
             varied[each.name] = _moved(batch[each.name], changes, images)

@@ -46,19 +46,18 @@ class Changes:
 
     def transposes(self, images: Tensor) -> Tensor:
         """For each sample. With both flips, mirroring in the diagonal gives every quarter turn."""
-        may_turn = (
-            self._settings["flip"] == "flips and turns" and images.shape[2] == images.shape[3]
-        )
-        return _each(self._turns * may_turn, images) > 0
+        return _each((self._turns > 0) & self._may_turn(images), images) > 0
+
+    def _may_turn(self, images: Tensor) -> bool:
+        is_square = images.shape[2] == images.shape[3]
+        return is_square and self._settings["flip"] == "flips and turns"
 
     def sampling(self, images: Tensor) -> Tensor:
         """Batch × 2 × 3: from a place in the changed image, from -1 to 1, to its old place."""
         _, _, zoom, across, down, turn = self._moves
         scale = 1 - self._settings["crop"] * (zoom + 1) / 2
-        angle, aspect = (
-            np.radians(self._settings["rotate"]) * turn,
-            images.shape[2] / images.shape[3],
-        )
+        angle = np.radians(self._settings["rotate"]) * turn
+        aspect = images.shape[2] / images.shape[3]
         x, y = (scale * (1 - 2 * each) for each in self._flips())
         matrices = [
             [x * np.cos(angle), -y * np.sin(angle) * aspect, (1 - scale) * across],
@@ -72,7 +71,7 @@ class Changes:
         return (mirror < 0) & (flip != "none"), (invert < 0) & (flip not in ("none", "horizontal"))
 
     def moved(self, images: Tensor, mode: str) -> Tensor:
-        if self._settings["flip"] == "flips and turns" and images.shape[2] == images.shape[3]:
+        if self._may_turn(images):
             images = torch.where(self.transposes(images), images.transpose(2, 3), images)
         if not (self._settings["crop"] or self._settings["rotate"]):
             for chosen, axis in zip(self._flips(), (3, 2), strict=True):

@@ -178,7 +178,7 @@ def _sharpened(mask: Image.Image, is_jpeg: bool) -> Image.Image:
     """Black and white again, where compression or smoothing has blurred the edges."""
     if not is_jpeg and (mask.mode in _DEEP_MODES or mask.getcolors(_MOST_CRISP_VALUES)):
         return mask
-    pixels, noise = np.atleast_3d(np.asarray(mask)), _JPEG_NOISE * is_jpeg
+    pixels, noise = np.atleast_3d(np.asarray(mask)), _JPEG_NOISE if is_jpeg else 0
     is_between = (pixels.max(axis=2) > noise) & (pixels.min(axis=2) < 255 - noise)
     # An edge is thin, and a further class fills an area.
     areas = Image.fromarray(is_between.astype(np.uint8)).filter(ImageFilter.MinFilter(5))
@@ -210,10 +210,8 @@ def rescaling(picture: Array, intensity: str) -> Callable[[Array], Array]:
     """What the setting does to any part of this picture."""
     if intensity == "as stored":
         return lambda pixels: pixels
-    share, every = (
-        0.01 * (intensity == "clip 1%"),
-        1 + math.isqrt(picture[0].size // _MOST_MEASURED),
-    )
+    share = 0.01 if intensity == "clip 1%" else 0.0
+    every = 1 + math.isqrt(picture[0].size // _MOST_MEASURED)
     measured = picture[:, ::every, ::every].astype(np.float32)
     low, high = np.quantile(measured, [share, 1 - share], axis=(1, 2), keepdims=True)
 

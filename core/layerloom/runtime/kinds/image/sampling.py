@@ -21,7 +21,7 @@ def write_samples(
     out: Path,
 ) -> str:
     """An image that was made for a class has that in its name."""
-    if out.is_file() or is_occupied(out):
+    if is_occupied(out):
         raise UserError(f"{out} is not an empty folder. Choose a new folder for the images.")
     count = 0
     with replacing(out) as draft:

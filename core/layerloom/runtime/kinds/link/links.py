@@ -130,7 +130,8 @@ def numbered(table: Table, rules: GraphRules, nodes: list[str], relations: list[
         if column and table.has(column):
             cells = table.cells(column).written
             found = zip(cells.values, places(cells.values, known), strict=True)
-            links[:, place] = cells.spread([-1 - (n != "?") if e < 0 else e for n, e in found], -1)
+            codes = [code if code >= 0 or name == "?" else -2 for name, code in found]
+            links[:, place] = cells.spread(codes, -1)
         elif column:
             links[:, place] = -1
     return links
@@ -170,11 +171,8 @@ def _first_of_pair(links: Array) -> Array:
 
 
 def _held_out(given: Array, validation: float, test: float, seed: int) -> Array:
-    parts, pool = (
-        given.copy(),
-        np.random.default_rng(seed).permutation(np.flatnonzero(given == TRAIN)),
-    )
-    start = 0
+    pool = np.random.default_rng(seed).permutation(np.flatnonzero(given == TRAIN))
+    parts, start = given.copy(), 0
     for part, share in (TEST, test), (VALIDATION, validation):
         if share and part not in given:
             parts[pool[start : (start := start + max(1, int(share * len(pool))))]] = part

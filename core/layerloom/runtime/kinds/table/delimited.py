@@ -84,10 +84,8 @@ def find_layout(text: str, reading: Reading, given: str) -> tuple[int, Layout]:
             # A name such as 0 also occurs as a value, so numbers count only if all are there.
             score = len(found) if found >= needed else sum(not fitting_marks(n) for n in found)
             if 2 * score > max(best[0], 0):
-                best = (
-                    2 * score,
-                    Layout(delimiter, names, row.end, cells[index + 1 :], reading.quotes),
-                )
+                layout = Layout(delimiter, names, row.end, cells[index + 1 :], reading.quotes)
+                best = 2 * score, layout
             if score >= max(counts[1], 1) or (index > 30 and best[0] > 0):
                 break
         full = [
@@ -96,10 +94,8 @@ def find_layout(text: str, reading: Reading, given: str) -> tuple[int, Layout]:
             if len(row) == width and sum(map(bool, row)) > width / 2
         ]
         if full and (score := int(width in counts)) > best[0]:
-            best = (
-                score,
-                Layout(delimiter, None, rows[full[0]].start, cells[full[0] :], reading.quotes),
-            )
+            layout = Layout(delimiter, None, rows[full[0]].start, cells[full[0] :], reading.quotes)
+            best = score, layout
         if best[0] >= 2 * max(counts[1], 2):
             break
     return best

@@ -38,7 +38,7 @@ class Column:
     def feature_names(self) -> list[str]:
         if self.categories is not None:
             return [f"{self.name}={category}" for category in self.categories]
-        names = [f"{self.name} {'+-'[self.origin > 0]} {abs(self.origin):.15g}"]
+        names = [f"{self.name} {'-' if self.origin > 0 else '+'} {abs(self.origin):.15g}"]
         if self.date_parts is not None:
             waves = ([p] if p == "years" else [f"{p} sin", f"{p} cos"] for p in self.date_parts)
             names = [f"{self.name}: {part}" for each in waves for part in each]
@@ -173,10 +173,9 @@ class ColumnsEncoder(Encoder, key="table.columns"):
         for (kind, name), numbers in zip(product(kinds, names), values.T, strict=True):
             origin = 0.0
             if start := next(filter(name.startswith, shifted), ""):
-                name, origin = name.replace(start, shifted[start].name), shifted[start].origin
-            answers[kind, name if names[1:] else ""] = written(
-                numbers, origin * (kind != "deviation")
-            )
+                name = name.replace(start, shifted[start].name)
+                origin = 0.0 if kind == "deviation" else shifted[start].origin
+            answers[kind, name if names[1:] else ""] = written(numbers, origin)
         return answers
 
     def remarks(self, table: Table) -> list[str]:

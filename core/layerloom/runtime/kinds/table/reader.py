@@ -146,10 +146,9 @@ class TableReader:
         known = self.reading.in_file if layout.names is None else {}
         for names in (list(known), [name for name, each in known.items() if not each.is_target]):
             for cells in (columns, [column for _, column in used]):
-                if len(names) == len(cells) and self._starts_with_data(
-                    dict(zip(names, cells, strict=True))
-                ):
-                    return dict(zip(names, cells, strict=True))
+                paired = dict(zip(names, cells, strict=False))
+                if len(names) == len(cells) and self._starts_with_data(paired):
+                    return paired
         named: dict[str, Cells] = {}
         for number, (title, column) in enumerate(used, 1):
             name = title or f"column {number}"

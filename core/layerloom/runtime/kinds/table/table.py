@@ -104,11 +104,8 @@ class Table(Source):
         """Seconds since 1970; NaN where a cell is missing or is no date."""
         from .dates import is_day_first
 
-        cells, both, stored = (
-            self.labels(column),
-            self.both_ways(column),
-            self.syntax(column).day_first,
-        )
+        cells, both = self.labels(column), self.both_ways(column)
+        stored = self.syntax(column).day_first
         if (day_first := is_day_first(cells.values, both, stored)) is None:
             raise UserError(
                 f"{self.path}: the dates in {column!r} could have the day or the month first. "

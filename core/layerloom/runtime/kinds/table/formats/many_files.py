@@ -99,9 +99,8 @@ def _stacked(
             )
     owners = np.concatenate(numbers)
     order = np.argsort(owners, kind="stable")
-    return {n: joined([t.cells(n) for t in tables]).take(order) for n in first.columns}, owners[
-        order
-    ]
+    columns = {n: joined([t.cells(n) for t in tables]).take(order) for n in first.columns}
+    return columns, owners[order]
 
 
 def _tables(folder: Path, names: list[str], reader: TableReader) -> Iterator[tuple[Table, Array]]:
