@@ -76,6 +76,19 @@ def test_the_python_export_predicts_and_retrains_alike_on_its_own(cli, tmp_path,
     assert_python_export_works(cli, tmp_path, path)
 
 
+def test_recordings_with_dates_for_a_clock_predict_from_an_export(cli, tmp_path):
+    rows = [
+        f"r{n},2026-01-{n + 1:02} 10:{step:02}:00,{np.sin(step / (n + 1)):.3f},{'ab'[n % 2]}"
+        for n in range(20)
+        for step in range(40)
+    ]
+    (path := tmp_path / "d.csv").write_text("\n".join(["recording,time,x,label", *rows]))
+    cli("new", "p.layerloom", "--data", path)
+    cli("export", "p.layerloom", "--format", "python", "--out", "model")
+    run_without_layerloom(tmp_path / "model", "predict.py", path, "--out", "out.csv")
+    assert len(read_csv(tmp_path / "model/out.csv")) == 20
+
+
 def test_train_py_says_so_if_it_saved_no_weights(cli, tmp_path, plants_csv):
     cli("new", "p.layerloom", "--data", plants_csv)
     cli("export", "p.layerloom", "--format", "python", "--out", "model")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...model.source import Array, Outputs, Source
+from ..table import dates  # noqa: F401  A clock may need it, and an export copies what is imported.
 from ..table.table import FILE, Table
 
 _MOSTLY = 3  # times as often
