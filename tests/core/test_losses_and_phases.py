@@ -22,6 +22,7 @@ from layerloom.training.network import build_network
 from layerloom.training.session import Session
 from layerloom.training.steps import make_step, optimiser_for
 from layerloom.workflows.templates import load_template
+from tests.core.drawing import drawn, drawn_block, entry, exit_from
 from tests.core.random_graphs import random_network
 from tests.helpers import (
     add,
@@ -298,3 +299,34 @@ def test_drawn_objectives_in_mixed_precision_stay_near_float32(name):
     assert not torch.equal(mixed, exact)
     torch.testing.assert_close(mixed, exact, rtol=0.05, atol=0.01)
     torch.testing.assert_close(losses("traced", "mixed"), mixed, rtol=0.02, atol=0.005)
+
+
+def with_penalised_block(**rows):
+    """The model of an Input x and these rows, which may use a block with an L1 penalty inside."""
+    block = drawn_block(
+        start=entry(),
+        linear=("linear", {"units": 4}, "start"),
+        sparse=("l1_penalty", {"weight": 1}, "linear"),
+        end=exit_from("sparse"),
+    )
+    graph = drawn(x=("input", {"scaling": "none"}), **rows)
+    return build_network(sketch((4,)).replace(graph=graph, blocks={"Sparse": block})).module
+
+
+def test_a_penalty_inside_a_block_counts_in_a_drawn_loss_and_not_in_the_answer():
+    model = with_penalised_block(block=("block:Sparse", {}, "x"), loss=("minimise", {}, "block"))
+    x = torch.randn(5, 4)
+    code = model.block.linear(x)
+    torch.testing.assert_close(model.training_loss(x), code.mean() + model.block(x)[1])
+    torch.testing.assert_close(model(x), code)
+
+
+def test_a_generator_may_hold_a_block_with_a_penalty():
+    model = with_penalised_block(
+        noise=("random", {}),
+        block=("block:Sparse", {}, "noise"),
+        samples=("samples", {}, "block"),
+        loss=("distance_loss", {}, "block", "target=x"),
+    )
+    noise = torch.randn(5, 4)
+    torch.testing.assert_close(model.generate(noise), model.block.linear(noise))

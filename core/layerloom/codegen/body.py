@@ -61,7 +61,11 @@ def _comment(given: TensorType) -> str:
 
 
 def write_body(
-    operations: Sequence[Operation], arguments: Mapping[Socket, str], results: Sequence[Socket]
+    operations: Sequence[Operation],
+    arguments: Mapping[Socket, str],
+    results: Sequence[Socket],
+    *,
+    with_penalties: bool = True,
 ) -> tuple[list[Statement], list[str]]:
     """The statements, and the variable that holds each result after them."""
     readers = Counter([socket for each in operations for socket in each.inputs] + list(results))
@@ -76,13 +80,14 @@ def write_body(
         names = [name if readers[socket] else "_" for socket, name in operation.names.items()]
         assigned = "x" if passing else ", ".join(names)
         values = [variables[socket] for socket in operation.inputs]
-        adds_inner = operation.penalty == INNER and bool(earlier)
-        if operation.penalty == INNER:  # A block gives it after its outputs.
-            assigned += f", {INNER if earlier else PENALTY}"
-        elif operation.penalty:
-            term = earlier + operation.penalty.format(*values)
+        penalty = operation.penalty if with_penalties else ""
+        adds_inner = penalty == INNER and bool(earlier)
+        if operation.penalty == INNER:  # A block gives it after its outputs, wanted or not.
+            assigned += f", {INNER if earlier else PENALTY}" if penalty else ", _"
+        elif penalty:
+            term = earlier + penalty.format(*values)
             statements.append(Statement(PENALTY, term, (operation,)))
-        earlier = f"{PENALTY} + " if operation.penalty else earlier
+        earlier = f"{PENALTY} + " if penalty else earlier
         statement = Statement(assigned, operation.call.format(*values), (operation,))
         if values == ["x"] and operation.wraps and statements[-1].can_nest:
             last = statements[-1]

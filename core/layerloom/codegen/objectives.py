@@ -130,9 +130,7 @@ class Objectives:
         needed = leading_to(results, self._operations, given)
         if phase:
             needed = self._named_for_loss(needed, phase)
-        else:
-            needed = [replace(each, penalty="") for each in needed]
-        return write_body(needed, {**inputs, **given}, results)
+        return write_body(needed, {**inputs, **given}, results, with_penalties=bool(phase))
 
     def _named_for_loss(self, operations: list[Operation], phase: Phase) -> list[Operation]:
         """What a phase's only loss compares goes by its ports' names, such as real and fake."""
@@ -177,7 +175,7 @@ class Objectives:
         sockets = [socket for socket, _ in outputs] + [s for loss in losses for s in loss.inputs]
         statements, variables = self._body(sockets, {}, phase=phase)
         values = iter(variables)
-        is_penalised = any(each.variables == PENALTY for each in statements)
+        is_penalised = any(each.penalty for line in statements for each in line.operations)
         # The name of each argument in a batch, by its name in the method.
         arguments = {name: name for name in signature.arguments}
         arguments |= {each.name: each.name for each in self._targets.values()}
