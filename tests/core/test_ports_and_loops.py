@@ -13,6 +13,7 @@ from layerloom.analysis.costs import receptive_fields
 from layerloom.exchange.description import example_inputs
 from layerloom.exchange.exporting import export
 from layerloom.exchange.formats import Format
+from layerloom.layers.starter_blocks import STARTER_BLOCKS
 from layerloom.project import edits
 from layerloom.project.fragments import with_block
 from layerloom.project.inside import within
@@ -346,3 +347,19 @@ def test_a_loop_from_the_library_without_the_weights_that_it_borrowed_gets_its_o
     for t in range(3):
         at = at + model.walk.speed(at, torch.full((5, 1), t / 3)) / 3
     torch.testing.assert_close(model(x)[0], model.head(at))
+
+
+@pytest.mark.parametrize("name", ["enumerate", "int"])
+def test_an_input_may_have_a_name_that_watching_a_loop_needs(name):
+    project = sketch((1,)).replace(blocks=STARTER_BLOCKS)
+    graph = drawn(
+        **{name: RAW},
+        loop=("block:Loop", {}, f"x={name}"),
+        scores=("linear", {"units": "auto"}, "loop"),
+        end=("output", {}, "scores"),
+    )
+    network = build_network(
+        project.replace(graph=graph, data_schema=project.data_schema.with_field(SERIES))
+    )
+    x = torch.randn(2, 6, 3)
+    assert torch.equal(network.tap([x])["scores"], network.module(x))

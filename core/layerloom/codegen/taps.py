@@ -143,7 +143,7 @@ class TapWriter:
                 lengths = f"{mask_of(each, self._masks)}.sum(1)" if each.padding else lengths
         self._lines += [
             f"_last = {lengths} - 1",
-            f"{watched} = int(_last.min()) if _at is None else min(_at, int(_last.max()))",
+            f"{watched} = (_last.min() if _at is None else _last.max().clamp(max=_at)).item()",
             f"def {step}(_t, {', '.join(arguments.values())}):",
             f"    def {tap}(place, value):",
             f"        if _t == {watched}:",
@@ -152,6 +152,7 @@ class TapWriter:
             "        return value",
             *(f"    {line}" for line in [*body, f"return {results}"]),
             f"def {loop}({', '.join(names[each] for each in given)}):",
+            "    from builtins import enumerate, range, zip",  # An Input may have such a name.
             *(f"    {line}" for line in stepping),
         ]
         return code(loop, *given.values())
