@@ -11,6 +11,7 @@ from layerloom.analysis.places import every_place
 from layerloom.exchange.description import example_inputs
 from layerloom.layers import LAYERS
 from layerloom.layers.reference import layer_reference
+from layerloom.layers.search import search
 from layerloom.project.recipe import Recipe
 from layerloom.project.schema import DataField
 from layerloom.runtime.model.calling import loss_of, raw_outputs, use_channels_last
@@ -201,3 +202,18 @@ def test_each_member_of_an_ensemble_learns_as_if_alone(classes):
     torch.testing.assert_close(model.eval().predict(x), mean)
     expected = F.nll_loss(mean.log(), y) if classes else F.mse_loss(mean, y)
     torch.testing.assert_close(loss_of(model, raw_outputs(model, [x]), [y]), expected)
+
+
+def test_members_that_give_one_logit_for_two_classes_learn_as_if_alone():
+    layers = ("ensemble", {"members": 5}), linear(1), "vote"
+    network = build_network(chain(sketch((4,), 2), *layers))
+    model, x, y = network.module, torch.randn(8, 4), torch.arange(8) % 2
+    logits = F.linear(x, model.linear1.weight, model.linear1.bias)
+    alone = F.binary_cross_entropy_with_logits(logits, y[:, None].float().expand(-1, 5))
+    torch.testing.assert_close(loss_of(model, raw_outputs(model, [x]), [y]), alone)
+    torch.testing.assert_close(model.eval().predict(x)[:, 1], logits.sigmoid().mean(1))
+
+
+@pytest.mark.parametrize("query", ["link scores TransE", "link scores scoring=transe"])
+def test_a_choice_with_capitals_can_be_typed(query):
+    assert search(query, LAYERS.values())[0].settings == {"scoring": "TransE"}

@@ -87,8 +87,9 @@ class Vote(Layer):
         if not given.members:
             raise Fault(f"needs the members of an Ensemble but gets {site.inputs[0]}.", Dissolve())
         wanted = site.wanted.raw_kind if site.wanted else "numbers"
-        is_plain = (wanted, given.width) == ("classes", 1) or wanted not in _VOTES
-        name, definition = _VOTES["numbers" if is_plain else wanted]
+        if wanted == "classes" and given.width == 1:  # Two classes, as one yes or no.
+            wanted = "labels"
+        name, definition = _VOTES.get(wanted, _VOTES["numbers"])
         return Plan(
             TensorType((given.width,), per_node=given.per_node),
             f"{name}()",

@@ -96,7 +96,7 @@ def _assign(layer: type[Layer], word: str, values: dict[str, Any]) -> tuple[Sett
             raise UserError(f"it takes {counted(len(in_typing_order(layer)), 'number')}")
         return free[0], word
     for each in (*free, *(s for s in settings if s.name not in values)):
-        if options := [option for option in each.words if option.startswith(word)]:
+        if options := [option for option in each.words if option.lower().startswith(word)]:
             return each, options[0]
         if each.kind == "flag" and each.name.startswith(word):
             return each, "true"

@@ -59,8 +59,9 @@ class Setting:
                 return int(number) if self.kind == "integer" and number.is_integer() else number
         except ValueError:
             pass
-        begun = (word for word in self.words if text and word.startswith(text))
-        return text if text in self.words else next(begun, text)
+        words = {word.lower(): word for word in self.words}
+        begun = (word for lower, word in words.items() if text and lower.startswith(text))
+        return words.get(text) or next(begun, text)
 
 
 def setting(
