@@ -11,14 +11,17 @@ from layerloom.analysis.analyse import analyse
 from layerloom.analysis.memo import Memo
 from layerloom.layers import LAYERS, block_edits
 from layerloom.layers.search import search
+from layerloom.layers.starter_blocks import STARTER_BLOCKS
 from layerloom.project import edits, fragments, layout, lessons
 from layerloom.project.graph import Wire
 from layerloom.project.schema import DataField
+from layerloom.project.variants import Searched
 from layerloom.runtime.base.errors import UserError
 from layerloom.storage.copied_nodes import read_fragment
 from layerloom.training.network import build_network
 from layerloom.workflows.fitting import with_data
 from layerloom.workflows.templates import TEMPLATES, load_template
+from tests.core.drawing import drawn
 from tests.core.random_graphs import INNER_LAYERS, random_network, random_settings
 from tests.core.test_blocks import IMAGENET, block, using
 from tests.helpers import add, chain, conv, linear, sketch
@@ -205,3 +208,20 @@ def test_using_one_variant_leaves_what_every_variant_trains(name):
         project = lessons.adopt_variant(project, index)
         assert (project.graph, project.recipe) == (trained[index].graph, trained[index].recipe)
         assert [edits.as_variant(project, each.name) for each in project.variants] == trained
+
+
+def test_what_a_sweep_varies_follows_a_new_name():
+    project = sketch((6, 3)).replace(
+        blocks=STARTER_BLOCKS,
+        graph=drawn(loop=("block:Loop", {})),
+        search=(
+            Searched(node="loop", setting="units", values="8, 16"),
+            Searched(block="Loop", node="linear", setting="bias", values="true, false"),
+        ),
+    )
+    project = block_edits.rename_exposed(project, "Loop", "units", "size")
+    project = block_edits.rename_block(project, "Loop", "Cell")
+    assert [(each.block, each.setting) for each in project.search] == [
+        ("", "size"),
+        ("Cell", "bias"),
+    ]

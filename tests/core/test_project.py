@@ -6,13 +6,15 @@ import pytest
 
 import layerloom_resources
 from layerloom.project.document import Project
+from layerloom.project.edits import as_variant
 from layerloom.project.graph import Node
+from layerloom.project.lessons import keep_variant
 from layerloom.project.schema import parse_shape
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.base.files import replacing
 from layerloom.storage.project_file import load_project, save_project
 from layerloom.workflows.templates import TEMPLATES, load_template
-from tests.helpers import data_at
+from tests.helpers import chain, data_at, sketch
 
 
 def test_every_template_file_is_listed_and_saves_as_the_same_bytes(tmp_path):
@@ -110,3 +112,12 @@ def test_a_save_waits_for_a_reader_that_blocks_it(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "replace", as_on_windows)
     save_project(Project(title="Kept"), tmp_path / "p.layerloom")
     assert load_project(tmp_path / "p.layerloom").title == "Kept"
+
+
+def test_a_variant_moves_with_the_python_of_its_custom_node(tmp_path):
+    project = chain(sketch((4,)), ("custom", {"file": str(tmp_path / "a" / "mine.py")}))
+    (tmp_path / "a").mkdir()
+    save_project(keep_variant(project, "Kept"), tmp_path / "a" / "p.layerloom")
+    shutil.move(tmp_path / "a", tmp_path / "b")
+    kept = as_variant(load_project(tmp_path / "b" / "p.layerloom"), "Kept")
+    assert kept.graph.by_id()["custom1"].settings["file"] == str(tmp_path / "b" / "mine.py")

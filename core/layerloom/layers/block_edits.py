@@ -3,14 +3,18 @@
 import re
 from functools import partial
 
-from pydantic import JsonValue
-
 from layerloom.layers.blocks import is_taken
 from layerloom.project import edits
-from layerloom.project.document import Project
-from layerloom.project.graph import BLOCK_PREFIX, Block, Graph
-from layerloom.project.inside import in_every_graph, opened, within
-from layerloom.project.variants import Sizing, Variant
+from layerloom.project.document import (
+    Project,
+    RawSettings,
+    in_every_graph,
+    with_each_variant,
+    with_settings_of,
+)
+from layerloom.project.graph import BLOCK_PREFIX, Block
+from layerloom.project.inside import opened, within
+from layerloom.project.variants import Searched
 from layerloom.runtime.base.errors import UserError
 
 
@@ -33,12 +37,13 @@ def rename_block(project: Project, old: str, new: str) -> Project:
         raise UserError(f"There is already a block called {new}.")
     project = in_every_graph(project, lambda graph: graph.with_blocks_renamed({old: new}))
     types = {BLOCK_PREFIX + old: BLOCK_PREFIX + new}
+    project = with_each_variant(
+        project,
+        lambda each: each.replace(types={i: types.get(t, t) for i, t in each.types.items()}),
+    )
     return project.replace(
         blocks={new if key == old else key: block for key, block in project.blocks.items()},
-        variants=tuple(
-            each.replace(types={i: types.get(type, type) for i, type in each.types.items()})
-            for each in project.variants
-        ),
+        search=tuple(s.replace(block=new) if s.block == old else s for s in project.search),
     )
 
 
@@ -88,24 +93,16 @@ def _relinked(project: Project, name: str, setting: str, value: object) -> Proje
 
 def _with_uses(project: Project, name: str, old: str, new: str | None) -> Project:
     """Each use's value for the setting `old` goes to `new`, or is dropped."""
+    use = BLOCK_PREFIX + name
 
-    def moved(type: str | None, values: dict[str, JsonValue]) -> dict[str, JsonValue]:
-        if type != BLOCK_PREFIX + name:
-            return values
+    def moved(values: RawSettings) -> RawSettings:
         return {key: v for k, v in values.items() if (key := new if k == old else k)}
 
-    def in_graph(graph: Graph) -> Graph:
-        nodes = (node.replace(settings=moved(node.type, node.settings)) for node in graph.nodes)
-        return graph.replace(nodes=tuple(nodes))
+    def followed(searched: Searched) -> Searched:
+        block = project.blocks.get(searched.block)
+        node = (block.graph if block else project.graph).by_id().get(searched.node)
+        is_renamed = new and node and node.type == use and searched.setting == old
+        return searched.replace(setting=new) if is_renamed else searched
 
-    def in_variant(variant: Variant) -> Variant:
-        types = {node.id: node.type for node in project.graph.nodes} | variant.types
-        return variant.replace(
-            settings={i: moved(types.get(i), values) for i, values in variant.settings.items()}
-        )
-
-    sizing = project.sizing and Sizing(
-        small=in_variant(project.sizing.small), large=in_variant(project.sizing.large)
-    )
-    variants = tuple(map(in_variant, project.variants))
-    return in_every_graph(project, in_graph).replace(variants=variants, sizing=sizing)
+    search = tuple(map(followed, project.search))
+    return with_settings_of(project, use, moved).replace(search=search)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from layerloom.project.document import Project
+from layerloom.project.document import Project, in_every_graph
 from layerloom.project.graph import BLOCK_PREFIX, ENTRY, EXIT, Block, Graph, Node
 
 
@@ -34,11 +34,6 @@ def closed(project: Project, name: str | None, edited: Project) -> Project:
     block = edited.blocks[name].replace(graph=edited.graph)
     whole = edited.replace(graph=project.graph, blocks={**edited.blocks, name: block})
     return _with_ports_followed(whole, name, edited.blocks[name])
-
-
-def in_every_graph(project: Project, change: Callable[[Graph], Graph]) -> Project:
-    blocks = {key: each.replace(graph=change(each.graph)) for key, each in project.blocks.items()}
-    return project.replace(graph=change(project.graph), blocks=blocks)
 
 
 def _with_ports_followed(project: Project, name: str, before: Block) -> Project:
