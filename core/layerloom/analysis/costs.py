@@ -68,7 +68,7 @@ def training_memory(project: Project, analysis: Analysis) -> Memory:
 def _learned(step: Step) -> int:
     if step.repeats and not step.shares:
         return sum(_learned(each) for inside in step.repeats for each in inside.network)
-    return step.plan.parameters * step.learns
+    return step.plan.parameters if step.learns else 0
 
 
 def _kept(step: Step) -> int:

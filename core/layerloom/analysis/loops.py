@@ -20,7 +20,8 @@ def plan_loop(
 ) -> tuple[Plan, tuple[Analysis, ...]]:
     """The plan, and the analysis of one step."""
     if layer.repeat > 1:
-        raise Fault("is a Loop, which has steps and no repeats.", Change("Repeat once", _ONCE))
+        once = Change("Repeat once", {"repeat": None})
+        raise Fault("is a Loop, which has steps and no repeats.", once)
     sequence = _sequence_walked(layer, given)
     inside = checked_inside(analyse_inside(given), "inside")
     count = sequence.shape[0] if sequence else layer.steps
@@ -43,7 +44,6 @@ def plan_loop(
     return plan, (inside,)
 
 
-_ONCE = {"repeat": None}
 _LAST_STEP = Change("Give the last step", {"gives": None})
 
 

@@ -120,6 +120,10 @@ def _check_heads(site: Site, heads: int) -> None:
         )
 
 
+def _summary(heads: int, *, causal: bool = False) -> str:
+    return counted(heads, "head") + (", causal" if causal else "")
+
+
 class _Attending(Learned):
     family = Family.SEQUENCE
     arrangement = "steps"
@@ -172,7 +176,7 @@ class Attention(_Attending):
             definition=_LATER if self.causal else None,
             parameters=4 * width * (width + self.bias),
             multiply_adds=steps * width * (4 * width + 2 * steps),
-            summary=f"{self.heads} heads, causal" if self.causal else f"{self.heads} heads",
+            summary=_summary(self.heads, causal=self.causal),
         )
 
 
@@ -251,7 +255,7 @@ class DotProductAttention(Layer):
             code("{module}", "{0}", "{1}", "{2}", *(["{mask}"] if keys.type.padding else [])),
             definition=f"{_LATER}\n{_DOT_PRODUCT}",
             multiply_adds=steps * length * (width + features),
-            summary=counted(self.heads, "head") + (", causal" if self.causal else ""),
+            summary=_summary(self.heads, causal=self.causal),
         )
 
 
@@ -309,7 +313,7 @@ class CrossAttention(Learned):
             code("{module}", query, "{1}", "{1}", *masks, "need_weights=False") + answer,
             parameters=2 * width * (width + features + 2),
             multiply_adds=2 * width * (steps * width + length * features + steps * length),
-            summary=f"{self.heads} heads",
+            summary=_summary(self.heads),
         )
 
 
@@ -352,7 +356,7 @@ class TransformerLayer(_Attending):
             definition=_LATER if self.causal else None,
             parameters=weights + 9 * width + self.hidden,
             multiply_adds=steps * (weights + 2 * width * steps),
-            summary=f"{self.heads} heads, causal" if self.causal else f"{self.heads} heads",
+            summary=_summary(self.heads, causal=self.causal),
         )
 
 

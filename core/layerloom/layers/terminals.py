@@ -151,7 +151,7 @@ class Output(Layer):
             tempered = distribution.decode.replace("{output}", f"{{output}} / {self.temperature}")
             distribution = replace(distribution, decode=tempered)
         balanced = self.balance and applicable["balance"]
-        smoothing = self.smoothing * applicable["smoothing"]
+        smoothing = self.smoothing if applicable["smoothing"] else 0.0
         return Plan(
             site.input,
             definition=distribution.definition,
@@ -178,7 +178,7 @@ class Output(Layer):
             site.input,
             penalty=weighted(self.weight, term),
             summary=f"wire · {distance}",
-            idle_settings=("target", "components", "balance", "smoothing"),
+            idle_settings=("target", "components", "balance", "smoothing", "temperature"),
         )
 
     def _distribution(self, field: DataField, feeder: Layer | None, width: int = 0) -> Distribution:

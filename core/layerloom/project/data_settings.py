@@ -421,8 +421,9 @@ class DataSettings(Frozen):
         return self.replace(reading=reading, reading_for=self._digest())
 
     def _digest(self) -> str:
-        choices = {"task", "targets", "roles", "columns", "rows", "file", "graph", "images"}
-        choices.add("labels")
+        choices = {
+            "task", "targets", "roles", "columns", "rows", "file", "graph", "images", "labels",
+        }  # fmt: skip
         text = self.model_dump_json(include=choices, exclude_defaults=True)
         return f"{zlib.crc32(text.encode()):08x}"
 
