@@ -17,9 +17,14 @@ from sklearn.inspection import partial_dependence
 from layerloom.project.document import Project
 from layerloom.results.methods import methods
 from layerloom.results.trained import load_network
+from layerloom.runs.folder import Run
+from layerloom.scoring.evaluation import Evaluation, pooled
+from layerloom.scoring.kinds.boxes import Detected
 from layerloom.scoring.kinds.classes import Classified
+from layerloom.scoring.kinds.transcripts import Transcribed
 from layerloom.storage.project_file import save_project
 from layerloom.workflows.reviewing import reopen
+from layerloom.workflows.templates import load_template
 from tests.helpers import chain, data_at, linear, read_csv, train, with_recipe, write_csv
 
 ROWS = 3000
@@ -170,6 +175,34 @@ def test_folds_score_each_sample_once_and_noise_scores_at_chance(cli, tmp_path):
     Path("run/cross-validation.npz").unlink()
     told = cli("results", "run", "--json").json
     assert "on 240 samples" in told["answer"] and not told["intervals"]
+
+
+def test_folds_of_transcripts_and_of_boxes_are_scored_as_one_set():
+    said, heard = ["a", "a b", "b", "ab ba", "b a b", "a"], ["a", "a", "b", "b", "", "a a a a"]
+    box = np.array([[0.1, 0.1, 0.5, 0.5, 1, 0]])
+    true, found = [box] * 6, [box] * 4 + [box[:0]] * 2
+
+    def scored(rows):
+        outcomes = {
+            "text": Transcribed.of(said[rows], heard[rows]),
+            "boxes": Detected(true[rows], found[rows], 1, 0.5, True),
+        }
+        return Evaluation(np.arange(6)[rows], 1.0, outcomes)
+
+    folds, whole = pooled([scored(slice(3)), scored(slice(3, 6))]), scored(slice(6))
+    weights = np.array([2, 0, 1, 0, 1, 2])
+    assert folds.scores(weights) == pytest.approx(whole.scores(weights))
+
+
+def test_mistakes_out_of_fold_are_spelled_with_their_own_folds_tokens(cli):
+    project = with_recipe(load_template("translate-lstm"), epochs=1)
+    data = project.data.replace(origin=project.data.origin.replace(samples=90))
+    save_project(project.replace(data=data), Path("p.layerloom"))
+    cli("cross-validate", "p.layerloom", "--folds", "2", "--out", "run")
+    cli("view", "run", "worst", "--out", "worst.csv")
+    target, rows = reopen(Run(Path("run"))).probed.session.targets[0], read_csv("worst.csv")
+    expected = [target.describe(target.values[int(row["sample"]) - 1]) for row in rows]
+    assert rows and [row["true"] for row in rows] == expected
 
 
 def test_a_forecast_is_not_cut_into_folds(cli):

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from layerloom.runtime.model.source import Array
+from layerloom.scoring.target import Outcome
 
 _FEWEST_BLOCKS = 5
 _FEWEST_SAMPLES = 3  # Resampling fewer would show hardly any of the doubt.
@@ -80,19 +81,33 @@ def middle_of(values: Sequence[float]) -> tuple[float, float] | None:
 def pooled(parts: Sequence[Evaluation]) -> Evaluation:
     """As if the samples of all the parts had been scored together."""
     sizes = [len(each.rows) for each in parts]
-
-    def joined(name: str) -> Any:
-        outcomes = [each.outcomes[name] for each in parts]
-        changes = {}
-        for field in fields(outcomes[0]):
-            values = [getattr(each, field.name) for each in outcomes]
-            if all(isinstance(each, np.ndarray) for each in values):
-                changes[field.name] = np.concatenate(values)
-        return replace(outcomes[0], **changes)
-
     loss = float(np.average([each.loss for each in parts], weights=sizes))
-    rows = np.concatenate([each.rows for each in parts])
-    return Evaluation(rows, loss, {name: joined(name) for name in parts[0].outcomes})
+    outcomes = {name: _joined([e.outcomes[name] for e in parts]) for name in parts[0].outcomes}
+    return Evaluation(np.concatenate([each.rows for each in parts]), loss, outcomes)
+
+
+def _joined(values: list[Any]) -> Any:
+    """An outcome's arrays and lists have an entry for each sample. The rest is the first one's."""
+    if any(each is None for each in values):
+        return None
+    match first := values[0]:
+        case np.ndarray() if first.ndim == 2 and first.dtype.kind == "i":
+            # Each part's sequences are as long as its longest, with -1 after their ends.
+            longest = max(each.shape[1] for each in values)
+            return np.concatenate([_filled_up(each, longest) for each in values])
+        case np.ndarray():
+            return np.concatenate(values)
+        case list():
+            return [entry for each in values for entry in each]
+        case Outcome():
+            names = (field.name for field in fields(values[0]))
+            joined = {name: _joined([getattr(each, name) for each in values]) for name in names}
+            return replace(values[0], **joined)
+    return first
+
+
+def _filled_up(rows: Array, length: int) -> Array:
+    return np.pad(rows, [(0, 0), (0, length - rows.shape[1])], constant_values=-1)
 
 
 def _wilson(hits: int, count: int) -> tuple[float, float]:

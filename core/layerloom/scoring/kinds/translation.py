@@ -16,7 +16,7 @@ from layerloom.runtime.model.batching import encode_fields
 from layerloom.runtime.model.source import Array
 from layerloom.scoring import charts, distributions
 from layerloom.scoring.distributions import Distribution
-from layerloom.scoring.edits import Edited
+from layerloom.scoring.edits import Edited, edit_distances
 from layerloom.scoring.kinds.classes import Choice
 from layerloom.scoring.target import Batch, Fitting, Metric, Rival, Tensor, Tried
 
@@ -32,6 +32,14 @@ class Prompted(Edited):
 
     def scores(self, weights: Array | None = None) -> dict[str, float]:
         return {"sequence_error": self.sequence_error(weights)}
+
+
+@dataclass(frozen=True, eq=False)
+class Decoded(Edited):
+    """With the texts, since each fold of a cross-validation numbers the tokens in its own way."""
+
+    true_texts: list[str]
+    written_texts: list[str]
 
 
 class Translation(Choice[Edited]):
@@ -68,10 +76,13 @@ class Translation(Choice[Edited]):
 
     def outcome(self, parts: list[Array]) -> Edited:
         truth, chosen, is_decoded = parts
-        kind = Edited if is_decoded.all() else Prompted
-        outcome = kind.of(_before_end(truth), _before_end(chosen))
+        true, written = _before_end(truth), _before_end(chosen)
         is_cut = ~(truth == END).any(1)  # What is right so far is still not the whole.
-        return kind(outcome.truth, outcome.written, np.maximum(outcome.edits, is_cut))
+        edits = np.maximum(edit_distances(true, written), is_cut)
+        if not is_decoded.all():
+            return Prompted(true, written, edits)
+        texts = (list(map(self.describe, each)) for each in (true, written))
+        return Decoded(true, written, edits, *texts)
 
     def baseline(self) -> Rival:
         ((commonest, _),) = Counter(map(tuple, self.values[self.training_rows])).most_common(1)
@@ -110,8 +121,9 @@ class Translation(Choice[Edited]):
         return {"lengths": Chart("Errors by length", "", x, y, [line])}
 
     def columns(self, outcome: Edited, samples: Array) -> dict[str, list[str]]:
-        sides = {"true": outcome.truth, "written": outcome.written}
-        return {side: list(map(self.describe, each[samples])) for side, each in sides.items()}
+        assert isinstance(outcome, Decoded)
+        sides = {"true": outcome.true_texts, "written": outcome.written_texts}
+        return {side: [texts[each] for each in samples] for side, texts in sides.items()}
 
     def describe(self, truth: Array) -> str:
         return self.encoder.spelled(truth[truth > END].tolist())
