@@ -73,6 +73,23 @@ def test_each_patch_gives_the_pixel_that_torch_gives(cnn, layer):
     assert "stride" in words(shown.draw(shown.first_step))
 
 
+def test_a_mean_is_divided_by_as_many_values_as_torch_counts(tmp_path):
+    pools = (
+        ("average_pool", settings)
+        for settings in (
+            {"size": 3, "stride": 1, "padding": 1, "counts_padding": False},
+            {"size": 3, "stride": 2, "padding": 1, "round_up": True},
+            {"size": 2, "dilation": 2},
+        )
+    )
+    made = Trained(same_data("shifts", *pools, "flatten", linear()), tmp_path)
+    for place in made.probed.structure.of_kind("average_pool"):
+        shown = made.read("convolution", node=place.path)
+        for step in (0, shown.steps // 2, shown.steps - 1):
+            at, divisor = shown.position(step), words(shown.draw(step)).split("÷")[1].split()[0]
+            close(np.nansum(shown.patches(at)) / int(divisor), shown.result[0, at.row, at.column])
+
+
 @pytest.mark.parametrize("view", ["convolution", "feature-maps"])
 def test_a_receptive_field_is_what_has_a_gradient(cnn, view):
     shown, image = cnn.read(view, node=cnn.paths[1]), cnn.x[:1].float().requires_grad_()
@@ -113,12 +130,16 @@ def test_top_patches_are_the_strongest_and_the_optimised_one_is_stronger_than_mo
         assert (patch * weights[index]).sum() + biases[index] > strongest[:, index].median()
 
 
-@pytest.mark.parametrize("kind", ["rnn", "lstm", "gru"])
-def test_a_cell_shows_the_values_of_torchs_own(kind, tmp_path):
-    project = same_data("forecast-lstm", (kind, {"units": 5, "layers": 2}), linear())
+@pytest.mark.parametrize(
+    ("kind", "activation"), [("rnn", "tanh"), ("rnn", "relu"), ("lstm", "tanh"), ("gru", "tanh")]
+)
+def test_a_cell_shows_the_values_of_torchs_own(kind, activation, tmp_path):
+    settings = {"units": 5, "layers": 2} | ({"activation": activation} if kind == "rnn" else {})
+    project = same_data("forecast-lstm", (kind, settings), linear())
     made = Trained(project, tmp_path)
     steps = made.scaled(made.x[4])
     cell = getattr(nn, f"{kind.upper()}Cell")(steps.shape[1], 5)
+    cell.nonlinearity = activation
     stored = {key.split(".")[1]: value for key, value in made.weights.items() if "_l0" in key}
     cell.load_state_dict({key.removesuffix("_l0"): value for key, value in stored.items()})
     shown, state = made.read("cell", sample=4), None
@@ -136,7 +157,7 @@ def test_a_cell_shows_the_values_of_torchs_own(kind, tmp_path):
             new = np.tanh(said["from the input"] + said["reset gate"] * said["from the state"])
             update = said["update gate"]
             close(update * said["previous hidden"] + (1 - update) * new, state[3])
-    assert "tanh" in words(shown.draw(0))
+    assert activation in words(shown.draw(0))
 
 
 @pytest.mark.parametrize("kind", ["gcn", "sage", "gat"])

@@ -25,7 +25,9 @@ class ViewKind:
 
 
 def sliding_windows(structure: Structure) -> list[Place]:
-    layers = structure.of_kind("conv", "max_pool", "average_pool")
+    """Not a dilated Average pool, which has no module to be looked into."""
+    bare = [each for each in structure.of_kind("average_pool") if not each.step.plan.module]
+    layers = (e for e in structure.of_kind("conv", "max_pool", "average_pool") if e not in bare)
     return [each for each in layers if len(each.step.plan.output.spatial) in (1, 2)]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -43,6 +44,7 @@ class Cell(Explanation):
     tokens: Sequence[str]  # a name for each step
     values: dict[str, Array]  # steps × units of each state and gate
     first_hidden: Array
+    activation: str  # of an RNN
 
     @property
     def steps(self) -> int:
@@ -65,7 +67,8 @@ class Cell(Explanation):
         rows = [[name, f"{value:.7g}"] for name, value in now.items()]
         sheet = Schematic(title, caption, Table(title, caption, ["part", "value"], rows))
         sheet.add(Box(_CELL, MUTED, MUTED, 16, 0.8, 0.08))
-        lines = {"RNN": _plain, "LSTM": _lstm, "GRU": _gru}[self.kind](sheet, now)
+        insides = {"RNN": partial(_plain, self.activation), "LSTM": _lstm, "GRU": _gru}
+        lines = insides[self.kind](sheet, now)
         sheet.add(*arrow((130, 388), (130, _BUS)))
         sheet.add(*pill((130, 400), f"x: {self.tokens[time][: 2 * _LONGEST_TOKEN]}", 14, ACCENT))
         sheet.add(*paragraph((240, 372), 720, lines))
@@ -92,15 +95,15 @@ class Cell(Explanation):
         sheet.spots.append(Spot(_STATES, np.arange(states.size).reshape(states.shape), True))
 
 
-def _plain(sheet: Schematic, now: dict[str, float]) -> list[str]:
+def _plain(activation: str, sheet: Schematic, now: dict[str, float]) -> list[str]:
     sheet.add(*arrow((76, _STATE), (170, _STATE), (170, _BUS), (330, _BUS), (330, _GATES + 26)))
     sheet.add(Line([(130, _BUS), (170, _BUS)]))
     sheet.add(*arrow((330, _GATES - 24), (330, _STATE), (592, _STATE), colour=_MEMORY, thickness=3))
-    _layer(sheet, 330, "tanh", "hidden", now, _CANDIDATE)
+    _layer(sheet, 330, activation, "hidden", now, _CANDIDATE)
     _ends(sheet, _STATE, "h", now["previous hidden"], now["hidden"])
     return [
-        "h = tanh(W x + U h before + b) "
-        f"= tanh({number(now['from the input'])} + {factor(now['from the state'])}) "
+        f"h = {activation}(W x + U h before + b) "
+        f"= {activation}({number(now['from the input'])} + {factor(now['from the state'])}) "
         f"= {number(now['hidden'])}",
         "The whole state is rewritten at every step, so it soon forgets.",
     ]
@@ -174,7 +177,7 @@ def _layer(
 ) -> None:
     """It fills up as far as it is open."""
     area = Area.around(x, _GATES, 88, 48)
-    filled = area._replace(width=area.width * abs(np.nan_to_num(now[name])))
+    filled = area._replace(width=area.width * min(1, abs(np.nan_to_num(now[name]))))
     sheet.add(Box(area, None, RAISED), Box(filled, None, colour, opacity=0.35), Box(area, colour))
     sheet.add(Text((x, _GATES - 11), name, 13))
     sheet.add(

@@ -58,6 +58,7 @@ class SlidingWindow(Explanation):
     kernels: Array | None = None  # maps × the channels that each reads × height × width
     biases: Array | None = None
     maps_per_group: int = 1
+    counts_padding: bool = True  # as zeros
     fields: ReceptiveFields | None = None  # if the network reads images
 
     @property
@@ -78,12 +79,7 @@ class SlidingWindow(Explanation):
 
     def patches(self, at: Position) -> Array:
         """Under the window, in each channel that the map reads. Padding is NaN."""
-        rows, columns = (
-            place * stride - padding + dilation * np.arange(size)
-            for place, stride, padding, dilation, size in zip(
-                at[2:], self.stride, self.padding, self.dilation, self.size, strict=True
-            )
-        )
+        rows, columns = self._covered(at)
         read, (_, height, width) = self.given[self._channels(at.map)], self.given.shape
         patches = read[:, rows.clip(0, height - 1)][:, :, columns.clip(0, width - 1)]
         is_inside = np.outer((rows >= 0) & (rows < height), (columns >= 0) & (columns < width))
@@ -110,6 +106,25 @@ class SlidingWindow(Explanation):
 
     def _channels(self, index: int) -> Array:
         return index // self.maps_per_group * self._counts[1] + np.arange(self._counts[1])
+
+    def _covered(self, at: Position) -> list[Array]:
+        """The rows and the columns under the window, which may lie beyond the input's."""
+        sides = zip(at[2:], self.stride, self.padding, self.dilation, self.size, strict=True)
+        return [
+            place * stride - padding + dilation * np.arange(size)
+            for place, stride, padding, dilation, size in sides
+        ]
+
+    def _divisor(self, at: Position) -> int:
+        """Of a mean. Where a last window overhangs the padding too, that part never counts."""
+        margins = self.padding if self.counts_padding else (0, 0)
+        rows, columns = (
+            np.count_nonzero((places >= -margin) & (places < side + margin))
+            for places, margin, side in zip(
+                self._covered(at), margins, self.given.shape[1:], strict=True
+            )
+        )
+        return int(rows * columns)
 
     def _weights(self, at: Position) -> Array:
         return np.ones((1, *self.size)) if self.kernels is None else self.kernels[at.map]
@@ -185,7 +200,7 @@ class SlidingWindow(Explanation):
         if self.kernels is None:
             terms = [factor(each) for each in patch.ravel() if not np.isnan(each)]
             shown = _shortened(terms, ", " if self.operation == "max" else " + ")
-            how = f"max({shown})" if self.operation == "max" else f"({shown}) ÷ {patch.size}"
+            how = f"max({shown})" if self.operation == "max" else f"({shown}) ÷ {self._divisor(at)}"
             lines = [f"{how} = {value}", "Pooling has no weights, and keeps each channel apart."]
         else:
             products = np.nan_to_num(patches) * weights
@@ -198,7 +213,7 @@ class SlidingWindow(Explanation):
             sheet.add(Text((area.centre[0], 268), heading, bold=True))
             sheet.add(*printed(area.fitting(self.size), picture))
         if np.isnan(patch).any():
-            counts = "is ignored" if self.operation == "max" else "counts as 0"
+            counts = "counts as 0" if self.counts_padding else "is ignored"
             lines.append(f"Blank cells are padding, which {counts}.")
         left = _GRIDS[len(grids) - 1].right + 30
         sheet.add(*paragraph((left, 292), 950 - left, lines))

@@ -45,7 +45,8 @@ def cell(probed: ProbedNetwork, watch: Watch) -> Cell:
         each.replace("\n", "↵").replace(" ", "␣") if len(each) == 1 else each for each in tokens
     ]
     kind: Any = place.step.layer.title
-    return Cell(place.name, _which(probed, place, watch), kind, shown, found, first)
+    activation = getattr(place.step.layer, "activation", "tanh")
+    return Cell(place.name, _which(probed, place, watch), kind, shown, found, first, activation)
 
 
 def _which(probed: ProbedNetwork, place: Place, watch: Watch) -> str:
@@ -86,7 +87,7 @@ def _unrolled(layer: Any, steps: Tensor, hidden: Tensor) -> dict[str, Tensor]:
             parts = {"reset gate": reset, "update gate": keep, "candidate": new}
             parts |= {"from the input": now, "from the state": before}
         else:
-            hidden = (now + before).tanh()
+            hidden = getattr(torch, layer.nonlinearity)(now + before)
             parts = {"from the input": now, "from the state": before}
         moments.append({"hidden": hidden, **parts})
     return {name: torch.stack([each[name] for each in moments]) for name in moments[0]}

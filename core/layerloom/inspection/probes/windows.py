@@ -35,7 +35,10 @@ def convolution(probed: ProbedNetwork, watch: Watch) -> SlidingWindow:
         value = getattr(layer, name, of_a_line)
         return (of_a_line, *np.broadcast_to(value, sides).tolist())[-2:]
 
-    parts: dict[str, Any] = {"operation": "max" if place.step.node.type == "max_pool" else "mean"}
+    parts: dict[str, Any] = {
+        "operation": "max" if place.step.node.type == "max_pool" else "mean",
+        "counts_padding": getattr(layer, "count_include_pad", False) and any(pair("padding", 0)),
+    }
     if isinstance(layer, nn.Conv1d | nn.Conv2d):
         kernels = array(layer.weight[:MOST_MAPS])
         parts = {
