@@ -17,6 +17,7 @@ from layerloom.inspection.probed_network import ProbedNetwork
 from layerloom.inspection.prober import PROBES, Prober, read
 from layerloom.inspection.views import OVERVIEW, PROBED
 from layerloom.project.document import Project
+from layerloom.results.trained import use_threshold
 from layerloom.runs.folder import RunPlan
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.fit.splits import epoch_order
@@ -203,6 +204,19 @@ def test_wire_tints_follow_the_gradient_of_each_nodes_output(plane):
     tints = plane.read(OVERVIEW, paths=frozenset(["relu1"])).gradients
     decades = torch.stack([each.norm() for each in lengths]).log10()
     close(np.diff([tints[path] for path in ("relu1", "tanh1", "linear3")]), decades.diff() / 4)
+
+
+def test_grad_cam_explains_the_answer_that_the_threshold_gives(tmp_path):
+    images = np.random.default_rng(0).integers(256, size=(40, 8, 8), dtype=np.uint8)
+    np.savez(tmp_path / "d.npz", x=images, y=np.arange(40) % 2)
+    layers = conv(2), "flatten", linear(1)
+    probed = Trained(chain(Project(data=data_at(tmp_path / "d.npz")), *layers), tmp_path).probed
+    rows = probed.rows(0, 8)
+    shares = probed.predict(probed.inputs(rows))[0][:, 1].detach()
+    for threshold in shares.sort().values.unfold(0, 2, 1).mean(1).tolist():
+        use_threshold(probed.session.network, threshold)
+        labels = [each.label for each in read(probed, "grad-cam", Watch()).pictures]
+        assert labels == ["1" if each >= threshold else "0" for each in shares]
 
 
 def test_feature_maps_filters_thumbnails_and_grad_cam(cnn):

@@ -23,6 +23,7 @@ from layerloom.inspection.receptive_fields import receptive_fields
 from layerloom.inspection.what_if import describe_shifted, shifted_inputs
 from layerloom.layers.base import Family
 from layerloom.project.schema import format_shape
+from layerloom.runtime.model.calling import decoded
 from layerloom.runtime.model.source import Array
 from layerloom.training.monitor import Watch
 
@@ -155,10 +156,10 @@ def class_activations(
     place = probed.selected(node, maps, usual)
     with torch.enable_grad(), torch.backends.cudnn.flags(enabled=False):  # cuDNN's RNNs refuse
         values = probed.trace(inputs, {place.path: followed})
-        raw = probed.raw(values)[0]
+        raw, answers = probed.raw(values)[0], decoded(probed.module, probed.raw(values))[0]
         raw = torch.cat([-raw, raw], 1) if output.classes and raw.shape[1] == 1 else raw
         known = output.classes or output.label_names or [""]
-        chosen = output.decide(raw.softmax(1)) if output.classes else raw[:, : len(known)].argmax(1)
+        chosen = output.decide(answers) if output.classes else raw[:, : len(known)].argmax(1)
         score = raw.gather(1, chosen[:, None]).sum()
         (slopes,) = torch.autograd.grad(score, values[place.path], materialize_grads=True)
     heat = (slopes.mean((2, 3), keepdim=True) * values[place.path]).sum(1, keepdim=True).relu()
