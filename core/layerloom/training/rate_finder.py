@@ -40,6 +40,8 @@ def find_rate(session: Session, monitor: Monitor) -> tuple[float, Chart]:
         if monitor.stopping or has_diverged or not math.isfinite(loss):
             break
         losses.append(loss)
+    if monitor.stopping:
+        raise UserError("Stopped before every rate had been tried.")
     if len(losses) <= 10:
         raise UserError("The loss was not a finite number even at the lowest rates.")
     # The first means are of few batches, and so may be low by luck.
