@@ -56,11 +56,8 @@ def write_onnx(samples: Samples, path: Path, options: Options) -> Proven:
     if network.encoding and not takes_noise(network.signature):
         size = f", {options.fixed_batch}" if options.fixed_batch else ""
         manual.append(_READING.format(name=path.name, size=size))
-        manual += (
-            [_TRANSLATING]
-            if any(e.holds == "answer so far" for e in network.signature.inputs) and not size
-            else []
-        )
+        if not size and any(each.holds == "answer so far" for each in network.signature.inputs):
+            manual.append(_TRANSLATING)
     convert = partial(_convert, network, path, options.opset, "\n".join(manual))
     proven = trace_and_prove(samples, convert, "ONNX", options.fixed_batch)
     return replace(proven, notes=proven.notes + manual)

@@ -31,9 +31,8 @@ def _forward(layer: nn.RNNBase, input: Tensor, hx: State | None = None) -> tuple
     x = input.transpose(0, 1) if layer.batch_first else input
     steps, batch, units = x.shape[0], x.shape[1], layer.hidden_size
     first = () if hx is None else hx if isinstance(hx, tuple) else (hx,)
-    shapes = [(steps, directions, batch, units)] + [(directions, batch, units)] * (
-        1 + (kind == "LSTM")
-    )
+    state_count = 2 if kind == "LSTM" else 1
+    shapes = [(steps, directions, batch, units)] + [(directions, batch, units)] * state_count
     states = []
     for depth in range(layer.num_layers):
         weights = partial(_weights, layer, depth)

@@ -48,13 +48,13 @@ class Samples:
 
 def time_axes(network: Network) -> dict[int, int]:
     """For each input that is a sequence or a signal, the axis of its steps."""
-    inputs = [
-        (index, each)
+    if takes_noise(network.signature):
+        return {}
+    return {
+        index: 1 if each.layout == "steps" else 2
         for index, each in enumerate(network.signature.inputs)
-        if each.holds != "category" and not takes_noise(network.signature)
-    ]
-    axes = {i: 1 if t.layout == "steps" else 2 * (len(t.shape) == 2) for i, t in inputs}
-    return {index: axis for index, axis in axes.items() if axis}
+        if each.holds != "category" and (each.layout == "steps" or len(each.shape) == 2)
+    }
 
 
 def with_length(batch: Batch, axes: dict[int, int], change: int) -> Batch:

@@ -85,7 +85,7 @@ class Sheet:
         heading_share = min(_HEADING_SHARE, _HEADING_LETTERS / letters) if letters else 0
         self.heading_height = math.ceil(heading_share * self._size[1])
         self._pitch = self._size[0] + gap + self.heading_height, self._size[1] + gap
-        self._spacing = 4 * gap * (group > 1)
+        self._spacing = 4 * gap if group > 1 else 0
         share = _INPUT_SHARE if tiles.fields else 0
 
         def fit(columns: int) -> float:
@@ -145,7 +145,7 @@ def _shares(picture: Picture) -> Array:
     if picture.log:
         values, low, high = np.log(np.maximum(values, low)), math.log(low), math.log(high)
     if high <= low:
-        return np.full(values.shape, 0.5 * (picture.palette == "diverging"))
+        return np.full(values.shape, 0.5 if picture.palette == "diverging" else 0.0)
     shares: Array = np.fmin(np.fmax((values - low) / (high - low), 0), 1)  # NaN becomes 0
     return shares
 

@@ -25,10 +25,8 @@ def read_chart(
             continue
         x, y = across.place(series.x), up.place(series.y)
         # Anywhere along a bar counts as being on it.
-        wide, high = (
-            (x - at[0]) * (series.style != "bars"),
-            (y - at[1]) * (series.style != "columns"),
-        )
+        wide = 0 * x if series.style == "bars" else x - at[0]  # NaN stays NaN
+        high = 0 * y if series.style == "columns" else y - at[1]
         distances = np.nan_to_num(np.hypot(wide / pixel[0], high / pixel[1]), nan=np.inf)
         index = int(distances.argmin())
         if distances[index] < nearest:

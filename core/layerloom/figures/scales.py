@@ -170,7 +170,7 @@ def _fitted(axis: Axis, arrays: list[Array], grounded: bool) -> Scale:
     low, high = (float(places.min()), float(places.max())) if len(places) else (0.0, 1.0)
     if grounded and not axis.log:
         low, high = min(low, 0), max(high, 0)
-    if high - low <= 1e-6 * abs(high) * (not axis.dates):
+    if high - low <= (0 if axis.dates else 1e-6 * abs(high)):
         low, high = low - (abs(low) / 10 or 0.5), high + (abs(high) / 10 or 0.5)
     if axis.limits:
         return Scale(axis, low, high)

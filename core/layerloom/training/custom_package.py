@@ -50,7 +50,7 @@ def write_package(classes: Mapping[str, UserCode], folder: Path) -> None:
             name = f"{stem}.py" if name == code.path.name else name
             if files.setdefault(name, content) != content:
                 raise UserError(f"The Custom nodes use two different files {name}. Rename one.")
-    beside = _BESIDE * any(len(code.files) > 1 for code in classes.values())
+    beside = _BESIDE if any(len(code.files) > 1 for code in classes.values()) else ""
     files["__init__.py"] = (beside + "".join(lines)).encode()
     UserCode(folder, files).write(folder / _NAME)
 

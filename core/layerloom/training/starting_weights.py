@@ -116,7 +116,8 @@ def terminals_by_node(source: ModelSource) -> dict[str, Terminal]:
 def _as_in_torch(name: str) -> str:
     """On padded texts, a bidirectional layer is a module for each depth and direction."""
     if found := re.fullmatch(r"layers\.(\d+)\.([01])\.(\w+_[ih]h)_l0", name):
-        return f"{found[3]}_l{found[1]}{'_reverse' * int(found[2])}"
+        depth, direction, tensor = found.groups()
+        return f"{tensor}_l{depth}" + ("_reverse" if direction == "1" else "")
     return name
 
 

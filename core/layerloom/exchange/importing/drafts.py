@@ -38,9 +38,7 @@ class Draft:
     batch: int = BATCH  # the number of samples that were traced
     inside: list["Draft"] = field(default_factory=list)  # of a block, from its entries to its exits
     shares: "Draft | None" = None
-    exits: dict[int, "Draft"] = field(
-        default_factory=dict
-    )  # by the number of a source that is a block
+    exits: dict[int, "Draft"] = field(default_factory=dict)  # by the number of a source block
     passed_as: dict[Call, str] = field(default_factory=dict)  # the argument that it is to each call
     next_from: "Draft | None" = None  # of a Loop's state, the exit that becomes it
 

@@ -60,9 +60,7 @@ def answers(results: dict[str, Value]) -> dict[str, Value]:
     """Not the codes and hidden states that a model returns beside its answer."""
     carried = {name: each for name, each in results.items() if (each.index >= 0).all()} or results
     inner = upstream([source for each in carried.values() for source in each.draft.sources])
-    if inner.issuperset(
-        each.draft for each in carried.values()
-    ):  # A Loop's states feed each other.
+    if all(each.draft in inner for each in carried.values()):  # A Loop's states feed each other.
         return dict([next(iter(carried.items()))])
     firsts = {each.draft: name for name, each in reversed(carried.items())}
     return {
@@ -100,7 +98,8 @@ def add_output(
     copies = task == "reconstruct" or (not task and narrows and not (gives_shares or is_yes_or_no))
     settings = {}
     if last.layer.family is Family.ACTIVATION:
-        last.calls = last.calls[-1:] * any(each.is_layer for each in last.calls)  # out of any block
+        is_module = any(each.is_layer for each in last.calls)
+        last.calls = last.calls[-1:] if is_module else ()  # out of any block
     if copies and has_input_shape and not first.vocabulary:
         field, index = first, index.reshape(-1, *first.shape)
         settings["target"] = first.name

@@ -225,8 +225,9 @@ class _Runner:
         with suppress(KeyError, ValueError, SyntaxError, TypeError, AttributeError):
             noted = {each.key: each.value for each in node.metadata_props}
             names, classes = (ast.literal_eval(noted[key])[:-1] for key in SCOPES)
-            skipped = 1 + classes[0].endswith(f".{Predictor.__name__}")
-            paths = [str(name).removeprefix("model." * (skipped - 1)) for name in names[skipped:]]
+            is_ours = classes[0].endswith(f".{Predictor.__name__}")
+            skipped, prefix = (2, "model.") if is_ours else (1, "")
+            paths = [str(name).removeprefix(prefix) for name in names[skipped:]]
             kinds = list(map(str, classes[skipped:]))
         calls = []
         for path, kind in zip(paths, kinds, strict=False):

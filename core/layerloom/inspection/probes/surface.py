@@ -41,11 +41,8 @@ def surface(probed: ProbedNetwork, watch: Watch) -> Chart:
     batch = (
         probed.session.batch(rows) if is_exact and len(rows) <= _MOST_EXACT else probed.trained_on
     )
-    side = int(
-        np.clip(
-            np.sqrt(probed.affordable(_WORK, 1, 10**6) / probed.session.size_of(batch)), *_SIDES
-        )
-    )
+    points = probed.affordable(_WORK, 1, 10**6) / probed.session.size_of(batch)
+    side = int(np.clip(np.sqrt(points), *_SIDES))
     across, up = (cell_centres(*each, side).tolist() for each in ends)
     here, directions = here.to(weights[0].device), directions.to(weights[0].device)
     losses, sizes = [], [each.numel() for each in weights]

@@ -106,7 +106,7 @@ class Choice(Target[OutcomeKind]):
     metrics: ClassVar = {
         "accuracy": Metric("accuracy", is_share=True),
         "balanced_accuracy": Metric("balanced accuracy", is_share=True),
-        "auc": Metric("AUC"),
+        "auc": Metric("AUC", is_gain=True),
     }
     meaning, baseline_name, raw_kind = "class probabilities", "the commonest class", "classes"
 
