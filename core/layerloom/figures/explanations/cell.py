@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -67,8 +66,10 @@ class Cell(Explanation):
         rows = [[name, f"{value:.7g}"] for name, value in now.items()]
         sheet = Schematic(title, caption, Table(title, caption, ["part", "value"], rows))
         sheet.add(Box(_CELL, MUTED, MUTED, 16, 0.8, 0.08))
-        insides = {"RNN": partial(_plain, self.activation), "LSTM": _lstm, "GRU": _gru}
-        lines = insides[self.kind](sheet, now)
+        if self.kind == "RNN":
+            lines = _plain(sheet, now, self.activation)
+        else:
+            lines = (_lstm if self.kind == "LSTM" else _gru)(sheet, now)
         sheet.add(*arrow((130, 388), (130, _BUS)))
         sheet.add(*pill((130, 400), f"x: {self.tokens[time][: 2 * _LONGEST_TOKEN]}", 14, ACCENT))
         sheet.add(*paragraph((240, 372), 720, lines))
@@ -95,7 +96,7 @@ class Cell(Explanation):
         sheet.spots.append(Spot(_STATES, np.arange(states.size).reshape(states.shape), True))
 
 
-def _plain(activation: str, sheet: Schematic, now: dict[str, float]) -> list[str]:
+def _plain(sheet: Schematic, now: dict[str, float], activation: str) -> list[str]:
     sheet.add(*arrow((76, _STATE), (170, _STATE), (170, _BUS), (330, _BUS), (330, _GATES + 26)))
     sheet.add(Line([(130, _BUS), (170, _BUS)]))
     sheet.add(*arrow((330, _GATES - 24), (330, _STATE), (592, _STATE), colour=_MEMORY, thickness=3))
