@@ -21,7 +21,7 @@ from layerloom.project.document import SUFFIX
 
 _ICON = layerloom_resources.FOLDER / "icon.svg"
 _MEDIA_TYPE, _PROJECT = "application/x-layerloom", "Layerloom project"
-_LAUNCH = "-m", "layerloom_gui"
+_LAUNCH = "-P", "-m", "layerloom_gui"  # -P: no file beside a project is imported
 
 
 class Linux:

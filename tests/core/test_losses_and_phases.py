@@ -4,6 +4,7 @@ import copy
 import re
 import sys
 from random import Random
+from unittest.mock import patch
 
 import pytest
 import torch
@@ -18,7 +19,9 @@ from layerloom.project.graph import Wire
 from layerloom.runs.folder import Run, RunPlan
 from layerloom.runtime.model.calling import batch_loss, has_bfloat16, phase_loss
 from layerloom.storage.project_file import save_project
+from layerloom.training.monitor import Monitor
 from layerloom.training.network import build_network
+from layerloom.training.pace import Pace
 from layerloom.training.session import Session
 from layerloom.training.steps import make_step, optimiser_for
 from layerloom.workflows.templates import load_template
@@ -330,3 +333,25 @@ def test_a_generator_may_hold_a_block_with_a_penalty():
     )
     noise = torch.randn(5, 4)
     torch.testing.assert_close(model.generate(noise), model.block.linear(noise))
+
+
+def test_a_run_that_stops_after_an_unscored_epoch_keeps_that_epochs_weights(tmp_path):
+    monitor, validated = Monitor(), []
+    monitor.is_hopeless = lambda epoch, scores: validated.append(epoch)
+    end_epoch = Pace.end_epoch
+    with patch.object(Pace, "end_epoch", lambda pace: (end_epoch(pace), monitor.stop())):
+        run = train(
+            with_recipe(load_template("gan"), epochs=1000), tmp_path / "run", monitor=monitor
+        )
+    assert not validated and (run.report().status, run.report().best_epoch) == ("stopped", 1)
+
+
+def test_a_softmax_that_ends_a_block_before_an_output_is_pointed_out():
+    head = drawn_block(
+        x=entry(), scores=("linear", {"units": 3}, "x"), shares=("softmax", {}, "scores"),
+        y=exit_from("shares"),
+    )  # fmt: skip
+    graph = drawn(x=("input", {}), head=("block:Head", {}, "x"), out=("output", {}, "head.y"))
+    project = sketch((4,)).replace(graph=graph, blocks={"Head": head})
+    (problem,) = analyse(project).problems
+    assert "makes two" in problem.message and problem.severity == "warning"

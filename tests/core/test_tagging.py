@@ -148,6 +148,14 @@ def test_a_file_that_will_not_do_is_explained(tmp_path, text, words):
         load_dataset(data_at(tmp_path / "d.conll"))
 
 
+def test_the_options_for_a_tables_columns_leave_words_as_they_are(cli):
+    cli("new", "p.layerloom", "--template", "tagger")
+    cli("train", "p.layerloom", "--epochs", 1, "--out", "run")
+    Path("new.txt").write_text("Anna lives in Paris\nHe went home\n")
+    cli("predict", "run", "new.txt", "--out", "out.csv", "--keep-columns", "--flag-outside")
+    assert [row["word"] for row in read_csv("out.csv")] == Path("new.txt").read_text().split()
+
+
 def test_entities_are_spans_of_the_text_which_stays_text():
     line = ["<b>", "Ann", "Lee", "Rome"], np.array([0, 1, 2, 3])
     passage = Scheme(["O", "B-who", "I-who", "B-<i>"]).passage("Tags", "", [line, line])

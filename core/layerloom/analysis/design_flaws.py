@@ -33,6 +33,23 @@ def design_flaws(steps: Mapping[str, Step]) -> Iterator[Flaw]:
                 yield Flaw(step, _stacked(first))
         elif step.plan.binding and feeder and feeder.node.type == "relu" and not step.plan.warning:
             yield Flaw(step, _clipped(feeder))
+        elif (distribution := step.plan.binding and step.plan.binding.distribution) and feeder:
+            last = _last_inside(feeder, step.wires[0].source_port)
+            if last is not feeder and last.layer.key == distribution.applies:
+                text = (
+                    f"applies a {last.node.type} itself, so {last.node.name} in {feeder.node.name} "
+                    "makes two. Remove it from the block."
+                )
+                yield Flaw(step, Fault(text))
+
+
+def _last_inside(step: Step, port: str) -> Step:
+    """The layer that gives a block's output, however deep it is. Any other step is itself."""
+    if not step.repeats:
+        return step
+    inside = step.repeats[-1]
+    (wire,) = inside.ends(EXIT)[list(step.outputs).index(port)].wires
+    return _last_inside(inside.steps[wire.source], wire.source_port)
 
 
 def _linear_before(step: Step, steps: Mapping[str, Step], readers: Counter[str]) -> Step | None:

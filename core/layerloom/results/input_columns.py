@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from layerloom.runtime.kinds.molecule.molecules import Molecules
+from layerloom.data.kinds.base import all_kinds
 from layerloom.runtime.kinds.table.encoders import Column, parted
 from layerloom.runtime.kinds.table.spelling import places
 from layerloom.runtime.kinds.table.table import Table
@@ -12,14 +12,16 @@ from layerloom.runtime.model.encoding import Encoding
 from layerloom.runtime.model.source import Array, Source
 
 OUTSIDE = "outside_training"
-_ROW_BY_ROW = Table, Molecules  # the sources that have one answer for each row of their file
 _ANSWERS = re.compile(r"(prediction|deviation|lower|upper|reconstruction_error)(_.*)?|p_.*")
 
 
+def can_keep_columns(encoding: Encoding) -> bool:
+    kind = all_kinds().get(encoding.reading.kind)
+    return bool(kind and kind.answers_rows)
+
+
 def keep_columns(source: Source) -> None:
-    """The input's own cells, as they were written. Only a table's rows have any."""
-    if not isinstance(source, _ROW_BY_ROW):
-        return
+    """The input's own cells, as they were written."""
     table = source.table
     for name in (each for each in table.columns if each not in table.added):
         cells = table.cells(name).written.texts()
@@ -31,7 +33,7 @@ def keep_columns(source: Source) -> None:
 def flag_outside(source: Source, encoding: Encoding) -> None:
     """For each row of a table, the columns with a value that training had nothing like."""
     columns = [each for encoder in encoding.inputs for each in getattr(encoder, "columns", [])]
-    if not (isinstance(source, _ROW_BY_ROW) and columns):
+    if not columns:
         return
     names: list[list[str]] = [[] for _ in range(source.count)]
     for column in columns:

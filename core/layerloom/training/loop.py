@@ -191,8 +191,8 @@ class Trainer:
                 self._is_cut_short = True
                 self._write_checkpoint()  # first: a resumed run must not know of these scores
                 self._validate()
-            else:
-                is_stopped = self._end_epoch()
+            elif is_stopped := self._end_epoch():
+                self._validate()  # A long run does not score every epoch.
         self._note_progress()
         checkups.examine()
         self._report()

@@ -7,7 +7,7 @@ import torch
 
 from layerloom.analysis.analyse import analyse
 from layerloom.codegen.generate import generate
-from layerloom.results.input_columns import flag_outside, keep_columns
+from layerloom.results.input_columns import can_keep_columns, flag_outside, keep_columns
 from layerloom.results.trained import load_network
 from layerloom.runs.folder import Run
 from layerloom.runtime.model.predicting import predict_file
@@ -34,9 +34,9 @@ def predict(
     module, signature = network.module, network.signature
 
     def add_keys(source: Source) -> None:
-        if keeps_columns:
+        if keeps_columns and can_keep_columns(encoding):
             keep_columns(source)
-        if flags_outside:
+        if flags_outside and can_keep_columns(encoding):
             flag_outside(source, encoding)
 
     keep_freed_memory()

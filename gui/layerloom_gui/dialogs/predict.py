@@ -8,6 +8,7 @@ from pathlib import Path
 from PySide6.QtCore import QRegularExpression
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit, QWidget
 
+from layerloom.results.input_columns import can_keep_columns
 from layerloom.runs.folder import Run
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.base.files import is_occupied
@@ -83,14 +84,14 @@ class PredictDialog(InputDialog):
         return ["predict", self.model.currentData(), str(source), "--out", str(out), *flags]
 
     def _offer_options(self) -> None:
-        hears = sees = draws = False
+        hears = has_rows = draws = False
         with suppress(UserError, OSError, KeyError):  # Predicting will say what is wrong.
             run = self._runs[self.model.currentData()]
             fields = run.project().data_schema.fields
             hears = any(each.rate for each in fields)
-            sees = fields[0].holds == "image"
+            has_rows = can_keep_columns(run.encoding())
             draws = run.encoding().fields[fields[-1].name].draws
-        self.form.setRowVisible(self.keeps_columns, not (hears or sees))
+        self.form.setRowVisible(self.keeps_columns, has_rows)
         self.pictures.setChecked(draws)
         self.form.setRowVisible(self.pictures, draws)
         self.over_time.setChecked(hears and self.over_time.isChecked())

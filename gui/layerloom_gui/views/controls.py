@@ -99,10 +99,15 @@ class Controls(QWidget):
             MoreEpochs(self, self._training).open()
 
     def fine_tune(self) -> None:
-        training = self._training
-        if training.run and self.can_keep_runs():
-            tuned = fine_tuning(self._editor.project, lasting_folder(self._editor, training.run))
-            self._editor.apply("fine-tune", tuned)
+        editor, training = self._editor, self._training
+
+        def unfreeze() -> None:
+            assert training.run
+            editor.apply(
+                "fine-tune", fine_tuning(editor.project, lasting_folder(editor, training.run))
+            )
+
+        if training.run and self.can_keep_runs() and editor.attempt(unfreeze):
             training.start()
 
     def find_rate(self) -> None:

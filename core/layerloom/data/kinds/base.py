@@ -60,6 +60,7 @@ class Kind:
     has_encoding = False  # whether its files are text, though they hold no table
     is_in_order = False  # whether the past always trains and the future tests
     has_fingerprints = False  # whether its classical model is a random forest on those
+    answers_rows = False  # whether a file to predict gets one answer for each of its rows
     samples_are_rows = False  # whether a row that is typed in makes a whole sample
     # The settings of `Augmentation` that `augment` in the runtime's augmentation.py takes.
     augmentations: tuple[str, ...] = ()

@@ -40,6 +40,7 @@ _FINGERPRINT, _FOREST_FINGERPRINT_SIZE = "Morgan counts", 2048
 
 class MoleculeTables(Kind):
     name, rank, samples_are_rows = "molecule", 38, True
+    answers_rows = True
     split_methods, has_fingerprints = ("scaffold",), True
 
     def recognises(self, found: Found) -> bool:

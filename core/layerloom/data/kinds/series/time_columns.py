@@ -34,8 +34,9 @@ def clock_and_series(
     if dated := [each.name for each in others if each.role == "date"]:
         return _completed(table, others, dated[:1])
     chosen = chosen_roles(table.columns, settings)
-    unruled = [each.name for each in others if each.name not in chosen]
-    for name in sorted(filter(is_named_as_time, unruled), key=_is_calendar, reverse=True):
+    # A year that is also to be an input still orders the rows.
+    names = [each.name for each in others if each.name not in chosen or _is_calendar(each.name)]
+    for name in sorted(filter(is_named_as_time, names), key=_is_calendar, reverse=True):
         if np.isnan(table.numbers(name).values).mean() < 0.5:
             clock, by = _completed(table, others, [name])
             if _gives_order(table, clock, by):

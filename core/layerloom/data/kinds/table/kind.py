@@ -31,6 +31,7 @@ _ENSEMBLE_ROWS = range(700, 50_000)  # With fewer it gains little, and with more
 
 class Tables(Kind):
     name, rank, samples_are_rows = "table", 100, True
+    answers_rows = True
 
     def recognises(self, found: Found) -> bool:
         return True

@@ -28,6 +28,7 @@ _TOKENS_LEARNED = 7_000_000  # with their padding, which takes two cores about t
 
 class Translations(Kind):
     name, rank, task, samples_are_rows = "translation", 45, "translate", True
+    answers_rows = True
 
     def recognises(self, found: Found) -> bool:
         settings = found.settings
