@@ -351,7 +351,7 @@ def test_a_softmax_that_ends_a_block_before_an_output_is_pointed_out():
         x=entry(), scores=("linear", {"units": 3}, "x"), shares=("softmax", {}, "scores"),
         y=exit_from("shares"),
     )  # fmt: skip
-    graph = drawn(x=("input", {}), head=("block:Head", {}, "x"), out=("output", {}, "head.y"))
+    graph = drawn(x=("input", {}), head=("block:Head", {}, "x"), out=("output", {}, "head"))
     project = sketch((4,)).replace(graph=graph, blocks={"Head": head})
     (problem,) = analyse(project).problems
     assert "makes two" in problem.message and problem.severity == "warning"
