@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 
+from layerloom.analysis.analyse import analyse
 from layerloom.exchange.description import example_inputs
 from layerloom.project import edits
 from layerloom.project.recipe import Recipe
@@ -72,7 +73,9 @@ def test_mixed_precision_stays_near_float32_and_is_traced_alike(seed):
     plain, traced = (stepped(project, kind, mixed, batches) for kind in ("plain", "traced"))
     torch.testing.assert_close(traced, plain, atol=0.02, rtol=0.02)
     (exact, *_) = stepped(project, "plain", Recipe(optimiser="sgd"), batches[:1])
-    assert 0 < abs(plain[0] - exact) < 0.05 * exact
+    # Some releases of torch draw other random numbers for a tensor in bfloat16.
+    is_random = any(each.layer.is_random for each in analyse(project).network)
+    assert 0 < abs(plain[0] - exact) < (0.5 if is_random else 0.05) * exact
 
 
 @pytest.mark.parametrize(

@@ -104,8 +104,8 @@ def test_a_file_that_is_refused_can_be_read_with_other_settings(user, tmp_path):
 
 def test_another_target_can_be_chosen_when_a_table_is_refused(user, tmp_path):
     header, *rows = plants()
-    rows = [[*row, "" if index % 9 else "wilted"] for index, row in enumerate(rows)]
-    user.will_pick(write_csv(tmp_path / "t.csv", [[*header, "outcome"], *rows]))
+    rows = [["" if index % 9 else "wilted", *row] for index, row in enumerate(rows)]
+    user.will_pick(write_csv(tmp_path / "t.csv", [["label", *header], *rows]))
     user.press("Start from a file…")
     user.wait_until(lambda: "nothing to predict" in text_in(user.workspace.data))
     choose(user, "Task", "Target", "kind")
