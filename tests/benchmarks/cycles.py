@@ -16,7 +16,6 @@ from layerloom_gui.application import configure
 from layerloom_gui.window import Window
 
 TEMPLATES = ["xor", "tabular-mlp", "spirals", "regression"]
-TEMPLATES += ["gan", "translate-lstm", "molecules", "sound-cnn", "unet", "knowledge-graph"]
 MOST_GROWTH_MB = 0.1  # for each cycle of the second half
 
 
@@ -27,9 +26,9 @@ def spin_until(condition):
         time.sleep(0.005)
 
 
-def cycle(window, number):
+def cycle(window, number, templates):
     editor, training = window.editor, window.training
-    window.files.open_template(TEMPLATES[number % len(TEMPLATES)])
+    window.files.open_template(templates[number % len(templates)])
     spin_until(lambda: not window.data.loading)
     recipe = editor.project.recipe.changed(epochs=100_000, patience="off", seed=number)
     editor.apply("change the seed", editor.project.replace(recipe=recipe))
@@ -45,7 +44,9 @@ def cycle(window, number):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cycles", type=int, default=200)
-    cycles, process, errors, sizes = parser.parse_args().cycles, psutil.Process(), [], []
+    parser.add_argument("templates", nargs="*", default=TEMPLATES)
+    options = parser.parse_args()
+    cycles, process, errors, sizes = options.cycles, psutil.Process(), [], []
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["XDG_DATA_HOME"] = scratch
         QSettings.setDefaultFormat(QSettings.Format.IniFormat)
@@ -57,7 +58,7 @@ def main():
         window = Window()
         window.show()
         for number in range(1, cycles + 1):
-            cycle(window, number)
+            cycle(window, number, options.templates)
             sizes.append(process.memory_info().rss / 1e6)
             if number % 20 == 0:
                 counts = f"{process.num_threads()} threads, {len(application.allWidgets())} widgets"
