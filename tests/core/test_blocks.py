@@ -2,13 +2,15 @@ import pytest
 import torch
 
 from layerloom.analysis.analyse import analyse
+from layerloom.data.loading import load_dataset
 from layerloom.project import edits
 from layerloom.project.graph import Block, Graph, Node, Wire
 from layerloom.project.schema import DataField, Schema
+from layerloom.training.frozen_layers import cut_at_front
 from layerloom.training.network import build_network
 from layerloom.workflows.fitting import with_data
 from layerloom.workflows.templates import load_template
-from tests.helpers import linear, sketch
+from tests.helpers import data_at, linear, sketch
 
 IMAGENET = Schema(
     fields=(
@@ -103,3 +105,20 @@ def test_a_problem_inside_a_block_is_shown_on_its_use(inside, words):
     (problem,) = analyse(using("block:Odd", Odd=block(*inside))).problems
     assert problem.node == "n1"
     assert words in problem.message
+
+
+@pytest.mark.parametrize("is_frozen", [False, True])
+def test_a_use_that_shares_weights_learns_as_their_owner_does(plants_csv, is_frozen):
+    uses = ("block:Dense", {"frozen": is_frozen}), ("block:Dense", {"frozen": True, "shares": "n2"})
+    front = ("linear", {"units": 4, "frozen": True})
+    project = using(front, *uses, "add", Dense=block(linear(4), "tanh"))
+    wires = [each for each in project.graph.wires if each.target not in ("n3", "n4")]
+    wires += [Wire(source=a, target=b) for a, b in [("n1", "n3"), ("n2", "n4"), ("n3", "n4")]]
+    project = project.replace(graph=project.graph.replace(wires=tuple(wires)))
+    dataset = load_dataset(settings := data_at(plants_csv))
+    network = build_network(project := with_data(project, settings, dataset.schema), dataset)
+    run_once = [step.node.id for step in cut_at_front(network, dataset).front]
+    assert ("n3" in run_once) == is_frozen
+    told = [each for each in network.analysis.problems if "which are not frozen" in each.message]
+    assert len(told) == (not is_frozen)
+    assert not any(analyse(each.fix.apply(project)).problems for each in told)

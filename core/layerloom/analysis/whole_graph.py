@@ -8,7 +8,7 @@ from layerloom.analysis.fixes import output_fix, remove_branch
 from layerloom.analysis.graph_check import GraphCheck
 from layerloom.analysis.objectives import Steps, generator_of, objective_faults, untrained
 from layerloom.analysis.result import Fix, Problem
-from layerloom.layers.faults import Fault
+from layerloom.layers.faults import Change, Fault
 from layerloom.project import edits
 from layerloom.project.data_settings import DataSettings
 from layerloom.project.graph import OUTSIDE
@@ -19,6 +19,7 @@ def check_whole(check: GraphCheck) -> None:
     if any(problem.severity == "error" for problem in check.problems):
         return
     _check_sharing(check)
+    _check_frozen_alike(check)
     network = {i: step for i, step in check.steps.items() if i in check.used}
     if not check.in_block:
         _check_objectives(check, network)
@@ -84,6 +85,19 @@ def _check_sharing(check: GraphCheck) -> None:
                 else:
                     check.report(step.node, f"holds {sharer.node.name}, which {fault}")
                 break
+
+
+def _check_frozen_alike(check: GraphCheck) -> None:
+    """The use that owns the weights decides whether they learn."""
+    for step in check.steps.values():
+        if not (owner := check.steps.get(step.shares)):
+            continue
+        is_frozen = dict(owner.layer).get("frozen", False)
+        if is_frozen != dict(step.layer)["frozen"]:
+            state = "frozen" if is_frozen else "not frozen"
+            alike = Change(f"Mark it as {state}", {"frozen": is_frozen or None})
+            fault = Fault(f"has the weights of {owner.node.name}, which are {state}.", alike)
+            check.report(step.node, str(fault), check.fix(fault, step.node, ()), warning=True)
 
 
 def _check_fields(check: GraphCheck) -> None:

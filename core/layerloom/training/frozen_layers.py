@@ -198,10 +198,11 @@ def _front(analysis: Analysis) -> tuple[set[str], list[str]]:
         front: set[str] = set()
         for step in analysis.network:
             is_fed = all(wire.source in front for wire in step.wires)
+            owners = (analysis.steps[owner] for owner, _ in step.sharers)
             if (
                 is_fed
                 and step.layer.outputs
-                and _is_constant(step)
+                and all(map(_is_constant, (step, *owners)))
                 and step.node.id not in excluded
             ):
                 front.add(step.node.id)
