@@ -184,7 +184,15 @@ def test_a_random_graphs_links_score_at_chance(fit, tmp_path):
     edges = np.random.default_rng(0).integers(0, 300, (1500, 2)).tolist()
     lines = "".join(f"{a} {b}\n{b} {a}\n" for a, b in edges)
     (path := tmp_path / "g.txt").write_text(f"# A random graph\n{lines}", encoding="utf-8")
-    assert fit(path, epochs=5)["test"]["auc"] == pytest.approx(0.5, abs=0.06)
+    scores = fit(path, "--set", "graph.ends=one kind", epochs=5)
+    assert scores["test"]["auc"] == pytest.approx(0.5, abs=0.06)
+
+
+def test_random_links_between_two_sides_score_at_chance(fit, tmp_path):
+    pairs = np.random.default_rng(0).integers(0, 150, (1500, 2)).tolist()
+    rows = [["user", "film"], *([f"u{a}", f"f{b}"] for a, b in pairs)]
+    scores = fit(write_csv(tmp_path / "likes.csv", rows), "--task", "link", epochs=20)
+    assert scores["test"]["auc"] == pytest.approx(0.5, abs=0.06)
 
 
 def test_real_triples():
@@ -210,3 +218,34 @@ def test_pairs_that_are_marked_as_no_link_are_asked_about(tmp_path):
     (question,) = load_dataset(settings).questions
     again = load_dataset(answered(settings, question, "Every row"))
     assert again.kind.name == "link" and not again.questions
+
+
+def test_numbered_users_are_not_the_films_of_those_numbers(cli, predicted, tmp_path):
+    # Each user likes a third of the films, and two like the film of their own number.
+    random = np.random.default_rng(0)
+    pairs = [[u, f] for u in range(60) for f in range(60) if (f - u) % 3 == 1 or f == u < 2]
+    pairs = [each for each in pairs if random.random() < 0.7 or each[0] == each[1]]
+    path = write_csv(tmp_path / "likes.csv", [["user", "film"], *pairs])
+    settings = data_at(path).replace(task="link")
+    (question,) = load_dataset(settings).questions
+    assert question.blocks and "'user'" in question
+    assert len(load_dataset(answered(settings, question, "Yes")).fields["nodes"]) == 60
+    dataset = load_dataset(answered(settings, question, "No"))
+    link = dataset.encoding.fields["link"]
+    found = {frozenset((link.nodes[h], link.nodes[t])) for h, _, t in dataset.fields["link"]}
+    assert found == {frozenset((f"user {u}", f"film {f}")) for u, f in pairs}
+    cli("new", "p.layerloom", "--data", path, "--task", "link", *question.answers[1].options)
+    cli("train", "p.layerloom", "--out", "run")
+    asked = [["user", "film"], [5, "?"], ["?", 5], ["user 5", "?"], [99, "?"]]
+    answers = [row["prediction"] for row in predicted(write_csv(Path("asked.csv"), asked))]
+    assert answers[0] in [f"film {n}" for n in range(0, 60, 3)] and answers[2] == answers[0]
+    assert answers[1] in [f"user {n}" for n in range(1, 60, 3)] and not answers[3]
+
+
+def test_a_last_column_of_numbers_may_be_the_relation(tmp_path):
+    rows = np.random.default_rng(0).integers(0, [40, 40, 4], (300, 3)).tolist()
+    settings = data_at(write_csv(tmp_path / "t.csv", [["head", "tail", "code"], *rows]))
+    (question,) = load_dataset(settings).questions
+    dataset = load_dataset(answered(settings, question, "relation"))
+    assert named_links(dataset, slice(None)) == {(str(h), str(r), str(t)) for h, t, r in rows}
+    assert not dataset.questions and not load_dataset(answered(settings, question, "out")).questions

@@ -355,6 +355,11 @@ class GraphOptions(Settings):
     relation: str = setting(
         "", "For links, the column of relations; or none.", kind="text", advanced=True
     )
+    ends: Literal["auto", "one kind", "two kinds"] = setting(
+        "auto",
+        "For links, what the two columns name. With two kinds, user 5 is not film 5.",
+        advanced=True,
+    )
     nodes: str = setting("", "The folder's file of nodes.", kind="text", advanced=True)
     edges: str = setting("", "The folder's file of edges.", kind="text", advanced=True)
 

@@ -95,6 +95,7 @@ class Links(Target[Ranked]):
 
         head, relation, tail = self.values[self.training_rows].T
         count, is_typed = self.output.shape[0], bool(self._encoder.relations[1:])
+        has_sides = self._encoder.graph().sides.any()
         asked = relation if is_typed else head
         shape = max(count, 2 * len(self._encoder.relations)), count
         table: Any = sparse.csr_array((np.ones(len(tail)), (asked, tail)), shape)
@@ -103,9 +104,11 @@ class Links(Target[Ranked]):
             found = table[self.values[batch[ROWS].tolist(), int(is_typed)]]
             if not is_typed:  # Neighbours in common count for less, the more others they have.
                 found = found @ (table[:count] / np.log(table[:count].sum(1).clip(2))[:, None])
+                found = found @ table[:count] if has_sides else found
             return np.asarray(np.log1p(found.toarray()))
 
-        name = "each relation's commonest tails" if is_typed else "Adamic and Adar's index"
+        name = "the links of similar nodes" if has_sides else "Adamic and Adar's index"
+        name = "each relation's commonest tails" if is_typed else name
         return Rival(name, raw, is_fitted=False)
 
     def figures(self, outcome: Ranked) -> dict[str, Figure]:

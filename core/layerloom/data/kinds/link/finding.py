@@ -46,7 +46,12 @@ def find_links(found: Found) -> FoundGraph | None:
         )
         graph = FoundGraph(GraphTables(None, table), rules)
     relation = _relation(graph.tables.edges, graph.rules, options)
-    return replace(graph, rules=replace(graph.rules, relation=relation))
+    rules = replace(graph.rules, relation=relation)
+    if options.ends == "two kinds":
+        if graph.tables.nodes:
+            raise UserError("With a table of nodes, give every node an id of its own.")
+        rules = replace(rules, end_kinds=[rules.source, rules.target])
+    return replace(graph, rules=rules)
 
 
 def _own_columns(table: Table) -> list[str]:

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from layerloom.data.advice.notes import Guess, Question, answer
+from layerloom.data.advice.notes import Guess, answer
 from layerloom.data.dataset import ColumnReading, Dataset
 from layerloom.data.found import Found
 from layerloom.data.kinds.base import Draft, Kind
 from layerloom.data.kinds.graph.finding import FoundGraph, find_graph, stored_columns
 from layerloom.data.kinds.graph.kind import asks_for_links, size_note, structure_ignored
+from layerloom.data.kinds.link.doubts import questions_about
 from layerloom.data.kinds.link.finding import find_links
-from layerloom.data.kinds.table.choices import chosen_roles
 from layerloom.data.kinds.table.fitting import fit_features
 from layerloom.data.kinds.table.roles import read_columns
 from layerloom.data.splitting import split
@@ -22,10 +22,10 @@ from layerloom.project.schema import Schema
 from layerloom.runtime.base.errors import UserError, counted, listed
 from layerloom.runtime.kinds.graph.graphs import GraphRules
 from layerloom.runtime.kinds.link import encoders
-from layerloom.runtime.kinds.link.links import Links
+from layerloom.runtime.kinds.link.links import Links, node_names
 from layerloom.runtime.kinds.link.questions import usual_names
 from layerloom.runtime.kinds.table.encoders import ColumnsEncoder
-from layerloom.runtime.kinds.table.spelling import label_key, name_key, places
+from layerloom.runtime.kinds.table.spelling import name_key, places
 from layerloom.runtime.kinds.table.table import Table
 from layerloom.runtime.model.encoding import Encoder, Targets
 from layerloom.runtime.model.source import Array, Source
@@ -34,7 +34,6 @@ _MOST_NODES = 200_000  # Every question scores them all.
 _MOST_OFFERED = 500  # in a list to choose from
 _MOST_TYPE_VALUES = 25_000_000
 _LARGEST_BATCH_SCORES = 2**24
-_NO_LINK = ("0", "-1", "false", "no")
 
 
 class LinkSets(Kind):
@@ -77,7 +76,7 @@ class LinkSets(Kind):
             "link": encoders.LinksEncoder(nodes, relations, source.graph.packed())
         }
         used = rules.link_columns
-        source.notes += _ask_if_labelled(edges, used, settings)
+        source.notes += questions_about(graph, settings)
         columns = [_column(edges, name, used) for name in edges.columns]
         files = replace(rules, edge_columns=stored_columns(edges, used)).to_json()
         targets = Targets([], [], method="random")
@@ -142,24 +141,14 @@ def _column(edges: Table, name: str, used: list[str]) -> ColumnReading:
     return ColumnReading(name, "ignore", reason=reason)
 
 
-def _ask_if_labelled(edges: Table, used: list[str], settings: DataSettings) -> list[str]:
-    """Pairs often come with a column that says which of them are linked."""
-    settled = {*used, *chosen_roles(edges.columns, settings)}
-    for name in (each for each in edges.columns if each not in settled):
-        labels = edges.labels(name).values
-        if len(labels) == 2 and (no := [e for e in labels if label_key(e).lower() in _NO_LINK]):
-            text = (
-                f"Are the rows with {no[0]} in {name!r} links too? For now they are. If they are "
-                "pairs without a link, remove them from the file."
-            )
-            return [Question(text, answer("Every row is a link", f"roles.{name}=ignore"))]
-    return []
-
-
 def _nodes(graph: FoundGraph, settings: DataSettings) -> tuple[list[str], list[str], Array]:
     """Their names, those of their features, and the features."""
     table, edges, rules = graph.tables.nodes, graph.tables.edges, graph.rules
-    ends = (n for end in (rules.source, rules.target) for n in edges.cells(end).written.values)
+    ends = (
+        name
+        for end, column in enumerate((rules.source, rules.target))
+        for name in node_names(edges.cells(column).written.values, rules, end)
+    )
     nodes = [name for name in dict.fromkeys(ends) if name != "?"]
     if settings.graph.node_features == "degrees":
         raise UserError("To predict links, nodes need their own features or learned ones.")
@@ -196,6 +185,9 @@ def _notes(source: Links, graph: FoundGraph, settings: DataSettings) -> list[str
             f"{counted(len(known.relations), 'relation')}: the head is {rules.source!r}, the "
             f"relation {rules.relation!r} and the tail {rules.target!r}."
         ]
+    if known.sides.any():
+        ends = f"{rules.source!r} and {rules.target!r}"
+        notes.append(f"No node is in both {ends}, so an answer is always from the other column.")
     if not rules.edges:
         text = f"Read as {'triples' if rules.relation else 'links'}, to predict the missing ones."
         notes.append(Guess(text, answer("It is an ordinary table", "task=classify")))

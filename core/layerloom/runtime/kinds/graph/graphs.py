@@ -27,6 +27,7 @@ class GraphRules:
     source: str = "source"
     target: str = "target"
     relation: str = ""  # for links
+    end_kinds: list[str] = field(default_factory=list)  # for links between two kinds of node
     directed: bool = False
     neighbours: int = 0  # that are sampled for each node, unless the graph is used whole
     hops: int = 2  # how far from a node they are sampled

@@ -9,7 +9,7 @@ from ...model.batching import Fields
 from ...model.signature import Signature
 from ...model.source import Array
 from ..graph.batching import ROWS, NodeBatching
-from .links import Tails
+from .links import Tails, on_own_side
 
 _MOST_SCORES = 2**22  # for one batch
 
@@ -38,6 +38,8 @@ class LinkBatching(NodeBatching):
         # Other right answers are no rivals, but training must not learn which links are held out.
         is_known = trains[others] | ~trains[samples[asking]]
         target[asking[is_known], links[others[is_known], 2]] = -1
+        if (sides := self.fields[f"{self.nodes}.sides"]).any():
+            target[on_own_side(sides, links[samples, 0])] = -1
         if not self._has_loops:
             target[each, links[samples, 0]] = -1
         target[each, links[samples, 2]] = 1

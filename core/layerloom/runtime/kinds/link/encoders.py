@@ -43,8 +43,9 @@ class LinkedNodesEncoder(Encoder, key="link.nodes"):
         return _asking(source).graph.features if self.features else np.arange(self.count)[:, None]
 
     def companions(self, source: Source) -> dict[str, Array]:
-        edges = np.ascontiguousarray(_asking(source).graph.messages[:, ::2].T)
-        return {"edges": edges, "asked": _asking(source).questions[:, 0]}
+        asking = _asking(source)
+        edges = np.ascontiguousarray(asking.graph.messages[:, ::2].T)
+        return {"edges": edges, "asked": asking.questions[:, 0], "sides": asking.graph.sides}
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from ...model.source import TEST, TRAIN, VALIDATION, Array, Labels, Source
 from ..graph.batching import spans
 from ..graph.graphs import GraphRules
 from ..table.cells import Cells
-from ..table.spelling import places
+from ..table.spelling import label_key, places
 from ..table.table import Table
 
 
@@ -50,11 +50,28 @@ class KnownGraph:
     def messages(self) -> Array:
         return self.both_ways(self.links[self.trains])
 
+    @cached_property
+    def sides(self) -> Array:
+        """Where no head is ever a tail, as with users and films: 1 for heads and -1 for tails."""
+        sides = np.zeros(len(self.nodes), np.int8)
+        if _has_two_sides(self.links):
+            sides[self.links[:, 0]], sides[self.links[:, 2]] = 1, -1
+        return sides
+
     def question(self, head: int, relation: int) -> str:
         if not (count := len(self.relations)):
             return f"{self.nodes[head]} – ?"
         parts = [self.nodes[head], self.relations[relation % count], "?"]
         return " · ".join(parts if relation < count else parts[::-1])
+
+
+def _has_two_sides(links: Array) -> bool:
+    return not np.isin(links[:, 0], links[:, 2]).any()
+
+
+def on_own_side(sides: Array, asking: Array) -> Array:
+    """For each asking node, which nodes cannot be the answer."""
+    return np.asarray(sides[asking, None] * sides > 0)
 
 
 class Tails:
@@ -122,6 +139,14 @@ class Links(Asking):
         self.table = Table(edges.path, columns, edges.reading)
 
 
+def node_names(written: list[str], rules: GraphRules, end: int) -> list[str]:
+    """At the source (0) or the target (1). A node of two kinds has its kind in its name."""
+    if not rules.end_kinds:
+        return written
+    whole = ("?", *(f"{kind} " for kind in rules.end_kinds))
+    return [n if n.startswith(whole) else f"{rules.end_kinds[end]} {label_key(n)}" for n in written]
+
+
 def numbered(table: Table, rules: GraphRules, nodes: list[str], relations: list[str]) -> Array:
     """Each row's link, with -1 for a name that is absent and -2 for one that is not known."""
     links = np.zeros((table.count, 3), np.int64)
@@ -129,7 +154,8 @@ def numbered(table: Table, rules: GraphRules, nodes: list[str], relations: list[
     for place, (column, known) in enumerate(columns):
         if column and table.has(column):
             cells = table.cells(column).written
-            found = zip(cells.values, places(cells.values, known), strict=True)
+            names = cells.values if place == 1 else node_names(cells.values, rules, place // 2)
+            found = zip(cells.values, places(names, known), strict=True)
             codes = [code if code >= 0 or name == "?" else -2 for name, code in found]
             links[:, place] = cells.spread(codes, -1)
         elif column:
@@ -144,7 +170,7 @@ def _distinct(
     parts = edges.parts()[1]
     is_whole = (links >= 0).all(1) & (parts >= 0)
     is_loop = is_whole & (links[:, 0] == links[:, 2]) & (not is_directed)
-    if not is_directed:
+    if not (is_directed or _has_two_sides(links[is_whole])):
         links[:, ::2] = np.sort(links[:, ::2], axis=1)
     rows = np.flatnonzero(is_whole & ~is_loop)
     rows = rows[np.argsort(parts[rows], kind="stable")]

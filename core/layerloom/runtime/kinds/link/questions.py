@@ -9,7 +9,7 @@ from ...base.errors import Caution, counted, listed
 from ...model.source import Array, Outputs
 from ..graph.graphs import GraphRules
 from ..table.table import Table
-from .links import Asking, KnownGraph, Tails, numbered
+from .links import Asking, KnownGraph, Tails, numbered, on_own_side
 
 LISTED = 10  # answers to each question
 
@@ -61,6 +61,7 @@ class Questions(Asking):
         given, open_ones = scores[each, questions[:, 2]][:, None], scores.astype(float)
         asking, links = self._tails.of(questions)
         open_ones[asking, self._known[links, 2]] = -np.inf
+        open_ones[on_own_side(self.graph.sides, questions[:, 0])] = -np.inf
         if not self.graph.relations:
             open_ones[each, questions[:, 0]] = -np.inf
         count = min(LISTED, scores.shape[1])
