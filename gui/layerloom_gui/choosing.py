@@ -1,6 +1,5 @@
 """File dialogs that start where the user last was."""
 
-import os
 from pathlib import Path
 
 from PySide6.QtCore import QSettings
@@ -23,8 +22,9 @@ def last_folder() -> Path:
 
 
 def typed_path(text: str) -> Path:
-    # Path.expanduser would raise for a name such as ~draft.csv.
-    return last_folder() / os.path.expanduser(text.strip())
+    path = Path(text.strip())
+    # Path.expanduser alone would take a name such as ~draft.csv for someone's home.
+    return last_folder() / (path.expanduser() if path.parts[:1] == ("~",) else path)
 
 
 def writable_or_home(folder: Path) -> Path:

@@ -236,7 +236,9 @@ def test_each_augmentation_stays_within_its_setting():
 def test_train_predict_over_time_and_export(cli, fit, predicted, tmp_path):
     folder = write_tones(tmp_path / "set", 40)
     assert fit(folder, epochs=12)["test"]["accuracy"] == 1
-    parts = [tone(350, 0.4, 16000), np.zeros(8000), tone(1800, 0.6, 16000)]
+    # With the training clips' hiss. Without any, the answer depends on the seed.
+    hiss = np.random.default_rng(1).normal(0, 0.014, 9600)
+    parts = [tone(350, 0.4, 16000) + hiss[:6400], np.zeros(8000), tone(1800, 0.6, 16000) + hiss]
     write_sound(tmp_path / "new/long.flac", np.concatenate(parts), 16000)
     write_sound(tmp_path / "new/quiet.wav", np.zeros(800))
     shutil.copy(folder / "low/0.wav", tmp_path / "new/short.wav")
