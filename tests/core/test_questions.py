@@ -396,6 +396,23 @@ def test_numbers_beside_names_are_no_series_unless_the_user_says(cli):
     assert "'past'" in cli("new", "r.layerloom", "--data", "t.csv").out
 
 
+@pytest.mark.parametrize("header", [["user", "film"], ["user_id", "item_id"]])
+def test_numbered_pairs_are_no_series(cli, header):
+    write_csv("t.csv", [header, *np.random.default_rng(0).integers(0, 60, (900, 2)).tolist()])
+    assert "task link" in cli("new", "p.layerloom", "--data", "t.csv", status=1).err
+    assert "'link'" in cli("new", "p.layerloom", "--data", "t.csv", "--task", "link").out
+
+
+def test_ids_that_repeat_are_several_series_if_there_is_a_time_or_the_user_says(cli):
+    rows = [[n // 40, n % 40, x] for n, x in enumerate(np.random.default_rng(0).normal(size=400))]
+    write_csv("t.csv", [["patient", "weight"], *(row[::2] for row in rows)])
+    assert "task forecast" in cli("new", "p.layerloom", "--data", "t.csv", status=1).err
+    assert "10 series" in cli("new", "p.layerloom", "--data", "t.csv", "--task", "forecast").out
+    dated = [[patient, np.datetime64("2020-01-01") + day, x] for patient, day, x in rows]
+    write_csv("t.csv", [["patient", "date", "weight"], *dated])
+    assert "10 series" in cli("new", "q.layerloom", "--data", "t.csv").out
+
+
 def test_a_file_with_other_columns_is_told_by_its_own_names(cli, fit, plants_csv):
     fit(plants_csv, epochs=1)
     write_csv("other.csv", [["x", "y"], [1, 2]])

@@ -36,12 +36,17 @@ class Forecasts(Kind):
     name, rank, task, is_in_order = "series", 40, "forecast", True
 
     def recognises(self, found: Found) -> bool:
-        """With nothing to predict it from, a column of numbers is a series, unless it has names."""
+        """With nothing to predict it from, a column of numbers is a series, unless it has names.
+        Ids that repeat without a time are as likely to be groups, or users beside their films."""
         if found.settings.task != "auto" or found.table.recording_column:
             return found.settings.task == "forecast"
         used = sorted(each.role for each in found.columns if each.is_input or each.is_prose)
         if used == ["number"]:
-            return not any(_names_rows(found.table, each) for each in found.columns)
+            has_time = any(is_named_as_time(each.name) for each in found.columns)
+            return not any(
+                _names_rows(found.table, each) or (each.repeats and not has_time)
+                for each in found.columns
+            )
         return used == ["date", "number"]
 
     def read(self, found: Found) -> Draft:

@@ -114,8 +114,9 @@ def require_inputs(table: Table, inputs: list[ColumnReading]) -> None:
         raise UserError(
             f"{table.path} has no column to learn from, besides the target. Its columns are "
             f"{listed(table.columns)}. To read names letter by letter, give them the role text. If "
-            "the rows are steps in time, choose the task forecast. If they label images, give the "
-            "folder that holds both."
+            "the rows are steps in time, choose the task forecast. If they are pairs, such as a "
+            "user and a film, choose the task link. If they label images, give the folder that "
+            "holds both."
         )
 
 

@@ -78,10 +78,13 @@ def _guess(
     if plain and earlier in ([], plain):
         return plain
     if not (usable or earlier):
-        hint = " To write one text from another, choose the task translate." if readings[1:] else ""
-        raise UserError(
-            f"{table.path} has no column to predict among {listed(table.columns)}.{hint}"
-        )
+        text = f"{table.path} has no column to predict among {listed(table.columns)}."
+        if readings[1:]:
+            text += (
+                " To write one text from another, choose the task translate. If the rows are "
+                "pairs, such as a user and a film, choose the task link."
+            )
+        raise UserError(text)
     is_first = (
         settings.task in ("auto", "classify")
         and all(name.startswith("column ") for name in usable)
