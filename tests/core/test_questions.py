@@ -411,6 +411,9 @@ def test_ids_that_repeat_are_several_series_if_there_is_a_time_or_the_user_says(
     dated = [[patient, np.datetime64("2020-01-01") + day, x] for patient, day, x in rows]
     write_csv("t.csv", [["patient", "date", "weight"], *dated])
     assert "10 series" in cli("new", "q.layerloom", "--data", "t.csv").out
+    named = [[patient, f"p{n}x", x] for n, (patient, _, x) in enumerate(rows)]
+    write_csv("t.csv", [["patient", "period", "weight"], *named])
+    assert "10 series" in cli("new", "r.layerloom", "--data", "t.csv").out
 
 
 def test_a_file_with_other_columns_is_told_by_its_own_names(cli, fit, plants_csv):
