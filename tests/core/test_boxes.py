@@ -146,8 +146,8 @@ def test_a_resample_scores_as_repeating_its_images_does():
     repeated = (
         [e for e, n in zip(s, weights, strict=True) for _ in range(n)] for s in (truth, found)
     )
-    expected = Detected(*repeated, 3, 1.0, True).scores()
-    assert Detected(truth, found, 3, 1.0, True).scores(weights) == pytest.approx(expected)
+    expected = Detected(*repeated, 3, np.ones(9), True).scores()
+    assert Detected(truth, found, 3, np.ones(9), True).scores(weights) == pytest.approx(expected)
     assert 0.1 < expected["map50"] < 0.95
 
 

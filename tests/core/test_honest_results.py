@@ -180,18 +180,20 @@ def test_folds_score_each_sample_once_and_noise_scores_at_chance(cli, tmp_path):
 def test_folds_of_transcripts_and_of_boxes_are_scored_as_one_set():
     said, heard = ["a", "a b", "b", "ab ba", "b a b", "a"], ["a", "a", "b", "b", "", "a a a a"]
     box = np.array([[0.1, 0.1, 0.5, 0.5, 1, 0]])
-    true, found = [box] * 6, [box] * 4 + [box[:0]] * 2
+    true, found = [box] * 6, [box * [1, 1, 1, 1, 0.4, 1]] * 4 + [box[:0]] * 2
+    thresholds = np.repeat([0.5, 0.3], 3)  # Only the second fold's lets a box through.
 
     def scored(rows):
         outcomes = {
             "text": Transcribed.of(said[rows], heard[rows]),
-            "boxes": Detected(true[rows], found[rows], 1, 0.5, True),
+            "boxes": Detected(true[rows], found[rows], 1, thresholds[rows], True),
         }
         return Evaluation(np.arange(6)[rows], 1.0, outcomes)
 
     folds, whole = pooled([scored(slice(3)), scored(slice(3, 6))]), scored(slice(6))
     weights = np.array([2, 0, 1, 0, 1, 2])
     assert folds.scores(weights) == pytest.approx(whole.scores(weights))
+    assert folds.outcomes["boxes"].scores()["f1"] == pytest.approx(2 / 7)
 
 
 def test_mistakes_out_of_fold_are_spelled_with_their_own_folds_tokens(cli):

@@ -56,6 +56,15 @@ def test_triples_are_recognised_however_they_are_saved(tmp_path, name, header, o
     np.testing.assert_equal([again.fields, again.splits], [dataset.fields, dataset.splits])
 
 
+def test_triples_keep_their_relation_before_a_full_stop_or_a_date(tmp_path):
+    written = [tuple(f"<urn:kin:{name}>" for name in row) for row in TRIPLES]
+    path = write_csv(tmp_path / "t.nt", [[*row, "."] for row in written], delimiter=" ")
+    assert named_links(load_dataset(data_at(path)), slice(None)) == set(written)
+    dated = [[*row, f"2014-01-{n % 28 + 1:02d}"] for n, row in enumerate(TRIPLES)]
+    dataset = load_dataset(data_at(write_csv(tmp_path / "t.csv", dated), task="link"))
+    assert named_links(dataset, slice(None)) == set(map(tuple, TRIPLES))
+
+
 def test_heads_and_tails_of_two_kinds_are_triples_and_results_of_games_are_not(tmp_path):
     pairs = np.random.default_rng(0).integers(0, 30, (300, 2)).tolist()
     drugs = [[f"drug{a}", ("treats", "causes")[(a + b) % 2], f"ill{b}"] for a, b in pairs]

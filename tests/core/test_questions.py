@@ -386,27 +386,51 @@ def test_one_text_to_a_line_may_hold_tabs_and_a_text_needs_no_label(fit, predict
     assert len(predicted("new.csv")) == len(read_csv("new.csv")) == 3
 
 
+def stopped(cli):
+    """What `train` asks about t.csv, for which `new` has written a project."""
+    cli("new", "asking.layerloom", "--data", "t.csv", "--force")
+    return cli("train", "asking.layerloom", status=1).err
+
+
 def test_numbers_beside_names_are_no_series_unless_the_user_says(cli):
     rows = [[f"town{n}x", x] for n, (x, *_) in enumerate(NOISE)]
     write_csv("t.csv", [["town", "rain"], *rows])
-    assert "task forecast" in cli("new", "p.layerloom", "--data", "t.csv", status=1).err
+    assert "--task forecast" in stopped(cli)
     assert "'past'" in cli("new", "p.layerloom", "--data", "t.csv", "--task", "forecast").out
     assert "tokens" in cli("new", "q.layerloom", "--data", "t.csv", "--role", "town=text").out
     write_csv("t.csv", [["period", "rain"], *rows])
     assert "'past'" in cli("new", "r.layerloom", "--data", "t.csv").out
 
 
+@pytest.mark.parametrize("header", [["town", "rain"], ["patient", "time"], ["user", "film"]])
+def test_each_answer_on_a_lone_column_of_numbers_settles_it(cli, header):
+    random = np.random.default_rng(0)
+    firsts = [f"t{n}x" if header[0] == "town" else n % 40 for n in range(800)]
+    write_csv("t.csv", [header, *([each, random.integers(99)] for each in firsts)])
+    cli("new", "p.layerloom", "--data", "t.csv")
+    question = cli("check", "p.layerloom", "--json", status=1).json["questions"][0]
+    assert "steps in time?" in question["text"] and question["answers"][1:]
+    for each in question["answers"]:
+        told = cli("new", "q.layerloom", "--data", "t.csv", "--force", *each["options"])
+        assert "steps in time?" not in told.out + told.err
+
+
 @pytest.mark.parametrize("header", [["user", "film"], ["user_id", "item_id"]])
 def test_numbered_pairs_are_no_series(cli, header):
     write_csv("t.csv", [header, *np.random.default_rng(0).integers(0, 60, (900, 2)).tolist()])
-    assert "task link" in cli("new", "p.layerloom", "--data", "t.csv", status=1).err
+    has_numbers = header[1] == "film"  # An item_id is nothing to predict.
+    told = (
+        stopped(cli) if has_numbers else cli("new", "p.layerloom", "--data", "t.csv", status=1).err
+    )
+    assert "task link" in told
     assert "'link'" in cli("new", "p.layerloom", "--data", "t.csv", "--task", "link").out
 
 
-def test_ids_that_repeat_are_several_series_if_there_is_a_time_or_the_user_says(cli):
+@pytest.mark.parametrize("measured", ["weight", "time"])
+def test_ids_that_repeat_are_several_series_if_there_is_a_time_or_the_user_says(cli, measured):
     rows = [[n // 40, n % 40, x] for n, x in enumerate(np.random.default_rng(0).normal(size=400))]
-    write_csv("t.csv", [["patient", "weight"], *(row[::2] for row in rows)])
-    assert "task forecast" in cli("new", "p.layerloom", "--data", "t.csv", status=1).err
+    write_csv("t.csv", [["patient", measured], *(row[::2] for row in rows)])
+    assert "--task forecast" in stopped(cli)
     assert "10 series" in cli("new", "p.layerloom", "--data", "t.csv", "--task", "forecast").out
     dated = [[patient, np.datetime64("2020-01-01") + day, x] for patient, day, x in rows]
     write_csv("t.csv", [["patient", "date", "weight"], *dated])

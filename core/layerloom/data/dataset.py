@@ -100,10 +100,12 @@ def pinned(settings: DataSettings, dataset: Dataset) -> DataSettings:
     """With what was guessed written down, so that a later change of the file cannot change it."""
     targets = tuple(each.name for each in dataset.columns if each.is_target)
     sheet = dataset.facts.sheets[0] if dataset.facts.sheets[1:] else settings.file.sheet
+    answers = (answer for each in dataset.questions for answer in each.answers)
+    is_task_open = any(f"task={dataset.kind.task}" in each.changes for each in answers)
     settings = settings.replace(
         targets=targets or settings.targets,
         guessed_targets=settings.guessed_targets if settings.targets else targets,
-        task=dataset.kind.task or settings.task,
+        task=settings.task if is_task_open else dataset.kind.task or settings.task,
         file=settings.file.replace(sheet=sheet),
     )
     is_own = isinstance(settings.origin, FileOrigin)

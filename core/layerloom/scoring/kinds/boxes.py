@@ -51,7 +51,7 @@ class Detected(Outcome):
     truth: Sequence[Array]  # for each image, boxes as a model gives them
     found: Sequence[Array]
     classes: int
-    threshold: float
+    thresholds: Array  # for each image, since each fold of a cross-validation has its own
     is_detailed: bool  # If not, only mAP50 is worked out.
 
     @cached_property
@@ -92,7 +92,7 @@ class Detected(Outcome):
         """(True, chosen, hits) × images × classes, at the threshold and an overlap of a half."""
         counts = []
         for each in self.matches:
-            is_chosen = each.confidence >= self.threshold
+            is_chosen = each.confidence >= self.thresholds[each.images]
             chosen, hits = (
                 np.bincount(each.images[kept], minlength=len(self.truth))
                 for kept in (is_chosen, is_chosen & each.is_hit[0])
@@ -162,7 +162,8 @@ class Boxes(Target[Detected]):
         results, truths, is_detailed = parts
         threshold = USUAL_THRESHOLD if self.output.threshold is None else self.output.threshold
         truth, found = list(map(as_found, truths)), [confident(each, 0) for each in results]
-        return Detected(truth, found, len(self.classes), threshold, bool(is_detailed[0]))
+        thresholds = np.full(len(truth), threshold)
+        return Detected(truth, found, len(self.classes), thresholds, bool(is_detailed[0]))
 
     def best_threshold(self, outcome: Detected) -> float:
         """The one with the highest F1, midway between the boxes on either side."""
@@ -200,7 +201,8 @@ class Boxes(Target[Detected]):
             for n, name in enumerate(self.classes[: charts.MOST_CLASSES])
         ]
         header = ["class", "AP50", "AP50–95", "precision", "recall", "boxes"]
-        caption = f"Precision and recall are at a confidence of {outcome.threshold:.3g}."
+        ends = (f"{each:.3g}" for each in (outcome.thresholds.min(), outcome.thresholds.max()))
+        caption = f"Precision and recall are at a confidence of {' to '.join(dict.fromkeys(ends))}."
         curves = [
             Series(name, _RECALLS, outcome.precision[0, :, n], "line", n)
             for n, name in enumerate(self.classes[: charts.MOST_CURVES])

@@ -21,7 +21,7 @@ from layerloom.runtime.kinds.table.table import Table
 _RELATION = re.compile(
     r"(edge |link )?(relation(ship)?|rel|predicate|property|type|kind|r|p)( id)?"
 )
-_OTHERS = (".parquet", ".xlsx", ".xls", ".ods")
+_OTHERS = (".nt", ".parquet", ".xlsx", ".xls", ".ods")
 _MOST_COLUMNS, _MOST_FILES, _FEWEST_OF_A_KIND = 5, 10, 20
 
 
@@ -55,8 +55,10 @@ def find_links(found: Found) -> FoundGraph | None:
 
 
 def _own_columns(table: Table) -> list[str]:
+    """After a triple, a column that never varies says nothing, as the full stops of N-Triples."""
     others = {*table.added, table.parts()[0]}
-    return [name for name in table.columns if name not in others]
+    names = [name for name in table.columns if name not in others]
+    return names[:3] + [name for name in names[3:] if table.cells(name).written.values[1:]]
 
 
 def _may_be_links(found: Found) -> bool:
@@ -74,7 +76,8 @@ def _may_be_links(found: Found) -> bool:
     if not 0 < len(names) <= _MOST_COLUMNS or table.recording_column:
         return False
     if not names[1:]:  # Spaces may part the names.
-        return {len(each.split()) for each in table.cells(names[0]).text.values[:200]} in ({2}, {3})
+        rows = (each.removesuffix(" .") for each in table.cells(names[0]).text.values[:200])
+        return {len(each.split()) for each in rows} in ({2}, {3})
     if any(map(finding.are_named_as_ends, combinations(names, 2))):
         return True
     is_listing = names[0] == "column 1" and table.path.suffix.lower() != ".csv"
@@ -109,6 +112,11 @@ def _outer_columns(table: Table) -> tuple[str, str]:
     return (names[0], names[2]) if is_triple else finding.first_two(table)
 
 
+def _may_name_relations(table: Table, name: str) -> bool:
+    is_few = len(table.cells(name).written.values) < table.count / 2
+    return is_few and finding.are_names(table, name) and not holds_dates(table, name)
+
+
 def _relation(table: Table, rules: GraphRules, options: GraphOptions) -> str:
     if options.relation:
         return "" if options.relation == "none" else find_column(table, options.relation)
@@ -119,5 +127,8 @@ def _relation(table: Table, rules: GraphRules, options: GraphOptions) -> str:
     named = [name for name in named if table.cells(name).written.values[1:]]
     is_triple = len(others) == 1 and (names[1] == others[0] or finding.are_names(table, others[0]))
     if named or not is_triple:
-        return next(iter(named), "")
+        # Triples may go on with a date or a confidence.
+        is_between = names[:3:2] == [rules.source, rules.target]
+        is_relation = is_between and _may_name_relations(table, names[1])
+        return next(iter(named), names[1] if is_relation else "")
     return others[0] if names[1] == others[0] or table.cells(others[0]).written.values[1:] else ""

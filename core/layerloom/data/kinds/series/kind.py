@@ -7,12 +7,12 @@ import numpy as np
 from layerloom.data.dataset import ColumnReading, Dataset
 from layerloom.data.found import Found
 from layerloom.data.kinds.base import Draft, Kind
+from layerloom.data.kinds.series.doubts import ask_if_in_order
 from layerloom.data.kinds.series.leakage import ask_if_future
 from layerloom.data.kinds.series.seasons import find_seasons, window_for
 from layerloom.data.kinds.series.time_columns import clock_and_series, is_named_as_time
 from layerloom.data.kinds.table.chart import line_of
 from layerloom.data.kinds.table.fitting import fit_features
-from layerloom.data.kinds.table.numbers import holds_numbers
 from layerloom.data.kinds.table.targets import find_column, with_targets
 from layerloom.data.splitting import split, targets_of
 from layerloom.data.suggestions import Suggestion, recipe_for
@@ -36,21 +36,22 @@ class Forecasts(Kind):
     name, rank, task, is_in_order = "series", 40, "forecast", True
 
     def recognises(self, found: Found) -> bool:
-        """With nothing to predict it from, a column of numbers is a series, unless it has names.
-        Ids that repeat without a time are as likely to be groups, or users beside their films."""
+        """With nothing to predict it from, a column of numbers can only be a series."""
         if found.settings.task != "auto" or found.table.recording_column:
             return found.settings.task == "forecast"
         used = sorted(each.role for each in found.columns if each.is_input or each.is_prose)
-        if used == ["number"]:
-            has_time = any(is_named_as_time(each.name) for each in found.columns)
-            return not any(
-                _names_rows(found.table, each) or (each.repeats and not has_time)
-                for each in found.columns
-            )
-        return used == ["date", "number"]
+        return used in (["number"], ["date", "number"])
 
     def read(self, found: Found) -> Draft:
-        return _read(found.table, found.columns, found.settings.replace(task="forecast"))
+        table, settings = found.table, found.settings
+        question = settings.task == "auto" and ask_if_in_order(table, found.columns)
+        table.notes += [question] if question else []
+        try:
+            return _read(table, found.columns, settings.replace(task="forecast"))
+        except UserError as error:
+            if not question:
+                raise
+            raise UserError(f"{table.path}: {question.with_options()}") from error
 
     def suggest(self, dataset: Dataset) -> Suggestion:
         """With little to learn from or to check on, the network stays near its linear start."""
@@ -88,13 +89,6 @@ class Forecasts(Kind):
 
 
 KIND = Forecasts()
-
-
-def _names_rows(table: Table, column: ColumnReading) -> bool:
-    """As towns or people do, whose order need not be one in time."""
-    name = column.name
-    is_text = len(table.labels(name).values) > 1 and not holds_numbers(table, name)
-    return is_text and not (is_named_as_time(name) or name in (*table.added, table.parts()[0]))
 
 
 def _read(table: Table, columns: list[ColumnReading], settings: DataSettings) -> Draft:
