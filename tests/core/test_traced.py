@@ -13,9 +13,10 @@ from layerloom.project.recipe import Recipe
 from layerloom.runs.folder import RunPlan
 from layerloom.runtime.model.calling import has_bfloat16, use_channels_last
 from layerloom.training.fast.fused import make_optimiser
-from layerloom.training.fast.traced import Traced
+from layerloom.training.fast.traced import Traced, TracedForAnySize
 from layerloom.training.network import build_network
 from layerloom.training.steps import make_step
+from layerloom.workflows.sessions import open_session
 from layerloom.workflows.starting import new_project
 from tests.core.random_graphs import random_network
 from tests.helpers import chain, conv, linear, named, sketch
@@ -163,6 +164,44 @@ def test_work_that_depends_on_the_values_is_not_replayed(function):
     for x in torch.tensor([[1.0, 2, -1, 0], [-3, -2, 0.5, -1]]):
         assert torch.equal(traced({"x": x})[0], function(x))
     assert "depends on the values" in network.obstacle
+
+
+@pytest.mark.parametrize("template", ["gin", "molecules"])
+def test_graphs_of_any_size_take_the_same_steps(template):
+    project, ends = new_project(template, None), []
+    for kind in ("plain", "traced"):
+        session = open_session(project, "cpu")
+        network, rows = session.network, session.dataset.splits.train[:74]
+        optimiser = make_optimiser(network.module.parameters(), dict(project.recipe))
+        optimiser.rate.fill_(0.01)
+        step, passes = make_step(network, optimiser, session.plan.replace(step=kind)), []
+        network.module.register_forward_hook(lambda *_, passes=passes: passes.append(1))
+        orders = (np.random.default_rng(epoch).permutation(rows) for epoch in range(5))
+        losses = [step(b) for each in orders for b in session.batches.each(each, [16] * 4 + [10])]
+        ends.append([*losses, *network.module.state_dict().values(), *optimiser.state])
+    assert len(passes) == 6  # Three batches of each of the two sizes are recorded.
+    torch.testing.assert_close(*ends, atol=0, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("function", "obstacle"),
+    [
+        (lambda x, n: x.new_zeros(len(x), 2) + torch.arange(len(x))[:, None] + x, ""),
+        (lambda x, n: x.sum(0).repeat(n[-1].item() + 1), ""),
+        (lambda x, n: x * 2 if n.sum() > 2 else -x, ""),
+        (lambda x, n: x.new_ones(len(x) + len(n)), "several sizes"),
+        (lambda x, n: sum(row for row in x), "depend on the sizes"),
+        (lambda x, n: x[x > 0], "depends on the values"),
+    ],
+)
+def test_a_replay_for_any_size_follows_the_sizes_and_what_python_read(function, obstacle):
+    network, random = build_network(chain(sketch((4,)), linear())), Random(0)
+    traced = TracedForAnySize(lambda batch: (function(**batch),), network)
+    for rows in [5, 9, 7, *(random.randrange(12) for _ in range(40))]:
+        x, n = torch.randn(rows, 2), torch.tensor([0, 1, 1 if rows > 4 else random.randrange(4)])
+        if rows or not obstacle:
+            assert torch.equal(traced({"x": x, "n": n})[0], function(x, n))
+    assert obstacle in network.obstacle
 
 
 def test_a_total_that_starts_from_zeros_starts_afresh_each_time():

@@ -110,16 +110,17 @@ def plan_run(
     threads = min(CORES, 1 + analysis.multiply_adds * batch_rows // _WORK_PER_THREAD)
     analysis = after_frozen or analysis
     work = analysis.multiply_adds * batch_rows
-    # A user's own module may do anything, and a batch of graphs has a new size each time.
     types = {each.node.type for each in every_step(analysis.network)}
     batching = batching_kind(analysis.graph_task)
     # A loss that aligns reads its texts' lengths on the CPU.
     ends = (each.plan.binding for each in analysis.network if each.plan.binding)
     aligns = any(each.distribution and each.distribution.aligns for each in ends)
-    repeats = CUSTOM not in types and batching.repeats_shapes and not aligns
+    is_regular = CUSTOM not in types and not aligns  # A user's own module may do anything.
+    repeats = is_regular and batching.repeats_shapes
+    can_replay = repeats or (is_regular and batching.sizes_vary)
     step: Literal["plain", "traced", "cuda-graph"] = "plain"
     # Either recording holds its own copy of the activations, and gains nothing on a large network.
-    if repeats and device == "cpu" and work < _LARGEST_TRACED_WORK:
+    if can_replay and device == "cpu" and work < _LARGEST_TRACED_WORK:
         step = (
             "traced" if steps >= _FEWEST_UNROLLED_STEPS or types.isdisjoint(_UNROLLED) else "plain"
         )

@@ -16,7 +16,7 @@ from layerloom.scoring.evaluation import Evaluation
 from layerloom.scoring.target import Rival, Target
 from layerloom.training.corruption import Corruption
 from layerloom.training.fast.kernels import multiplying_with
-from layerloom.training.fast.traced import Traced
+from layerloom.training.fast.traced import traced
 from layerloom.training.frozen_layers import KnownRows, outputs_for
 from layerloom.training.session import Session
 from layerloom.training.whole_images import WholeImages
@@ -43,7 +43,7 @@ class Scorer:
         self._traced = None
         if session.plan.step == "traced":
             measure = partial(self._measure, targets=session.targets)
-            self._traced = Traced(measure, session.network, session.plan.products)
+            self._traced = traced(measure, session.network, session.plan.products)
 
     @torch.no_grad()
     def evaluate(

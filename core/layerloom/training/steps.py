@@ -13,7 +13,7 @@ from layerloom.runtime.fit.phases import Phases
 from layerloom.runtime.model.calling import Batch, in_precision, loss_of, raw_outputs
 from layerloom.training.fast.fused import FusedOptimiser, make_optimiser
 from layerloom.training.fast.kernels import multiplying_with
-from layerloom.training.fast.traced import Traced
+from layerloom.training.fast.traced import traced
 from layerloom.training.frozen_layers import FrozenFront, KnownRows
 from layerloom.training.network import Network
 
@@ -52,8 +52,8 @@ def make_step(network: Network, optimiser: Optimiser | Phases, plan: RunPlan) ->
         if network.obstacle:
             return plain
         if plan.step == "traced":
-            traced = Traced(lambda batch: (plain(batch),), network, plan.products)
-            return lambda batch: traced(batch)[0]
+            replayed = traced(lambda batch: (plain(batch),), network, plan.products)
+            return lambda batch: replayed(batch)[0]
         if plan.step == "cuda-graph":
             return _Graphed(plain)
         return partial(_with_products, plain, plan.products)

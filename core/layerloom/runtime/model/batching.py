@@ -26,6 +26,7 @@ class Batching:
     by_rows = True
     in_patches = False  # whether the network sees one piece of a sample at a time
     repeats_shapes = True  # whether batches of as many samples have the same shapes
+    sizes_vary = False  # if not, whether they are small and differ only in their numbers of rows
     most_samples = sys.maxsize  # to score at a time
     # The arguments after the inputs: what each means, and the names of its axes that vary.
     companions: ClassVar[dict[str, tuple[str, dict[int, str]]]] = {}

@@ -201,8 +201,8 @@ class Boxes(Target[Detected]):
             for n, name in enumerate(self.classes[: charts.MOST_CLASSES])
         ]
         header = ["class", "AP50", "AP50–95", "precision", "recall", "boxes"]
-        ends = (f"{each:.3g}" for each in (outcome.thresholds.min(), outcome.thresholds.max()))
-        caption = f"Precision and recall are at a confidence of {' to '.join(dict.fromkeys(ends))}."
+        span = dict.fromkeys(f"{each:.3g}" for each in np.quantile(outcome.thresholds, [0, 1]))
+        caption = f"Precision and recall are at a confidence of {' to '.join(span)}."
         curves = [
             Series(name, _RECALLS, outcome.precision[0, :, n], "line", n)
             for n, name in enumerate(self.classes[: charts.MOST_CURVES])

@@ -1,6 +1,6 @@
 """All that the traced step needs of torch's private interfaces: dispatch modes and TorchScript."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
 
@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from layerloom.training.fast.tape import Call, Slot, Tape, Untraceable, slots_in
+from layerloom.training.fast.tape import Call, Replay, Size, Slot, Tape, Untraceable, slots_in
 
 _aten = torch.ops.aten
 _CORE: Any = torch._C
@@ -63,15 +63,15 @@ class Recording(TorchDispatchMode):
                 self._failure = repr(error)
         return result
 
-    def compiled(
-        self, results: Sequence[Tensor]
-    ) -> Callable[[Sequence[Tensor]], tuple[Tensor, ...]]:
+    def compiled(self, results: Sequence[Tensor]) -> Replay:
         """A function from new arguments to new results. It raises Untraceable if there is none."""
-        wanted = list(map(self.slot, results))
+        return self.compiled_part(self.tape, list(map(self.slot, results)))
+
+    def compiled_part(self, tape: Tape, wanted: list[Slot]) -> Replay:
         if self._failure:
             raise Untraceable(self._failure)
         try:
-            function, others = _script(self.tape.needed(wanted), self.arguments, wanted)
+            function, others = _script(tape.needed(wanted), self.arguments, wanted)
             optimise = _CORE._set_graph_executor_optimize
             below = _CORE._AutoDispatchBelowADInplaceOrView
         except Exception as error:
@@ -109,6 +109,7 @@ class Recording(TorchDispatchMode):
             is_random=torch.Tag.nondeterministic_seeded in tags,
             copied=arguments[_COPIES[operator]] if operator in _COPIES else None,
             reads_values=sized_by_values or torch.Tag.data_dependent_output in tags,
+            told=result if operator is _aten._local_scalar_dense.default else None,
         )
         returned = len(operator._schema.returns)
         call.results = [
@@ -151,6 +152,9 @@ def _script(
                 values[given] = graph.addInput()
                 others.append(given.tensor)
             return values[given]
+        if isinstance(given, Size):
+            inputs = [values[given.slot], graph.insertConstant(given.axis)]
+            return node("aten::size", inputs, [_CORE.IntType.get()]).output()
         kind = (
             kind.getElementType() if given is not None and kind.kind() == "OptionalType" else kind
         )

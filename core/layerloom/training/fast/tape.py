@@ -1,10 +1,12 @@
 """A recording of tensor operations, and which of them a replay needs."""
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from torch import Tensor
+
+Replay = Callable[[Sequence[Tensor]], tuple[Tensor, ...]]
 
 
 class Untraceable(Exception):
@@ -27,6 +29,14 @@ class Slot:
         return self.tensor.shape, self.tensor.stride(), self.tensor.dtype
 
 
+@dataclass(frozen=True)
+class Size:
+    """In place of a number: the length that an argument of the replay has along an axis."""
+
+    slot: Slot
+    axis: int
+
+
 @dataclass(eq=False)
 class Call:
     operator: Any
@@ -36,6 +46,7 @@ class Call:
     is_random: bool
     copied: Slot | None  # what its result is a plain copy of
     reads_values: bool  # whether Python or a shape learns something from its inputs' values
+    told: object = None  # the number that Python learnt, if that is all it did
 
     @property
     def read(self) -> list[Slot]:
@@ -68,6 +79,24 @@ class Tape:
                 wanted.update(call.read)
                 memories.update(each.memory for each in call.read)
         return kept[::-1]
+
+    def take_conditions(self, arguments: Sequence[Slot]) -> tuple["Tape", dict[Slot, object]]:
+        """Take out each number that Python read from the arguments alone.
+
+        A replay holds for arguments that give the same ones. The new tape works those out.
+        """
+        changed = {each.memory for call in self.calls for each in call.written}
+        known, calls, told = set(arguments), [], {}
+        for call in list(self.calls):
+            read = call.read
+            is_known = read and all(e in known and e.memory not in changed for e in read)
+            if is_known and call.told is not None:
+                told[read[0]] = call.told
+                self.calls.remove(call)
+            elif is_known and not (call.is_random or call.reads_values):
+                known.update(slots_in(call.results))
+                calls.append(replace(call))
+        return Tape(calls), told
 
     def _skip_copies(self, results: Sequence[Slot]) -> None:
         """Autograd copies each gradient that something else holds, as a recording does."""
@@ -116,5 +145,7 @@ def slots_in(values: Collection[Any]) -> Iterator[Slot]:
     for value in values:
         if isinstance(value, Slot):
             yield value
+        elif isinstance(value, Size):
+            yield value.slot
         elif isinstance(value, list):
             yield from slots_in(value)

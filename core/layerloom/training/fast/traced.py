@@ -1,15 +1,21 @@
-"""A function of tensors that is recorded on its first call with each shape, and then replayed."""
+"""A function of tensors that is recorded on its first calls, and then replayed."""
 
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 import torch
 from torch import Tensor
 
 from layerloom.runs.folder import Products
+from layerloom.runtime.model.batching import batching_kind
 from layerloom.runtime.model.calling import Batch
 from layerloom.training.fast.kernels import multiplying_with
-from layerloom.training.fast.tape import Untraceable
+from layerloom.training.fast.sizes import RECORDINGS, Outline, Shapes, fits, free_sizes
+from layerloom.training.fast.tape import Replay, Untraceable
 from layerloom.training.network import Network
+
+if TYPE_CHECKING:
+    from layerloom.training.fast.internals import Recording
 
 Function = Callable[[Batch], tuple[Tensor, ...]]
 
@@ -17,6 +23,8 @@ _MOST_SHAPES = 8
 
 
 class Traced:
+    """It is recorded once for each shape of batch."""
+
     def __init__(self, function: Function, network: Network, products: Products = "torch") -> None:
         """`function` takes a batch for the network, and may change its weights."""
         self._function, self._network, self._shared = function, network, network.signature.shared
@@ -24,7 +32,7 @@ class Traced:
         # Whatever follows from the shared arguments alone is computed once.
         inputs = (each for each in network.signature.inputs if each.name in self._shared)
         self._scaling = [network.module.get_buffer(n) for each in inputs for n in each.buffers]
-        self._replays: dict[object, Callable[[Sequence[Tensor]], tuple[Tensor, ...]]] = {}
+        self._replays: dict[object, Replay] = {}
         network.obstacle = network.obstacle or _why_torch_cannot_replay()
 
     def __call__(self, batch: Batch) -> tuple[Tensor, ...]:
@@ -33,6 +41,14 @@ class Traced:
             return replay(list(batch.values()))
         if self._network.obstacle or len(self._replays) == _MOST_SHAPES:
             return self._function(batch)
+        recording, results = self._record(batch)
+        try:
+            self._replays[key] = recording.compiled(results)
+        except Untraceable as error:
+            self._network.obstacle = str(error)
+        return results
+
+    def _record(self, batch: Batch) -> tuple["Recording", tuple[Tensor, ...]]:
         from layerloom.training.fast.internals import Recording
         from layerloom.training.fast.rewrites import Rewrites
 
@@ -42,12 +58,64 @@ class Traced:
         recording = Recording(list(batch.values()), fixed)
         rewrites = Rewrites(lambda tensor: recording.slot(tensor).is_fixed)
         with recording, multiplying_with(self._products), rewrites:
-            results = self._function(batch)
+            return recording, self._function(batch)
+
+
+class _Conditional(NamedTuple):
+    """A replay for these shapes, if `reading` gives the numbers that Python read when recorded."""
+
+    shapes: Shapes
+    reading: Replay
+    told: list[object]
+    replay: Replay
+
+    def holds_for(self, arguments: Sequence[Tensor]) -> bool:
+        is_fitting = fits(self.shapes, arguments)
+        return is_fitting and [each.item() for each in self.reading(arguments)] == self.told
+
+
+class TracedForAnySize(Traced):
+    """For contiguous batches that each have sizes of their own, as those of graphs do."""
+
+    def __init__(self, function: Function, network: Network) -> None:
+        super().__init__(function, network)
+        self._ready: list[_Conditional] = []
+        self._outlines: dict[object, list[Outline]] = {}  # by the numbers that Python read
+        self._recordings_left = RECORDINGS * _MOST_SHAPES
+
+    def __call__(self, batch: Batch) -> tuple[Tensor, ...]:
+        batch = {name: each.contiguous() for name, each in batch.items()}
+        arguments = list(batch.values())
+        for each in self._ready:
+            if each.holds_for(arguments):
+                return each.replay(arguments)
+        if self._network.obstacle or not self._recordings_left:
+            return self._function(batch)
+        self._recordings_left -= 1
+        recording, results = self._record(batch)
         try:
-            self._replays[key] = recording.compiled(results)
+            self._learn_from(recording, results)
         except Untraceable as error:
             self._network.obstacle = str(error)
         return results
+
+    def _learn_from(self, recording: "Recording", results: Sequence[Tensor]) -> None:
+        tape, arguments = recording.tape, recording.arguments
+        conditions, told = tape.take_conditions(arguments)
+        outlines = self._outlines.setdefault(key := tuple(told.values()), [])
+        outlines.append(Outline.of(tape, arguments))
+        if len(outlines) == RECORDINGS:
+            shapes = free_sizes(tape, arguments, self._outlines.pop(key))
+            reading = recording.compiled_part(conditions, list(told))
+            self._ready.append(
+                _Conditional(shapes, reading, list(key), recording.compiled(results))
+            )
+
+
+def traced(function: Function, network: Network, products: Products) -> Traced:
+    if batching_kind(network.signature.graph).sizes_vary:
+        return TracedForAnySize(function, network)
+    return Traced(function, network, products)
 
 
 def _why_torch_cannot_replay() -> str:

@@ -96,7 +96,7 @@ class NeighbourhoodBatching(NodeBatching):
 class GraphBatching(_OfGraphs):
     """Several graphs are one graph whose parts do not touch."""
 
-    repeats_shapes = False
+    repeats_shapes, sizes_vary = False, True
     most_samples = 512
     companions: ClassVar = {
         "edges": _EDGES,
