@@ -1,5 +1,7 @@
 """One graph, saved in many ways."""
 
+from functools import partial
+
 import networkx
 import numpy as np
 import pytest
@@ -15,7 +17,7 @@ from layerloom.runtime.model.batching import batching_for
 from layerloom.training.network import build_network
 from layerloom.workflows.starting import new_project, suggested_project
 from layerloom.workflows.templates import load_template
-from tests.helpers import chain, data_at, linear, write_csv
+from tests.helpers import answered, chain, data_at, linear, write_csv
 
 RANDOM = np.random.default_rng(0)
 SIDES = {f"n{n}": "ab"[n % 2] for n in range(120)}
@@ -45,6 +47,7 @@ def as_markup(write, path, kind=networkx.Graph):
     "save",
     [
         lambda to: as_tables(to, "friends.csv", "people.csv", ("one", "other", "weight")),
+        lambda to: as_tables(to, "citations.csv", "licensees.csv"),
         lambda to: as_tables(to, "links.txt", "people.csv", None),
         lambda to: as_markup(networkx.write_graphml, to.with_suffix(".graphml")),
         lambda to: as_markup(networkx.write_gml, to.with_suffix(".gml")),
@@ -148,3 +151,31 @@ def test_a_template_for_whole_graphs_trains_on_sampled_neighbours(fit, predicted
     options = "--template", "graphsage", "--target", "topic", "--set", "graph.neighbours=4"
     assert fit(folder, *options, epochs=60)["test"]["accuracy"] > 0.7
     assert len(predicted(folder)) == 400
+
+
+def test_two_tables_of_numbers_are_asked_about(tmp_path):
+    write_csv(tmp_path / "people.csv", [["person", "side"], *enumerate(SIDES.values())])
+    write_csv(tmp_path / "calls.csv", [["caller", "callee"], *PAIRS])
+    (question,) = load_dataset(settings := data_at(tmp_path)).questions
+    dataset = load_dataset(answered(settings, question, "Yes"))
+    assert question.blocks and not dataset.questions
+    assert [(a, b) for a, b in dataset.fields["nodes.edges"].T.tolist() if a < b] == PAIRS
+
+
+def test_many_graphs_may_number_their_nodes_anew_and_list_them_in_any_order(tmp_path):
+    def saved(folder, name, order):
+        folder.mkdir()
+        sizes = {f"g{number}": 3 + number % 4 for number in range(30)}
+        nodes = [(g, name(g, n), n % 3 / 2) for g, size in sizes.items() for n in range(size)]
+        edges = [(g, name(g, 0), name(g, n)) for g, size in sizes.items() for n in range(1, size)]
+        write_csv(folder / "graphs.csv", [["id", "label"], *((g, n % 2) for g, n in sizes.items())])
+        write_csv(folder / "nodes.csv", [["graph", "id", "charge"], *order(nodes)])
+        write_csv(folder / "edges.csv", [["graph", "source", "target"], *edges])
+        return data_at(folder)
+
+    expected = load_dataset(saved(tmp_path / "plain", lambda g, n: f"{g}-{n}", list))
+    settings = saved(tmp_path / "anew", lambda g, n: n, partial(sorted, key=lambda row: row[1]))
+    found = load_dataset(settings)
+    np.testing.assert_equal(found.fields, expected.fields)
+    again = load_dataset(settings.replace(copies="apart"), found.encoding)
+    np.testing.assert_equal(again.fields, expected.fields)

@@ -258,3 +258,41 @@ def test_a_last_column_of_numbers_may_be_the_relation(tmp_path):
     dataset = load_dataset(answered(settings, question, "relation"))
     assert named_links(dataset, slice(None)) == {(str(h), str(r), str(t)) for h, t, r in rows}
     assert not dataset.questions and not load_dataset(answered(settings, question, "out")).questions
+
+
+@pytest.mark.parametrize("back", [{"friend": "friend"}, {"parent": "child"}])
+def test_a_fact_that_is_listed_from_both_ends_is_held_out_whole(tmp_path, back):
+    pairs = np.random.default_rng(0).integers(0, 60, (400, 2)).tolist()
+    ((there, again),) = back.items()
+    rows = [[f"n{a}", there, f"n{b}"] for a, b in pairs[:200]]
+    rows += [[tail, again, head] for head, _, tail in rows]
+    rows += [[f"n{a}", "owes", f"n{b}"] for a, b in pairs[200:]]
+    dataset = load_dataset(data_at(write_csv(tmp_path / "t.csv", [HEADER, *rows])))
+    for part in dataset.splits:
+        links = {(h, r, t) for h, r, t in named_links(dataset, part) if h != t}
+        forwards = {(h, t) for h, r, t in links if r == there}
+        assert forwards and forwards == {(t, h) for h, r, t in links if r == again}
+
+
+def test_typed_edges_without_a_direction_hold_both_ways(tmp_path):
+    pairs = np.random.default_rng(0).integers(0, 40, (200, 2)).tolist()
+    rows = [(f"n{a}", "xy"[n % 2], f"n{b}") for n, (a, b) in enumerate(pairs) if a != b]
+    path = write_csv(tmp_path / "t.csv", [HEADER, *rows])
+    dataset = load_dataset(with_typed(data_at(path), ["graph.directed=no"]))
+    assert named_links(dataset, slice(None)) == {*rows, *(each[::-1] for each in rows)}
+    tested = named_links(dataset, dataset.splits.test)
+    assert tested == {each[::-1] for each in tested}
+
+
+def test_a_number_beside_two_names_may_be_the_target_or_a_weight(tmp_path):
+    random = np.random.default_rng(0)
+    rows = [[f"n{a}", f"n{b}", random.normal()] for a, b in random.integers(0, 30, (300, 2))]
+    path = write_csv(tmp_path / "t.csv", [["solute", "solvent", "logS"], *rows])
+    settings = new_project(None, path).data
+    (question,) = load_dataset(settings).questions
+    assert question.blocks
+    assert load_dataset(answered(settings, question, "Predict")).schema.fields[-1].name == "logS"
+    linked = load_dataset(answered(settings, question, "links"))
+    assert linked.kind.name == "link" and not linked.questions
+    weighted = write_csv(tmp_path / "w.csv", [["one", "other", "weight"], *rows])
+    assert not load_dataset(data_at(weighted)).questions

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from rdkit import Chem
 from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
+from safetensors import safe_open
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 
@@ -14,6 +15,7 @@ from layerloom.data.kinds.molecule.drawing import at_atoms
 from layerloom.data.loading import load_dataset
 from layerloom.project.typed_settings import with_typed
 from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.feeding import read_batches
 from layerloom.runtime.kinds.molecule.features import fingerprints_of
 from layerloom.storage.project_file import load_project
 from tests.helpers import (
@@ -196,3 +198,42 @@ def test_real_molecules():
         "Morgan counts",
         "p_np",
     ]
+
+
+def test_a_molecule_that_was_measured_several_times_stays_in_one_part(tmp_path):
+    random, spellings = np.random.default_rng(0), (str, respelled, str)
+    rows = [[spell(r[0]), random.normal(), r[1]] for r in ROWS[:80] for spell in spellings]
+    path = write_csv(tmp_path / "m.csv", [["smiles", "temperature", "label"], *rows])
+
+    def shared_molecules(dataset):
+        train, _, test = ({Chem.CanonSmiles(rows[n][0]) for n in each} for each in dataset.splits)
+        return len(train & test)
+
+    dataset = load_dataset(settings := data_at(path))
+    assert len(dataset.splits.test) and not shared_molecules(dataset)
+    np.testing.assert_equal(load_dataset(settings, dataset.encoding).splits, dataset.splits)
+    (guess,) = (each for each in dataset.notes if "same molecule" in each)
+    assert shared_molecules(load_dataset(answered(settings, guess, "known molecules")))
+
+
+def test_a_salt_has_the_scaffold_of_its_free_form(tmp_path):
+    rings = ["C1" + "C" * size + "{}1" for size in range(2, 22)]
+    forms = ("{}", "N"), ("{}.Cl", "N"), ("{}.Cc1ccc(S(=O)(=O)O)cc1", "N"), ("[Cl-].{}", "[NH2+]")
+    rows = [[salt.format(ring.format(atom)), len(ring)] for ring in rings for salt, atom in forms]
+    splits = dataset_of([["smiles", "y"], *rows], tmp_path, "split_by=scaffold").splits
+    assert all(len(part) == 4 * len(set(part // 4)) > 0 for part in splits)
+
+
+def test_unreadable_molecules_are_not_fed_to_an_export_unawares(cli, fit, predicted, tmp_path):
+    fit(write_csv(tmp_path / "m.csv", [HEADER, *ROWS[:60]]), epochs=1)
+    lines = "SMILES Name\nCCO ethanol\nC1CC broken\nCC(=O)O acetic acid\n"
+    (path := tmp_path / "new.smi").write_text(lines, encoding="utf-8")
+    answers = [(row["id"], bool(row["prediction"])) for row in predicted(path)]
+    assert answers == [("ethanol", True), ("broken", False), ("acetic acid", True)]
+    cli("export", "run", "--format", "safetensors", "--out", "m.safetensors")
+    with safe_open("m.safetensors", "np") as file:
+        metadata = file.metadata()
+    with pytest.raises(UserError, match="1 sample that cannot be read, such as 'broken'"):
+        next(read_batches(path, metadata))
+    (batch,) = read_batches(path, metadata, unreadable=(lost := {}))
+    assert lost == {1: "not valid SMILES"} and batch["index"].max() == 2

@@ -60,7 +60,7 @@ def split_with_copies(
         inputs, copies = find_restamped(source.table, readings, splits, settings)
     if copies is not None and settings.copies != "apart":
         del source.notes[told:]
-        targets = replace(targets, copies=[each.name for each in inputs])
+        targets = replace(targets, copies=targets.copies or [each.name for each in inputs])
         splits = split(source, targets, settings)
     if copies is not None:
         source.notes += copy_notes(source, copies, targets, splits, settings)

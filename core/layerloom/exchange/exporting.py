@@ -82,7 +82,7 @@ def _checked_on(samples: Samples, proven: Proven) -> str:
     text = f"{'random' if samples.why_random else 'real'} samples in batches of {_joined(sizes)}"
     for index, axis in list(time_axes(network).items())[:1]:
         lengths = sorted({batch[index].shape[axis] for batch in batches})
-        text += f", at {_joined(lengths)} steps"
+        text += f", at {_joined(lengths)} steps" if lengths != [1] else ""
     return text
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from .base.errors import UserError, counted
 from .model.batching import Batching, Fields, batching_for, encode_fields
 from .model.encoding import Encoding
 from .model.signature import Signature
@@ -29,11 +30,30 @@ def read_inputs(
 
 
 def read_batches(
-    path: str | Path, metadata: Mapping[str, str], size: int = 64
+    path: str | Path,
+    metadata: Mapping[str, str],
+    size: int = 64,
+    unreadable: dict[int, str] | None = None,
 ) -> Iterator[dict[str, Array]]:
-    """The model's inputs by name, given the metadata of its ONNX, pt2 or safetensors file."""
+    """The model's inputs by name, given the metadata of its ONNX, pt2 or safetensors file.
+
+    A model would answer for a sample that cannot be read, so that is an error. Or give a dict as
+    `unreadable`: it gets each one's place among the samples and the reason, and a blank stands in.
+    """
     signature = Signature.from_json(json.loads(metadata["signature"]))
     encoding = Encoding.from_json(json.loads(metadata["encoding"]))
-    _, fields, samples = read_inputs(signature, encoding, Path(path))
+    source, fields, samples = read_inputs(signature, encoding, Path(path))
+    places = np.flatnonzero(np.isin(samples, list(source.lost))).tolist()
+    lost = {place: source.lost[samples[place]] for place in places}
+    if unreadable is not None:
+        unreadable.update(lost)
+    elif lost:
+        names = source.names
+        first = repr(names[samples[places[0]]]) if names else f"number {places[0] + 1}"
+        raise UserError(
+            f"{path} has {counted(len(lost), 'sample')} that cannot be read, such as {first} "
+            f"({lost[places[0]]}). To go on, give read_batches an empty dict as `unreadable`, and "
+            "disregard the answers at the places that it then holds."
+        )
     for rows in np.split(samples, range(size, len(samples), size)):
         yield arguments_for(batching_for(signature, fields), rows)

@@ -38,11 +38,16 @@ def find_copies(
     digests[left_out] = np.arange(len(left_out))
     _, firsts, numbers, sizes = np.unique(digests, True, True, True)
     if settings.copies == "auto":
-        if len(sizes) < _FEWEST_DISTINCT or sizes.max() > max(2, _LARGEST_SHARE * source.count):
+        if not can_stay_together(sizes):
             return None
         if is_table and _may_be_chance(source.table.take(firsts), inputs, sizes):
             return None
     return numbers if sizes.max() > 1 else None
+
+
+def can_stay_together(sizes: Array) -> bool:
+    """Whether sets of so many samples can each be held out whole."""
+    return len(sizes) >= _FEWEST_DISTINCT and sizes.max() <= max(2, _LARGEST_SHARE * sizes.sum())
 
 
 def find_restamped(

@@ -31,7 +31,7 @@ _LONG_TABLE = 10_000  # Writing out its measurements, to try them as names, woul
 _NEARLY = 0.9  # A counter has no typing errors, so it may match a few more than the right column.
 _FILE_WORDS = ("image", "img", "file", "filename", "photo", "picture", "scan", "path")
 _IN_FOLDERS = [[level, place] for level in (1, 2) for place in (0, -1)]
-_NO_DATA = (*(each for each in folders.ABOUT if each != "classes."), "thumbs.db", "desktop.ini")
+_NO_DATA = re.compile(rf"{folders.ABOUT.pattern}|thumbs\.db|desktop\.ini")
 
 
 class Join(NamedTuple):
@@ -151,7 +151,7 @@ def file_each(
 def unused_files(names: Sequence[str], used: Collection[str]) -> list[str]:
     """Apart from those that only describe the data, or that a system leaves behind."""
     rest = sorted(set(names).difference(used))
-    return [n for n in rest if not n.rpartition("/")[2].lower().startswith(_NO_DATA)]
+    return [n for n in rest if not _NO_DATA.fullmatch(n.rpartition("/")[2])]
 
 
 def unused_notes(names: Sequence[str], used: Collection[str]) -> list[str]:

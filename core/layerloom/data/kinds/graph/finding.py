@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 from pathlib import Path
 
-from layerloom.data.advice.notes import Guess, answer
+from layerloom.data.advice.notes import Guess, Question, answer
 from layerloom.data.found import Found
 from layerloom.data.kinds.table.targets import find_column
 from layerloom.project.data_settings import GraphOptions
@@ -86,7 +86,10 @@ def _of_files(
         is_meant = node_file in (options.nodes, "nodes.csv")
         if id := _id_column(nodes, in_edges, is_meant):
             if not (is_named or are_named_as_ends(ends) or are_names(edges, ends[0])):
-                return None
+                # Any two columns of counts may happen to lie among another table's row numbers.
+                if not in_edges <= set(nodes.cells(id).written.values) or _is_one_table(found):
+                    return None
+                edges.notes.append(_if_edges(edge_file, ends, node_file, id))
             graphs = folder / "graphs.csv"
             tables = GraphTables(
                 nodes, edges, found.reader.read(graphs) if graphs.exists() else None
@@ -97,6 +100,21 @@ def _of_files(
                 edges.notes.append(f"Not used: {listed(unused)}.")
             return FoundGraph(tables, replace(rules, nodes=node_file, id=id))
     return FoundGraph(GraphTables(None, edges), rules) if is_stated else None
+
+
+def _is_one_table(found: Found) -> bool:
+    try:
+        return found.table is not None
+    except UserError:
+        return False
+
+
+def _if_edges(edge_file: str, ends: tuple[str, str], node_file: str, id: str) -> Question:
+    text = (
+        f"Does each row of {edge_file} link two rows of {node_file}, whose {id!r} it gives as "
+        f"{ends[0]!r} and {ends[1]!r}? If not, choose one of the two files as the data."
+    )
+    return Question(text, answer("Yes, they are a graph", f"graph.edges={edge_file}"), blocks=True)
 
 
 def _id_column(nodes: Table, in_edges: set[str], is_meant: bool) -> str:

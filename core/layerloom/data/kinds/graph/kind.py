@@ -25,9 +25,10 @@ from layerloom.runtime.model.encoding import Encoder
 from layerloom.runtime.model.source import Array
 
 # A distance or a year is a number too, but more of it is no stronger tie.
-_WEIGHTS = ("weight", "weights", "w", "value", "strength", "count", "column 3")
+WEIGHTS = ("weight", "weights", "w", "value", "strength", "count", "column 3")
 _LARGEST_WHOLE = 1_000_000  # nodes and edges
 _USUAL_NEIGHBOURS, _LARGEST_TREE = 10, 2000
+_FEW_FEATURES = 8
 
 
 class GraphSets(Kind):
@@ -46,7 +47,9 @@ class GraphSets(Kind):
         if found.settings.task not in ("auto", "classify", "regress"):
             raise UserError(f"{found.path} holds a graph, which can be classified or regressed.")
         tables, settings = graph.tables, structure_ignored(found.settings, graph.rules)
-        of_edges = _edge_features(tables.edges, graph.rules, found.settings)
+        ends = [graph.rules.source, graph.rules.target]
+        ends += [tables.edges.find("graph")] if tables.graphs and tables.edges.has("graph") else []
+        of_edges = _edge_features(tables.edges, ends, found.settings)
         used = [each.name for each in of_edges]
         rules = replace(
             graph.rules,
@@ -54,9 +57,7 @@ class GraphSets(Kind):
             neighbours=_neighbours(graph, settings),
             hops=settings.graph.hops,
             edge_features=used,
-            edge_columns=stored_columns(
-                tables.edges, [graph.rules.source, graph.rules.target, *used]
-            ),
+            edge_columns=stored_columns(tables.edges, [*ends, *used]),
         )
         graphs = Graphs(found.path, tables, rules)
         samples, nodes, members = graphs.table, graphs.nodes, graphs.members
@@ -142,11 +143,11 @@ def _sampling_note(rules: GraphRules) -> str:
     return Guess(text, answer("Use the whole graph", "graph.neighbours=all"))
 
 
-def _edge_features(edges: Table, rules: GraphRules, settings: DataSettings) -> list[ColumnReading]:
-    ends = {rules.source: "ignore", rules.target: "ignore"}
-    if settings.graph.edge_features == "none" or len(edges.columns) == 2:
+def _edge_features(edges: Table, ends: list[str], settings: DataSettings) -> list[ColumnReading]:
+    if settings.graph.edge_features == "none" or len(edges.columns) == len(ends):
         return []
-    readings = read_columns(edges, settings.replace(roles=ends, columns={}, reading=None))
+    roles = dict.fromkeys(ends, "ignore")
+    readings = read_columns(edges, settings.replace(roles=roles, columns={}, reading=None))
     used = [
         each
         for each in readings
@@ -165,6 +166,13 @@ def _fit_nodes(
 ) -> Encoder:
     features, wish = [each for each in readings if each.is_feature], settings.graph.node_features
     if wish == "auto" and features:
+        if len(features) <= _FEW_FEATURES and graphs.members is None:
+            text = (
+                f"Nodes are known only by {listed([each.name for each in features], 3)}. If the "
+                "target follows communities instead, learned features will find them."
+            )
+            learn = answer("Let each node learn its own", "graph.node_features=learned")
+            graphs.notes.append(Guess(text, learn))
         return encoders.NodesEncoder(fit_features(graphs.nodes, features, rows))
     if wish == "learned" and graphs.members is not None:
         raise UserError("Features can be learned for the nodes of one graph, but not of many.")
@@ -182,7 +190,7 @@ def _fit_edges(graphs: Graphs, readings: list[ColumnReading], rows: Array) -> En
     graphs.notes += graphs.edge_table.notes[told:]
     if not others and first.categories:
         return encoders.EdgeTypesEncoder(columns)
-    is_weight = not (others or first.origin) and first.name.lower() in _WEIGHTS
+    is_weight = not (others or first.origin) and first.name.lower() in WEIGHTS
     if is_weight and np.nanmin(graphs.edge_table.numbers(first.name).values) >= 0:
         return encoders.EdgeWeightsEncoder(columns)
     return encoders.EdgesEncoder(columns)

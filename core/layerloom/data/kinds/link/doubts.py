@@ -2,6 +2,7 @@
 
 from layerloom.data.advice.notes import Question, answer
 from layerloom.data.kinds.graph.finding import FoundGraph, are_named_as_ends, are_names
+from layerloom.data.kinds.graph.kind import WEIGHTS
 from layerloom.data.kinds.table.choices import chosen_roles
 from layerloom.project.data_settings import DataSettings
 from layerloom.runtime.kinds.table.spelling import label_key
@@ -15,6 +16,8 @@ def questions_about(graph: FoundGraph, settings: DataSettings) -> list[str]:
     settled = {*used, *edges.added, edges.parts()[0], *chosen_roles(edges.columns, settings)}
     others = [name for name in edges.columns if name not in settled]
     questions = _if_of_two_kinds(graph) if settings.graph.ends == "auto" else []
+    if not graph.rules.edges and settings.task == "auto":
+        questions += _if_measured(graph, others)
     if labelled := _if_labelled(edges, others):
         return questions + labelled
     if len(others) == 1 and not (graph.rules.relation or settings.graph.relation):
@@ -34,6 +37,17 @@ def _if_of_two_kinds(graph: FoundGraph) -> list[str]:
     same = answer("Yes, as with two friends", "graph.ends=one kind")
     other = answer("No, as with a user and a film", "graph.ends=two kinds")
     return [Question(text, same, other, blocks=True)]
+
+
+def _if_measured(graph: FoundGraph, others: list[str]) -> list[str]:
+    """A solute, a solvent and a solubility look just like an edge and its weight."""
+    rules = graph.rules
+    is_plain = rules.relation or are_named_as_ends((rules.source, rules.target))
+    if is_plain or not others or others[-1].lower() in WEIGHTS:
+        return []
+    text = f"Predict {others[-1]!r}, or which {rules.source!r} and {rules.target!r} are linked?"
+    column = answer(f"Predict {others[-1]!r}", f"target={others[-1]}")
+    return [Question(text, column, answer("Find missing links", "task=link"), blocks=True)]
 
 
 def _if_labelled(edges: Table, others: list[str]) -> list[str]:

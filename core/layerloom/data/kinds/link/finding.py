@@ -46,7 +46,8 @@ def find_links(found: Found) -> FoundGraph | None:
         )
         graph = FoundGraph(GraphTables(None, table), rules)
     relation = _relation(graph.tables.edges, graph.rules, options)
-    rules = replace(graph.rules, relation=relation)
+    is_undirected = {"no": True, "yes": False}.get(options.directed, graph.tables.directed is False)
+    rules = replace(graph.rules, relation=relation, symmetric=bool(relation) and is_undirected)
     if options.ends == "two kinds":
         if graph.tables.nodes:
             raise UserError("With a table of nodes, give every node an id of its own.")

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from layerloom.data.advice.copies import can_stay_together
 from layerloom.data.advice.notes import Guess, answer
 from layerloom.data.dataset import ColumnReading, Dataset
 from layerloom.data.found import Found
@@ -31,7 +32,7 @@ from layerloom.runtime.kinds.molecule.encoders import (
 from layerloom.runtime.kinds.molecule.features import fingerprints_of
 from layerloom.runtime.kinds.molecule.molecules import Molecules
 from layerloom.runtime.kinds.table.table import Table
-from layerloom.runtime.model.encoding import Encoder
+from layerloom.runtime.model.encoding import Encoder, Targets
 from layerloom.runtime.model.source import Array
 
 _DRAWN, _TASKS = 24, ("auto", "classify", "regress")
@@ -71,7 +72,10 @@ class MoleculeTables(Kind):
         targets = replace(
             targets, method="scaffold" if is_by_scaffold else targets.method, optional=partly
         )
+        if repeats := _repeats_among_inputs(source, readings, targets, settings):
+            targets = replace(targets, copies=[column])
         splits, targets = split_with_copies(source, targets, readings, settings)
+        source.notes += [_repeats_note(source, splits)] if repeats else []
         source.notes += _split_notes(source, splits, settings)
         source.notes += _other_inputs(table, readings, settings)
         inputs: dict[str, Encoder] = {"atoms": AtomsEncoder(column), "bonds": BondsEncoder()}
@@ -179,6 +183,26 @@ def _fit_partly(table: Table, readings: list[ColumnReading]) -> dict[str, Encode
     if names := [each.name for each in readings if each.role == "number"]:
         outputs["values"] = SomeNumbersEncoder(names)
     return outputs
+
+
+def _repeats_among_inputs(
+    source: Molecules, readings: list[ColumnReading], targets: Targets, settings: DataSettings
+) -> bool:
+    """Rows that differ only in a dose or a temperature are no copies, yet give each other away."""
+    if settings.copies == "apart" or targets.method in ("time", "none", "scaffold"):
+        return False
+    sizes = np.bincount(source.smiles.codes[source.smiles.codes >= 0])
+    has_others = any(each.is_feature for each in readings)
+    return has_others and sizes.max() > 1 and can_stay_together(sizes)
+
+
+def _repeats_note(source: Molecules, splits: Splits) -> str:
+    codes, held_out = source.smiles.codes, np.concatenate(splits[1:])
+    if count := np.isin(codes[held_out], codes[splits.train]).sum():
+        text = f"{count:,} of the {len(held_out):,} held-out samples have a molecule that trains."
+        return Guess(text, answer("Split anew, by molecule", "split_by=stratified"))
+    text = "Rows with the same molecule stay in one part, so the scores are for new molecules."
+    return Guess(text, answer("Score known molecules in new conditions", "copies=apart"))
 
 
 def _split_notes(source: Molecules, splits: Splits, settings: DataSettings) -> list[str]:

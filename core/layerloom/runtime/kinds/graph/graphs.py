@@ -29,6 +29,7 @@ class GraphRules:
     relation: str = ""  # for links
     end_kinds: list[str] = field(default_factory=list)  # for links between two kinds of node
     directed: bool = False
+    symmetric: bool = False  # whether each of the relations holds both ways
     neighbours: int = 0  # that are sampled for each node, unless the graph is used whole
     hops: int = 2  # how far from a node they are sampled
     adds_nodes: bool = False  # whether an edge may name a node that the nodes' table lacks
@@ -67,13 +68,14 @@ class Graphs(Source):
         if nodes is None:
             raise UserError(f"{path} has edges, but no table of nodes.")
         nodes = _with_other_ends(nodes, edges, rules) if rules.adds_nodes else nodes
+        self.members: Array | None = None
+        if graphs:
+            nodes, self.members = _by_graph(nodes, graphs)
         self.nodes, self.table, self.edge_table = nodes, graphs or nodes, edges
         super().__init__(path, self.table.count)
         self.notes, self.ids = nodes.notes, nodes.cells(rules.id).written.values
         self.notes += edges.notes
-        source, target = (
-            rows_named(edges, e, nodes, rules.id) for e in (rules.source, rules.target)
-        )
+        source, target = (self._nodes_at(end, rules.id) for end in (rules.source, rules.target))
         kinds = edges.digests(rules.edge_features) if rules.edge_features else None
         # Each edge once, sorted by source; and with features, its row in the table.
         # Where neighbours are sampled, they are looked up by their target.
@@ -82,13 +84,29 @@ class Graphs(Source):
         pairs, self.edge_rows = _distinct(first, second, nodes.count, kinds, rules.directed)
         self.edges = pairs[::turn]
         self.keys["id"] = graphs.cells("id").written.values if graphs else self.ids
-        self.members = rows_named(nodes, "graph", graphs, "id") if graphs else None
-        if self.members is not None:
-            steps = np.diff(self.members, prepend=-1, append=self.count)
-            if (steps < 0).any() or (steps > 1).any():
-                raise UserError(f"{path}: list each graph's nodes together, in the graphs' order.")
-            if (self.members[source] != self.members[target]).any():
-                raise UserError(f"{edges.path} has an edge between two different graphs.")
+        if self.members is not None and (self.members[source] != self.members[target]).any():
+            raise UserError(f"{edges.path} has an edge between two different graphs.")
+
+    def _nodes_at(self, end: str, id: str) -> Array:
+        """Ids may start again in each graph, if the edges say which graph they are in."""
+        edges, nodes = self.edge_table, self.nodes
+        if self.members is None or len(self.ids) == nodes.count or not edges.has("graph"):
+            return rows_named(edges, end, nodes, id)
+        owned = zip(self.members.tolist(), nodes.cells(id).written.texts(), strict=True)
+        if len(rows := {key: row for row, key in enumerate(owned)}) < nodes.count:
+            raise UserError(f"{nodes.path}: within a graph, every row needs an id of its own.")
+        graphs = rows_named(edges, "graph", self.table, "id").tolist()
+        named = zip(graphs, edges.cells(end).written.texts(), strict=True)
+        return _all_found(np.array([rows.get(key, -1) for key in named], int), edges, end, nodes)
+
+
+def _by_graph(nodes: Table, graphs: Table) -> tuple[Table, Array]:
+    """The nodes in the order of their graphs, and each one's graph."""
+    members = rows_named(nodes, "graph", graphs, "id")
+    if len(empty := np.setdiff1d(np.arange(graphs.count), members)):
+        raise UserError(f"{graphs.path}, row {empty[0] + 1} of the data: that graph has no nodes.")
+    order = np.argsort(members, kind="stable")
+    return nodes.take(order), members[order]
 
 
 def _distinct(
@@ -116,7 +134,10 @@ def rows_named(table: Table, column: str, owner: Table, id: str) -> Array:
     ids, cells = owner.cells(id).written, table.cells(column).written
     if len(ids.values) != owner.count:
         raise UserError(f"{owner.path}: every row needs an id of its own.")
-    rows = cells.spread(places(cells.values, ids.values), -1)
+    return _all_found(cells.spread(places(cells.values, ids.values), -1), table, column, owner)
+
+
+def _all_found(rows: Array, table: Table, column: str, owner: Table) -> Array:
     if (rows < 0).any():
         raise UserError(
             f"{table.path}, row {rows.argmin() + 1} of the data: its {column} is not an id in "

@@ -119,11 +119,20 @@ class Links(Asking):
     ) -> None:
         """`names` are those of the nodes and of the relations."""
         notes, self.edge_table = edges.notes, edges
-        links, given = _distinct(numbered(edges, rules, *names), edges, bool(names[1]), notes)
+        is_directed = bool(names[1]) and not rules.symmetric
+        links, given = _distinct(numbered(edges, rules, *names), edges, is_directed, notes)
+        if rules.symmetric and not _has_two_sides(links):
+            links, given = np.concatenate([links, links[:, ::-1]]), np.tile(given, 2)
         own, rows = given == TRAIN, np.arange(len(links))
-        firsts = rows.copy()
-        if not rules.relation:
-            firsts[own] = rows[own][_first_of_pair(links[own])]
+        forth, back = _mirrored(links)
+        firsts, are_own = rows.copy(), own[forth] & own[back]
+        mirrored = np.unique(forth[are_own])
+        firsts[mirrored] = mirrored[_first_of_pair(links[mirrored])]
+        if count := len(np.unique(forth[~own[forth] & own[back]])):
+            notes.append(
+                f"In the data's own split, {count:,} of the {(~own).sum():,} held-out links are "
+                "the reverse of one that trains, and so are easy to find."
+            )
         drawn = np.where(firsts == rows, given, -1)
         parts = _held_out(drawn, shares["validation"], shares["test"], shares["seed"])[firsts]
         graph = KnownGraph(*names, links[own], parts[own] == TRAIN, features)
@@ -188,8 +197,21 @@ def _distinct(
     return links, parts[rows[firsts]]
 
 
+def _mirrored(links: Array) -> tuple[Array, Array]:
+    """In pairs: links that give each other away, and so must share a part.
+
+    They are reverses in one relation, or in two that mostly go together, as parent and child do.
+    """
+    forth, back = Tails(links[:, [0, 2]]).of(links[:, [2, 0]])
+    relations, others, sizes = links[forth, 1], links[back, 1], np.bincount(links[:, 1])
+    _, pairings, counts = np.unique(relations << 32 | others, False, True, True)
+    are_inverses = counts[pairings] > np.maximum(sizes[relations], sizes[others]) / 2
+    kept = ((relations == others) | are_inverses) & (forth != back)
+    return forth[kept], back[kept]
+
+
 def _first_of_pair(links: Array) -> Array:
-    """A link that is held out would be given away by its reverse, so the two share a part."""
+    """For each link, the first one between the same two nodes."""
     ends = np.sort(links[:, ::2], axis=1)
     keys = ends[:, 0] << 32 | ends[:, 1]
     _, firsts, pairs = np.unique(keys, return_index=True, return_inverse=True)

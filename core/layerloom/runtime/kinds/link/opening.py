@@ -42,7 +42,8 @@ def _asked_in(path: Path, reader: TableReader, rules: GraphRules) -> tuple[Table
     usual = usual_names(rules)
     for each in (usual,) if rules.source.startswith("column ") else (rules, usual):
         table = reader.expecting(dict.fromkeys(each.link_columns, Syntax())).read(path)
-        if all(map(table.has, each.link_columns[:-1])):
+        has_end = table.has(each.source) or table.has(each.target)
+        if has_end and all(map(table.has, each.link_columns[1:-1])):
             return table, each
     for order in list(rules.edge_syntaxes), rules.link_columns, rules.link_columns[:-1]:
         titles = {name: f"column {number}" for number, name in enumerate(order, 1)}

@@ -1,6 +1,6 @@
 """A table's SMILES as molecules, each in its one canonical spelling."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from ...base.errors import Caution, counted
 from ...base.progress import report
 from ...model.source import Array, Labels, Source
+from ..table.formats import sdf
 from ..table.table import Table
 from .features import MoleculeGraphs, graphs_of, parsed
 
@@ -27,11 +28,35 @@ def canonical(smiles: str) -> str:
     return spelling if spelling == smiles or parsed(spelling) else ""
 
 
+def _scaffolds_of(smiles: Sequence[str]) -> Iterator[str]:
+    """Bemis and Murcko's: the rings and what links them. All chains have the empty one.
+
+    Counter-ions and charges go first, so that a salt has the scaffold of its free form.
+    """
+    from rdkit import rdBase
+    from rdkit.Chem import SaltRemover
+    from rdkit.Chem.MolStandardize import rdMolStandardize as standard
+    from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
+
+    scaffold: Any = MurckoScaffoldSmiles
+    salts: Any = SaltRemover.SaltRemover()  # type: ignore[no-untyped-call]
+    largest, uncharger = standard.LargestFragmentChooser(), standard.Uncharger()
+    for each in smiles:
+        with rdBase.BlockLogs():
+            molecule = parsed(each)
+            if "." in each:
+                molecule = largest.choose(salts.StripMol(molecule, dontRemoveEverything=True))
+            found = scaffold(mol=uncharger.uncharge(molecule))
+        yield found
+
+
 def _why_unreadable(smiles: str) -> str:
     from rdkit import Chem, rdBase
 
     if not smiles:
         return "no molecule"
+    if smiles == sdf.UNREADABLE:
+        return "a damaged record"
     with rdBase.BlockLogs():
         unchecked = smiles.isascii() and " " not in smiles and Chem.MolFromSmiles(smiles, False)
         problems = Chem.DetectChemistryProblems(unchecked) if unchecked else ()
@@ -67,12 +92,7 @@ class Molecules(Source):
         return others + (self.smiles.codes + 1).astype(np.uint64)
 
     def _scaffolds(self) -> Array:
-        """Bemis and Murcko's: the rings and what links them. All chains have the empty one."""
-        from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
-
-        scaffold: Any = MurckoScaffoldSmiles
-        found = Labels.of(scaffold(mol=parsed(each)) for each in self.smiles.values)
-        return self.smiles.spread(found.codes, -1)
+        return self.smiles.spread(Labels.of(_scaffolds_of(self.smiles.values)).codes, -1)
 
     def _lost_note(self) -> str:
         rows = [f"row {self.table.file_rows[row] + 1} ({why})" for row, why in self.lost.items()]

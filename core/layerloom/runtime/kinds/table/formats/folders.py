@@ -20,12 +20,13 @@ TABLE_SUFFIXES += (".arff", ".npy", ".npz")  # type: ignore[assignment]
 # Beside those, these are more likely a copy of the table or a saved model.
 _OTHER_SUFFIXES = tuple(each for each in SUFFIXES if "json" not in each)
 PARTITION = re.compile(r"([^/=]+)=([^/]*)/")
-ABOUT = ("readme", "license", "licence", "classes.", "citation")
+# These describe the data, whereas citations.csv and license_plates.csv are data.
+ABOUT = re.compile(r"(?i)readme.*|(licen[cs]es?|citation)([-_ ][^.]*)?(\.(txt|md|cff|bib|pdf))?")
 
 
 def tables_among(names: Sequence[str]) -> list[str]:
-    tables = ending_in(names, TABLE_SUFFIXES)
-    return [name for name in tables if not name.rpartition("/")[2].lower().startswith(ABOUT)]
+    tables = ((name, name.rpartition("/")[2].lower()) for name in ending_in(names, TABLE_SUFFIXES))
+    return [n for n, own in tables if not (ABOUT.fullmatch(own) or own.startswith("classes."))]
 
 
 def read(folder: Path, reader: TableReader) -> Table:

@@ -15,6 +15,7 @@ from ..table import Table
 if TYPE_CHECKING:
     from ..reader import TableReader
 
+UNREADABLE = "unreadable structure"
 _END_OF_RECORD = re.compile(r"^\$\$\$\$.*\n?", re.MULTILINE)
 # They are read apart from the structure, so that a record with a bad one keeps them.
 _FIELD = re.compile(r"^>.*<(.+)>.*\n((?:.*\S.*\n?)*)", re.MULTILINE)
@@ -47,4 +48,4 @@ def _smiles_of(record: str) -> str:
 
     with rdBase.BlockLogs():
         molecule = Chem.MolFromMolBlock(record) or Chem.MolFromMolBlock(record, sanitize=False)
-        return (molecule and Chem.MolToSmiles(molecule)) or "unreadable structure"
+        return (molecule and Chem.MolToSmiles(molecule)) or UNREADABLE
