@@ -80,7 +80,7 @@ def _units(
     groups = groups if source.families is None else source.families
     if targets.copies is not None:
         digests = source.digests(targets.copies)
-        groups = _joined(digests, digests if groups is None else groups)
+        groups = linked(digests, digests if groups is None else groups)
     is_stratified = targets.method != "random"
     if groups is not None:
         _, firsts, units = np.unique(groups[pool], return_index=True, return_inverse=True)
@@ -90,7 +90,7 @@ def _units(
     return units, *_interleaved(strata if is_stratified else np.zeros_like(strata), seed)
 
 
-def _joined(first: Array, second: Array) -> Array:
+def linked(first: Array, second: Array) -> Array:
     """Equal for samples that either numbering links, directly or through others."""
     joined = np.arange(len(first))
     sides = [np.unique(each, return_inverse=True)[1] for each in (first, second)]

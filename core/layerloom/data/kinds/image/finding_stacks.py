@@ -1,4 +1,4 @@
-"""Whether the pages of TIFF stacks are slices, and whether neighbouring images are such slices."""
+"""Whether the pages of TIFF stacks are slices, and which slices or frames must stay together."""
 
 import re
 from contextlib import suppress
@@ -8,15 +8,19 @@ from pathlib import Path
 import numpy as np
 
 from layerloom.data.advice.notes import Guess, Question, answer
+from layerloom.data.dataset import ColumnReading
+from layerloom.data.files.groupings import ask_for_group, possible_groups
 from layerloom.data.kinds.image.finding_masks import have_few_values
 from layerloom.project.data_settings import DataSettings
+from layerloom.runtime.base.errors import listed
 from layerloom.runtime.base.folders import ending_in
 from layerloom.runtime.kinds.image.decoding import DAMAGE, read_picture
 from layerloom.runtime.kinds.image.form import ImageForm
 from layerloom.runtime.kinds.image.sources import ImageFiles
 from layerloom.runtime.kinds.image.stacks import TIFF_SUFFIXES, slice_count, stack_of, with_slices
-from layerloom.runtime.kinds.table.paths import FileRules, PathRule, stem_of
+from layerloom.runtime.kinds.table.paths import LABEL, FileRules, PathRule, stem_of
 from layerloom.runtime.model.encoding import Targets
+from layerloom.runtime.model.source import Array
 
 STACK, SLICE = "stack", "number"  # columns
 _TRIED = 8  # files
@@ -43,20 +47,32 @@ def are_slices(root: Path, images: list[str], settings: DataSettings) -> tuple[b
     return is_likely, [Question(text, *answers)]
 
 
-def in_blocks(source: ImageFiles, targets: Targets, settings: DataSettings) -> Targets:
+def in_blocks(
+    source: ImageFiles, readings: list[ColumnReading], targets: Targets, settings: DataSettings
+) -> Targets:
     """A slice is nearly a copy of its neighbours, so they must not be scattered over the split."""
-    if settings.split_by.method != "auto" or not source.mask_files:
+    if settings.split_by.method != "auto":
         return targets
     stacks = {stack_of(name) for name in source.files[""] if stack_of(name) != name}
     if len(stacks) >= _FEWEST_STACKS and STACK in source.table.added:
         return replace(targets, method="group", by=[STACK])
     if stacks:
         return replace(targets, method="time", by=[])
-    if targets.by or SLICE not in source.table.added or not _follow_on(source):
-        return targets
-    text = "Images with neighbouring numbers are alike, as slices are, so they split as blocks."
-    source.notes.append(Guess(text, answer("They are not slices", "split_by=random")))
-    return replace(targets, method="time", by=[SLICE])
+    table = source.table
+    if not targets.by and SLICE in table.added and _follow_on(source):
+        text = "Images with neighbouring numbers are alike, as slices are, so they split as blocks."
+        source.notes.append(Guess(text, answer("They are not slices", "split_by=random")))
+        return replace(targets, method="time", by=[SLICE])
+    names = possible_groups(table, readings, targets, settings)
+    names = [name for name in names if len(table.labels(name).values) >= _FEWEST_STACKS]
+    if LABEL in names:  # Fewer folders are more likely kinds, such as benign and malignant.
+        text = "The folder seems to tell where an image is from: "
+        text += f"{listed(table.labels(LABEL).values, 3)}."
+        source.notes.append(Guess(text, answer("It does not", "split_by=stratified")))
+        return replace(targets, method="group", by=[LABEL])
+    alike = [name for name in names if _go_together(source, table.labels(name).codes)]
+    source.notes += ask_for_group(table, names, alike, "the patient, the specimen or the scene")
+    return targets
 
 
 def with_slice_columns(rules: FileRules, names: list[str]) -> FileRules:
@@ -77,8 +93,20 @@ def _follow_on(source: ImageFiles) -> bool:
         return False
     order = np.argsort(source.table.numbers(SLICE).values)
     starts = np.linspace(0, source.count - 2, _TRIED).astype(int)
+    return _are_alike(source, order[starts], order[starts + 1])
+
+
+def _go_together(source: ImageFiles, groups: Array) -> bool:
+    order = np.argsort(groups, kind="stable")
+    starts = np.flatnonzero(np.diff(groups[order]) == 0)
+    starts = starts[np.linspace(0, len(starts) - 1, _TRIED).astype(int)]
+    return _are_alike(source, order[starts], order[starts + 1])
+
+
+def _are_alike(source: ImageFiles, firsts: Array, seconds: Array) -> bool:
+    """Whether each of the first images is more like its partner than like another's."""
     with suppress(*DAMAGE), np.errstate(invalid="ignore", divide="ignore"):
-        names = [source.files[""][row] for row in order[np.append(starts, starts + 1)]]
+        names = [source.files[""][row] for row in np.append(firsts, seconds)]
         small = [read_picture(source.root / name, ImageForm(1, 32, 32)).ravel() for name in names]
         likeness = np.corrcoef(small)[:_TRIED, _TRIED:]
         others = np.diagonal(np.roll(likeness, _TRIED // 2, axis=1))

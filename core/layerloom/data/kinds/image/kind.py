@@ -96,7 +96,7 @@ class Images(Kind):
         ):
             has_columns = bool(outputs) or any(e.is_input and e.role != "image" for e in readings)
             pictures, drawn = _fit_drawn(source, pictures, rules, settings.images, has_columns)
-            outputs, rule = drawn | outputs, in_blocks(source, rule, settings)
+            outputs, rule = drawn | outputs, in_blocks(source, readings, rule, settings)
         source.notes += _unused_notes(images, settings, has_target=bool(outputs))
         for each in pictures.values():
             each.encode(source)  # Decoding finds the files that the split must leave out.

@@ -13,7 +13,7 @@ from layerloom.data.kinds.sound.finding import FoundSounds
 from layerloom.project.data_settings import SoundOptions
 from layerloom.runtime.base.errors import Caution
 from layerloom.runtime.kinds.sound.clips import Clips
-from layerloom.runtime.kinds.sound.decoding import stored_as
+from layerloom.runtime.kinds.sound.decoding import Header, header_of
 from layerloom.runtime.kinds.sound.encoders import SoundEncoder
 from layerloom.runtime.kinds.table.table import Table
 from layerloom.runtime.model.source import Array
@@ -21,7 +21,7 @@ from layerloom.runtime.model.source import Array
 _MEASURED = 2000  # files, evenly spaced
 _HIGHEST_RATE, _LOWEST_RATE = 22_050, 1000
 _SHORTEST, _LONGEST, _LONGEST_SPEECH = 0.1, 5.0, 30.0  # seconds
-_TELLING, _TELLING_FORM = 0.25, 0.5  # shares of the variance that a target explains
+_TELLING = 0.25  # the share of the variance that a target explains
 _MOST_FORMS, _FEWEST_OF_FORM = 5, 5
 
 
@@ -36,7 +36,7 @@ def fitted_clips(
     """With `whole`, a clip should fit in one window."""
     table, told = sounds.table, len(sounds.table.notes)
     tried = range(0, table.count, 1 if whole else 1 + table.count // _MEASURED)
-    headers = {row: each for row in tried if (each := stored_as(sounds.root / sounds.files[row]))}
+    headers = {row: each for row in tried if (each := header_of(sounds.root / sounds.files[row]))}
     while True:
         sound, windows_in_clip = _fit(table, headers, targets, options, whole)
         clips = Clips(
@@ -52,14 +52,14 @@ def fitted_clips(
 
 def _fit(
     table: Table,
-    headers: dict[int, tuple[int, float]],
+    headers: dict[int, Header],
     targets: list[ColumnReading],
     options: SoundOptions,
     whole: bool,
 ) -> tuple[SoundEncoder, float]:
     """The encoder, and about how many windows a clip gives."""
     # If no file can be read, decoding says why.
-    rates, lengths = np.array([*headers.values()] or [(_HIGHEST_RATE, _SHORTEST)]).T
+    rates, lengths = np.array([e[:2] for e in headers.values()] or [(_HIGHEST_RATE, _SHORTEST)]).T
     rate = _rate(table, rates, options)
     if whole:
         longest = min(lengths.max() + 0.01, 2 * np.quantile(lengths, 0.95), _LONGEST_SPEECH)
@@ -104,17 +104,18 @@ def _seconds(table: Table, lengths: Array, telling: list[str], options: SoundOpt
 
 
 def _telling_formats(
-    sounds: FoundSounds, headers: dict[int, tuple[int, float]], targets: list[ColumnReading]
+    sounds: FoundSounds, headers: dict[int, Header], targets: list[ColumnReading]
 ) -> list[str]:
     """Compression and resampling leave traces, which a network hears even in pure noise."""
     rows = np.array([*headers])
     suffixes = [f"{Path(sounds.files[row]).suffix.lower()} files" for row in headers]
-    rates = [f"files at {rate:,} Hz" for rate, _ in headers.values()]
-    for forms, target in product((suffixes, rates), targets):
+    rates = [f"files at {each.rate:,} Hz" for each in headers.values()]
+    depths = [f"files in {each.samples}" for each in headers.values()]
+    for forms, target in product((suffixes, rates, depths), targets):
         for form, count in Counter(forms).most_common(_MOST_FORMS):
             is_common = min(count, len(forms) - count) >= _FEWEST_OF_FORM
             has_form = (np.array(forms) == form).astype(float)
-            if is_common and _explained(sounds.table, target, rows, has_form) > _TELLING_FORM:
+            if is_common and _explained(sounds.table, target, rows, has_form) > _TELLING:
                 text = (
                     f"The {form} go with {target.name!r}, so the network may learn how a clip was "
                     "saved and not what it holds. Take each class from the same sources."

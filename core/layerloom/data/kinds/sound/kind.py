@@ -1,5 +1,6 @@
 """Sound files, labelled by their folders, by a sheet or by a part of their names."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from layerloom.data.builtin.origins import is_kept
 from layerloom.data.caches import cache_folder, trim_cache
 from layerloom.data.dataset import ColumnReading, Dataset
 from layerloom.data.files.columns import read_file_columns, with_origins
+from layerloom.data.files.groupings import ask_for_group, possible_groups, tells_target, with_values
 from layerloom.data.files.path_columns import NUMBERED_PART
 from layerloom.data.files.sheets import described, unused_notes
 from layerloom.data.found import Found
@@ -20,6 +22,7 @@ from layerloom.data.kinds.sound.transcripts import fit_transcripts, transcript_c
 from layerloom.data.kinds.table.choices import chosen_roles
 from layerloom.data.kinds.table.fitting import fit_inputs, fit_outputs
 from layerloom.data.kinds.table.kind import KIND as TABLES
+from layerloom.data.kinds.table.roles import names_individual
 from layerloom.data.splitting import split_with_copies
 from layerloom.data.suggestions import Suggestion, recipe_for
 from layerloom.figures.kinds import Figure, Picture
@@ -37,7 +40,6 @@ from layerloom.runtime.model.signature import Terminal
 from layerloom.runtime.model.source import Array, Source
 
 _TASKS: tuple[Task, ...] = ("classify", "regress", "transcribe")
-_FEWEST_GROUPS = 3  # one for each part of the split
 
 
 class Sounds(Kind):
@@ -78,7 +80,7 @@ class Sounds(Kind):
             outputs[spoken] = fit_transcripts(table, spoken)
         table.notes += [_summary(clips, sound), *_unused_notes(sounds)]
         targets = with_origins(table, readings, settings, "a clip")
-        table.notes += _speaker_question(table, readings, targets, settings)
+        targets = _by_speaker(table, readings, targets, settings)
         splits, targets = split_with_copies(clips, targets, readings, settings)
         others = fit_inputs(clips.table, readings, splits.train, settings.text)
         inputs = {"clip" if "sound" in others else "sound": sound, **others}
@@ -167,7 +169,7 @@ def _read_columns(sounds: FoundSounds, settings: DataSettings) -> list[ColumnRea
             f"{table.path} has sound, but no labels. Put each class in a folder of its own, put it "
             f"in each file's name (dog_12.wav), or add a table that names each file.{unused}"
         )
-    answers = (answer(_with_values(table, name), f"target={name}") for name in parts)
+    answers = (answer(with_values(table, name), f"target={name}") for name in parts)
     text = "Which part of the files' names should be predicted?"
     table.notes.append(Question(text, *answers, blocks=bool(parts[1:])))
     settings = settings.replace(targets=(parts[0],), guessed_targets=())
@@ -187,28 +189,16 @@ def _repeating_parts(table: Table) -> list[str]:
     return [name for name in parts if len(table.labels(name).values) <= table.count / 2]
 
 
-def _with_values(table: Table, name: str) -> str:
-    return f"{name}: {listed(table.labels(name).values, 2)}"
-
-
-def _speaker_question(
+def _by_speaker(
     table: Table, readings: list[ColumnReading], targets: Targets, settings: DataSettings
-) -> list[str]:
+) -> Targets:
     """A voice that was heard in training is easier than a new one."""
-    if settings.split_by.method != "auto" or targets.method == "group" or table.parts()[0]:
-        return []
-    unused = {each.name for each in readings if each.role == "ignore"}
-    names = [
-        name
-        for name in _repeating_parts(table)
-        if name in unused and len(table.labels(name).values) >= _FEWEST_GROUPS
-    ]
-    text = (
-        "Does a part of the files' names tell the speaker or the recording? If so, keep each in "
-        "one part of the split, and the scores will hold for new ones."
-    )
-    answers = [answer(_with_values(table, name), f"split_by=group:{name}") for name in names]
-    return [Question(text, *answers, answer("No", "split_by=stratified"))] if names else []
+    names = possible_groups(table, readings, targets, settings)
+    if speakers := [name for name in names if names_individual(table, name)]:
+        return replace(targets, method="group", by=speakers[:1])
+    telling = [name for name in names if tells_target(table, name, targets)]
+    table.notes += ask_for_group(table, names, telling, "the speaker or the recording")
+    return targets
 
 
 def _summary(clips: Clips, sound: SoundEncoder) -> str:

@@ -8,10 +8,11 @@ import numpy as np
 
 from ...base.errors import Caution, UserError, counted, listed
 from ...files.cache import Decoding, decode_all
+from ...fit.splits import linked
 from ...model.source import Array, Outputs, Source
 from ..recordings.windows import pooled
 from ..table.table import Table
-from .decoding import SoundForm, is_silent, read_clip, read_windows, stored_as, window_starts
+from .decoding import SoundForm, header_of, is_silent, read_clip, read_windows, window_starts
 
 _NO_FILE, _QUIET = "it names no sound file", "it is a silent stretch"
 
@@ -56,7 +57,7 @@ class Clips(Source):
         """Windows × 2: when each starts and ends within its clip, in seconds."""
         rate, size, spans = self.form.rate, self.form.samples, list[tuple[int, int]]()
         for name, count in zip(self._files, np.diff(self._starts).tolist(), strict=True):
-            _, seconds = stored_as(self._root / name) or (rate, 0.0)
+            seconds = header.seconds if (header := header_of(self._root / name)) else 0.0
             # A header may be a few samples out, so the decoded windows settle how many there are.
             length = min(max(round(seconds * rate), (count - 1) * size + 1), count * size)
             starts = window_starts(length, self.form).tolist()
@@ -88,9 +89,13 @@ class Clips(Source):
         yield answered[np.unique(owners, return_index=True)[1]], means
 
     def digests(self, columns: Sequence[str]) -> Array:
-        """Equal only for the same window of equal clips."""
+        """Equal only for the same window of equal clips, or of one clip in two formats."""
+        stems = [
+            "" if n in self.unusable else e.rpartition(".")[0] for n, e in enumerate(self._files)
+        ]
+        firsts = self._starts[linked(self._digests, np.array(stems))]
         places = np.arange(self.count) - self._starts[self.owners]
-        digests: Array = (self._digests[self.owners] + places).astype(np.uint64)
+        digests: Array = ((firsts[self.owners] << 32) + places).astype(np.uint64)
         return digests ^ self.table.digests(columns)
 
     def _of_long_clips(self) -> list[int]:

@@ -4,7 +4,7 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -84,14 +84,19 @@ def is_silent(samples: Array) -> bool:
     return bool(np.ptp(samples) <= _SILENCE)
 
 
-def stored_as(path: Path) -> tuple[int, float] | None:
-    """The file's rate and its length in seconds, if its header can be read."""
+class Header(NamedTuple):
+    rate: int
+    seconds: float
+    samples: str  # how they are stored, such as "Unsigned 8 bit PCM"
+
+
+def header_of(path: Path) -> Header | None:
     import soundfile
 
     try:
         with _opened(path) as file:
-            is_known = 0 < file.frames < 2**62
-            return (file.samplerate, file.frames / file.samplerate) if is_known else None
+            header = Header(file.samplerate, file.frames / file.samplerate, file.subtype_info)
+            return header if 0 < file.frames < 2**62 else None
     except (OSError, soundfile.SoundFileError):
         return None
 

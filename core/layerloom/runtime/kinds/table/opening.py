@@ -18,11 +18,14 @@ def open_source(path: Path, encoding: Encoding, to_predict: bool) -> Table:
         lines = read_text(path, "text", reading.encoding).removesuffix("\n").split("\n")
         (name,) = first.column_names()
         if not _is_table(lines, name, encoding):
-            return Table(path, {name: Cells.of(lines)}, reading)
+            table = Table(path, {name: Cells.of(lines)}, reading)
+            if lines[1:] and reading.files.get("documents"):
+                table.notes.append("Each line is a text. To take the file as one, give its folder.")
+            return table
     reader, needed = TableReader(reading), [n for e in encoding.inputs for n in e.column_names()]
     reader.inputs_to_predict = needed if to_predict else None
     if path.is_file() and any(name in reading.files.get("paths", ()) for name in needed):
-        table: Table = reader.format("many_files", path).read_each(path.parent, [path.name], reader)
+        table = reader.format("many_files", path).read_each(path.parent, [path.name], reader)
     else:
         table = reader.read(path)
     with_inputs(table, encoding, to_predict)

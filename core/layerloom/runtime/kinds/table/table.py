@@ -196,5 +196,7 @@ class Table(Source):
 
 
 def _as_words(text: str) -> str:
-    """Sentences that differ only in case or in long numbers are the same tokens. SMILES are not."""
-    return re.sub(r"\d{4,}", "0", text.casefold()) if " " in text else text
+    """Case, long numbers and the final mark do not make a new sentence. In SMILES, case does."""
+    text = text.rstrip(" .!?…。।") or text
+    is_prose = " " in text or (text.isalpha() and text.istitle())
+    return re.sub(r"\d{4,}", "0", text.casefold()) if is_prose else text

@@ -1,0 +1,54 @@
+"""Unused columns that may tell whom or where files are from, and so which must stay together."""
+
+import numpy as np
+
+from layerloom.data.advice.notes import Question, answer
+from layerloom.data.dataset import ColumnReading
+from layerloom.project.data_settings import DataSettings
+from layerloom.runtime.base.errors import listed
+from layerloom.runtime.kinds.table.table import Table
+from layerloom.runtime.model.encoding import Targets
+
+_FEWEST_GROUPS = 3  # one for each part of the split
+_MOST_ANSWERS, _LONGEST_VALUE = 5, 24  # An id may be a long hash.
+
+
+def possible_groups(
+    table: Table, readings: list[ColumnReading], targets: Targets, settings: DataSettings
+) -> list[str]:
+    """None if the split is settled already."""
+    if settings.split_by.method != "auto" or targets.method != "stratified" or table.parts()[0]:
+        return []
+    unused = [each.name for each in readings if each.role == "ignore"]
+    names = [n for n in unused if _FEWEST_GROUPS <= len(table.labels(n).values) <= table.count / 2]
+    if not (classes := targets.classes):
+        return names
+    # With one value to a class, holding out a value would hold out the class.
+    return [n for n in names if _count(table, [n, *classes]) > _count(table, classes)]
+
+
+def tells_target(table: Table, name: str, targets: Targets) -> bool:
+    """Whether the files with one value have one answer, so that recognising the value is enough."""
+    wanted = [*targets.classes, *targets.numbers, *targets.labels]
+    return bool(wanted) and _count(table, [name, *wanted]) == _count(table, [name])
+
+
+def ask_for_group(table: Table, names: list[str], pressing: list[str], whom: str) -> list[str]:
+    """`pressing` are those that would surely flatter the scores, so that training must wait."""
+    text = (
+        f"Does one of these tell {whom}? If so, keep each in one part of the split, and the "
+        "scores will hold for new ones."
+    )
+    offered = list(dict.fromkeys([*pressing, *names]))[:_MOST_ANSWERS]
+    answers = [answer(with_values(table, name), f"split_by=group:{name}") for name in offered]
+    no = answer("No", "split_by=stratified")
+    return [Question(text, *answers, no, blocks=bool(pressing))] if names else []
+
+
+def with_values(table: Table, name: str) -> str:
+    values = [each[:_LONGEST_VALUE] for each in table.labels(name).values]
+    return f"{name}: {listed(values, 2)}"
+
+
+def _count(table: Table, columns: list[str]) -> int:
+    return len(np.unique(table.groups(columns, missing_apart=False)))
