@@ -196,8 +196,20 @@ def test_real_molecules():
         "atoms",
         "bonds",
         "Morgan counts",
+        "RDKit descriptors",
         "p_np",
     ]
+
+
+def test_descriptors_are_for_classes_and_hold_what_a_chemist_would_count(tmp_path):
+    rows = [["OC(=O)c1ccccc1OC(C)=O", "acid"], *([r[0], r[1]] for r in ROWS)]
+    dataset = dataset_of([["smiles", "y"], *rows], tmp_path)
+    names = dataset.encoding.fields["RDKit descriptors"].feature_names()
+    aspirin = dict(zip(names, np.sinh(dataset.fields["RDKit descriptors"][0]), strict=True))
+    wanted = {"MolWt": 180.16, "RingCount": 1, "fr_COO": 1, "fr_ester": 1, "fr_amide": 0}
+    assert {name: aspirin[name] for name in wanted} == pytest.approx(wanted, abs=0.01)
+    numbers = [[row[0], n / 7] for n, row in enumerate(rows)]
+    assert "RDKit descriptors" not in dataset_of([["smiles", "y"], *numbers], tmp_path).fields
 
 
 def test_a_molecule_that_was_measured_several_times_stays_in_one_part(tmp_path):

@@ -52,7 +52,8 @@ def classical_models(probed: ProbedNetwork) -> dict[str, list[Rival]]:
 def _features(session: Session, fitted_on: Batch) -> Callable[[Batch], Array]:
     """Each sample as one list of numbers: which tokens occur, and the rest standardised."""
     inputs = [each for each in session.batching.signature.inputs if each.layout != "edges"]
-    inputs = [each for each in inputs if each.holds != "fingerprint"]  # The atoms give theirs.
+    # For molecules, the atoms give the classical model its fingerprint.
+    inputs = [each for each in inputs if each.holds not in ("fingerprint", "descriptors")]
     scalers = [
         None if each.vocabulary else StandardScaler().fit(_flat(session, each, fitted_on))
         for each in inputs

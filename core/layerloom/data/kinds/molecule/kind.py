@@ -25,18 +25,20 @@ from layerloom.runtime.fit.splits import Splits
 from layerloom.runtime.kinds.molecule.encoders import (
     AtomsEncoder,
     BondsEncoder,
+    DescriptorsEncoder,
     FingerprintEncoder,
     SomeAnswersEncoder,
     SomeNumbersEncoder,
 )
-from layerloom.runtime.kinds.molecule.features import fingerprints_of
+from layerloom.runtime.kinds.molecule.features import descriptor_names, fingerprints_of
 from layerloom.runtime.kinds.molecule.molecules import Molecules
 from layerloom.runtime.kinds.table.table import Table
 from layerloom.runtime.model.encoding import Encoder, Targets
 from layerloom.runtime.model.source import Array
 
 _DRAWN, _TASKS = 24, ("auto", "classify", "regress")
-_FINGERPRINT, _FOREST_FINGERPRINT_SIZE = "Morgan counts", 2048
+_FINGERPRINT, _DESCRIPTORS = "Morgan counts", "RDKit descriptors"
+_FOREST_FINGERPRINT_SIZE = 2048
 
 
 class MoleculeTables(Kind):
@@ -80,6 +82,8 @@ class MoleculeTables(Kind):
         source.notes += _other_inputs(table, readings, settings)
         inputs: dict[str, Encoder] = {"atoms": AtomsEncoder(column), "bonds": BondsEncoder()}
         inputs[_FINGERPRINT] = FingerprintEncoder()
+        if any(each.is_target and each.role != "number" for each in readings):
+            inputs[_DESCRIPTORS] = DescriptorsEncoder(descriptor_names())  # They double the wait.
         inputs |= fit_inputs(table, readings, splits.train, settings.text)
         outputs = fit_outputs(table, [each for each in readings if each.name not in partly])
         outputs |= _fit_partly(table, [each for each in readings if each.name in partly])
@@ -93,9 +97,12 @@ class MoleculeTables(Kind):
             return Suggestion("molecules", recipe=recipe, distribution="laplace")
         # Classes are soon learned by heart. The noise that prevents it would blur a number.
         after: list[tuple[str, Part]] = [("gine", "batch_norm"), ("relu", "dropout")]
-        recipe = recipe_for(dataset, 200, (8, 60), (16, 128), learning_rate=0.003)
-        # Whole fragments carry over to new scaffolds better than what few molecules can teach.
-        branches: dict[str, list[Part]] = {_FINGERPRINT: [("dropout", {"rate": 0.5})]}
+        recipe = recipe_for(dataset, 400, (8, 60), (16, 128), learning_rate=0.003)
+        # These carry over to new scaffolds better than what few molecules can teach.
+        branches: dict[str, list[Part]] = {
+            _FINGERPRINT: [("dropout", {"rate": 0.7})],
+            _DESCRIPTORS: [("dropout", {"rate": 0.5})],
+        }
         return Suggestion("molecules", recipe=recipe, after=after, branches=branches)
 
     def thumbnails(self, dataset: Dataset, augment: Augment) -> tuple[list[Thumbnail], str]:

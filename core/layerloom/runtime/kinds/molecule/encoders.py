@@ -10,7 +10,15 @@ from ...model.signature import Terminal
 from ...model.source import Array, Source
 from ..graph import batching  # noqa: F401  An export copies what is imported.
 from ..table.encoders import ClassEncoder, written
-from .features import ATOM_FEATURES, ATOM_FLAGS, BOND_FEATURES, FINGERPRINT_SIZE, fingerprints_of
+from .features import (
+    ATOM_FEATURES,
+    ATOM_FLAGS,
+    BOND_FEATURES,
+    FINGERPRINT_SIZE,
+    GROUP_COUNT,
+    descriptors_of,
+    fingerprints_of,
+)
 from .molecules import Molecules
 
 
@@ -68,6 +76,26 @@ class FingerprintEncoder(Encoder, key="molecule.fingerprint"):
         assert isinstance(source, Molecules)
         counts = fingerprints_of(source.smiles.texts(), FINGERPRINT_SIZE)
         return np.asarray(np.log1p(counts, out=counts))
+
+
+@dataclass(frozen=True)
+class DescriptorsEncoder(Encoder, key="molecule.descriptors"):
+    holds, is_optional = "descriptors", True
+
+    names: list[str]
+
+    def feature_names(self) -> list[str]:
+        return self.names
+
+    def explained(self, terminal: Terminal) -> str:
+        return "the inverse hyperbolic sine of RDKit's descriptors of these names"
+
+    def one_hot(self) -> Array:
+        return np.flatnonzero([each.startswith(GROUP_COUNT) for each in self.names])  # often rare
+
+    def encode(self, source: Source) -> Array:
+        assert isinstance(source, Molecules)
+        return np.asarray(np.arcsinh(descriptors_of(source.smiles.texts(), self.names)))
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,14 @@ def _names(kinds: dict[str, Sequence[object]]) -> list[str]:
 ATOM_FLAGS, BOND_FEATURES = _names(_ATOM_KINDS), _names(_BOND_KINDS)
 ATOM_FEATURES = [*ATOM_FLAGS, *_ATOM_NUMBERS]
 FINGERPRINT_SIZE = 1024
+_DESCRIPTORS = (
+    "MolWt", "MolLogP", "MolMR", "TPSA", "LabuteASA", "HeavyAtomCount", "NumHeteroatoms",
+    "NHOHCount", "NOCount", "NumHDonors", "NumHAcceptors", "NumRotatableBonds", "RingCount",
+    "NumAromaticRings", "NumAliphaticRings", "NumSaturatedRings", "NumAromaticHeterocycles",
+    "NumAliphaticHeterocycles", "FractionCSP3", "HallKierAlpha",
+)  # fmt: skip
+GROUP_COUNT = "fr_"  # how the names of the counts of functional groups start
+_DESCRIPTOR_FAMILIES = ("SlogP_VSA", "SMR_VSA", "PEOE_VSA", GROUP_COUNT)
 
 
 class MoleculeGraphs(NamedTuple):
@@ -114,6 +122,28 @@ def fingerprints_of(smiles: Sequence[str], size: int) -> Array:
         if molecule:
             counts[number] = counter.GetCountFingerprintAsNumPy(molecule)
     return counts
+
+
+def descriptor_names() -> list[str]:
+    """Those of RDKit's that are quick to work out."""
+    return [n for n in _descriptors() if n in _DESCRIPTORS or n.startswith(_DESCRIPTOR_FAMILIES)]
+
+
+def descriptors_of(smiles: Sequence[str], names: Sequence[str]) -> Array:
+    """An unreadable molecule has zeros."""
+    functions = list(map(_descriptors().__getitem__, names))
+    values = np.zeros((len(smiles), len(names)), np.float32)
+    for number, molecule in enumerate(map(parsed, smiles)):
+        report("Describing the molecules", number / len(smiles))
+        if molecule:
+            values[number] = [each(molecule) for each in functions]
+    return np.nan_to_num(values)
+
+
+def _descriptors() -> dict[str, Any]:
+    from rdkit.Chem import Descriptors
+
+    return dict(Descriptors.descList)
 
 
 def _kinds_of_atom(atom: Any, smallest_ring: int) -> tuple[object, ...]:
