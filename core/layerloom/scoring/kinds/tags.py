@@ -18,7 +18,12 @@ from layerloom.scoring.metrics import Tally, share
 from layerloom.scoring.target import Batch, Fitting, Metric, Outcome, Rival, Tensor, Tried
 
 _OUTSIDE = "O"
-_IN_ENTITY = re.compile(r"([BIESLU])(?:-(.+))?")  # BIO, BIOES and BILOU
+# BIO, BIOES, BILOU and BMES, with the letter before the kind or after it.
+_SPELLINGS = (
+    re.compile(r"(?i)(?P<letter>[BIMELSU])(?:[-_](?P<kind>.+))?"),
+    re.compile(r"(?i)(?P<kind>.+)[-_](?P<letter>[BIMELSU])"),
+)
+_SAME_AS = {"M": "I", "L": "E", "U": "S"}
 _SENTENCES_SHOWN = 20
 
 
@@ -30,15 +35,37 @@ class Entities(NamedTuple):
     kinds: Array
 
 
+def meaning_of(tag: str) -> tuple[str, str] | None:
+    """Its letter among B, I, O, E and S, and any kind of entity."""
+    if tag.upper() == _OUTSIDE:
+        return _OUTSIDE, ""
+    for spelling in _SPELLINGS:
+        if found := spelling.fullmatch(tag):
+            letter = found["letter"].upper()
+            return _SAME_AS.get(letter, letter), found["kind"] or ""
+    return None
+
+
 @dataclass(frozen=True)
 class Scheme:
     tags: Sequence[str]
 
     @cached_property
+    def strays(self) -> list[str]:
+        """Among tags that mark entities, these count as O."""
+        return [each for each in self.tags if not meaning_of(each)]
+
+    @cached_property
     def marks_entities(self) -> bool:
-        return all(_IN_ENTITY.fullmatch(each) for each in self.tags if each != _OUTSIDE) and any(
-            "-" in each or each == _OUTSIDE for each in self.tags
-        )
+        """The more strays, the more it takes, since a part of speech may be called O or V-I."""
+        meanings = set(filter(None, map(meaning_of, self.tags)))
+        letters = {letter for letter, _ in meanings}
+        begun, inside = ({k for letter, k in meanings if k and letter == each} for each in "BI")
+        if not self.strays:
+            return bool(begun | inside) or _OUTSIDE in letters or letters == set("BIES")
+        if 2 * len(self.strays) <= len(self.tags):
+            return bool(begun) or len(inside) > len(self.strays) or letters >= set("BIO")
+        return bool(begun & inside) and _OUTSIDE in letters
 
     @cached_property
     def kinds(self) -> list[str]:
@@ -49,15 +76,16 @@ class Scheme:
         """Each tag's letter and kind. A tag that marks no entity stands for its word alone."""
         if not self.marks_entities:
             return [("S", each) for each in self.tags]
-        found = map(_IN_ENTITY.fullmatch, self.tags)
-        return [(each[1], each[2] or "entity") if each else (_OUTSIDE, "") for each in found]
+        found = [meaning_of(each) or (_OUTSIDE, "") for each in self.tags]
+        names = {kind.casefold(): kind or "entity" for _, kind in found}
+        return [(e, "" if e == _OUTSIDE else names[kind.casefold()]) for e, kind in found]
 
     def entities(self, tags: Array, sentences: Array | None = None) -> Entities:
         """As conlleval finds them, so an I- after an O begins one. `sentences` is for each word."""
         letters = np.array([letter for letter, _ in self._parts])[tags]
         numbers = {kind: n for n, kind in enumerate(self.kinds)}
         kinds = np.array([numbers.get(kind, -1) for _, kind in self._parts])[tags]
-        goes_on = np.isin(letters[:-1], ["B", "I"]) & np.isin(letters[1:], ["I", "E", "L"])
+        goes_on = np.isin(letters[:-1], ["B", "I"]) & np.isin(letters[1:], ["I", "E"])
         goes_on &= np.diff(kinds) == 0
         if sentences is not None:
             goes_on &= np.diff(sentences) == 0
