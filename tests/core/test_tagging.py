@@ -10,6 +10,7 @@ import pytest
 
 from layerloom.data.loading import load_dataset
 from layerloom.figures.pages import to_html
+from layerloom.project.typed_settings import with_typed
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.kinds.tagging.conll import read_conll
 from layerloom.scoring.kinds.tags import Scheme, Tagged
@@ -35,7 +36,7 @@ def sentences(count, seed=0):
 
 def write_conll(path, tagged, line="{1}\t{2}", before=""):
     blocks = (
-        before + "".join(line.format(n, *word) + "\n" for n, word in enumerate(each, 1))
+        before + "".join(line.format(n, *word, n - 1) + "\n" for n, word in enumerate(each, 1))
         for each in tagged
     )
     Path(path).parent.mkdir(exist_ok=True)
@@ -121,6 +122,12 @@ def test_tags_that_are_noise_are_not_learned(fit):
         ("d.txt", "{1} NN x {2}", "-DOCSTART- -X- -X- O\n\n", ()),
         ("d.txt", "{1} {2} x", "", ("2",)),
         ("d.iob2", "{0}\t{1}\t{2}", "# a remark\n", ()),
+        ("multiconer.conll", "{1} _ _ {2}", "# id 5239-f3\tdomain=en\n", ()),
+        ("germeval.tsv", "{0}\t{1}\t{2}\tO", "#\thttp://a.example\t[2009-10-17]\n", ()),
+        ("d.conll", "{0}\t{1}\t{2}", "#\tas wide as\ta word\n#comment\n", ()),
+        ("d.conll", "{1}\t{2}", "#comment\n# id 7\tdomain=en\n", ()),
+        ("uner.iob2", "{0}\t{1}\t{2}\t-\tannotator{0}", "# sent_id = 1\n", ()),
+        ("d.conll", "{3}\t{1}\t{2}", "", ()),
         ("d.conllu", "{0}\t{1}\t_\t{2}" + "\t_" * 6, "# text = a\n1-2\tau" + "\t_" * 8 + "\n", ()),
     ],
 )
@@ -178,3 +185,121 @@ def test_a_sentence_is_a_copy_even_if_it_is_tagged_otherwise(tmp_path):
     write_conll(tmp_path / "test.conll", [[(w, "O") for w, _ in each] for each in tagged[:15]])
     (question,) = load_dataset(data_at(tmp_path)).questions
     assert question.blocks and "Copies of training samples" in question
+
+
+def test_plain_sentences_are_told_from_columns_and_cut_into_words(fit, predicted):
+    fit(write_conll("d.conll", sentences(40)), "--set", "text.encoder=none", epochs=1)
+    for text, words in {
+        "आज राम भी दिल्ली में है": "आज राम भी दिल्ली में है",
+        "我住在北京\n你好": "我 住 在 北 京 你 好",
+        "Jo isn't at http://a.example/b #now!": "Jo isn't at http://a.example/b #now !",
+        "Ada left Rome .\n\nJo went home .": "Ada left Rome . Jo went home .",
+        "1\tAda left\n2\tJo went": "1 Ada left 2 Jo went",
+        "we x O\nmet x O\nAda x B-person": "we met Ada",
+        "1 we\n2 met\n\n1 Ada": "we met Ada",
+        "we\tPRON\nmet\tVERB\nDr.\tNOUN": "we met Dr.",
+        "#we\nmet\nDr.\nNo": "#we met Dr. No",
+    }.items():
+        Path("new.txt").write_text(text, "utf-8")
+        assert [row["word"] for row in predicted("new.txt")] == words.split()
+
+
+@pytest.mark.parametrize(
+    "spelled",
+    [
+        "O B_x I_x E_x S_x",
+        "O B-x M-x E-x S-x",
+        "o b-x i-x l-x u-x",
+        "O x-B x-I x-E x-S",
+        "_ B-x I-X E-x S-x",
+        "O B I E S",
+    ],
+)
+def test_entities_score_the_same_however_their_tags_are_spelled(spelled):
+    truth, chosen = np.random.default_rng(0).integers(5, size=(2, 50, 8))
+    usual = np.array(["O", "B-x", "I-x", "E-x", "S-x"])
+    scores = Tagged(truth, chosen, Scheme(spelled.split())).scores()
+    assert scores["f1"] == pytest.approx(f1_of(usual[truth], usual[chosen]))
+
+
+@pytest.mark.parametrize("tags", ["N O S L E U M V A D P", "N-S N-P V-I V-P ADJ O", "H B E G I S"])
+def test_other_tags_are_not_taken_for_entities(tags):
+    assert not Scheme(tags.split()).marks_entities
+
+
+def test_stray_tags_are_named_and_f1_still_leads(cli):
+    write_conll("d.conll", [*sentences(40), [("so", "o"), ("Ada", "PERSON")]])
+    told = cli("new", "p.layerloom", "--data", "d.conll", "--set", "text.encoder=none")
+    assert "'o' as 'O' (1 word)" in told.out + told.err
+    assert "'PERSON' (1 word)" in told.out + told.err
+    assert "f1" in cli("train", "p.layerloom", "--epochs", 1, "--json").json["metrics"]["test"]
+
+
+@pytest.mark.parametrize("line", ["{1}\t{2}", "{1} {2}", "{0}\t{1}\t{2}"])
+def test_hashtags_and_numbers_stay_words(tmp_path, line):
+    words = [["#", "a", "#"], ["#newparents", "#b"], ["1", "c"], ["#id"], ["0", "7", "1-2"]]
+    path = write_conll(tmp_path / "d.conll", [[(w, "O") for w in each] for each in words], line)
+    read = read_conll(path, "", to_predict=False)
+    assert read.column(read.word_column) == words
+
+
+def write_parts(folder, sizes):
+    for name, size in sizes.items():
+        tagged = [[(f"{name}{n}", "B-place"), ("here", "O")] for n in range(size)]
+        write_conll(folder / name, tagged)
+    return folder
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "train_latest.conll dev_contest.conll test_devices.conll",
+        "eng.train eng.testa eng.testb",
+        "wnut17train.conll emerging.dev.conll emerging.test.annotated",
+        "trainset.tsv devel.tsv myTestData.tsv",
+        "train/devices.conll valid/latest.conll test/trains.conll",
+    ],
+)
+def test_whole_words_of_a_name_give_the_part(tmp_path, names):
+    train, dev, test = names.split()
+    data = load_dataset(data_at(write_parts(tmp_path, {train: 30, dev: 9, test: 5}), task="tag"))
+    assert list(map(len, data.splits)) == [30, 9, 5] and not data.questions
+    assert f"Training: '{train}'. Validation: '{dev}'. Test: '{test}'." in data.notes
+
+
+def test_a_file_of_no_part_is_asked_about(tmp_path):
+    sizes = {"train.conll": 30, "eval.conll": 9, "gold.conll": 5, "old.conll": 2}
+    settings = data_at(write_parts(tmp_path, sizes))
+    for name, label in ("eval", "Validation"), ("gold", "Test"), ("old", "Left out"):
+        (question,) = load_dataset(settings).questions
+        assert question.blocks and name in question
+        (chosen,) = (each for each in question.answers if each.label == label)
+        settings = with_typed(settings, chosen.changes)
+    data = load_dataset(settings)
+    assert list(map(len, data.splits)) == [30, 9, 5] and not data.questions
+    replayed = load_dataset(settings.replace(columns={}), data.encoding)
+    assert all(map(np.array_equal, replayed.splits, data.splits))
+
+
+def test_two_columns_of_entities_are_asked_about(cli):
+    write_conll("d.conll", sentences(40), "{0}\t{1}\t{2}\tB-{0}")
+    new = "new", "p.layerloom", "--data", "d.conll", "--set", "text.encoder=none"
+    cli(*new)
+    asked = cli("train", "p.layerloom", status=1).err
+    assert "--target 'column 3'  (column 3, such as 'O', " in asked
+    Path("p.layerloom").unlink()
+    cli(*new, "--target", "column 3")
+    cli("check", "p.layerloom")
+
+
+def test_a_treebanks_plain_texts_are_not_used(tmp_path):
+    for seed, part in enumerate(["train", "dev", "test"]):
+        write_conll(
+            tmp_path / f"ud-{part}.conllu", sentences(20, seed), "{0}\t{1}\t_\t{2}" + "\t_" * 6
+        )
+    plain = load_dataset(data_at(tmp_path))
+    for name in "ud-train.txt", "ud-dev.txt", "ud-test.txt", "LICENSE.txt", "eval.log", "stats.xml":
+        (tmp_path / name).write_text("we met Ada\nin Rome\n", "utf-8")
+    other = load_dataset(data_at(tmp_path))
+    assert all(map(np.array_equal, plain.fields.values(), other.fields.values()))
+    assert any(each.startswith("Not used") and "ud-dev.txt" in each for each in other.notes)

@@ -2,13 +2,15 @@
 
 import os
 from dataclasses import asdict, replace
+from pathlib import Path
 
 import numpy as np
 
-from layerloom.data.advice.notes import Guess, answer
 from layerloom.data.dataset import ColumnReading, Dataset
 from layerloom.data.found import Found
 from layerloom.data.kinds.base import Draft, Kind
+from layerloom.data.kinds.tagging.columns import MOST_TAGS, chosen_column, tag_notes
+from layerloom.data.kinds.tagging.parts import chosen_parts
 from layerloom.data.kinds.text.fitting import common_tokens, least_samples
 from layerloom.data.kinds.text.networks import prose_in
 from layerloom.data.kinds.text.pretrained import EncoderFolder, language_of
@@ -16,7 +18,7 @@ from layerloom.data.splitting import split_with_copies, with_rule
 from layerloom.data.suggestions import ANSWER, Part, Suggestion, recipe_for
 from layerloom.project.data_settings import Task, TextOptions
 from layerloom.project.schema import Schema
-from layerloom.runtime.base.errors import UserError, listed
+from layerloom.runtime.base.errors import Caution, UserError, listed
 from layerloom.runtime.base.folders import ending_in
 from layerloom.runtime.kinds.pieces.encoders import WordPiecesEncoder
 from layerloom.runtime.kinds.tagging.conll import SUFFIXES, Conll
@@ -25,8 +27,7 @@ from layerloom.runtime.kinds.tagging.opening import read_files
 from layerloom.runtime.kinds.tagging.sentences import WORDS, Sentences
 from layerloom.runtime.model.encoding import Encoder
 
-_CONLLU = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
-_SHORTEST, _LONGEST, _MOST_TAGS = 8, 256, 1000
+_SHORTEST, _LONGEST = 8, 256
 # A sentence encoder's last layers give up what each word is for what the whole means.
 _LAYERS_KEPT = 2 / 3
 _HEAD: list[Part] = [
@@ -44,7 +45,8 @@ class TaggedSentences(Kind):
         if found.settings.task != "auto":
             return found.settings.task == "tag"
         names = os.listdir(found.path) if found.path.is_dir() else [found.path.name]
-        return 2 * len(ending_in(names, SUFFIXES)) >= len(names) > 0
+        stems = {Path(each).stem for each in ending_in(names, SUFFIXES)}
+        return 2 * sum(Path(each).stem in stems for each in names) >= len(names) > 0
 
     def noun_for(self, schema: Schema) -> str | None:
         return "words with tags" if schema.fields[-1].holds == "tags" else None
@@ -52,15 +54,14 @@ class TaggedSentences(Kind):
     def read(self, found: Found) -> Draft:
         settings, options = found.settings, found.settings.text
         files = read_files(found.path, found.reader.reading.encoding)
-        choices = _tag_columns(files[0])
-        target = _chosen(choices, settings.targets, files[0])
-        rules = {"tags": [target, choices[target]]}
+        target, index, on_columns = chosen_column(files, settings)
+        names = [each.path.relative_to(found.path).as_posix() for each in files]
+        parts, on_parts = chosen_parts(names, settings)
+        rules = {"tags": [target, index], "parts": parts}
         steps = _steps(files, options)
         reading = replace(found.reader.reading, files=rules)
         source = Sentences(found.path, files, reading, steps, tagged=True)
-        source.notes += _unused(found, files)
-        if others := [answer(each, f"target={each}") for each in choices if each != target]:
-            source.notes.append(Guess(f"The tags are those of the column {target!r}.", *others))
+        source.notes += [*_unused(found, files), *on_parts, *on_columns, *tag_notes(source.tags)]
         readings = [ColumnReading(WORDS, "text"), ColumnReading(target, "text", is_target=True)]
         readings += [ColumnReading(name, "ignore") for name in source.columns[2:]]
         targets = with_rule(source, readings, settings)
@@ -105,22 +106,6 @@ class TaggedSentences(Kind):
 KIND = TaggedSentences()
 
 
-def _tag_columns(file: Conll) -> dict[str, int]:
-    """By name, with the usual one first."""
-    if file.word_column and file.width == len(_CONLLU):
-        return {name: _CONLLU.index(name) for name in ("upos", "xpos", "deprel")}
-    others = range(file.word_column + 1, file.width - 1)
-    return {"tags": -1} | {f"column {index + 1}": index for index in others}
-
-
-def _chosen(choices: dict[str, int], targets: tuple[str, ...], file: Conll) -> str:
-    for name, index in choices.items():
-        number = index % file.width + 1
-        if [each.lower() for each in targets] in ([], [name], [f"{number}"], [f"column {number}"]):
-            return name
-    raise UserError(f"The target in {file.path} can be one of {listed(list(choices))}.")
-
-
 def _steps(files: list[Conll], options: TextOptions) -> WordsEncoder | WordPiecesEncoder:
     """Its length fits nearly all the sentences, whose parts are what is split."""
     steps: WordsEncoder | WordPiecesEncoder = WordsEncoder(WORDS, 0, "word", [])
@@ -138,9 +123,9 @@ def _steps(files: list[Conll], options: TextOptions) -> WordsEncoder | WordPiece
 
 def _classes(source: Sentences, target: str) -> list[str]:
     classes = sorted({tag for each in source.tags for tag in each})
-    if not 2 <= len(classes) <= _MOST_TAGS:
+    if not 2 <= len(classes) <= MOST_TAGS:
         raise UserError(
-            f"{source.path}: tagging needs from 2 to {_MOST_TAGS:,} different tags, and {target!r} "
+            f"{source.path}: tagging needs from 2 to {MOST_TAGS:,} different tags, and {target!r} "
             f"has {len(classes):,}, such as {listed(classes, 3)}."
         )
     return classes
@@ -149,4 +134,7 @@ def _classes(source: Sentences, target: str) -> list[str]:
 def _unused(found: Found, files: list[Conll]) -> list[str]:
     read = {each.path for each in files}
     others = [name for name in found.names if found.path / name not in read]
-    return [f"Not used: {listed(others, 6)}."] if others else []
+    notes = [f"Not used: {listed(others, 6)}."] if others else []
+    if lines := [line for each in files for line in each.doubtful]:
+        notes.append(Caution(f"Read as comments, since they have no tag: {listed(lines, 3)}."))
+    return notes

@@ -13,7 +13,7 @@ from ..table.cells import Cells
 from ..table.table import Table
 from .conll import Conll, part_of
 
-WORDS = "words"
+WORDS, SPLIT = "words", "split"
 
 
 class Steps(Protocol):
@@ -51,9 +51,11 @@ class Sentences(Table):
             self.tags = [tags[n][span] for n, span in spans]
             columns[target] = [" ".join(each) for each in self.tags]
         origins = [file.path for file in files for _ in file.sentences]
-        parts = {each.path: part_of(each.path.relative_to(path)) for each in files}
-        if "train" in parts.values():
-            columns["split"] = [parts[origins[n]] for n, _ in spans]
+        stored = reading.files.get("parts", {})
+        names = {each.path: each.path.relative_to(path).as_posix() for each in files}
+        parts = {file: stored.get(name, part_of(name)) for file, name in names.items()}
+        if any(parts.values()) or any(name in stored for name in names.values()):
+            columns[SPLIT] = [parts[origins[n]] for n, _ in spans]
         super().__init__(path, {n: Cells(Labels.of(each)) for n, each in columns.items()}, reading)
         if cut := len({n for n, span in spans if span.start}):
             self.notes.append(f"{counted(cut, 'long sentence')} read in parts of {room} tokens.")
