@@ -13,6 +13,7 @@ from .cells import Cells
 from .table import PART_NAMES
 
 LABEL = "label"
+YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 
 
 class PathRule(NamedTuple):
@@ -87,8 +88,9 @@ def stem_of(name: str) -> str:
 
 
 def part_in(name: str) -> int:
-    """The part of the split that a name such as training_set or valid/labels.csv states, or -1."""
-    words = re.split(r"[\W_]+", name.lower().replace("test1", "test"))  # Kaggle's cats and dogs
+    """The part of the split that a name such as val2017 or valid/labels.csv states, or -1."""
+    plain = YEAR.sub(" ", name.lower()).replace("test1", "test")  # Kaggle's cats and dogs
+    words = re.split(r"[\W_]+", plain)
     parts = {PART_NAMES[word] for word in words if word in PART_NAMES}
     return parts.pop() if len(parts) == 1 else -1
 
