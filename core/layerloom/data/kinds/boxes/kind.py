@@ -12,10 +12,11 @@ from layerloom.data.builtin.origins import is_kept
 from layerloom.data.caches import trim_cache
 from layerloom.data.dataset import ColumnReading, Dataset
 from layerloom.data.files.columns import read_file_columns, with_origins
-from layerloom.data.files.path_columns import with_paths
+from layerloom.data.files.path_columns import SPLIT, with_paths
 from layerloom.data.files.sheets import unused_notes
 from layerloom.data.found import Found
 from layerloom.data.kinds.base import Augment, Draft, Thumbnail
+from layerloom.data.kinds.boxes.doubts import empty_parts, rival_questions, split_notes
 from layerloom.data.kinds.image.finding_masks import find_masks
 from layerloom.data.kinds.image.kind import Images, fit_images
 from layerloom.data.kinds.image.networks import detector
@@ -71,7 +72,7 @@ class Boxes(Images):
                 "their Pascal VOC XML, COCO JSON or YOLO text files."
             )
         source = BoxedImages(root, boxes.names, boxes.annotations, found.reader.reading)
-        rules = with_paths(FileRules(), source.files[""], source.table.added[1:])
+        rules = with_paths(FileRules(), source.files[""], [SPLIT])  # The source has its parts.
         source.add_columns(rules, to_predict=False)
         self.prepare(source, is_kept(settings.origin))
         encoder = _fit_boxes(source)
@@ -88,10 +89,14 @@ class Boxes(Images):
         rule = with_origins(table, readings, settings, "an image")
         splits, targets = split_with_copies(source, rule, readings, settings)
         source.notes += _notes(source, boxes, encoder, splits.train)
+        source.notes += rival_questions(boxes.annotations)
+        source.notes += split_notes(source, targets, settings)
+        source.notes += empty_parts(source, targets, splits, settings)
         source.notes.append(f"Images are resized to {image.height}×{image.width}.")
+        files = rules.to_json() | {"boxes": boxes.layout, "chosen": list(boxes.annotations.chosen)}
         return Draft(
             source, splits, targets, {"image": image}, {"boxes": encoder}, {table: readings},
-            files=rules.to_json() | {"boxes": boxes.layout}, side=source.usual_side,
+            files=files, side=source.usual_side,
         )  # fmt: skip
 
     def resplit(self, source: Source, encoding: Encoding, settings: DataSettings) -> None:
@@ -140,8 +145,11 @@ def _find_boxes(found: Found) -> _Boxes | None:
     images = ending_in(names, IMAGE_SUFFIXES)
     if not (images and ending_in(names, (".xml", ".json", ".txt"))):
         return None
+    chosen = list(filter(None, found.settings.file.sheet.split("|")))
     with recording_files():
-        read = [_Boxes(layout, each(root, names), names) for layout, each in READERS.items()]
+        read = [
+            _Boxes(layout, each(root, names, chosen), names) for layout, each in READERS.items()
+        ]
     best = max(read, key=lambda each: sum(map(bool, each.annotations.boxes.values())))
     if not any(best.annotations.boxes.values()):
         faults = [fault for each in read for fault in each.annotations.faults.values()]
@@ -195,6 +203,7 @@ def _notes(source: BoxedImages, boxes: _Boxes, encoder: BoxEncoder, train: Array
         (annotations.crowds, "region", "marked as a crowd, in"),
         (bare, "image", "without an annotation:"),
         (annotations.strays, "annotation", "whose image is missing:"),
+        (annotations.seconds, "annotation", "whose image has a likelier one, in"),
         (list(annotations.faults.values()), "annotation", "that cannot be read:"),
     ):
         if names:
@@ -218,7 +227,7 @@ def _notes(source: BoxedImages, boxes: _Boxes, encoder: BoxEncoder, train: Array
     if untrained := [name for name in encoder.values if name not in trained]:
         notes.append(Caution(f"No training image has a box of {listed(untrained)}."))
     faulty = (each.partition(": ")[0] for each in annotations.faults.values())
-    used = [*images, *annotations.files, *annotations.strays, *source.lists, *faulty]
+    used = [*images, *annotations.files, *annotations.strays, *source.stated.lists, *faulty]
     return notes + _misplaced(source) + unused_notes(boxes.names, used)
 
 
