@@ -21,18 +21,18 @@ from layerloom.data.kinds.image.finding_stacks import are_slices, with_slice_col
 from layerloom.data.kinds.table.choices import NONE, chosen_roles
 from layerloom.project.data_settings import DataSettings
 from layerloom.runtime.base.errors import Caution, UserError, listed
-from layerloom.runtime.base.files_read import record
+from layerloom.runtime.base.files_read import record, recording_files
 from layerloom.runtime.base.folders import ending_in
 from layerloom.runtime.files.tables import Located, files_near, no_files
 from layerloom.runtime.kinds.image.decoding import IMAGE_SUFFIXES
 from layerloom.runtime.kinds.image.idx import is_idx
-from layerloom.runtime.kinds.image.masks import pair_with_masks
+from layerloom.runtime.kinds.image.masks import listed_parts, pair_with_masks
 from layerloom.runtime.kinds.image.opening import IMAGES, image_array, image_files
 from layerloom.runtime.kinds.image.sources import ImageFiles, ImageSource
 from layerloom.runtime.kinds.image.stacks import stack_of, with_slices
 from layerloom.runtime.kinds.table.formats.folders import tables_among
 from layerloom.runtime.kinds.table.joining import FileIndex, path_columns
-from layerloom.runtime.kinds.table.paths import LABEL, FileRules
+from layerloom.runtime.kinds.table.paths import LABEL, FileRules, part_in, stem_of
 from layerloom.runtime.kinds.table.table import Table
 from layerloom.runtime.model.migration import MASKS_BY_WORDS
 
@@ -69,7 +69,8 @@ def _in_folder(
     rules, notes = FileRules(masks=masks_by_words(images) if old else {}), list[str]()
     if not old:
         rules, notes = _paired_files(root, images, settings)
-    masks = rules.masks
+    masks, lists = rules.masks, [] if old else _lists_of_parts(root, names, images, rules)
+    rules = replace(rules, masks=masks | {"lists": "\n".join(lists)}) if lists else rules
     if len(tables) > MOST_SHEETS:  # as when each image has a text file of boxes
         tables = [name for name in tables if not name.lower().endswith(".txt")]
     tried = tables if len(tables) <= MOST_SHEETS and not masks and (not old or old.joins) else []
@@ -87,8 +88,22 @@ def _in_folder(
         made.source.notes += ask_if_unpaired(root, images, settings.images.mask_folder)
     if masks and isinstance(source := made.source, ImageFiles):
         images = list(map(stack_of, [*source.files[""], *(source.mask_files or ())]))
-    used = [*sheets, *images]
+    used = [*sheets, *images, *lists]
     return replace(made, unused=unused_files(names, used))
+
+
+def _lists_of_parts(root: Path, names: list[str], images: list[str], rules: FileRules) -> list[str]:
+    """Such as ImageSets/Segmentation/val.txt, unless the folders give the split."""
+    texts = ending_in(names, [".txt"]) if rules.masks and not rules.slices else []
+    lists = [name for name in texts if stem_of(name).isalpha() and part_in(stem_of(name)) >= 0]
+    if not lists:
+        return []
+    files = list(pair_with_masks(images, rules.masks, root.name))
+    if SPLIT in with_paths(FileRules(), files).paths:
+        return []
+    own = [name for name in lists if "/Segmentation/" in f"/{name}"]  # VOC has others for boxes.
+    with recording_files():
+        return [name for name in own or lists if listed_parts(root, [name], files)]
 
 
 def _paired_files(
@@ -104,6 +119,7 @@ def _paired_files(
     is_by_name = masks is MASKS_BY_WORDS and not have_few_values(root, _masks_among(names, masks))
     if not masks or is_by_name:
         targets, asked = find_targets(root, names, options.target_folder)
+        targets |= {"no data": options.ignore_value} if targets and options.ignore_value else {}
         if targets or asked:
             return FileRules(masks=targets, are_targets=bool(targets), slices=slices), notes + asked
     return FileRules(masks=masks, slices=slices), notes + said

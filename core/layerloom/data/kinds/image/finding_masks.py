@@ -13,13 +13,12 @@ from PIL import Image
 from layerloom.data.advice.notes import Guess, Question, answer
 from layerloom.runtime.base.errors import UserError, listed
 from layerloom.runtime.kinds.image.decoding import (
-    COLOUR_FLAG,
     DAMAGE,
     read_mask,
     read_picture,
     stored_form,
 )
-from layerloom.runtime.kinds.image.form import ImageForm
+from layerloom.runtime.kinds.image.form import COLOUR_FLAG, ImageForm, MaskStyle
 from layerloom.runtime.kinds.image.masks import have_one_shape, pair_with_masks
 from layerloom.runtime.model.migration import MASKS_BY_WORDS
 from layerloom.runtime.model.source import Array
@@ -28,8 +27,9 @@ _SMALL = 64  # pixels a side
 _NAMES_TRIED, _MOST_MARKS, _FILES_TRIED = 400, 16, 8
 _FEW_VALUES, _MANY_VALUES = 5, 24
 _FEWEST = 3  # pairs
-_LOSSY = (".jpg", ".jpeg", ".jfif")
+LOSSY = (".jpg", ".jpeg", ".jfif")
 _LETTERS, _TOKEN = r"[^\W\d_]+", r"[^\W_]+"
+_SCALE = "(?<![A-Za-z])[xX][2-8](?![0-9])"  # by which images were shrunk, as in X2/0001x2
 
 
 class _Set(NamedTuple):
@@ -179,7 +179,8 @@ def _own_words(stems: list[str], others: list[str]) -> set[str]:
         for each in (each for each, count in counts.items() if count > share * len(stems)):
             if each not in there or not re.search(_pattern(each, edge), there):
                 found.setdefault(each, _pattern(each, edge))
-    return set(found.values())
+    is_scaled = all(re.search(_SCALE, stem) for stem in stems) and not re.search(_SCALE, there)
+    return {*found.values(), *([_SCALE] if is_scaled else [])}
 
 
 def _numbers_objects(root: Path, one: _Set, other: _Set) -> bool:
@@ -217,8 +218,11 @@ def _small(path: Path) -> Array | None:
         stored = stored_form(path)
         form = ImageForm(1, min(stored.height, _SMALL), min(stored.width, _SMALL))
         # JPEG keeps only black and white apart, and shows that quickly at a small size.
-        grey = read_picture(path, form) if path.suffix.lower() in _LOSSY else np.zeros(1)
-        return read_mask(path, form) if ((grey < 32) | (grey > 223)).mean() > 0.7 else None
+        grey = read_picture(path, form) if path.suffix.lower() in LOSSY else np.zeros(1)
+        if ((grey < 32) | (grey > 223)).mean() > 0.7:
+            mask = read_mask(path, form)
+            is_cut_out = not np.ptp(mask) and path.suffix.lower() == ".png"
+            return read_mask(path, form, MaskStyle(by_opacity=True)) if is_cut_out else mask
     return None
 
 

@@ -1,7 +1,9 @@
 """Which images are the targets of others, as clean ones are of noisy ones."""
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from contextlib import suppress
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +16,7 @@ from layerloom.runtime.kinds.image.form import ImageForm
 from layerloom.runtime.kinds.image.masks import pair_with_masks
 
 _FEWEST, _TRIED, _NAMES_TRIED, _SIDE = 3, 12, 100, 48
+_MOST_FOLDERS, _MOST_SCALES = 12, 4
 _LIKELIER = 0.2  # by how much the edges of a pair correlate more than those of other images do
 
 
@@ -25,8 +28,9 @@ def find_targets(root: Path, names: list[str], chosen: str) -> tuple[dict[str, s
                 f"{root}: nothing in {chosen!r} is named or numbered like other images."
             )
         return rule, []
-    for one, other in () if chosen else _twin_folders(names):
-        inside = ([name for name in names if f"/{each}/" in f"/{name}"] for each in (one, other))
+    for one, other in () if chosen else (*_twin_folders(names), *_twin_words(names)):
+        marks = (re.compile(rf"(?<![^\W_]){re.escape(e)}(?![^\W_]).*/") for e in (one, other))
+        inside = (list(filter(each.search, names)) for each in marks)
         some = [name for each in inside for name in each[:_NAMES_TRIED]]
         rule = pairing_rule(root, some, other)
         if rule and _show_the_same(root, pair_with_masks(some, rule)):
@@ -52,6 +56,21 @@ def _twin_folders(names: list[str]) -> list[list[str]]:
         for folders, counts in counted
         if len(folders) == 2 and counts.min() >= max(_FEWEST, 0.8 * counts.max())
     ]
+
+
+def _twin_words(names: list[str]) -> list[list[str]]:
+    """Two words of which each folder has one, as in train_HR, valid_HR and train_LR/X2."""
+    folders, marked = Counter(name.rpartition("/")[0] for name in names), defaultdict(set)
+    for folder in folders if len(folders) <= _MOST_FOLDERS else ():
+        for word in re.findall(r"[^\W_]+", folder):
+            marked[word].add(folder)
+    twins = dict[frozenset[str], list[str]]()
+    for one, other in combinations(marked, 2):
+        few, many = sorted(sum(folders[e] for e in marked[word]) for word in (one, other))
+        is_parted = few + many == len(names) and marked[one].isdisjoint(marked[other])
+        if is_parted and few >= max(_FEWEST, many / _MOST_SCALES):
+            twins.setdefault(frozenset(marked[one]), [one, other])
+    return list(twins.values())
 
 
 def _show_the_same(root: Path, pairs: dict[str, str]) -> bool:

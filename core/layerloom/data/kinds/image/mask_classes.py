@@ -5,18 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from layerloom.data.advice.notes import Guess, answer
-from layerloom.data.kinds.image.finding_masks import palette_of
+from layerloom.data.advice.notes import Guess, Question, answer
+from layerloom.data.kinds.image.finding_masks import LOSSY, palette_of
+from layerloom.data.kinds.image.mask_styles import AS_CLASSES, Masks, ask_if_no_classes, read_masks
 from layerloom.data.kinds.image.patching import middle_of
 from layerloom.project.data_settings import ImageOptions
-from layerloom.runtime.base.errors import UserError, listed
-from layerloom.runtime.kinds.image.decoding import COLOUR_FLAG
+from layerloom.runtime.base.errors import Caution, UserError, listed
+from layerloom.runtime.fit.splits import Splits
 from layerloom.runtime.kinds.image.encoders import FullMaskEncoder, ImageEncoder
-from layerloom.runtime.kinds.image.form import ImageForm
-from layerloom.runtime.kinds.image.patches import Patches
+from layerloom.runtime.kinds.image.form import COLOUR_FLAG, ImageForm, MaskStyle
+from layerloom.runtime.kinds.image.patches import Patches, patches_of
 from layerloom.runtime.kinds.image.sources import ImageFiles
 from layerloom.runtime.kinds.image.stacks import TIFF_SUFFIXES
-from layerloom.runtime.model.source import TRAIN, Array
+from layerloom.runtime.model.source import TRAIN, Array, Source
 
 MAX_MASK_CLASSES, _LOW_NUMBERS = 200, 50
 _MASKS_COUNTED, _LEAST_BACKGROUND = 50, 1 / 3
@@ -27,32 +28,54 @@ def fit_masks(
     source: ImageFiles, image: ImageEncoder, options: ImageOptions, *, in_patches: bool
 ) -> FullMaskEncoder:
     """In patches, its sides are still to be chosen."""
-    if in_patches:
-        whole = source.whole_masks(1).whole
-        each = [whole(row).values for row in range(source.count)]
-    else:
-        each = list(
-            map(np.unique, source.masks(ImageForm(1, image.height, image.width, image.fit)))
-        )
-    rows = [row for row in range(source.count) if row not in source.lost]
+
+    def values_in_each(style: MaskStyle) -> list[Array]:
+        if in_patches:
+            whole = source.whole_masks(1, style).whole
+            return [whole(row).values for row in range(source.count)]
+        form = ImageForm(1, image.height, image.width, image.fit)
+        return list(map(np.unique, source.masks(form, style)))
+
+    masks = read_masks(source, options, values_in_each)
+    rows, style = masks.rows, masks.style
     if TRAIN not in source.table.parts()[1][rows]:
         raise UserError(
             f"{source.path}: none of the training images has a mask. To find anomalies, choose "
             "the task reconstruct; to read the folders as classes, set images.mask_folder=none."
         )
     first = (source.mask_files or [])[rows[0]]
-    palette = palette_of(source.root / first)
-    values, is_foreground, ignored = _classes(source, [each[r] for r in rows], options, palette)
+    colours = palette_of(source.root / first)
+    palette = list(range(len(colours))) if style.by_index else colours
+    values, is_foreground, ignored = _classes(source, masks, options, palette)
     if is_foreground or not set(values) <= set(palette):
-        palette = []
-    is_deep = min(values) < 0 or any(2**16 <= each < COLOUR_FLAG for each in values)
+        palette = colours = []
+    is_deep = style.steps > 1 or min(values) < 0 or any(2**16 <= e < COLOUR_FLAG for e in values)
     encoder = FullMaskEncoder(
         image.height, image.width, values, image.fit, is_foreground, ignored, in_patches,
         suffix=".tif" if is_deep or first.lower().endswith(TIFF_SUFFIXES) else ".png",
-        palette=[part for value in palette for part in _rgb(value)],
+        palette=[part for value in colours for part in _rgb(value)], style=style,
     )  # fmt: skip
     encoder = replace(encoder, names=_names(options.class_names, encoder, palette))
     return replace(encoder, background=_background(source, encoder, rows, options, palette))
+
+
+def notes_on_empty_parts(encoder: FullMaskEncoder, source: Source, splits: Splits) -> list[str]:
+    """Dice is undefined where no mask has an object."""
+    masks, notes = encoder.encode(source), list[str]()
+
+    def has_object(row: int) -> bool:
+        is_whole = isinstance(masks, Patches)
+        found = encoder.classes_of(patches_of(masks).whole(row).values) if is_whole else masks[row]
+        return bool(((found >= 0) & (found != encoder.background)).any())
+
+    for name, rows in zip(("training", "validation", "test"), splits, strict=True):
+        if len(rows) and not any(map(has_object, rows.tolist())):
+            text = (
+                f"No {name} mask has an object, so Dice and IoU mean nothing there. Add images "
+                "with objects, or choose another seed or other shares for the split."
+            )
+            notes.append(Caution(text))
+    return notes
 
 
 def _rgb(value: int) -> list[int]:
@@ -111,11 +134,13 @@ def _background(
 
 
 def _classes(
-    source: ImageFiles, each: list[Array], options: ImageOptions, palette: list[int]
+    source: ImageFiles, masks: Masks, options: ImageOptions, palette: list[int]
 ) -> tuple[list[int], bool, int | None]:
     """From the values in each mask: those of the classes, whether all but 0 are one, and any to
     ignore."""
+    steps, each = masks.style.steps, masks.each
     ignored = _ignored(options.ignore_value, each, palette)
+    ignored = ignored and ignored * steps
     if ignored is not None and not options.ignore_value:
         text = (
             "255 in the masks stands for no class, and counts in neither the loss nor the scores."
@@ -124,19 +149,29 @@ def _classes(
     each = [kept for found in each if len(kept := found[found != ignored])]
     values = np.unique(np.concatenate(each or [np.zeros(1, int)])).tolist()
     if reason := _why_two_classes(each, values) if options.masks == "auto" else "":
-        undo = answer("Each value is a class", "images.masks=classes")
-        source.notes.append(Guess(f"{reason}, so all but 0 is one class.", undo))
+        source.notes.append(Guess(f"{reason}, so all but 0 is one class.", AS_CLASSES))
     if (reason or options.masks == "foreground") and values[0] == 0 and values[1:]:
-        return [0, values[1] if len(values) == 2 else 255], True, ignored
+        return [0, values[1] if len(values) == 2 else 255 if steps == 1 else steps], True, ignored
     if not 2 <= len(values) <= MAX_MASK_CLASSES:
-        raise UserError(
-            f"{source.path}: the masks have {'over ' if len(values) > 2 else ''}"
-            f"{min(len(values), MAX_MASK_CLASSES)} different values, and need from 2 to "
-            f"{MAX_MASK_CLASSES}, one for each class. JPEG blurs them; save masks as PNG. To make "
-            "one class of all but 0, set images.masks=foreground. If they are images to be "
-            "predicted, name their folder as images.target_folder."
-        )
+        raise UserError(f"{source.path}: {_why_no_classes(masks, len(values))}")
+    is_open = not any(isinstance(each, Question) and each.blocks for each in source.notes)
+    if is_open and options.masks == "auto" and not options.class_names:
+        source.notes += ask_if_no_classes(masks, values)
     return values, False, ignored
+
+
+def _why_no_classes(masks: Masks, count: int) -> str:
+    need = f"and need from 2 to {MAX_MASK_CLASSES}, one for each class."
+    if count > 1:
+        return (
+            f"the masks have over {MAX_MASK_CLASSES} different values, {need} If smoothing has "
+            "blurred them, save them without anti-aliasing. To make one class of all but 0, set "
+            "images.masks=foreground. If they are images to be predicted, name their folder as "
+            "images.target_folder."
+        )
+    is_jpeg = masks.paths[0].suffix.lower() in LOSSY
+    why = "JPEG blurs them; save masks as PNG." if is_jpeg else "Nothing is marked in them."
+    return f"the masks have only one value, {need} {why}"
 
 
 def _ignored(typed: str, each: list[Array], palette: list[int]) -> int | None:

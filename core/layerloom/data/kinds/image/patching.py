@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from layerloom.data.advice.notes import Guess, answer
 from layerloom.data.dataset import Dataset
 from layerloom.data.kinds.image.networks import restorer, segmenter
 from layerloom.data.suggestions import Suggestion
 from layerloom.project.data_settings import Augmentation
 from layerloom.project.recipe import Recipe
-from layerloom.runtime.base.errors import UserError
-from layerloom.runtime.kinds.image.decoding import DAMAGE, stored_form
+from layerloom.runtime.base.errors import Caution, UserError, counted
+from layerloom.runtime.kinds.image.decoding import DAMAGE, opened_upright, stored_form
 from layerloom.runtime.kinds.image.encoders import (
     FullMaskEncoder,
     ImageEncoder,
@@ -24,6 +25,7 @@ from layerloom.runtime.kinds.image.form import ImageForm
 from layerloom.runtime.kinds.image.patches import Patches, patches_in_epoch, patches_of
 from layerloom.runtime.kinds.image.sources import ImageFiles
 from layerloom.runtime.kinds.image.stacks import TIFF_SUFFIXES
+from layerloom.runtime.kinds.table.paths import FileRules
 from layerloom.runtime.model.source import Array, Source
 
 PATCH = 64
@@ -31,6 +33,7 @@ _WIDTHS = (16, 32, 64, 96, 128)
 _MEASURED, _LARGEST_MEASURED = 12, 2048  # images, and pixels a side of each
 _THINNEST = 8  # pixels across that objects keep when the image is shrunk
 _STEPS, _BATCH = 1200, 16
+_SHADES, _FAR = 16, 2  # the fewest values of an image, and how many times their range is far
 _ALIKE = 0.5  # the correlation from which a target is its input with changes
 
 
@@ -91,8 +94,61 @@ def fit_target(source: ImageFiles, patch: int | None) -> TargetImageEncoder:
     encoder = TargetImageEncoder(
         channels, side, side, depth=depth, zoom=zoom, suffix=".png" if is_plain else ".tif"
     )
-    encoder.encode(source)
+    if depth == 8:
+        encoder.encode(source)
+        return encoder
+    encoder = _with_gaps(encoder, source)
+    return replace(encoder, integers=_integers(source)) if depth == 32 else encoder
+
+
+def _usable(source: ImageFiles) -> list[int]:
+    return [row for row in range(source.count) if row not in source.lost]
+
+
+def _integers(source: ImageFiles) -> str:
+    """The type of the targets, if they all hold whole numbers."""
+    types = []
+    for row in _some(_usable(source)):
+        with opened_upright(source.root / (source.mask_files or [])[row], 1) as picture:
+            types.append(np.asarray(picture).dtype)
+    common = np.result_type(*types)
+    return common.name if common.kind in "iu" else ""
+
+
+def _with_gaps(encoder: TargetImageEncoder, source: ImageFiles) -> TargetImageEncoder:
+    """With any value that stands for no data. Such pixels are filled in, as are those of NaN."""
+    typed = FileRules.of(source.table.reading).masks.get("no data", "")
+    try:
+        gaps = [] if typed in ("", "none") else [float(typed)]
+    except ValueError:
+        raise UserError(f"The value to ignore can be a number or none, not {typed!r}.") from None
+    gaps = gaps if typed else _far_values(patches_of(encoder.encode(source)), _usable(source))
+    encoder = replace(encoder, gaps=gaps)
+    targets = patches_of(encoder.encode(source))
+    count = sum(int(targets.whole(row).values.sum()) for row in _usable(source))
+    marks = " or ".join(f"{each:g}" for each in gaps) or "NaN"
+    text = f"{marks} in the targets stands for no data. Filled in {counted(count, 'pixel')} from "
+    text += "their neighbours."
+    if gaps and not typed:
+        source.notes.append(Guess(text, answer("It is a value", "images.ignore_value=none")))
+    elif count:
+        source.notes.append(Caution(text))
     return encoder
+
+
+def _far_values(targets: Patches, rows: list[int]) -> list[float]:
+    """The lowest or highest, if it is far from all others. 0 is rather a background."""
+    wholes = [targets.whole(row).pixels for row in rows]
+    ends = np.array([(each.min(), each.max()) for each in wholes], float)
+    low, high, inner = ends.min(), ends.max(), list[float]()
+    for pixels, (least, most) in zip(wholes, ends, strict=True):
+        rest = (least, most) if low < least and most < high else np.unique(pixels)
+        inner += [e for e in (*rest[:_SHADES], *rest[-_SHADES:]) if low < e < high]
+    if len(set(inner)) < _SHADES:  # as in a drawing, which has nothing between its few shades
+        return []
+    least, most = float(min(inner)), float(max(inner))
+    found = ((low, least - low), (high, high - most))
+    return [float(value) for value, gap in found if value and gap > _FAR * (most - least)]
 
 
 def with_limits(encoder: TargetImageEncoder, source: Source, train: Array) -> TargetImageEncoder:

@@ -9,15 +9,15 @@ import numpy as np
 from PIL import Image, ImageFile, ImageFilter, ImageOps
 
 from ...model.source import Array
+from .blends import crisp, has_peak
 from .deep_formats import Layers, check_size, decode_deep, read_tiff
-from .form import ImageForm
+from .form import COLOUR_FLAG, ImageForm, MaskStyle
 from .stacks import is_slice, read_slice
 
 IMAGE_SUFFIXES = frozenset((
     ".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm",
     ".jp2", ".j2k", ".jpf", ".jpx",
 ))  # fmt: skip
-COLOUR_FLAG = 1 << 24
 STEPS_PER_BYTE = 257  # of 16 bits
 DAMAGE = (OSError, ValueError)  # all that reading a damaged file raises
 
@@ -96,16 +96,19 @@ def opened_upright(path: Path, channels: int) -> Iterator[Picture]:
             yield _upright(image)
 
 
-def read_mask(path: Path, form: ImageForm) -> Array:
+def read_mask(path: Path, form: ImageForm, style: MaskStyle | None = None) -> Array:
     """Height × width, holding each pixel's grey value or COLOUR_FLAG + 0xRRGGBB."""
     with _opened(path) as stored:
-        mask = _as_mask(stored.colours) if isinstance(stored, Layers) else _upright(stored)
+        mask = _as_mask(stored) if isinstance(stored, Layers) else _upright(stored)
+        mask = _in_style(mask, style) if style else mask
         mask = mask if mask.mode in ("L", *_DEEP_MODES) else mask.convert("RGB")
-        mask = _sharpened(mask, not isinstance(stored, Layers) and stored.format == "JPEG")
-        pixels = _resized(mask, form, Image.Resampling.NEAREST).astype(np.int32)
-    is_grey = np.ptp(pixels, axis=0) == 0
-    colours = COLOUR_FLAG + (pixels[0] << 16) + (pixels[len(pixels) // 2] << 8) + pixels[-1]
-    return _padded(np.where(is_grey, pixels[0], colours)[None], form, "edge")[0]  # type: ignore[no-any-return]
+        is_jpeg = not isinstance(stored, Layers) and stored.format == "JPEG"
+        mask = _sharpened(mask, is_jpeg, is_careful=style is not None)
+        if style and style.solid:
+            values = _as_values(np.atleast_3d(np.asarray(mask)).transpose(2, 0, 1))
+            mask = Image.fromarray(crisp(values, style.solid))
+        values = _as_values(_resized(mask, form, Image.Resampling.NEAREST))
+    return _padded(values[None], form, "edge")[0]  # type: ignore[no-any-return]
 
 
 def fit_picture(picture: Picture, form: ImageForm) -> Array:
@@ -165,16 +168,47 @@ def _upright(image: Image.Image) -> Image.Image:
     return image if turn is None else image.transpose(turn)
 
 
-def _as_mask(layers: Array) -> Image.Image:
+def _as_values(pixels: Array) -> Array:
+    pixels = pixels.astype(np.int32)
+    colours = COLOUR_FLAG + (pixels[0] << 16) + (pixels[len(pixels) // 2] << 8) + pixels[-1]
+    return np.where(np.ptp(pixels, axis=0) == 0, pixels[0], colours)
+
+
+def _as_mask(stored: Layers) -> Image.Image:
+    mask = _as_image(stored.colours)
+    if stored.has_opacity and mask.mode in ("L", "RGB"):
+        mask.putalpha(Image.fromarray(stored.values[-1] > stored.values[-1].max() / 2))
+    return mask
+
+
+def _as_image(layers: Array) -> Image.Image:
     if len(layers) == 1 or (layers == layers[0]).all():
-        return Image.fromarray(layers[0].astype(np.uint8 if layers.itemsize == 1 else np.int32))
+        deep = np.float32 if layers.dtype.kind == "f" else np.int32
+        return Image.fromarray(layers[0].astype(np.uint8 if layers.itemsize == 1 else deep))
     if len(layers) != 3:
         raise ValueError(f"it has {len(layers)} channels, and a mask has one or three")
     colours = layers // STEPS_PER_BYTE if layers.max() > 255 else layers
     return Image.fromarray(colours.astype(np.uint8).transpose(1, 2, 0))
 
 
-def _sharpened(mask: Image.Image, is_jpeg: bool) -> Image.Image:
+def _in_style(mask: Image.Image, style: MaskStyle) -> Image.Image:
+    if style.by_opacity and mask.has_transparency_data:
+        pixels = np.asarray(mask.convert("RGBA"))
+        colours = np.where(pixels[..., :3].any(axis=2, keepdims=True), pixels[..., :3], 255)
+        return Image.fromarray((colours * (pixels[..., 3:] > 127)).astype(np.uint8))
+    if style.by_index and mask.mode == "P":
+        return Image.fromarray(np.asarray(mask).astype(np.int32))
+    if mask.mode != "F" and (style.steps == 1 or mask.mode not in ("L", *_DEEP_MODES)):
+        return mask
+    values = np.asarray(mask, float) * style.steps
+    if not (np.abs(values) < np.where(values < 0, 2**31, COLOUR_FLAG)).all():
+        raise ValueError("it holds NaN or huge values; give pixels without a class one such as -1")
+    if style.steps == 1 and np.abs(values - values.round()).max() > 0.01:
+        raise ValueError("it holds fractions, and the other masks hold whole numbers")
+    return Image.fromarray(values.round().astype(np.int32))
+
+
+def _sharpened(mask: Image.Image, is_jpeg: bool, *, is_careful: bool) -> Image.Image:
     """Black and white again, where compression or smoothing has blurred the edges."""
     if not is_jpeg and (mask.mode in _DEEP_MODES or mask.getcolors(_MOST_CRISP_VALUES)):
         return mask
@@ -182,7 +216,11 @@ def _sharpened(mask: Image.Image, is_jpeg: bool) -> Image.Image:
     is_between = (pixels.max(axis=2) > noise) & (pixels.min(axis=2) < 255 - noise)
     # An edge is thin, and a further class fills an area.
     areas = Image.fromarray(is_between.astype(np.uint8)).filter(ImageFilter.MinFilter(5))
-    if not areas.getbbox() and (is_jpeg or pixels.max() == 255):
+    is_plain = not areas.getbbox() and (is_jpeg or pixels.max() == 255)
+    if is_plain and is_careful:  # A thin class shows as a colour, or as one grey that is common.
+        has_colour = np.ptp(pixels, axis=2).max() > 2 * noise
+        is_plain = not (has_colour or has_peak(np.asarray(mask.convert("L"))))
+    if is_plain:
         return mask.convert("L").point(lambda value: 255 * (value > 127))
     if is_jpeg:
         raise ValueError("JPEG has blurred this mask's classes; save masks as PNG")

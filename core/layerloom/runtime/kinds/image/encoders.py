@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 
@@ -13,8 +13,8 @@ from ...model.encoding import Answers, Encoder
 from ...model.signature import Terminal
 from ...model.source import Array, Source
 from ..table.encoders import written
-from .decoding import COLOUR_FLAG, STEPS_PER_BYTE
-from .form import ImageForm
+from .decoding import STEPS_PER_BYTE
+from .form import COLOUR_FLAG, ImageForm, MaskStyle
 from .sources import ImageFiles, ImageSource, to_image
 
 if TYPE_CHECKING:
@@ -63,12 +63,17 @@ class TargetImageEncoder(PatchEncoder, key="image.target"):
 
     limits: list[float] = field(default_factory=lambda: [0, 255])  # black and white, for the scores
     suffix: str = ".png"
+    gaps: list[float] = field(default_factory=list)  # values that stand for no data
+    integers: str = ""  # their type, if the training targets hold signed or 32-bit ones
 
     def encode(self, source: Source) -> Array:
-        return cast(Array, _files(source).whole_targets(self.form, self.zoom))
+        return cast(Array, _files(source).whole_targets(self.form, self.zoom, tuple(self.gaps)))
 
     def as_stored(self, pixels: Array) -> Array:
         """In the number type of the training targets."""
+        if self.integers:
+            ends = np.iinfo(self.integers)
+            return np.asarray(pixels.astype(float).round().clip(ends.min, ends.max), self.integers)
         if self.depth == 32:
             return pixels
         steps, dtype = (STEPS_PER_BYTE, np.uint16) if self.depth == 16 else (1, np.uint8)
@@ -98,7 +103,10 @@ class MaskEncoder(Encoder, key="image.mask"):
         return [f"#{v - COLOUR_FLAG:06x}" if v >= COLOUR_FLAG else str(v) for v in self.values]
 
     def encode(self, source: Source) -> Array:
-        masks = _files(source).masks(ImageForm(1, self.height, self.width, self.fit))
+        return self._resized(source, None)
+
+    def _resized(self, source: Source, style: MaskStyle | None) -> Array:
+        masks = _files(source).masks(ImageForm(1, self.height, self.width, self.fit), style)
         classes = _room_for(masks.shape)
         for row, mask in enumerate(masks):
             self._require_known(source, row, mask)
@@ -141,22 +149,32 @@ class FullMaskEncoder(MaskEncoder, key="image.full_mask"):
     names: list[str] = field(default_factory=list)
     suffix: str = ".png"
     palette: list[int] = field(default_factory=list)  # R, G and B of each index, if masks have one
+    style: MaskStyle = field(default_factory=MaskStyle)
+
+    @classmethod
+    def from_json(cls, state: dict[str, Any]) -> Self:
+        style = MaskStyle(**state.get("style", {}))
+        return cls(**state | {"style": replace(style, solid=tuple(style.solid))})
 
     @property
     def classes(self) -> list[str]:
+        if self.style.steps > 1:
+            return self.names or [f"{each / self.style.steps:.8g}" for each in self.values]
         return self.names or super().classes
 
     def encode(self, source: Source) -> Array:
         if not self.in_patches:
-            return super().encode(source)
-        masks = _files(source).whole_masks(self.height)
+            return self._resized(source, self.style)
+        masks = _files(source).whole_masks(self.height, self.style)
         for row in range(source.count):
             self._require_known(source, row, masks.whole(row).values)
         shape, dtype = (source.count, self.height, self.width), np.dtype(np.int64)
         return cast(Array, replace(masks, shape=shape, dtype=dtype, classes_of=self.classes_of))
 
     def painted(self, classes: Array) -> Array:
-        if not self.palette:
+        if self.style.steps > 1:
+            return np.asarray(np.divide(self.values, self.style.steps).astype("f4")[classes][None])
+        if not self.palette or self.style.by_index:
             return super().painted(classes)
         wanted = super().painted(np.arange(len(self.values))).T  # each class's grey or colour
         is_equal = (np.reshape(self.palette, (-1, 1, 3)) == wanted).all(axis=2)

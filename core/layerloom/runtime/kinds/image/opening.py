@@ -13,15 +13,18 @@ from ...files.tables import (
     unread_notes,
 )
 from ...model.encoding import Encoding
+from ...model.source import TRAIN, Labels
+from ..table.cells import Cells
 from ..table.formats.arrays import arranged
-from ..table.joining import left_out
+from ..table.joining import PARTS, left_out
 from ..table.opening import with_inputs
 from ..table.paths import without_common_folders
 from ..table.reader import TableReader
+from ..table.table import FILE, Table
 from .decoding import IMAGE_SUFFIXES
 from .encoders import PatchEncoder
 from .idx import is_idx, read_idx
-from .masks import pair_with_masks
+from .masks import listed_parts, pair_with_masks
 from .sources import ImageArray, ImageFiles, ImageSource
 from .stacks import with_slices
 
@@ -67,6 +70,10 @@ def image_files(
         masks = list(pairs.values()) if any(pairs.values()) else None
         files, others = list(pairs) if masks else images, {}
         table = table_of_files(path, files, reader.reading)
+        lists = [] if to_predict else rules.masks.get("lists", "").splitlines()
+        if lists and (parts := listed_parts(root, lists, files)):
+            split = Cells(Labels.of(PARTS[parts.get(each, TRAIN)] for each in files))
+            table = Table(path, {}, reader.reading, {FILE: table.cells(FILE), "split": split})
         names = without_common_folders(files) if masks else files
     source = ImageFiles(table, root, {"": files} | others, masks)
     source.add_columns(rules, to_predict=to_predict)

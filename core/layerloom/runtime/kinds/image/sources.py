@@ -19,11 +19,11 @@ from ..table.joining import left_out
 from ..table.paths import FileRules
 from ..table.table import Table
 from .decoding import DAMAGE, fit_picture, form_of, on_one_scale, read_picture, stored_form
-from .form import ImageForm
+from .form import ImageForm, MaskStyle
 from .masks import pack_matching, pack_target, read_matching
 from .patches import Patches
 from .stacks import stack_of
-from .whole import Whole, as_read, pack_picture
+from .whole import Gaps, Whole, as_read, pack_picture
 
 _MEASURED = 100
 
@@ -119,11 +119,11 @@ class ImageFiles(ImageSource):
                 )
         return self._decoded[purpose].values
 
-    def masks(self, form: ImageForm) -> Array:
+    def masks(self, form: ImageForm, style: MaskStyle | None) -> Array:
         """N × height × width, holding each pixel's grey value or COLOUR_FLAG + 0xRRGGBB."""
-        if (purpose := ("masks", form)) not in self._decoded:
+        if (purpose := ("masks", form, style)) not in self._decoded:
             masks, images = self._paired("mask")
-            read = partial(read_matching, form=form, images=images)
+            read = partial(read_matching, form=form, images=images, style=style)
             self._decode(masks, read, form.shape[1:], purpose, "unusable mask")
         return self._decoded[purpose].values
 
@@ -143,17 +143,18 @@ class ImageFiles(ImageSource):
             self._note_digests(self._decode(names, read, (), purpose, "unreadable image"))
         return _as_patches(self._decoded[purpose], form.shape)
 
-    def whole_masks(self, side: int) -> Patches:
-        if (purpose := "whole masks") not in self._decoded:
+    def whole_masks(self, side: int, style: MaskStyle) -> Patches:
+        if (purpose := ("whole masks", style)) not in self._decoded:
             masks, images = self._paired("mask")
-            self._decode(masks, partial(pack_matching, images=images), (), purpose, "unusable mask")
+            read = partial(pack_matching, images=images, style=style)
+            self._decode(masks, read, (), purpose, "unusable mask")
         return _as_patches(self._decoded[purpose], (1, side, side))
 
-    def whole_targets(self, form: ImageForm, zoom: int) -> Patches:
+    def whole_targets(self, form: ImageForm, zoom: int, gaps: Gaps) -> Patches:
         any_size = replace(form, height=0, width=0)
-        if (purpose := ("whole targets", any_size, zoom)) not in self._decoded:
+        if (purpose := ("whole targets", any_size, zoom, gaps)) not in self._decoded:
             targets, images = self._paired("target")
-            read = partial(pack_target, form=any_size, zoom=zoom, images=images)
+            read = partial(pack_target, form=any_size, zoom=zoom, images=images, gaps=gaps)
             self._decode(targets, read, (), purpose, "unusable target")
         return _as_patches(self._decoded[purpose], form.shape)
 

@@ -9,16 +9,22 @@ import numpy as np
 from PIL import Image
 
 from ...model.source import Array
-from .decoding import STEPS_PER_BYTE, fit_picture, on_one_scale, opened_upright, rescaling
+from .decoding import STEPS_PER_BYTE, Picture, fit_picture, on_one_scale, opened_upright, rescaling
 from .form import ImageForm
 
 _TYPES = (np.uint8, np.uint16, np.float32, np.uint32)
 _HEADER, _WORD = 5, 8  # numbers, and the bytes of each
 _STRIP_PIXELS = 2**21
+_MOST_FILLED = 0.001  # of a target's pixels. More would sway what is learned and scored.
+
+Gaps = tuple[float, ...]  # the values that stand for no data, besides NaN and infinity
 
 
 class Whole(NamedTuple):
-    """An image's channels; or a mask's one channel, with each pixel's place among its `values`."""
+    """An image's channels; or a mask's one channel, with each pixel's place among its `values`.
+
+    A target's one value is the number of its pixels that held no data.
+    """
 
     pixels: Array
     values: Array
@@ -37,9 +43,10 @@ class Whole(NamedTuple):
         return self.pixels.shape[1], self.pixels.shape[2]
 
 
-def pack_picture(path: Path, form: ImageForm, zoom: int = 1) -> Array:
+def pack_picture(path: Path, form: ImageForm, zoom: int = 1, gaps: Gaps | None = None) -> Array:
     """It is converted a strip at a time, since a large picture has no room for copies."""
-    with opened_upright(path, form.channels) as picture:
+    with opened_upright(path, form.channels) as stored:
+        picture, filled = (stored, None) if gaps is None else _filled(stored, gaps)
         height, width = (
             picture.size[::-1] if isinstance(picture, Image.Image) else picture.shape[1:]
         )
@@ -57,7 +64,7 @@ def pack_picture(path: Path, form: ImageForm, zoom: int = 1) -> Array:
             if is_16 and _has_16_bits(picture):
                 strip = (strip * STEPS_PER_BYTE).round().astype(np.uint16)
             if packed is None:
-                packed = _room((form.channels, height, width), strip.dtype)
+                packed = _room((form.channels, height, width), strip.dtype, filled)
             Whole.unpacked(packed).pixels[:, top:bottom] = strip
     assert packed is not None
     pixels = Whole.unpacked(packed).pixels
@@ -66,6 +73,16 @@ def pack_picture(path: Path, form: ImageForm, zoom: int = 1) -> Array:
         for top in range(0, height, rows):
             pixels[:, top : top + rows] = rescale(pixels[:, top : top + rows])
     return packed if zoom == 1 else _enlarged(pixels, zoom)
+
+
+def trimmed(packed: Array, size: tuple[int, int]) -> Array:
+    """Its last rows and columns are dropped or repeated, to give it this size."""
+    if (whole := Whole.unpacked(packed)).size == size:
+        return packed
+    rows, columns = (np.arange(a).clip(max=b - 1) for a, b in zip(size, whole.size, strict=True))
+    packed = _room((len(whole.pixels), *size), whole.pixels.dtype, whole.values)
+    Whole.unpacked(packed).pixels[:] = whole.pixels[:, rows[:, None], columns]
+    return packed
 
 
 def pack_mask(mask: Array) -> Array:
@@ -78,6 +95,29 @@ def pack_mask(mask: Array) -> Array:
 def as_read(pixels: Array) -> Array:
     """Part of a whole image, on the scale of 0 to 255."""
     return on_one_scale(pixels, 16) if pixels.dtype == np.uint16 else pixels
+
+
+def _filled(picture: Picture, gaps: Gaps) -> tuple[Picture, Array | None]:
+    """Pixels without data take their values from their neighbours in the row. With their count."""
+    if isinstance(picture, Image.Image) and picture.mode[0] not in "IF":
+        return picture, None
+    pixels = np.asarray(picture)[None] if isinstance(picture, Image.Image) else picture
+    is_gap = ~np.isfinite(pixels)
+    for value in gaps:
+        is_gap |= pixels == np.float32(value)
+    if not (count := np.count_nonzero(is_gap.any(axis=0))):
+        return picture, None
+    if (share := count / pixels[0].size) > _MOST_FILLED:
+        marks = " or ".join(["NaN", *(f"{each:g}" for each in gaps)])
+        undo = f". If {gaps[0]:g} is a true value, set images.ignore_value=none" if gaps else ""
+        raise ValueError(
+            f"{share:.1%} of its pixels hold no data ({marks}), too many to fill in. "
+            f"Crop it and its image to the part that has data{undo}"
+        )
+    pixels, places = pixels.copy(), np.flatnonzero(is_gap)
+    beside = np.setdiff1d(np.union1d(places - 1, places + 1).clip(0, pixels.size - 1), places)
+    pixels.flat[places] = np.interp(places, beside, pixels.flat[beside])
+    return pixels, np.array([count])
 
 
 def _has_16_bits(picture: Image.Image | Array) -> bool:
