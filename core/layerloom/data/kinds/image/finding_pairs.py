@@ -28,10 +28,11 @@ def find_targets(root: Path, names: list[str], chosen: str) -> tuple[dict[str, s
                 f"{root}: nothing in {chosen!r} is named or numbered like other images."
             )
         return rule, []
-    for one, other in () if chosen else (*_twin_folders(names), *_twin_words(names)):
+    twins = [] if chosen else [*_twin_folders(names), *_twin_words(names)]
+    for one, other in dict.fromkeys(tuple(sorted(each)) for each in twins):
         marks = (re.compile(rf"(?<![^\W_]){re.escape(e)}(?![^\W_]).*/") for e in (one, other))
         inside = (list(filter(each.search, names)) for each in marks)
-        some = [name for each in inside for name in each[:_NAMES_TRIED]]
+        some = sorted({name for each in inside for name in each[:_NAMES_TRIED]})
         rule = pairing_rule(root, some, other)
         if rule and _show_the_same(root, pair_with_masks(some, rule)):
             text = (
@@ -75,7 +76,8 @@ def _twin_words(names: list[str]) -> list[list[str]]:
 
 def _show_the_same(root: Path, pairs: dict[str, str]) -> bool:
     """Their edges lie in the same places, whatever their colours."""
-    whole = [each for each in pairs.items() if each[1]]
+    if not (whole := [each for each in pairs.items() if each[1]]):
+        return False
     some = whole[:: 1 + len(whole) // _TRIED]
     with suppress(*DAMAGE), np.errstate(invalid="ignore", divide="ignore"):
         edges = []

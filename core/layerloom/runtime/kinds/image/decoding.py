@@ -171,7 +171,7 @@ def _upright(image: Image.Image) -> Image.Image:
 def _as_values(pixels: Array) -> Array:
     pixels = pixels.astype(np.int32)
     colours = COLOUR_FLAG + (pixels[0] << 16) + (pixels[len(pixels) // 2] << 8) + pixels[-1]
-    return np.where(np.ptp(pixels, axis=0) == 0, pixels[0], colours)
+    return np.asarray(np.where(np.ptp(pixels, axis=0) == 0, pixels[0], colours))
 
 
 def _as_mask(stored: Layers) -> Image.Image:

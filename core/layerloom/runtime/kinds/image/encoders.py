@@ -154,7 +154,7 @@ class FullMaskEncoder(MaskEncoder, key="image.full_mask"):
     @classmethod
     def from_json(cls, state: dict[str, Any]) -> Self:
         style = MaskStyle(**state.get("style", {}))
-        return cls(**state | {"style": replace(style, solid=tuple(style.solid))})
+        return replace(cls(**state), style=replace(style, solid=tuple(style.solid)))
 
     @property
     def classes(self) -> list[str]:
