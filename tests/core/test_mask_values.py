@@ -8,7 +8,6 @@ import tifffile
 from PIL import Image, ImageFilter
 from scipy import ndimage
 
-from layerloom.data.kinds.image.mask_classes import notes_on_empty_parts
 from layerloom.data.loading import load_dataset
 from layerloom.exchange.disclosure import for_export
 from layerloom.runtime.base.errors import UserError
@@ -225,9 +224,7 @@ def test_a_part_without_objects_is_named(tmp_path, patch):
     write(tmp_path, lambda n: discs(n, (1,) * (n != 5)))
     (tmp_path / "val.txt").write_text("5", encoding="utf-8")
     dataset = read(tmp_path, f"images.patch={patch}")
-    mask, source = dataset.encoding.fields["mask"], dataset.encoding.open(tmp_path)
-    (note,) = notes_on_empty_parts(mask, source, dataset.splits)
-    assert note.startswith("No validation mask has an object")
+    assert any(each.startswith("No validation mask has an object") for each in dataset.notes)
 
 
 @pytest.mark.parametrize(

@@ -106,3 +106,14 @@ def test_training_waits_if_images_with_one_part_of_a_name_are_alike(tmp_path, ar
     (question,) = load_dataset(settings).questions
     assert question.blocks == are_alike
     assert not crossing(load_dataset(answered(settings, question, "name 1")), lambda row: row // 6)
+
+
+def test_frames_with_boxes_split_as_blocks(tmp_path):
+    random = np.random.default_rng(0)
+    grounds = np.kron(random.integers(200, size=(8, 8, 8)), np.ones((1, 4, 4)))
+    for n in range(96):
+        frame = grounds[n // 12] + random.integers(9, size=(32, 32))
+        Image.fromarray(frame.astype("u1")).save(tmp_path / f"frame_{n:06}.png")
+        (tmp_path / f"frame_{n:06}.txt").write_text("0 0.5 0.5 0.4 0.4", encoding="utf-8")
+    (tmp_path / "train.txt").write_text("".join(f"frame_{n:06}.png\n" for n in range(96)), "utf-8")
+    assert np.concatenate(load_dataset(data_at(tmp_path)).splits).tolist() == list(range(96))

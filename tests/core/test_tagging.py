@@ -281,8 +281,14 @@ def test_a_file_of_no_part_is_asked_about(tmp_path):
     assert all(map(np.array_equal, replayed.splits, data.splits))
 
 
-def test_two_columns_of_entities_are_asked_about(cli):
-    write_conll("d.conll", sentences(40), "{0}\t{1}\t{2}\tB-{0}")
+def test_entities_after_a_column_of_phrases_are_the_target(tmp_path):
+    path = write_conll(tmp_path / "d.conll", sentences(40), "{1} NN B-P{0} {2}")
+    data = load_dataset(data_at(path))
+    assert "B-person" in data.schema.fields[-1].classes and not data.questions
+
+
+def test_two_columns_of_the_same_entities_are_asked_about(cli):
+    write_conll("d.conll", sentences(40), "{0}\t{1}\t{2}\t{2}")
     new = "new", "p.layerloom", "--data", "d.conll", "--set", "text.encoder=none"
     cli(*new)
     asked = cli("train", "p.layerloom", status=1).err

@@ -304,7 +304,7 @@ class ImageOptions(Settings):
     ignore_value: str = setting(
         "",
         "The value in the masks that stands for no class, such as 255 or #e0e0c0; or none. Those "
-        "pixels count in neither the loss nor the scores.",
+        "pixels count in neither the loss nor the scores. In target images, the value for no data.",
         label="Value to ignore",
         kind="text",
     )

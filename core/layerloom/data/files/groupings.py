@@ -8,6 +8,7 @@ from layerloom.project.data_settings import DataSettings
 from layerloom.runtime.base.errors import listed
 from layerloom.runtime.kinds.table.table import Table
 from layerloom.runtime.model.encoding import Targets
+from layerloom.runtime.model.source import TRAIN
 
 _FEWEST_GROUPS = 3  # one for each part of the split
 _MOST_ANSWERS, _LONGEST_VALUE = 5, 24  # An id may be a long hash.
@@ -17,7 +18,8 @@ def possible_groups(
     table: Table, readings: list[ColumnReading], targets: Targets, settings: DataSettings
 ) -> list[str]:
     """None if the split is settled already."""
-    if settings.split_by.method != "auto" or targets.method != "stratified" or table.parts()[0]:
+    is_given = (table.parts()[1] != TRAIN).any()
+    if settings.split_by.method != "auto" or targets.method != "stratified" or is_given:
         return []
     unused = [each.name for each in readings if each.role == "ignore"]
     names = [n for n in unused if _FEWEST_GROUPS <= len(table.labels(n).values) <= table.count / 2]

@@ -18,6 +18,7 @@ from layerloom.data.found import Found
 from layerloom.data.kinds.base import Augment, Draft, Thumbnail
 from layerloom.data.kinds.boxes.doubts import empty_parts, rival_questions, split_notes
 from layerloom.data.kinds.image.finding_masks import find_masks
+from layerloom.data.kinds.image.finding_stacks import in_blocks, with_slice_columns
 from layerloom.data.kinds.image.kind import Images, fit_images
 from layerloom.data.kinds.image.networks import detector
 from layerloom.data.splitting import split_with_copies
@@ -73,6 +74,7 @@ class Boxes(Images):
             )
         source = BoxedImages(root, boxes.names, boxes.annotations, found.reader.reading)
         rules = with_paths(FileRules(), source.files[""], [SPLIT])  # The source has its parts.
+        rules = with_slice_columns(rules, source.files[""])
         source.add_columns(rules, to_predict=False)
         self.prepare(source, is_kept(settings.origin))
         encoder = _fit_boxes(source)
@@ -87,6 +89,7 @@ class Boxes(Images):
             table, rules, plain, "image", has_target=True, files_alone=True
         )
         rule = with_origins(table, readings, settings, "an image")
+        rule = in_blocks(source, readings, rule, settings)
         splits, targets = split_with_copies(source, rule, readings, settings)
         source.notes += _notes(source, boxes, encoder, splits.train)
         source.notes += rival_questions(boxes.annotations)

@@ -10,6 +10,7 @@ import numpy as np
 from layerloom.data.advice.notes import Guess, Question, answer
 from layerloom.data.dataset import ColumnReading
 from layerloom.data.files.groupings import ask_for_group, possible_groups
+from layerloom.data.files.path_columns import FOLDER
 from layerloom.data.kinds.image.finding_masks import have_few_values
 from layerloom.project.data_settings import DataSettings
 from layerloom.runtime.base.errors import listed
@@ -20,7 +21,7 @@ from layerloom.runtime.kinds.image.sources import ImageFiles
 from layerloom.runtime.kinds.image.stacks import TIFF_SUFFIXES, slice_count, stack_of, with_slices
 from layerloom.runtime.kinds.table.paths import LABEL, FileRules, PathRule, stem_of
 from layerloom.runtime.model.encoding import Targets
-from layerloom.runtime.model.source import Array
+from layerloom.runtime.model.source import VALIDATION, Array
 
 STACK, SLICE = "stack", "number"  # columns
 _TRIED = 8  # files
@@ -59,17 +60,20 @@ def in_blocks(
     if stacks:
         return replace(targets, method="time", by=[])
     table = source.table
-    if not targets.by and SLICE in table.added and _follow_on(source):
-        text = "Images with neighbouring numbers are alike, as slices are, so they split as blocks."
-        source.notes.append(Guess(text, answer("They are not slices", "split_by=random")))
+    is_free = not targets.by and VALIDATION not in table.parts()[1]
+    if is_free and SLICE in table.added and _follow_on(source):
+        text = "Images with neighbouring numbers are alike, as slices or frames are, so they "
+        text += "split as blocks."
+        source.notes.append(Guess(text, answer("They are unrelated", "split_by=random")))
         return replace(targets, method="time", by=[SLICE])
     names = possible_groups(table, readings, targets, settings)
     names = [name for name in names if len(table.labels(name).values) >= _FEWEST_STACKS]
-    if LABEL in names:  # Fewer folders are more likely kinds, such as benign and malignant.
+    # Fewer folders are more likely kinds, such as benign and malignant.
+    if folder := next((name for name in (LABEL, FOLDER) if name in names), ""):
         text = "The folder seems to tell where an image is from: "
-        text += f"{listed(table.labels(LABEL).values, 3)}."
+        text += f"{listed(table.labels(folder).values, 3)}."
         source.notes.append(Guess(text, answer("It does not", "split_by=stratified")))
-        return replace(targets, method="group", by=[LABEL])
+        return replace(targets, method="group", by=[folder])
     alike = [name for name in names if _go_together(source, table.labels(name).codes)]
     source.notes += ask_for_group(table, names, alike, "the patient, the specimen or the scene")
     return targets

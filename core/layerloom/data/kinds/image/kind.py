@@ -15,7 +15,7 @@ from layerloom.data.found import Found
 from layerloom.data.kinds.base import Augment, Draft, Kind, Thumbnail
 from layerloom.data.kinds.image.finding import FoundImages, find_images
 from layerloom.data.kinds.image.finding_stacks import in_blocks
-from layerloom.data.kinds.image.mask_classes import fit_masks
+from layerloom.data.kinds.image.mask_classes import fit_masks, notes_on_empty_parts
 from layerloom.data.kinds.image.patching import (
     fit_target,
     in_patches,
@@ -40,7 +40,12 @@ from layerloom.project.schema import Schema
 from layerloom.runtime.base.errors import UserError, listed
 from layerloom.runtime.base.folders import ending_in
 from layerloom.runtime.fit.splits import Splits, split_source
-from layerloom.runtime.kinds.image.encoders import ImageEncoder, PatchEncoder, TargetImageEncoder
+from layerloom.runtime.kinds.image.encoders import (
+    FullMaskEncoder,
+    ImageEncoder,
+    PatchEncoder,
+    TargetImageEncoder,
+)
 from layerloom.runtime.kinds.image.opening import OTHER_PICTURES
 from layerloom.runtime.kinds.image.patches import patches_of
 from layerloom.runtime.kinds.image.sources import ImageFiles, ImageSource
@@ -109,6 +114,8 @@ class Images(Kind):
             outputs |= fit_outputs(table, readings)
         if isinstance(target := outputs.get("target"), TargetImageEncoder):
             outputs["target"] = with_limits(target, source, splits.train)
+        if isinstance(mask := outputs.get("mask"), FullMaskEncoder):
+            source.notes += notes_on_empty_parts(mask, source, splits)
         image = pictures.pop("")
         others = pictures | fit_inputs(table, readings, splits.train, settings.text)
         name = next(iter(rules.joins)) if further else "picture" if "image" in others else "image"
@@ -194,8 +201,8 @@ class Images(Kind):
 
     def option_groups(self, dataset: Dataset) -> dict[str, list[str]]:
         held = {each.holds for each in dataset.schema.fields}
-        idle = ["masks", "mask_folder", "class_names", "background", "ignore_value"]
-        idle = [] if "mask" in held else idle
+        idle = ["masks", "mask_folder", "class_names", "background"]
+        idle = [] if "mask" in held else idle if "target image" in held else [*idle, "ignore_value"]
         idle += ["size", "fit"] if "target image" in held else [] if "mask" in held else ["patch"]
         return super().option_groups(dataset) | {"images": idle}
 

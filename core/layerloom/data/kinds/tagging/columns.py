@@ -34,7 +34,10 @@ def chosen_column(files: list[Conll], settings: DataSettings) -> tuple[str, int,
     shown = {n: f"{title}, such as {listed(values[n][:3])}" for n, title in titles.items()}
     answers = {n: answer(shown[n], f"target={title}") for n, title in titles.items()}
     notes: list[str] = []
-    if entities[1:] and settings.targets == settings.guessed_targets:
+    # The last is the usual one, unless it holds only the entities that lie within others.
+    kinds = [set(Scheme(values[each]).kinds) for each in entities]
+    are_nested = any(each & kinds[-1] for each in kinds[:-1])
+    if are_nested and settings.targets == settings.guessed_targets:
         text = f"{len(entities)} columns mark entities. Which should be learned?"
         ranked = sorted(answers, key=lambda each: each not in entities)
         notes.append(Question(text, *(answers[each] for each in ranked), blocks=True))

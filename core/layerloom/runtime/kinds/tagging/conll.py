@@ -11,7 +11,7 @@ from ...base.errors import UserError, counted
 from ...base.files import read_text
 from ...base.folders import list_files
 from ..table.paths import part_in
-from ..text.tokens import WORD
+from ..text.tokens import LETTERS
 
 SUFFIXES = (".conll", ".conllu", ".iob", ".iob2", ".bio")
 PARTS = ("train", "dev", "test")  # in the order of the split's own numbers
@@ -21,8 +21,7 @@ _ABOUT = re.compile(r"(?i)readme|licen[cs]e")
 _COMMENT = re.compile(r"# (\S+ ?=.*|(id|newdoc|newpar)( .*)?)|-DOCSTART-.*")
 _NO_WORD = re.compile(r"\d+[-.]\d+")  # In CoNLL-U, words written as one, or a word left unsaid.
 # As in other texts, but links, @names, #topics and words such as isn't stay whole.
-_LETTERS = WORD.pattern.removesuffix(r"|\S")
-_WORD = re.compile(rf"{_LETTERS}://\S+|[@#]?{_LETTERS}(?:[-'\u2019.\u200c\u200d]{_LETTERS})*|\S")
+_WORD = re.compile(rf"{LETTERS}://\S+|[@#]?{LETTERS}(?:[-'\u2019.\u200c\u200d]{LETTERS})*|\S")
 
 Row = list[str]
 

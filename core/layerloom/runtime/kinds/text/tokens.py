@@ -13,7 +13,8 @@ _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 # Accents and vowel signs, which Python does not count as parts of a word.
 _SIGNS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0981-\u0df3"
 _DIGIT = re.compile(r"\d")
-WORD = re.compile(rf"(?:[^\W{_UNSPACED}]|[{_SIGNS}])+|\S")
+LETTERS = rf"(?:[^\W{_UNSPACED}]|[{_SIGNS}])+"
+WORD = re.compile(rf"{LETTERS}|\S")
 
 
 def tokenise(text: str, unit: str) -> list[str]:
