@@ -52,8 +52,9 @@ def classical_models(probed: ProbedNetwork) -> dict[str, list[Rival]]:
 def _features(session: Session, fitted_on: Batch) -> Callable[[Batch], Array]:
     """Each sample as one list of numbers: which tokens occur, and the rest standardised."""
     inputs = [each for each in session.batching.signature.inputs if each.layout != "edges"]
-    # For molecules, the atoms give the classical model its fingerprint.
-    inputs = [each for each in inputs if each.holds not in ("fingerprint", "descriptors")]
+    # The classical model stays the same, whichever optional inputs the network reads.
+    optional = {each.name for each in session.dataset.schema.fields if each.is_optional}
+    inputs = [each for each in inputs if each.field not in optional]
     scalers = [
         None if each.vocabulary else StandardScaler().fit(_flat(session, each, fitted_on))
         for each in inputs

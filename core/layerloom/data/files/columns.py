@@ -94,7 +94,12 @@ def with_origins(
         return targets
     if targets.by and table.groups(targets.by).max() <= table.groups(origins[:1]).max():
         return targets
-    text = f"The {origins[0]} seems to tell where {one_file} is from: "
-    text += f"{listed(table.labels(origins[0]).values, 3)}."
+    return by_origin(table, targets, origins[0], origins[0], one_file)
+
+
+def by_origin(table: Table, targets: Targets, column: str, title: str, one_file: str) -> Targets:
+    """Group by a column of the paths, and say so."""
+    text = f"The {title} seems to tell where {one_file} is from: "
+    text += f"{listed(table.labels(column).values, 3)}."
     table.notes.append(Guess(text, answer("It does not", "split_by=stratified")))
-    return replace(targets, method="group", by=origins[:1])
+    return replace(targets, method="group", by=[column])

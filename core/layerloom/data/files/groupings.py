@@ -1,7 +1,5 @@
 """Unused columns that may tell whom or where files are from, and so which must stay together."""
 
-import numpy as np
-
 from layerloom.data.advice.notes import Question, answer
 from layerloom.data.dataset import ColumnReading
 from layerloom.project.data_settings import DataSettings
@@ -17,7 +15,7 @@ _MOST_ANSWERS, _LONGEST_VALUE = 5, 24  # An id may be a long hash.
 def possible_groups(
     table: Table, readings: list[ColumnReading], targets: Targets, settings: DataSettings
 ) -> list[str]:
-    """None if the split is settled already."""
+    """Empty if the split is settled already."""
     is_given = (table.parts()[1] != TRAIN).any()
     if settings.split_by.method != "auto" or targets.method != "stratified" or is_given:
         return []
@@ -26,7 +24,8 @@ def possible_groups(
     if not (classes := targets.classes):
         return names
     # With one value to a class, holding out a value would hold out the class.
-    return [n for n in names if _count(table, [n, *classes]) > _count(table, classes)]
+    class_count = _count(table, classes)
+    return [name for name in names if _count(table, [name, *classes]) > class_count]
 
 
 def tells_target(table: Table, name: str, targets: Targets) -> bool:
@@ -53,4 +52,4 @@ def with_values(table: Table, name: str) -> str:
 
 
 def _count(table: Table, columns: list[str]) -> int:
-    return len(np.unique(table.groups(columns, missing_apart=False)))
+    return int(table.groups(columns, missing_apart=False).max()) + 1

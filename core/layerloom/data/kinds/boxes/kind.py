@@ -18,7 +18,8 @@ from layerloom.data.found import Found
 from layerloom.data.kinds.base import Augment, Draft, Thumbnail
 from layerloom.data.kinds.boxes.doubts import empty_parts, rival_questions, split_notes
 from layerloom.data.kinds.image.finding_masks import find_masks
-from layerloom.data.kinds.image.finding_stacks import in_blocks, with_slice_columns
+from layerloom.data.kinds.image.finding_stacks import with_slice_columns
+from layerloom.data.kinds.image.grouping import in_blocks
 from layerloom.data.kinds.image.kind import Images, fit_images
 from layerloom.data.kinds.image.networks import detector
 from layerloom.data.splitting import split_with_copies

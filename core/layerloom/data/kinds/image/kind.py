@@ -14,7 +14,7 @@ from layerloom.data.files.sheets import described, unused_notes
 from layerloom.data.found import Found
 from layerloom.data.kinds.base import Augment, Draft, Kind, Thumbnail
 from layerloom.data.kinds.image.finding import FoundImages, find_images
-from layerloom.data.kinds.image.finding_stacks import in_blocks
+from layerloom.data.kinds.image.grouping import in_blocks
 from layerloom.data.kinds.image.mask_classes import fit_masks, notes_on_empty_parts
 from layerloom.data.kinds.image.patching import (
     fit_target,

@@ -12,6 +12,7 @@ from layerloom.data.kinds.image.patching import middle_of
 from layerloom.project.data_settings import ImageOptions
 from layerloom.runtime.base.errors import Caution, UserError, listed
 from layerloom.runtime.fit.splits import Splits
+from layerloom.runtime.kinds.image.blends import channels_of
 from layerloom.runtime.kinds.image.encoders import FullMaskEncoder, ImageEncoder
 from layerloom.runtime.kinds.image.form import COLOUR_FLAG, ImageForm, MaskStyle
 from layerloom.runtime.kinds.image.patches import Patches, patches_of
@@ -53,7 +54,7 @@ def fit_masks(
     encoder = FullMaskEncoder(
         image.height, image.width, values, image.fit, is_foreground, ignored, in_patches,
         suffix=".tif" if is_deep or first.lower().endswith(TIFF_SUFFIXES) else ".png",
-        palette=[part for value in colours for part in _rgb(value)], style=style,
+        palette=channels_of(np.array(colours, int)).astype(int).ravel().tolist(), style=style,
     )  # fmt: skip
     encoder = replace(encoder, names=_names(options.class_names, encoder, palette))
     return replace(encoder, background=_background(source, encoder, rows, options, palette))
@@ -76,10 +77,6 @@ def notes_on_empty_parts(encoder: FullMaskEncoder, source: Source, splits: Split
             )
             notes.append(Caution(text))
     return notes
-
-
-def _rgb(value: int) -> list[int]:
-    return [value >> shift & 255 for shift in (16, 8, 0)] if value >= COLOUR_FLAG else [value] * 3
 
 
 def _class_meant(typed: str, encoder: FullMaskEncoder, palette: list[int]) -> int:
