@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
+from layerloom.data.advice.relatives import with_subjects
 from layerloom.data.dataset import ColumnReading
 from layerloom.data.kinds.table.reader import GuessingReader
 from layerloom.data.kinds.table.roles import read_columns
@@ -67,4 +68,5 @@ def _columns(found: Found) -> list[ColumnReading]:
 
 
 def _columns_with_targets(found: Found) -> list[ColumnReading]:
-    return with_targets(found.table, found.columns, found.settings)
+    readings = with_targets(found.table, found.columns, found.settings)
+    return with_subjects(found.table, readings, found.settings)

@@ -6,12 +6,13 @@ import numpy as np
 
 from layerloom.data.advice.copies import copy_notes, find_copies, find_restamped
 from layerloom.data.advice.notes import Guess, answer
+from layerloom.data.advice.relatives import with_relatives
 from layerloom.data.dataset import FILE_ROLES, ColumnReading
 from layerloom.data.kinds.table.roles import names_individual
 from layerloom.data.kinds.table.targets import find_column
 from layerloom.project.data_settings import DataSettings
 from layerloom.runtime.base.errors import Caution, UserError, counted, listed
-from layerloom.runtime.fit.splits import Splits, split_source
+from layerloom.runtime.fit.splits import Splits, groups_of, split_source
 from layerloom.runtime.kinds.table.table import Table
 from layerloom.runtime.model.encoding import Targets
 from layerloom.runtime.model.source import Source
@@ -50,7 +51,8 @@ def with_rule(table: Table, readings: list[ColumnReading], settings: DataSetting
 def split_with_copies(
     source: Source, targets: Targets, readings: list[ColumnReading], settings: DataSettings
 ) -> tuple[Splits, Targets]:
-    """Samples with equal inputs stay in one part, if chance cannot explain them."""
+    """Relatives stay in one part, as do samples with equal inputs that chance cannot explain."""
+    targets = with_relatives(source, readings, targets, settings)
     inputs = [e for e in readings if e.is_input and not e.is_target and e.role not in FILE_ROLES]
     told, splits = len(source.notes), split(source, targets, settings)
     # Generated samples are drawn one by one, so equal ones are chance.
@@ -103,7 +105,9 @@ def _method_notes(table: Table, targets: Targets, splits: Splits) -> list[str]:
         return [f"Split by {order}: the earliest samples train, and the latest test."]
     if targets.method != "group":
         return []
-    groups = table.groups(targets.by)
+    groups = groups_of(table, targets)
+    if targets.relatives:
+        return [f"Split by group: each of the {len(np.unique(groups)):,} stays together."]
     if count := len(np.intersect1d(groups[splits.train], groups[np.concatenate(splits[1:])])):
         text = (
             f"The data's own split has {counted(count, 'value')} of {by} both in and out of "

@@ -29,6 +29,8 @@ def modules_for(encoding: Encoding, scripts: Iterable[Path]) -> list[Path]:
         pending.append(kinds / "table" / "dates.py")
     if targets.window:
         pending.append(RUNTIME / "fit" / "ordered_splits.py")
+    if targets.relatives:
+        pending.append(RUNTIME / "fit" / "relatives.py")
     found: set[Path] = set()
     while pending:
         if (file := pending.pop()).is_file() and file not in found:

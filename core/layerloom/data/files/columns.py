@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from layerloom.data.advice.notes import Guess, answer
+from layerloom.data.advice.relatives import with_subjects
 from layerloom.data.dataset import FILE_ROLES, ColumnReading
 from layerloom.data.files.path_columns import FOLDER, ORIGINS
 from layerloom.data.kinds.table.choices import chosen_roles
@@ -61,7 +62,8 @@ def read_file_columns(
         unasked -= chosen.keys()
         readings = [replace(e, role="ignore") if e.name in unasked else e for e in readings]
     # The file stands for an input that has no column.
-    return worth_reading(table, [*readings, ColumnReading("", role)], settings)[:-1]
+    readings = with_subjects(table, [*readings, ColumnReading("", role)], settings)
+    return worth_reading(table, readings, settings)[:-1]
 
 
 def _usual_targets(table: Table, rules: FileRules) -> list[str]:

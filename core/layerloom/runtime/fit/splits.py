@@ -76,7 +76,7 @@ def _units(
             _, units = np.unique(moments[pool], return_inverse=True)
         order = np.arange(units.max(initial=-1) + 1)[::-1]
         return units, order, order[::-1] > 0
-    groups = source.table.groups(targets.by) if targets.method == "group" else source.pools
+    groups = groups_of(source, targets) if targets.method == "group" else source.pools
     groups = groups if source.families is None else source.families
     if targets.copies is not None:
         digests = source.digests(targets.copies)
@@ -88,6 +88,14 @@ def _units(
         is_stratified = is_stratified and (is_pure or targets.method != "group")
         strata = strata[firsts]
     return units, *_interleaved(strata if is_stratified else np.zeros_like(strata), seed)
+
+
+def groups_of(source: Source, targets: Targets) -> Array:
+    if not targets.relatives:
+        return source.table.groups(targets.by)
+    from .relatives import related
+
+    return related(source.table, targets.by[0], targets.relatives)
 
 
 def linked(first: Array, second: Array) -> Array:

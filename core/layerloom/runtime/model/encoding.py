@@ -99,6 +99,7 @@ class Targets:
     keeps_parts: bool = True  # whether a part that the data itself defines stands
     copies: list[str] | None = None  # if copies stay together, the columns that they agree in
     tested: list[str] = field(default_factory=list)  # the groups that are the test part
+    relatives: dict[str, Any] = field(default_factory=dict)  # the groups, if not `by`'s values
 
 
 @dataclass(frozen=True)

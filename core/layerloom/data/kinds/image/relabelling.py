@@ -10,7 +10,7 @@ import numpy as np
 
 from layerloom.project.data_settings import DataSettings
 from layerloom.runtime.base.errors import Caution, UserError, counted, listed
-from layerloom.runtime.fit.splits import Splits
+from layerloom.runtime.fit.splits import Splits, groups_of
 from layerloom.runtime.kinds.table.cells import Cells
 from layerloom.runtime.kinds.table.table import Table
 from layerloom.runtime.model.encoding import Targets
@@ -60,7 +60,7 @@ def _parts_to_join(source: Source, parts: Array, targets: Targets) -> Array:
     """An image that gains a label trains, unless its folder, group or copy is held out."""
     table = source.table
     joined = table.parts()[1] if targets.keeps_parts else np.full(source.count, TRAIN)
-    groups = table.groups(targets.by) if targets.method == "group" else source.digests([])
+    groups = groups_of(source, targets) if targets.method == "group" else source.digests([])
     groups = np.unique(groups, return_inverse=True)[1]
     np.maximum.at(of_groups := np.full(source.count, -1), groups, parts)
     return np.where(of_groups[groups] > TRAIN, of_groups[groups], joined)
