@@ -13,7 +13,7 @@ from layerloom.project.data_settings import ImageOptions, SplitRule
 from layerloom.runtime.base.errors import UserError
 from layerloom.runtime.kinds.table.paths import FileRules
 from layerloom.workflows.previewing import thumbnails
-from tests.helpers import data_at, write_csv
+from tests.helpers import answered, data_at, write_csv
 
 SHUFFLED = np.random.default_rng(0).permutation(24) + 1
 BLOCK = np.pad(np.ones((10, 13), np.uint8), ((5, 17), (3, 16)))
@@ -164,3 +164,48 @@ def test_file_names_may_give_the_classes(tmp_path, name, words, has_classes):
         used = np.concatenate(dataset.splits)
         assert dataset.encoding.fields["label"].classes == list(words) and len(used) == 12
         assert (dataset.fields["label"][used] == dataset.fields["image"][used, 0, 0, 0] % 2).all()
+
+
+def write_greys(folder, greys):
+    for name, grey in greys.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        Image.new("L", (8, 8), grey).save(folder / name)
+
+
+@pytest.mark.parametrize("numbers", [range(-20, 20), np.arange(40) / 4 - 2])
+def test_a_number_in_a_name_keeps_its_sign_and_decimals(tmp_path, numbers):
+    write_greys(tmp_path, {f"cell{n}_{each}_b-2.png": n for n, each in enumerate(numbers)})
+    fields = load_dataset(data_at(tmp_path, targets=("name 2",))).fields
+    assert fields["name 2"].ravel().tolist() == [numbers[n] for n in fields["image"][:, 0, 0, 0]]
+
+
+def test_a_column_names_the_files_in_the_folder_of_its_own_name(tmp_path):
+    sides = {"left": 0, "right": 100}
+    write_greys(
+        tmp_path, {f"{s}/{n}.png": start + n for s, start in sides.items() for n in range(20)}
+    )
+    rows = [[f"{n}.png", f"{n}.png", "ab"[n % 2]] for n in range(20)]
+    write_csv(tmp_path / "labels.csv", [["left", "right", "label"], *rows])
+    dataset = load_dataset(data_at(tmp_path, targets=("label",)))
+    assert dataset.schema.fields[-1].classes == ("a", "b")
+    for side, start in sides.items():
+        assert dataset.fields[side][:, 0, 0, 0].tolist() == [start + n for n in range(20)]
+
+
+def test_numbered_patients_around_the_classes_are_groups(tmp_path):
+    names = [f"{10253 + patient}/{kind}/{n}.png" for patient, kind, n in np.ndindex(10, 2, 3)]
+    write_greys(tmp_path, dict(zip(names, range(60), strict=True)))
+    dataset = load_dataset(data_at(tmp_path))
+    train, _, test = ({dataset.sample_names[row][:5] for row in part} for part in dataset.splits)
+    assert dataset.schema.fields[-1].classes == ("0", "1") and test and not train & test
+
+
+def test_inner_folders_that_recur_may_be_the_classes(tmp_path):
+    states = "blight", "healthy", "rust"
+    names = [f"{a}/{b}/{n}.png" for a in ("apple", "pear") for b in states for n in range(8)]
+    write_greys(tmp_path, dict(zip(names, range(48), strict=True)))
+    (question,) = load_dataset(settings := data_at(tmp_path)).questions
+    dataset = load_dataset(answered(settings, question, "blight"))
+    assert dataset.schema.fields[-1].classes == states and not dataset.questions
+    assert dataset.class_counts(dataset.schema.fields[-1].name).all()
+    assert not load_dataset(answered(settings, question, "apple")).questions

@@ -13,7 +13,12 @@ def class_notes(dataset: Dataset) -> list[str]:
     notes: list[str] = []
     for field in (each for each in dataset.schema.fields if each.classes and not each.shape):
         counts = dataset.class_counts(field.name)
-        rare = [field.classes[index] for index in np.flatnonzero(counts < _RARE)]
+        rare = [field.classes[index] for index in np.flatnonzero((counts < _RARE) & (counts > 0))]
+        if unseen := [field.classes[index] for index in np.flatnonzero(counts == 0)]:
+            notes.append(
+                f"{field.name!r} has classes that no training sample has, so they are never "
+                f"predicted: {listed(unseen, 5)}. Check how they are spelled."
+            )
         if rare and len(dataset.splits.test):
             notes.append(
                 f"{field.name!r} has classes with fewer than {_RARE} training samples, too few to "

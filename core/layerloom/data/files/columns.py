@@ -3,10 +3,11 @@
 import re
 from dataclasses import replace
 
-from layerloom.data.advice.notes import Guess, answer
+from layerloom.data.advice.notes import Guess, Question, answer
 from layerloom.data.advice.relatives import with_subjects
 from layerloom.data.dataset import FILE_ROLES, ColumnReading
-from layerloom.data.files.path_columns import FOLDER, ORIGINS
+from layerloom.data.files.groupings import with_values
+from layerloom.data.files.path_columns import FOLDER, ORIGINS, other_classes
 from layerloom.data.kinds.table.choices import chosen_roles
 from layerloom.data.kinds.table.kind import worth_reading
 from layerloom.data.kinds.table.roles import read_columns, settled
@@ -57,6 +58,11 @@ def read_file_columns(
         text = f"The files' names give the classes: {listed(table.labels(LABEL).values, 3)}."
         undo = answer("They are no classes", "task=reconstruct")
         table.notes.append(Guess(text, undo) if role == "image" else text)
+    is_open = targets == [LABEL] and LABEL in rules.paths and not is_named
+    if is_open and (levels := other_classes(table)):
+        answers = (answer(with_values(table, n), f"target={n}") for n in (LABEL, *levels))
+        text = "Which level of folders holds the classes? For now it is the first of these."
+        table.notes.append(Question(text, *answers))
     if files_alone:
         unasked = {each.name for each in readings if each.is_input and each.role != role}
         unasked -= chosen.keys()
@@ -80,7 +86,8 @@ def with_origins(
 ) -> Targets:
     """Where no column groups the files, their paths may. `one_file` is such as "an image"."""
     rule = settings.split_by
-    origins = [name for name in table.added if name in ORIGINS]
+    origins = [each.name for each in readings if each.name in ORIGINS and not each.is_target]
+    origins = [name for name in table.added if name in origins]
     if (
         rule.method == "group"
         and not rule.columns

@@ -18,7 +18,7 @@ from layerloom.runtime.kinds.table.paths import (
     part_in,
     without_common_folders,
 )
-from layerloom.runtime.kinds.table.table import PART_NAMES
+from layerloom.runtime.kinds.table.table import PART_NAMES, Table
 from layerloom.runtime.model.source import TRAIN, Labels
 
 FOLDER, SPLIT = "folder", "split"
@@ -43,6 +43,9 @@ _ALTERED = (
 _FEWEST = 3  # one for each part of the split
 _NAMES_TRIED, _MOST_PARTS = 200, 8
 _LEVEL = "[^/]+/"
+# After a space or an underscore, a number keeps its sign and its decimals: cell_-21, dose_0.25mM.
+_WORD = r"(?>(?<![^ _])-?[^\W\d_]*\d+\.\d+[^\W\d_]*(?![^ _-])|-?[^ _.-]+)"
+_GAP = r"(?:[ _.]|(?<![ _])-|-(?!\d))++"
 
 
 def with_paths(
@@ -65,8 +68,7 @@ def with_paths(
         rule = PathRule("folder", f"([^/]+)/(?:{_LEVEL}){{{depth - 1 - level}}}$")
         if not any(np.array_equal(paths.column(rule).codes, each) for each in shown):
             found[f"folder {level + 1}"] = rule if paths.column(rule).values[1:] else None
-    word, gap = "[^ _.-]+", "[ _.-]+"
-    parts = [PathRule("name", f"^(?:{word}{gap}){{{n}}}({word})") for n in range(_MOST_PARTS)]
+    parts = [PathRule("name", f"^(?:{_WORD}{_GAP}){{{n}}}({_WORD})") for n in range(_MOST_PARTS)]
     parts = list(takewhile(lambda each: (some.column(each).codes >= 0).mean() > 0.9, parts))
     for number, rule in enumerate(parts if parts[1:] else (), 1):
         found[f"name {number}"] = rule if some.column(rule).values[1:] else None
@@ -116,9 +118,21 @@ def _common(folders: list[list[str]]) -> list[str]:
 def _are_occasions(paths: Paths, outer: PathRule, inner: PathRule) -> bool:
     occasions, classes = paths.column(outer).values, paths.column(inner)
     are_batches = all(map(_BATCH.fullmatch, occasions))
-    are_people = all(re.match(NUMBERED_INDIVIDUAL, each.lower()) for each in occasions)
+    are_people = all(re.match(rf"{NUMBERED_INDIVIDUAL}|\d{{3,}}$", e.lower()) for e in occasions)
     is_nested = len(classes.values) > 1 and classes.codes.min() >= 0
     return is_nested and (are_batches or (are_people and len(classes.values) < len(occasions)))
+
+
+def other_classes(table: Table) -> list[str]:
+    """Levels of folders that recur within the classes, as healthy does within apple and pear."""
+    levels = [n for n in table.added if n == SUBFOLDER or n.startswith(f"{FOLDER} ")]
+    return [
+        name
+        for name in levels
+        if (inner := table.labels(name)).values[1:]
+        and _pairs(table.labels(LABEL), inner) > 1.5 * len(inner.values)
+        and not all(each.isdigit() or _BATCH.fullmatch(each) for each in inner.values)
+    ]
 
 
 def _class_in_names(paths: Paths, split: PathRule | None) -> PathRule | None:

@@ -63,7 +63,7 @@ def best_join(table: Table, index: FileIndex, column: str = "") -> Join | None:
         enough = _NEARLY * min(table.count, len(names))
         if not any(e.count >= enough and not _counts_rows(table, e.column) for e in found):
             found = [
-                Join(n, *index.matches(table.cells(n).written.values, places)) for n in columns
+                Join(n, *index.matches(table.cells(n).written.values, places, n)) for n in columns
             ]
     top = max(found, key=lambda each: each.count, default=Join("", [], []))
     found = [

@@ -34,9 +34,11 @@ class FileIndex:
             names = [name for name, each in zip(names, parts, strict=True) if each in (part, -1)]
         self.names, self._exact, self._words = names, set(names), dict[int, list[tuple[str, ...]]]()
 
-    def matches(self, cells: list[str], places: list[list[int]]) -> tuple[Matches, list[list[int]]]:
+    def matches(
+        self, cells: list[str], places: list[list[int]], column: str = ""
+    ) -> tuple[Matches, list[list[int]]]:
         """By path, unless more match as ids at one of the `places`, which is then given back."""
-        best: tuple[Matches, list[list[int]]] = list(map(self._by_path, cells)), []
+        best: tuple[Matches, list[list[int]]] = [self._by_path(e, column) for e in cells], []
         ids = list(map(words_in, cells)) if places and not all(best[0]) else []
         for level, place in places if ids and len(set(ids)) == len(ids) else ():
             if _reach(found := self._by_id(ids, level, place)) > _reach(best[0]):
@@ -47,12 +49,15 @@ class FileIndex:
     def _by_ending(self) -> dict[str, list[str]]:
         return _by_ending(tuple(self.names))
 
-    def _by_path(self, cell: str) -> list[str]:
+    def _by_path(self, cell: str, column: str) -> list[str]:
+        """Of several files of one name, it is that in the folder named like the `column`."""
         if (exact := cell.replace("\\", "/").removeprefix("./")) in self._exact:
             return [exact]
         stem, _, suffix = cell.rpartition(".")
         endings = _endings(cell) + (_endings(stem) if stem and suffix.isalpha() else [])
         found = next(filter(None, map(self._by_ending.get, endings)), [])
+        if found[1:]:
+            found = self._by_ending.get(_plain(f"{column}/{cell}"), [])
         return [] if found[1:] else found
 
     def _by_id(self, ids: list[tuple[str, ...]], level: int, place: int) -> Matches:
@@ -86,7 +91,7 @@ def join(
         index = FileIndex(names, name)
         for column, places in joins.items():
             cells = sheet.cells(column).written
-            matches = [*index.matches(cells.values, places)[0], []]
+            matches = [*index.matches(cells.values, places, column)[0], []]
             named[column] += [matches[code] or [""] for code in cells.codes.tolist()]
     parts = [PARTS[part] if (part := part_in(name)) >= 0 else name for name in sheets]
     titles = parts if len(set(parts)) == len(parts) else sheets
