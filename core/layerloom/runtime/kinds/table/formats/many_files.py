@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
 import numpy as np
 
-from ....base.errors import UserError, counted, listed
+from ....base.errors import Caution, UserError, counted, listed
 from ....base.files import read_text
 from ....base.progress import report
 from ....model.reading import Reading, Syntax
@@ -24,6 +25,8 @@ from .folders import PARTITION, TEXT_SUFFIXES, notes_of
 from .typed import joined
 
 _HEADING_LINES = 30
+
+_Lost = dict[int, str] | None  # why each file cannot be read; None if that is an error
 
 
 def read_pieces(folder: Path, names: list[str], reader: TableReader) -> Table:
@@ -60,14 +63,18 @@ def read_each(folder: Path, names: list[str], reader: TableReader) -> Table:
             del about[column]
     of_paths = rules.columns(folder, names, to_predict=wanted is not None)
     about |= {FILE: Cells(Labels.of(names))} | {n: c for n, c in of_paths.items() if n not in about}
+    lost: dict[int, str] | None = None if wanted is None else {}
     if rules.documents:
         texts = (read_text(path, "text", reader.reading.encoding) for path in _paths(folder, names))
         columns, owners = {"text": Cells.of(texts)}, np.arange(len(names))
     else:
-        columns, owners = _stacked(folder, names, reader, notes)
+        columns, owners = _stacked(folder, names, reader, notes, lost)
     about = {n: c.take(owners) for n, c in about.items() if n == FILE or n not in columns}
     table = Table(folder, columns, reader.reading, about)
     table.notes, table.recording_column = notes, "" if rules.documents else FILE
+    for number, why in (lost or {}).items():
+        table.lost[int(np.searchsorted(owners, number))] = why
+        notes.append(Caution(f"No answer for {names[number]!r}: {why}."))
     return table
 
 
@@ -85,10 +92,14 @@ def _paths(folder: Path, names: list[str]) -> Iterator[Path]:
 
 
 def _stacked(
-    folder: Path, names: list[str], reader: TableReader, notes: list[str]
+    folder: Path, names: list[str], reader: TableReader, notes: list[str], lost: _Lost = None
 ) -> tuple[dict[str, Cells], Array]:
-    """The columns, and the number of each row's file."""
-    tables, numbers = zip(*_tables(folder, names, reader), strict=True)
+    """The columns, and the number of each row's file. A file that is `lost` gets an empty row."""
+    read = list(_tables(folder, names, reader, lost))
+    if lost:
+        blank = dict.fromkeys(read[0][0].columns, Cells.of([""] * len(lost)))
+        read.append((Table(folder, blank, reader.reading), np.array(list(lost))))
+    tables, numbers = zip(*read, strict=True)
     first = tables[0]
     for table in tables:
         notes += notes_of(table)[: max(0, 5 - len(notes))]
@@ -103,21 +114,40 @@ def _stacked(
     return columns, owners[order]
 
 
-def _tables(folder: Path, names: list[str], reader: TableReader) -> Iterator[tuple[Table, Array]]:
+def _tables(
+    folder: Path, names: list[str], reader: TableReader, lost: _Lost
+) -> Iterator[tuple[Table, Array]]:
     """Text files that start alike are parsed as one, which is many times quicker."""
+
+    @contextmanager
+    def reading(*numbers: int) -> Iterator[None]:
+        try:
+            yield
+        except UserError as error:
+            if lost is None or len(lost) + len(numbers) == len(names):
+                raise
+            why = str(error).replace(str(folder / names[numbers[0]]), "it").rstrip(".")
+            lost.update(dict.fromkeys(numbers, why))
+
     alike: dict[str, list[tuple[int, str]]] = {}
     for number, path in enumerate(_paths(folder, names)):
-        if path.suffix.lower() in TEXT_SUFFIXES:
-            text = read_text(path, "a text table", reader.reading.encoding).rstrip()
-            alike.setdefault(heading_of(text), []).append((number, text))
-            continue
-        if path.suffix.lower() in ARRAY_SUFFIXES and path.suffix.lower() != ".npz":
-            table = read_recording(path, reader)
-        else:
-            table = reader.read(path)
-        yield table, np.full(table.count, number)
+        with reading(number):
+            if path.suffix.lower() in TEXT_SUFFIXES:
+                text = read_text(path, "a text table", reader.reading.encoding).rstrip()
+                alike.setdefault(heading_of(text), []).append((number, text))
+                continue
+            if path.suffix.lower() in ARRAY_SUFFIXES and path.suffix.lower() != ".npz":
+                table = read_recording(path, reader)
+            else:
+                table = reader.read(path)
+            yield table, np.full(table.count, number)
     for files in alike.values():
-        yield _parsed_together(folder / names[files[0][0]], files, reader)
+        with reading(*(number for number, _ in files)):
+            table, numbers = _parsed_together(folder / names[files[0][0]], files, reader)
+            table.require(
+                [n for n in reader.inputs_to_predict or () if n in reader.reading.in_file]
+            )
+            yield table, numbers
 
 
 def heading_of(text: str) -> str:
