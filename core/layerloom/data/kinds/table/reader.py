@@ -73,6 +73,11 @@ class GuessingReader(TableReader):
 
     def lay_out(self, path: Path, text: str, delimiter: str = "") -> tuple[str, Layout]:
         _refuse_libsvm(path, text)
+        if re.search(r"(?im)^@problemname\b", text[:100_000]):
+            raise UserError(
+                f"{path} is in the .ts format of the UCR and UEA archives, which is not read. Use "
+                "its .tsv or .txt file, or save X and y from aeon's load_from_ts_file as npz."
+            )
         options, known = self.settings.file, list(self.reading.columns)
         laid_out, layout = layouts.guess(
             path, text, known, options, delimiter or _DELIMITERS[options.delimiter]
