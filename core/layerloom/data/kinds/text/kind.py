@@ -7,7 +7,7 @@ from layerloom.data.splitting import split
 from layerloom.data.suggestions import Suggestion
 from layerloom.project.data_settings import Task
 from layerloom.project.schema import Schema
-from layerloom.runtime.base.errors import UserError
+from layerloom.runtime.base.errors import UserError, listed
 from layerloom.runtime.base.files import read_text
 from layerloom.runtime.kinds.table.table import Table
 from layerloom.runtime.kinds.text.encoders import CharactersEncoder
@@ -38,6 +38,12 @@ class PlainTexts(Kind):
 
     def read(self, found: Found) -> Draft:
         settings = found.settings
+        if settings.targets not in ((), settings.guessed_targets):
+            raise UserError(
+                f"{found.path} reads as plain text, with no column {listed(settings.targets)}. "
+                "If it is a table, say what splits it, as with --set file.delimiter=comma. To "
+                "continue the text, name no target."
+            )
         text = read_text(found.path, "text", found.reader.reading.encoding)
         source = PlainText(found.path, text, prompts=False)
         length = _USUAL_CONTEXT if settings.text.length == "auto" else settings.text.length
