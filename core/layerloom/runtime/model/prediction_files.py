@@ -10,7 +10,8 @@ from pathlib import Path
 from ..base.errors import UserError
 from ..base.files import ADD_FORCE, is_occupied, require_unread, writing_csv
 
-_KEYS = ("file", "id", "after", "after_row", "from_row", "start", "end")  # They vary by input.
+# These vary by input.
+_KEYS = ("file", "id", "after", "after_row", "from_row", "at_row", "start", "end")
 _LONGEST_HEADER = 10**7  # characters
 
 Columns = dict[str, list[str]]
