@@ -6,7 +6,7 @@ import pytest
 from layerloom.data.loading import load_dataset
 from layerloom.project.data_settings import FileOptions, SeriesOptions
 from layerloom.runtime.base.errors import UserError
-from tests.helpers import data_at, loaded, shared, write_csv
+from tests.helpers import answered, data_at, loaded, read_csv, shared, write_csv
 
 COUNT, LENGTH = 40, 48
 KINDS = np.array(["fast", "slow"] * (COUNT // 2))
@@ -195,3 +195,113 @@ def test_a_folder_of_documents_for_each_class(fit, predicted, tmp_path):
 def test_the_time_is_an_input_however_its_role_is_typed(tmp_path, typed):
     dataset = load_dataset(data_at(long_table(tmp_path), roles={typed: "number"}))
     assert dataset.schema.fields[0].shape == (LENGTH, 3)
+
+
+def write_files(folder, files):
+    for name, rows in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        write_csv(folder / name, rows)
+    return folder
+
+
+@pytest.mark.parametrize(
+    "clock",
+    [
+        lambda t: t / 50,
+        lambda t: 20 * t + t * t % 3,  # jitter
+        lambda t: t // 6,  # coarser than the rows
+        lambda t: t + 900 * (t > 20),  # a pause
+    ],
+)
+def test_a_clock_is_known_by_its_values(tmp_path, clock):
+    files = {
+        f"{kind}/{n:02d}.csv": [["Zeit", "millis", "x"]]
+        + [[5000 * n + clock(t), 7000 * n + 20 * t, x] for t, x, _ in steps(n)]
+        for n, kind in enumerate(KINDS)
+    }
+    dataset = load_dataset(settings := data_at(write_files(tmp_path / "set", files)))
+    assert dataset.encoding.inputs[0].feature_names() == ["x"]
+    (guess,) = (each for each in dataset.notes if "'Zeit' rises steadily" in each)
+    undone = load_dataset(answered(settings, guess, "channel"))
+    assert undone.encoding.inputs[0].column_names() == ["Zeit", "x"]
+
+
+def test_a_channel_that_drifts_or_switches_is_no_clock(tmp_path):
+    header = ["recording", "time", "drift", "switch", "battery", "pace"]
+    rows = [
+        [f"r{n}", t, t / 10 + float(x), int(t > 9), 90 - t // 4, KINDS[n]]
+        for n in range(COUNT)
+        for t, x, _ in steps(n)
+    ]
+    assert loaded(tmp_path, [header, *rows]).encoding.inputs[0].column_names() == header[2:5]
+
+
+def test_a_recording_unlike_those_of_training_is_put_in_order_or_gets_a_reason(cli, fit, tmp_path):
+    fit(file_each(tmp_path), epochs=1)
+    header, rows = ["time", "left", "right"], steps(0)
+    shuffled = [rows[n] for n in np.random.default_rng(0).permutation(LENGTH)]
+    good = {"clean": rows, "reversed": rows[::-1], "shuffled": shuffled}
+    bad = {
+        "its steps in 'time' are 3 times as long": [header, *([3 * t, *e] for t, *e in rows)],
+        "it has 3 rows for a window of 48": [header, *rows[:3]],
+        "it has no rows of data": [header],
+        "it has no column 'right'": [row[:2] for row in (header, *rows)],
+        "its rows are out of order": [header, *([t // 2, *e] for t, *e in shuffled)],
+    }
+    files = {f"{name}.csv": [header, *each] for name, each in good.items()}
+    files |= {f"bad{n}.csv": each for n, each in enumerate(bad.values())}
+    files["short.csv"] = [header, *rows[:40]]
+    result = cli("predict", "run", write_files(tmp_path / "new", files), "--out", "out.csv")
+    answers, told = read_csv("out.csv"), result.out + result.err
+    assert [row["file"] for row in answers] == sorted(files)
+    odds = {row["file"]: row["p_fast"] for row in answers}
+    assert [float(odds[f"{n}.csv"]) for n in good] == pytest.approx([float(odds["clean.csv"])] * 3)
+    for n, why in enumerate(bad):
+        assert odds[f"bad{n}.csv"] == "" and f"No answer for 'bad{n}.csv': {why}" in told
+    assert odds["short.csv"] and "repeats its last row" in told
+    encoding = load_dataset(data_at(tmp_path / "set")).encoding
+    with pytest.raises(UserError, match="3 times as long"):
+        encoding.open(tmp_path / "new/bad0.csv", to_predict=True)
+
+
+def test_a_number_that_changes_is_that_of_each_windows_last_row(fit, predicted, tmp_path):
+    files = {
+        f"{n:02d}.csv": [["x", "force"], *([x, 100 * n + t + 0.5] for t, x, _ in steps(n))]
+        for n in range(COUNT)
+    }
+    folder = write_files(tmp_path / "set", files)
+    dataset, ends = load_dataset(data_at(folder, targets=("force",))), range(6, LENGTH + 1, 3)
+    expected = [100 * n + end - 0.5 for n in range(COUNT) for end in ends]
+    assert dataset.fields["force"].ravel().tolist() == expected
+    assert np.array_equal(dataset.fields["signal"][1, :, 0], SIGNALS[0, 0, 3:9])
+    assert "'force' changes within recordings" in " ".join(dataset.notes)
+    fit(folder, "--target", "force", epochs=1)
+    found = [(row["file"], int(row["at_row"])) for row in predicted(folder)]
+    assert found == [(name, end) for name in files for end in ends]
+
+
+def test_rows_are_counted_within_their_file(fit, predicted, tmp_path):
+    files = {
+        f"s{s}.csv": [["left", "right", "label"]]
+        + [[*row[1:], KINDS[n]] for n in range(4 * s, 4 * s + 4) for row in steps(n)]
+        for s in range(10)
+    }
+    fit(folder := write_files(tmp_path / "set", files), epochs=1)
+    among = [row["from_row"] for row in predicted(folder) if row["file"] == "s9.csv"]
+    assert among == [row["from_row"] for row in predicted(folder / "s9.csv")] and among[0] == "1"
+
+
+def test_a_target_is_not_ignored_for_a_plain_text(tmp_path):
+    lines = (f"{n // 4},{KINDS[n]},{x},{y};\n" for n in range(COUNT) for _, x, y in steps(n))
+    (path := tmp_path / "log.txt").write_text("".join(lines), encoding="utf-8")
+    with pytest.raises(UserError, match=r"no column '2'.*file\.delimiter=comma"):
+        load_dataset(data_at(path, targets=("2",)))
+    dataset = load_dataset(data_at(path, targets=("2",), file=FileOptions(delimiter="comma")))
+    assert dataset.schema.fields[-1].classes == ("fast", "slow")
+
+
+def test_the_ts_format_is_refused(tmp_path):
+    text = "# Notes\n@problemName Gun\n@classLabel true a b\n@data\n" + "1,2,3:a\n3,2,1:b\n" * 20
+    (path := tmp_path / "Gun_TRAIN.ts").write_text(text, encoding="utf-8")
+    with pytest.raises(UserError, match=r"\.ts format"):
+        load_dataset(data_at(path))

@@ -11,6 +11,7 @@ from layerloom.data.advice.notes import Guess, Question, answer
 from layerloom.data.dataset import ColumnReading, Dataset
 from layerloom.data.found import Found
 from layerloom.data.kinds.base import Draft, Kind
+from layerloom.data.kinds.series.clocks import steady_directions
 from layerloom.data.kinds.table.chart import chart_of, line_of, some_samples
 from layerloom.data.kinds.table.choices import chosen_roles
 from layerloom.data.kinds.table.fitting import fit_features, fit_outputs
@@ -23,10 +24,10 @@ from layerloom.project.data_settings import DataSettings, Rows, Task
 from layerloom.runtime.base.errors import Caution, UserError, counted, listed
 from layerloom.runtime.kinds.recordings.encoders import RecordingEncoder, RowSeriesEncoder
 from layerloom.runtime.kinds.recordings.opening import cut
-from layerloom.runtime.kinds.recordings.windows import Recordings, segments
+from layerloom.runtime.kinds.recordings.windows import Recordings, segments, usual_steps
 from layerloom.runtime.kinds.table.spelling import name_key
 from layerloom.runtime.kinds.table.table import Table
-from layerloom.runtime.model.encoding import Encoder
+from layerloom.runtime.model.encoding import Encoder, Targets
 from layerloom.runtime.model.source import Array, Source
 
 _USUAL_WINDOW, _LONGEST_WHOLE = 128, 1024
@@ -111,17 +112,19 @@ def _row_series(table: Table, readings: list[ColumnReading], settings: DataSetti
 
 
 def _recordings(table: Table, readings: list[ColumnReading], settings: DataSettings) -> Draft:
-    by, clock = _recording_columns(table, readings), _clock(readings)
-    count = len(segments(table, by, (), clock)[1])
+    by, chosen = _recording_columns(table, readings), chosen_roles(table.columns, settings)
+    clocks = _clocks_by_values(table, [each for each in readings if each.name not in chosen], by)
+    clock = _clock(readings) or next(iter(clocks), "")
+    order, starts = segments(table, by, (), clock)
+    count = len(starts)
     if not by and count < _FEWEST_RESTARTS:
         raise UserError(
             f"{table.path}: to read recordings, give the column that names each row's recording "
             "the role identifier."
         )
-    chosen = chosen_roles(table.columns, settings)
     readings = [
         replace(each, role="ignore", reason="it is the time within a recording")
-        if _is_time(each) and each.name not in chosen
+        if each.name in clocks or (_is_time(each) and each.name not in chosen)
         else replace(each, role="ignore", reason="a recording holds no text")
         if each.role == "text"
         else each
@@ -136,10 +139,17 @@ def _recordings(table: Table, readings: list[ColumnReading], settings: DataSetti
     )
     labels_change, is_auto = len(runs) > count, settings.series.window == "auto"
     window = _window(whole, runs) if settings.series.window == "auto" else settings.series.window
+    at_end = _has_changing_values(table, targets, order, starts)
+    if at_end and is_auto:
+        window = min(window, max(2, int(np.median(whole)) // 8))
     features = [each for each in readings if each.is_feature]
     if (2 * table.count + count * window) * len(features) > _MOST_VALUES:
         raise UserError(f"{table.path}: windows of {window:,} need over {_MOST_VALUES:,} values.")
-    encoder = RecordingEncoder([], window, by, labels_change, clock, pads=not is_auto)
+    steps = usual_steps(table, clock, order, starts) if clock else np.full(1, np.nan)
+    ends = np.quantile(steps[steps >= 0], [0, 1]).tolist() if np.mean(steps >= 0) > 0.5 else []
+    encoder = RecordingEncoder(
+        [], window, by, labels_change or at_end, clock, pads=not is_auto, at_end=at_end, steps=ends
+    )
     windows = cut(table, encoder, targets.classes)
     splits, targets = split_with_copies(windows, targets, readings, settings)
     seen = np.zeros(table.count, bool)
@@ -171,6 +181,42 @@ def _window(lengths: Array, runs: Array) -> int:
     return min(
         shortest, max(_USUAL_WINDOW, min(_LONGEST_WHOLE, int(np.quantile(lengths, 0.25)) // 16))
     )
+
+
+def _clocks_by_values(table: Table, readings: list[ColumnReading], by: list[str]) -> list[str]:
+    """As a channel, a clock would tell which recording a window is from."""
+    numbers = [each for each in readings if each.is_feature and each.role == "number"]
+    signs = steady_directions(table, [each.name for each in numbers], by)
+    way = signs.get(_clock(readings)) or max(signs.values(), default=0)
+    others = [each.name for each in numbers if not _is_time(each)]
+    if (clocks := [name for name in others if signs.get(name) == way]) == others:
+        return []
+    for name in clocks:
+        text = f"{name!r} {'rises' if way > 0 else 'falls'} steadily in every recording"
+        undo = answer("It is a channel", f"roles.{name}=number")
+        table.notes.append(Guess(f"{text}, so it is taken as a clock.", undo))
+    return clocks
+
+
+def _has_changing_values(table: Table, targets: Targets, order: Array, starts: Array) -> bool:
+    """Whether a target other than a class changes within recordings. If so, the user is told."""
+    values = {name: table.numbers(name).values[order] for name in targets.numbers}
+    values |= {name: table.labels(name).codes[order] for name in targets.labels}
+    names = [
+        name
+        for name, each in values.items()
+        if (np.fmax.reduceat(each, starts) > np.fmin.reduceat(each, starts)).any()
+    ]
+    if names:
+        text = (
+            f"{listed(names, 3)} changes within recordings, so a window's target is its last row's."
+        )
+        answers = (
+            answer("Each row is a sample", "rows=samples"),
+            answer("Forecast it", "task=forecast"),
+        )
+        table.notes.append(Guess(text, *answers))
+    return bool(names)
 
 
 def _require_every_class(windows: Recordings, classes: list[str]) -> None:

@@ -37,6 +37,8 @@ class RecordingEncoder(ColumnsEncoder, key="recordings.windows"):
     clock: str = ""  # the column of the time within a recording
     pads: bool = True  # whether a recording that is shorter than the window trains
     breaks: list[str] = field(default_factory=list)  # Runs of format 1 cut where these changed.
+    at_end: bool = False  # whether a window's target is that of its last row
+    steps: list[float] = field(default_factory=list)  # the clock's least and greatest usual one
 
     def encode(self, source: Source) -> Array:
         assert isinstance(source, Recordings)
