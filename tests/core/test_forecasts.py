@@ -8,9 +8,10 @@ from datetime import datetime, timedelta
 import numpy as np
 import pytest
 
+from layerloom.data.loading import load_dataset
 from layerloom.project.data_settings import SeriesOptions
 from layerloom.runtime.base.errors import UserError
-from tests.helpers import loaded, said, write_csv
+from tests.helpers import answered, data_at, loaded, read_csv, said, write_csv
 
 START = datetime(2021, 1, 4)
 
@@ -69,6 +70,8 @@ def test_weekends_and_nights_are_the_rhythm_of_the_data(tmp_path):
         ("year month day hour", "%Y %m %d %H", 1 / 4),
         ("Date Time", "%F %T", 1 / 4),
         ("date hr", "%F %H", 1 / 4),
+        ("Date Hour", "%F %H%M", 1 / 16),
+        ("Year Period", "%Y M%m", 365.25 / 12),
     ],
 )
 def test_a_time_in_several_columns(tmp_path, names, forms, days):
@@ -154,3 +157,76 @@ def test_prediction_never_takes_several_series_for_one(tmp_path):
     single = forecast(tmp_path, [row[:2] for row in rows[::3]]).encoding
     with pytest.raises(UserError, match="share a time"):
         single.open(unnamed, to_predict=True)
+
+
+def in_order(count):
+    return [list(range(n, n + 5)) for n in range(count - 4)]
+
+
+def test_years_from_the_newest_keep_their_months_forwards(tmp_path):
+    rows = [[2020 + y, f"M{m + 1:02d}", 12 * y + m] for y in (4, 3, 2, 1, 0) for m in range(12)]
+    assert samples(forecast(tmp_path, [["Year", "Period", "v"], *rows])).tolist() == in_order(60)
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+def test_quarter_hours_go_on_when_clocks_go_back(tmp_path, direction):
+    rows = [[day((n - 4 * (n >= 12)) / 96, "%F %R"), n] for n in range(80)][::direction]
+    assert samples(forecast(tmp_path, [["time", "v"], *rows])).tolist() == in_order(80)
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+def test_joined_exports_may_overlap_if_they_agree(tmp_path, direction):
+    rows = [[day(n), n] for n in (*range(35), *range(30, 60))][::direction]
+    dataset = forecast(tmp_path, [["date", "v"], *rows])
+    assert samples(dataset).tolist() == in_order(60)
+    assert "without 5 repeated rows" in " ".join(dataset.notes)
+    rows[32][1] += 0.5
+    with pytest.raises(UserError, match=f"row {36 if direction > 0 else 31} of the data"):
+        forecast(tmp_path, [["date", "v"], *rows])
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "reply"),
+    [
+        ("time", lambda n: day(n, "%j/%H/%y"), "Yes"),
+        ("Saison", lambda n: f"{1930 + n}/{31 + n}", "Yes"),
+        ("Sekunden", lambda n: 1_700_000_000 + 60 * n, "No"),
+    ],
+)
+def test_an_unknown_order_waits_for_an_answer(tmp_path, name, cell, reply):
+    rows = [[cell(n), n] for n in range(60)][:: 1 if reply == "Yes" else -1]
+    path = write_csv(tmp_path / "t.csv", [[name, "v"], *rows])
+    settings = data_at(path, task="forecast", targets=("v",), series=SeriesOptions(window=4))
+    (question,) = load_dataset(settings).questions
+    assert question.blocks and name in question
+    dataset = load_dataset(answered(settings, question, reply))
+    assert not dataset.questions and samples(dataset).tolist() == in_order(60)
+
+
+def test_files_whose_times_follow_on_are_one_series(tmp_path):
+    (folder := tmp_path / "set").mkdir()
+    for name, start in ("jan", 0), ("feb", 30), ("mar", 60):
+        rows = ([day(n), n] for n in range(start, start + 30))
+        write_csv(folder / f"{name}.csv", [["date", "v"], *rows])
+    settings = data_at(folder, task="forecast", targets=("v",), series=SeriesOptions(window=4))
+    dataset = load_dataset(settings)
+    assert samples(dataset).tolist() == in_order(90)
+    assert dataset.encoding.open(folder, to_predict=True).lasts().sum() == 1
+    (guess,) = (each for each in dataset.notes if "follow on" in each)
+    assert len(samples(load_dataset(answered(settings, guess, "Each file")))) == 3 * 26
+    write_csv(folder / "feb.csv", [["date", "v"], *([day(n), n] for n in range(30))])
+    assert len(samples(load_dataset(settings))) == 3 * 26
+    assert dataset.encoding.open(folder, to_predict=True).lasts().sum() == 3
+
+
+def test_missing_values_do_not_narrow_the_interval(cli, fit, predicted, tmp_path):
+    values = np.random.default_rng(0).normal(size=300).round(2)
+    rows = [["date", "v"], *([day(n), each] for n, each in enumerate(values))]
+    fit(write_csv(tmp_path / "t.csv", rows), epochs=1)
+    usual = np.median([float(e["upper"]) - float(e["lower"]) for e in predicted("t.csv")])
+    for row in rows[-40:-1]:
+        row[1] = ""
+    result = cli("predict", "run", write_csv(tmp_path / "new.csv", rows), "--out", "out.csv")
+    last = read_csv("out.csv")[-1]
+    assert float(last["upper"]) - float(last["lower"]) > 0.9 * usual
+    assert "'v' is missing in 97% of the 30 steps" in result.out + result.err

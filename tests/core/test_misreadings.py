@@ -421,6 +421,10 @@ def stamps(form):
         ("when", stamps("%Y%m%dT%H%M%S"), {}),
         ("when", stamps("%a %b %d %H:%M:%S %Y"), {}),
         ("when", stamps("%a, %d %b %Y %H:%M:%S GMT"), {}),
+        ("when", stamps("%Y/%m/%d %I:%M:%S %p GMT+1"), {}),
+        ("when", [f"{month}-1-{1995 + n}" for n in range(30) for month in ("Jan", "Jul")], {}),
+        ("when", [f"{2015 + n // 53}-W{n % 53 + 1:02d}" for n in range(60)], {}),
+        ("unix", range(1_700_000_000, 1_700_003_600, 60), {}),
         ("when", [f"Q{n % 4 + 1} {2000 + n // 4}" for n in range(60)], {}),
     ],
 )
@@ -431,11 +435,6 @@ def test_a_forecast_runs_forwards(tmp_path, name, times, settings):
     assert dataset.fields["v"][:2, 0].tolist() == [window + 0.5, window + 1.5]
     source = dataset.encoding.open(tmp_path / "t.csv", to_predict=True)
     assert source.table.numbers("v").values[-1] == 59.5
-
-
-def test_unreadable_times_are_pointed_out(tmp_path):
-    rows = [["time", "v"], *([each, n + 0.5] for n, each in enumerate(stamps("%j/%H/%Y")))]
-    assert says(loaded(tmp_path, rows, task="forecast"), "'time' gives no order in time")
 
 
 @pytest.mark.parametrize(
@@ -459,9 +458,12 @@ def test_few_subjects_still_group_the_split(tmp_path, name, values, role):
 @pytest.mark.parametrize("direction", [1, -1])
 def test_a_recording_ends_where_its_time_starts_again(tmp_path, first_column, direction):
     steps = range(20)[::direction]
-    rows = [["ABCD"[n // 3], t / 50, t, "xy"[n // 6]] for n in range(12) for t in steps]
+    rows = [["ABCD"[n // 3], t / 50, t % 7, "xy"[n // 6]] for n in range(12) for t in steps]
     rows = [row[first_column:] for row in [["subject", "time", "ax", "label"], *rows]]
-    assert loaded(tmp_path, rows).fields["signal"][..., 0].tolist() == [list(range(20))] * 12
+    assert (
+        loaded(tmp_path, rows).fields["signal"][..., 0].tolist()
+        == [[t % 7 for t in range(20)]] * 12
+    )
 
 
 def test_an_array_of_groups_splits_and_is_no_input(tmp_path):

@@ -49,9 +49,9 @@ class Forecast(Numbers):
         """The names of the columns that are forecast."""
         return [name.rpartition("+")[0] for name in self.names[: len(self.names) // self._horizon]]
 
-    def _spreads(self, windows: Array) -> Array:
+    def _spreads(self, windows: Array, missing: Array | float = 0) -> Array:
         future: Any = self.encoding.fields[self.output.field]
-        return np.asarray(future.spreads(windows))
+        return np.asarray(future.spreads(windows, missing))
 
     def finished(self, result: Tensor, batch: Batch) -> Tensor:
         """The values, and along a third axis the spreads of their intervals."""
@@ -125,9 +125,8 @@ class Forecast(Numbers):
         for number, row in enumerate(lasts):
             name = f"series {number + 1}" if lasts[1:].size else ""
             suffix = f"-{number + 1}" if name else ""
-            table, chart = self._ahead(
-                windows[row], scored.predict(lasts[[number]])[0], times[row], name
-            )
+            values, missing = scored.predict(lasts[[number]])[0], scored.fields[f"{field}.missing"]
+            table, chart = self._ahead(windows[row], missing[row], values, times[row], name)
             found[f"ahead{suffix}"] = chart
             found |= {} if lasts[1:].size else {"ahead-table": table}
         if outcome.truth is not None and outcome.predicted is not None:
@@ -146,11 +145,14 @@ class Forecast(Numbers):
         if tried.values[1:].size:
             return super().answer(tried)
         source: Any = tried.source
-        time = source.times()[source.answered(source.count)[-1]]
-        table, chart = self._ahead(tried.given[0], tried.values[0], time, "")
+        row = source.answered(source.count)[-1]
+        missing, time = self._past.missing(source)[row], source.times()[row]
+        table, chart = self._ahead(tried.given[0], missing, tried.values[0], time, "")
         return [replace(table, caption=tried.note), chart]
 
-    def _ahead(self, window: Array, values: Array, time: float, name: str) -> tuple[Table, Chart]:
+    def _ahead(
+        self, window: Array, missing: Array, values: Array, time: float, name: str
+    ) -> tuple[Table, Chart]:
         """`time` is that of the window's last step."""
         count, title = len(self._series), f"Forecast of {self._series[0]}"
         title += f": {name}" if name else ""
@@ -165,7 +167,7 @@ class Forecast(Numbers):
         series = [Series("given", before, past), Series("forecast", after, ahead, "marked", 1)]
         columns = [values]
         if len(margins):
-            margins = margins * self._spreads(window[None])[0]
+            margins = margins * self._spreads(window[None], missing)[0]
             columns += [values - margins, values + margins]
             low, high = (np.append(past[-1], each[::count]) for each in columns[1:])
             series.append(charts.band("90% interval", steps[len(past) - 1 :], low, high, 1))

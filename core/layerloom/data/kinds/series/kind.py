@@ -4,14 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from layerloom.data.advice.notes import Guess, answer
 from layerloom.data.dataset import ColumnReading, Dataset
 from layerloom.data.found import Found
 from layerloom.data.kinds.base import Draft, Kind
-from layerloom.data.kinds.series.doubts import ask_if_in_order
+from layerloom.data.kinds.series.doubts import ask_for_order, ask_if_in_order
 from layerloom.data.kinds.series.leakage import ask_if_future
 from layerloom.data.kinds.series.seasons import find_seasons, window_for
-from layerloom.data.kinds.series.time_columns import clock_and_series, is_named_as_time
+from layerloom.data.kinds.series.time_columns import clock_and_series
 from layerloom.data.kinds.table.chart import line_of
+from layerloom.data.kinds.table.choices import chosen_roles
 from layerloom.data.kinds.table.fitting import fit_features
 from layerloom.data.kinds.table.targets import find_column, with_targets
 from layerloom.data.splitting import split, targets_of
@@ -19,14 +21,14 @@ from layerloom.data.suggestions import Suggestion, recipe_for
 from layerloom.figures.kinds import Axis, Chart
 from layerloom.project.data_settings import DataSettings
 from layerloom.runtime.base.errors import Caution, UserError, counted, listed
-from layerloom.runtime.kinds.series.encoders import FutureEncoder, WindowEncoder
-from layerloom.runtime.kinds.series.timeline import Timeline
-from layerloom.runtime.kinds.series.windows import LONGEST_FILLED, Series, missing_steps
+from layerloom.runtime.kinds.series.encoders import LEAST_SPREAD, FutureEncoder, WindowEncoder
+from layerloom.runtime.kinds.series.timeline import LONGEST_FILLED, Timeline, files_follow_on
+from layerloom.runtime.kinds.series.windows import Series, missing_steps
 from layerloom.runtime.kinds.table.table import Table
 from layerloom.runtime.model.encoding import Encoder
 from layerloom.runtime.model.source import Array, Source
 
-_LEAST_RATE, _LEAST_SPREAD = 1e-5, 0.1
+_LEAST_RATE = 1e-5
 _FULL_RATE, _ENOUGH = 0.003, 3000  # the learning rate, from so many independent windows on
 _MOST_FILLED = 0.1  # of the rows. More are the data's own rhythm, as weekends are for prices.
 _FEWEST_WINDOWS = 0.25  # of those without holes. Nights in opening hours would leave none.
@@ -94,12 +96,19 @@ KIND = Forecasts()
 def _read(table: Table, columns: list[ColumnReading], settings: DataSettings) -> Draft:
     readings = with_targets(table, columns, settings)
     clock, by = clock_and_series(table, readings, settings)
+    files = table.recording_column
+    may_join = bool(clock) and by == [files] and files not in chosen_roles(table.columns, settings)
+    if joins_files := may_join and files_follow_on(table, clock):
+        by, undo = [], answer("Each file is a series", f"roles.{files}=identifier")
+        table.notes.append(Guess("The files' times follow on, so they are one series.", undo))
+    if not clock and settings.split_by.method != "time":
+        table.notes += filter(None, [ask_for_order(table, readings, by)])
     # Among the names of series, 999 is one more and no code for a missing value.
     for name in by:
         table.restate(name, missing=[])
     readings = [replace(each, notes=()) if each.name in by else each for each in readings]
     timeline = Timeline(table, clock, by)
-    table.notes.append(_order_note(timeline, readings))
+    table.notes.append(_order_note(timeline))
     if settings.split_by.method not in ("auto", "time"):
         table.notes.append("A forecast is always split by time.")
     window, horizon = settings.series.window, settings.series.horizon
@@ -131,6 +140,7 @@ def _read(table: Table, columns: list[ColumnReading], settings: DataSettings) ->
     encoder = WindowEncoder(
         past, window, timeline.by, step, hole, series=len(future), horizon=horizon, seasons=seasons,
         is_dated=timeline.is_dated, series_count=int(timeline.owners[-1]) + 1, known=known,
+        joins_files=joins_files,
     )  # fmt: skip
     inputs: dict[str, Encoder] = {"past": encoder}
     least = [_least_spread(series, column.name, seen) for column in future]
@@ -145,7 +155,7 @@ def _least_spread(series: Series, column: str, seen: Array) -> float:
     steps = np.abs(np.diff(series.steps.numbers(column).values[series.rows]))
     counts = np.isin(series.rows[1:], seen) & (np.diff(series.stretches) == 0) & (steps >= 0)
     usual = steps[counts].mean() if counts.any() else 0
-    return float(f"{_LEAST_SPREAD * usual:.3g}") or 1.0
+    return float(f"{LEAST_SPREAD * usual:.3g}") or 1.0
 
 
 def _known_ahead(table: Table, readings: list[ColumnReading], settings: DataSettings) -> list[str]:
@@ -157,17 +167,11 @@ def _known_ahead(table: Table, readings: list[ColumnReading], settings: DataSett
     return known
 
 
-def _order_note(timeline: Timeline, readings: list[ColumnReading]) -> str:
+def _order_note(timeline: Timeline) -> str:
     count = timeline.owners[-1] + 1
     several = f"There are {count:,} series, by {listed(timeline.by)}. " if timeline.by else ""
     if timeline.clock:
         return f"{several}The rows are steps in {listed(timeline.clock)}, oldest first."
-    unused = (each.name for each in readings if each.role in ("identifier", "ignore"))
-    if unread := list(filter(is_named_as_time, unused)):
-        return Caution(
-            f"{several}{listed(unread, 3)} gives no order in time, so the first row is taken as "
-            "the oldest. If it is not, write the times as 2026-01-31 13:00, or sort the rows."
-        )
     return (
         f"{several}The rows are taken as equal steps in time, oldest first. To order them by a "
         "column, split by time in that column."

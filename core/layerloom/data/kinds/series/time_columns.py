@@ -14,7 +14,7 @@ from layerloom.runtime.kinds.table.spelling import name_key
 from layerloom.runtime.kinds.table.table import Table
 from layerloom.runtime.model.source import Array
 
-_CALENDAR = re.compile(r"(.* )?(year|yr|date|datetime|timestamp|epoch|m?jd)( .*)?")
+_CALENDAR = re.compile(r"(.* )?(year|yr|date|datetime|timestamp|epoch|unix|m?jd)( .*)?")
 # These could be measurements too, so they count only if the rows already follow them.
 _STEPS = re.compile(
     r"(.* )?(t|time|step|period|cycle|quarter|month|week|day|hour|minute|second)s?( .*)?"
@@ -65,7 +65,7 @@ def _completed(
         if by := _series_columns(table, readings, moments):
             return clock, by
         if not finer:
-            return clock, named
+            return clock + _numbering_column(table, readings, clock, named), named
         clock = [*clock, finer.pop(0)]
 
 
@@ -78,6 +78,18 @@ def _finer_columns(table: Table, readings: list[ColumnReading], first: str) -> l
         within = ["month", "day"] if "month" in found else ["day"] if "day" in found else PARTS
         parts = [part for part in within if part not in ("hour", "minute")] + parts
     return [found[part] for part in parts if part in found]
+
+
+def _numbering_column(
+    table: Table, readings: list[ColumnReading], clock: list[str], by: list[str]
+) -> list[str]:
+    """One that numbers the rows of each time, as a period does within a year."""
+    most = np.bincount(table.groups([*by, *clock], missing_apart=False)).max()
+    for name in (each.name for each in readings if is_named_as_time(each.name)):
+        recurs = not part_in(table, name) and len(table.labels(name).values) <= most
+        if recurs and _is_single(table, moments_of(table, [*clock, name]), by):
+            return [name]
+    return []
 
 
 def _named_series(table: Table, readings: list[ColumnReading]) -> list[str]:

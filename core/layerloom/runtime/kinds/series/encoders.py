@@ -15,6 +15,8 @@ from .windows import Series
 if TYPE_CHECKING:
     from ...model.job import Job
 
+LEAST_SPREAD = 0.1  # of the usual step in training
+
 
 @dataclass(frozen=True)
 class WindowEncoder(ColumnsEncoder, key="series.past"):
@@ -33,6 +35,7 @@ class WindowEncoder(ColumnsEncoder, key="series.past"):
     is_dated: bool = False
     series_count: int = 1  # of shops, say, in the training data
     known: list[str] = field(default_factory=list)  # the columns that are also read `horizon` ahead
+    joins_files: bool = False  # whether files whose times follow on are one series
 
     def feature_names(self) -> list[str]:
         return [*super().feature_names(), *(f"{name} ahead" for name in self.names_ahead())]
@@ -45,9 +48,13 @@ class WindowEncoder(ColumnsEncoder, key="series.past"):
         return np.append(flags, flags[self._places_ahead()])
 
     def companions(self, source: Source) -> dict[str, Array]:
-        """The time of each window's last step, and which windows end their series."""
+        """Each window's last time, whether it ends its series, and how much of it is missing."""
         assert isinstance(source, Series)
-        return {"times": source.times(), "lasts": source.lasts()} if self.horizon else {}
+        found = {"times": source.times(), "lasts": source.lasts(), "missing": self.missing(source)}
+        return found if self.horizon else {}
+
+    def missing(self, source: Series) -> Array:
+        return np.column_stack([source.missing(e.name) for e in self.columns[: self.series or 1]])
 
     def start(self, *arguments: Any) -> None:
         of_kind("series", "starting").start(self, *arguments)  # Reading data needs no torch.
@@ -79,18 +86,25 @@ class FutureEncoder(ColumnsEncoder, key="series.future"):
     horizon: int
     least_spreads: list[float] = field(default_factory=list)  # of each column; none in format 1
 
-    def spreads(self, windows: Array) -> Array:
-        """The unit of each value's margin: how far its series moved in a step of its window."""
+    def spreads(self, windows: Array, missing: Array | float = 0) -> Array:
+        """The unit of each value's margin: how far its series moved in a step of its window.
+
+        The share of steps that is `missing` moved like the others, and no less than is usual.
+        """
         if not self.least_spreads:
             return np.ones((len(windows), self.horizon * len(self.columns)))
         moves = np.abs(np.diff(windows[..., : len(self.columns)], axis=1)).sum(1, dtype=float)
-        return np.tile(moves / max(1, self.window - 1) + self.least_spreads, self.horizon)
+        moves, usual = moves / max(1, self.window - 1), np.divide(self.least_spreads, LEAST_SPREAD)
+        moves += missing * np.maximum(usual, moves / np.maximum(1 - missing, 1 / self.window))
+        return np.tile(moves + self.least_spreads, self.horizon)
 
     def for_samples(self, output: Terminal, job: "Job", rows: Array) -> Terminal:
         if not output.margins:
             return output
-        windows = job.fields[job.signature.inputs[0].field][rows]
-        return replace(output, margins=list(self.spreads(windows) * output.margins))
+        field = job.signature.inputs[0].field
+        missing = job.fields[f"{field}.missing"][rows] if self.least_spreads else 0
+        spreads = self.spreads(job.fields[field][rows], missing)
+        return replace(output, margins=list(spreads * output.margins))
 
     def explained(self, terminal: Terminal) -> str:
         if not terminal.margins:

@@ -7,7 +7,7 @@ from ...model.encoding import Encoding
 from ..table import opening
 from ..table.table import FILE
 from .encoders import WindowEncoder
-from .timeline import Timeline
+from .timeline import Timeline, files_follow_on
 from .windows import Series
 
 
@@ -16,9 +16,11 @@ def open_source(path: Path, encoding: Encoding, to_predict: bool) -> Series:
     assert isinstance(past, WindowEncoder)
     # A file of one series need not name it.
     by, clock = list(filter(table.has, past.by)), encoding.targets.by
+    clock = clock if all(map(table.has, clock)) else []
     if table.recording_column and (by != past.by or not by):
-        by.insert(0, table.recording_column)
-    timeline = Timeline(table, clock if all(map(table.has, clock)) else [], by)
+        is_one = past.joins_files and clock and files_follow_on(table, clock)
+        by = by if is_one else [table.recording_column, *by]
+    timeline = Timeline(table, clock, by)
     if timeline.shares_times:
         table.require([name for name in past.by if name != FILE])
         if past.step:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...base.errors import UserError, listed
+from ...base.errors import UserError, counted, listed
 from ...model.source import Array
 from ..table.dates import DAY
 from ..table.spelling import name_key
@@ -21,6 +21,7 @@ PARTS = {
     "minute": "minute|min",
 }
 _SECONDS = {"week": 7 * DAY, "day": DAY, "hour": 3600, "minute": 60}
+LONGEST_FILLED = 5  # usual steps from one row to the next; a long weekend is within it
 _MOST_SHARED = 0.1  # of the rows
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
@@ -35,16 +36,37 @@ def part_in(table: Table, column: str) -> str:
 
 
 def moments_of(table: Table, clock: Sequence[str]) -> Array:
-    """`clock` is one column; or a year or a date followed by finer parts, which give seconds."""
+    """`clock` is one column; or a year or a date followed by finer parts, which give seconds.
+
+    A last part of no known length, such as a period, gives only the order, and so ranks.
+    """
+    if clock[1:] and not part_in(table, clock[-1]):
+        coarse, fine = moments_of(table, clock[:-1]), np.nan_to_num(_counts(table, clock[-1]))
+        ranks = np.unique(np.column_stack([coarse, fine]), axis=0, return_inverse=True)[1]
+        return np.where(np.isnan(coarse), np.nan, ranks.ravel())
     is_date = _is_date(table, clock[0])
     moments = table.dates(clock[0]) if is_date else table.moments(clock[0]).astype(float)
     parts = {part_in(table, name): _counts(table, name) for name in clock[1:]}
+    hours = parts.get("hour", np.zeros(0))
+    if (hours >= 100).any() and not (hours % 100 >= 60).any():
+        parts["hour"] = hours // 100 + hours % 100 / 60  # 2330 is half past eleven.
     if parts and not is_date:
         within = parts.get("month", 3 * parts.get("quarter", np.ones(1)) - 2)
         months = 12 * (moments - 1970) + within - 1
         moments = np.nan_to_num(months).astype("M8[M]").astype("M8[s]").astype(float) + 0 * months
     finer = (parts[part] * size for part, size in (_SECONDS | {"time": 1}).items() if part in parts)
     return sum(finer, moments)
+
+
+def files_follow_on(table: Table, clock: Sequence[str]) -> bool:
+    """Whether each file starts where another ends, as the years of one series do."""
+    moments, files = moments_of(table, clock), table.groups([table.recording_column])
+    order = np.lexsort((files, moments))[: np.count_nonzero(~np.isnan(moments))]
+    steps, is_seam = np.diff(moments[order]), np.diff(files[order]) != 0
+    return bool(
+        0 < is_seam.sum() == len(np.unique(files[order])) - 1
+        and np.median(steps[is_seam]) <= LONGEST_FILLED * np.median(steps)
+    )
 
 
 class Timeline:
@@ -56,11 +78,13 @@ class Timeline:
         self.order = np.argsort(owners, kind="stable")
         self.owners = owners[self.order]
         self.moments = np.full(table.count, np.nan)
-        self.is_dated = bool(clock) and (_is_date(table, clock[0]) or len(clock) > 1)
+        self.is_dated = bool(
+            part_in(table, clock[-1]) if clock[1:] else clock and _is_date(table, clock[0])
+        )
         if clock:
             moments = moments_of(table, clock)
-            self.order = self._oldest_first(moments, self.is_dated)
-            self.moments = moments[self.order]
+            self.order = self._oldest_first(moments)
+            self.moments, self.owners = moments[self.order], owners[self.order]
         # The time from each row to the next of its series; NaN where that is not known.
         self.steps: Array = np.where(np.diff(self.owners) == 0, np.diff(self.moments), np.nan)
 
@@ -80,26 +104,33 @@ class Timeline:
         )
         return [" ".join(each) for each in zip(*cells, strict=True)]
 
-    def _oldest_first(self, moments: Array, are_seconds: bool) -> Array:
-        """Rows of one time keep their sequence."""
+    def _oldest_first(self, moments: Array) -> Array:
+        """Rows of one time keep their sequence, but for the copies that joined exports have."""
         table, name = self.table, listed(self.clock)
         known = np.flatnonzero(~np.isnan(moments[self.order]))
         steps = np.diff(moments[self.order[known]]) * (np.diff(self.owners[known]) == 0)
-        if (steps >= 0).all():
-            return self.order
-        if (steps <= 0).all():
+        is_newest_first = (steps < 0).sum() > (steps > 0).sum()
+        slips = np.flatnonzero(steps > 0 if is_newest_first else steps < 0)
+        if len(slips) and len(known) == table.count:
+            ordered: Array = self.order[np.lexsort((moments[self.order], self.owners))]
+            repeats = (np.diff(moments[ordered]) == 0) & (np.diff(self.owners) == 0)
+            used = [n for n in table.columns if table.syntax(n).role in ("number", "category")]
+            if not np.diff(table.digests(used)[ordered])[repeats].any():
+                copies = f", without {counted(int(repeats.sum()), 'repeated row')}"
+                table.notes.append(
+                    f"The rows are sorted by {name}{copies if repeats.any() else ''}."
+                )
+                return np.delete(ordered, np.flatnonzero(repeats) + 1)
+        back = abs(steps[slips])  # Clocks go back in autumn, by an hour less one step.
+        most = max(0.001 * len(steps), self.owners[-1] + 1 if (back >= 1800).all() else 0)
+        if not len(back) or (self.is_dated and len(back) <= most and back.max() <= 3600):
+            if not is_newest_first:
+                return self.order
             table.notes.append(f"The rows ran backwards in {name}, so they are reversed.")
             return self.order[np.lexsort((-self.order, self.owners))]
-        ordered: Array = self.order[np.lexsort((moments[self.order], self.owners))]
-        is_new = (np.diff(moments[ordered]) != 0) | (np.diff(self.owners) != 0)
-        if len(known) == table.count and is_new.all():
-            table.notes.append(f"The rows are sorted by {name}.")
-            return ordered
-        if are_seconds and (steps < 0).sum() <= 0.001 * len(steps) and steps.min() >= -3600:
-            return self.order  # Clocks go back in autumn.
-        place = known[[np.argmax(steps < 0) + 1]]
+        place = known[slips[:1] + 1]
         raise UserError(
-            f"{table.path}, row {self.order[place[0]] + 1} of the data: {name} goes back to "
+            f"{table.path}, row {self.order[place[0]] + 1} of the data: {name} turns back to "
             f"{self.written(self.clock, place)[0]}, and times repeat or are missing, so the order "
             "is unclear. A forecast needs one row for each step in time of each series."
         )

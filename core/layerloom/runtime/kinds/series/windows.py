@@ -5,9 +5,9 @@ import numpy as np
 from ...base.errors import Caution, UserError, counted, listed
 from ...model.encoding import Targets
 from ...model.source import Array, Source
-from .timeline import Timeline
+from .timeline import LONGEST_FILLED, Timeline
 
-LONGEST_FILLED = 5  # usual steps from one row to the next; a long weekend is within it
+_MOST_MISSING = 0.25  # of a window
 
 
 def missing_steps(timeline: Timeline, step: float) -> Array:
@@ -33,7 +33,7 @@ class Series(Source):
                 f"{timeline.usual_step / step:.3g} times as long as those of the training data."
             )
         copies = np.append(1 + missing_steps(timeline, step), 1) if step else 1
-        places = np.repeat(np.arange(table.count), copies)
+        places = np.repeat(np.arange(len(timeline.order)), copies)
         self.timeline, self.window, self.rows = timeline, window, timeline.order[places]
         self._is_real = np.diff(places, prepend=-1) > 0
         self.stretches = np.append(0, (holes | (np.diff(timeline.owners) != 0)).cumsum())[places]
@@ -53,7 +53,7 @@ class Series(Source):
         self._ranks = places - np.searchsorted(timeline.owners, timeline.owners[places])
         self._places = places
         self._ends = np.flatnonzero(np.diff(timeline.owners, append=-1))  # to be forecast from
-        if filled := len(places) - table.count:
+        if filled := len(places) - len(timeline.order):
             self.notes.append(
                 f"{listed(timeline.clock)} lacks {counted(filled, 'step')}. The row before each "
                 "stands in for it as an input, and it is never a target."
@@ -74,6 +74,12 @@ class Series(Source):
         lasts[whole[np.diff(owners, append=-1) != 0]] = True
         return lasts
 
+    def missing(self, column: str) -> Array:
+        """The share of each sample's steps in which an earlier value stands in for the column's."""
+        is_known = self._is_real & ~np.isnan(self.steps.numbers(column).values[self.rows])
+        counts = np.append(0, (~is_known).cumsum())
+        return np.asarray((counts[self.window :] - counts[: -self.window]) / self.window)
+
     def end_at_last_value(self, column: str, ahead: int) -> None:
         """The rows after a series' last value are its future, and no forecast starts from them."""
         has_value = ~np.isnan(self.steps.numbers(column).values[self.rows])
@@ -91,6 +97,9 @@ class Series(Source):
                     "with the time and the columns that are known in advance filled in."
                 )
             )
+        if (share := self.missing(column)[self.lasts()].max(initial=0)) > _MOST_MISSING:
+            text = f"{column!r} is missing in {share:.0%} of the {self.window} steps before the end"
+            self.notes.append(Caution(f"{text}, so the forecast past it is unreliable."))
         self._ends = self._places[ends[ends >= 0]] if not ahead else ends[:0]
 
     def name_samples(self) -> None:

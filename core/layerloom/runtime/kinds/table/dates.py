@@ -14,7 +14,7 @@ DAY = 86_400
 PERIODS = {"year": 365.2425 * DAY, "week": 7 * DAY, "day": DAY}
 TREND = "years"
 
-_DAYS_TO_1970 = 25_569
+_EPOCH, _DAYS_TO_1970 = date(1970, 1, 1), 25_569
 _MONTHS = "january february march april may june july august september october november december"
 _Y, _YY, _M, _D = r"(?P<y>\d{4})", r"(?P<y>\d{4}|\d\d)", r"(?P<m>\d\d?)", r"(?P<d>\d\d?)"
 _NAME, _NTH = r"(?P<name>[a-z]{3,9})\.?", r"(?:st|nd|rd|th|\.)?"
@@ -24,15 +24,16 @@ _DAYS = [
     for form in (
         *(rf"{_Y}[-/._:]{_M}[-/._:]{_D}", rf"{_Y}(?:[-/]| ?M){_M}", rf"{_M}/{_Y}", EITHER_WAY),
         *(rf"{_Y}(?:(?P<m>\d\d)(?P<d>\d\d)?)?", rf"{_Y}[ -]{_NAME}(?:[ -]{_D})?"),
-        *(rf"(?:{_D}{_NTH}[-/ ]?)?{_NAME}[-/ ]?{_YY}", rf"{_NAME} {_D}{_NTH},? {_YY}"),
+        *(rf"(?:{_D}{_NTH}[-/ ]?)?{_NAME}[-/ ]?{_YY}", rf"{_NAME}[-/ ]{_D}{_NTH},?[-/ ]{_YY}"),
         *(rf"{_Y}[ _-]?Q(?P<q>[1-4])", rf"Q(?P<q>[1-4])[ /-]{_Y}"),
+        rf"{_Y}[ -]?W(?P<week>\d\d?)(?:-(?P<d>[1-7]))?",
     )
 ]
 # The time is taken as it is written, whatever its zone. C writes the year after it.
 _WITH_TIME = re.compile(
     r"(?i)(.{6,}?)(?:,| at| -)?[ T_:-](?=\d\d?:|\d\d[-_.h]?\d\d[-_.m]?\d\d|(?<=[T_])\d\d)"
     r"(\d\d?)[-_.:h]?([0-5]\d)(?:[-_.:m]?([0-5]\d(?:\.\d+)?)s?)?(?: ?([ap])\.?m\.?)?"
-    r"(?: ?(?:[A-Z]{1,4}|[+-]\d\d(?::?\d\d)?))?( \d{4})?"
+    r"(?: ?(?:[A-Z]{1,4}|(?:(?:GMT|UTC)[+-]\d\d?|[+-]\d\d)(?::?\d\d)?))?( \d{4})?"
 )
 _ISO_LINES = re.compile(r"(?:\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d++)?)?)?\n)++", re.ASCII)
 
@@ -81,11 +82,11 @@ def expand(seconds: Array, parts: Sequence[str]) -> list[Array]:
 def _day(found: dict[str, str], century: int, day: str, month: str) -> float:
     try:
         year = int(found["y"]) if found["y"][2:] else century + (int(found["y"]) - century) % 100
+        if week := found.get("week"):
+            return (date.fromisocalendar(year, int(week), int(found["d"] or 1)) - _EPOCH).days
         number = int(found.get("m") or found.get(month) or 3 * int(found.get("q", 1)) - 2)
         if name := found.get("name"):
             number = [each.startswith(name.lower()) for each in _MONTHS.split()].index(True) + 1
-        return (
-            date(year, number, int(found.get("d") or found.get(day, "1"))) - date(1970, 1, 1)
-        ).days
+        return (date(year, number, int(found.get("d") or found.get(day, "1"))) - _EPOCH).days
     except (KeyError, ValueError):
         return np.nan
