@@ -114,7 +114,7 @@ class Project:
 
 def new(
     data: Source | None = None,
-    target: str | Sequence[str] = (),
+    target: str | Sequence[str] | None = (),
     template: str | None = None,
     *,
     task: Task | None = None,
@@ -126,7 +126,7 @@ def new(
     typed = [f"{name}={value}" for name, value in (settings or {}).items()]
     scratch = TemporaryDirectory(ignore_cleanup_errors=True)
     path = None if data is None else as_file(data, Path(scratch.name))
-    targets = [target] if isinstance(target, str) else list(target)
+    targets = [target] if isinstance(target, str) else list(target or ())
     with showing_progress():
         adjust = partial(with_typed, typed=typed) if typed else None
         made = new_project(template, path, targets, task, adjust)

@@ -38,6 +38,7 @@ class Reading:
     delimiter: str = ""
     quotes: bool = True  # whether quotation marks enclose values
     skips_summaries: bool = True
+    skipped_rows: list[list[int]] = field(default_factory=list)  # each one's place and checksum
     array: str = ""  # the one that holds the samples
     axes: str = ""  # of an array, such as NCT
     files: dict[str, Any] = field(default_factory=dict)  # which files are what

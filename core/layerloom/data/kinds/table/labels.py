@@ -68,8 +68,12 @@ def likely_separator(table: Table, name: str, *, between_words: bool) -> str:
         labels = set(map(label_key, {label for each in sets for label in each}))
         # Spaces also stand between the words of one label, and of a sentence.
         is_words = separator == " " and not all(map(str.isdecimal, labels))
+        # Mass beside Mass|Nodule shows it even in a few combinations. Commas also stand in names.
+        is_few = separator in ";|" and len(cells) <= USUAL_CATEGORIES
+        is_shown = is_few and any(each[1:] and set(each) & set(cells) for each in sets)
+        most = min(_MOST_IN_CELLS, len(cells) * (0.5 if is_words else 0.75))
         if (
-            len(labels) <= min(_MOST_IN_CELLS, len(cells) * (0.5 if is_words else 0.75))
+            (is_shown or len(labels) <= most)
             and len(set(map(len, sets))) > 1
             and np.mean([len(set(each)) < len(each) for each in sets]) < 0.5
             and np.mean([bool(fitting_marks(each)) for each in cells if separator in each]) < 0.9
@@ -94,7 +98,13 @@ def settle_separator(table: Table, name: str, is_chosen: bool) -> list[str]:
 def settle_missing_words(table: Table, name: str, is_chosen: bool) -> list[str]:
     """NA is a label among codes such as EU, and where the user has named the missing values."""
     cells = table.cells(name)
-    if not (words := [each for each in cells.text.values if is_missing_label(each)]):
+    words = [each for each in cells.text.values if is_missing_label(each)]
+    # Among numbered classes, what is missing among numbers is too. "None" may be a class of them.
+    signs = [e for e in cells.text.values if not has_value(e) and e not in (*words, "None", "none")]
+    if signs and not is_chosen and all(map(fitting_marks, filter(has_value, cells.text.values))):
+        table.restate(name, missing=[*table.syntax(name).missing, *signs])
+        words += signs
+    if not words:
         return []
     others = [each for each in cells.written.values if each not in words]
     is_code = words == ["NA"] and others and all(re.fullmatch("[A-Z]{2,4}", e) for e in others)
@@ -159,6 +169,13 @@ def ask_if_synonyms(table: Table, name: str, chosen: Collection[str]) -> list[st
     renames = "|".join(f"{each}={max(words, key=len)}" for words in (yes, no) for each in words)
     same = answer("They mean the same", f"columns.{name}.rename={renames}")
     return [Question(text, answer("They differ", f"columns.{name}.spellings=distinct"), same)]
+
+
+def settle_booleans(table: Table, name: str) -> None:
+    """Many formats store True and False as 1 and 0, so a file to predict may have those."""
+    labels = {each.casefold(): each for each in table.labels(name).values[:3]}
+    if labels.keys() == {"true", "false"} and not table.syntax(name).renames:
+        table.restate(name, renames={"1": labels["true"], "0": labels["false"]})
 
 
 def distinct_labels(table: Table, name: str, rows: Array | slice, least: int = 1) -> list[str]:

@@ -15,6 +15,7 @@ from layerloom.runtime.kinds.table.table import Table
 from layerloom.runtime.model.source import Array
 
 _USUAL = re.compile(r"-?9{3,}(\.9+|\.25)?|-99(\.9+)?|-32768|-?32767|65535")
+_OF_SURVEYS = re.compile(r"9+[5-9]|77+|88+")  # refused, does not know, was not asked
 _VAST = 1e12  # as the fill values of netCDF and GIS programs are
 _VERY_FAR = 10  # lengths of the other values' range
 _FEWEST_VALUES = 20  # for a column to be a measurement, and not a few codes
@@ -51,6 +52,7 @@ def with_codes(
             if name in targets and uses[c] == 1 and not is_plain.get((name, c), True)
         ]
         unsure += [] if suspect is None or suspect in codes else [suspect]
+        unsure += [c for c in _survey_codes(values, ends[name][1]) if c not in codes + unsure]
         codes = [each for each in codes if each not in unsure]
         present = [each for each in codes if (values == values.dtype.type(each)).any()]
         if present:
@@ -84,7 +86,7 @@ def with_codes(
 
 
 def _lies_far(name: str, codes: list[float]) -> str:
-    return f"In {name!r}, {', '.join(map(_shown, codes))} lies far from the other values"
+    return f"In {name!r}, {' or '.join(map(_shown, codes))} lies far from the other values"
 
 
 def _suspect(values: Array, ends: tuple[float, float]) -> float | None:
@@ -105,6 +107,21 @@ def _suspect(values: Array, ends: tuple[float, float]) -> float | None:
             ):
                 return _as_written(end)
     return None
+
+
+def _survey_codes(values: Array, high: float) -> list[float]:
+    """Such as 99 on a scale of five, or 997 to 999, which are far out only as a group."""
+    if not _OF_SURVEYS.fullmatch(_shown(high)):
+        return []
+    distinct, counts = np.unique(values[values <= high], return_counts=True)
+    found = []
+    for cut in range(len(distinct) - 1, 1, -1):
+        if not _OF_SURVEYS.fullmatch(_shown(distinct[cut])):
+            break
+        is_far = _distance(distinct[cut], (distinct[0], distinct[cut - 1])) > 1
+        if is_far and counts[cut:].sum() > 1 and not _are_prices(distinct[:cut]):
+            found = distinct[cut:].tolist()
+    return found
 
 
 def _as_written(number: float) -> float:

@@ -19,6 +19,7 @@ _STRAY_SHARE = 0.02
 _OTHER_UNIT = 20  # times the size
 _LIMIT = re.compile(r"[<>≤≥].*|.*\d ?\+")
 _AROUND = re.compile(r"([~≈]|[a-z]{1,6}\.? )?([-+]?\d[\d.,]*?)( ?[^\d.,][^\d]{0,11})?")
+_POWER = re.compile(r"(?m)^\d+E\d+$")
 _MARK_NAMES = {".": "point", ",": "comma"}
 # The delimiters between which a mark may as well group thousands as start the decimals.
 _DOUBTFUL_BETWEEN = {".": (";",), ",": (";", "\t", "|")}
@@ -104,6 +105,16 @@ def holds_numbers(table: Table, name: str) -> bool:
         return True
     is_measured = len(np.unique(some_numbers(table, name))) > 20
     return is_measured and len(unreadable_cells(table, name)) <= _MOST_WORDS
+
+
+def ask_if_codes(table: Table, name: str) -> tuple[Question, ...]:
+    """4E11 may be a well or a clone. Programs write the number as 4E+11, or beside 4.5E11."""
+    texts = "\n".join(table.cells(name).text.values[:2000])
+    if "E" not in texts or re.search("[.,+-]", texts) or not (found := _POWER.search(texts)):
+        return ()
+    text = f"In {name!r}, is {found[0]} a number or a code? For now it is a number."
+    roles = {"A number": "number", "A code": "category"}
+    return (Question(text, *(answer(title, f"roles.{name}={e}") for title, e in roles.items())),)
 
 
 def settle_number(table: Table, name: str, options: ColumnOptions) -> list[str]:

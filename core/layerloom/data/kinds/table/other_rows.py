@@ -1,12 +1,14 @@
 """Guess which rows are no samples, and store that so that the runtime finds the same ones."""
 
 import re
+from typing import NamedTuple
 
 import numpy as np
 
 from layerloom.data.advice.notes import Guess, Question, answer
 from layerloom.data.kinds.table.choices import chosen_roles, options_of
 from layerloom.data.kinds.table.headers import is_numeric
+from layerloom.data.kinds.table.totals import total_rows
 from layerloom.project.data_settings import DataSettings
 from layerloom.runtime.base.errors import listed
 from layerloom.runtime.kinds.table import trimming
@@ -15,10 +17,18 @@ from layerloom.runtime.kinds.table.table import Table
 from layerloom.runtime.model.source import Array
 
 _MOST_HEADER_ROWS, _FEWEST_ROWS = 3, 10
+_KEEP = "file.summaries=kept"
 
 
-def trimmed(table: Table, settings: DataSettings, skipped: dict[str, set[str]]) -> Table:
-    """The cells that marked each row are added to `skipped`, by column."""
+class Skipped(NamedTuple):
+    row: int
+    column: str
+    label: str  # the cell in that column which marks the row
+    cells: dict[str, str]
+
+
+def trimmed(table: Table, settings: DataSettings, skipped: list[Skipped]) -> Table:
+    """The rows that it leaves out are added to `skipped`."""
     chosen = chosen_roles(table.columns, settings)
     for name in table.columns:
         role = chosen.get(name, "ignore")
@@ -29,11 +39,20 @@ def trimmed(table: Table, settings: DataSettings, skipped: dict[str, set[str]]) 
         for name, label in (*_further_header(table, rows), *_summaries(table, rows)):
             table.restate(name, skips=[*table.syntax(name).skips, label])
     others = trimming.other_rows(table, filled)
-    for name, label in others.values():
-        skipped.setdefault(name, set()).add(label)
+    if table.reading.skips_summaries and table.columns[1:]:
+        _ask_if_reordered(table)
+        for row, values in trimming.cells_in(table, rows[-trimming.EDGE_ROWS :]).items():
+            name, label = next(iter(values.items()))
+            if row - 1 in others and trimming.is_summary(label) and _is_single(table, name, label):
+                others.setdefault(row, (name, label))
+        totals = total_rows(table, np.setdiff1d(rows, list(others), assume_unique=True))
+        for row, values in trimming.cells_in(table, np.array(totals, int)).items():
+            others[row] = next(iter(values.items()))
+    cells = trimming.cells_in(table, np.array(list(others), int))
+    skipped += [Skipped(row, *each, cells.get(row, {})) for row, each in others.items()]
     table = trimming.without(table, filled, others)
     if others and table.reading.skips_summaries:
-        table.notes[-1] = Guess(table.notes[-1], answer("They are samples", "file.summaries=kept"))
+        table.notes[-1] = Guess(table.notes[-1], answer("They are samples", _KEEP))
     return table
 
 
@@ -56,15 +75,22 @@ def ask_if_stacked(table: Table, numeric: list[str], settings: DataSettings) -> 
         return
 
 
-def store_decisions(table: Table, skipped: dict[str, set[str]]) -> None:
-    """The columns' roles are now final, and may no longer lead to what their rough ones did."""
-    for name in filter(table.has, skipped):
+def store_decisions(table: Table, skipped: list[Skipped]) -> list[list[int]]:
+    """The columns' roles are now final, and may no longer lead to what their rough ones did.
+
+    Gives the place and the checksum of each skipped row that no stored label would find again.
+    """
+    skipped = [e for e in skipped if e.label != e.column and all(map(table.has, e.cells))]
+    for name in filter(table.has, {each.column for each in skipped}):
         is_text, values = table.syntax(name).role == "text", set(table.cells(name).written.values)
-        # A note is known again by its form, and need not be carried into exports.
-        labels = (each for each in skipped[name] if is_text or not trimming.NOTE.fullmatch(each))
-        table.restate(name, skips=sorted(set(labels) - values - {name}))
+        labels = {e.label for e in skipped if e.column == name and not fitting_marks(e.label)}
+        # A note need not be carried into exports.
+        labels = {each for each in labels if is_text or not trimming.NOTE.fullmatch(each)}
+        table.restate(name, skips=sorted(labels - values))
     for name, label in trimming.other_rows(table, np.ones(table.count, bool)).values():
         table.restate(name, keeps=[*table.syntax(name).keeps, label])
+    unlabelled = (e for e in skipped if e.cells and e.label not in table.syntax(e.column).skips)
+    return [[each.row, trimming.checksum(table, each.cells)] for each in unlabelled]
 
 
 def rough_role(table: Table, name: str) -> str:
@@ -80,6 +106,23 @@ def rough_role(table: Table, name: str) -> str:
 
 def _is_single(table: Table, name: str, label: str) -> bool:
     return int(table.cells(name).holding([label]).sum()) == 1
+
+
+def _ask_if_reordered(table: Table) -> None:
+    """Files that were joined end to end may not have the same columns in the same places."""
+    names = [each for each in table.columns[:100] if not fitting_marks(each)]
+    ends = (table.cells(name).holding(names) for name in (table.columns[0], table.columns[-1]))
+    rows = np.flatnonzero(np.logical_or(*ends))
+    are_labels = len(rows) > max(1, table.count / 10)
+    for row, values in () if are_labels else trimming.cells_in(table, rows).items():
+        is_moved = any(cell in names and cell != name for name, cell in values.items())
+        if row and is_moved and len(set(values.values()) & set(names)) > max(1, len(values) / 2):
+            text = (
+                f"{table.path.name}, row {row + 1} of the data, names the columns again, but as "
+                f"{listed(list(values.values()))}. Give all rows the columns of the first header."
+            )
+            table.notes.append(Question(text, answer("It is a sample", _KEEP), blocks=True))
+            return
 
 
 def _further_header(table: Table, rows: Array) -> list[tuple[str, str]]:
@@ -103,10 +146,12 @@ def _summaries(table: Table, rows: Array) -> list[tuple[str, str]]:
         name, label = next(iter(values.items()))
         if not any(map(fitting_marks, values.values())):
             continue
-        if not (trimming.SUMMARY.fullmatch(label) and _is_single(table, name, label)):
+        if not (trimming.is_summary(label) and _is_single(table, name, label)):
             break
         columns = (table.numbers(n).values for n in values if table.syntax(n).role == "number")
-        means = (np.isclose(np.nanmean(each[:row]), each[row], 0.01) for each in columns)
-        if not values.keys() >= set(kinds) or any(means):
+        fits = (
+            np.isclose(f(e[:row]), e[row], 0.01) for e in columns for f in (np.nanmean, np.nansum)
+        )
+        if trimming.SUMMARY.fullmatch(label) and (not values.keys() >= set(kinds) or any(fits)):
             found.append((name, label))
     return found

@@ -51,24 +51,25 @@ class GuessingReader(TableReader):
         self.sheets: list[str] = []  # of a workbook, with the one that was read first
         self._found: dict[str, Any] = {}
         self._notes: list[str] = []  # on the files in a folder
-        self._skipped: dict[str, set[str]] = {}
+        self._skipped: list[other_rows.Skipped] = []
         self._names: list[str] = []  # of the columns that were last laid out
 
     def stored_reading(
         self, kind: str, tables: dict[Table, list[ColumnReading]], files: dict[str, Any]
     ) -> Reading:
-        columns: dict[str, Syntax] = {}
+        columns, rows = dict[str, Syntax](), list[list[int]]()
         for table, readings in tables.items():
             for each in readings:
                 table.restate(each.name, role=each.role, is_target=each.is_target)
-            other_rows.store_decisions(table, self._skipped)
+            rows += other_rows.store_decisions(table, self._skipped)
             columns = {name: table.syntax(name) for name in table.columns} | columns
         formats = sorted(
             self.formats - {"large"} | ({"irregular"} if "delimiter" in self._found else set())
         )
         files = self.reading.files | files
+        found = self._found | {"skipped_rows": rows}
         return replace(
-            self.reading, kind=kind, columns=columns, formats=formats, files=files, **self._found
+            self.reading, kind=kind, columns=columns, formats=formats, files=files, **found
         )
 
     def lay_out(self, path: Path, text: str, delimiter: str = "") -> tuple[str, Layout]:
@@ -117,6 +118,8 @@ class GuessingReader(TableReader):
         return name
 
     def read(self, path: Path) -> Table:
+        if path.is_file() and path.suffix.lower() in (".bz2", ".xz", ".zst", ".7z", ".rar"):
+            raise UserError(f"{path} is compressed, and only gzip is read. Unpack it first.")
         table = super().read(path)
         table.notes += self._notes if path.is_dir() else []
         if others := self.sheets[1:] if path.is_file() else []:

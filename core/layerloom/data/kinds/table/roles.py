@@ -22,7 +22,7 @@ from layerloom.runtime.kinds.table.table import FILE, Table
 from layerloom.runtime.kinds.text.tokens import word_count
 from layerloom.runtime.model.source import Labels
 
-_SENTENCE_WORDS, _SHORTEST_SEQUENCE = 6, 8
+_SENTENCE_WORDS, _SHORTEST_SEQUENCE, _EXACT_DIGITS = 6, 8, 15
 # What a file may leave open, and so stays as it was when the project first met the data.
 _SETTLED = ("decimal", "duration", "day_first", "century")
 _GROUPS = re.compile(rf"(?i)groups|group_?ids?|({INDIVIDUALS})(s|_?ids?)?")
@@ -97,6 +97,7 @@ def settled(table: Table, reading: ColumnReading, settings: DataSettings) -> Col
         notes += labels.settle_separator(table, name, is_chosen) if role == "labels" else []
         notes += labels.settle_spellings(table, name, chosen)
         notes += labels.ask_if_synonyms(table, name, chosen)
+        labels.settle_booleans(table, name)
     elif role == "category" and labels.has_spellings(table, name):  # train/cat and test/Cat
         table.restate(name, merges=chosen.get("merges", True))
         notes += labels.settle_spellings(table, name, chosen)
@@ -152,24 +153,26 @@ def _guess(table: Table, name: str, settings: DataSettings) -> ColumnReading:
         return ColumnReading(name, "category", notes=(question,))
     if labels.likely_separator(table, name, between_words=False):
         return ColumnReading(name, "labels")
-    code = "" if stored and stored.role == "number" else _padded_code(table, name)
+    code = "" if stored and stored.role == "number" else _code(table, name)
     if code and not _is_numbered_identifier(table, name):
         text = f"{name!r} holds codes such as {code}, which are read as names and not as amounts."
         reading = _read_text(table, name)
         table.notes.append(Guess(text, answer("They are amounts", f"roles.{name}=number")))
         return reading
     if numbers.holds_numbers(table, name):
-        return ColumnReading(
-            name, "identifier" if _is_numbered_identifier(table, name) else "number"
-        )
+        if _is_numbered_identifier(table, name):
+            return ColumnReading(name, "identifier")
+        return ColumnReading(name, "number", notes=numbers.ask_if_codes(table, name))
     return _read_text(table, name)
 
 
-def _padded_code(table: Table, name: str) -> str:
-    """An example, if the cells are digits of one length and some start with 0, as postcodes are."""
+def _code(table: Table, name: str) -> str:
+    """An example, if the cells are digits of one length that would lose some as numbers."""
     cells = table.cells(name)
     texts = cells.text.values[:: 1 + len(cells.text.values) // 2000]
-    if not (example := next(filter(_PADDED_CODE.fullmatch, texts), "")):
+    long = [each for each in texts if len(each) > _EXACT_DIGITS and each.isdecimal()]
+    merged = long[0] if len(set(map(float, long))) < len(long) else ""
+    if not (example := next(filter(_PADDED_CODE.fullmatch, texts), merged)):
         return ""
     written = _some_labels(table.labels(name))
     return example if all(e.isdigit() and len(e) == len(example) for e in written) else ""

@@ -71,8 +71,10 @@ def head_rows(text: str, delimiter: str, quotes: bool, start: int = 0) -> list[R
 def find_layout(text: str, reading: Reading, given: str) -> tuple[int, Layout]:
     """The header is the row with most of the stored names. Gives how well it fits, too."""
     known = {name_key(name): each for name, each in reading.in_file.items()}
-    needed = {key for key, each in known.items() if each.role == "number" and not each.is_target}
-    counts = len(known), sum(not each.is_target for each in known.values())
+    roles = {key: each.role for key, each in known.items() if not each.is_target}
+    needed = {key for key, role in roles.items() if role == "number"}
+    inputs = {key for key, role in roles.items() if role not in ("ignore", "identifier")}
+    counts = len(known), len(roles)
     best = -1, Layout(",", None, 0, [])
     for delimiter in given or dict.fromkeys(reading.delimiter.strip(" ") + DELIMITERS):
         rows = head_rows(text, delimiter, reading.quotes)
@@ -86,7 +88,7 @@ def find_layout(text: str, reading: Reading, given: str) -> tuple[int, Layout]:
             if 2 * score > max(best[0], 0):
                 layout = Layout(delimiter, names, row.end, cells[index + 1 :], reading.quotes)
                 best = 2 * score, layout
-            if score >= max(counts[1], 1) or (index > 30 and best[0] > 0):
+            if (score >= max(counts[1], 1) and found >= inputs) or (index > 30 and best[0] > 0):
                 break
         full = [
             n
@@ -121,7 +123,7 @@ def _names(rows: list[list[str]], index: int, known: set[str], width: int) -> li
     row, below, names, group = rows[index], rows[index + 1 :], [], ""
     for own, top in zip_longest(row, rows[index - 1][: len(row)] if index else (), fillvalue=""):
         group = top or group
-        forms = f"{group} {own}".strip(), own, own.lstrip("#% "), own or top
+        forms = f"{group} {own}".strip(), own, own.lstrip("#% "), "" if fitting_marks(own) else top
         names.append(next((each for each in forms if name_key(each) in known), own))
     if len(names) > width and not names[0].strip("#%"):
         return names[1:]

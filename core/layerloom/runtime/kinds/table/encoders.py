@@ -179,13 +179,15 @@ class ColumnsEncoder(Encoder, key="table.columns"):
         return answers
 
     def remarks(self, table: Table) -> list[str]:
-        """On a file to predict: another decimal mark, and numbers that suggest another unit."""
+        """On a file to predict: empty columns, another decimal mark, signs of another unit."""
         numeric = [each for each in self.columns if each.ends]
         notes = [
             f"{name!r} has the decimal mark {table.shown(name).decimal!r}, unlike in training."
             for name in (each.name for each in numeric)
             if table.syntax(name).decimal not in ("", table.shown(name).decimal)
         ]
+        if empty := [e.name for e in self.columns if not table.cells(e.name).filled().any()]:
+            notes.insert(0, Caution(f"No row has a value for {listed(empty)}."))
         found = [
             f"{each.name!r} has {far[0]:.6g} (trained on {ends[0]:.6g} to {ends[1]:.6g})"
             for each in numeric

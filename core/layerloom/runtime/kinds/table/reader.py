@@ -1,13 +1,14 @@
 """Read a table from a file of any kind, in the way that a stored reading says."""
 
 import copy
+from collections import Counter
 from dataclasses import replace
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Self
 
-from ...base.errors import UserError, listed
+from ...base.errors import Caution, UserError, listed
 from ...base.files import read_text
 from ...base.files_read import record, recording_files
 from ...model.reading import Reading, Syntax
@@ -84,6 +85,9 @@ class TableReader:
         reading = replace(self.reading, delimiter=layout.delimiter)
         table = Table(path, self._named(layout, columns), reading)
         table.notes += layout.notes
+        uses = Counter(layout.names)
+        if twice := [n for n in self.inputs_to_predict or () if uses[n] > 1]:
+            table.notes.append(Caution(f"Of the columns named {listed(twice)}, the first is read."))
         return self.trimmed(table, layout)
 
     def trimmed(self, table: Table, layout: Layout) -> Table:

@@ -14,7 +14,7 @@ _CURRENCY = "[$€£¥]|EUR|USD|GBP|CHF"
 _UNIT = rf"{_CURRENCY}|%|[μnmck]?m|[μmk]?g|[μm]?[lL]|[μnm]?s|min|h|[kM]?(?:Hz|Pa|Wh?)|m?V|mA"
 _UNIT += "|°[CF]?|lbs?|mph|km/h|m/s|mmHg|bpm|ppm|kcal"
 _SAME_UNITS = {"EUR": "€", "USD": "$", "GBP": "£", "lbs": "lb", "L": "l", "mL": "ml", "μL": "μl"}
-_SAME_SIGNS = str.maketrans("−µ\u2019\uff0e\uff0c\uff0d", "-μ'.,-")
+_SAME_SIGNS = str.maketrans("−–µ\u2019\uff0e\uff0c\uff0d", "--μ'.,-")
 _NUMBER = {
     mark: re.compile(
         rf"""([<>≤≥]=?\ ?)?  (?P<bracket>\((?!.\)))?  (?P<sign>[+-]?)\ ?

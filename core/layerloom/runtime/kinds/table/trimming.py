@@ -1,12 +1,13 @@
 """Rows that are no samples: empty ones, repeats of the header, units, totals and notes."""
 
 import re
+import zlib
 
 import numpy as np
 
 from ...base.errors import UserError, counted, listed
 from ...model.source import Array
-from .spelling import has_value
+from .spelling import has_value, label_key
 from .table import Table
 
 SUMMARY = re.compile(
@@ -57,6 +58,10 @@ def other_rows(table: Table, filled: Array) -> dict[int, tuple[str, str]]:
             words |= set(filter(SUMMARY.fullmatch, cells.text.values)) - set(syntax.keeps)
         for row in np.flatnonzero(cells.holding(words)).tolist() if words else ():
             found[row] = name, cells.text.values[cells.text.codes[row]]
+    stored = [each for each in table.reading.skipped_rows if each[0] < table.count]
+    for row, values in cells_in(table, np.array([row for row, _ in stored], int)).items():
+        if [row, checksum(table, values)] in stored:
+            found[row] = next(iter(values.items()))
     # Files that were joined end to end repeat their header.
     repeats = np.flatnonzero(table.cells(named := table.columns[-1]).holding([named]))
     for row, values in cells_in(table, np.append(repeats, rows[:1])).items():
@@ -69,10 +74,20 @@ def other_rows(table: Table, filled: Array) -> dict[int, tuple[str, str]]:
             found[row] = next(iter(values.items()))
         for row, values in cells_in(table, rows[1:][::-1][:EDGE_ROWS]).items():
             is_apart = not filled[row - 1] or row - 1 in found
-            if row not in found and not _ends_table(table, row, values, is_apart):
+            if row not in found and not _ends_table(table, values, is_apart):
                 break
             found[row] = next(iter(values.items()))
     return found
+
+
+def is_summary(label: str) -> bool:
+    return bool(SUMMARY.fullmatch(label) or _SHORT_SUMMARY.fullmatch(label))
+
+
+def checksum(table: Table, values: dict[str, str]) -> int:
+    """Without the targets, which a file to predict may lack."""
+    cells = (label_key(cell) for name, cell in values.items() if not table.syntax(name).is_target)
+    return zlib.crc32("\t".join(cells).encode(errors="replace"))
 
 
 def cells_in(table: Table, rows: Array) -> dict[int, dict[str, str]]:
@@ -95,7 +110,7 @@ def _gives_units(table: Table, values: dict[str, str]) -> bool:
     )
 
 
-def _ends_table(table: Table, row: int, values: dict[str, str], is_apart: bool) -> bool:
+def _ends_table(table: Table, values: dict[str, str], is_apart: bool) -> bool:
     name, label = next(iter(values.items()))
     role, is_short = table.syntax(name).role, len(values) <= max(1, len(table.columns) // 4)
     if label in table.syntax(name).keeps + table.syntax(name).missing:
@@ -105,13 +120,4 @@ def _ends_table(table: Table, row: int, values: dict[str, str], is_apart: bool) 
     is_word = role in ("number", "date") and not re.search(r"^\W*\d", label)
     if is_short and (NOTE.fullmatch(label) or (" " in label and (is_word or is_apart))):
         return True
-    if SUMMARY.fullmatch(label) or _SHORT_SUMMARY.fullmatch(label):
-        numeric = (n for n in values if table.syntax(n).role == "number" and n != name)
-        columns = (table.numbers(each).values[: row + 1] for each in numeric)
-        sums = (np.isclose(np.nansum(each[:-1]), each[-1], 1e-3) for each in columns if each[-1])
-        return (
-            is_word
-            or is_apart
-            or (bool(re.search("(?i)total|sum", label)) and row > 1 and any(sums))
-        )
-    return False
+    return (is_word or is_apart) and is_summary(label)

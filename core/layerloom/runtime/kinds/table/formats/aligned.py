@@ -8,13 +8,25 @@ from ..delimited import HEAD_CHARACTERS, HEAD_ROWS
 
 PLAIN_NUMBER = re.compile(r"[+-]?(\d*+[.,])?\d++([eE][+-]?\d+)?")
 _WORD = re.compile(r'"[^"]*"|\S+')
+_WIDE_GAP = re.compile(r"\s{2,}|\t")
 
 Span = tuple[int, int]
 
 
 def spaces_as_tabs(text: str) -> str:
+    if _has_spaced_values([line.strip() for line in _first_lines(text) if line.strip()]):
+        return "\n".join(_WIDE_GAP.sub("\t", line.strip()) for line in text.split("\n"))
     spans = _column_spans(_first_lines(text))
     return "\n".join("\t".join(_cells(line, spans)) for line in text.split("\n"))
+
+
+def _has_spaced_values(lines: list[str]) -> bool:
+    """Whether only the wide gaps split each line alike, and leave no two numbers together."""
+    rows = list(map(_WIDE_GAP.split, lines))
+    if len(set(map(len, rows))) != 1 or len({len(_words(line)) for line in lines}) == 1:
+        return False
+    spaced = (cell.split() for row in rows for cell in row if " " in cell)
+    return len(rows[0]) > 1 and not any(all(map(PLAIN_NUMBER.fullmatch, e)) for e in spaced)
 
 
 def _first_lines(text: str) -> list[str]:

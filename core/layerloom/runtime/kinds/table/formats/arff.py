@@ -14,6 +14,8 @@ from ..table import Table
 _QUOTED = r"""'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+\""""
 _ATTRIBUTE = re.compile(rf"(?im)^[ \t]*@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S+)")
 _VALUE = re.compile(rf"{_QUOTED}|%.*|[^,\s]+|(?<=,)(?=\s*,)")
+# Weka also splits at spaces, but R and SciPy leave those within a value unquoted.
+_SPACED_VALUE = re.compile(rf"{_QUOTED}|%.*|[^,\s][^,%]*|(?<=,)(?=\s*,)")
 
 
 def read(path: Path, reader: TableReader) -> Table:
@@ -27,8 +29,11 @@ def read(path: Path, reader: TableReader) -> Table:
         raise UserError(f"{path} is sparse or relational ARFF, which is not read. Save it as CSV.")
     rows = []
     for number, line in enumerate(body[0].split("\n"), head.count("\n") + 1):
-        if row := [each for each in _VALUE.findall(line) if not each.startswith("%")]:
-            rows.append(row)
+        for value in (_VALUE, _SPACED_VALUE):
+            row = [each for each in value.findall(line) if not each.startswith("%")]
+            if len(row) == len(attributes):
+                rows.append(row)
+                break
         if len(row) not in (0, len(attributes)):
             raise UserError(
                 f"{path}, line {number}: it has {len(row)} values for {len(attributes)} attributes."

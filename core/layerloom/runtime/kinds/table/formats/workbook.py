@@ -2,7 +2,9 @@
 
 import csv
 import io
+import re
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -14,13 +16,17 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from ....base.errors import UserError, counted, listed
+from ....base.errors import Caution, UserError, counted, listed
 from ..reader import TableReader
 from ..spelling import name_key
 from ..table import Table
 
 _HEAD_ROWS = 30
 _ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+# A formula's cell without a result. One whose result is an empty text has the type str.
+_UNCOMPUTED = re.compile(
+    rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
+)
 
 Merge = tuple[int, int, int]  # the first row, the last row and the column
 
@@ -53,6 +59,11 @@ def read(path: Path, reader: TableReader) -> Table:
     stream = io.StringIO()
     csv.writer(stream, delimiter="\t", lineterminator="\n").writerows(_rows(path, sheets[name]))
     table = reader.parse(path, stream.getvalue(), "\t")
+    has_gaps = not all(table.cells(each).filled().all() for each in table.columns)
+    if has_gaps and (cells := _uncomputed(path, book.sheet_names.index(name) + 1)):
+        text = f"{path.name} holds no result for {counted(len(cells), 'formula')}, which count as "
+        text += f"missing: {listed(cells, 3)}. Open it in a spreadsheet program and save it."
+        table.notes.append(Caution(text))
     if hidden:
         table.notes.append(f"{counted(len(hidden), 'hidden sheet')} ignored: {listed(hidden)}.")
     return table
@@ -63,6 +74,14 @@ def _sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
         return book.get_sheet_by_name(name, load_merged_cells=True)
     except MergedCellsNotSupported:  # in ods
         return book.get_sheet_by_name(name, load_merged_cells=False)
+
+
+def _uncomputed(path: Path, number: int) -> list[str]:
+    """Scripts write formulas without computing them, and calamine gives those cells as empty."""
+    with suppress(zipfile.BadZipFile, KeyError), zipfile.ZipFile(path) as archive:
+        content = archive.read(f"xl/worksheets/sheet{number}.xml")
+        return list(map(bytes.decode, _UNCOMPUTED.findall(content) if b"</f>" in content else ()))
+    return []
 
 
 def _merged(path: Path, sheet: CalamineSheet) -> list[Merge]:
