@@ -67,9 +67,9 @@ class GuessingReader(TableReader):
             self.formats - {"large"} | ({"irregular"} if "delimiter" in self._found else set())
         )
         files = self.reading.files | files
-        found = self._found | {"skipped_rows": rows}
+        self._found["skipped_rows"] = rows
         return replace(
-            self.reading, kind=kind, columns=columns, formats=formats, files=files, **found
+            self.reading, kind=kind, columns=columns, formats=formats, files=files, **self._found
         )
 
     def lay_out(self, path: Path, text: str, delimiter: str = "") -> tuple[str, Layout]:

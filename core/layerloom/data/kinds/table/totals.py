@@ -17,15 +17,17 @@ def total_rows(table: Table, rows: Array) -> list[int]:
         return []
     values = np.nan_to_num([table.numbers(name).values[rows].astype(float) for name in names])
     for order, columns in ((rows, values), (rows[::-1], values[:, ::-1])):
-        before = np.cumsum(columns, axis=1) - columns
+        usual = np.median(abs(columns[:, -_NEAR_ROWS:]), axis=1)
         for last in range(len(rows) - 1, len(rows) - (4 if order is rows else 2), -1):
-            if totals := _totals_up_from(last, columns, before):
+            is_large = 2 * sum(abs(columns[:, last]) > 1.5 * usual) >= sum(columns[:, last] != 0)
+            if is_large and (totals := _totals_up_from(last, columns)):
                 return order[totals].tolist()  # type: ignore[no-any-return]
     return []
 
 
-def _totals_up_from(last: int, columns: Array, before: Array) -> list[int]:
+def _totals_up_from(last: int, columns: Array) -> list[int]:
     """Chance may give one sum, but not sums that account for every row up to the first."""
+    before = np.cumsum(columns, axis=1) - columns
     totals, row, matches = list[int](), last, np.zeros(len(columns))
     while row > 0 and len(totals) < 5 + (last - row) / 2.5:  # Rows in pairs are only copies.
         if not (found := _summed(row, columns, before)):
