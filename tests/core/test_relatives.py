@@ -3,9 +3,12 @@
 import numpy as np
 import pytest
 from PIL import Image
+from scipy.stats import binomtest
 
 from layerloom.data.loading import load_dataset
 from layerloom.project.typed_settings import with_typed
+from layerloom.scoring.evaluation import Evaluation, intervals
+from layerloom.scoring.kinds.classes import Classified
 from tests.core.test_staying_together import crossing
 from tests.helpers import answered, data_at, write_csv
 
@@ -179,3 +182,22 @@ def test_a_subject_column_beside_trials_is_no_channel(tmp_path):
     write_csv(tmp_path / "herd.csv", [["cow", "trial", "time", "x", "label"], *rows])
     dataset = load_dataset(data_at(tmp_path / "herd.csv"))
     assert inputs_of(dataset) == {"x"} and not crossing(dataset, lambda row: row // 5)
+
+
+def test_intervals_hold_the_true_accuracy_where_a_subjects_samples_share_their_luck():
+    random, subjects, held = np.random.default_rng(0), np.repeat(np.arange(12), 400), 0
+    for _ in range(40):
+        is_right = random.random(len(subjects)) < random.beta(0.7, 0.3, 12)[subjects]
+        outcome = Classified(np.ones(len(subjects), int), is_right.astype(int), 2, None)
+        evaluation = Evaluation(np.arange(len(subjects)), 0, {"output": outcome}, subjects)
+        low, high = intervals(evaluation)["accuracy"]
+        held += low < 0.7 < high
+    assert held >= 36
+
+
+def test_a_runs_interval_counts_subjects_and_not_rows(tmp_path, cli, fit):
+    study(tmp_path, spread=0.01, Plant=[f"P{n}" for n in SUBJECT])
+    accuracy = fit(tmp_path / "study.csv", epochs=5)["test"]["accuracy"]
+    of_six = binomtest(round(6 * accuracy), 6).proportion_ci(method="wilson")
+    found = cli("results", "run", "--json").json["intervals"]["accuracy"]
+    assert found == pytest.approx(list(of_six), abs=0.02)

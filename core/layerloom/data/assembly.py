@@ -17,7 +17,7 @@ from layerloom.plugins import provider_of
 from layerloom.project.data_settings import Augmentation, ColumnRole, DataSettings, FileOrigin
 from layerloom.project.schema import SampleCounts, Schema
 from layerloom.runtime.base.errors import listed
-from layerloom.runtime.fit.splits import Splits, split_source
+from layerloom.runtime.fit.splits import Splits, kept_together, split_source
 from layerloom.runtime.model.batching import encode_fields
 from layerloom.runtime.model.encoding import Encoding
 from layerloom.runtime.model.source import TEST, VALIDATION, Source
@@ -119,6 +119,7 @@ def _dataset(
         columns=summarised(table, columns) if table else [],
         first_rows=first_rows(table) if table else kind.first_rows(source),
         tags=kind.tags(source, columns),
+        groups=None if targets.window else kept_together(source, targets),
         sample_names=source.names,
     )
 

@@ -71,6 +71,7 @@ class Dataset:
     columns: list[ColumnReading]
     first_rows: list[list[str]]
     tags: Labels | None = None  # a label for each sample that the data has but does not predict
+    groups: Array | None = None  # equal for samples that stay together in the split
     sample_names: list[str] | None = None
     facts: FileFacts = FileFacts()
     file_names: list[str] = field(default_factory=list)  # all that were read, unless generated

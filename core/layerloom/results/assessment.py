@@ -57,7 +57,8 @@ class Assessment:
 
     @cached_property
     def evaluation(self) -> Evaluation:
-        return self._scorer.evaluate(self._rows)
+        groups, found = self.probed.dataset.groups, self._scorer.evaluate(self._rows)
+        return found if groups is None else replace(found, groups=groups[found.rows])
 
     @cached_property
     def intervals(self) -> dict[str, tuple[float, float]]:

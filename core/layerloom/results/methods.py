@@ -20,7 +20,7 @@ _MOST_NAMES, _MOST_LAYERS = 12, 16
 _OPTIMISERS = {"adamw": "AdamW", "adam": "Adam", "sgd": "SGD", "rmsprop": "RMSprop"}
 _INTERVALS = {
     "samples": "95% confidence intervals are Wilson's for shares of the samples, and otherwise "
-    "bootstrap percentiles.",
+    "bootstrap percentiles. Where samples formed three or more groups, those were resampled.",
     "blocks": "Each test window was a forecast origin, and 95% confidence intervals are "
     "percentiles of a block bootstrap.",
 }

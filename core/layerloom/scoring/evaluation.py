@@ -1,7 +1,7 @@
 """The scores of all Outputs on some samples, and their 95% intervals."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from itertools import islice
 from typing import Any
@@ -22,6 +22,7 @@ class Evaluation:
     rows: Array
     loss: float
     outcomes: dict[str, Any]  # by the Output's name, the Outcome of its kind of target
+    groups: Array | None = None  # equal for samples that share their luck, as one subject's do
 
     def scores(self, weights: Array | None = None) -> dict[str, float]:
         """The loss, then the metric to lead with, then the others."""
@@ -36,38 +37,63 @@ class Evaluation:
 
 def intervals(evaluation: Evaluation) -> dict[str, tuple[float, float]]:
     """Percentiles of the bootstrap; for a share of samples Wilson's, which holds at 100% too."""
-    count = len(evaluation.rows)
     scores = [evaluation.scores(weights) for weights in resamples(evaluation)]
+    everyone = np.ones(len(evaluation.rows), bool)
     found = {}
     for name in list(scores[0])[1:] if scores else ():
         if span := middle_of([each[name] for each in scores]):
             found[name] = span
     for output, outcome in evaluation.outcomes.items():
         for name, hits in outcome.hits().items():
-            found[evaluation.named(output, name)] = _wilson(hits, count)
+            drawn = [each[evaluation.named(output, name)] for each in scores]
+            found[evaluation.named(output, name)] = _of_share(evaluation, everyone, hits, drawn)
     return found
 
 
 def resamples(evaluation: Evaluation) -> Iterator[Array]:
-    """How often each sample counts in each. Samples that share their luck are drawn in blocks."""
+    """How often each sample counts in each. Those that share their luck are drawn together."""
     count, random = len(evaluation.rows), np.random.default_rng(0)
     if count < _FEWEST_SAMPLES:
         return
     block = max(getattr(each, "block", 1) for each in evaluation.outcomes.values())
     block = max(1, min(block, count // _FEWEST_BLOCKS))
+    units = _units(evaluation)
+    size = int(units.max()) + 1
     for _ in range(min(max(_SAMPLES_DRAWN // count, _FEWEST_RESAMPLES), _MOST_RESAMPLES)):
-        starts = random.integers(count, size=-(-count // block))
-        drawn = (starts[:, None] + np.arange(block)).ravel()[:count] % count
-        yield np.bincount(drawn, None, count)
+        starts = random.integers(size, size=-(-size // block))
+        drawn = (starts[:, None] + np.arange(block)).ravel()[:size] % size
+        yield np.bincount(drawn, None, size)[units]
+
+
+def _units(evaluation: Evaluation) -> Array:
+    """Each sample's group, numbered from 0; or its own number, if the groups are too few."""
+    groups = evaluation.groups
+    units = None if groups is None else np.unique(groups, return_inverse=True)[1]
+    if units is None or not _FEWEST_SAMPLES <= units.max() + 1 < len(units):
+        return np.arange(len(evaluation.rows))
+    return units
+
+
+def _of_share(
+    evaluation: Evaluation, members: Array, hits: int, drawn: Iterable[float]
+) -> tuple[float, float]:
+    """Wilson's, for as many independent samples as would vary like the share in its resamples."""
+    count, groups = int(members.sum()), len(np.unique(_units(evaluation)[members]))
+    share, worth = hits / count, float(groups)
+    if 1 < groups < count and (variance := np.var(list(drawn)) * groups / (groups - 1)):
+        worth = min(max(groups, share * (1 - share) / variance), count)
+    return _wilson(share * worth, worth)
 
 
 def interval_within(evaluation: Evaluation, members: Array) -> tuple[float, float] | None:
     """Of the first score, among some of the samples."""
     outcome, count = next(iter(evaluation.outcomes.values())), int(members.sum())
-    if next(iter(outcome.scores())) in outcome.hits():
-        return _wilson(round(count * outcome.leading(members.astype(int))), count)
     drawn = (weights * members for weights in islice(resamples(evaluation), _FEWEST_RESAMPLES))
-    return middle_of([outcome.leading(each) for each in drawn if each.any()]) if count > 1 else None
+    scores = (outcome.leading(each) for each in drawn if each.any())
+    if next(iter(outcome.scores())) in outcome.hits():
+        hits = round(count * outcome.leading(members.astype(int)))
+        return _of_share(evaluation, members, hits, scores)
+    return middle_of(list(scores)) if count > 1 else None
 
 
 def middle_of(values: Sequence[float]) -> tuple[float, float] | None:
@@ -83,7 +109,8 @@ def pooled(parts: Sequence[Evaluation]) -> Evaluation:
     sizes = [len(each.rows) for each in parts]
     loss = float(np.average([each.loss for each in parts], weights=sizes))
     outcomes = {name: _joined([e.outcomes[name] for e in parts]) for name in parts[0].outcomes}
-    return Evaluation(np.concatenate([each.rows for each in parts]), loss, outcomes)
+    rows, groups = (_joined([getattr(e, name) for e in parts]) for name in ("rows", "groups"))
+    return Evaluation(rows, loss, outcomes, groups)
 
 
 def _joined(values: list[Any]) -> Any:
@@ -110,7 +137,7 @@ def _filled_up(rows: Array, length: int) -> Array:
     return np.pad(rows, [(0, 0), (0, length - rows.shape[1])], constant_values=-1)
 
 
-def _wilson(hits: int, count: int) -> tuple[float, float]:
+def _wilson(hits: float, count: float) -> tuple[float, float]:
     centre = (hits + _Z**2 / 2) / (count + _Z**2)
-    reach = _Z * math.sqrt(hits * (count - hits) / count + _Z**2 / 4) / (count + _Z**2)
+    reach = _Z * math.sqrt(max(0, hits * (count - hits)) / count + _Z**2 / 4) / (count + _Z**2)
     return max(centre - reach, 0), min(centre + reach, 1)

@@ -76,18 +76,23 @@ def _units(
             _, units = np.unique(moments[pool], return_inverse=True)
         order = np.arange(units.max(initial=-1) + 1)[::-1]
         return units, order, order[::-1] > 0
-    groups = groups_of(source, targets) if targets.method == "group" else source.pools
-    groups = groups if source.families is None else source.families
-    if targets.copies is not None:
-        digests = source.digests(targets.copies)
-        groups = linked(digests, digests if groups is None else groups)
-    is_stratified = targets.method != "random"
+    groups, is_stratified = kept_together(source, targets), targets.method != "random"
     if groups is not None:
         _, firsts, units = np.unique(groups[pool], return_index=True, return_inverse=True)
         is_pure = (strata[firsts][units] == strata).all()
         is_stratified = is_stratified and (is_pure or targets.method != "group")
         strata = strata[firsts]
     return units, *_interleaved(strata if is_stratified else np.zeros_like(strata), seed)
+
+
+def kept_together(source: Source, targets: Targets) -> Array | None:
+    """A number for each sample, equal for those that are not independent of each other."""
+    groups = groups_of(source, targets) if targets.method == "group" else source.pools
+    groups = groups if source.families is None else source.families
+    if targets.copies is None:
+        return groups
+    digests = source.digests(targets.copies)
+    return linked(digests, digests if groups is None else groups)
 
 
 def groups_of(source: Source, targets: Targets) -> Array:
