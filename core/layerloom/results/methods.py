@@ -88,7 +88,8 @@ def _data(project: Project, encoding: Encoding, analysis: Analysis) -> Iterator[
 def _split(project: Project, encoding: Encoding, results: Results | None) -> Iterator[str]:
     counts, targets = project.data_schema.samples, encoding.targets
     method = targets.method if targets.classes or targets.method != "stratified" else "random"
-    how = _METHODS.get(method) or f"by {_listed(targets.by) or method}, keeping each group together"
+    by = "groups of related samples" if targets.relatives else _listed(targets.by) or method
+    how = _METHODS.get(method) or f"by {by}, keeping each group together"
     how += ", with equal samples kept together" if targets.copies is not None else ""
     total = f"{sum(count for _, count in counts):,} {'windows' if targets.horizon else 'samples'}"
     sizes = {"training": counts.train, "validation": counts.validation, "test": counts.test}

@@ -50,6 +50,7 @@ def split_rules(dataset: Dataset | None, chosen: SplitRule) -> dict[str, SplitRu
     if dataset and chosen.method == "auto":
         targets = dataset.encoding.targets
         how = f"by {listed(targets.by)}" if targets.by else targets.method
+        how = "by group" if targets.relatives else how
         auto = f"auto: {'as given' if dataset.given_parts else how}"
     rules = {
         auto: SplitRule(),
