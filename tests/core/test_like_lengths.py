@@ -13,7 +13,14 @@ from layerloom.training.network import build_network
 from layerloom.training.session import Session
 from layerloom.workflows.templates import load_template
 
-OF_TEXTS = "text-lstm", "transformer", "tagger", "translate-lstm", "translate-transformer"
+OF_TEXTS = (
+    "text-lstm",
+    "transformer",
+    "tagger",
+    "translate-lstm",
+    "transliterate",
+    "translate-transformer",
+)
 
 
 def epoch_of(name, seed=0):

@@ -52,6 +52,20 @@ def test_cross_attention_respects_the_padding_of_both_texts(query):
     assert_ignores_padding(build_network(project).module.eval())
 
 
+@torch.no_grad()
+def test_hard_attention_mixes_the_answers_of_the_contexts_own_steps():
+    project, last = add(two_texts(), ("hard_attention", {"units": 5}), "embedding1", "embedding2")
+    module = build_network(ended(project, last, "global_pool")).module.eval()
+    assert_ignores_padding(module)
+    (layer,) = (each for each in module.modules() if hasattr(each, "offsets"))
+    layer.offsets.normal_()
+    x, context = torch.randn(2, 3, 4), torch.randn(2, 4, layer.keys.in_features)
+    alone = torch.stack([layer(x, context[:, [step]]).exp() for step in range(4)], dim=2)
+    weights = layer.align(x, context).exp()
+    torch.testing.assert_close(layer(x, context).exp(), (weights[..., None] * alone).sum(2))
+    torch.testing.assert_close(layer(x, context).exp().sum(2), torch.ones(2, 3))
+
+
 def test_patches_are_those_of_unfold_and_a_token_goes_before_them():
     layers = ("patches", {"size": 2}), "tokens", ("pick_step", {"step": "first"}), linear()
     network = build_network(chain(sketch((3, 4, 6)), *layers))

@@ -122,13 +122,19 @@ def test_the_encoder_may_look_ahead_and_the_decoder_may_not():
     project = inserted("embedding2", "dropout3", "attention")
     (problem,) = analyse(project).errors
     assert "see later ones" in problem.message and not analyse(problem.fix.apply(project)).errors
-    project = load_template("translate-lstm")
+
+
+@pytest.mark.parametrize(
+    ("name", "node"), [("translate-lstm", "attend"), ("transliterate", "head")]
+)
+def test_a_decoder_may_not_attend_to_its_own_later_steps(name, node):
+    project = load_template(name)
     wires = (
         w.replace(source="decoder") if w.target_port == "context" else w
         for w in project.graph.wires
     )
     (problem,) = analyse(edits.with_parts(project, wires=wires)).errors
-    assert problem.node == "attend" and "see later ones" in problem.message
+    assert problem.node == node and "see later ones" in problem.message
 
 
 @torch.no_grad()

@@ -14,6 +14,7 @@ from layerloom.project.document import Project
 from layerloom.project.schema import DataField
 
 RECURRENT = ("rnn", "lstm", "gru")
+ALIGNING = ("cross_attention", "hard_attention")
 ATTENDING = ("attention", "transformer")
 # The values between which each of these activations stays.
 BOUNDS = {"sigmoid": (0.0, 1.0), "tanh": (-1.0, 1.0)}

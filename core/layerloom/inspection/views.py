@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from layerloom.analysis.places import Place
-from layerloom.inspection.structure import ATTENDING, RECURRENT, Structure
+from layerloom.inspection.structure import ALIGNING, ATTENDING, RECURRENT, Structure
 from layerloom.scoring.kinds import kind_for
 
 OVERVIEW = "overview"  # the probe behind the canvas's thumbnails, which is not a view
@@ -87,7 +87,7 @@ VIEWS = {each.name: each for each in (
              lambda t: t.denoises),
     ViewKind("alignment", "Alignment", "Predictions",
              "What the network writes, and where in the text it looks meanwhile.",
-             lambda t: t.predicts("translation") and t.of_kind("cross_attention"), _BOTH),
+             lambda t: t.predicts("translation") and t.of_kind(*ALIGNING), _BOTH),
     ViewKind("tags", "Predicted tags", "Predictions", "Sentences, coloured by their tags.",
              lambda t: t.predicts("tags"), _SAMPLE),
     ViewKind("graph", "Graph", "Predictions", "The graph, coloured by prediction.",

@@ -2,6 +2,7 @@
 
 from layerloom.layers import (  # noqa: F401
     activations,
+    alignment,
     arithmetic,
     convolutions,
     custom,

@@ -259,6 +259,20 @@ class DotProductAttention(Layer):
         )
 
 
+def checked_context(site: Site) -> TensorType:
+    """The second input, of which every step is seen."""
+    context = site.inputs[1].type
+    if context.layout != "steps":
+        raise Fault(f"needs a sequence or an image as its context but gets {site.inputs[1]}.")
+    schema, is_own = site.schema, context.padding == site.input.padding
+    if is_own if schema.continues_text else schema.holds_answers(context.padding):
+        raise Fault(
+            "lets each step see later ones, which are the answers it must give. Use causal "
+            "Multi-head attention."
+        )
+    return context
+
+
 class CrossAttention(Learned):
     """Each step gathers from the steps of another sequence, the context, which may differ in length
     and features. A flat list asks as a single step. This is how a decoder reads an encoder."""
@@ -281,19 +295,7 @@ class CrossAttention(Learned):
 
     def plan(self, site: Site) -> Plan:
         given = site.sequence_input() if site.input.spatial else site.input
-        context = site.inputs[1].type
-        if context.layout != "steps":
-            raise Fault(f"needs a sequence or an image as its context but gets {site.inputs[1]}.")
-        is_text = site.schema.continues_text
-        if (
-            context.padding == given.padding
-            if is_text
-            else site.schema.holds_answers(context.padding)
-        ):
-            raise Fault(
-                "lets each step see later ones, which are the answers it must give. Use causal "
-                "Multi-head attention."
-            )
+        context = checked_context(site)
         _check_heads(site, self.heads)
         steps, width = given.size // given.width, given.width
         length, features = context.shape

@@ -28,7 +28,7 @@ _LEAST_MIXED_WORK, _LEAST_MIXED_GPU_WORK = 20_000_000, 5_000_000_000
 # These are hundreds of operators on a CPU, and recording them takes as long as so many steps save.
 _UNROLLED, _FEWEST_UNROLLED_STEPS = ("rnn", "gru"), 75
 # On a CPU these are many small products, for which converting takes longer than bfloat16 saves.
-_SLOW_IN_MIXED = (*_UNROLLED, "attention", "cross_attention", "transformer")
+_SLOW_IN_MIXED = (*_UNROLLED, "attention", "cross_attention", "hard_attention", "transformer")
 
 
 def available_devices() -> dict[str, str]:

@@ -21,7 +21,7 @@ TEMPLATE_GROUPS: dict[str, tuple[str, ...]] = {
     "Basics": ("logistic-regression", "spirals", "regression"),
     "Images": ("alexnet", "vgg16", "googlenet", "resnet18", "vit", "unet"),
     "Sequences": ("rnn", "lstm", "gru", "text-lstm", "char-rnn", "transformer", "gpt"),
-    "Language": ("translate-lstm", "translate-transformer", "tagger"),
+    "Language": ("translate-lstm", "translate-transformer", "transliterate", "tagger"),
     "Forecasts": ("forecast", "forecast-lstm"),
     "Sound": ("sound-cnn", "speech-gru", "speech-ctc"),
     "Autoencoders": ("autoencoder", "sparse-autoencoder", "denoising-autoencoder", "vae"),

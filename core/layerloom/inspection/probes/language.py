@@ -1,11 +1,14 @@
 """What a translator writes and where it looks meanwhile, and the tags that a tagger gives."""
 
+from typing import Any
+
 import numpy as np
 from torch import nn
 
 from layerloom.figures.kinds import Axis, Chart, Passage, Picture
 from layerloom.inspection.probed_network import ProbedNetwork, array
 from layerloom.inspection.samples import tokens_of
+from layerloom.inspection.structure import ALIGNING
 from layerloom.runtime.kinds.translation.decoding import END, search, with_written
 from layerloom.scoring.kinds.tags import Tags
 from layerloom.scoring.kinds.translation import Translation
@@ -17,18 +20,22 @@ _SENTENCES = 6
 def alignment(probed: ProbedNetwork, watch: Watch) -> Chart:
     target, signature, row = probed.session.targets[0], probed.signature, probed.row(watch.sample)
     assert isinstance(target, Translation)
-    place = probed.selected(watch.node, probed.structure.of_kind("cross_attention")[::-1])
+    place = probed.selected(watch.node, probed.structure.of_kind(*ALIGNING)[::-1])
     inputs = list(map(array, probed.inputs([row])))
     tokens = search(signature, target.predict, inputs, beam=1)[0][0, 0]
     tokens = tokens[: np.count_nonzero(tokens != END) + 1]
-    layer = next(
-        e for e in probed.submodule(place).modules() if isinstance(e, nn.MultiheadAttention)
+    modules = probed.submodule(place).modules()
+    layer: Any = next(
+        e for e in modules if isinstance(e, nn.MultiheadAttention) or hasattr(e, "align")
     )
     calls = []
     with layer.register_forward_pre_hook(lambda *call: calls.append(call), with_kwargs=True):
         target.predict(with_written(signature, inputs, tokens[None, :-1]))
     _, arguments, options = calls[0]
-    weights = array(layer(*arguments, **options | {"need_weights": True})[1][0])
+    if hasattr(layer, "align"):
+        weights = array(layer.align(*arguments).exp()[0])
+    else:
+        weights = array(layer(*arguments, **options | {"need_weights": True})[1][0])
     written = [target.output.classes[each].strip() or "␣" for each in tokens]
     read = [each.strip() or "␣" for each in tokens_of(probed, row)]
     x, y = (

@@ -22,8 +22,9 @@ from layerloom.runtime.base.errors import UserError, listed
 from layerloom.runtime.kinds.table.table import Table
 from layerloom.runtime.model.encoding import Encoder
 
-_MANY = 5000  # pairs
-_TOKENS_LEARNED = 7_000_000  # with their padding, which takes two cores about three minutes
+_MANY, _VALIDATING = 5000, 400  # pairs
+_MOST_VOTES = 50_000  # for one pair under hard attention, which is then no slower than soft
+_TOKENS_LEARNED = 6_000_000  # with their padding, which takes two cores three or four minutes
 
 
 class Translations(Kind):
@@ -59,15 +60,21 @@ class Translations(Kind):
     def suggest(self, dataset: Dataset) -> Suggestion:
         steps = np.mean([each.shape[0] for each in dataset.schema.fields])
         most = max(2, min(40, math.floor(_TOKENS_LEARNED / steps / len(dataset.splits.train))))
-        options = {"learning_rate": 0.007, "weight_decay": 0.15, "clip_gradients": 1.0}
+        given, _, wanted = dataset.schema.fields
+        is_short = given.shape[0] * wanted.shape[0] * len(wanted.classes) <= _MOST_VOTES
+        count = sum(map(len, dataset.splits))
+        largest, rate = (128, 0.011) if is_short and count >= 2 * _MANY else (64, 0.007)
+        options = {"learning_rate": rate, "weight_decay": 0.15, "clip_gradients": 1.0}
         recipe = recipe_for(
-            dataset, 5000, (min(10, most), most), (16, 64), by_length=True, **options
+            dataset, 5000, (min(10, most), most), (16, largest), by_length=True, **options
         )
         # Every pair counts here, and each token of one measures the loss.
-        needs_few = (
-            sum(map(len, dataset.splits)) >= _MANY and "validation" not in dataset.given_parts
-        )
-        return Suggestion("translate-lstm", recipe=recipe, validation=0.05 if needs_few else 0)
+        needs_few = count >= _MANY and "validation" not in dataset.given_parts
+        if needs_few:  # By so few, an epoch before the rate has fallen would win by luck.
+            recipe = recipe.changed(keep="last epoch")
+        share = max(0.01, round(_VALIDATING / count, 2)) if needs_few else 0
+        template = "transliterate" if is_short else "translate-lstm"
+        return Suggestion(template, recipe=recipe, validation=share)
 
     def tasks(self, dataset: Dataset) -> tuple[Task, ...]:
         return "translate", "classify"
