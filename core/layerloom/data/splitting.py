@@ -107,8 +107,8 @@ def _method_notes(table: Table, targets: Targets, splits: Splits) -> list[str]:
         return []
     groups = groups_of(table, targets)
     if targets.relatives:
-        count = counted(len(np.unique(groups)), "group")
-        return [f"Split by related samples: each of the {count} stays together."]
+        many = counted(len(np.unique(groups)), "group")
+        return [f"Split by related samples: each of the {many} stays together."]
     if count := len(np.intersect1d(groups[splits.train], groups[np.concatenate(splits[1:])])):
         text = (
             f"The data's own split has {counted(count, 'value')} of {by} both in and out of "
