@@ -106,6 +106,13 @@ def test_copies_with_a_replicate_number_stay_together(tmp_path):
     assert not crossing(dataset, subjects.__getitem__) and "m0" in inputs_of(dataset)
 
 
+def test_plain_copies_are_called_copies(tmp_path):
+    settings, subjects = study(tmp_path, "shuffled", 0)
+    dataset = load_dataset(settings)
+    assert not crossing(dataset, subjects.__getitem__)
+    assert [each.partition(" ")[0] for each in dataset.notes] == ["Copies"]
+
+
 def test_a_log_is_split_by_its_runs_of_one_label(tmp_path):
     random = np.random.default_rng(0)
     channels = random.normal(size=(3000, 4)).cumsum(axis=0).round(2)

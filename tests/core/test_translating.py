@@ -10,13 +10,17 @@ import torch
 
 from layerloom.analysis.analyse import analyse
 from layerloom.data.loading import load_dataset
+from layerloom.inspection.probes.language import alignment
 from layerloom.layers import LAYERS
 from layerloom.project import edits
 from layerloom.project.graph import Wire
+from layerloom.runs.folder import Run
 from layerloom.runtime.kinds.translation.decoding import search, translations
 from layerloom.runtime.kinds.translation.encoders import target_tokens
 from layerloom.runtime.model.signature import Signature, Terminal
+from layerloom.training.monitor import Watch
 from layerloom.training.network import build_network
+from layerloom.workflows.reviewing import reopen
 from layerloom.workflows.templates import load_template
 from tests.core.test_edits import shortest_path
 from tests.helpers import data_at, loaded, read_csv, write_csv
@@ -75,6 +79,14 @@ def test_it_is_scored_predicted_and_exported_by_decoding(cli, fit, predicted, tm
     session = onnxruntime.InferenceSession("m.onnx")
     metadata = session.get_modelmeta().custom_metadata_map
     assert list(translations("new.txt", metadata, lambda b: session.run(None, b))) == written
+
+
+def test_the_alignment_shows_the_letter_that_each_sound_comes_from(fit, tmp_path):
+    pairs = [("word", "sounds"), *((each, spoken(each)) for each in words(300) if "x" not in each)]
+    fit(write_csv(tmp_path / "pairs.csv", pairs), epochs=15)
+    weights = alignment(reopen(Run(tmp_path / "run")).probed, Watch()).heat.values
+    assert weights.sum(1) == pytest.approx(1, abs=1e-4)
+    assert np.diagonal(weights).mean() > 0.5
 
 
 def test_translations_that_are_noise_are_not_learned(fit):

@@ -37,7 +37,6 @@ SHOWN_ON = {
     "forecast-lstm": ["forecast", "states", "time-gradients", "cell"],
     "char-rnn": ["generated", "next-character"],
     "translate-lstm": ["alignment"],
-    "transliterate": ["alignment"],
     "tagger": ["tags"],
     "transformer": ["attention"],
     "diffusion": ["denoising"],
