@@ -35,7 +35,7 @@ class Search:
     """Among some of the rows that have the target and are not held out already."""
 
     def __init__(self, table: Table, target: ColumnReading, numbers: list[str]) -> None:
-        """`numbers` are the inputs that are."""
+        """`numbers` names the numeric inputs."""
         self.table, self.target, self.is_number = table, target, target.role == "number"
         name = target.name
         self.answers = table.numbers(name).values if self.is_number else keys_of(table, name)
@@ -48,11 +48,6 @@ class Search:
     def spreads(self) -> dict[str, float]:
         columns = {name: self.table.numbers(name).values[self.rows] for name in self._numbers}
         return {n: spread for n, e in columns.items() if (spread := float(np.nan_to_num(e).std()))}
-
-    @cached_property
-    def by_class(self) -> Array:
-        """The rows in an order in which neighbours share their answer, and nothing more."""
-        return self.rows[np.argsort(self.answers[self.rows], kind="stable")]
 
     def difference(self, pairs: Array, *, by_rank: bool = False) -> float:
         """Of the pairs' targets, as a share of that between any two. 1 if they are too few.

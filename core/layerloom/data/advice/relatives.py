@@ -98,7 +98,7 @@ def with_relatives(
             forecast = answer("Forecast it", "task=forecast")
             table.notes.append(Guess(text, forecast, answer("Fill gaps", "split_by=random")))
             return replace(targets, method="time", by=[date])
-        found = list(_by_stretches(search, readings))
+        found = [stretches] if (stretches := _by_stretches(search, readings)) else []
     if not found:
         return targets
     best = min(found, key=lambda each: each.count)
@@ -160,7 +160,7 @@ def _by_columns(search: Search, columns: list[ColumnReading]) -> Iterator[Groupi
 
 def _by_parts(search: Search, column: ColumnReading) -> Iterator[Grouping]:
     cells = search.table.labels(column.name)
-    texts = [cells.values[code] if code >= 0 else "" for code in cells.codes[search.rows].tolist()]
+    texts = cells.take(search.rows).texts()
     is_named = texts and part_of(texts[0], _INDIVIDUAL)
     for pattern in (_INDIVIDUAL, *_NAME_PARTS) if is_named else _NAME_PARTS:
         codes = Labels.of(part_of(text, pattern) for text in texts).codes
@@ -172,27 +172,34 @@ def _by_parts(search: Search, column: ColumnReading) -> Iterator[Grouping]:
                 yield replace(found, evidence=evidence, rule={"pattern": pattern})
 
 
-def _by_stretches(search: Search, readings: list[ColumnReading]) -> Iterator[Grouping]:
+def _by_stretches(search: Search, readings: list[ColumnReading]) -> Grouping | None:
     """Runs of one answer; or in a file sorted by class, the parts of those that are alike."""
-    table, answers, rows = search.table, search.answers, search.rows
+    answers, rows = search.answers, search.rows
     inputs = [each for each in readings if each.is_input]
     is_curve = len(inputs) < _FEWEST_INPUTS and all(each.is_feature for each in inputs)
     if is_curve or len(rows) < FEWEST_GROUPS:
-        return
+        return None
     changes, by_chance = (np.mean(np.diff(answers[e]) != 0) for e in (search.pool, rows))
     if changes > FOR_OTHERS * by_chance:
-        return
-    for scales in ({}, _scales_of_stretches(search)):
-        keys = related(table, search.target.name, rule := {"scales": scales})[rows]
-        if found := search.grouping(search.target, keys):
-            yield replace(found, evidence="Rows that come one after another", rule=rule)
-            return
+        return None
+    found = _stretches(search, {})
+    if not found and (scales := _scales_of_stretches(search)):
+        return _stretches(search, scales)
+    return found
+
+
+def _stretches(search: Search, scales: dict[str, float]) -> Grouping | None:
+    rule = {"scales": scales}
+    keys = related(search.table, search.target.name, rule)[search.rows]
+    found = search.grouping(search.target, keys)
+    return found and replace(found, evidence="Rows that come one after another", rule=rule)
 
 
 def _scales_of_stretches(search: Search) -> dict[str, float]:
     """In these units, few steps within a class are below 1. Empty unless most neighbours' are."""
     table, spreads = search.table, search.spreads
-    near = float(np.quantile(squared_steps(table, spreads, search.by_class), _NEAR))
+    by_class = search.rows[np.argsort(search.answers[search.rows], kind="stable")]
+    near = float(np.quantile(squared_steps(table, spreads, by_class), _NEAR))
     is_close = squared_steps(table, spreads, search.pool[:ROWS_TRIED]) < near
     are_alike = len(spreads) >= _FEWEST_INPUTS and is_close.mean() > 1 - FOR_OTHERS
     return {name: each * near**0.5 for name, each in spreads.items()} if are_alike else {}

@@ -86,8 +86,8 @@ def with_origins(
 ) -> Targets:
     """Where no column groups the files, their paths may. `one_file` is such as "an image"."""
     rule = settings.split_by
-    origins = [each.name for each in readings if each.name in ORIGINS and not each.is_target]
-    origins = [name for name in table.added if name in origins]
+    free = {each.name for each in readings if not each.is_target}
+    origins = [name for name in table.added if name in ORIGINS and name in free]
     if (
         rule.method == "group"
         and not rule.columns

@@ -23,7 +23,7 @@ from layerloom.runtime.kinds.table.table import Table
 from layerloom.runtime.model.encoding import Encoder
 
 _MANY, _VALIDATING = 5000, 400  # pairs
-_MOST_VOTES = 50_000  # for one pair under hard attention, which is then no slower than soft
+_MOST_VOTES = 50_000  # for one pair under hard attention, whose time and memory grow with them
 _TOKENS_LEARNED = 6_000_000  # with their padding, which takes two cores three or four minutes
 
 
